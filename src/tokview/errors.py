@@ -1,0 +1,44 @@
+"""The errors that tokview raises on purpose."""
+
+from typing import Literal
+
+Remedy = Literal["promote", "force", "generic_class"]
+
+
+class TokviewError(Exception):
+    """The base of every error that tokview raises on purpose.
+
+    `remedy` names the keyword argument that would let the same call through, if there is one.
+    """
+
+    def __init__(self, message: str, *, remedy: Remedy | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+class InputError(TokviewError, ValueError):
+    """An argument or a file cannot be used."""
+
+
+class LimitError(InputError):
+    """An input is past one of the documented limits."""
+
+
+class EditError(TokviewError):
+    """An edit was refused, and nothing changed."""
+
+
+class StaleError(EditError):
+    """The tokenizer changed after the caller last looked at it."""
+
+
+class SaveError(TokviewError):
+    """A save was refused or failed, and the folder is as it was."""
+
+
+class TemplateError(TokviewError):
+    """A chat template did not compile or render. `line` counts from 1."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(f"Chat template, line {line}: {message}" if line else message)
+        self.line = line

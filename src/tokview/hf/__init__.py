@@ -1,0 +1,1 @@
+"""The only code that knows transformers, tokenizers and torch, and how their versions differ."""

@@ -1,0 +1,21 @@
+"""Turns whatever the libraries raise into an error of ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tokview.errors import TokviewError
+
+
+def is_failure(error: BaseException) -> bool:
+    """A Rust panic is not an Exception, and its class cannot be imported."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
+
+
+@contextmanager
+def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, TokviewError) or not is_failure(error):
+            raise
+        raise kind(f"{summary}: {str(error).strip() or type(error).__name__}") from error

@@ -1,0 +1,13 @@
+"""The small tokenizer that ships with the package."""
+
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).with_name("example_tokenizer")
+
+
+def example_tokenizer() -> Any:
+    """A fresh, small byte-level BPE with reserved slots and a chat template. Needs no network."""
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(str(FOLDER))

@@ -1,0 +1,164 @@
+"""Reads and writes the user's own tokenizer object."""
+
+from dataclasses import replace
+from typing import Any
+
+from tokview.hf import engines
+from tokview.hf.attributes import MUTABLE, copy_attributes, read_attributes, write_attributes
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import State
+from tokview.hf.vocabulary import BaseVocabulary, RustVocabulary
+
+#: Past this many added tokens, a glance checks only that none was appended.
+_GLANCE_LIMIT = 2_000
+_MISSING = object()
+
+
+class Live:
+    """What a workbench needs of a tokenizer. Used as it is, it is a read-only one."""
+
+    def __init__(self, subject: Any, fixed: Snapshot | None = None) -> None:
+        #: The user's own object.
+        self.subject = subject
+        self._fixed = fixed
+
+    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
+        """The tokenizer now. Parts that did not change are shared with `last`."""
+        assert self._fixed is not None
+        return self._fixed
+
+    def write(self, current: Snapshot, new: State) -> Snapshot:
+        """May fail halfway; the caller then restores `current`."""
+        raise NotImplementedError
+
+    def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
+        """Goes back to `target`. Attributes that it shares with `leaving` are left as they are."""
+        raise NotImplementedError
+
+
+class _Editable(Live):
+    def __init__(self, tok: Any) -> None:
+        super().__init__(tok)
+        self.tok = tok
+
+    def _snapshot(self, last: Snapshot | None, **fields: Any) -> Snapshot:
+        if last and fields["added"] == last.state.added:
+            fields["added"] = last.state.added
+        attributes = copy_attributes(vars(self.tok))
+        attributes.pop("_tokenizer", None)
+        return Snapshot(
+            State(**fields, **read_attributes(self.tok)),
+            origin=str(attributes.get("name_or_path") or ""),
+            tokenizer_class=type(self.tok),
+            attributes=attributes,
+        )
+
+    def _write_attributes(self, old: State, new: State) -> None:
+        renames = {}
+        if new.added is not old.added:
+            before = ((old.token(id_), token.text) for id_, token in new.added.items())
+            renames = {was: now for was, now in before if was is not None and was != now}
+        write_attributes(self.tok, old, new, renames)
+
+    def _restore_attributes(self, target: Snapshot, leaving: Snapshot | None) -> None:
+        own, wanted = vars(self.tok), copy_attributes(target.attributes)
+        had = leaving.attributes if leaving else dict(own)
+        for key in {*wanted, *had} - {"_tokenizer"}:
+            if key not in wanted:
+                own.pop(key, None)
+            elif key in MUTABLE or had.get(key, _MISSING) is not wanted[key]:
+                own[key] = wanted[key]
+
+
+class RustLive(_Editable):
+    def __init__(self, tok: Any) -> None:
+        super().__init__(tok)
+        self._backend: Any = tok._tokenizer
+
+    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
+        backend, known = self.tok._tokenizer, last.state if last else None
+        replaced, self._backend = backend is not self._backend, backend
+        if known and glance and not replaced and _looks_unchanged(backend, known):
+            return self._read(last, known.base, known.added)
+        added = engines.read_added(backend.get_added_tokens_decoder())
+        return self._read(last, known.base if known and not replaced else None, added)
+
+    def _read(self, last: Snapshot | None, base: BaseVocabulary | None, added: Any) -> Snapshot:
+        backend = self._backend
+        if isinstance(base, RustVocabulary) and base.resembles(backend.model):
+            base.follow(backend.model)  # Should the sample mislead, edits still keep their model.
+        else:
+            base = RustVocabulary(backend.model)
+        fields = engines.read_backend(backend, base)
+        snapshot = self._snapshot(last, added=added, **fields)
+        snapshot.custom_stages = {
+            name: getattr(backend, name) for name in fields["pipeline"].custom
+        }
+        return snapshot
+
+    def write(self, current: Snapshot, new: State) -> Snapshot:
+        old = current.state
+        if (new.base, new.added, new.pipeline) != (old.base, old.added, old.pipeline):
+            self._install(engines.build_backend(new, current.custom_stages))
+        else:
+            engines.set_truncation_and_padding(self._backend, new)
+            self._backend.encode_special_tokens = bool(new.settings["split_special_tokens"])
+        self._write_attributes(old, new)
+        if "added_tokens_decoder" in self.tok.init_kwargs and _rewrites_a_token(old, new):
+            self.tok.init_kwargs["added_tokens_decoder"] = self._backend.get_added_tokens_decoder()
+        return self._read(current, new.base, new.added)
+
+    def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
+        self._install(engines.build_backend(target.state, target.custom_stages))
+        self._restore_attributes(target, leaving)
+
+    def _install(self, backend: Any) -> None:
+        self._backend = self.tok._tokenizer = backend
+
+
+def _looks_unchanged(backend: Any, known: State) -> bool:
+    return len(known.added) > _GLANCE_LIMIT and backend.id_to_token(known.span) is None
+
+
+def _rewrites_a_token(old: State, new: State) -> bool:
+    return any(new.added.get(id_) != token for id_, token in old.added.items())
+
+
+class RawLive(RustLive):
+    """A bare `tokenizers.Tokenizer`. Its roles and settings live in a wrapper of ours."""
+
+    def __init__(self, backend: Any, wrapper: Any) -> None:
+        wrapper._tokenizer = backend
+        super().__init__(wrapper)
+        self.subject = backend
+
+    def _install(self, backend: Any) -> None:
+        # The backend is the user's object here, so it is refilled, which is slower than a swap.
+        self.subject.__setstate__(backend.__getstate__())
+        self.subject.encode_special_tokens = backend.encode_special_tokens
+
+
+class PythonLive(_Editable):
+    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
+        tok = self.tok
+        unchanged = last and last.state.options.get("vocab_size") == tok.vocab_size
+        snapshot = self._snapshot(
+            last,
+            base=last.state.base if last and unchanged else engines.python_vocabulary(tok),
+            added=engines.read_added(tok._added_tokens_decoder),
+            spelling=engines.python_spelling(tok),
+            python_layout=engines.python_layout(tok),
+        )
+        options = {**snapshot.state.options, "vocab_size": tok.vocab_size}
+        snapshot.state = replace(snapshot.state, options=options)
+        return snapshot
+
+    def write(self, current: Snapshot, new: State) -> Snapshot:
+        if new.added != current.state.added:
+            engines.write_python_added(self.tok, new.added)
+        self._write_attributes(current.state, new)
+        return self.read(current)
+
+    def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
+        self._restore_attributes(target, leaving)
+        engines.rebuild_python_tables(self.tok)

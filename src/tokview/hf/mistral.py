@@ -1,0 +1,46 @@
+"""`MistralCommonBackend`, which wraps Mistral's own library and cannot be changed."""
+
+from dataclasses import replace
+from typing import Any
+
+from tokview.hf.attributes import copy_attributes, read_attributes
+from tokview.hf.post_processor import Layout, Slot
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import Added, State
+from tokview.hf.vocabulary import BYTE_SYMBOLS, BaseVocabulary, Spelling
+
+
+def is_mistral_common(value: object) -> bool:
+    return any(base.__name__ == "MistralCommonBackend" for base in type(value).__mro__)
+
+
+def mistral_snapshot(tok: Any) -> Snapshot:
+    inner = tok.tokenizer.instruct_tokenizer.tokenizer
+    special = {id_: Added(inner.id_to_piece(id_)) for id_ in tok.all_special_ids}
+    is_tekken = hasattr(inner, "id_to_byte_piece")
+
+    def stored(id_: int) -> str:
+        if id_ in special or not is_tekken:
+            return str(inner.id_to_piece(id_))
+        # Its own pieces turn every partial character into U+FFFD, so they are not unique.
+        return "".join(BYTE_SYMBOLS[byte] for byte in inner.id_to_byte_piece(id_))
+
+    plain = tok("a", add_special_tokens=False).input_ids
+    framed = tok("a").input_ids
+    start = framed.index(plain[0])
+    single = (*map(Slot, framed[:start]), Slot("A"), *map(Slot, framed[start + len(plain) :]))
+    state = State(
+        base=BaseVocabulary({stored(id_): id_ for id_ in range(inner.n_words)}, "mistral-common"),
+        added=special,
+        spelling=Spelling("mapped") if is_tekken else Spelling(space="▁", byte_fallback=True),
+        python_layout=Layout(single, single),
+        **read_attributes(tok),
+    )
+    return Snapshot(
+        replace(state, unsaved=frozenset()),
+        origin=str(tok.name_or_path or tok._tokenizer_path),
+        tokenizer_class=type(tok),
+        attributes=copy_attributes(vars(tok)),
+        read_only="MistralCommonBackend cannot add or change tokens. To edit, load the "
+        "repository's tokenizer.json with PreTrainedTokenizerFast.",
+    )

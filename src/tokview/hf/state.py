@@ -1,0 +1,126 @@
+"""A tokenizer as plain, immutable data. An edit is a function from one State to the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from tokview.hf.pipeline import Pipeline
+from tokview.hf.post_processor import Layout, layout_of
+from tokview.hf.vocabulary import BaseVocabulary, Spelling
+
+FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
+STANDARD_ROLES = tuple(
+    f"{name}_token" for name in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+)
+SETTINGS = (
+    "padding_side",
+    "truncation_side",
+    "model_max_length",
+    "split_special_tokens",
+    "clean_up_tokenization_spaces",
+)
+
+
+class Added(NamedTuple):
+    """A token that is matched whole, before the model splits the text."""
+
+    text: str
+    special: bool = True
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
+    normalized: bool = False
+
+    def flags(self) -> dict[str, bool]:
+        return dict(zip(FLAGS, self[1:], strict=True))
+
+
+@dataclass(frozen=True)
+class State:
+    base: BaseVocabulary
+    added: Mapping[int, Added]
+    roles: Mapping[str, str]
+    #: The special tokens that transformers lists beside the roles.
+    extras: tuple[str, ...]
+    #: `model_max_length` is None when it is not set.
+    settings: Mapping[str, Any]
+    #: By name; a lone template is "default".
+    templates: Mapping[str, str]
+    #: Roles and settings that are plain attributes, which `save_pretrained` would drop.
+    unsaved: frozenset[str] = frozenset()
+    #: Only a Rust-backed tokenizer has one.
+    pipeline: Pipeline | None = None
+    #: What a tokenizer without a pipeline puts around the text.
+    python_layout: Layout = field(default_factory=Layout)
+    spelling: Spelling = field(default_factory=Spelling)
+    #: Other public attributes of the class, such as `do_lower_case` or `language`.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: Every call of the tokenizer rewrites these two, so a change of them is not history.
+    truncation: Mapping[str, Any] | None = field(default=None, compare=False)
+    padding: Mapping[str, Any] | None = field(default=None, compare=False)
+
+    @cached_property
+    def added_ids(self) -> dict[str, int]:
+        return {token.text: id_ for id_, token in self.added.items()}
+
+    @cached_property
+    def size(self) -> int:
+        """How many ids are in use."""
+        base = self.base
+        return base.size + sum(id_ >= base.span or base.token(id_) is None for id_ in self.added)
+
+    @cached_property
+    def _added_span(self) -> int:
+        return max(self.added, default=-1) + 1
+
+    @property
+    def span(self) -> int:
+        """One more than the highest id: the rows that an embedding matrix needs."""
+        return max(self.base.span, self._added_span)
+
+    @property
+    def next_id(self) -> int:
+        """The id that the library gives to the next token. After a hole it may be taken."""
+        return max(self.base.size, self._added_span) if self.pipeline else self.size
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.pipeline.post_processor) if self.pipeline else self.python_layout
+
+    @cached_property
+    def roles_by_id(self) -> dict[int, tuple[str, ...]]:
+        found: dict[int, tuple[str, ...]] = {}
+        for role, text in self.roles.items():
+            if (id_ := self.id_of(text)) is not None:
+                found[id_] = (*found.get(id_, ()), role)
+        return found
+
+    @property
+    def adds_bos(self) -> bool:
+        return self.role_id("bos_token") in self.layout.prefix
+
+    @property
+    def adds_eos(self) -> bool:
+        return self.role_id("eos_token") in self.layout.suffix
+
+    def token(self, id_: int) -> str | None:
+        added = self.added.get(id_)
+        return added.text if added else self.base.token(id_)
+
+    def id_of(self, text: str) -> int | None:
+        """Never falls back to the unknown token, as transformers does."""
+        id_ = self.added_ids.get(text)
+        return self.base.id_of(text) if id_ is None else id_
+
+    def role_id(self, role: str) -> int | None:
+        text = self.roles.get(role)
+        return self.id_of(text) if text else None
+
+    def is_special(self, id_: int) -> bool:
+        return id_ in self.added and self.added[id_].special
+
+
+def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
+    """The standard roles first, then the rest as they came."""
+    return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)

@@ -1,0 +1,217 @@
+"""The model's own vocabulary, beneath the added tokens."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from tokenizers import Tokenizer
+
+from tokview.errors import EditError
+from tokview.hf.pipeline import model_from_json
+from tokview.limits import MAX_TOKEN_ID, check_limit
+from tokview.phrases import quote
+
+T = TypeVar("T")
+_SAMPLES = 64
+_UNPRINTABLE = [*range(33), *range(127, 161), 173]
+#: Byte-level vocabularies write each byte as one printable character.
+BYTE_SYMBOLS = [chr(256 + _UNPRINTABLE.index(b) if b in _UNPRINTABLE else b) for b in range(256)]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How stored tokens spell the text that they stand for."""
+
+    #: "mapped" is GPT-2's printable alphabet; "raw" is one character a byte, as in ByT5.
+    byte_alphabet: str | None = None
+    space: str | None = None
+    byte_fallback: bool = False
+    continuation: str | None = None
+    word_end: str | None = None
+
+
+class BaseVocabulary:
+    """A fixed vocabulary held in a dict. Subclasses read theirs from the Rust model."""
+
+    def __init__(self, ids: Mapping[str, int], kind: str) -> None:
+        self.kind = kind
+        self.size = len(ids)
+        self.span = max(ids.values(), default=-1) + 1
+        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
+        self._ids = ids
+        self._token: Callable[[int], str | None] = {id_: text for text, id_ in ids.items()}.get
+        self._id: Callable[[str], int | None] = ids.get
+        self._derived: dict[object, Any] = {}
+        self._renamed_from: BaseVocabulary | None = None
+
+    @property
+    def origin(self) -> "BaseVocabulary":
+        """This vocabulary before any rename."""
+        return self._renamed_from or self
+
+    def token(self, id_: int) -> str | None:
+        return self._token(id_) if 0 <= id_ <= MAX_TOKEN_ID else None
+
+    def id_of(self, text: str) -> int | None:
+        return self._id(text)
+
+    def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
+        """Tokens in id order, with None for a hole."""
+        return map(self._token, range(start, self.exact_span() if stop is None else stop))
+
+    def ids(self) -> Mapping[str, int]:
+        return self._ids
+
+    def exact_span(self) -> int:
+        return self.span
+
+    def is_dense(self) -> bool:
+        """Whether the ids are 0 to size - 1, one token each."""
+        return self.derived("dense", lambda base: None not in base.tokens(0, base.size))
+
+    def derived(self, key: object, compute: Callable[["BaseVocabulary"], T]) -> T:
+        """Computed once, from the origin. A renamed token is an added one, and readers overlay it."""
+        cache = self.origin._derived
+        if key not in cache:
+            cache[key] = compute(self.origin)
+        value: T = cache[key]
+        return value
+
+    def scores(self) -> list[float] | None:
+        return None
+
+    def merges(self) -> list[tuple[str, str]] | None:
+        return None
+
+    def rules(self) -> dict[str, Any]:
+        """What decides splitting besides the tokens, in a form that compares across versions."""
+        return {}
+
+    @property
+    def unknown_id(self) -> int | None:
+        return None
+
+    def renamed(self, names: Mapping[int, str]) -> "BaseVocabulary":
+        text = self.token(next(iter(names)))
+        raise EditError(
+            f"{quote(text)} is in the vocabulary file of a pure-Python tokenizer, which tokview "
+            "cannot rewrite. Only tokens added after that file's last id can be renamed."
+        )
+
+
+class RustVocabulary(BaseVocabulary):
+    """Costs nothing in proportion to its size until somebody asks for all of it."""
+
+    def __init__(self, model: Any, renamed_from: BaseVocabulary | None = None) -> None:
+        self.follow(model)
+        self.kind = type(model).__name__
+        self.span = self.size = Tokenizer(model).get_vocab_size(False)
+        self._derived = {}
+        self._renamed_from = renamed_from
+        self._fingerprint = fingerprint(model)
+        if None in self._fingerprint[-1] or self._token(self.size) is not None:
+            self.exact_span()
+        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
+
+    def follow(self, model: Any) -> None:
+        self.model = model
+        self._token = model.id_to_token
+        self._id = model.token_to_id
+
+    def resembles(self, model: Any) -> bool:
+        """The library has no cheap way to tell whether two models are one, so this samples."""
+        return fingerprint(model) == self._fingerprint
+
+    def ids(self) -> Mapping[str, int]:
+        ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
+        return ids
+
+    def exact_span(self) -> int:
+        if not self.is_dense():
+            span = self.derived("span", lambda base: max(base.ids().values()) + 1)
+            check_limit("The largest token id", span - 1, MAX_TOKEN_ID)
+            self.span = span
+        return self.span
+
+    def _json(self) -> dict[str, Any]:
+        self.exact_span()  # Serialising walks every id up to the largest, so check it first.
+        model: dict[str, Any] = json.loads(self.model.__getstate__())
+        return model
+
+    def scores(self) -> list[float] | None:
+        return [score for _, score in self._json()["vocab"]] if self.kind == "Unigram" else None
+
+    def merges(self) -> list[tuple[str, str]] | None:
+        return _merges(self._json()) if self.kind == "BPE" else None
+
+    def rules(self) -> dict[str, Any]:
+        self.exact_span()
+        if self.kind == "BPE":
+            # Hashing the JSON's tail spares parsing hundreds of thousands of merges.
+            merges = self.model.__getstate__().rpartition(b'"merges":[')[2]
+            rules: dict[str, Any] = {"merges": hashlib.sha256(merges).hexdigest()[:12]}
+        elif self.kind == "Unigram":
+            model = self._json()
+            # Nine digits, because the library's JSON parser moves the last bit of a float.
+            scores = ",".join(f"{score:.9g}" for _, score in model["vocab"]).encode()
+            rules = {"scores": hashlib.sha256(scores).hexdigest()[:12]}
+            rules |= {key: model.get(key) for key in ("unk_id", "byte_fallback")}
+        else:
+            rules = {}
+        options = _options(self.model) | {"unk_token": self.unknown_id}
+        if self.unknown_id is None:
+            options.pop("fuse_unk", None)
+        return {"type": self.kind} | rules | options
+
+    @cached_property
+    def unknown_id(self) -> int | None:
+        text = getattr(self.model, "unk_token", None)
+        return self.id_of(text) if text else None
+
+    def renamed(self, names: Mapping[int, str]) -> BaseVocabulary:
+        model = self._json()
+        changes = {self.token(id_): new for id_, new in names.items()}
+        prefix = model.get("continuing_subword_prefix") or ""
+        for left, right in _merges(model):
+            for piece in (left, right, left + right.removeprefix(prefix)):
+                if piece in changes:
+                    raise EditError(
+                        f"{quote(piece)} is a piece of the BPE merge {quote(left)} + "
+                        f"{quote(right)}. Renaming it would change how ordinary text is split."
+                    )
+        if self.kind == "Unigram":
+            for id_, new in names.items():
+                model["vocab"][id_][0] = new
+        else:
+            model["vocab"] = {changes.get(text, text): id_ for text, id_ in model["vocab"].items()}
+        if model.get("unk_token") in changes:
+            model["unk_token"] = changes[model["unk_token"]]
+        return RustVocabulary(model_from_json(model), self.origin)
+
+
+def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
+    pairs = (m.split(" ") if isinstance(m, str) else m for m in model.get("merges", ()))
+    return [(left, right) for left, right in pairs]
+
+
+def _options(model: Any) -> dict[str, Any]:
+    names = (
+        "unk_token",
+        "continuing_subword_prefix",
+        "end_of_word_suffix",
+        "dropout",
+        "fuse_unk",
+        "byte_fallback",
+        "ignore_merges",
+        "max_input_chars_per_word",
+    )
+    return {name: value for name in names if (value := getattr(model, name, None))}
+
+
+def fingerprint(model: Any) -> tuple[str, int, dict[str, Any], list[str | None]]:
+    size = Tokenizer(model).get_vocab_size(False)
+    ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -max(1, size // _SAMPLES))]
+    return type(model).__name__, size, _options(model), list(map(model.id_to_token, ids))

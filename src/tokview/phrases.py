@@ -1,0 +1,40 @@
+"""How messages name tokens and count things."""
+
+import difflib
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+_LONGEST_QUOTE = 80
+
+
+def quote(value: object) -> str:
+    """A short repr, so invisible and bidi characters appear as escapes."""
+    shown = repr(value)
+    if len(shown) <= _LONGEST_QUOTE:
+        return shown
+    return f"{shown[: _LONGEST_QUOTE - 20]}…{shown[-12:]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def joined(parts: Iterable[str], total: int | None = None, most: int = 4) -> str:
+    """'a, b and c', or 'a, b and 7 more'. With `total`, only the parts shown are consumed."""
+    if total is None:
+        parts = list(parts)
+        total = len(parts)
+    shown = list(islice(parts, most if total <= most else most - 1))
+    if total > len(shown):
+        shown.append(f"{total - len(shown):,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(values: Collection[object], most: int = 4) -> str:
+    return joined(map(quote, values), len(values), most)
+
+
+def did_you_mean(word: str, options: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no option is close."""
+    close = difflib.get_close_matches(word[:200], list(islice(options, 5000)), n=1, cutoff=0.7)
+    return f" Did you mean {quote(close[0])}?" if close else ""

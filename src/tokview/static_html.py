@@ -1,0 +1,50 @@
+"""Script-free HTML for displays that need no kernel. Everything that goes in is escaped."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from markupsafe import Markup
+
+_SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
+_BLANK_LETTERS = set("\ufffd\u034f\u115f\u1160\u2800\u3164\uffa0")
+MUTED = "opacity:.7"
+MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;unicode-bidi:isolate"
+
+
+def visible(parts: str | Iterable[str | int]) -> str:
+    """Text with nothing hidden in it. An int is a byte of a partial character."""
+    units = (unit for part in parts for unit in ([part] if isinstance(part, int) else part))
+    return "".join(map(_visible_unit, units)) or "(empty)"
+
+
+def _visible_unit(unit: str | int) -> str:
+    if isinstance(unit, int):
+        return f"‹{unit:02x}›"
+    if unit in _SYMBOLS:
+        return _SYMBOLS[unit]
+    hidden = unicodedata.category(unit)[0] in "CZ" or "\ufe00" <= unit <= "\ufe0f"
+    return f"‹U+{ord(unit):04X}›" if hidden or unit in _BLANK_LETTERS else unit
+
+
+def tag(name: str, *children: object, **attributes: str) -> Markup:
+    pairs = Markup().join(Markup(' {}="{}"').format(k, v) for k, v in attributes.items() if v)
+    return Markup("<{0}{1}>{2}</{0}>").format(name, pairs, Markup().join(map(_child, children)))
+
+
+def _child(child: object) -> str:
+    return child if isinstance(child, str) else str(child)
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    def row(cell: str, values: Sequence[object]) -> Markup:
+        return tag("tr", *(tag(cell, value, style="text-align:left") for value in values))
+
+    return tag("table", row("th", head), *(row("td", values) for values in rows))
+
+
+def code(text: str, most: int = 60) -> Markup:
+    return tag("code", tag("bdi", visible(text[:most]) + ("…" if len(text) > most else "")))
+
+
+def lines(*texts: str) -> Markup:
+    return tag("div", *(tag("div", text) for text in texts))
