@@ -1,0 +1,1 @@
+"""How two tokenizers differ. It serves saving, the history and `diff` alike."""

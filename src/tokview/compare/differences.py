@@ -1,0 +1,99 @@
+"""Compares two snapshots."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tokview.compare.changes import Area, Change, Diff
+from tokview.compare.probes import probe_changes
+from tokview.compare.stages import TEXT_STAGES, describe_layout, describe_stage
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import Added, State
+from tokview.templates.chats import unix_newlines
+
+
+def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool = True) -> Diff:
+    old, new = a.state, b.state
+    changes = [*_tokens(old, new), *_flags(old, new), *_mapping("roles", old.roles, new.roles)]
+    appeared = {c.after if c.area == "renamed" else c.subject for c in changes if c.area != "flags"}
+    vanished = {c.before for c in changes if c.area in ("renamed", "roles")}
+    explained = appeared | vanished | {c.after for c in changes if c.area == "roles"}
+    changes += (change for change in _extras(old, new) if change.subject not in explained)
+    changes += _mapping("settings", old.settings, new.settings)
+    changes += _mapping("pipeline", *(_pipeline(one, two) for one, two in ((old, new), (new, old))))
+    templates = ({n: unix_newlines(t) for n, t in s.templates.items()} for s in (old, new))
+    changes += _mapping("templates", *templates)
+    if probes and a.tokenizer_class and b.tokenizer_class:
+        tokens = (c.after if c.area == "renamed" else c.subject for c in changes[:12])
+        changes += probe_changes(a, b, list(tokens), decode)
+    return Diff(changes)
+
+
+def _mapping(area: Area, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            yield Change(area, key, old.get(key), new.get(key))
+
+
+def _tokens(old: State, new: State) -> Iterator[Change]:
+    ids = {*old.added, *new.added}
+    if old.base.origin is not new.base.origin:
+        ids |= _base_ids_that_differ(old, new)
+    pairs = {i: (old.token(i), new.token(i)) for i in sorted(ids) if old.token(i) != new.token(i)}
+    was = {text: id_ for id_, (text, _) in pairs.items() if text is not None}
+    now = {text: id_ for id_, (_, text) in pairs.items() if text is not None}
+    found: dict[str, list[Change]] = {"added": [], "removed": [], "renamed": [], "moved": []}
+    for id_, (before, after) in pairs.items():
+        gone, fresh = (
+            before is not None and before not in now,
+            after is not None and after not in was,
+        )
+        if gone and fresh:
+            found["renamed"].append(Change("renamed", id_, before, after))
+            continue
+        if gone:
+            found["removed"].append(Change("removed", before, id_, None))
+        if fresh:
+            found["added"].append(Change("added", after, None, id_))
+        elif after is not None:
+            found["moved"].append(Change("moved", after, was[after], id_))
+    for changes in found.values():
+        yield from changes
+
+
+def _base_ids_that_differ(old: State, new: State) -> set[int]:
+    span = max(old.base.exact_span(), new.base.exact_span())
+    both = zip(old.base.tokens(0, span), new.base.tokens(0, span), strict=True)
+    return {id_ for id_, (before, after) in enumerate(both) if before != after}
+
+
+def describe_flags(token: Added | None) -> str:
+    if token is None:
+        return "ordinary"
+    return ", ".join(flag for flag, on in token.flags().items() if on) or "added"
+
+
+def _flags(old: State, new: State) -> Iterator[Change]:
+    for id_ in sorted({*old.added, *new.added}):
+        before, after = old.added.get(id_), new.added.get(id_)
+        if before != after and None not in (old.token(id_), new.token(id_)):
+            text = new.token(id_) or ""
+            before = (
+                old.added.get(old_id, None) if (old_id := old.id_of(text)) is not None else before
+            )
+            if describe_flags(before) != describe_flags(after):
+                yield Change("flags", text, describe_flags(before), describe_flags(after))
+
+
+def _extras(old: State, new: State) -> Iterator[Change]:
+    was, now = ({*state.roles.values(), *state.extras} for state in (old, new))
+    return (Change("extras", text, text in was, text in now) for text in sorted(was ^ now))
+
+
+def _pipeline(state: State, other: State) -> dict[str, Any]:
+    parts: dict[str, Any] = {"post_processor": describe_layout(state.layout)}
+    if state.pipeline and other.pipeline:
+        parts |= {stage: describe_stage(state.pipeline, stage) for stage in TEXT_STAGES}
+        if state.base.origin is not other.base.origin:
+            rules = state.base.derived("rules", lambda origin: origin.rules())
+            parts |= {f"model {name}": value for name, value in rules.items()}
+    return parts

@@ -1,0 +1,57 @@
+"""Texts on which tokenizers that differ tend to give different ids."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from tokview.compare.changes import Change
+from tokview.errors import TokviewError
+from tokview.hf import calls
+from tokview.hf.snapshot import Snapshot
+
+TEXTS = (
+    "Hello, World! It's a tokenizer's test .",
+    "x  1\n\n2",
+    " leading and trailing ",
+    "tabs\tand\r\nnew lines\n",
+    "12345678 3.14 1,000",
+    "Café naïve Straße ＡＢＣ ﬁ e\u0301",
+    "你好，世界 こんにちは 안녕",
+    "Привет مرحبا שלום",
+    "🙂👩‍👩‍👧 \u200b\x07",
+    "def f(x):\n    return x**2  # ok",
+    "",
+)
+_PAIR = ("One question?", "One answer.")
+_MOST_TOKENS = 12
+
+
+def token_probes(tokens: Iterable[str]) -> list[str]:
+    """Text glued to a token is where `legacy`, stripping and normalizing show."""
+    chosen = islice(dict.fromkeys(filter(None, tokens)), 3 * _MOST_TOKENS)
+    return [text for token in chosen for text in (f"ok{token}ok", f"a {token} b")]
+
+
+def notable_tokens(snapshot: Snapshot) -> list[str]:
+    added = snapshot.state.added
+    newest = [added[id_].text for id_ in islice(reversed(list(added)), _MOST_TOKENS)]
+    return [*islice(snapshot.state.roles.values(), _MOST_TOKENS), *newest]
+
+
+def probe_changes(
+    a: Snapshot, b: Snapshot, tokens: Iterable[str], decode: bool
+) -> Iterator[Change]:
+    texts = [*TEXTS, *token_probes([*tokens, *notable_tokens(a), *notable_tokens(b)])]
+    for inputs in [*((text,) for text in texts), _PAIR]:
+        before, after = _outcome(a, inputs, decode), _outcome(b, inputs, decode)
+        for was, now in zip(before, after, strict=True):
+            if was != now:
+                yield Change("probes", inputs[0] if len(inputs) == 1 else inputs, was, now)
+                break
+
+
+def _outcome(snapshot: Snapshot, inputs: tuple[str, ...], decode: bool) -> tuple[object, object]:
+    try:
+        ids = calls.encode(snapshot, *inputs).ids
+        return ids, calls.decode(snapshot, ids) if decode else None
+    except TokviewError:
+        return "an error", None

@@ -1,0 +1,39 @@
+"""Pipeline stages in a form that compares and reads well."""
+
+import hashlib
+from typing import Any
+
+from tokview.hf.pipeline import Pipeline
+from tokview.hf.post_processor import Layout, Slot
+
+#: The library writes these fields for every ByteLevel step, but these stages ignore them.
+_UNUSED = {
+    "pre_tokenizer": ("trim_offsets",),
+    "decoder": ("trim_offsets", "add_prefix_space", "use_regex"),
+}
+TEXT_STAGES = ("normalizer", "pre_tokenizer", "decoder")
+
+
+def describe_stage(pipeline: Pipeline | None, stage: str) -> str | None:
+    if pipeline is None:
+        return None
+    if stage in pipeline.custom:
+        return "custom Python code"
+    return " + ".join(_describe_step(step, stage) for step in pipeline.steps(stage)) or None
+
+
+def _describe_step(step: dict[str, Any], stage: str) -> str:
+    kind = step.pop("type")
+    for unused in _UNUSED.get(stage, ()) if kind == "ByteLevel" else ():
+        step.pop(unused, None)
+    if table := step.get("precompiled_charsmap"):
+        step["precompiled_charsmap"] = hashlib.sha256(table.encode()).hexdigest()[:12]
+    options = ", ".join(f"{name}={value!r}" for name, value in sorted(step.items()))
+    return f"{kind}({options})" if options else str(kind)
+
+
+def describe_layout(layout: Layout) -> str:
+    def slots(form: tuple[Slot, ...]) -> str:
+        return " ".join(f"{holds}:{type_id}" if type_id else str(holds) for holds, type_id in form)
+
+    return f"{slots(layout.single)}; pair {slots(layout.pair)}"

@@ -1,0 +1,1 @@
+"""Text, pairs, chats, ids and datasets, seen as the model sees them."""

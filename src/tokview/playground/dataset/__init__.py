@@ -1,0 +1,1 @@
+"""Training data: reading its rows, and scanning them for faults."""

@@ -1,0 +1,1 @@
+"""Chat templates: running them safely, and renaming tokens inside them."""

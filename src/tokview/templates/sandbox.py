@@ -1,0 +1,119 @@
+"""The kernel's side of the template worker."""
+
+import atexit
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tokview import limits
+from tokview.errors import InputError, TemplateError
+
+_START = (
+    "import json, runpy, sys; sys.path[:] = json.loads(sys.argv[2]); "
+    "runpy.run_path(sys.argv[1], run_name='__main__')"
+)
+
+
+class RunawayTemplateError(TemplateError):
+    """The template passed a limit, so running it again would only cost the same time."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[str] | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, job: str) -> str:
+        """The reply, or "" if the worker ended itself."""
+        with self._lock:
+            reply = ""
+            try:
+                process = self._running()
+                assert process.stdin
+                assert process.stdout
+                print(job, file=process.stdin, flush=True)
+                reply = process.stdout.readline()
+            except BrokenPipeError:
+                pass
+            finally:
+                if not reply:  # Also after an interrupt, whose reply would answer the next job.
+                    self.stop()
+            return reply
+
+    def _running(self) -> "subprocess.Popen[str]":
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            script = str(Path(__file__).with_name("worker.py"))
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-I",
+                    "-c",
+                    _START,
+                    script,
+                    json.dumps(list(filter(None, sys.path)), default=str),
+                ],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                start_new_session=True,  # Interrupting the kernel must not reach it.
+            )
+            assert self._process.stdout
+            if not self._process.stdout.readline():
+                raise TemplateError(f"Could not start {sys.executable} to render the template.")
+        return self._process
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+
+_WORKER = _Worker()
+atexit.register(_WORKER.stop)
+
+
+def render_each(
+    source: str, renders: Sequence[Mapping[str, Any] | None]
+) -> list[str | TemplateError]:
+    """One text or error for each set of variables. None only compiles."""
+    job = {
+        "source": source,
+        "renders": renders,
+        "seconds": limits.MAX_RENDER_SECONDS,
+        "bytes": limits.MAX_RENDER_BYTES,
+    }
+    try:
+        request = json.dumps(job, default=_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"The chat cannot be written as JSON: {error}.") from None
+    reply = _WORKER.ask(request)
+    if not reply:
+        raise RunawayTemplateError(
+            f"The chat template ran for more than {limits.MAX_RENDER_SECONDS} seconds, the limit, "
+            "and was stopped. Look for a very long loop."
+        )
+    results = json.loads(reply)
+    if any("too_large" in result for result in results):
+        raise RunawayTemplateError(
+            f"The chat template made more than {limits.MAX_RENDER_BYTES // 10**6} MB of text, "
+            "the limit, and was stopped."
+        )
+    return [r["text"] if "text" in r else TemplateError(r["error"], r["line"]) for r in results]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def render(source: str, variables: Mapping[str, Any] | None) -> str:
+    [result] = render_each(source, [variables])
+    if isinstance(result, TemplateError):
+        raise result
+    return result

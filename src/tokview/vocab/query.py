@@ -1,0 +1,57 @@
+"""What to look for in the vocabulary."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from tokview.errors import InputError
+from tokview.limits import MAX_QUERY_CHARS, check_limit, check_unicode
+from tokview.phrases import did_you_mean, quote
+from tokview.vocab.rows import Kind
+
+Mode = Literal["substring", "exact", "regex"]
+Sort = Literal["id", "text", "length", "score"]
+_IDS = re.compile(r"\s*(#?)([0-9]{1,12})(?:\s*(?:-|\.\.|–)\s*([0-9]{1,12}))?\s*")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        hint = did_you_mean(value, choices) if isinstance(value, str) else ""
+        raise InputError(f"{name} must be one of {', '.join(choices)}; got {quote(value)}.{hint}")
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str = ""
+    mode: Mode = "substring"
+    kind: Kind | None = None
+    script: str | None = None
+    #: The least and the most bytes; None for no upper end.
+    length: tuple[int, int | None] | None = None
+    sort: Sort = "id"
+    descending: bool = False
+
+    def __post_init__(self) -> None:
+        check_unicode("The query", self.text)
+        check_limit("The length of the query", len(self.text), MAX_QUERY_CHARS)
+        check_choice("mode", self.mode, get_args(Mode))
+        check_choice("sort", self.sort, get_args(Sort))
+        if self.kind is not None:
+            check_choice("kind", self.kind, get_args(Kind))
+
+    @property
+    def filters(self) -> bool:
+        return bool(self.text or self.kind or self.script or self.length)
+
+    @property
+    def id_range(self) -> tuple[int, int] | None:
+        """The ids that "7", "5-9" or "5..9" names, both ends included."""
+        found = _IDS.fullmatch(self.text) if self.mode != "regex" else None
+        if not found:
+            return None
+        ends = int(found[2]), int(found[3] or found[2])
+        return min(ends), max(ends)
+
+    @property
+    def ids_only(self) -> bool:
+        return self.id_range is not None and self.text.lstrip().startswith("#")

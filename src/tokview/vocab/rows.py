@@ -1,0 +1,74 @@
+"""One token at a time: what it reads as and what kind it is. Needs no index."""
+
+import re
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from tokview.hf.state import State
+from tokview.hf.vocabulary import BYTE_SYMBOLS, Spelling
+
+Kind = Literal["normal", "byte", "added", "special", "hole"]
+#: Text, with an int for each byte that is not part of a whole character.
+Spelled = list[str | int]
+
+FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_BYTE_OF = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}
+
+
+class Row(NamedTuple):
+    id: int
+    token: str
+    data: bytes
+    kind: Kind
+
+    @property
+    def text(self) -> str:
+        return as_text(self.data)
+
+
+def row(state: State, id_: int) -> Row:
+    if added := state.added.get(id_):
+        return Row(id_, added.text, added.text.encode(), "special" if added.special else "added")
+    token = state.base.token(id_)
+    if token is None:
+        return Row(id_, "", b"", "hole")
+    data = token_bytes(token, state.spelling)
+    return Row(id_, token, data, "byte" if is_byte_token(token, data, state.spelling) else "normal")
+
+
+def token_bytes(token: str, spelling: Spelling) -> bytes:
+    """The bytes that a model token stands for in the middle of a text."""
+    if spelling.byte_fallback and (byte := FALLBACK_BYTE.fullmatch(token)):
+        return bytes.fromhex(byte[1])
+    before = after = b""
+    if spelling.continuation:
+        before = b"" if token.startswith(spelling.continuation) else b" "
+        token = token.removeprefix(spelling.continuation)
+    if spelling.word_end and token.endswith(spelling.word_end):
+        token, after = token.removesuffix(spelling.word_end), b" "
+    if spelling.byte_alphabet == "mapped" and all(symbol in _BYTE_OF for symbol in token):
+        return before + bytes(map(_BYTE_OF.__getitem__, token)) + after
+    if spelling.byte_alphabet == "raw" and len(token) == 1 and ord(token) < 256:
+        return token.encode("latin-1")
+    if spelling.space:
+        token = token.replace(spelling.space, " ")
+    return before + token.encode(errors="surrogatepass") + after
+
+
+def is_byte_token(token: str, data: bytes, spelling: Spelling) -> bool:
+    if spelling.byte_fallback and FALLBACK_BYTE.fullmatch(token):
+        return True
+    return data.decode(errors="ignore").encode() != data
+
+
+def as_text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def spelled(data: bytes, most: int | None = None) -> Spelled:
+    parts: Spelled = []
+    text = data.decode(errors="surrogateescape")[:most]
+    for is_raw, run in groupby(text, lambda char: "\udc80" <= char <= "\udcff"):
+        chars = "".join(run)
+        parts += [ord(char) - 0xDC00 for char in chars] if is_raw else [chars]
+    return parts

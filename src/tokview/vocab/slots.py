@@ -1,0 +1,39 @@
+"""Reserved slots: numbered placeholders that nothing uses."""
+
+import re
+
+from tokview.hf.state import State
+from tokview.hf.vocabulary import BaseVocabulary
+
+_PLACEHOLDER = re.compile(
+    r"(?:<\|?|\[|>>)"
+    r"(?:(?:[a-z]+_){0,4}reserved(?:_special)?(?:_token)?|unused(?:_token)?|spec_token"
+    r"|special(?:_token)?|placeholder|dummy|control|extra)"
+    r"_?[0-9]+"
+    r"(?:\|?>|\]|<<)",
+    re.IGNORECASE,
+)
+
+
+def is_placeholder(text: str) -> bool:
+    return _PLACEHOLDER.fullmatch(text) is not None
+
+
+def _placeholder_ids(base: BaseVocabulary) -> list[int]:
+    matches = _PLACEHOLDER.fullmatch
+    return [id_ for id_, text in enumerate(base.tokens()) if text and matches(text)]
+
+
+def base_placeholders(state: State) -> list[int]:
+    """Such as BERT's [unused0], which is in the model and is not an added token."""
+    return [i for i in state.base.derived("placeholders", _placeholder_ids) if i not in state.added]
+
+
+def free_slots(state: State) -> list[int]:
+    """Ids, lowest first."""
+    named = {text for source in state.templates.values() for text in _PLACEHOLDER.findall(source)}
+    used = {*state.roles_by_id, *state.layout.ids, *map(state.id_of, named)}
+    if state.padding:
+        used.add(state.padding["pad_id"])
+    added = [id_ for id_, token in state.added.items() if is_placeholder(token.text)]
+    return sorted(id_ for id_ in added + base_placeholders(state) if id_ not in used)
