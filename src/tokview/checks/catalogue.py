@@ -1,0 +1,50 @@
+"""Finds the rules and runs them."""
+
+import importlib
+import pkgutil
+from functools import cache
+from typing import Any, get_args
+
+from tokview.checks import rules
+from tokview.checks.rule import Finding, Rule, Severity, Subject
+from tokview.hf.boundary import is_failure
+from tokview.hf.snapshot import Snapshot
+
+
+@cache
+def all_rules() -> list[Rule]:
+    """The worst first."""
+    names = (f"{rules.__name__}.{module.name}" for module in pkgutil.iter_modules(rules.__path__))
+    found: list[Rule] = [importlib.import_module(name).RULE for name in names]
+    return sorted(found, key=lambda rule: (get_args(Severity).index(rule.severity), rule.code))
+
+
+def run_checks(snapshot: Snapshot, model: Any, only: str | None = None) -> list[Finding]:
+    subject = Subject(snapshot, model)
+    has = {"config": True, "vocabulary": snapshot.tokenizer_class, "model": model is not None}
+    wanted = [rule for rule in all_rules() if has[rule.needs] and only in (None, rule.code)]
+    findings = filter(None, (_run(rule, subject) for rule in wanted))
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+
+
+def _run(rule: Rule, subject: Subject) -> Finding | None:
+    try:
+        problem = rule.detect(subject)
+    except BaseException as error:
+        if not is_failure(error):
+            raise
+        message = f"The check {rule.code} crashed, so it says nothing about this tokenizer."
+        return Finding(
+            "check-crashed", "warning", message, evidence=f"{type(error).__name__}: {error}"
+        )
+    if problem is None:
+        return None
+    return Finding(
+        rule.code,
+        rule.severity,
+        problem.message,
+        None if subject.snapshot.read_only else problem.fix,
+        problem.evidence,
+        tuple(id_ for id_ in problem.ids if id_ is not None),
+        problem.sample,
+    )

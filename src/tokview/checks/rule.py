@@ -1,0 +1,109 @@
+"""What a check is, and what it reports."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from tokview.edits.base import Batch, Edit
+from tokview.errors import TemplateError
+from tokview.hf import calls
+from tokview.hf.model import ModelFacts, model_facts
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import State
+from tokview.phrases import joined, quote
+from tokview.templates import chats, sandbox
+
+Severity = Literal["error", "warning", "info"]
+Need = Literal["config", "vocabulary", "model"]
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    code: str
+    severity: Severity
+    #: Names the tokens and says what will go wrong.
+    message: str
+    #: None where no fix is right in every case.
+    fix: Edit | None = None
+    evidence: str = ""
+    #: Every token that it applies to.
+    ids: tuple[int, ...] = ()
+    #: A text that shows the problem in the playground.
+    sample: str | None = None
+
+    def __repr__(self) -> str:
+        return f"{self.severity} {self.code}: {self.message}" + (
+            f" Fix: {self.fix}." if self.fix else ""
+        )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A finding without the parts that its rule supplies."""
+
+    message: str
+    fix: Edit | None = None
+    evidence: str = ""
+    ids: Sequence[int | None] = ()
+    sample: str | None = None
+
+
+@dataclass
+class Subject:
+    """What checks look at. Work that several of them need is done once."""
+
+    snapshot: Snapshot
+    model: Any
+
+    @property
+    def state(self) -> State:
+        return self.snapshot.state
+
+    @cached_property
+    def facts(self) -> ModelFacts:
+        return model_facts(self.model)
+
+    @cached_property
+    def renders(self) -> dict[str, str | TemplateError]:
+        """A plain chat under each template."""
+        found: dict[str, str | TemplateError] = {}
+        for name, source in self.state.templates.items():
+            # Templates for tools or documents may rightly refuse a chat that has none.
+            extra = {} if name == "default" else {"tools": chats.TOOLS, "documents": []}
+            variables = chats.variables(self.state, {"messages": chats.PLAIN_CHAT, **extra})
+            try:
+                found[name] = sandbox.render(source, variables)
+            except TemplateError as error:
+                found[name] = error
+        return found
+
+    @property
+    def chat(self) -> str | None:
+        rendered = self.renders.get("default")
+        return rendered if isinstance(rendered, str) else None
+
+    def encode(self, *texts: str) -> list[list[int]]:
+        return calls.encode_many(self.snapshot, texts, add_special_tokens=False)
+
+    def name(self, ids: Sequence[int]) -> str:
+        return joined((f"{quote(self.state.token(id_))} ({id_})" for id_ in ids), len(ids))
+
+    def tokens(self, ids: Sequence[int]) -> str:
+        return quote([self.state.token(id_) for id_ in ids[:12]])
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    severity: Severity
+    needs: Need
+    #: These three make the docs page.
+    finds: str
+    why: str
+    fix: str
+    detect: Callable[[Subject], Problem | None]
+
+
+def fix(summary: str, *edits: Edit) -> Edit | None:
+    return Batch(summary, edits) if edits else None

@@ -1,0 +1,32 @@
+from collections import Counter
+
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.tidy import Tidy
+from tokview.phrases import quoted
+
+
+def detect(subject: Subject) -> Problem | None:
+    extras = subject.state.extras
+    repeated = [text for text, times in Counter(extras).items() if text and times > 1]
+    if not repeated:
+        return None
+    return Problem(
+        f"The list of special tokens repeats {quoted(repeated)}, so its length is not the number "
+        "of tokens.",
+        fix("Keep one of each", Tidy()),
+        f"{len(extras):,} entries, {len(set(extras)):,} different",
+        list(map(subject.state.id_of, repeated)),
+    )
+
+
+RULE = Rule(
+    code="duplicate-token",
+    severity="warning",
+    needs="config",
+    finds="One text listed twice among the special tokens.",
+    why=(
+        "The list is longer than the number of tokens in it, so sizes worked out from it are wrong."
+    ),
+    fix="Keeps the first of each.",
+    detect=detect,
+)

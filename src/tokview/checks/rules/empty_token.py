@@ -1,0 +1,50 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.base import Edit
+from tokview.edits.set_role import SetRole
+from tokview.edits.tidy import Tidy
+from tokview.hf.state import State
+from tokview.phrases import joined, quote
+
+_EVIDENT = {
+    "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>"),
+    "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
+}
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    roles = [role for role, text in state.roles.items() if not text]
+    listed = state.extras.count("")
+    if not roles and not listed:
+        return None
+    edits: list[Edit] = [SetRole(role, _evident(state, role), promote=True) for role in roles]
+    places = [*roles, *([f"{listed} of the listed special tokens"] if listed else [])]
+    return Problem(
+        f"The empty string is set as {joined(places)}. It has no id, so looking up special ids "
+        "gives None or raises RecursionError.",
+        fix("Replace the empty tokens", *edits, *([Tidy()] if listed else [])),
+        "; ".join(f"{role} would become {quote(_evident(state, role))}" for role in roles),
+    )
+
+
+def _evident(state: State, role: str) -> str | None:
+    stem = role.removesuffix("_token")
+    names = _EVIDENT.get(role, (f"<{stem}>", f"[{stem.upper()}]", f"<|{stem}|>"))
+    return next((name for name in names if state.id_of(name) is not None), None)
+
+
+RULE = Rule(
+    code="empty-token",
+    severity="error",
+    needs="config",
+    finds="The empty string as a role or among the listed special tokens.",
+    why=(
+        "It has no id, so `all_special_ids` holds `None`. On transformers 5 an empty "
+        "`unk_token` makes every failed lookup raise `RecursionError`."
+    ),
+    fix=(
+        "Drops it. An empty role is pointed at the evident token, such as `<s>` for bos, or "
+        "else cleared."
+    ),
+    detect=detect,
+)

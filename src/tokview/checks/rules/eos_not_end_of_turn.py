@@ -1,0 +1,40 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.set_role import SetRole
+from tokview.edits.sync_model import SyncModel
+from tokview.phrases import quote
+from tokview.templates.chats import REPLY
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    _, reply, ending = (subject.chat or "").rpartition(REPLY)
+    specials = [id_ for id_ in subject.encode(ending)[0] if state.is_special(id_)] if reply else []
+    if not specials or state.role_id("eos_token") in specials:
+        return None
+    end, syncs = specials[0], []
+    if subject.model is not None:
+        stops = subject.facts.ids.get(("generation_config", "eos_token"))
+        if end in (stops if isinstance(stops, list) else [stops]):
+            return None
+        syncs = [SyncModel()]
+    return Problem(
+        f"Turns end with {subject.name([end])}, but eos is {quote(state.roles.get('eos_token'))}. "
+        "Generation will not stop at the end of a reply, unless the model lists it as a stop id.",
+        fix("Make it eos", SetRole("eos_token", state.added[end].text), *syncs),
+        f"a reply ends with {quote(ending)}",
+        [end],
+    )
+
+
+RULE = Rule(
+    code="eos-not-end-of-turn",
+    severity="warning",
+    needs="vocabulary",
+    finds=(
+        "A chat template that ends the assistant's turn with a special token other than eos. "
+        "With a model attached, one of its stop ids is fine too."
+    ),
+    why="The model learns to end a reply with a token on which generation does not stop.",
+    fix="Makes that token eos, and a stop id of the attached model.",
+    detect=detect,
+)

@@ -1,0 +1,27 @@
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.templates.chats import marks_assistant
+
+
+def detect(subject: Subject) -> Problem | None:
+    template = subject.state.templates.get("default")
+    if template is None or marks_assistant(template):
+        return None
+    return Problem(
+        "The chat template marks no tokens as the assistant's, so the assistant mask is all zero. "
+        "That matters only if you train on replies alone.",
+        evidence="it has no {% generation %} block",
+    )
+
+
+RULE = Rule(
+    code="no-assistant-mask",
+    severity="info",
+    needs="config",
+    finds="A chat template without a `{% generation %}` block.",
+    why=(
+        "`return_assistant_tokens_mask=True` gives all zeros, so training on the assistant's "
+        "turns alone trains on nothing."
+    ),
+    fix="None: only the template's author knows where a reply starts.",
+    detect=detect,
+)

@@ -1,0 +1,48 @@
+import re
+
+from tokview.checks.pad_choice import pad_fix
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.base import Edit
+from tokview.edits.set_flags import SetFlags
+from tokview.phrases import quote, quoted
+
+_ORDINARY = re.compile(r"\s+|[ -~]|[A-Za-z][a-z]+|[0-9]+")
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    flagged = [token.text for token in state.added.values() if token.special]
+    # A speech model's word delimiter has a role, and is meant to stand for a space.
+    named = dict.fromkeys([*flagged, *state.extras, *state.roles.values()])
+    texts = [t for t in named if _ORDINARY.fullmatch(t) and t != state.spelling.space]
+    if not texts:
+        return None
+    roles = [role for role, text in state.roles.items() if text in texts]
+    edits: list[Edit] = []
+    if roles == ["pad_token"] and (other_pad := pad_fix(state)):
+        edits.append(other_pad)
+    if added := tuple(text for text in texts if text in state.added_ids):
+        edits.append(SetFlags(added, {"special": False}))
+    sample = f"a{texts[0]}b"
+    return Problem(
+        f"{quoted(texts)} is ordinary text, but counts as a special token. Decoding with "
+        "skip_special_tokens=True deletes it"
+        + (", at the latest after a reload." if roles else "."),
+        fix("Choose another pad" if roles else "Unflag it", *edits)
+        if roles in ([], ["pad_token"])
+        else None,
+        f"{quote(sample)} would decode as 'ab'",
+        list(map(state.id_of, texts)),
+        sample,
+    )
+
+
+RULE = Rule(
+    code="ordinary-text-special",
+    severity="warning",
+    needs="config",
+    finds=("Whitespace, a single character or a plain word that is a special token or has a role."),
+    why="Decoding with `skip_special_tokens=True` deletes it from ordinary text.",
+    fix="Unflags it. If it is the pad token, picks another pad first.",
+    detect=detect,
+)

@@ -1,0 +1,34 @@
+from tokview.checks.pad_choice import pad_fix
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.phrases import quote
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    pad = state.roles.get("pad_token")
+    if not pad or pad != state.roles.get("eos_token") or "Whisper" in subject.snapshot.class_name:
+        return None
+    return Problem(
+        f"{quote(pad)} is both pad and eos. A collator that masks padding by id hides eos too, "
+        "so a fine-tune never learns to stop.",
+        pad_fix(state),
+        f"pad_token_id == eos_token_id == {state.id_of(pad)}"
+        if state.id_of(pad) is not None
+        else "",
+        [state.id_of(pad)],
+    )
+
+
+RULE = Rule(
+    code="pad-is-eos",
+    severity="warning",
+    needs="config",
+    finds="The same token as `pad_token` and `eos_token`.",
+    why=(
+        "Collators that mask padding by id also hide every eos from the loss, so a fine-tuned"
+        " model never learns to stop. Whisper is left out: its decoder pads with eos by "
+        "design."
+    ),
+    fix="Uses an existing pad-like token, else a free slot, else a new token.",
+    detect=detect,
+)

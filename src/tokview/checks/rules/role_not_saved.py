@@ -1,0 +1,36 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.add import Add
+from tokview.edits.base import Edit
+from tokview.edits.set_role import SetRole
+from tokview.phrases import joined, quote
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    roles = {role: text for role, text in state.roles.items() if role in state.unsaved}
+    if not roles:
+        return None
+    missing = tuple(text for text in roles.values() if text and state.id_of(text) is None)
+    edits: list[Edit] = [Add(missing)] if missing else []
+    edits += [SetRole(role, text or None) for role, text in roles.items()]
+    is_ordinary = any(state.id_of(text) not in (None, *state.added) for text in roles.values())
+    return Problem(
+        f"{joined(roles)} will be lost on save: set as a plain attribute, a role is not written "
+        "by save_pretrained.",
+        None
+        if is_ordinary
+        else fix("Make it a role" if len(roles) == 1 else "Make them roles", *edits),
+        joined(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
+        list(map(state.id_of, roles.values())),
+    )
+
+
+RULE = Rule(
+    code="role-not-saved",
+    severity="error",
+    needs="vocabulary",
+    finds='A role set as a plain attribute, as in `tok.audio_token = "<audio>"`.',
+    why="`save_pretrained` does not write it, so it is gone after a reload.",
+    fix="Makes it a real role.",
+    detect=detect,
+)

@@ -1,0 +1,37 @@
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.hf import calls
+from tokview.phrases import quote
+
+
+def detect(subject: Subject) -> Problem | None:
+    state = subject.state
+    if not state.spelling.byte_alphabet:
+        return None
+    suspects = [id_ for id_, token in state.added.items() if not token.text.isascii()]
+    decoded = {id_: calls.decode(subject.snapshot, [id_]) for id_ in suspects}
+    broken = [id_ for id_, text in decoded.items() if text.strip() != state.added[id_].text.strip()]
+    if not broken:
+        return None
+    text = state.added[broken[0]].text
+    return Problem(
+        f"{subject.name(broken)} decodes to other text, because the byte-level decoder reads its "
+        "letters as bytes. Rename it to ASCII, or remove it.",
+        evidence=f"{quote(text)} decodes as {decoded[broken[0]]!a}",
+        ids=broken,
+        sample=text,
+    )
+
+
+RULE = Rule(
+    code="token-round-trip",
+    severity="warning",
+    needs="vocabulary",
+    finds=(
+        "An added token that does not decode to itself, such as `Müsli` on a byte-level tokenizer."
+    ),
+    why="The byte-level decoder takes its letters for bytes, so generated text is corrupted.",
+    fix=(
+        "None: no flag changes how the decoder reads it. Rename the token to ASCII, or remove it."
+    ),
+    detect=detect,
+)

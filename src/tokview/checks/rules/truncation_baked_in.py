@@ -1,0 +1,35 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.tidy import ClearTruncation
+from tokview.phrases import count, joined
+
+
+def detect(subject: Subject) -> Problem | None:
+    truncation, padding = subject.state.truncation, subject.state.padding
+    if not truncation and not padding:
+        return None
+    effects = (
+        [f"cut every input at {count(truncation['max_length'], 'token')}"] if truncation else []
+    )
+    effects += [f"pad to {padding['length'] or 'the longest in a batch'}"] if padding else []
+    return Problem(
+        f"Saved now, tokenizer.json would make other runtimes {joined(effects)}.",
+        fix("Clear it", ClearTruncation()),
+        f"truncation={truncation}, padding={padding}",
+    )
+
+
+RULE = Rule(
+    code="truncation-baked-in",
+    severity="warning",
+    needs="vocabulary",
+    finds=(
+        "Truncation or padding left in the backend by an earlier call, such as `tok(text, "
+        "truncation=True)`."
+    ),
+    why=(
+        "It is saved into `tokenizer.json`. transformers ignores it, but other runtimes then "
+        "cut or pad every input."
+    ),
+    fix="Clears it.",
+    detect=detect,
+)

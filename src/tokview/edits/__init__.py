@@ -1,0 +1,1 @@
+"""One frozen dataclass an edit. Each turns a State into the next, or refuses."""

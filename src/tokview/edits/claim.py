@@ -1,0 +1,49 @@
+"""Puts new tokens into reserved slots, so that the vocabulary does not grow."""
+
+from dataclasses import dataclass, replace
+
+from tokview.edits.base import Edit
+from tokview.edits.rename import with_names
+from tokview.edits.token_lists import compact
+from tokview.edits.validation import check_new_names, listed
+from tokview.errors import EditError
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import Added, State
+from tokview.phrases import count, quote, quoted
+from tokview.vocab.slots import free_slots
+
+
+@dataclass(frozen=True)
+class Claim(Edit):
+    tokens: tuple[str, ...]
+
+    def apply(self, state: State, snapshot: Snapshot) -> State:
+        check_new_names(state, self.tokens)
+        fresh = self._fresh(state)
+        for text in fresh:
+            if (id_ := state.id_of(text)) is not None:
+                raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
+        if not fresh:
+            return state
+        asked_for = set(map(state.id_of, self.tokens))
+        slots = [id_ for id_ in free_slots(state) if id_ not in asked_for]
+        if len(slots) < len(fresh):
+            raise EditError(
+                f"This tokenizer has {count(len(slots), 'free slot')}, and the tokens need "
+                f"{len(fresh):,}. Append them with add() instead."
+            )
+        names = dict(zip(slots, fresh, strict=False))
+        new = with_names(state, names)
+        # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
+        added = {**new.added, **{id_: Added(text) for id_, text in names.items()}}
+        return replace(new, added=added, extras=listed(new, fresh))
+
+    def _fresh(self, state: State) -> list[str]:
+        return [text for text in dict.fromkeys(self.tokens) if text not in state.added_ids]
+
+    def describe(self, before: State, after: State) -> str:
+        fresh = self._fresh(before)
+        return f"Claim {count(len(fresh), 'free slot')} for {quoted(fresh)}"
+
+    def to_code(self) -> str:
+        return self._call("claim", compact(self.tokens))

@@ -1,0 +1,115 @@
+"""Changes settings and chat templates."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+from tokview.edits.base import Edit
+from tokview.edits.framing import SIDES, with_framing
+from tokview.edits.validation import check_bool
+from tokview.errors import EditError, InputError
+from tokview.hf.attributes import max_length_or_none
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import SETTINGS, State
+from tokview.limits import check_text
+from tokview.phrases import did_you_mean, joined, quote
+from tokview.templates import sandbox
+from tokview.templates.chats import unix_newlines
+
+_NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template")
+
+
+@dataclass(frozen=True)
+class Configure(Edit):
+    settings: Mapping[str, Any]
+
+    def apply(self, state: State, snapshot: Snapshot) -> State:
+        for name, value in self.settings.items():
+            if name == "chat_template":
+                state = replace(state, templates=_templates(value))
+            elif name in ("add_bos", "add_eos"):
+                state = _with_affix(state, name, value)
+            else:
+                state = _with_setting(state, name, value)
+        return state
+
+    def describe(self, before: State, after: State) -> str:
+        def phrase(name: str, value: Any) -> str:
+            if name == "chat_template":
+                return "the chat template" if after.templates else "no chat template"
+            return f"{name}={quote(value)}"
+
+        return "Set " + joined([phrase(*item) for item in self.settings.items()], most=8)
+
+    def to_code(self) -> str:
+        plain = {k: int(v) if _is_count(v) else v for k, v in self.settings.items()}
+        return self._call("configure", **plain)
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _with_setting(state: State, name: str, value: Any) -> State:
+    if name not in SETTINGS:
+        raise InputError(
+            f"{quote(name)} is not a setting.{did_you_mean(name, _NAMES)} "
+            f"The settings are {', '.join(_NAMES)}."
+        )
+    if name.endswith("_side"):
+        if value not in ("left", "right"):
+            raise InputError(f"{name} must be 'left' or 'right', not {quote(value)}.")
+        if name == "padding_side" and state.padding:
+            state = replace(state, padding={**state.padding, "direction": value})
+        if name == "truncation_side" and state.truncation:
+            state = replace(state, truncation={**state.truncation, "direction": value})
+    elif name != "model_max_length":
+        check_bool(name, value)
+    elif value is not None:
+        if not _is_count(value) or value < 1:
+            raise InputError(f"{name} must be a positive whole number or None, not {quote(value)}.")
+        value = max_length_or_none(int(value))
+    return replace(state, settings={**state.settings, name: value}, unsaved=state.unsaved - {name})
+
+
+def affix_obstacle(state: State, name: str) -> str | None:
+    """Why `add_bos` or `add_eos` cannot be turned on or off."""
+    role = f"{name.removeprefix('add_')}_token"
+    if state.pipeline is None and f"{name}_token" not in state.options:
+        return "This pure-Python tokenizer decides in its own code which special tokens it adds."
+    return f"{name} needs a {role}. Set that role first." if state.role_id(role) is None else None
+
+
+def _with_affix(state: State, name: str, wanted: Any) -> State:
+    check_bool(name, wanted)
+    if wanted == (state.adds_bos if name == "add_bos" else state.adds_eos):
+        return state
+    if reason := affix_obstacle(state, name):
+        raise EditError(reason)
+    if state.pipeline is None:
+        return replace(state, options={**state.options, f"{name}_token": wanted})
+    role = f"{name.removeprefix('add_')}_token"
+    id_, side, layout = state.role_id(role), SIDES[role], state.layout
+    assert id_ is not None
+    return with_framing(
+        state, layout.adding(side, id_) if wanted else layout.replacing(side, id_, None)
+    )
+
+
+def _templates(value: Any) -> dict[str, str]:
+    if not isinstance(value, str | Mapping | None):
+        raise InputError(
+            f"chat_template must be a str, a dict of them by name, or None; got {quote(value)}."
+        )
+    named = value if isinstance(value, Mapping) else {"default": value} if value else {}
+    for name, source in named.items():
+        if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,99}", name)):
+            raise InputError(
+                f"{quote(name)} cannot name a template, because it becomes a file name. "
+                "Use letters, digits, '_', '-' and '.'."
+            )
+        check_text("The chat template", source)
+        sandbox.render(source, None)
+    return {name: unix_newlines(source) for name, source in named.items()}

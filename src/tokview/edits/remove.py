@@ -1,0 +1,61 @@
+"""Removes added tokens from the end of the vocabulary."""
+
+from dataclasses import dataclass, replace
+
+from tokview.edits.base import Edit
+from tokview.edits.token_lists import compact
+from tokview.edits.validation import resolve, text_of
+from tokview.errors import EditError
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import State
+from tokview.phrases import count, joined, quote, quoted
+
+
+@dataclass(frozen=True)
+class Remove(Edit):
+    tokens: tuple[str | int, ...]
+
+    def apply(self, state: State, snapshot: Snapshot) -> State:
+        gone = {resolve(state, token): text_of(state, token) for token in self.tokens}
+        if not gone:
+            return state
+        for id_, text in gone.items():
+            if state.base.token(id_) is not None:
+                raise EditError(
+                    f"{quote(text)} (id {id_}) is part of the model's own vocabulary. Removing it "
+                    "would move other ids or leave a gap; rename it instead."
+                )
+        first = min(gone)
+        if later := [t.text for i, t in state.added.items() if i > first and i not in gone]:
+            raise EditError(
+                f"Removing {quote(gone[first])} (id {first}) would move the ids of "
+                f"{count(len(later), 'later token')}: {quoted(later)}. Remove those too, or "
+                "rename this one instead."
+            )
+        for id_, text in gone.items():
+            self._check_unused(state, id_, text)
+        texts = set(gone.values())
+        return replace(
+            state,
+            added={id_: token for id_, token in state.added.items() if id_ not in gone},
+            extras=tuple(text for text in state.extras if text not in texts),
+            padding=None if state.padding and state.padding["pad_id"] in gone else state.padding,
+        )
+
+    def _check_unused(self, state: State, id_: int, text: str) -> None:
+        if roles := state.roles_by_id.get(id_):
+            raise EditError(f"{quote(text)} is the {joined(roles)}. Clear or move the role first.")
+        if id_ in state.layout.ids:
+            raise EditError(f"The post-processor adds {quote(text)} to every text.")
+        if not self.force and any(text in source for source in state.templates.values()):
+            raise EditError(
+                f"The chat template uses {quote(text)}, which would then split into pieces. "
+                "Change the template first, or pass force=True.",
+                remedy="force",
+            )
+
+    def describe(self, before: State, after: State) -> str:
+        return f"Remove {quoted([text_of(before, token) for token in self.tokens])}"
+
+    def to_code(self) -> str:
+        return self._call("remove", compact(self.tokens))

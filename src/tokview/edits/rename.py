@@ -1,0 +1,120 @@
+"""Gives tokens new names everywhere that the old ones live, keeping their ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import jinja2
+
+from tokview.edits.base import Edit
+from tokview.edits.validation import check_new_names, listed, needs_promotion, resolve, text_of
+from tokview.errors import EditError, TemplateError
+from tokview.hf.post_processor import with_layout
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import Added, State
+from tokview.phrases import quote, quoted
+from tokview.templates import chats, sandbox
+from tokview.templates.renaming import rename_in_template, renamer
+from tokview.vocab.rows import row
+from tokview.vocab.slots import is_placeholder
+
+
+@dataclass(frozen=True)
+class Rename(Edit):
+    token: str | int
+    new: str
+    promote: bool = False
+
+    def apply(self, state: State, snapshot: Snapshot) -> State:
+        id_, old = resolve(state, self.token), text_of(state, self.token)
+        check_new_names(state, [self.new])
+        if self.new == old:
+            return state
+        if (holder := state.id_of(self.new)) is not None:
+            raise EditError(
+                f"{quote(self.new)} already exists, with id {holder}. Two ids cannot share a name."
+            )
+        renamed = with_names(state, {id_: self.new})  # First, as a merge piece has no way out.
+        if id_ not in state.added and not (self.promote or is_placeholder(old)):
+            raise needs_promotion(old, id_)
+        return with_renamed_templates(state, renamed, {old: self.new}, self.force)
+
+    def describe(self, before: State, after: State) -> str:
+        old, id_ = text_of(before, self.token), resolve(before, self.token)
+        return f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
+
+    def to_code(self) -> str:
+        token = self.token if isinstance(self.token, str) else int(self.token)
+        return self._call("rename", token, self.new, **({"promote": True} if self.promote else {}))
+
+
+def with_names(state: State, names: Mapping[int, str]) -> State:
+    """Everything but the templates. A token that was not an added one becomes special."""
+    renames = {state.token(id_) or "": new for id_, new in names.items()}
+    for id_ in names.keys() - state.added.keys():
+        token = row(state, id_)
+        if token.kind == "byte" or (state.base.kind == "BPE" and len(token.token) == 1):
+            raise EditError(
+                f"{quote(token.token)} is one of the bytes or letters that BPE merges start from. "
+                "Without it, some text could not be encoded."
+            )
+    in_base = {id_: new for id_, new in names.items() if state.base.token(id_) is not None}
+    added = {id_: state.added.get(id_, Added(""))._replace(text=new) for id_, new in names.items()}
+    new = replace(
+        state,
+        base=state.base.renamed(in_base) if in_base else state.base,
+        added=dict(sorted({**state.added, **added}.items())),
+        roles={role: renames.get(text, text) for role, text in state.roles.items()},
+        extras=tuple(renames.get(text, text) for text in state.extras),
+    )
+    new = replace(new, extras=listed(new, [names[i] for i in names if i not in state.added]))
+    if state.pipeline and state.layout.ids & names.keys():
+        stage = with_layout(state.pipeline.post_processor, state.layout, new.token)
+        new = replace(new, pipeline=replace(state.pipeline, post_processor=stage))
+    if state.padding and state.padding["pad_id"] in names:
+        new = replace(new, padding={**state.padding, "pad_token": names[state.padding["pad_id"]]})
+    return new
+
+
+def with_renamed_templates(
+    old: State, new: State, renames: Mapping[str, str], force: bool
+) -> State:
+    templates = {}
+    for name, source in old.templates.items():
+        try:
+            templates[name] = rename_in_template(source, renames, old.added_ids)
+        except jinja2.TemplateSyntaxError as error:
+            if not force and any(text in source for text in renames):
+                raise EditError(
+                    f"The chat template {quote(name)} uses {quoted(renames)} but does not parse "
+                    f"(line {error.lineno}: {error.message}). Mend it first, or pass force=True "
+                    "to leave it as it is.",
+                    remedy="force",
+                ) from None
+            templates[name] = source
+    new = replace(new, templates=templates)
+    if not force:
+        for name in templates:
+            _check_chats_keep_their_ids(name, old, new, renames)
+    return new
+
+
+def _check_chats_keep_their_ids(
+    name: str, old: State, new: State, renames: Mapping[str, str]
+) -> None:
+    """Catches a template that builds the name from parts, as in '<|' + role + '|>'."""
+    before, after = (
+        sandbox.render_each(s.templates[name], [chats.variables(s, chat) for chat in chats.SAMPLES])
+        for s in (old, new)
+    )
+    rename = renamer(renames, old.added_ids)
+    for was, now in zip(before, after, strict=True):
+        if isinstance(was, TemplateError) or rename(was) == now:
+            continue
+        if isinstance(now, str) and not any(text in was for text in renames):
+            continue  # Only a clock in the template moved on.
+        raise EditError(
+            f"The chat template {quote(name)} would not follow the rename: it builds "
+            f"{quoted(renames)} from parts or depends on its spelling, so chats would get other "
+            "ids. Pass force=True, then change the template yourself.",
+            remedy="force",
+        )

@@ -1,0 +1,82 @@
+"""Brings a model in line with the tokenizer. The only edit that leaves the tokenizer alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokview.edits.base import Edit
+from tokview.edits.validation import resolve
+from tokview.errors import EditError, InputError
+from tokview.hf import calls
+from tokview.hf.model import ModelFacts, model_facts
+from tokview.hf.model_change import ModelChange
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import State
+from tokview.limits import MAX_TOKEN_ID, check_limit, check_text
+from tokview.phrases import count, joined, quote
+
+IdValue = int | list[int] | None
+
+
+@dataclass(frozen=True)
+class SyncModel(Edit):
+    init: Mapping[str | int, str | None] = field(default_factory=dict)
+    pad_to_multiple_of: int | None = None
+
+    def apply(self, state: State, snapshot: Snapshot) -> State:
+        return state
+
+    def describe(self, before: State, after: State) -> str:
+        return "Sync the model"
+
+    def to_code(self) -> str:
+        options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
+        if self.pad_to_multiple_of:
+            options["pad_to_multiple_of"] = self.pad_to_multiple_of
+        return self._call("sync_model", **options)
+
+    def plan(self, model: Any, snapshot: Snapshot) -> tuple[ModelChange | None, str]:
+        """The change, not yet made, and its description. None if the model is in step."""
+        if model is None:
+            raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+        facts, state = model_facts(model), snapshot.state
+        multiple = 1 if self.pad_to_multiple_of is None else self.pad_to_multiple_of
+        if type(multiple) is not int or multiple < 1:
+            raise InputError(f"pad_to_multiple_of must be a positive int, not {quote(multiple)}.")
+        state.base.exact_span()
+        rows = -(-max(facts.rows, state.span) // multiple) * multiple
+        check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
+        resets = {
+            resolve(state, token): _phrase_ids(snapshot, token, phrase, facts.rows)
+            for token, phrase in self.init.items()
+        }
+        ids = id_updates(facts, state)
+        done = [f"grow from {facts.rows:,} to {rows:,} rows"] if rows > facts.rows else []
+        done += [f"reset {count(len(resets), 'row')}"] if resets else []
+        if ids:
+            done.append(f"set {joined(dict.fromkeys(f'{role}_id' for _, role in ids))}")
+        return (ModelChange(model, rows, ids, resets) if done else None), ", ".join(done)
+
+
+def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: Any, rows: int) -> list[int] | None:
+    if phrase is None:
+        return None
+    check_text(f"The phrase for {quote(token)}", phrase)
+    ids = calls.encode(snapshot, phrase, add_special_tokens=False).ids
+    if not ids or max(ids) >= rows:
+        problem = "has a token with no row yet" if ids else "has no tokens"
+        raise EditError(f"The phrase {quote(phrase)} for {quote(token)} {problem}.")
+    return ids
+
+
+def id_updates(facts: ModelFacts, state: State) -> dict[tuple[str, str], IdValue]:
+    """The ids to write. A role that the tokenizer lacks is left as the model has it."""
+    updates: dict[tuple[str, str], IdValue] = {}
+    for (where, role), has in facts.ids.items():
+        wanted = state.role_id(role)
+        present = list(has) if isinstance(has, list | tuple) else [] if has is None else [has]
+        if wanted is None or wanted in present:
+            continue
+        keeps_stops = role == "eos_token" and (where == "generation_config" or len(present) > 1)
+        updates[where, role] = [wanted, *present] if keeps_stops and present else wanted
+    return updates

@@ -1,0 +1,82 @@
+"""The ways of writing many tokens at once: a list, a range, pasted lines."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from tokview.errors import InputError
+from tokview.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
+from tokview.phrases import quote
+
+_RANGE = re.compile(r"\{([0-9]{1,12})\.\.([0-9]{1,12})\}")
+_NUMBER = re.compile(r"(.*?)([0-9]{1,12})([^0-9]*)", re.DOTALL)
+_TOO_MANY = "The number of tokens in one edit"
+
+
+def expand_range(text: str) -> list[str]:
+    """'<a{0..2}>' is three tokens, both ends included; '{00..10}' pads with zeros."""
+    found = _RANGE.search(text)
+    if not found:
+        return [text]
+    before, after = text[: found.start()], text[found.end() :]
+    if _RANGE.search(after):
+        raise InputError(f"{quote(text)} has more than one range; use one line for each.")
+    first, last = int(found[1]), int(found[2])
+    check_limit(_TOO_MANY, abs(last - first) + 1, MAX_TOKENS_PER_EDIT)
+    check_limit("The length of a token", len(before + after), MAX_TOKEN_CHARS)
+    width = len(found[1]) if found[1].startswith("0") else 0
+    step = 1 if last >= first else -1
+    return [f"{before}{n:0{width}}{after}" for n in range(first, last + step, step)]
+
+
+def parse_tokens(text: str) -> list[str]:
+    """Tokens from pasted lines.
+
+    Blank lines and the space around a token are dropped, and ranges are expanded. A line in
+    double quotes is a JSON string, which is how to write a token such as "\\n" or " x".
+    """
+    tokens: list[str] = []
+    for line in re.split(r"\r\n|\r|\n", text):
+        if line := line.strip(" \t\ufeff\xa0"):
+            tokens += _quoted(line) or expand_range(line)
+            check_limit(_TOO_MANY, len(tokens), MAX_TOKENS_PER_EDIT)
+    return tokens
+
+
+def _quoted(line: str) -> list[str] | None:
+    try:
+        return [json.loads(line)] if line[0] == line[-1] == '"' else None
+    except ValueError:
+        return None
+
+
+def as_tokens(tokens: Any) -> tuple[Any, ...]:
+    """One token or many. Only a lone string is read as a range; a list's items are literal."""
+    if isinstance(tokens, str):
+        return tuple(expand_range(tokens))
+    if isinstance(tokens, set | frozenset | Mapping):
+        raise InputError(
+            f"Pass tokens as a list, not a {type(tokens).__name__}: their order decides their ids."
+        )
+    if isinstance(tokens, bytes) or not isinstance(tokens, Iterable):
+        return (tokens,)
+    listed = []
+    for token in tokens:
+        listed.append(token)
+        if len(listed) > MAX_TOKENS_PER_EDIT:
+            size = len(tokens) if isinstance(tokens, Sequence) else len(listed)
+            check_limit(_TOO_MANY, size, MAX_TOKENS_PER_EDIT)
+    # numpy's str_ and int64 would put their own names into the generated code.
+    return tuple(t.item() if type(t) is not str and hasattr(t, "item") else t for t in listed)
+
+
+def compact(tokens: Sequence[Any]) -> Any:
+    """What to write in generated code: a range if the tokens are one, else a list."""
+    ends = [_NUMBER.fullmatch(str(t)[:200]) for t in (tokens[0], tokens[-1])] if tokens else []
+    if len(tokens) > 3 and ends[0] and ends[1]:
+        pattern = f"{ends[0][1]}{{{ends[0][2]}..{ends[1][2]}}}{ends[0][3]}"
+        plausible = abs(int(ends[1][2]) - int(ends[0][2])) + 1 == len(tokens)
+        if plausible and len(_RANGE.findall(pattern)) == 1 and expand_range(pattern) == [*tokens]:
+            return pattern
+    return list(tokens)

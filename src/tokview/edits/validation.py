@@ -1,0 +1,78 @@
+"""The refusals that several edits share."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tokview.errors import EditError, InputError
+from tokview.hf.pipeline import normalized
+from tokview.hf.state import FLAGS, State
+from tokview.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
+from tokview.phrases import did_you_mean, quote
+
+
+def check_new_names(state: State, texts: Sequence[str]) -> None:
+    try:
+        "".join(texts).encode()
+    except (TypeError, UnicodeEncodeError):
+        for at, text in enumerate(texts, 1):
+            check_unicode(f"Token {at}", text)
+    if "" in texts:
+        raise EditError(
+            f"Token {texts.index('') + 1} of {len(texts)} is the empty token ''. It would get no "
+            "id, and put None in all_special_ids."
+        )
+    check_limit("The length of a token", max(map(len, texts), default=0), MAX_TOKEN_CHARS)
+    if "" in (after := normalized(state.pipeline, list(texts))):
+        raise EditError(
+            f"{quote(texts[after.index('')])} is empty once the tokenizer's normalizer has run. "
+            "Such a token can make all text split letter by letter."
+        )
+
+
+def resolve(state: State, token: Any) -> int:
+    """The id of an existing token, given as its text or its id."""
+    if isinstance(token, str):
+        check_unicode("The token", token)
+        if (id_ := state.id_of(token)) is None:
+            hint = did_you_mean(token, state.added_ids)
+            raise EditError(f"{quote(token)} is not in the vocabulary.{hint or ' Add it first.'}")
+        return id_
+    if isinstance(token, bool) or not hasattr(token, "__index__"):
+        raise InputError(f"A token is a str or an id, not {type(token).__name__}: {quote(token)}.")
+    if state.token(id_ := operator.index(token)) is None:
+        raise EditError(f"No token has id {id_}; the ids end at {state.span - 1}.")
+    return id_
+
+
+def text_of(state: State, token: Any) -> str:
+    return state.token(resolve(state, token)) or ""
+
+
+def check_flags(flags: Mapping[str, Any]) -> None:
+    for name, value in flags.items():
+        if name not in FLAGS:
+            raise InputError(
+                f"{quote(name)} is not a flag. The flags are {', '.join(FLAGS)}."
+                + did_you_mean(name, FLAGS)
+            )
+        check_bool(name, value)
+
+
+def check_bool(name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be True or False, not {quote(value)}.")
+
+
+def needs_promotion(text: str, id_: int) -> EditError:
+    return EditError(
+        f"{quote(text)} is an ordinary token (id {id_}). Making it an added token changes how "
+        "all text that contains it is split. Pass promote=True if you mean that.",
+        remedy="promote",
+    )
+
+
+def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
+    """The extras with `texts` appended, so that `all_special_tokens` has them."""
+    known = {*state.extras, *state.roles.values()}
+    return (*state.extras, *(text for text in texts if text not in known))

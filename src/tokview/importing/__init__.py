@@ -1,0 +1,1 @@
+"""Token lists in files: reading them, and planning the edit that adds them."""

@@ -1,0 +1,75 @@
+"""Tells which format a token file is in, and reads it."""
+
+import re
+from pathlib import PurePath
+
+from tokview.edits.token_lists import parse_tokens
+from tokview.errors import InputError
+from tokview.files import decode_text, parse_json
+from tokview.hf.state import Added
+from tokview.importing.json_lists import read_json_listing
+from tokview.importing.listing import Listing
+from tokview.importing.tables import find_header, read_table
+from tokview.phrases import quote
+
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
+_MARKER = re.compile(r"[<\[].*[>\]]|>>.*<<", re.DOTALL)
+
+
+def read_listing(name: str, data: bytes) -> Listing:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
+    text, encoding = decode_text(name, data)
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".json" or _STARTS_AS_JSON.match(text):
+        listing = read_json_listing(name, parse_json(name, text))
+    else:
+        text = re.sub(r"\r+\n?", "\n", text)
+        header = find_header(name, text)
+        has_columns = header is not None and len(header.cells) > 1
+        if suffix in (".csv", ".tsv") or has_columns:
+            listing = read_table(name, text, header)
+            _refuse_a_title(listing, has_header=header is not None)
+        else:
+            listing = _read_lines(name, text)
+    if encoding == "cp1252":
+        listing.notes.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
+    if not listing.tokens:
+        raise InputError(f"{name} lists no tokens.")
+    return listing
+
+
+def _read_lines(name: str, text: str) -> Listing:
+    listing, tokens = Listing(name), parse_tokens(text)
+    if tabbed := next((line for line in text.split("\n") if "\t" in line.strip()), None):
+        raise InputError(
+            f"{name} has a tab inside the line {quote(tabbed)}. For columns, start the file with "
+            'the header token and role; for a token with a tab, write it as "a\\tb".'
+        )
+    # A header is dropped only above markers; among ordinary words, "token" may be one of them.
+    heads = [at for at, token in enumerate(tokens[:20]) if token.lower() in ("token", "tokens")]
+    if heads and all(_MARKER.fullmatch(token) for token in tokens[heads[-1] + 1 :]):
+        above = tokens[: heads[-1]]
+        if tokens[heads[-1] + 1 :] and not any(map(_MARKER.fullmatch, above)):
+            tokens = tokens[heads[-1] + 1 :]
+    for token in tokens:
+        listing.add(Added(token))
+    _refuse_a_title(listing, has_header=False)
+    return listing
+
+
+def _refuse_a_title(listing: Listing, *, has_header: bool) -> None:
+    """Among tokens without spaces, a phrase at either end is more likely a title or a footer."""
+    tokens = list(listing.tokens)
+    phrases = [t for t in tokens if " " in t.strip() and not _MARKER.fullmatch(t)]
+    at_an_end = tokens[-1:] if has_header else tokens[:1] + tokens[-1:]
+    others = [token for token in tokens if token not in set(phrases[:4])]
+    if not 0 < len(phrases) <= 3 or not others:
+        return
+    among_markers = 2 * sum(bool(_MARKER.fullmatch(token)) for token in others) >= len(others)
+    suspect = next((phrase for phrase in phrases if phrase in at_an_end), None)
+    if suspect and (among_markers or suspect.startswith("#") or suspect.endswith(":")):
+        raise InputError(
+            f"{listing.name}: {quote(suspect)} looks like a title or a comment, not a token. "
+            "Delete that line, or use a JSON list if it is a token."
+        )

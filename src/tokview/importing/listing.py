@@ -1,0 +1,35 @@
+"""What a file lists, whatever its format."""
+
+from dataclasses import dataclass, field
+
+from tokview.errors import InputError
+from tokview.hf.state import Added
+from tokview.phrases import quote
+
+
+@dataclass
+class Listing:
+    name: str
+    tokens: dict[str, Added] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    #: The ids that the file gives. They are compared with the outcome, not enforced.
+    ids: dict[str, int] = field(default_factory=dict)
+    #: Whatever was skipped or assumed, so that nothing is silent.
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, token: Added, role: str | None = None) -> None:
+        if not token.text:
+            note = f"{self.name} lists the empty string{f' as {role}' if role else ''}; it was left out."
+            self.notes += [note] * (note not in self.notes)
+            return
+        self.tokens.setdefault(token.text, token)
+        if role and self.roles.setdefault(role, token.text) != token.text:
+            raise InputError(
+                f"{self.name} gives {role} to both {quote(self.roles[role])} and {quote(token.text)}."
+            )
+
+
+def role_name(cell: str) -> str:
+    """'audio' and 'Audio_Token' both mean `audio_token`."""
+    name = "_".join(cell.lower().split())
+    return name if name.endswith("_token") else f"{name}_token"

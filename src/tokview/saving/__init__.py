@@ -1,0 +1,1 @@
+"""Stage, verify, commit."""

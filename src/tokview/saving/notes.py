@@ -1,0 +1,98 @@
+"""What the user should know about a save that succeeded."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tokview.compare.drift import drift_from_file
+from tokview.edits.sync_model import id_updates
+from tokview.errors import InputError
+from tokview.files import read_json
+from tokview.hf.model import ID_ROLES, ModelFacts, model_facts
+from tokview.hf.reloading import has_foreign_class
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import STANDARD_ROLES, State
+from tokview.hf.versions import HAS_CUSTOM_ROLES, V5
+from tokview.phrases import joined
+
+
+def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -> list[str]:
+    notes = [*_tokenizer_notes(snapshot, generic), *_folder_notes(snapshot.state, folder)]
+    if model is not None and (gaps := _gaps(model_facts(model), snapshot.state)):
+        notes.insert(
+            0,
+            f"The attached model is out of step: {gaps}. Call sync_model(), then "
+            "model.save_pretrained(); tokview does not write weights.",
+        )
+    return notes
+
+
+def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
+    state = snapshot.state
+    if drift := drift_from_file(snapshot):
+        yield (
+            f"The saved {joined(drift.stages)} differs from that in the tokenizer.json that this "
+            f"was loaded from. {drift.evidence} To keep the file's, load it with "
+            "PreTrainedTokenizerFast.from_pretrained and edit that."
+        )
+    if custom := [role for role in state.roles if role not in STANDARD_ROLES]:
+        this = "" if HAS_CUSTOM_ROLES else ", which is the one installed,"
+        yield (
+            f"transformers 4.45{this} has no custom roles: it loads the tokens of "
+            f"{joined(custom)}, but not those attributes. Later versions load both."
+        )
+    if state.truncation or state.padding:
+        what = joined(name for name in ("truncation", "padding") if getattr(state, name))
+        yield (
+            f"tokenizer.json has {what} baked in from an earlier call. transformers ignores it, "
+            "but other runtimes apply it to every input. clear_truncation() removes it."
+        )
+    if generic and not snapshot.is_generic:
+        yield f"It loads as PreTrainedTokenizerFast, without the methods of {snapshot.class_name}."
+    elif has_foreign_class(snapshot):
+        yield f"It was verified with {snapshot.class_name}, the class that is already loaded."
+    elif state.pipeline is None:
+        yield "The flags of a pure-Python tokenizer's special tokens differ by transformers version."
+    elif not snapshot.is_generic and not V5:
+        yield (
+            f"transformers 5 rebuilds the pipeline of {snapshot.class_name} when it loads, and may "
+            "treat whitespace or added BOS and EOS differently. generic_class=True prevents that."
+        )
+
+
+def _folder_notes(state: State, folder: Path) -> Iterator[str]:
+    rows = state.span
+    ids: dict[tuple[str, str], Any] = {}
+    for name in ("config.json", "generation_config.json"):
+        config = _json_object(folder / name)
+        text = config.get("text_config")
+        config |= text if isinstance(text, dict) else {}
+        rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else rows
+        # A missing id is normal in a file; only a contradiction is worth a note.
+        ids |= {(name, r): config[f"{r}_id"] for r in ID_ROLES if config.get(f"{r}_id") is not None}
+    if gaps := _gaps(ModelFacts("", rows, ids), state):
+        yield (
+            f"The model in this folder is out of step: {gaps}. Attach it with model=, call "
+            "sync_model(), then model.save_pretrained() into this folder."
+        )
+    template = _json_object(folder / "chat_template.json").get("chat_template")
+    if template and template != state.templates.get("default"):
+        yield "chat_template.json, which a processor reads, has another template and was left alone."
+
+
+def _json_object(path: Path) -> dict[str, Any]:
+    try:
+        value = read_json(path)
+    except InputError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _gaps(facts: ModelFacts, state: State) -> str:
+    gaps = []
+    if facts.rows < state.span:
+        gaps.append(f"it has {facts.rows:,} embedding rows (vocab_size) for {state.span:,} tokens")
+    for where, role in id_updates(facts, state):
+        if (has := facts.ids[where, role]) is not None:
+            gaps.append(f"{where} has {role}_id {has}, not {state.role_id(role)}")
+    return "; ".join(gaps)

@@ -1,0 +1,1 @@
+"""One live tokenizer over time: its lock, revision, history and subscribers."""

@@ -1,0 +1,51 @@
+"""The history as a Python script."""
+
+from collections.abc import Iterator, Sequence
+
+from tokview.compare.differences import differences
+from tokview.edits.sync_model import SyncModel
+from tokview.hf.attributes import EXTRAS_ATTRIBUTE
+from tokview.session.history import Step
+
+
+def to_code(steps: Sequence[Step]) -> str:
+    edits = [part for step in steps if step.edit for part in step.edit.parts()]
+    model = ", model=model" if any(isinstance(edit, SyncModel) for edit in edits) else ""
+    body = [line for s in steps for line in ([s.edit.to_code()] if s.edit else _outside(s))]
+    imports = ["from tokenizers import AddedToken"] * any(s.startswith("tok.add_") for s in body)
+    imports.append("from tokview import Workbench")
+    return "\n".join([*imports, "", f"bench = Workbench(tok{model})", *body, ""])
+
+
+def _outside(step: Step) -> Iterator[str]:
+    """Plain transformers calls. What has none stops the script, rather than replay wrongly."""
+    old, new = step.before.state, step.after.state
+    yield "# Changed outside tokview:"
+    changed = [token for id_, token in new.added.items() if old.added.get(id_) != token]
+    if changed:
+        yield "tok.add_tokens(["
+        for token in changed:
+            flags = "".join(f", {flag}={on}" for flag, on in token.flags().items())
+            yield f"    AddedToken({token.text!r}{flags}),"
+        yield "])"
+    for role in {**old.roles, **new.roles}:
+        if (text := new.roles.get(role)) != old.roles.get(role):
+            yield (
+                f"tok.{role} = {text!r}"
+                if role.isidentifier()
+                else f"setattr(tok, {role!r}, {text!r})"
+            )
+    if new.extras != old.extras:
+        yield f"tok.{EXTRAS_ATTRIBUTE} = {list(new.extras)!r}"
+    for name, value in new.settings.items():
+        if value != old.settings[name]:
+            yield f"tok.{name} = {'int(1e30)' if value is None else repr(value)}"
+    for name, value in new.options.items():
+        if value != old.options.get(name) and name.isidentifier():
+            yield f"tok.{name} = {value!r}"
+    if new.templates != old.templates:
+        lone = set(new.templates) <= {"default"}
+        yield f"tok.chat_template = {new.templates.get('default') if lone else new.templates!r}"
+    changes = differences(step.before, step.after, probes=False)
+    if rest := [c for c in changes if c.area in ("removed", "renamed", "moved", "pipeline")]:
+        yield f"raise NotImplementedError({f'Repeat this change here: {rest[0]}'!r})"
