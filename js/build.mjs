@@ -1,0 +1,30 @@
+// Builds the one bundle that the Python package ships. With --check, compares it instead.
+import { readFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const BUNDLE = "../src/tokview/widgets/static/widget.js";
+// anywidget sends the bundle with every widget.
+const MOST_BYTES = 120_000;
+
+async function text(options) {
+  const result = await build({ bundle: true, minify: true, write: false, ...options });
+  return result.outputFiles[0].text;
+}
+
+const css = await text({ entryPoints: ["src/styles/index.css"], target: "chrome111" });
+const bundle = await text({
+  entryPoints: ["src/index.tsx"],
+  format: "esm",
+  target: "es2022",
+  define: { STYLES: JSON.stringify(css) },
+  banner: {
+    js: "// Generated from js/src by `make bundle`. Do not edit.\n// Includes Preact and Preact Signals: MIT licence, (c) Jason Miller and the Preact team.",
+  },
+});
+
+const size = Buffer.byteLength(bundle);
+if (size > MOST_BYTES) throw new Error(`The bundle is ${size} bytes; the limit is ${MOST_BYTES}.`);
+if (!process.argv.includes("--check")) writeFileSync(BUNDLE, bundle);
+else if (readFileSync(BUNDLE, "utf8") !== bundle)
+  throw new Error("Stale bundle: run `make bundle`.");
+console.log(`widget.js: ${size} bytes`);

@@ -1,0 +1,68 @@
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { Client, refusal } from "../protocol/client";
+import { MAX_QUERY_CHARS, type Summary, type VocabPage } from "../protocol/generated";
+import { type Model, Traits } from "./model";
+
+export type Tab = "Vocabulary" | "Special tokens" | "Playground" | "Checks" | "Changes";
+/** A new object each time, so that asking for the same token again is still a change. */
+export type Target = { id: number } | null;
+
+export function createHost(model: Model) {
+  const traits = new Traits(model);
+  const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & { others: number[] }>;
+  const client = new Client(model, () => summary.peek().revision);
+  const tab = signal<Tab>("Vocabulary");
+  const targets = { Vocabulary: signal<Target>(null), "Special tokens": signal<Target>(null) };
+  const text = traits.shared("text", "", (value) => !refusal(value));
+  const selected = traits.shared<number[]>("selected_ids", []);
+  const kind = model.get("_kind") as string;
+  return {
+    kind,
+    client,
+    summary,
+    /** Changes whenever an answer from the kernel may have. */
+    epoch: computed(() => [summary.value.revision, ...summary.value.others].join()),
+    /** Why nothing can be edited now. */
+    frozen: computed(() =>
+      client.status.value === "gone" ? "The kernel is gone." : summary.value.read_only,
+    ),
+    firstPage: traits.read<VocabPage | null>("_first_page", null),
+    height: traits.read("height", 520),
+    query: traits.shared("query", "", (v) => v.length <= MAX_QUERY_CHARS && !refusal(v)),
+    row: traits.shared("row", 0),
+    text,
+    selected,
+    tab,
+    targets,
+    /** Counts the times that another tab has sent a text to the playground. */
+    tried: signal(0),
+    hasTabs: kind === "TokenizerView",
+    open(where: keyof typeof targets, id: number): void {
+      selected.value = [id];
+      targets[where].value = { id };
+      tab.value = where;
+    },
+    tryText(sample: string): void {
+      text.value = sample;
+      this.tried.value += 1;
+      tab.value = "Playground";
+    },
+    dispose(): void {
+      traits.dispose();
+      client.dispose();
+    },
+  };
+}
+
+export type Host = ReturnType<typeof createHost>;
+export const HostContext = createContext<Host | null>(null);
+/** False inside a hidden tab, which keeps its state but asks the kernel nothing. */
+export const ActiveContext = createContext(true);
+
+export function useHost(): Host {
+  const host = useContext(HostContext);
+  if (!host) throw new Error("tokview: a panel was drawn outside its widget");
+  return host;
+}

@@ -1,0 +1,70 @@
+import { useHost } from "../host/context";
+import type { CheckFinding } from "../protocol/generated";
+import { useAction } from "../protocol/useAction";
+import type { Answer } from "../protocol/useRead";
+import { Pane } from "../ui/controls";
+import { Refusal } from "../ui/Refusal";
+
+export function Checks({ findings }: { findings: Answer<CheckFinding[]> }) {
+  const { data, stale } = findings;
+  return (
+    <Pane label="Findings" class="scroll" busy={stale}>
+      <Refusal of={findings} />
+      {!data?.length && !findings.error && (
+        <p class="empty">{data ? "No problems found." : "Checking…"}</p>
+      )}
+      <ul class="findings">
+        {data?.map((finding) => (
+          <Finding key={finding.code + finding.message} finding={finding} stale={stale} />
+        ))}
+      </ul>
+    </Pane>
+  );
+}
+
+function Finding({ finding, stale }: { finding: CheckFinding; stale: boolean }) {
+  const host = useHost();
+  const action = useAction();
+  const { code, severity, message, evidence, ids, sample, fix } = finding;
+  const cut = message.search(/\. [A-Z]/) + 1 || message.length;
+  return (
+    <li>
+      <span class={`pill ${severity}`}>{severity}</span>
+      <div class="grow wrap">
+        <strong>{message.slice(0, cut)}</strong>
+        <div class="muted">{message.slice(cut)}</div>
+        {evidence && <div class="mono evidence">{evidence}</div>}
+        <div class="line links">
+          <span class="mono muted">{code}</span>
+          {ids.map((id) => (
+            <button key={id} type="button" class="link" onClick={() => host.open("Vocabulary", id)}>
+              id {id}
+            </button>
+          ))}
+          {sample !== null && host.summary.value.can_encode && (
+            <button type="button" class="link" onClick={() => host.tryText(sample)}>
+              Try in playground
+            </button>
+          )}
+        </div>
+        {fix && (
+          <details>
+            <summary class="link">Preview the fix</summary>
+            <pre>{fix.code}</pre>
+          </details>
+        )}
+        <Refusal of={action} />
+      </div>
+      {fix && (
+        <button
+          type="button"
+          // A stale finding's fix may no longer be the one that is previewed.
+          disabled={stale || Boolean(host.frozen.value)}
+          onClick={() => action.run("fix", { code })}
+        >
+          {fix.label}
+        </button>
+      )}
+    </li>
+  );
+}

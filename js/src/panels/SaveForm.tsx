@@ -1,0 +1,103 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useHost } from "../host/context";
+import type { Saved } from "../protocol/generated";
+import { useAction } from "../protocol/useAction";
+import { useRead } from "../protocol/useRead";
+import { Line, Section } from "../ui/controls";
+import { Refusal } from "../ui/Refusal";
+
+export function SaveForm({ onClose }: { onClose(): void }) {
+  const { summary } = useHost();
+  const [path, setPath] = useState(summary.value.saved_to ?? "");
+  const [saved, setSaved] = useState<Saved | null>(null);
+  const action = useAction();
+  const destination = useRead("destination", path.trim() ? { path: path.trim() } : null);
+  const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
+  const form = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => form.current?.querySelector("input")?.focus(), []);
+
+  const save = () => {
+    setSaved(null);
+    action.run("save", { path: path.trim() }, setSaved);
+  };
+  const target = destination.data;
+  return (
+    <div
+      ref={form}
+      role="dialog"
+      aria-label="Save the tokenizer"
+      class="popover"
+      onKeyDown={(event) => event.key === "Escape" && onClose()}
+    >
+      <Section title="Folder">
+        <div class="line">
+          <Line
+            label="Folder"
+            class="grow mono"
+            placeholder="my-tokenizer"
+            value={path}
+            onInput={(value) => {
+              setPath(value);
+              setSaved(null);
+              action.clear();
+            }}
+            onEnter={save}
+          />
+          <button type="button" class="primary" aria-disabled={action.running} onClick={save}>
+            Save
+          </button>
+          <button type="button" onClick={onClose}>
+            Close
+          </button>
+        </div>
+      </Section>
+      <Refusal of={action.error ? action : destination} />
+      <div role="status" class="stack">
+        {action.running && (
+          <div class="line">
+            <progress aria-label="Saving" /> {action.progress ?? "Starting"}…
+          </div>
+        )}
+        {saved && <Report saved={saved} />}
+      </div>
+      {!saved && target && (
+        <div aria-busy={destination.stale}>
+          <div class="mono wrap">{target.folder}</div>
+          <div class="muted">
+            {target.replaces.length
+              ? `Replaces or removes ${target.replaces.join(", ")}. Other files stay as they are.`
+              : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
+          </div>
+        </div>
+      )}
+      {!path && <div class="muted">The files are reloaded and compared before they move in.</div>}
+      {errors.length > 0 && (
+        <Section title="Open errors">
+          {errors.map(({ code, message }) => (
+            <div key={code}>
+              <span class="pill error">{code}</span> {message}
+            </div>
+          ))}
+        </Section>
+      )}
+    </div>
+  );
+}
+
+function Report({ saved }: { saved: Saved }) {
+  return (
+    <>
+      <div>
+        <strong class="good">Saved and verified by reloading</strong>
+        <div class="mono wrap">{saved.folder}</div>
+        <div class="muted">Wrote {saved.written.join(", ")}.</div>
+        {saved.removed.length > 0 && <div class="muted">Removed {saved.removed.join(", ")}.</div>}
+      </div>
+      {saved.notes.map((note) => (
+        <div key={note} class="note">
+          {note}
+        </div>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,52 @@
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ActiveContext, useHost } from "../../host/context";
+import { Segmented } from "../../ui/controls";
+import { ChatMode } from "./ChatMode";
+import { CompareMode } from "./CompareMode";
+import { IdsMode } from "./IdsMode";
+import { TextMode } from "./TextMode";
+
+const MODES = ["Text", "Pair", "Chat", "Ids", "Compare"] as const;
+type Mode = (typeof MODES)[number];
+
+export function Playground() {
+  const host = useHost();
+  const active = useContext(ActiveContext);
+  const [mode, setMode] = useState<Mode>("Text");
+  const bar = useRef<HTMLDivElement>(null);
+  const chosen = useRef(mode);
+  useLayoutEffect(() => setMode("Text"), [host.tried.value]);
+  // Each mode has its own toolbar, so the focus follows to the new one.
+  useLayoutEffect(() => {
+    if (chosen.current === mode) return;
+    chosen.current = mode;
+    const pressed = ".panel:not([hidden]) > .toolbar > .segmented [aria-pressed=true]";
+    bar.current?.querySelector<HTMLElement>(`:scope > ${pressed}`)?.focus();
+  });
+  if (!host.summary.value.can_encode) {
+    return (
+      <p class="empty">A config file has no vocabulary to encode with. Open its whole folder.</p>
+    );
+  }
+  const modes = (
+    <Segmented label="Mode" options={MODES.map((m) => [m, m])} value={mode} onChange={setMode} />
+  );
+  const panels = [
+    [
+      mode === "Text" || mode === "Pair",
+      <TextMode key="text" modes={modes} paired={mode === "Pair"} />,
+    ],
+    [mode === "Chat", <ChatMode key="chat" modes={modes} />],
+    [mode === "Ids", <IdsMode key="ids" modes={modes} />],
+    [mode === "Compare", <CompareMode key="compare" modes={modes} />],
+  ] as const;
+  return (
+    <div ref={bar} class="panel">
+      {panels.map(([shown, panel], at) => (
+        <div key={at} class="panel" hidden={!shown}>
+          <ActiveContext.Provider value={active && shown}>{panel}</ActiveContext.Provider>
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+import { useHost } from "../../host/context";
+import { useAction } from "../../protocol/useAction";
+import { Area } from "../../ui/controls";
+import { Refusal } from "../../ui/Refusal";
+
+const MOST_NUMBERED_LINES = 2000;
+
+export function TemplateEditor(props: {
+  name: string;
+  source: string;
+  errorLine: number | null;
+  onInput(source: string): void;
+  onClose(): void;
+}) {
+  const { name, source } = props;
+  const frozen = useHost().frozen.value;
+  const action = useAction();
+  const lines = source.split("\n", MOST_NUMBERED_LINES);
+  const longest = Math.max(...lines.map((line) => line.length));
+  return (
+    <div class="section">
+      <div class="line">
+        <span class="caption grow">Template: {name}</span>
+        <button
+          type="button"
+          class="primary"
+          disabled={Boolean(frozen)}
+          title={frozen ?? undefined}
+          onClick={() => action.run("set_template", { name, source }, props.onClose)}
+        >
+          Apply
+        </button>
+        <button type="button" onClick={props.onClose}>
+          Discard
+        </button>
+      </div>
+      <div class="editor" style={{ "--columns": `${longest + 4}ch` }}>
+        <div aria-hidden="true" class="gutter">
+          {lines.map((_, at) => (
+            <div key={at} class={at + 1 === props.errorLine ? "error" : ""}>
+              {at + 1}
+            </div>
+          ))}
+        </div>
+        <Area
+          label="Chat template"
+          class="mono"
+          rows={Math.max(8, lines.length + 1)}
+          value={source}
+          onInput={props.onInput}
+        />
+      </div>
+      <Refusal of={action} />
+    </div>
+  );
+}

@@ -1,0 +1,65 @@
+import type { JSX } from "preact";
+import type { TraceToken, TraceView } from "../../protocol/generated";
+import { Glyphs } from "../../ui/Glyphs";
+
+const HUES = 5;
+const MEANINGS: Record<TraceToken["marks"][number], string> = {
+  inserted: "added by the post-processor",
+  cut: "cut by truncation",
+  padding: "padding",
+  unknown: "unknown token",
+  from_content: "control token from a message's content",
+  trained: "trained on",
+  untrained: "not trained on",
+};
+
+function endsLine(token: TraceToken): boolean {
+  const last = token.text.at(-1);
+  return typeof last === "string" && last.endsWith("\n");
+}
+
+/** The coloured tokens. `prefix` makes their element ids. */
+export function tokenChips(trace: TraceView, prefix: string, masks: boolean): JSX.Element[] {
+  const chip = (token: TraceToken, at: number) => {
+    const isHole = token.kind === "hole";
+    const look = token.kind === "special" || isHole ? token.kind : `hue${at % HUES}`;
+    return (
+      <span
+        key={at}
+        id={`${prefix}-${at}`}
+        role="option"
+        aria-selected={false}
+        data-tokens={at}
+        class={["token", look, ...token.marks].join(" ")}
+        title={[`id ${token.id}`, ...token.marks.map((mark) => MEANINGS[mark])].join(", ")}
+      >
+        {isHole ? token.id === -100 ? "ignored" : "no token" : <Glyphs text={token.text} />}
+        {masks && (
+          <span class="masks">
+            {token.sequence === null ? "–" : "AB"[token.sequence]} {token.type_id} {token.attention}
+          </span>
+        )}
+      </span>
+    );
+  };
+  const groups = new Map(trace.groups.map((group) => [group.first, group]));
+  const drawn: JSX.Element[] = [];
+  for (let at = 0; at < trace.tokens.length; at++) {
+    const [first, group] = [at, groups.get(at)];
+    at = group?.last ?? at;
+    const tokens = trace.tokens.slice(first, at + 1);
+    const chips = tokens.map((token, offset) => chip(token, first + offset));
+    if (group) {
+      drawn.push(
+        <span key={`group ${first}`} class="bytes">
+          <span aria-hidden="true">
+            <Glyphs text={group.text} />
+          </span>
+          {chips}
+        </span>,
+      );
+    } else drawn.push(...chips);
+    if (tokens.some(endsLine)) drawn.push(<span key={`break ${at}`} class="break" />);
+  }
+  return drawn;
+}

@@ -1,0 +1,78 @@
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
+import { useAction } from "../../protocol/useAction";
+import { Area, Select } from "../../ui/controls";
+import { Refusal } from "../../ui/Refusal";
+import { ImportFile } from "./ImportFile";
+
+type Way = "special" | "claim" | "plain";
+const WAYS: Array<[Way, string]> = [
+  ["special", "Append"],
+  ["claim", "Use free slots"],
+  ["plain", "Append, not special"],
+];
+
+export function AddTokens(props: { onAdded(id: number): void; children: ComponentChildren }) {
+  const frozen = Boolean(useHost().frozen.value);
+  const [lines, setLines] = useState("");
+  const [way, setWay] = useState<Way>("special");
+  const [file, setFile] = useState<File | null>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const action = useAction();
+  const add = () =>
+    action.run("add", { lines, claim: way === "claim", special: way !== "plain" }, ([first]) => {
+      setLines((typed) => (typed === lines ? "" : typed));
+      if (first !== undefined) props.onAdded(first);
+    });
+  return (
+    <>
+      <div class="toolbar top">
+        <Area
+          label="New tokens"
+          class="grow mono"
+          placeholder="New tokens, one a line, or <|audio_{0..4095}|>"
+          rows={Math.min(5, lines.split("\n", 5).length)}
+          value={lines}
+          disabled={frozen}
+          onInput={(value) => {
+            setLines(value);
+            action.clear();
+          }}
+          onSubmit={add}
+        />
+        <Select
+          label="Where they go"
+          options={WAYS}
+          value={way}
+          onChange={setWay}
+          disabled={frozen}
+        />
+        <button
+          type="button"
+          title="Ctrl+Enter"
+          disabled={frozen}
+          aria-disabled={action.running}
+          onClick={add}
+        >
+          Add
+        </button>
+        <button type="button" disabled={frozen} onClick={() => picker.current?.click()}>
+          Import…
+        </button>
+        <input
+          ref={picker}
+          type="file"
+          hidden
+          onChange={({ currentTarget: input }) => {
+            setFile(input.files?.[0] ?? null);
+            input.value = "";
+          }}
+        />
+        {props.children}
+      </div>
+      <Refusal of={action} />
+      {file && <ImportFile file={file} onClose={() => setFile(null)} onImported={props.onAdded} />}
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { useEffect, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
+import { asBase64 } from "../../host/transfer";
+import { failure } from "../../protocol/client";
+import { type Failure, MAX_FILE_BYTES } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
+import { useRead } from "../../protocol/useRead";
+import { number } from "../../ui/format";
+import { Refusal } from "../../ui/Refusal";
+
+const CHUNK_BYTES = 1_000_000;
+
+export function ImportFile(props: { file: File; onClose(): void; onImported(id: number): void }) {
+  const { file, onClose } = props;
+  const { client } = useHost();
+  const [upload, setUpload] = useState<{ file: File; error: Failure | null } | null>(null);
+  const finished = upload?.file === file ? upload : null;
+  const preview = useRead(
+    "import_preview",
+    finished && !finished.error ? { name: file.name } : null,
+    {
+      version: file.lastModified + file.size,
+    },
+  );
+  const action = useAction();
+
+  useEffect(() => {
+    let wanted = true;
+    async function send(): Promise<void> {
+      if (file.size > MAX_FILE_BYTES) {
+        throw new Error(
+          `${file.name} is ${number(file.size)} bytes; the limit is ${MAX_FILE_BYTES / 1e6} MB.`,
+        );
+      }
+      for (let offset = 0; wanted && (offset === 0 || offset < file.size); offset += CHUNK_BYTES) {
+        const chunk = await asBase64(file.slice(offset, offset + CHUNK_BYTES));
+        if (wanted) await client.request("upload", { offset, base64_chunk: chunk });
+      }
+    }
+    send()
+      .then(() => null, failure)
+      .then((error) => wanted && setUpload({ file, error }));
+    return () => {
+      wanted = false;
+    };
+  }, [file, client]);
+
+  const error = finished?.error ?? preview.error;
+  const apply = () =>
+    action.run("import_tokens", { name: file.name }, (id) => {
+      onClose();
+      props.onImported(id);
+    });
+  return (
+    <div role="group" aria-label="Import preview" class="inset">
+      <div class="line">
+        <strong class="grow wrap">{file.name}</strong>
+        <button
+          type="button"
+          class="primary"
+          disabled={!preview.data || preview.stale}
+          onClick={apply}
+        >
+          Import
+        </button>
+        <button type="button" onClick={onClose}>
+          Cancel
+        </button>
+      </div>
+      <div role="status" class="wrap">
+        {preview.data?.lines.map((line) => <div key={line}>{line}</div>) ?? (!error && "Reading…")}
+      </div>
+      <Refusal of={action.error ? action : { error }} />
+    </div>
+  );
+}

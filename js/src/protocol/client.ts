@@ -1,0 +1,121 @@
+import { signal } from "@preact/signals";
+import type { Model } from "../host/model";
+import { type Failure, MAX_TEXT_BYTES, type Reads, type Writes } from "./generated";
+
+export type Methods = Reads & Writes;
+export type Params<M extends keyof Methods> = Methods[M]["params"];
+export type Result<M extends keyof Methods> = Methods[M]["result"];
+
+interface Reply {
+  id?: string;
+  result?: unknown;
+  error?: Failure;
+  progress?: string;
+}
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(failure: Failure): void;
+  onProgress?(step: string): void;
+}
+
+const BUSY_AFTER_MS = 2500;
+/** Jupyter's server drops a message of 10 MiB without a reply. */
+const MOST_MESSAGE_BYTES = 8_000_000;
+const GONE = "The kernel is gone. Run the cell again.";
+
+export function failure(problem: unknown): Failure {
+  if (typeof problem === "object" && problem && "remedy" in problem) return problem as Failure;
+  const message = problem instanceof Error ? problem.message : String(problem);
+  return { message, remedy: null, line: null };
+}
+
+/** Why a value cannot be sent. The kernel would not answer these at all. */
+export function refusal(value: unknown): string | null {
+  if (typeof value === "object" && value) {
+    return Object.values(value).map(refusal).find(Boolean) ?? null;
+  }
+  if (typeof value !== "string") return null;
+  const bytes = value.length * 3 > MAX_TEXT_BYTES ? new Blob([value]).size : 0;
+  if (bytes > MAX_TEXT_BYTES) {
+    return `The text is ${bytes.toLocaleString("en")} bytes; the limit is ${MAX_TEXT_BYTES / 1e6} MB.`;
+  }
+  const lone = /\p{Surrogate}/u.exec(value);
+  if (!lone) return null;
+  const point = lone[0].charCodeAt(0).toString(16).toUpperCase();
+  return `The text holds a lone surrogate, U+${point}, at position ${lone.index}. That is half of a character, and no tokenizer can read it.`;
+}
+
+export class Client {
+  readonly status = signal<"ready" | "busy" | "gone">("ready");
+  private readonly pending = new Map<string, Pending>();
+  /** Replies reach every view of the widget, in every browser tab. */
+  private readonly prefix = Math.random().toString(36).slice(2);
+  private sent = 0;
+  private timer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(
+    private readonly model: Model,
+    private readonly revision: () => number,
+  ) {
+    model.on("msg:custom", this.receive);
+    model.on("comm_live_update", this.lose);
+  }
+
+  /** Never retried: a write that got no answer may still have happened. */
+  request<M extends keyof Methods>(
+    method: M,
+    params: Params<M>,
+    onProgress?: (step: string) => void,
+  ): Promise<Result<M>> {
+    return new Promise((resolve, reject) => {
+      const tooLarge = new Blob([JSON.stringify(params)]).size > MOST_MESSAGE_BYTES;
+      const reason = refusal(params) ?? (tooLarge ? "That is too much text to send." : null);
+      if (reason) return reject(failure(reason));
+      const id = `${this.prefix}-${this.sent++}`;
+      this.pending.set(id, { resolve: resolve as Pending["resolve"], reject, onProgress });
+      if (this.pending.size === 1) this.watch();
+      try {
+        this.model.send({ id, method, params, revision: this.revision() });
+      } catch {
+        this.lose();
+      }
+    });
+  }
+
+  private readonly receive = (reply: Reply): void => {
+    const waiting = this.pending.get(reply?.id ?? "");
+    if (!waiting) return;
+    this.status.value = "ready";
+    if (reply.progress) {
+      clearTimeout(this.timer);
+      waiting.onProgress?.(reply.progress);
+      return;
+    }
+    this.pending.delete(reply.id ?? "");
+    this.watch();
+    if (reply.error) waiting.reject(reply.error);
+    else waiting.resolve(reply.result);
+  };
+
+  private watch(): void {
+    clearTimeout(this.timer);
+    if (!this.pending.size) return;
+    this.timer = setTimeout(() => {
+      this.status.value = "busy";
+    }, BUSY_AFTER_MS);
+  }
+
+  private readonly lose = (): void => {
+    clearTimeout(this.timer);
+    this.status.value = "gone";
+    for (const waiting of this.pending.values()) waiting.reject(failure(GONE));
+    this.pending.clear();
+  };
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    this.model.off("msg:custom", this.receive);
+    this.model.off("comm_live_update", this.lose);
+  }
+}

@@ -1,0 +1,100 @@
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { ActiveContext, useHost } from "../host/context";
+import { failure } from "../protocol/client";
+import { type Failure, PAGE_ROWS } from "../protocol/generated";
+
+export interface Page<Row> {
+  total: number;
+  rows: Row[];
+}
+
+export interface Rows<Row> {
+  /** Null until the first page has come. */
+  total: number | null;
+  at(index: number): Row | undefined;
+  /** Tells which rows are in view, so that their pages are fetched. */
+  need(first: number, last: number): void;
+  error: Failure | null;
+  /** The rows on show belong to an earlier query or revision. */
+  stale: boolean;
+  /** The query that the rows on show belong to. */
+  query: string;
+}
+
+const MOST_PAGES = 40;
+const LOOK_AHEAD_ROWS = 16;
+
+/** Pages cached by revision and query, one request at a time. Old rows stay until new ones come. */
+export function usePages<Row>(
+  query: string,
+  fetch: (start: number) => Promise<Page<Row>>,
+  first?: Page<Row> | null,
+  /** Changes the rows as a revision does, without going back to the top. */
+  variant = "",
+): Rows<Row> {
+  const key = `${useHost().epoch.value} ${variant} ${query}`;
+  const active = useContext(ActiveContext);
+  const redraw = useState(0)[1];
+  const store = useRef({
+    wanted: { key, query, fetch, active },
+    key: "",
+    query,
+    pages: new Map<number, Row[]>(),
+    total: null as number | null,
+    failed: null as { key: string; error: Failure } | null,
+    view: [0, 0] as [number, number],
+    inFlight: false,
+  }).current;
+  store.wanted = { key, query, fetch, active };
+
+  function accept(number: number, page: Page<Row>): void {
+    if (store.key !== store.wanted.key) store.pages.clear();
+    Object.assign(store, { key: store.wanted.key, query: store.wanted.query, total: page.total });
+    store.pages.set(number, page.rows);
+    for (const old of [...store.pages.keys()].slice(0, -MOST_PAGES)) store.pages.delete(old);
+  }
+
+  function missingPage(): number | undefined {
+    const [top, bottom] = store.query === store.wanted.query ? store.view : [0, 0];
+    if (store.key !== store.wanted.key) return Math.floor(top / PAGE_ROWS);
+    return [top, (top + bottom) / 2, bottom, bottom + LOOK_AHEAD_ROWS, top - LOOK_AHEAD_ROWS]
+      .filter((row) => row >= 0 && row < (store.total ?? 0))
+      .map((row) => Math.floor(row / PAGE_ROWS))
+      .find((number) => !store.pages.has(number));
+  }
+
+  async function load(): Promise<void> {
+    const { wanted } = store;
+    const number = missingPage();
+    if (store.inFlight || !wanted.active || number === undefined) return;
+    if (store.failed?.key === wanted.key) return;
+    store.inFlight = true;
+    try {
+      const page = await wanted.fetch(number * PAGE_ROWS);
+      if (store.wanted.key === wanted.key) accept(number, page);
+    } catch (problem) {
+      store.failed = { key: wanted.key, error: failure(problem) };
+    }
+    store.inFlight = false;
+    redraw((count) => count + 1);
+    load();
+  }
+
+  if (store.failed?.key !== key) store.failed = null;
+  if (first && store.total === null) accept(0, first);
+  useEffect(() => {
+    load();
+  });
+
+  return {
+    total: store.total,
+    at: (index) => store.pages.get(Math.floor(index / PAGE_ROWS))?.[index % PAGE_ROWS],
+    need(top, bottom) {
+      store.view = [top, bottom];
+      load();
+    },
+    error: store.failed?.error ?? null,
+    stale: store.key !== key,
+    query: store.query,
+  };
+}

@@ -1,0 +1,55 @@
+import type { JSX } from "preact";
+
+export type Spelled = string | Array<string | number>;
+
+const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→" };
+const HIDDEN = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffd]/u;
+
+interface Run {
+  text: string;
+  look: "" | "space" | "code";
+  marked: boolean;
+}
+
+function show(unit: string | number): Omit<Run, "marked"> {
+  if (typeof unit === "number") return { text: unit.toString(16).padStart(2, "0"), look: "code" };
+  const symbol = SYMBOLS[unit];
+  if (symbol) return { text: symbol, look: "space" };
+  if (!HIDDEN.test(unit)) return { text: unit, look: "" };
+  const point = unit.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
+  return { text: `U+${point}`, look: "code" };
+}
+
+function runsOf(text: Spelled, marks: Array<[number, number]>): Run[] {
+  const parts = typeof text === "string" ? [text] : text;
+  const units = parts.flatMap<string | number>((p) => (typeof p === "string" ? [...p] : [p]));
+  const runs: Run[] = [];
+  units.forEach((unit, at) => {
+    const next = { ...show(unit), marked: marks.some(([start, end]) => start <= at && at < end) };
+    const last = runs.at(-1);
+    const joins = last?.look === next.look && last.marked === next.marked && next.look !== "code";
+    if (last && joins) last.text += next.text;
+    else runs.push(next);
+  });
+  return runs;
+}
+
+/** Token text with nothing invisible in it, isolated so that it cannot reorder its neighbours. */
+export function Glyphs({ text, marks = [] }: { text: Spelled; marks?: Array<[number, number]> }) {
+  const runs = runsOf(text, marks);
+  if (!runs.length) return <span class="pill quiet">empty</span>;
+  const draw = (run: Run, at: number): JSX.Element | string => {
+    if (!run.marked && !run.look) return run.text;
+    const Tag = run.marked ? "mark" : "span";
+    return (
+      <Tag key={at} class={run.look}>
+        {run.text}
+      </Tag>
+    );
+  };
+  return (
+    <bdi class="glyphs" dir="ltr">
+      {runs.map(draw)}
+    </bdi>
+  );
+}

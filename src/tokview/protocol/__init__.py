@@ -1,0 +1,1 @@
+"""The requests that the browser may make. A handler's signature is its message type."""

@@ -1,0 +1,93 @@
+"""The Changes tab and TokenizerDiff."""
+
+import difflib
+from typing import TypedDict
+
+from tokview.compare.changes import Area, Change, Diff
+from tokview.protocol.peer import Peer, reads
+from tokview.protocol.vocabulary import PAGE_ROWS
+from tokview.vocab.summary import display_name
+from tokview.workbench import diff, session_of
+
+_LONGEST_VALUE = 4_000
+
+
+class HistoryStep(TypedDict):
+    description: str
+    outside: bool
+    undone: bool
+
+
+class HistoryView(TypedDict):
+    steps: list[HistoryStep]
+    differences: list[str]
+    code: str
+
+
+class DiffRow(TypedDict):
+    area: Area
+    subject: str
+    before: str | None
+    after: str | None
+    #: For a template, the lines that differ.
+    lines: list[str]
+
+
+class DiffPage(TypedDict):
+    total: int
+    rows: list[DiffRow]
+
+
+class DiffSummary(TypedDict):
+    names: list[str]
+    counts: list[tuple[Area, int]]
+
+
+@reads
+def history(peer: Peer) -> HistoryView:
+    record = peer.session.history
+    steps = [(step, False) for step in record.done] + [(s, True) for s in record.undone[::-1]]
+    return {
+        "steps": [
+            {"description": step.description, "outside": step.edit is None, "undone": undone}
+            for step, undone in steps
+        ],
+        "differences": peer.bench.changes().sentences() if record.done else [],
+        "code": peer.bench.to_code(),
+    }
+
+
+def _diff(peer: Peer) -> Diff:
+    other = session_of(peer.others[0])
+    other.look(glance=True)
+    return peer.remember("diff", other.history.revision, lambda: diff(peer.bench, peer.others[0]))
+
+
+@reads
+def diff_summary(peer: Peer) -> DiffSummary:
+    counts = list(_diff(peer).counts().items())
+    snapshots = (peer.snapshot, session_of(peer.others[0]).history.current)
+    return {"names": list(map(display_name, snapshots)), "counts": counts}
+
+
+@reads
+def diff_page(peer: Peer, area: Area | None, start: int) -> DiffPage:
+    changes = _diff(peer)[area] if area else _diff(peer).changes
+    return {"total": len(changes), "rows": list(map(_row, changes[start : start + PAGE_ROWS]))}
+
+
+def _row(change: Change) -> DiffRow:
+    def shown(value: object) -> str | None:
+        return None if value is None else str(value)[:_LONGEST_VALUE]
+
+    lines = []
+    if change.area == "templates":
+        old, new = ((text or "").split("\n") for text in change[2:])
+        lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:400]
+    return {
+        "area": change.area,
+        "subject": shown(change.subject) or "",
+        "before": shown(change.before),
+        "after": shown(change.after),
+        "lines": lines,
+    }

@@ -1,0 +1,1 @@
+"""The anywidget classes, their static fallback, and the IPython extension."""

@@ -1,0 +1,64 @@
+"""What a widget shows where there is no kernel: on GitHub, or in an exported page."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from markupsafe import Markup
+
+from tokview.hf.snapshot import Snapshot
+from tokview.phrases import count
+from tokview.static_html import MUTED, code, tag
+from tokview.vocab.special import Entry, Group, fold
+from tokview.vocab.summary import display_name, facts
+
+#: Each of the two tables; together with the rest they stay under 20 KB.
+_TABLE_BYTES = 8_500
+_MOST_ROWS = 200
+
+
+def fallback_html(snapshot: Snapshot) -> str:
+    state = snapshot.state
+    roles = (
+        _row(code(role), code(text), state.role_id(role)) for role, text in state.roles.items()
+    )
+    # Not the editor's list: that scans the whole vocabulary, and this runs before first paint.
+    entries = (Entry(id_, token.text, token, (), "") for id_, token in state.added.items())
+    unnumbered = (Entry(None, t, None, (), "") for t in state.extras if state.id_of(t) is None)
+    groups = list(fold([*entries, *unnumbered]))
+    return str(
+        tag(
+            "div",
+            tag("b", display_name(snapshot)[:200]),
+            " ",
+            tag("span", " · ".join(facts(snapshot)), style=MUTED),
+            _table(("role", "token", "id"), roles, len(state.roles)),
+            _table(("id", "added token", ""), map(_group_row, groups), len(groups)),
+        )
+    )
+
+
+def _row(*cells: object) -> Markup:
+    return tag("tr", *(tag("td", "" if cell is None else cell) for cell in cells))
+
+
+def _group_row(group: Group) -> Markup:
+    size = len(group.entries)
+    return _row(group.entries[0].id, code(group.label), count(size, "token") if size > 1 else "")
+
+
+def _within_budget(rows: Iterable[Markup]) -> Iterator[Markup]:
+    spent = 0
+    for row in islice(rows, _MOST_ROWS):
+        spent += len(row.encode())
+        if spent > _TABLE_BYTES:
+            return
+        yield row
+
+
+def _table(head: tuple[str, ...], rows: Iterable[Markup], total: int) -> Markup:
+    shown = list(_within_budget(rows))
+    if total > len(shown):
+        shown.append(_row("", f"… and {count(total - len(shown), 'more row')}", ""))
+    return (
+        tag("table", tag("tr", *(tag("th", name) for name in head)), *shown) if total else Markup()
+    )
