@@ -19,6 +19,7 @@ from tests.support.needs import unavailable
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 90_000
+IMPORTS = "from tests.support import configs, real, small; from tokview import *"
 expect.set_options(timeout=30_000)
 
 
@@ -184,7 +185,7 @@ class Notebook:
             f"""code => {{
                 const future = {_PANEL}.sessionContext.session.kernel.requestExecute({{code}});
                 let text = "";
-                future.onIOPub = m => {{ if (m.content.name === "stdout") text += m.content.text; }};
+                future.onIOPub = ({{content: c}}) => {{ if (c.name === "stdout") text += c.text; }};
                 window.pythonRun = future.done.then(reply => [text, reply.content.traceback]);
             }}""",
             code,
@@ -197,6 +198,14 @@ class Notebook:
 
     def value(self, expression):
         return json.loads(self.python(f"import json; print(json.dumps({expression}))"))
+
+    def wait_for(self, expression, wanted):
+        """Traits reach the kernel after a pause."""
+        for _ in range(100):
+            if (found := self.value(expression)) == wanted:
+                return
+            self.page.wait_for_timeout(100)
+        raise AssertionError(f"{expression} is {found}, not {wanted}")
 
     def cell_count(self):
         return self.page.evaluate(f"{_PANEL}.content.widgets.length")
@@ -239,3 +248,23 @@ def open_tab(view, name):
 
 def body_rows(grid):
     return grid.locator(".rows").get_by_role("row")
+
+
+def grid_of(view, name="Vocabulary"):
+    return view.get_by_role("grid", name=name, exact=True)
+
+
+def cell(grid, text):
+    return grid.get_by_role("gridcell", name=text, exact=True).first
+
+
+def shown_ids(scope):
+    return scope.locator(".ids:visible").first
+
+
+def as_shown(ids):
+    return ", ".join(map(str, ids))
+
+
+def clipboard(page):
+    return page.evaluate("navigator.clipboard.readText()")

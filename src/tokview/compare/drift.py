@@ -21,7 +21,8 @@ class Drift(NamedTuple):
     def evidence(self) -> str:
         if self.text is None:
             return "No sample text encodes differently."
-        return f"{quote(self.text)} gives {quote(self.live_ids)} here and {quote(self.file_ids)} there."
+        here, there = quote(self.live_ids), quote(self.file_ids)
+        return f"{quote(self.text)} gives {here} here and {there} there."
 
 
 def drift_from_file(snapshot: Snapshot) -> Drift | None:

@@ -36,8 +36,10 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         python_layout=Layout(single, single),
         **read_attributes(tok),
     )
+    # The class names a pad token even for the models that have none.
+    roles = {role: text for role, text in state.roles.items() if state.id_of(text) is not None}
     return Snapshot(
-        replace(state, unsaved=frozenset()),
+        replace(state, roles=roles, unsaved=frozenset()),
         origin=str(tok.name_or_path or tok._tokenizer_path),
         tokenizer_class=type(tok),
         attributes=copy_attributes(vars(tok)),

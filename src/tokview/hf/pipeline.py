@@ -1,4 +1,4 @@
-"""The stages around a Rust-backed tokenizer's model, held as JSON so that nobody can mutate them."""
+"""The stages around a Rust-backed tokenizer's model, held as JSON so that they cannot change."""
 
 import json
 from collections.abc import Iterator

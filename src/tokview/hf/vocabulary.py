@@ -73,7 +73,7 @@ class BaseVocabulary:
         return self.derived("dense", lambda base: None not in base.tokens(0, base.size))
 
     def derived(self, key: object, compute: Callable[["BaseVocabulary"], T]) -> T:
-        """Computed once, from the origin. A renamed token is an added one, and readers overlay it."""
+        """Computed once, from the origin. Readers overlay the added tokens, renamed ones too."""
         cache = self.origin._derived
         if key not in cache:
             cache[key] = compute(self.origin)

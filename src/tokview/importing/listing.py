@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tokview.errors import InputError
 from tokview.hf.state import Added
-from tokview.phrases import quote
+from tokview.phrases import quoted
 
 
 @dataclass
@@ -19,13 +19,13 @@ class Listing:
 
     def add(self, token: Added, role: str | None = None) -> None:
         if not token.text:
-            note = f"{self.name} lists the empty string{f' as {role}' if role else ''}; it was left out."
+            note = f"Left out: the empty string that {self.name} lists as {role or 'a token'}."
             self.notes += [note] * (note not in self.notes)
             return
         self.tokens.setdefault(token.text, token)
         if role and self.roles.setdefault(role, token.text) != token.text:
             raise InputError(
-                f"{self.name} gives {role} to both {quote(self.roles[role])} and {quote(token.text)}."
+                f"{self.name} gives {role} to both {quoted([self.roles[role], token.text])}."
             )
 
 

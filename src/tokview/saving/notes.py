@@ -52,7 +52,7 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
     elif has_foreign_class(snapshot):
         yield f"It was verified with {snapshot.class_name}, the class that is already loaded."
     elif state.pipeline is None:
-        yield "The flags of a pure-Python tokenizer's special tokens differ by transformers version."
+        yield "A pure-Python tokenizer's special-token flags differ by transformers version."
     elif not snapshot.is_generic and not V5:
         yield (
             f"transformers 5 rebuilds the pipeline of {snapshot.class_name} when it loads, and may "
@@ -77,7 +77,7 @@ def _folder_notes(state: State, folder: Path) -> Iterator[str]:
         )
     template = _json_object(folder / "chat_template.json").get("chat_template")
     if template and template != state.templates.get("default"):
-        yield "chat_template.json, which a processor reads, has another template and was left alone."
+        yield "chat_template.json, which a processor reads, has another template and is unchanged."
 
 
 def _json_object(path: Path) -> dict[str, Any]:

@@ -64,9 +64,8 @@ def verify(
             raise _mismatch("tokenizers.Tokenizer.from_file", mismatches, live, bare, True)
     if not harmless:
         return []
-    return [
-        f"Loading changes the special flag of {quoted([c.subject for c in harmless])}, which has a role."
-    ]
+    tokens = quoted([change.subject for change in harmless])
+    return [f"Loading changes the special flag of {tokens}, which has a role."]
 
 
 def _only_makes_a_role_special(change: Change, live: Snapshot) -> bool:
@@ -109,7 +108,7 @@ def _way_out(live: Snapshot, reloaded: Snapshot, generic: bool) -> tuple[str, bo
     if state.pipeline and not (generic or live.is_generic):
         return (
             f"{reloaded.class_name} rebuilds parts of the tokenizer when it loads. "
-            "save(path, generic_class=True) keeps them as they are, without that class's own methods.",
+            "save(path, generic_class=True) keeps them, without that class's own methods.",
             True,
         )
     return "Undo the change that causes this, or run check() for a fix.", False

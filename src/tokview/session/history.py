@@ -52,7 +52,7 @@ _HISTORIES: dict[int, History] = {}
 
 
 def history_of(subject: Any, read: Callable[[], Snapshot], *, keep: bool) -> History:
-    """With `keep` it lasts as long as `subject`. Kept on the object, it would be pickled with it."""
+    """With `keep` it lasts as long as `subject`. As an attribute it would get pickled too."""
     if keep and id(subject) in _HISTORIES:
         return _HISTORIES[id(subject)]
     snapshot = read()

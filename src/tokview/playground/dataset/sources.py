@@ -90,6 +90,8 @@ def splits_of(data: Any) -> dict[str, Source]:
 
 def _source(data: Any) -> Source:
     names = _class_names(data)
+    if "IterableDataset" in names:
+        return Stream(data)
     if "Dataset" in names and hasattr(data, "column_names"):
         if data.format["type"] in ("pandas", "arrow", "polars"):
             data = data.with_format(None)
@@ -101,11 +103,7 @@ def _source(data: Any) -> Source:
     if "Series" in names:
         return Source(len(data), lambda start, stop: data.iloc[start:stop])
     if not isinstance(data, str | bytes | Mapping | Iterator):
-        if (
-            hasattr(data, "__len__")
-            and hasattr(data, "__getitem__")
-            and "IterableDataset" not in names
-        ):
+        if hasattr(data, "__len__") and hasattr(data, "__getitem__"):
             size = len(data)
             return Source(size, lambda a, b: (data[at] for at in range(a, min(b, size))))
         if isinstance(data, Iterable):

@@ -1,0 +1,166 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import configs, models
+from tests.support.browser import body_rows, button, cell, clipboard, grid_of, open_tab, textbox
+
+
+@pytest.fixture
+def view(notebook):
+    shown = notebook.show("tok = example_tokenizer(); view = TokenizerView(tok, height=640); view")
+    open_tab(shown, "Special tokens")
+    return shown
+
+
+def test_claim_rename_flags_and_remove(notebook, view):
+    grid = grid_of(view, "Special tokens")
+    run = cell(grid, "folded <|reserved_0…19|>")
+    run.click()
+    cell(grid, "<|reserved_1|>").click()
+    expect(textbox(view, "Token name")).to_have_value("<|reserved_1|>")
+    textbox(view, "Token name").fill("<|eos|>")
+    button(view, "Rename").click()
+    expect(view.get_by_role("group", name="Editor").get_by_role("alert")).to_contain_text("exists")
+    expect(textbox(view, "Token name")).to_have_value("<|eos|>")
+    textbox(view, "Token name").fill("<tool>")
+    button(view, "Rename").click()
+    expect(body_rows(grid).filter(has_text="<tool>")).to_contain_text("renamed")
+    view.get_by_label("whole words only").click()
+    expect(view.get_by_label("whole words only")).to_be_checked()
+
+    view.get_by_label("Where they go").select_option("Use free slots")
+    textbox(view, "New tokens").fill("<a>")
+    button(view, "Add").click()
+    expect(view.get_by_text("keeps id 994")).to_be_visible()
+    view.get_by_label("Where they go").select_option("Append")
+    textbox(view, "New tokens").fill("<|audio_{0..4095}|>")
+    button(view, "Add").click()
+    body_rows(grid).filter(has_text="4,096 tokens").click()
+    button(view, "Remove 4,096 tokens").click()
+    expect(view.locator(".facts")).to_contain_text("1,014 tokens")
+    assert notebook.value("tok.convert_ids_to_tokens([994, 995])") == ["<a>", "<tool>"]
+    assert notebook.value("tok.added_tokens_decoder[995].single_word")
+
+
+def test_a_refusal_keeps_the_text_and_offers_its_way_out(notebook, view):
+    textbox(view, "New tokens").fill("<a>\nHello")
+    button(view, "Add").click()
+    expect(view.get_by_role("alert")).to_contain_text("'Hello' is an ordinary token")
+    expect(textbox(view, "New tokens")).to_have_value("<a>\nHello")
+    button(view, "Promote it").click()
+    expect(textbox(view, "New tokens")).to_have_value("")
+    assert notebook.value("'Hello' in tok.all_special_tokens")
+
+
+def test_settings_history_and_code(notebook, view):
+    button(view, "Settings").click()
+    view.get_by_label("Padding side").select_option("left")
+    expect(view.get_by_role("tab", name="Changes")).to_contain_text("1")
+    view.get_by_label("add EOS to every text").click()
+    expect(view.get_by_label("add EOS to every text")).to_be_checked()
+    textbox(view, "Model max length").fill("many")
+    button(view, "Set").click()
+    expect(view.get_by_role("alert")).to_contain_text("positive whole number")
+
+    open_tab(view, "Changes")
+    notebook.python("tok.pad_token = '<|pad|>'")
+    history = view.get_by_role("group", name="History")
+    expect(history).to_contain_text("Unsaved changes")
+    expect(history).to_contain_text("Outside tokview: pad_token: not set → '<|pad|>'")
+    button(view, "Undo").click()
+    expect(history.locator("s")).to_contain_text("Outside tokview")
+    assert notebook.value("[tok.pad_token, tok.padding_side, tok('').input_ids]") == [
+        None,
+        "left",
+        [990, 991],
+    ]
+    button(view, "Copy code").click()
+    expect(button(view, "Copied")).to_be_visible()
+    assert clipboard(notebook.page).strip() == notebook.python("print(view.workbench.to_code())")
+    button(view, "Redo").click()
+    expect(button(view, "pad <|pad|> 992")).to_be_visible()
+
+
+def test_importing_a_file_with_45_roles(notebook, view, tmp_path):
+    picker = view.locator("input[type=file]")
+    (tmp_path / "cut.json").write_text('[\n"<a>",')
+    picker.set_input_files(tmp_path / "cut.json")
+    expect(view.get_by_role("alert")).to_contain_text("cut.json, line 2")
+
+    path = configs.write(tmp_path, configs.vision_roles(), "special_tokens_map.json")
+    path.write_text(path.read_text() + " " * 2_500_000)  # Several chunks.
+    picker.set_input_files(path)
+    expect(view.get_by_role("group", name="Import preview")).to_contain_text("45 roles")
+    assert notebook.value("len(tok)") == 1014
+    button(view, "Import").click()
+    expect(button(view, "39 more roles")).to_be_visible()
+    assert view.locator(".header").bounding_box()["height"] < 120
+    assert notebook.value("len(view.workbench.history)") == 1
+
+
+def test_checks_fix_with_one_click_and_the_save_form_lists_errors(notebook, view):
+    notebook.python("tok.audio_token = '<|reserved_0|>'")
+    expect(view.get_by_role("tab", name="Checks")).to_have_text("Checks3")
+    button(view, "Save…").click()
+    expect(view.get_by_role("dialog")).to_contain_text("Open errorsrole-not-saved")
+    textbox(view, "Folder").press("Escape")
+    open_tab(view, "Checks")
+    button(view, "id 994").click()
+    expect(grid_of(view).locator("[aria-selected=true]")).to_contain_text("<|reserved_0|>")
+    open_tab(view, "Checks")
+    view.get_by_text("Preview the fix").first.click()
+    expect(view.get_by_text("bench.set_role('audio_token', '<|reserved_0|>')")).to_be_visible()
+    button(view, "Make it a role").click()
+    expect(view.get_by_role("tab", name="Checks")).to_have_text("Checks2")
+    button(view, "Try in playground").click()
+    expect(view.get_by_text("A second BOS")).to_be_visible()
+
+
+def test_the_save_form_names_what_it_replaces_and_what_went_wrong(notebook, view):
+    notebook.python("view.workbench.save('earlier'); tok.pad_token = '<filler>'")
+    button(view, "Save…").click()
+    form = view.get_by_role("dialog")
+    expect(form).to_contain_text("Replaces or removes tokenizer_config.json, tokenizer.json")
+    button(view, "Save").click()
+    expect(form.get_by_role("alert")).to_contain_text("Nothing was saved")
+
+
+def test_the_model_in_the_header(notebook):
+    models.need_torch()
+    view = notebook.show(
+        "from tests.support import models\n"
+        "view = TokenizerView(example_tokenizer(), models.llama(1014)); view"
+    )
+    notebook.python("view.workbench.add('<a>')")
+    expect(view.locator(".header")).to_contain_text("1,014 rows for 1,015 tokens")
+    button(view, "Sync model").click()
+    expect(view.locator(".header")).to_contain_text("1,015 rows for 1,015 tokens")
+    expect(button(view, "Sync model")).to_have_count(0)
+
+
+def test_what_cannot_be_done_is_disabled_with_the_reason(notebook, tmp_path):
+    view = notebook.show("SpecialTokenEditor(real.load('wav2vec2'))")
+    cell(grid_of(view, "Special tokens"), "<s>").click()
+    expect(textbox(view, "Token name")).to_be_disabled()
+    expect(view.get_by_text("vocabulary file cannot be rewritten")).to_be_visible()
+
+    view = notebook.show(f"TokenizerView({str(configs.write(tmp_path, configs.speech_v5()))!r})")
+    open_tab(view, "Special tokens")
+    expect(body_rows(grid_of(view, "Special tokens")).last).to_contain_text("80 free slots")
+    expect(button(view, "Add")).to_be_disabled()
+    expect(button(view, "Save…")).to_be_disabled()
+    expect(view.get_by_text("was opened alone")).to_be_visible()
+
+
+def test_a_diff_follows_both_tokenizers(notebook):
+    view = notebook.show("a, b = example_tokenizer(), example_tokenizer(); TokenizerDiff(a, b)")
+    expect(view.get_by_text("These tokenizers behave the same.")).to_be_visible()
+    notebook.python("Workbench(b).rename('<|turn|>', '<t>')")
+    rows = body_rows(grid_of(view, "Differences"))
+    expect(rows.first).to_have_text("renamed993<|turn|><t>")
+    view.get_by_role("button", name=re.compile("^templates")).click()
+    expect(rows).to_have_count(1)
+    rows.first.click()
+    expect(view.locator("ins").first).to_contain_text("'<t>' + message")

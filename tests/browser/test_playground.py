@@ -1,0 +1,206 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import real
+from tests.support.browser import as_shown, button, clipboard, grid_of, open_tab, shown_ids, textbox
+from tests.support.oracle import chat_ids
+
+
+@pytest.fixture
+def view(notebook):
+    shown = notebook.show("view = TokenizerView(example_tokenizer(), height=640); view")
+    open_tab(shown, "Playground")
+    return shown
+
+
+def tokens(view, name="Tokens"):
+    return view.get_by_role("listbox", name=name, exact=True).get_by_role("option")
+
+
+def test_text(notebook, view, tok):
+    text = "Hello 🦩 world"
+    textbox(view, "Text").fill(text)
+    ids = tok(text).input_ids
+    expect(shown_ids(view)).to_have_text(as_shown(ids))
+    expect(tokens(view)).to_have_count(len(ids))
+    expect(view.locator(".bytes")).to_contain_text("🦩")
+    expect(view.locator(".counts")).to_contain_text(
+        "13 characters · 16 bytes1 from the post-processor"
+    )
+
+    lit = view.locator("[data-lit]")
+    tokens(view).last.hover()
+    expect(lit).to_have_text(["·world", str(ids[-1]), " world"])
+    view.locator(".source").get_by_text("Hello").hover()
+    expect(lit).to_have_text(["Hello", str(ids[1]), "Hello"])
+    view.locator(".source").get_by_text("world").click()
+    expect(view.get_by_role("group", name="Why this split")).to_contain_text(
+        re.compile(r"merge \d+Ġworld")
+    )
+
+    textbox(view, "Max length").fill("3")
+    expect(view.locator(".token.cut")).to_have_count(len(ids) - 3)
+    button(view, "Copy ids").click()
+    expect(button(view, "Copied")).to_be_visible()
+    assert clipboard(notebook.page) == repr(ids[:3])
+    textbox(view, "Max length").fill("")
+
+    notebook.python("view.workbench.add('🦩')")
+    expect(tokens(view, "Tokens before the last edit")).to_have_count(len(ids))
+    tokens(view).filter(has_text="🦩").click()
+    expect(grid_of(view).locator("[aria-selected=true]")).to_contain_text("1014🦩")
+
+
+def test_losses_are_shown(notebook):
+    view = notebook.show("Playground(real.load('bert'), text='Héllo \\x07 🙂')")
+    expect(view.locator(".counts")).to_contain_text("1 unknown1 dropped")
+    expect(view.locator("ins").last).to_contain_text("[UNK]")
+
+
+def test_the_gsm8k_pair(notebook):
+    example = real.LLAMA3["example"]
+    view = notebook.show(f"Playground(real.load('llama3'), text={example['question']!r})")
+    button(view, "Pair").click()
+    textbox(view, "Second text").fill(example["answer"])
+    expect(shown_ids(view)).to_have_text(as_shown(example["pair_ids"]))
+    expect(tokens(view)).to_have_count(88)
+    expect(tokens(view).nth(40).locator(".masks")).to_have_text("B 1 1")
+    expect(view.locator(".note")).to_contain_text(["A second BOS", "No EOS"])
+
+
+def test_ids(view, tok):
+    button(view, "Ids").click()
+    textbox(view, "Ids").fill(f"tensor([[-100, {as_shown(tok('Hello').input_ids)}, 99999]])")
+    expect(tokens(view)).to_have_text(["ignored", "<|bos|>", "Hello", "no token"])
+    expect(view.locator(".source:visible")).to_have_text(["<|bos|>Hello", "Hello"])
+
+
+def test_chat(notebook, view, tok):
+    button(view, "Chat").click()
+    textbox(view, "Message 1").fill("Hi<|eos|>")
+    textbox(view, "Message 2").fill("Hello")
+    expect(view.locator(".token.trained")).to_have_text(["Hello", "<|eos|>"])
+    expect(view.locator(".token.from_content")).to_have_text(["<|eos|>"])
+
+    chat = [{"role": "system", "content": "Be brief"}, {"role": "user", "content": "Why?"}]
+    view.get_by_label("JSON", exact=True).check()
+    textbox(view, "Messages as JSON").fill(json.dumps(chat))
+    view.get_by_label("generation prompt").check()
+    expect(shown_ids(view)).to_have_text(as_shown(chat_ids(tok, chat, add_generation_prompt=True)))
+
+    button(view, "Edit template").click()
+    editor = textbox(view, "Chat template")
+    editor.fill("ok\n{% if %}")
+    expect(view.get_by_role("alert")).to_contain_text("line 2")
+    expect(view.locator(".gutter .error")).to_have_text("2")
+    loops = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    editor.fill(loops)
+    expect(view.get_by_role("alert")).to_contain_text("more than 5 seconds")
+    expect(editor).to_have_value(loops)
+    view.get_by_label("tools", exact=True).check()
+    textbox(view, "Tools as JSON").fill('[{"name": "Hello"}]')
+    editor.fill("{{ tools[0].name }}")
+    expect(tokens(view)).to_have_text(["Hello"])
+    expect(view.get_by_text("marks nothing")).to_be_visible()
+    button(view, "Apply").click()
+    expect(editor).to_have_count(0)
+    assert notebook.value("view.workbench.tokenizer.chat_template") == "{{ tools[0].name }}"
+
+    notebook.python("view.workbench.configure(chat_template={'default': 'a', 'short': 'b'})")
+    view.get_by_label("Template", exact=True).select_option("short")
+    expect(tokens(view)).to_have_text(["b"])
+
+
+def test_compare(view, stock):
+    button(view, "Compare").click()
+    textbox(view, "Text").fill("Unbelievable results")
+    textbox(view, "Another tokenizer").fill(str(real.folder("bert")))
+    button(view, "Load").click()
+    expected = len(stock("bert")("Unbelievable results").input_ids)
+    expect(view.get_by_role("group", name="bert")).to_contain_text(f"{expected} tokens")
+    button(view, "Stop comparing with bert").click()
+    expect(view.get_by_role("group", name="bert")).to_have_count(0)
+
+
+def test_text_that_cannot_be_sent_is_refused_and_kept(view, tok):
+    box = textbox(view, "Text")
+    for script, cause in (
+        ("'é '.repeat(700000)", "limit is 2 MB"),
+        ("'a\\ud83d'", "lone surrogate"),
+    ):
+        length = box.evaluate(
+            f"box => {{ box.value = {script}; box.dispatchEvent(new Event('input'));"
+            " return box.value.length }"
+        )
+        expect(view.get_by_role("alert")).to_contain_text(cause)
+        assert box.evaluate("box => box.value.length") == length
+    box.fill("Hello")
+    expect(shown_ids(view)).to_have_text(as_shown(tok("Hello").input_ids))
+
+
+def test_fast_typing_never_passes_off_a_stale_result(notebook, view, tok):
+    notebook.python(
+        "import time; bench = view.workbench; encode = bench.encode\n"
+        "bench.encode = lambda **input: (time.sleep(0.05), encode(**input))[1]"
+    )
+    box = textbox(view, "Text")
+    box.evaluate(
+        """box => {
+            window.painted = [];
+            const root = box.getRootNode();
+            const look = () => {
+                const source = root.querySelector('[aria-label=Result][aria-busy=false] .source');
+                if (source) painted.push([box.value, source.textContent]);
+                if (box.isConnected) requestAnimationFrame(look);
+            };
+            look();
+        }"""
+    )
+    typed = ""
+    for burst in ("The quick brown ", "fox jumps over ", "the lazy dog"):
+        box.press_sequentially(burst, delay=15)
+        typed += burst
+        expect(shown_ids(view)).to_have_text(as_shown(tok(typed).input_ids))
+        notebook.page.wait_for_timeout(100)
+    painted = notebook.page.evaluate("painted")
+    assert len({text for text, _ in painted}) >= 3
+    assert all(text == source for text, source in painted)
+
+
+def test_a_dataset(notebook):
+    view = notebook.show(
+        "rows = ['Hello world<|eos|>'] * 400_000; rows[7] = 'Hello there, hello'\n"
+        "data = DatasetView(example_tokenizer(), rows); data"
+    )
+    scan = view.get_by_role("group", name="Scan")
+    expect(scan).to_contain_text("Sample: 1,000 rows of 400,000")
+    button(scan, "Scan all").click()
+    expect(scan).to_contain_text(re.compile("First [0-9,]+ rows of 400,000"))
+    expect(scan.get_by_role("progressbar")).to_be_visible()
+    button(scan, "Cancel").click()
+    stopped_at = notebook.value("data.report.scanned")
+    notebook.page.wait_for_timeout(1000)
+    assert notebook.value("data.report.scanned") == stopped_at < 400_000
+
+    button(scan, "no EOS 1").click()
+    expect(textbox(view, "Row")).to_have_value("7")
+    expect(view.get_by_text("No EOS: it")).to_be_visible()
+    textbox(scan, "Max length").fill("3")
+    expect(scan).to_contain_text("cuts 100.0%")
+    button(view, "Next row").click()
+    expect(tokens(view)).to_have_count(4)
+
+
+def test_labels_and_padding_are_dimmed(notebook):
+    row = {
+        "input_ids": [5, 6, 991, 992],
+        "labels": [-100, 6, 991, -100],
+        "attention_mask": [1, 1, 1, 0],
+    }
+    view = notebook.show(f"DatasetView(example_tokenizer(), [{row}])")
+    expect(view.locator(".token.untrained")).to_have_count(2)
+    expect(view.locator(".token.padding")).to_have_text(["<|pad|>"])
+    expect(view.get_by_role("group", name="Scan")).to_contain_text("All 1 row")

@@ -1,0 +1,141 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import configs, real
+from tests.support.needs import CUSTOM_ROLES
+from tests.support.oracle import refused, round_trip
+from tokview import InputError, TokviewError, Workbench
+from tokview.importing.formats import read_listing
+
+TOKENS = ["<audio>", "<début>", "<a,b;c>"]
+ROLES = {"audio_token": "<audio>"}
+TABLE = 'token,role\n<audio>,audio_token\n<début>,\n"<a,b;c>",\n'
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("name", "text", "roles"),
+    [
+        ("a.txt", "<audio>\n\n<début>  \n<a,b;c>", {}),
+        ("a.txt", "My tokens\nToken\n<audio>\n<début>\n<a,b;c>\n", {}),
+        ("a.csv", TABLE, ROLES),
+        ("a.txt", TABLE, ROLES),
+        (
+            "a.csv",
+            'Tokens;;\n;;\n Role ;TOKEN;Note\nAudio;<audio>;x\n;;\n;<début>\n;"<a,b;c>";\n',
+            ROLES,
+        ),
+        ("a.csv", "sep=,\n" + TABLE, ROLES),
+        ("a.csv", ',token,role\n0,<audio>,audio token\n1,<début>,\n2,"<a,b;c>",\n', ROLES),
+        ("a.tsv", "<audio>\taudio_token\n<début>\n<a,b;c>\n", ROLES),
+        ("a.csv", '<audio>\n<début>\n"<a,b;c>"\n', {}),
+        ("a.json", json.dumps(TOKENS, indent=1, ensure_ascii=False), {}),
+        ("added_tokens.json", '{"<a,b;c>": 9,\n"<audio>": 7, "<début>": 8}', {}),
+    ],
+    ids=range(11),
+)
+def test_files_as_people_save_them(name, text, roles, newline, encoding):
+    listing = read_listing(name, text.replace("\n", newline).encode(encoding))
+    assert (list(listing.tokens), listing.roles) == (TOKENS, roles)
+
+
+MARKERS = st.lists(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r"), max_size=6).map(
+        "<{}>".format
+    ),
+    min_size=1,
+    max_size=8,
+    unique=True,
+)
+
+
+@given(tokens=MARKERS, delimiter=st.sampled_from(",;\t"), encoding=st.sampled_from(ENCODINGS[:3]))
+def test_whatever_a_csv_or_json_writer_wrote_reads_back(tokens, delimiter, encoding):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter).writerows([("token", "role"), *((t, "") for t in tokens)])
+    assert list(read_listing("a.csv", out.getvalue().encode(encoding)).tokens) == tokens
+    assert list(read_listing("a.json", json.dumps(tokens).encode(encoding)).tokens) == tokens
+
+
+@given(
+    data=st.binary(max_size=30)
+    | st.text('token,role;"\t\n{}[]:<a>0.', max_size=40).map(str.encode),
+    name=st.sampled_from(["a.txt", "a.csv", "a.json"]),
+)
+def test_any_bytes_give_tokens_or_one_of_our_errors(data, name):
+    try:
+        tokens = read_listing(name, data).tokens
+    except TokviewError:
+        return
+    assert tokens
+    assert all(tokens)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.json", b'[\n"<a>",\n"<b', r"a\.json, line 3.*cut short"),
+        ("a.json", b"[" * 101 + b"]" * 101, "limit is 100 levels"),
+        ("a.json", b"[" * 100_000, "limit is 100 levels"),
+        ("a.json", b'["<a>", 3]', "item 2"),
+        ("a.json", b'{"a": "b"}', "not a list of tokens"),
+        ("a.csv", b"token\n<a,b>\n", "line 2.*double quotes"),
+        ("a.csv", b'token,role\n"<a>,\n<b>,\n', "line 3"),
+        ("a.csv", b"<a>,first\n<b>,second\n", "no header row"),
+        ("a.csv", b"token,role\n<a>,pad\n<b>,pad\n", "pad_token to both"),
+        ("a.csv", b"token,role\n,pad\n", "line 2: the token is empty"),
+        ("a.txt", b"Audio tokens for v2\n<a>\n<b>\n", "looks like a title"),
+        ("a.txt", "<é>\n".encode() + b"<\xff>", "line 2: byte 0xff"),
+        ("a.txt", b"\n\n", "lists no tokens"),
+        ("a.xlsx", b"PK\x03\x04", "Save the sheet as CSV"),
+    ],
+    ids=range(14),
+)
+def test_what_is_ambiguous_or_broken_names_the_cause(name, data, cause):
+    with pytest.raises(InputError, match=cause):
+        read_listing(name, data)
+
+
+def test_ordinary_words_are_not_taken_for_a_header():
+    assert list(read_listing("a.txt", b"token\nNew York\nword\n").tokens) == [
+        "token",
+        "New York",
+        "word",
+    ]
+
+
+def test_an_import_is_previewed_then_applied_as_one_edit(tok, bench, tmp_path):
+    (tmp_path / "a.csv").write_text(TABLE + "<|pad|>,pad\n", encoding="utf-8")
+    plan = bench.preview_import(tmp_path / "a.csv")
+    assert (plan.new, len(tok)) == (TOKENS, 1014)
+    assert bench.import_tokens(tmp_path / "a.csv") == [1014, 1015, 1016, 992]
+    assert (tok.audio_token_id, tok.pad_token_id, len(bench.history)) == (1014, 992, 1)
+
+
+def test_one_bad_role_imports_nothing(tok, bench, tmp_path):
+    (tmp_path / "a.csv").write_text("token,role\n<a>,audio\n<b>,add_bos\n")
+    with refused(tok, "add_bos_token"):
+        bench.import_tokens(tmp_path / "a.csv")
+    with refused(tok, "Cannot read"):
+        bench.import_tokens(tmp_path / "missing.csv")
+
+
+def test_ids_that_do_not_carry_over_are_reported(bench, tmp_path):
+    with pytest.warns(UserWarning, match="'<a>' is 5 there and 1014 here"):
+        bench.import_tokens(configs.write(tmp_path, {"<a>": 5}, "added_tokens.json"))
+
+
+def test_45_roles_go_into_gpt2_and_come_back(tmp_path):
+    config, bench = configs.vision_roles(), Workbench(real.load("gpt2"))
+    bench.import_tokens(configs.write(tmp_path, config, "special_tokens_map.json"))
+    loaded = round_trip(bench)
+    assert (loaded.eos_token, loaded.pad_token) == ("<|end_of_text|>", "<|pad|>")
+    if CUSTOM_ROLES:
+        assert all(getattr(loaded, role) == config[role] for role in configs.VISION_ROLES)
