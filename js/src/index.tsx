@@ -7,6 +7,8 @@ import { followTheme } from "./host/theme";
 declare const STYLES: string;
 
 function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
+  // In an HBox it would otherwise shrink to nothing.
+  el.style.width ||= "100%";
   const holder = el.appendChild(document.createElement("div"));
   holder.className = "tokview";
   // Without these, `b` in the grid inserts a notebook cell and `d d` deletes one.

@@ -10,6 +10,11 @@ view = TokenizerView(tok, query="e", text="Hello 🦩\\n\\u200b world", compare=
 view.workbench.add("<a>"); tok.audio_token = "<a>"
 view
 """
+LIFT_OUT = """widget => {
+    widget.home = widget.parentNode;
+    widget.style = 'position: fixed; top: 0; left: 0; width: 900px; z-index: 9999';
+    document.body.append(widget);
+}"""
 
 
 def every_screen(notebook):
@@ -54,8 +59,13 @@ def test_axe_finds_nothing_serious(notebook, theme):
     for view, screen in every_screen(notebook):
         expect(view).to_have_attribute("data-theme", theme)
         settle(view)
+        # Inside Lab's windowed notebook, axe takes most text for hidden and skips its contrast.
+        widget = view.element_handle()
+        widget.evaluate(LIFT_OUT)
         results = Axe().run(notebook.page, context=".tokview", options={}).response
-        assert "color-contrast" in {rule["id"] for rule in results["passes"]}
+        widget.evaluate("widget => { widget.style = ''; widget.home.append(widget) }")
+        [contrast] = [rule for rule in results["passes"] if rule["id"] == "color-contrast"]
+        assert sum(bool(node["any"][0]["data"]) for node in contrast["nodes"]) > 8, screen
         found += [
             (screen, rule["id"], node["html"][:200], node["failureSummary"][:300])
             for rule in results["violations"]

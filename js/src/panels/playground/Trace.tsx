@@ -187,7 +187,7 @@ const EXTRA_COUNTS = {
   cut: ["cut", "warning"],
   unknown: ["unknown", "error"],
   dropped: ["dropped", "error"],
-  invalid: ["not tokens", "warning"],
+  invalid: ["without a token", "warning"],
   from_content: ["from message content", "error"],
 };
 

@@ -10,7 +10,7 @@ type Way = "special" | "claim" | "plain";
 const WAYS: Array<[Way, string]> = [
   ["special", "Append"],
   ["claim", "Use free slots"],
-  ["plain", "Append, not special"],
+  ["plain", "Append as plain"],
 ];
 
 export function AddTokens(props: { onAdded(id: number): void; children: ComponentChildren }) {

@@ -107,7 +107,7 @@ function Roles({ token }: { token: TokenDetail }) {
         <Line
           label="Role"
           class="grow"
-          placeholder="pad_token, audio_token…"
+          placeholder="pad, audio…"
           list={list}
           value={typed}
           disabled={frozen}

@@ -1,0 +1,13 @@
+from tests.support import models, real
+
+
+def pytest_collectstart(collector):
+    if hasattr(collector, "skip_compare"):
+        # The libraries log there, differently with and without torch.
+        collector.skip_compare += ("stderr",)
+
+
+def pytest_runtest_setup(item):
+    if "model-surgery" in item.path.name:
+        models.need_torch()
+        real.folder("smollm2")

@@ -1,0 +1,83 @@
+"""Takes the manual's screenshots in real JupyterLab. Run as `python -m scripts.take_screenshots`."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import browser as lab
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+LLAMA = """
+tok = real.load("llama3"); tok.name_or_path = "Llama-3"
+view = TokenizerView(tok, height=470); bench = view.workbench
+bench.claim("[TOOL_CALL]")
+bench.add(["<audio_soft_token>", "<start_of_audio>", "<end_of_audio>"])
+bench.set_role("audio_token", "<audio_soft_token>")
+view
+"""
+DATASET = """
+import random
+random.seed(0)
+ask = lambda: {"role": "user", "content": "How many apples are left? " * int(1 + random.expovariate(0.4))}
+reply = {"role": "assistant", "content": "There were 24, so 14 are left."}
+rows = [[ask(), *[reply] * (random.random() > 0.02)] for _ in range(20_000)]
+DatasetView(example_tokenizer(), rows, height=430)
+"""
+
+
+def shoot(view: Any, name: str) -> None:
+    view.page.wait_for_timeout(1500)
+    expect(view.locator("[aria-busy=true]:visible")).to_have_count(0)
+    view.screenshot(path=IMAGES / f"{name}.png")
+
+
+def tour(notebook: Any, folder: Path) -> None:
+    view = notebook.show(LLAMA)
+    view.get_by_role("searchbox", name="Search tokens").fill("hello")
+    lab.cell(lab.grid_of(view), "24748").click()
+    lab.button(view, "Charts").click()
+    shoot(view, "vocabulary")
+    lab.button(view, "audio <audio_soft_token> 128256").click()
+    shoot(view, "special-tokens")
+    lab.open_tab(view, "Changes")
+    shoot(view, "changes")
+    lab.button(view, "Save…").click()
+    lab.textbox(view, "Folder").fill(str(folder / "llama-audio"))
+    lab.button(view, "Save").click()
+    expect(view.get_by_text("Saved and verified")).to_be_visible()
+    shoot(view, "save")
+    lab.button(view, "Close").click()
+    lab.open_tab(view, "Playground")
+    lab.textbox(view, "Text").fill(
+        "Flamingos 🦩 say:\n<start_of_audio>honk<end_of_audio> 12345 times."
+    )
+    view.get_by_role("option").nth(2).hover()
+    shoot(view, "playground")
+    shoot(notebook.show("TokenizerDiff(real.load('llama3'), tok, height=330)"), "diff")
+
+    notebook.set_theme("dark")
+    view = notebook.show("Playground(example_tokenizer(), height=270)")
+    lab.button(view, "Chat").click()
+    shoot(view, "chat")
+    view = notebook.show(DATASET)
+    lab.textbox(view, "Max length").fill("64")
+    expect(view.get_by_role("progressbar")).to_have_count(0)
+    shoot(view, "dataset")
+
+
+def main() -> None:
+    with (
+        sync_playwright() as playwright,
+        tempfile.TemporaryDirectory(prefix="demo-") as folder,
+        lab.jupyter(Path(folder)) as server,
+    ):
+        size = {"viewport": {"width": 1100, "height": 900}, "device_scale_factor": 1.5}
+        notebook = lab.open_notebook(server, lab.launch_chromium(playwright), **size)
+        notebook.python(lab.IMPORTS)
+        tour(notebook, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

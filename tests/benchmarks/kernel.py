@@ -1,0 +1,134 @@
+"""What happens in Python."""
+
+import copy
+import subprocess
+import sys
+import tempfile
+
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+
+from tests.benchmarks.measuring import Result, milliseconds, prose
+from tests.support import real, small
+from tokview import Workbench, example_tokenizer
+from tokview.protocol.peer import Peer
+from tokview.protocol.special import special_page
+from tokview.protocol.vocabulary import page_of
+from tokview.vocab.query import Query
+from tokview.widgets.views import TokenizerView
+from tokview.workbench import session_of
+
+
+def results():
+    tok = real.load("llama3")
+    bench = Workbench(tok)
+
+    def fresh():
+        """Another object on the same model, with no index or history yet."""
+        other = session_of(bench).look().new_twin()
+        return Workbench(other)
+
+    yield from searching(tok, bench, fresh)
+    yield from editing(tok, bench, fresh)
+    yield from scaling(bench)
+    for module in ("pandas", "pyarrow.compute"):
+        script = f"import numpy, time; t = time.time(); import {module}; print(time.time() - t)"
+        seconds = float(subprocess.check_output([sys.executable, "-c", script]))
+        yield Result(f"Importing {module}, once, on first use", seconds * 1000, "ms")
+    yield Result("The checks, first run", milliseconds(Workbench.check, fresh), "ms")
+    yield Result("The checks, after an edit", milliseconds(lambda _: bench.check()), "ms")
+
+
+def searching(tok, bench, fresh):
+    texts = bench.vocab().text.astype(object)
+
+    def warm(query, **options):
+        # Another query in between, so that the last result is never simply handed back.
+        return milliseconds(lambda _: bench.vocab(query, **options), lambda: bench.vocab("zq"), 15)
+
+    theirs = milliseconds(lambda _: texts.str.contains("word", case=False), runs=15)
+    yield Result('Warm `vocab("word")`', warm("word"), "ms", 0.2, "pandas `str.contains`", theirs)
+    ids = [[id_] for id_ in range(len(tok))]
+    yield Result(
+        "First search, index included",
+        milliseconds(lambda other: other.vocab("word"), fresh),
+        "ms",
+        0.5,
+        "`batch_decode`",
+        milliseconds(lambda _: tok.batch_decode(ids)),
+    )
+    nested, plain = warm(r"(\s+)+x$", regex=True), warm("wor.d", regex=True)
+    yield Result(r"Regex `(\s+)+x$`", nested, "ms", 3, "`wor.d`", plain)
+    text = prose(100_000)
+    yield Result(
+        "`encode` of 100 KB",
+        milliseconds(lambda _: bench.encode(text), runs=15),
+        "ms",
+        1.25,
+        "`tok(text, return_offsets_mapping=True)`",
+        milliseconds(lambda _: tok(text, return_offsets_mapping=True), runs=15),
+    )
+
+
+def editing(tok, bench, fresh):
+    yield Result(
+        "Rename of a reserved token",
+        milliseconds(lambda other: other.rename(128002, "<a>"), fresh),
+        "ms",
+        0.02,
+        "`deepcopy`",
+        milliseconds(lambda _: copy.deepcopy(tok), runs=3),
+    )
+    names = [f"<|audio_{n}|>" for n in range(20_000)]
+    yield Result(
+        "Adding 20,000 tokens",
+        milliseconds(lambda other: other.add(names), fresh, 9),
+        "ms",
+        2,
+        "`add_tokens`",
+        milliseconds(lambda other: other.tokenizer.add_tokens(names), fresh, 9),
+    )
+
+    def by_hand(folder):
+        tok.save_pretrained(folder.name)
+        AutoTokenizer.from_pretrained(folder.name)
+        Tokenizer.from_file(f"{folder.name}/tokenizer.json")
+
+    yield Result(
+        "`save`",
+        milliseconds(lambda folder: bench.save(folder.name), tempfile.TemporaryDirectory),
+        "ms",
+        1.5,
+        "save, load and `from_file`",
+        milliseconds(by_hand, tempfile.TemporaryDirectory),
+    )
+
+
+def scaling(bench):
+    def fetch(subject):
+        session = session_of(subject)
+        middle = session.look().state.span // 2
+        return milliseconds(lambda _: page_of(session.look(glance=True), Query(), middle), runs=21)
+
+    huge = fetch(Workbench(small.huge(2_500_000)))
+    yield Result("Page fetch at 2.5 million tokens", huge, "ms", 2, "at 128,256", fetch(bench))
+
+    def with_added(size):
+        tok = example_tokenizer()
+        tok.add_tokens([f"<|code_{n}|>" for n in range(size)])
+        return tok
+
+    def everything(tok):
+        view = TokenizerView(tok)
+        view._repr_mimebundle_()
+        special_page(Peer(view.workbench), "", [], 0)
+        view.workbench.vocab("code_1")
+        view.workbench.check()
+        view.workbench.rename("<|code_5|>", "<a>")
+        view.close()
+
+    large, quarter = (
+        milliseconds(everything, lambda n=n: with_added(n), 3) for n in (200_000, 50_000)
+    )
+    measure = "Display, fold, search, check and rename with 200,000 added tokens"
+    yield Result(measure, large, "ms", None, "4 × the time with 50,000", 4 * quarter)

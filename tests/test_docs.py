@@ -1,0 +1,36 @@
+"""The manual's code runs, its links lead somewhere, and its API page misses nothing."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import tokview
+from tests.support import models
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    page.name: (page, page.read_text(encoding="utf-8"))
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
+
+
+@pytest.mark.parametrize("name", [name for name, (_, text) in PAGES.items() if "```python" in text])
+def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
+    if name == "models.md":
+        models.need_torch()
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", PAGES[name][1], re.DOTALL)
+    exec(compile("\n".join(blocks), name, "exec"), {"display": repr})
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_and_images_exist(name):
+    page, text = PAGES[name]
+    targets = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_has_every_public_name():
+    names = [*tokview.__all__, *(name for name in vars(tokview.Workbench) if name[0] != "_")]
+    assert [name for name in names if not re.search(f"`{name}[`(]", PAGES["api.md"][1])] == []
