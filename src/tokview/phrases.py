@@ -19,6 +19,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def agree(subjects: Collection[object], one: str, several: str) -> str:
+    return one if len(subjects) == 1 else several
+
+
 def joined(parts: Iterable[str], total: int | None = None, most: int = 4) -> str:
     """'a, b and c', or 'a, b and 7 more'. With `total`, only the parts shown are consumed."""
     if total is None:

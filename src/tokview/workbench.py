@@ -26,7 +26,7 @@ from tokview.errors import EditError, InputError, StaleError
 from tokview.files import read_bytes
 from tokview.hf.opening import open_live, unwrap
 from tokview.importing.plan import ImportPlan, plan_import
-from tokview.phrases import quote
+from tokview.phrases import quote, quoted
 from tokview.playground.chat import encode_chat
 from tokview.playground.comparison import Comparison
 from tokview.playground.dataset.scan import Data, DatasetReport
@@ -189,7 +189,17 @@ class Workbench:
     ) -> list[int]:
         """Appends tokens and returns their ids. A lone string may be a range: "<a{0..9}>"."""
         texts = as_tokens(tokens)
+        known = self._session.history.current.state
         state = self._session.apply(Add(texts, {"special": special, **flags}, promote))
+        asked = {"special": special, **flags}.items()
+        again = filter(known.added_ids.__contains__, texts)
+        if kept := [
+            t for t in again if not asked <= known.added[known.added_ids[t]].flags().items()
+        ]:
+            warnings.warn(
+                f"Already added, so its flags stay: {quoted(kept)}. set_flags() changes them.",
+                stacklevel=2,
+            )
         return list(map(state.added_ids.__getitem__, texts))
 
     def claim(self, tokens: str | Iterable[str]) -> list[int]:

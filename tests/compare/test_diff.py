@@ -30,8 +30,8 @@ def test_what_a_fine_tune_changed(tok, bench, tmp_path):
         (
             "pipeline",
             "post_processor",
-            "990 A; pair 990 A B:1",
-            "990 A 991; pair 990 A 991 B:1 991:1",
+            "<|bos|> $A",
+            "<|bos|> $A <|eos|>",
         ),
         ("pipeline", "normalizer", None, "Lowercase"),
     ]

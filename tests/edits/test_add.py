@@ -126,3 +126,30 @@ def test_a_slow_tokenizer_can_be_edited():
     assert "<a>" not in tok.tokenize("<a>")
     assert len(tok) == size + 1
     assert round_trip(bench).convert_tokens_to_ids("<c>") == size
+
+
+@pytest.mark.parametrize("name", ["t5", "bert"])
+def test_a_newline_token_does_not_capture_spaces(name):
+    tok = real.load(name)
+    before, bench = tok("a b c").input_ids, Workbench(tok)
+    with refused(tok, "would match every space"):
+        bench.add("\n", special=False, normalized=True)
+    [id_] = bench.add("\n", special=False)
+    assert tok("a b c").input_ids == before
+    assert id_ in tok("a\nb").input_ids
+    with refused(tok, "would match every space"):
+        bench.set_flags("\n", normalized=True)
+
+
+def test_a_token_that_normalizes_to_another_is_refused():
+    tok = real.load("bert")
+    with refused(tok, "Each of 'COVID19' and 'Covid19' normalizes to 'covid19'"):
+        Workbench(tok).add(["COVID19", "Covid19"], special=False)
+    with refused(tok, "normalizes to 'apple', an ordinary token"):
+        Workbench(tok).add("Apple", special=False)
+
+
+def test_flags_that_are_not_applied_give_a_warning(bench):
+    bench.add("<a>")
+    with pytest.warns(UserWarning, match="set_flags"):
+        bench.add("<a>", lstrip=True)

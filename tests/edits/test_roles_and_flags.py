@@ -136,3 +136,17 @@ def test_a_processor_that_holds_the_tokenizer_sees_the_edit(tok):
 
     [id_] = Workbench(Processor()).add("<a>")
     assert Processor.tokenizer("<a>").input_ids[-1] == id_
+
+
+def test_clearing_a_role_that_borrowed_sep_keeps_sep_in_the_post_processor():
+    tok = real.load("bert")
+    Workbench(tok).set_role("eos_token", "[SEP]")
+    Workbench(tok).set_role("eos_token", None)
+    assert tok("hi").input_ids == [101, 7632, 102]
+
+
+def test_a_reassigned_custom_role_is_either_saved_or_reported(tok, bench):
+    bench.set_role("audio_token", "<|reserved_0|>")
+    tok.audio_token = "<|reserved_1|>"
+    is_saved = "audio '<|reserved_1|>'" in repr(Workbench(own_round_trip(tok)))
+    assert ("role-not-saved" in [found.code for found in bench.check()]) != is_saved

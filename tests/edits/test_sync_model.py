@@ -199,3 +199,77 @@ def test_saving_says_that_the_model_is_out_of_step(tok, tmp_path):
     bench.sync_model()
     model.save_pretrained(tmp_path)
     assert bench.save(tmp_path).notes == []
+
+
+def untied_bart():
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "vocab_size": SIZE}
+    config = transformers.BartConfig(**sizes, tie_word_embeddings=False)
+    return transformers.BartForConditionalGeneration(config)
+
+
+def t5gemma():
+    part = {"vocab_size": SIZE, "hidden_size": 16, "num_hidden_layers": 1, "intermediate_size": 8}
+    config = transformers.T5GemmaConfig(encoder=part, decoder=part, vocab_size=SIZE)
+    return transformers.T5GemmaForConditionalGeneration(config)
+
+
+def esm():
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 8}
+    return transformers.EsmForMaskedLM(
+        transformers.EsmConfig(vocab_size=SIZE, pad_token_id=1, **sizes)
+    )
+
+
+def roberta():
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 8}
+    return transformers.RobertaForMaskedLM(transformers.RobertaConfig(vocab_size=SIZE, **sizes))
+
+
+@pytest.mark.parametrize("make", [untied_bart, t5gemma, esm, roberta])
+def test_other_architectures_grow_whole_reload_and_undo(torch, tok, make, tmp_path):
+    model = make().eval()
+
+    def logits(of, id_):
+        ids = torch.tensor([[5, id_, 6]])
+        decoder = {"decoder_input_ids": ids} if of.config.is_encoder_decoder else {}
+        return of(input_ids=ids, **decoder).logits
+
+    before, old_logits, bench = weights(model), logits(model, 7), Workbench(tok, model)
+    parameters = len(list(model.parameters()))
+    bench.add(["<a>", "<filler>"])
+    bench.set_role("pad_token", "<filler>")
+    bench.sync_model()
+    assert len(list(model.parameters())) == parameters
+    model.save_pretrained(tmp_path)
+    for grown in (model, type(model).from_pretrained(tmp_path)):
+        assert logits(grown, SIZE).shape[-1] == SIZE + 2
+        torch.testing.assert_close(logits(grown, 7)[..., :SIZE], old_logits)
+    bench.undo()
+    assert_same(torch, weights(model), before)
+
+
+def test_eos_can_learn_once_it_is_no_longer_the_pad(torch, tok):
+    model = models.llama(SIZE, pad_token_id=991)
+    bench = Workbench(tok, model)
+    bench.set_role("pad_token", "<|pad|>")
+    bench.sync_model()
+    model(torch.tensor([[991, 5]])).logits.sum().backward()
+    assert model.get_input_embeddings().weight.grad[991].any()
+    bench.undo()
+    assert model.get_input_embeddings().padding_idx == 991
+
+
+def test_a_new_word_can_start_from_its_own_old_pieces(torch, tok):
+    model, pieces = models.llama(SIZE), tok("kubernetes", add_special_tokens=False).input_ids
+    bench = Workbench(tok, model)
+    [id_] = bench.add("kubernetes", special=False)
+    bench.sync_model({"kubernetes": "kubernetes"})
+    rows = model.get_input_embeddings().weight
+    torch.testing.assert_close(rows[id_], rows[pieces].mean(0))
+
+
+def test_a_removed_token_does_not_stay_a_stop_id(tok):
+    model = models.llama(SIZE)
+    model.generation_config.eos_token_id = [SIZE, 991, 7]
+    Workbench(tok, model).sync_model()
+    assert model.generation_config.eos_token_id == [991, 7]

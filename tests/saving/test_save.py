@@ -167,3 +167,12 @@ def test_a_subclass_is_verified_with_itself(tok, tmp_path):
     bench = Workbench(Mine.from_pretrained(tok.name_or_path))
     bench.add("<a>")
     assert "verified with Mine" in bench.save(tmp_path).notes[0]
+
+
+def test_input_names_and_whispers_language_are_saved_as_they_are_live():
+    tok = real.load("whisper")
+    tok.set_prefix_tokens(language="de", task="transcribe")
+    tok.model_input_names = ["input_ids"]
+    loaded = round_trip(Workbench(tok))
+    assert loaded.get_decoder_prompt_ids() == tok.get_decoder_prompt_ids()
+    assert loaded.model_input_names == ["input_ids"]

@@ -139,3 +139,11 @@ def test_changes_since_the_start(bench):
     assert [change.subject for change in bench.changes()["added"]] == ["<b>"]
     bench.remove("<b>")
     assert not bench.changes()
+
+
+def test_assigning_add_eos_token_replays():
+    tok, fresh = real.load("mistral"), real.load("mistral")
+    bench = Workbench(tok)
+    tok.add_eos_token = True
+    exec(bench.to_code(), {"tok": fresh})
+    assert fresh("hi").input_ids == tok("hi").input_ids

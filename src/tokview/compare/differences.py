@@ -19,6 +19,10 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     explained = appeared | vanished | {c.after for c in changes if c.area == "roles"}
     changes += (change for change in _extras(old, new) if change.subject not in explained)
     changes += _mapping("settings", old.settings, new.settings)
+    if old.layout != new.layout:
+        pair = old.layout.single == new.layout.single
+        layouts = (describe_layout(state, pair=pair) for state in (old, new))
+        changes.append(Change("pipeline", "post_processor", *layouts))
     changes += _mapping("pipeline", *(_pipeline(one, two) for one, two in ((old, new), (new, old))))
     templates = ({n: unix_newlines(t) for n, t in s.templates.items()} for s in (old, new))
     changes += _mapping("templates", *templates)
@@ -90,7 +94,7 @@ def _extras(old: State, new: State) -> Iterator[Change]:
 
 
 def _pipeline(state: State, other: State) -> dict[str, Any]:
-    parts: dict[str, Any] = {"post_processor": describe_layout(state.layout)}
+    parts: dict[str, Any] = {}
     if state.pipeline and other.pipeline:
         parts |= {stage: describe_stage(state.pipeline, stage) for stage in TEXT_STAGES}
         if state.base.origin is not other.base.origin:

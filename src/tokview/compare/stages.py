@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from tokview.hf.pipeline import Pipeline
-from tokview.hf.post_processor import Layout, Slot
+from tokview.hf.state import State
 
 #: The library writes these fields for every ByteLevel step, but these stages ignore them.
 _UNUSED = {
@@ -32,8 +32,10 @@ def _describe_step(step: dict[str, Any], stage: str) -> str:
     return f"{kind}({options})" if options else str(kind)
 
 
-def describe_layout(layout: Layout) -> str:
-    def slots(form: tuple[Slot, ...]) -> str:
-        return " ".join(f"{holds}:{type_id}" if type_id else str(holds) for holds, type_id in form)
-
-    return f"{slots(layout.single)}; pair {slots(layout.pair)}"
+def describe_layout(state: State, *, pair: bool) -> str:
+    """Such as '<s> $A </s>'; ':1' is a type id."""
+    words = []
+    for holds, type_id in state.layout.pair if pair else state.layout.single:
+        name = f"${holds}" if isinstance(holds, str) else state.token(holds) or str(holds)
+        words.append(f"{name}:{type_id}" if type_id else name)
+    return " ".join(words)

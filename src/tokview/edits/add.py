@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse, repeat
 
 from tokview.edits.base import Edit
 from tokview.edits.token_lists import compact
-from tokview.edits.validation import check_flags, check_new_names, listed, needs_promotion
+from tokview.edits.validation import (
+    check_flags,
+    check_new_names,
+    check_normalized_forms,
+    listed,
+    needs_promotion,
+)
 from tokview.errors import EditError
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
+from tokview.hf.state import Added, State, many_added
 from tokview.limits import MAX_TOKEN_ID, check_limit
 from tokview.phrases import quote, quoted
 
@@ -24,21 +31,34 @@ class Add(Edit):
         check_new_names(state, self.tokens)
         special = self.flags.get("special", True)
         flags = Added("", **{"normalized": not special, **self.flags})[1:]
-        fresh = [text for text in dict.fromkeys(self.tokens) if text not in state.added_ids]
-        added, next_id = dict(state.added), state.next_id
-        for text, id_ in zip(fresh, map(state.base.id_of, fresh), strict=True):
-            if id_ is None:
-                id_, next_id = next_id, next_id + 1
-            elif not self.promote:
-                raise needs_promotion(text, id_)
-            added[id_] = Added._make((text, *flags))
-        _check_ids_are_free(state, range(state.next_id, next_id))
-        extras = listed(state, fresh) if special else state.extras
-        return replace(state, added=dict(sorted(added.items())), extras=extras) if fresh else state
+        fresh = self._fresh(state)
+        if not fresh:
+            return state
+        ordinary = state.base.ids_of(fresh)
+        if ordinary and not self.promote:
+            raise needs_promotion(*next(iter(ordinary.items())))
+        appended = [text for text in fresh if text not in ordinary]
+        ids = range(state.next_id, state.next_id + len(appended))
+        _check_ids_are_free(state, ids)
+        promoted = {id_: Added._make((text, *flags)) for text, id_ in ordinary.items()}
+        added = dict(sorted({**state.added, **promoted}.items()))
+        added.update(
+            zip(ids, many_added(zip(appended, *map(repeat, flags), strict=False)), strict=True)
+        )
+        new = replace(state, added=added, extras=listed(state, fresh) if special else state.extras)
+        if flags[-1]:
+            if "normalized" not in self.flags:
+                # Many normalizers turn a newline into a space, and every space would then match.
+                spaces = [i for i, t in added.items() if t.text.isspace() and i not in state.added]
+                added.update({i: added[i]._replace(normalized=False) for i in spaces})
+            check_normalized_forms(state, new, promote=self.promote)
+        return new
+
+    def _fresh(self, state: State) -> list[str]:
+        return list(filterfalse(state.added_ids.__contains__, dict.fromkeys(self.tokens)))
 
     def describe(self, before: State, after: State) -> str:
-        fresh = [text for text in dict.fromkeys(self.tokens) if text not in before.added_ids]
-        return f"Add {quoted(fresh)}"
+        return f"Add {quoted(self._fresh(before))}"
 
     def to_code(self) -> str:
         flags = {name: on for name, on in self.flags.items() if (name, on) != ("special", True)}

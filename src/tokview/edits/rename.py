@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 import jinja2
 
 from tokview.edits.base import Edit
-from tokview.edits.validation import check_new_names, listed, needs_promotion, resolve, text_of
+from tokview.edits.validation import (
+    check_new_names,
+    check_normalized_forms,
+    listed,
+    needs_promotion,
+    resolve,
+    text_of,
+)
 from tokview.errors import EditError, TemplateError
 from tokview.hf.post_processor import with_layout
 from tokview.hf.snapshot import Snapshot
@@ -36,6 +43,7 @@ class Rename(Edit):
         renamed = with_names(state, {id_: self.new})  # First, as a merge piece has no way out.
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
             raise needs_promotion(old, id_)
+        check_normalized_forms(state, renamed, promote=self.promote)
         return with_renamed_templates(state, renamed, {old: self.new}, self.force)
 
     def describe(self, before: State, after: State) -> str:

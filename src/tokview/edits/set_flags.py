@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tokview.edits.base import Edit
 from tokview.edits.token_lists import compact
-from tokview.edits.validation import check_flags, listed, resolve, text_of
+from tokview.edits.validation import check_flags, check_normalized_forms, listed, resolve, text_of
 from tokview.errors import EditError
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
@@ -37,7 +37,9 @@ class SetFlags(Edit):
         # Loading would flag a listed token special again.
         unlisted = set(turned)
         kept = tuple(text for text in state.extras if text not in unlisted)
-        return replace(state, added=added, extras=listed(state, turned) if special else kept)
+        new = replace(state, added=added, extras=listed(state, turned) if special else kept)
+        check_normalized_forms(state, new, promote=True)
+        return new
 
     def describe(self, before: State, after: State) -> str:
         flags = ", ".join(f"{name}={on}" for name, on in self.flags.items())

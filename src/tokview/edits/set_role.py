@@ -44,8 +44,11 @@ class SetRole(Edit):
             padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(self.role)}
             new = replace(new, padding=None if id_ is None else padding)
         old = state.role_id(self.role) if self.replaces is None else resolve(state, self.replaces)
-        if self.role in SIDES and old is not None and state.pipeline:
-            new = with_framing(new, state.layout.replacing(SIDES[self.role], old, id_))
+        # BERT's [SEP] stays when an eos role that only borrowed it is cleared.
+        side = SIDES.get(self.role)
+        is_shared = any(SIDES.get(role) == side for role in new.roles_by_id.get(old or 0, ()))
+        if side and old is not None and state.pipeline and not (id_ is None and is_shared):
+            new = with_framing(new, state.layout.replacing(side, old, id_))
         return new
 
     def describe(self, before: State, after: State) -> str:

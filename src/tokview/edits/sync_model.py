@@ -63,6 +63,10 @@ def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: Any, rows: int) ->
         return None
     check_text(f"The phrase for {quote(token)}", phrase)
     ids = calls.encode(snapshot, phrase, add_special_tokens=False).ids
+    own = resolve(snapshot.state, token)
+    if snapshot.state.pipeline and any(id_ == own or id_ >= rows for id_ in ids):
+        # The phrase holds new tokens, so take the pieces that it had without them.
+        [ids] = calls.encode_bare(snapshot, snapshot.state.pipeline, [phrase])
     if not ids or max(ids) >= rows:
         problem = "has a token with no row yet" if ids else "has no tokens"
         raise EditError(f"The phrase {quote(phrase)} for {quote(token)} {problem}.")
@@ -75,8 +79,11 @@ def id_updates(facts: ModelFacts, state: State) -> dict[tuple[str, str], IdValue
     for (where, role), has in facts.ids.items():
         wanted = state.role_id(role)
         present = list(has) if isinstance(has, list | tuple) else [] if has is None else [has]
-        if wanted is None or wanted in present:
+        # A removed token must not stay a stop id: the next one added would inherit that.
+        living = [id_ for id_ in present if state.token(id_) is not None]
+        if wanted is None or (wanted in present and living == present):
             continue
+        others = [id_ for id_ in living if id_ != wanted]
         keeps_stops = role == "eos_token" and (where == "generation_config" or len(present) > 1)
-        updates[where, role] = [wanted, *present] if keeps_stops and present else wanted
+        updates[where, role] = [wanted, *others] if keeps_stops and others else wanted
     return updates

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from itertools import islice
 from typing import Any
 
 from tokview.errors import InputError
@@ -55,18 +56,20 @@ def as_tokens(tokens: Any) -> tuple[Any, ...]:
     """One token or many. Only a lone string is read as a range; a list's items are literal."""
     if isinstance(tokens, str):
         return tuple(expand_range(tokens))
-    if isinstance(tokens, set | frozenset | Mapping):
+    if isinstance(tokens, Mapping):
+        raise InputError("Pass tokens as a list, not a dict, and give roles with set_role().")
+    if isinstance(tokens, set | frozenset):
         raise InputError(
             f"Pass tokens as a list, not a {type(tokens).__name__}: their order decides their ids."
         )
     if isinstance(tokens, bytes) or not isinstance(tokens, Iterable):
         return (tokens,)
-    listed = []
-    for token in tokens:
-        listed.append(token)
-        if len(listed) > MAX_TOKENS_PER_EDIT:
-            size = len(tokens) if isinstance(tokens, Sequence) else len(listed)
-            check_limit(_TOO_MANY, size, MAX_TOKENS_PER_EDIT)
+    listed = tuple(islice(tokens, MAX_TOKENS_PER_EDIT + 1))
+    check_limit(
+        _TOO_MANY, len(tokens if isinstance(tokens, Sized) else listed), MAX_TOKENS_PER_EDIT
+    )
+    if set(map(type, listed)) <= {str, int}:
+        return listed
     # numpy's str_ and int64 would put their own names into the generated code.
     return tuple(t.item() if type(t) is not str and hasattr(t, "item") else t for t in listed)
 

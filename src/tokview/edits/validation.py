@@ -8,7 +8,7 @@ from tokview.errors import EditError, InputError
 from tokview.hf.pipeline import normalized
 from tokview.hf.state import FLAGS, State
 from tokview.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
-from tokview.phrases import did_you_mean, quote
+from tokview.phrases import did_you_mean, quote, quoted
 
 
 def check_new_names(state: State, texts: Sequence[str]) -> None:
@@ -16,6 +16,10 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
         "".join(texts).encode()
     except (TypeError, UnicodeEncodeError):
         for at, text in enumerate(texts, 1):
+            if hasattr(text, "single_word"):
+                raise InputError(
+                    f"Token {at} is an AddedToken. Pass its text, and its flags as keywords."
+                ) from None
             check_unicode(f"Token {at}", text)
     if "" in texts:
         raise EditError(
@@ -28,6 +32,35 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
             f"{quote(texts[after.index('')])} is empty once the tokenizer's normalizer has run. "
             "Such a token can make all text split letter by letter."
         )
+
+
+def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> None:
+    """A token that is matched after normalizing also matches whatever normalizes to the same."""
+    if new.pipeline is None or new.pipeline.normalizer is None:
+        return
+    tokens = {id_: token for id_, token in new.added.items() if token.normalized}
+    forms = normalized(new.pipeline, [token.text for token in tokens.values()])
+    sharing: dict[str, list[str]] = {}
+    for token, form in zip(tokens.values(), forms, strict=True):
+        sharing.setdefault(form, []).append(token.text)
+    for (id_, token), form in zip(tokens.items(), forms, strict=True):
+        was = old.added.get(id_)
+        if was and was.normalized and was.text == token.text:
+            continue
+        becomes, way = f"normalizes to {quote(form)}", "Use normalized=False, as special tokens do"
+        if len(sharing[form]) > 1:
+            raise EditError(
+                f"Each of {quoted(sharing[form])} {becomes}, so the id that text gets would be "
+                f"left to chance. {way}, or keep one."
+            )
+        if form != token.text and form.isspace():
+            raise EditError(f"{quote(token.text)} {becomes}, so it would match every space. {way}.")
+        if form != token.text and not promote and new.base.id_of(form) not in (None, id_):
+            raise EditError(
+                f"{quote(token.text)} {becomes}, an ordinary token, and would take its place in "
+                f"all text. {way}, or pass promote=True if you mean that.",
+                remedy="promote",
+            )
 
 
 def resolve(state: State, token: Any) -> int:

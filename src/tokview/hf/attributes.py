@@ -48,6 +48,9 @@ def read_attributes(tok: Any) -> dict[str, Any]:
         if name.endswith("_token") and name[0] != "_" and isinstance(value, str | AddedToken)
     }
     loose = {role for role, text in plain.items() if registered.get(role) != text}
+    if isinstance(saved := vars(tok).get("extra_special_tokens"), dict):
+        # v4 saves this table, and assigning to a role does not update it.
+        loose |= {role for role, text in saved.items() if registered.get(role) != str(text)}
     settings = {name: getattr(tok, name, None) for name in SETTINGS}
     settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
     return {
@@ -137,8 +140,9 @@ def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str
         text, id_ = new.roles.get(role), new.role_id(role)
         # A role may hold its own copy of the flags, so a change of flags rewrites it too.
         reflagged = id_ is not None and old.added.get(id_) != new.added.get(id_)
-        if text is not None and role in new.unsaved:
-            vars(tok)[role] = text
+        if role in new.unsaved:
+            if text != old.roles.get(role):
+                setattr(tok, role, text)
         elif text != old.roles.get(role) or role in persisted or reflagged:
             _write_role(tok, role, text, id_)
     if new.extras != old.extras or new.added is not old.added:

@@ -10,7 +10,7 @@ from tokenizers import AddedToken
 from tokview.errors import EditError
 from tokview.hf.pipeline import Pipeline
 from tokview.hf.post_processor import Layout, Slot
-from tokview.hf.state import FLAGS, Added, State
+from tokview.hf.state import FLAGS, Added, State, many_added
 from tokview.hf.vocabulary import BaseVocabulary, RustVocabulary, Spelling
 from tokview.limits import MAX_TOKEN_ID, check_limit
 from tokview.phrases import quote
@@ -22,7 +22,7 @@ def read_added(tokens: Mapping[int, Any]) -> dict[int, Added]:
     ids = sorted(tokens)
     check_limit("The largest token id", ids[-1] if ids else 0, MAX_TOKEN_ID)
     fields = map(_added_fields, map(tokens.__getitem__, ids))
-    return dict(zip(ids, map(Added._make, fields), strict=True))
+    return dict(zip(ids, many_added(fields), strict=True))
 
 
 def library_token(token: Added) -> Any:

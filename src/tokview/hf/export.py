@@ -1,5 +1,6 @@
 """Writes a tokenizer's files so that every supported transformers reads them alike."""
 
+import inspect
 import json
 import shutil
 from dataclasses import replace
@@ -57,6 +58,7 @@ def export(snapshot: Snapshot, stage: Path, destination: Path, *, generic: bool)
     path = stage / source.CONFIG_FILE
     config = json.loads(path.read_text(encoding="utf-8"))
     _make_portable(config, state)
+    _keep_assigned_options(config, state, twin)
     if state.pipeline:
         notes += _match_pipeline(config, state, twin, stage, generic or snapshot.is_generic)
     text = json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False)
@@ -90,6 +92,15 @@ def _make_portable(config: dict[str, Any], state: State) -> None:
         config["chat_template"] = [{"name": n, "template": t} for n, t in state.templates.items()]
 
 
+def _keep_assigned_options(config: dict[str, Any], state: State, twin: Any) -> None:
+    """Such as Whisper's language, which v4 drops when it is set after loading."""
+    config["model_input_names"] = list(twin.model_input_names)
+    for name, parameter in inspect.signature(type(twin).__init__).parameters.items():
+        is_plain = name in state.options and not name.endswith(("_file", "_prefix_space"))
+        if is_plain and name not in config and state.options[name] != parameter.default:
+            config[name] = state.options[name]
+
+
 def _match_pipeline(
     config: dict[str, Any], state: State, twin: Any, stage: Path, generic: bool
 ) -> list[str]:
@@ -97,7 +108,6 @@ def _match_pipeline(
     assert state.pipeline is not None
     if generic:
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
-        config["model_input_names"] = list(twin.model_input_names)
         config["padding_side"] = state.settings["padding_side"]
         config.pop("auto_map", None)
     if "cls_token" not in state.roles or "add_bos_token" in config:

@@ -56,7 +56,8 @@ class _Editable(Live):
     def _write_attributes(self, old: State, new: State) -> None:
         renames = {}
         if new.added is not old.added:
-            before = ((old.token(id_), token.text) for id_, token in new.added.items())
+            span = old.span
+            before = ((old.token(i), token.text) for i, token in new.added.items() if i < span)
             renames = {was: now for was, now in before if was is not None and was != now}
         write_attributes(self.tok, old, new, renames)
 

@@ -1,5 +1,6 @@
 """Reads a model's embedding sizes and token ids. torch is imported only once a model exists."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from tokview.phrases import quote
 
 ID_ROLES = ("bos_token", "eos_token", "pad_token")
 _CHUNK_ROWS = 8192
+_TOKEN_TABLE = re.compile(r"(^|\.)(embed_tokens\w*|shared|wte|word_embeddings)$")
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,48 @@ def check_model(model: Any) -> None:
             f"{type(model).__name__}: {quote(model)}."
         )
     with failing_as(InputError, f"{type(model).__name__} has no token embeddings"):
-        if token_layers(model)[0].weight.ndim > 2:
+        if model.get_input_embeddings().weight.ndim > 2:
             raise ValueError("its input layer is a convolution")
 
 
 def token_layers(model: Any) -> list[Any]:
-    """The input embeddings, then the output head if there is one."""
-    head = model.get_output_embeddings()
-    return [model.get_input_embeddings(), *([] if head is None else [head])]
+    """The input embeddings, those of an encoder and a decoder, and the output head."""
+    import torch
+
+    first, head = model.get_input_embeddings(), model.get_output_embeddings()
+    others = (
+        module
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.Embedding)
+        and _TOKEN_TABLE.search(name)
+        and module.num_embeddings == layer_rows(first)
+    )
+    return list(dict.fromkeys([first, *others, *([] if head is None else [head])]))
+
+
+def token_tensors(model: Any) -> list[tuple[Any, str, Any]]:
+    """Each module, attribute and tensor that has an entry for every token."""
+    layers, head = token_layers(model), model.get_output_embeddings()
+    found = [
+        (layer, name, getattr(layer, name, None)) for layer in layers for name in ("weight", "bias")
+    ]
+    # Some heads keep their bias on a module further out.
+    outer = [
+        m for m in model.modules() if head is not None and m is not head and head in m.modules()
+    ]
+    for module in outer:
+        own = [*module._parameters.items(), *module._buffers.items()]
+        found += [
+            (module, name, tensor)
+            for name, tensor in own
+            if "bias" in name and tensor is not None and tensor.numel() == layer_rows(head)
+        ]
+    return [place for place in found if place[2] is not None]
+
+
+def model_rows(model: Any) -> int:
+    layers = (model.get_input_embeddings(), model.get_output_embeddings())
+    return min(layer_rows(layer) for layer in layers if layer is not None)
 
 
 def layer_rows(layer: Any) -> int:
@@ -58,13 +94,21 @@ def configs(model: Any) -> Iterator[tuple[str, Any]]:
 def model_facts(model: Any) -> ModelFacts:
     return ModelFacts(
         name=type(model).__name__,
-        rows=min(map(layer_rows, token_layers(model))),
+        rows=model_rows(model),
         ids={
             (where, role): getattr(config, f"{role}_id", None)
             for where, config in configs(model)
             for role in ID_ROLES
+            if role != "pad_token" or where == "generation_config" or not _counts_from_pad(model)
         },
     )
+
+
+def _counts_from_pad(model: Any) -> bool:
+    """RoBERTa's kin number their positions from the pad id, so another id would break them."""
+    embeddings = getattr(getattr(model, "base_model", None), "embeddings", None)
+    positions = getattr(embeddings, "position_embeddings", None)
+    return getattr(positions, "padding_idx", None) is not None
 
 
 def obstacle(model: Any) -> str | None:

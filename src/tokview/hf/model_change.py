@@ -1,13 +1,24 @@
-"""Changes a model's embedding rows and token ids, reversibly."""
+"""Changes a model's embedding rows and token ids, reversibly.
 
-import inspect
+`resize_token_embeddings` is not used: it re-ties weights that were apart, which destroys one of
+them, and it misses the bias of some heads.
+"""
+
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tokview.errors import EditError
 from tokview.hf.boundary import failing_as
-from tokview.hf.model import configs, layer_rows, mean_row, obstacle, token_layers
+from tokview.hf.model import (
+    configs,
+    layer_rows,
+    mean_row,
+    model_rows,
+    obstacle,
+    token_layers,
+    token_tensors,
+)
 
 
 class ModelChange:
@@ -22,14 +33,13 @@ class ModelChange:
     ) -> None:
         # The history outlives the model, and must not keep gigabytes of weights alive.
         self._model = weakref.ref(model)
-        self._rows, self._ids = rows, dict(ids)
-        old_rows = min(map(layer_rows, token_layers(model)))
-        self._left_at = old_rows
-        self._row_ids = sorted({*resets, *range(old_rows, rows)})
+        self._rows, self._left_at = rows, model_rows(model)
+        self._settings = dict(_settings(model, ids))
+        self._row_ids = sorted({*resets, *range(self._left_at, rows)})
         self._values: list[Any] = []
         if self._row_ids:
-            _check_writable(model)
-            self._values = [self._start_values(t, resets) for t in _row_tensors(model)]
+            _check_writable(model, resizes=rows != self._left_at)
+            self._values = [self._start_values(t, resets) for t in _by_row(model)]
 
     def _start_values(self, tensor: Any, resets: Mapping[int, Sequence[int] | None]) -> Any:
         mean = mean_row(tensor)
@@ -37,14 +47,12 @@ class ModelChange:
         for at, id_ in enumerate(self._row_ids):
             if phrase := resets.get(id_):
                 values[at] = mean_row(tensor[list(phrase)])
-            elif id_ < len(tensor) and id_ not in resets:
-                values[at] = tensor[id_].detach()  # The larger of two unequal matrices has it.
         return values.to(tensor.dtype).cpu()
 
     @property
     def leaves_frozen_rows(self) -> bool:
-        model = self._model()
-        return bool(self._row_ids) and not all(t.requires_grad for t in _row_tensors(model))
+        layers = token_layers(self._model()) if self._row_ids else []
+        return not all(layer.weight.requires_grad for layer in layers)
 
     def swap(self) -> None:
         """Applies, undoes and redoes in turn. A model that is gone needs neither."""
@@ -52,75 +60,90 @@ class ModelChange:
         if model is None:
             return
         if self._row_ids:
-            _check_writable(model)
             with failing_as(EditError, "The model's embeddings could not be resized"):
                 self._swap_rows(model)
-        holders = dict(configs(model))
-        for (where, role), value in self._ids.items():
-            self._ids[where, role] = getattr(holders[where], f"{role}_id", None)
-            setattr(holders[where], f"{role}_id", value)
+        holders = {**dict(model.named_modules()), **dict(configs(model))}
+        for (where, name), value in self._settings.items():
+            self._settings[where, name] = getattr(holders[where], name, None)
+            setattr(holders[where], name, value)
 
     def _swap_rows(self, model: Any) -> None:
-        rows = min(map(layer_rows, token_layers(model)))
+        rows = model_rows(model)
         if self._left_at != rows:
             raise EditError(
                 f"The model was resized outside tokview, from {self._left_at:,} to {rows:,} rows."
             )
+        _check_writable(model, resizes=self._rows != rows)
         present = [id_ for id_ in self._row_ids if id_ < rows]
-        displaced = [tensor.detach()[present].cpu() for tensor in _row_tensors(model)]
+        displaced = [tensor[present].cpu() for tensor in _by_row(model)]
         if self._rows != rows:
-            _resize(model, self._rows, rows)
+            _resize(model, rows, self._rows)
         wanted = [id_ for id_ in self._row_ids if id_ < self._rows]
-        for tensor, values in zip(_row_tensors(model), self._values, strict=True):
-            tensor.data[wanted] = values.to(tensor.device, tensor.dtype)
+        for tensor, values in zip(_by_row(model), self._values, strict=True):
+            tensor[wanted] = values.to(tensor.device, tensor.dtype)
         self._left_at, self._rows, self._values = self._rows, rows, displaced
 
 
-def _check_writable(model: Any) -> None:
+def _settings(
+    model: Any, ids: Mapping[tuple[str, str], Any]
+) -> Iterator[tuple[tuple[str, str], Any]]:
+    """The ids, and the other places that hold the ones that they replace."""
+    holders, layers = dict(configs(model)), token_layers(model)
+    for (where, role), value in ids.items():
+        old = getattr(holders[where], f"{role}_id", None)
+        yield (where, f"{role}_id"), value
+        if old is not None and getattr(holders[where], f"forced_{role}_id", None) == old:
+            yield (where, f"forced_{role}_id"), value[0] if isinstance(value, list) else value
+        if role == "pad_token" and old is not None:
+            # That row gets no gradient, which matters when the old pad is also eos.
+            for name, module in model.named_modules():
+                if module in layers and getattr(module, "padding_idx", None) == old:
+                    yield (name, "padding_idx"), value
+
+
+def _check_writable(model: Any, *, resizes: bool) -> None:
     if reason := obstacle(model):
         raise EditError(reason)
+    if resizes and len(set(map(layer_rows, token_layers(model)))) > 1:
+        raise EditError(
+            "This model's embeddings and output head differ in size. Resize it with its own methods."
+        )
 
 
-def _row_tensors(model: Any) -> list[Any]:
-    """Every tensor with one row a token; tied ones come once."""
-    found = (getattr(layer, n, None) for layer in token_layers(model) for n in ("weight", "bias"))
-    return list({id(tensor): tensor for tensor in found if tensor is not None}.values())
+def _axis(tensor: Any) -> int:
+    """BART's final_logits_bias is a single row with a column for each token."""
+    return int(tensor.ndim == 2 and len(tensor) == 1)
 
 
-def _resize(model: Any, rows: int, old_rows: int) -> None:
+def _by_row(model: Any) -> list[Any]:
+    """Writable views with the tokens along the first axis. A shared tensor comes once."""
+    distinct = {id(tensor): tensor for _, _, tensor in token_tensors(model)}
+    return [tensor.detach().movedim(_axis(tensor), 0) for tensor in distinct.values()]
+
+
+def _resize(model: Any, old_rows: int, rows: int) -> None:
     import torch
 
-    layers = token_layers(model)
-    if len(set(map(layer_rows, layers))) > 1:
-        raise EditError(
-            "The input embeddings and the output head differ in size, and resizing would make "
-            "them equal. Resize this model with its own methods."
-        )
-    base = model.get_base_model() if hasattr(model, "get_base_model") else model
-    tied = layers[0].weight is layers[-1].weight
-    trainable = [tensor.requires_grad for tensor in _row_tensors(model)]
-    holders = [c for c in (base.config, getattr(base.config, "text_config", None)) if c]
-    declared = [(c, c.tie_word_embeddings) for c in holders if hasattr(c, "tie_word_embeddings")]
-    parameters = inspect.signature(base.resize_token_embeddings).parameters
-    options = {"mean_resizing": False} if "mean_resizing" in parameters else {}
-    if not tied:
-        for config, _ in declared:
-            config.tie_word_embeddings = False  # Or resizing re-ties weights untied by hand.
-    try:
-        with torch.random.fork_rng(devices=[]):  # New rows are drawn before we overwrite them.
-            base.resize_token_embeddings(rows, **options)
-    except BaseException:
-        if layer_rows(model.get_input_embeddings()) > old_rows:
-            base.resize_token_embeddings(old_rows, **options)
-        raise
-    finally:
-        for config, value in declared:
-            config.tie_word_embeddings = value
-    layers = token_layers(model)
-    if tied:
-        layers[-1].weight = layers[0].weight
-    if len(layers) > 1:
-        layers[-1].out_features = rows
-    for tensor, flag in zip(_row_tensors(model), trainable, strict=True):
-        tensor.requires_grad_(flag)
-        tensor.grad = None
+    places, resized = token_tensors(model), {}
+    for _, _, tensor in places:  # Everything is allocated before anything is replaced.
+        if id(tensor) not in resized:
+            axis, kept = _axis(tensor), min(rows, old_rows)
+            new = tensor.new_zeros(
+                [rows if n == axis else size for n, size in enumerate(tensor.shape)]
+            )
+            new.narrow(axis, 0, kept).copy_(tensor.detach().narrow(axis, 0, kept))
+            is_parameter = isinstance(tensor, torch.nn.Parameter)
+            resized[id(tensor)] = (
+                torch.nn.Parameter(new, tensor.requires_grad) if is_parameter else new
+            )
+    for layer in token_layers(model):
+        setattr(layer, "out_features" if hasattr(layer, "out_features") else "num_embeddings", rows)
+    for module, name, tensor in places:
+        setattr(module, name, resized[id(tensor)])
+    holders = [*model.modules(), *(vars(module).get("config") for module in model.modules())]
+    for holder in holders:  # It grows as nested configs are found.
+        for name, value in list(getattr(holder, "__dict__", {}).items()):
+            if "vocab_size" in name and name != "type_vocab_size" and value == old_rows:
+                setattr(holder, name, rows)
+            elif hasattr(type(value), "model_type") and not any(value is seen for seen in holders):
+                holders.append(value)

@@ -1,8 +1,8 @@
 """A tokenizer as plain, immutable data. An edit is a function from one State to the next."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from tokview.hf.pipeline import Pipeline
@@ -34,6 +34,11 @@ class Added(NamedTuple):
 
     def flags(self) -> dict[str, bool]:
         return dict(zip(FLAGS, self[1:], strict=True))
+
+
+def many_added(fields: Iterable[tuple[Any, ...]]) -> Iterator[Added]:
+    """Three times as fast as calling the class, which shows with 200,000 tokens."""
+    return map(partial(tuple.__new__, Added), fields)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,8 @@ class State:
     def size(self) -> int:
         """How many ids are in use."""
         base = self.base
-        return base.size + sum(id_ >= base.span or base.token(id_) is None for id_ in self.added)
+        shared = sum(base.token(id_) is not None for id_ in self.added if id_ < base.span)
+        return base.size + len(self.added) - shared
 
     @cached_property
     def _added_span(self) -> int:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -57,6 +57,11 @@ class BaseVocabulary:
 
     def id_of(self, text: str) -> int | None:
         return self._id(text)
+
+    def ids_of(self, texts: Sequence[str]) -> dict[str, int]:
+        """Of those that it has."""
+        found = zip(texts, map(self._id, texts), strict=True)
+        return {text: id_ for text, id_ in found if id_ is not None}
 
     def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
         """Tokens in id order, with None for a hole."""

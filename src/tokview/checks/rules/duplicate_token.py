@@ -13,7 +13,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The list of special tokens repeats {quoted(repeated)}, so its length is not the number "
         "of tokens.",
-        fix("Keep one of each", Tidy()),
+        fix("Drop the repeats", Tidy()),
         f"{len(extras):,} entries, {len(set(extras)):,} different",
         list(map(subject.state.id_of, repeated)),
     )

@@ -20,7 +20,11 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"Turns end with {subject.name([end])}, but eos is {quote(state.roles.get('eos_token'))}. "
         "Generation will not stop at the end of a reply, unless the model lists it as a stop id.",
-        fix("Make it eos", SetRole("eos_token", state.added[end].text), *syncs),
+        fix(
+            f"Make {quote(state.token(end))} eos",
+            SetRole("eos_token", state.added[end].text),
+            *syncs,
+        ),
         f"a reply ends with {quote(ending)}",
         [end],
     )

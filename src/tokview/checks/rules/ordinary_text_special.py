@@ -4,7 +4,7 @@ from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.base import Edit
 from tokview.edits.set_flags import SetFlags
-from tokview.phrases import quote, quoted
+from tokview.phrases import agree, quote, quoted
 
 _ORDINARY = re.compile(r"\s+|[ -~]|[A-Za-z][a-z]+|[0-9]+")
 
@@ -25,10 +25,11 @@ def detect(subject: Subject) -> Problem | None:
         edits.append(SetFlags(added, {"special": False}))
     sample = f"a{texts[0]}b"
     return Problem(
-        f"{quoted(texts)} is ordinary text, but counts as a special token. Decoding with "
+        f"{quoted(texts)} {agree(texts, 'is', 'are')} ordinary text, marked as special. "
+        "Decoding with "
         "skip_special_tokens=True deletes it"
         + (", at the latest after a reload." if roles else "."),
-        fix("Choose another pad" if roles else "Unflag it", *edits)
+        fix("Choose another pad" if roles else f"Unflag {quoted(texts, 2)}", *edits)
         if roles in ([], ["pad_token"])
         else None,
         f"{quote(sample)} would decode as 'ab'",

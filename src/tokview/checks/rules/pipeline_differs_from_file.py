@@ -8,7 +8,7 @@ def detect(subject: Subject) -> Problem | None:
     if drift is None or drift.text is None:
         return None
     return Problem(
-        f"The {joined(drift.stages)} here is not the one in its tokenizer.json, so transformers "
+        f"Its tokenizer.json has another {joined(drift.stages)}, so transformers "
         "and other runtimes disagree on some text. To get the file's, load it with "
         "PreTrainedTokenizerFast.from_pretrained.",
         evidence=drift.evidence,

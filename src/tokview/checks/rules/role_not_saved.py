@@ -15,11 +15,9 @@ def detect(subject: Subject) -> Problem | None:
     edits += [SetRole(role, text or None) for role, text in roles.items()]
     is_ordinary = any(state.id_of(text) not in (None, *state.added) for text in roles.values())
     return Problem(
-        f"{joined(roles)} will be lost on save: set as a plain attribute, a role is not written "
-        "by save_pretrained.",
-        None
-        if is_ordinary
-        else fix("Make it a role" if len(roles) == 1 else "Make them roles", *edits),
+        f"{joined(roles)} will be lost on save. A role that is set as a plain attribute is not "
+        "written by save_pretrained.",
+        None if is_ordinary else fix(f"Make {joined(roles, most=2)} permanent", *edits),
         joined(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
         list(map(state.id_of, roles.values())),
     )

@@ -11,7 +11,7 @@ def detect(subject: Subject) -> Problem | None:
         return None
     return Problem(
         f"{joined(settings)} will go back to the default after save_pretrained and a reload.",
-        fix("Make it persist", Configure(settings)),
+        fix(f"Keep {joined(settings, most=2)}", Configure(settings)),
         joined(f"tok.{name} = {value!r}" for name, value in settings.items()),
     )
 

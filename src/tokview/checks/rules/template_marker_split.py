@@ -17,9 +17,9 @@ def detect(subject: Subject) -> Problem | None:
     if not markers:
         return None
     if len(free_slots(state)) >= len(markers):
-        remedy = fix("Claim slots for them", Claim(markers))
+        remedy = fix("Claim slots for the markers", Claim(markers))
     else:
-        remedy = fix("Add them", Add(markers))
+        remedy = fix("Add the markers", Add(markers))
     return Problem(
         f"The chat template writes {quoted(markers)}, which the vocabulary lacks, so each is "
         "split into ordinary tokens.",

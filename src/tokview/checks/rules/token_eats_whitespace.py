@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.phrases import quote
+from tokview.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -18,8 +18,8 @@ def detect(subject: Subject) -> Problem | None:
     token = stripping[ids[0]]
     sample = f"{token.text}\nHi" if token.rstrip else f"Hi\n{token.text}"
     return Problem(
-        f"{subject.name(ids)} swallows the whitespace next to it, so the template's newlines "
-        "never reach the model.",
+        f"{subject.name(ids)} {agree(ids, 'swallows', 'swallow')} adjacent whitespace, so the "
+        "template's newlines never reach the model.",
         evidence=f"{quote(sample)} loses its newline",
         ids=ids,
         sample=sample,

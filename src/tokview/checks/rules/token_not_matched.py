@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.set_flags import SetFlags
-from tokview.phrases import quote
+from tokview.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -19,7 +19,8 @@ def detect(subject: Subject) -> Problem | None:
     first = next(iter(missed))
     sample = f"ok{suspects[first]}"
     return Problem(
-        f"{subject.name(list(missed))} is not recognised next to other text, and splits instead.",
+        f"{subject.name(list(missed))} {agree(missed, 'is', 'are')} not recognised next to other "
+        "text, which gets other ids instead.",
         fix(
             "Match before normalizing",
             SetFlags(tuple(map(suspects.__getitem__, missed)), {"normalized": False}),

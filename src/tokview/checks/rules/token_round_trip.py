@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.hf import calls
-from tokview.phrases import quote
+from tokview.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -14,8 +14,8 @@ def detect(subject: Subject) -> Problem | None:
         return None
     text = state.added[broken[0]].text
     return Problem(
-        f"{subject.name(broken)} decodes to other text, because the byte-level decoder reads its "
-        "letters as bytes. Rename it to ASCII, or remove it.",
+        f"{subject.name(broken)} {agree(broken, 'decodes', 'decode')} to other text, because "
+        "the byte-level decoder takes some letters for bytes. Use an ASCII name instead.",
         evidence=f"{quote(text)} decodes as {decoded[broken[0]]!a}",
         ids=broken,
         sample=text,

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.set_flags import SetFlags
 from tokview.hf.state import State
-from tokview.phrases import quote
+from tokview.phrases import agree, quote
 
 _LONGEST = 24
 
@@ -24,7 +24,8 @@ def detect(subject: Subject) -> Problem | None:
         return None
     first, ids = next(iter(cut)), [loose[text] for text in cut]
     return Problem(
-        f"{subject.name(ids)} also matches inside longer words, and cuts them apart.",
+        f"{subject.name(ids)} also {agree(ids, 'matches', 'match')} inside longer words, "
+        "which are then cut apart.",
         fix("Match whole words only", SetFlags(tuple(cut), {"single_word": True})),
         f"{quote(words[first])} was one token and is now {subject.tokens(cut[first])}",
         ids,

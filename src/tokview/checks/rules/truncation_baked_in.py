@@ -13,7 +13,7 @@ def detect(subject: Subject) -> Problem | None:
     effects += [f"pad to {padding['length'] or 'the longest in a batch'}"] if padding else []
     return Problem(
         f"Saved now, tokenizer.json would make other runtimes {joined(effects)}.",
-        fix("Clear it", ClearTruncation()),
+        fix("Clear truncation and padding", ClearTruncation()),
         f"truncation={truncation}, padding={padding}",
     )
 
