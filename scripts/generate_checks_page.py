@@ -7,6 +7,8 @@ INTRODUCTION = """\
 
 # Checks
 
+![The Checks tab, with an error and a warning](images/checks.png)
+
 A wrong eos or pad token shows itself only after a training run. The Checks tab looks for such
 faults after first paint and after each change, and changes nothing.
 

@@ -1,4 +1,4 @@
-"""Takes the manual's screenshots in real JupyterLab. Run as `python -m scripts.take_screenshots`."""
+"""Takes the manual's screenshots in JupyterLab. Run as `python -m scripts.take_screenshots`."""
 
 import tempfile
 from pathlib import Path
@@ -11,7 +11,7 @@ from tests.support import browser as lab
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 LLAMA = """
 tok = real.load("llama3"); tok.name_or_path = "Llama-3"
-view = TokenizerView(tok, height=470); bench = view.workbench
+view = TokenizerView(tok, height=500); bench = view.workbench
 bench.claim("[TOOL_CALL]")
 bench.add(["<audio_soft_token>", "<start_of_audio>", "<end_of_audio>"])
 bench.set_role("audio_token", "<audio_soft_token>")
@@ -20,7 +20,8 @@ view
 DATASET = """
 import random
 random.seed(0)
-ask = lambda: {"role": "user", "content": "How many apples are left? " * int(1 + random.expovariate(0.4))}
+question = "How many apples are left? "
+ask = lambda: {"role": "user", "content": question * int(1 + random.expovariate(0.4))}
 reply = {"role": "assistant", "content": "There were 24, so 14 are left."}
 rows = [[ask(), *[reply] * (random.random() > 0.02)] for _ in range(20_000)]
 DatasetView(example_tokenizer(), rows, height=430)
@@ -33,7 +34,7 @@ def shoot(view: Any, name: str) -> None:
     view.screenshot(path=IMAGES / f"{name}.png")
 
 
-def tour(notebook: Any, folder: Path) -> None:
+def tour(notebook: Any) -> None:
     view = notebook.show(LLAMA)
     view.get_by_role("searchbox", name="Search tokens").fill("hello")
     lab.cell(lab.grid_of(view), "24748").click()
@@ -43,12 +44,10 @@ def tour(notebook: Any, folder: Path) -> None:
     shoot(view, "special-tokens")
     lab.open_tab(view, "Changes")
     shoot(view, "changes")
-    lab.button(view, "Save…").click()
-    lab.textbox(view, "Folder").fill(str(folder / "llama-audio"))
-    lab.button(view, "Save").click()
-    expect(view.get_by_text("Saved and verified")).to_be_visible()
-    shoot(view, "save")
-    lab.button(view, "Close").click()
+    lab.open_tab(view, "Checks")
+    notebook.python("tok.boa_token = '<start_of_audio>'")
+    shoot(view, "checks")
+    notebook.python("bench.undo()")
     lab.open_tab(view, "Playground")
     lab.textbox(view, "Text").fill(
         "Flamingos 🦩 say:\n<start_of_audio>honk<end_of_audio> 12345 times."
@@ -70,13 +69,13 @@ def tour(notebook: Any, folder: Path) -> None:
 def main() -> None:
     with (
         sync_playwright() as playwright,
-        tempfile.TemporaryDirectory(prefix="demo-") as folder,
+        tempfile.TemporaryDirectory() as folder,
         lab.jupyter(Path(folder)) as server,
     ):
         size = {"viewport": {"width": 1100, "height": 900}, "device_scale_factor": 1.5}
         notebook = lab.open_notebook(server, lab.launch_chromium(playwright), **size)
         notebook.python(lab.IMPORTS)
-        tour(notebook, Path(folder))
+        tour(notebook)
 
 
 if __name__ == "__main__":

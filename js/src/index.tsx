@@ -1,14 +1,13 @@
 import { render as draw } from "preact";
 import { App } from "./App";
 import { createHost, HostContext } from "./host/context";
+import { keepFocus } from "./host/focus";
 import type { Model } from "./host/model";
 import { followTheme } from "./host/theme";
 
 declare const STYLES: string;
 
 function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
-  // In an HBox it would otherwise shrink to nothing.
-  el.style.width ||= "100%";
   const holder = el.appendChild(document.createElement("div"));
   holder.className = "tokview";
   // Without these, `b` in the grid inserts a notebook cell and `d d` deletes one.
@@ -18,6 +17,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   }
   const root = holder.attachShadow({ mode: "open" });
   const host = createHost(model);
+  const stopFocus = keepFocus(root);
   const stopTheme = followTheme(holder);
   draw(
     <HostContext.Provider value={host}>
@@ -29,6 +29,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   return () => {
     draw(null, root);
     stopTheme();
+    stopFocus();
     host.dispose();
     holder.remove();
   };

@@ -1,5 +1,8 @@
 """The size limits, and the refusals that name them."""
 
+from numbers import Integral
+from typing import Any
+
 from tokview.errors import InputError, LimitError
 from tokview.phrases import quote
 
@@ -17,6 +20,14 @@ MAX_RENDER_BYTES = 10_000_000
 def check_limit(what: str, amount: int, limit: int) -> None:
     if amount > limit:
         raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """A plain int, also from numpy's."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        kind = "positive whole number" if least else "whole number"
+        raise InputError(f"{name} must be a {kind}, not {quote(value)}.")
+    return int(value)
 
 
 def check_unicode(what: str, text: object) -> int:

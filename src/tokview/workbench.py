@@ -5,6 +5,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from tokview.errors import EditError, InputError, StaleError
 from tokview.files import read_bytes
 from tokview.hf.opening import open_live, unwrap
 from tokview.importing.plan import ImportPlan, plan_import
+from tokview.limits import check_count
 from tokview.phrases import quote, quoted
 from tokview.playground.chat import encode_chat
 from tokview.playground.comparison import Comparison
@@ -112,7 +114,7 @@ class Workbench:
 
         if regex and exact:
             raise InputError("Pass regex=True or exact=True, not both.")
-        text = str(query) if type(query) is int else query
+        text = str(query) if isinstance(query, Integral) else query
         mode = "regex" if regex else "exact" if exact else "substring"
         wanted = Query(text, mode, kind, script, length, sort, descending)  # type: ignore[arg-type]
         return vocab_frame(self._session.look(glance=True), wanted)
@@ -128,10 +130,10 @@ class Workbench:
         *,
         add_special_tokens: bool = True,
         max_length: int | None = None,
-        truncation: bool = False,
-        padding: bool = False,
+        truncation: bool | None = None,
+        padding: bool | str = False,
     ) -> Trace:
-        """The same ids as `tok(text, pair)`. `padding` pads to `max_length`."""
+        """The same ids as `tok(text, pair)` with the same options."""
         return encode_text(
             self._session.look(glance=True),
             text,
@@ -171,8 +173,7 @@ class Workbench:
         sample: int | None = None,
     ) -> DatasetReport:
         """Lengths and faults of a dataset's rows: all of them, or `sample` of them."""
-        if sample is not None and (type(sample) is not int or sample < 1):
-            raise InputError(f"sample must be a positive number of rows, not {quote(sample)}.")
+        sample = None if sample is None else check_count("sample", sample)
         report = DatasetReport(self._session.look(), *Data(data, columns).open(split), sample)
         report.advance()
         return report

@@ -24,14 +24,18 @@ from tokenizers.tools import EncodingVisualizer
 from tests.benchmarks.measuring import prose
 def frame():
     vocab = tok.get_vocab()
-    return pandas.DataFrame({{"id": vocab.values(), "token": vocab.keys()}}).sort_values("id", ignore_index=True)
+    rows = pandas.DataFrame({{"id": vocab.values(), "token": vocab.keys()}})
+    return rows.sort_values("id", ignore_index=True)
 """
 #: `until(test)` resolves on the frame after the one in which the test first holds.
 HELPERS = """() => {
-    const roots = node => [node, ...[...node.querySelectorAll('*')].flatMap(e => e.shadowRoot ? roots(e.shadowRoot) : [])];
-    window.find = selector => [...document.querySelectorAll('.jp-OutputArea')].flatMap(roots).flatMap(root => [...root.querySelectorAll(selector)]);
-    window.until = test => new Promise(done => {
-        const look = () => test() ? requestAnimationFrame(() => done(performance.now())) : requestAnimationFrame(look);
+    const roots = node => [node, ...[...node.querySelectorAll('*')]
+        .flatMap(e => e.shadowRoot ? roots(e.shadowRoot) : [])];
+    window.find = selector => [...document.querySelectorAll('.jp-OutputArea')]
+        .flatMap(roots).flatMap(root => [...root.querySelectorAll(selector)]);
+    window.until = test => new Promise((done, fail) => {
+        setTimeout(fail, 60000, new Error(`Never true: ${test}`));
+        const look = () => requestAnimationFrame(test() ? () => done(performance.now()) : look);
         look();
     });
     // ipydatagrid draws on a canvas, so what it shows is known only from what it paints.
@@ -69,12 +73,16 @@ def time_cell(notebook, source, condition):
 
 def time_action(page, action, condition):
     return page.evaluate(
-        f"async () => {{ const start = performance.now(); {action}; return await until(() => {condition}) - start }}"
+        f"async () => {{ const start = performance.now(); {action};"
+        f" return await until(() => {condition}) - start }}"
     )
 
 
 def type_into(selector, text):
-    return f"const box = find('{selector}')[0]; box.value = {text}; box.dispatchEvent(new Event('input'))"
+    return (
+        f"const box = find('{selector}')[0]; box.value = {text};"
+        " box.dispatchEvent(new Event('input'))"
+    )
 
 
 def ours_in_use(page):
@@ -102,8 +110,10 @@ def theirs_in_use(notebook):
     wheel = "find('.lm-DataGrid')[0].dispatchEvent(new WheelEvent('wheel', {deltaY: 1e7}))"
     jump = time_action(page, wheel, "painted.has('128255')")
     # Its filter is a dialog, so it is set from Python, which spares it the typing and the click.
-    code = "grid.transform([{'type': 'filter', 'column': 'token', 'columnIndex': 2, 'operator': 'contains', 'value': 'hello'}])"
-    execute = f"jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({{code: `{code}`}})"
+    wanted = {"column": "token", "columnIndex": 2, "operator": "contains", "value": "hello"}
+    code = f"grid.transform([{wanted | {'type': 'filter'}}])"
+    kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+    execute = f"{kernel}.requestExecute({{code: `{code}`}})"
     return {"jump": jump, "keystroke": time_action(page, execute, "painted.has('15339')")}
 
 
@@ -165,39 +175,42 @@ def playground(server, browser):
 
 
 def results():
-    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
-        with jupyter(Path(folder)) as server:
-            browser = launch_chromium(playwright)
+    with (
+        sync_playwright() as playwright,
+        tempfile.TemporaryDirectory() as folder,
+        jupyter(Path(folder)) as server,
+    ):
+        browser = launch_chromium(playwright)
 
-            def medians(name, tokenizer="real.load('llama3')"):
-                runs = [one_run(server, browser, name, tokenizer) for _ in range(RUNS)]
-                return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        def medians(name, tokenizer="real.load('llama3')"):
+            runs = [one_run(server, browser, name, tokenizer) for _ in range(RUNS)]
+            return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
 
-            figures = {name: medians(name) for name in FIRST_ROWS}
-            ours, grid = figures.pop("tokview"), figures["ipydatagrid"]
-            for name, peer in figures.items():
-                target = 1 / 3 if name == "quak" else None
-                yield Result(
-                    "Cell run to first rows",
-                    ours["first rows"],
-                    "ms",
-                    target,
-                    name,
-                    peer["first rows"],
-                )
-            yield Result("Bytes over the websocket until then", ours["KB"], "KB", 200)
-            huge = medians("tokview", "small.huge(2_500_000)")["first rows"]
+        figures = {name: medians(name) for name in FIRST_ROWS}
+        ours, grid = figures.pop("tokview"), figures["ipydatagrid"]
+        for name, peer in figures.items():
+            target = 1 / 3 if name == "quak" else None
             yield Result(
-                "First rows at 2.5 million tokens", huge, "ms", 2, "at 128,256", ours["first rows"]
-            )
-            yield Result(
-                "Keystroke to filtered rows",
-                ours["keystroke"],
+                "Cell run to first rows",
+                ours["first rows"],
                 "ms",
-                1,
-                "ipydatagrid",
-                grid["keystroke"],
+                target,
+                name,
+                peer["first rows"],
             )
-            yield Result("The very first keystroke, index included", ours["first keystroke"], "ms")
-            yield Result("Jump to the last row", ours["jump"], "ms", 1, "ipydatagrid", grid["jump"])
-            yield from playground(server, browser)
+        yield Result("Bytes over the websocket until then", ours["KB"], "KB", 200)
+        huge = medians("tokview", "small.huge(2_500_000)")["first rows"]
+        yield Result(
+            "First rows at 2.5 million tokens", huge, "ms", 2, "at 128,256", ours["first rows"]
+        )
+        yield Result(
+            "Keystroke to filtered rows",
+            ours["keystroke"],
+            "ms",
+            1,
+            "ipydatagrid",
+            grid["keystroke"],
+        )
+        yield Result("The very first keystroke, index included", ours["first keystroke"], "ms")
+        yield Result("Jump to the last row", ours["jump"], "ms", 1, "ipydatagrid", grid["jump"])
+        yield from playground(server, browser)

@@ -112,7 +112,7 @@ def test_checks_fix_with_one_click_and_the_save_form_lists_errors(notebook, view
     open_tab(view, "Checks")
     view.get_by_text("Preview the fix").first.click()
     expect(view.get_by_text("bench.set_role('audio_token', '<|reserved_0|>')")).to_be_visible()
-    button(view, "Make it a role").click()
+    button(view, "Make audio_token permanent").click()
     expect(view.get_by_role("tab", name="Checks")).to_have_text("Checks2")
     button(view, "Try in playground").click()
     expect(view.get_by_text("A second BOS")).to_be_visible()
@@ -164,3 +164,30 @@ def test_a_diff_follows_both_tokenizers(notebook):
     expect(rows).to_have_count(1)
     rows.first.click()
     expect(view.locator("ins").first).to_contain_text("'<t>' + message")
+
+
+def test_the_pane_of_a_run_does_not_outlive_the_run(notebook, view):
+    cell(grid_of(view, "Special tokens"), "folded <|reserved_0…19|>").click()
+    expect(button(view, "Remove 20 tokens")).to_be_visible()
+    notebook.python("view.workbench.claim(['<x>', '<y>'])")
+    expect(cell(grid_of(view, "Special tokens"), "<x>")).to_be_visible()
+    expect(view.get_by_text("Choose a token to rename")).to_be_visible()
+
+
+def test_the_focus_stays_in_the_widget_when_its_control_goes_away(notebook, view):
+    textbox(view, "New tokens").fill("<a>")
+    button(view, "Add").click()
+    textbox(view, "Token name").fill("<b>")
+    textbox(view, "Token name").press("Enter")
+    expect(button(view, "Rename")).to_have_count(0)
+    expect(textbox(view, "Token name")).to_be_focused()
+    button(view, "Remove").press("Enter")
+    expect(grid_of(view, "Special tokens")).to_be_focused()
+
+
+def test_a_save_report_goes_once_it_is_out_of_date(notebook, view):
+    button(view, "Save…").click()
+    textbox(view, "Folder").press_sequentially("soon-stale\n")
+    expect(view.get_by_text("Saved and verified")).to_be_visible()
+    notebook.python("view.workbench.add('<late>')")
+    expect(view.get_by_text("Saved and verified")).to_have_count(0)

@@ -10,11 +10,6 @@ view = TokenizerView(tok, query="e", text="Hello 🦩\\n\\u200b world", compare=
 view.workbench.add("<a>"); tok.audio_token = "<a>"
 view
 """
-LIFT_OUT = """widget => {
-    widget.home = widget.parentNode;
-    widget.style = 'position: fixed; top: 0; left: 0; width: 900px; z-index: 9999';
-    document.body.append(widget);
-}"""
 
 
 def every_screen(notebook):
@@ -55,15 +50,13 @@ def settle(view):
 @pytest.mark.parametrize("theme", ["dark", "light"])
 def test_axe_finds_nothing_serious(notebook, theme):
     notebook.set_theme(theme)
+    # Lab's body has no height, so axe would take everything in it for hidden and pass it.
+    notebook.page.add_style_tag(content="body { height: 100vh }")
     found = []
     for view, screen in every_screen(notebook):
         expect(view).to_have_attribute("data-theme", theme)
         settle(view)
-        # Inside Lab's windowed notebook, axe takes most text for hidden and skips its contrast.
-        widget = view.element_handle()
-        widget.evaluate(LIFT_OUT)
         results = Axe().run(notebook.page, context=".tokview", options={}).response
-        widget.evaluate("widget => { widget.style = ''; widget.home.append(widget) }")
         [contrast] = [rule for rule in results["passes"] if rule["id"] == "color-contrast"]
         assert sum(bool(node["any"][0]["data"]) for node in contrast["nodes"]) > 8, screen
         found += [

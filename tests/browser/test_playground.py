@@ -121,6 +121,7 @@ def test_compare(view, stock):
     button(view, "Load").click()
     expected = len(stock("bert")("Unbelievable results").input_ids)
     expect(view.get_by_role("group", name="bert")).to_contain_text(f"{expected} tokens")
+    tokens(view, "Tokens of bert").nth(1).click()  # Its id is another token here.
     button(view, "Stop comparing with bert").click()
     expect(view.get_by_role("group", name="bert")).to_have_count(0)
 

@@ -101,9 +101,10 @@ def test_scripts_and_holes(notebook):
     expect(rows).to_have_text([re.compile("^1мир")])
 
 
-def test_traits_link_both_ways_inside_a_box(notebook):
+def test_traits_link_both_ways_inside_a_box(browser, server):
+    notebook = open_notebook(server, browser)  # A page's first widget is laid out in another order.
     notebook.show(
-        "import ipywidgets\n"
+        "import ipywidgets; from tokview import *\n"
         "tok = example_tokenizer(); table, play = VocabTable(tok), Playground(tok)\n"
         "link = ipywidgets.link((table, 'query'), (play, 'text'))\n"
         "ipywidgets.HBox([table, play])"
@@ -114,3 +115,4 @@ def test_traits_link_both_ways_inside_a_box(notebook):
     expect(body_rows(grid_of(table))).to_have_count(3)
     notebook.python("table.query = 'world'")
     expect(textbox(play, "Text")).to_have_value("world")
+    notebook.close()

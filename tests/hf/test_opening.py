@@ -2,6 +2,7 @@ import json
 
 import pytest
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES, needs_v5
@@ -143,3 +144,21 @@ def test_remote_code_runs_only_when_asked(bench, tmp_path):
     trusted = Workbench(tmp_path, trust_remote_code=True)
     trusted.add("<a>")
     assert "mine.py" in trusted.save(tmp_path / "out").written
+
+
+def test_a_template_in_a_file_of_its_own_is_never_lost(tok, tmp_path):
+    tok.backend_tokenizer.save(str(tmp_path / "tokenizer.json"))
+    configs.write(tmp_path, {"tokenizer_class": "PreTrainedTokenizerFast"})
+    (tmp_path / "chat_template.jinja").write_text("mine")
+    Workbench(AutoTokenizer.from_pretrained(tmp_path)).save(tmp_path)
+    bench = Workbench(tmp_path)
+    assert bench.tokenizer.chat_template == "mine"
+    bench.configure(chat_template=None)
+    bench.save(tmp_path)
+    assert Workbench(tmp_path).tokenizer.chat_template is None
+
+
+def test_a_folder_with_empty_roles_opens_on_every_version():
+    bench = Workbench(real.folder("spec-tokens"))
+    assert bench.check()[0].code == "empty-token"
+    assert bench.encode("hi").ids == [1, 12014]

@@ -139,3 +139,40 @@ def test_45_roles_go_into_gpt2_and_come_back(tmp_path):
     assert (loaded.eos_token, loaded.pad_token) == ("<|end_of_text|>", "<|pad|>")
     if CUSTOM_ROLES:
         assert all(getattr(loaded, role) == config[role] for role in configs.VISION_ROLES)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "tokens"),
+    [
+        ("a.txt", "<|start|>\n<|content|>\n<|end|>", ["<|start|>", "<|content|>", "<|end|>"]),
+        ("a.csv", "token,role\n<a>,\n<|token|>,", ["<a>", "<|token|>"]),
+        ("a.csv", "foo\nbar\ntoken\nbaz", ["foo", "bar", "token", "baz"]),
+        ("a.csv", 'token,role\n" hi",\n" ",', [" hi", " "]),
+    ],
+)
+def test_tokens_that_look_like_structure_stay_tokens(name, text, tokens):
+    assert list(read_listing(name, text.encode()).tokens) == tokens
+
+
+def test_role_flag_and_id_columns():
+    text = b"id,token,role,special\n7,<a>,start of audio,\n8,<b>,bos_token eos_token,\n9,<c>,,FALSE"
+    listing = read_listing("a.csv", text)
+    assert list(listing.roles) == ["start_of_audio_token", "bos_token", "eos_token"]
+    assert [token.special for token in listing.tokens.values()] == [True, True, False]
+    assert listing.ids == {"<a>": 7, "<b>": 8, "<c>": 9}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "name\n<a>\n<b>"),
+        ("a.csv", "```csv\ntoken,role\n<a>,\n```"),
+        ("a.txt", "<a>\n# audio ones\n<b>"),
+        ("a.txt", "<a>, <b>, <c>"),
+        ("a.txt", "['<a>', '<b>']"),
+        ("a.txt", "<a>,audio_token"),
+    ],
+)
+def test_a_line_that_is_probably_not_a_token_is_not_added_silently(name, text):
+    with pytest.raises(InputError, match="looks like"):
+        read_listing(name, text.encode())

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import CHAT, chat_ids
 from tokview import InputError, TemplateError, Workbench, limits
 
@@ -30,7 +31,8 @@ def test_tools_names_and_options_reach_the_template(tok, bench):
         """
 
     bench.configure(chat_template={"default": "{{ mood }}", "tool_use": "{{ tools | tojson }}"})
-    for options in ({"mood": "glad"}, {"tools": [weather]}, {"chat_template": "tool_use"}):
+    tool = weather if CUSTOM_ROLES else {"name": "weather"}  # 4.45 needs torch to read a function.
+    for options in ({"mood": "glad"}, {"tools": [tool]}, {"chat_template": "tool_use"}):
         assert bench.encode_chat(CHAT, **options).ids == chat_ids(tok, **options)
     with pytest.raises(InputError, match="No template is named 'rag'"):
         bench.encode_chat(CHAT, chat_template="rag")

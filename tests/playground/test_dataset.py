@@ -1,6 +1,8 @@
 import importlib.util
+import json
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -96,3 +98,25 @@ def test_a_sample_is_labelled_and_comes_from_all_over(bench):
 def test_data_that_cannot_be_read(bench, data, options, cause):
     with pytest.raises(InputError, match=cause):
         bench.scan(data, **options)
+
+
+def test_tools_and_messages_count_alike_however_they_are_stored(tok, bench):
+    bench.configure(chat_template="{{ tools | tojson }}{{ messages[0].content }}")
+    tools = [{"name": "add", "required": ["a"]}]
+    nested = np.array([{"name": "add", "required": np.array(["a"])}])
+    rows = [{"messages": CHAT, "tools": held} for held in (tools, nested, json.dumps(tools))]
+    rows.append({"messages": json.dumps(CHAT), "tools": tools})
+    for row in rows:
+        assert bench.scan([row]).lengths == {len(chat_ids(tok, tools=tools)): 1}
+
+
+def test_ids_from_a_csv_a_seq2seq_target_and_tags(bench):
+    assert bench.scan(pd.DataFrame({"input_ids": ["[5, 6, 991]"]})).lengths == {3: 1}
+    assert bench.scan([{"input_ids": [5, 6, 7], "labels": [-100]}]).counts["nothing_to_train"] == 1
+    with pytest.raises(InputError, match="Pass columns="):
+        bench.scan([{"tokens": ["a", "b"], "ner_tags": [0, 1]}])
+
+
+def test_the_report_says_why_a_row_is_unreadable(bench):
+    report = bench.scan([{"conversations": [{"from": "human", "value": "Hi"}]}])
+    assert "Row 0: Message 1 needs a 'role'" in repr(report)

@@ -34,6 +34,7 @@ def test_ids_are_read_as_people_have_them(ids, form):
         ("1 hello", "'hello' is not a token id"),
         ([1, None], "None is not a token id"),
         ([[1], [2]], "batch of 2"),
+        ("tensor([[1, 2],\n [3, 4]])", "batch of several"),
         ([10**30], "not a token id"),
     ],
 )

@@ -60,7 +60,7 @@ def test_the_gsm8k_pair_on_llama3(stock):
 def test_truncation_and_padding_match_and_cut_tokens_stay_visible(name, side, length):
     tok = real.load(name, padding_side=side, truncation_side=side)
     texts, sizing = ("A B C D E", "F G H"), {"max_length": length, "truncation": True}
-    trace = Workbench(tok).encode(*texts, **sizing, padding=True)
+    trace = Workbench(tok).encode(*texts, **sizing, padding="max_length")
     expected = tok(*texts, **sizing, padding="max_length", return_attention_mask=True)
     frame = trace.to_pandas()
     assert trace.ids == list(frame.id) == expected.input_ids
@@ -94,7 +94,7 @@ def test_wav2vec2_has_tokens_and_ids_without_offsets(stock):
         ("a\ud83d", {}, InputError, "lone surrogate, U.D83D, at position 1"),
         (["a"], {}, InputError, "must be a str"),
         ("a", {"max_length": 0}, InputError, "positive"),
-        ("a", {"padding": True}, InputError, "needs a pad_token"),
+        ("a", {"padding": "max_length"}, InputError, "needs a pad_token"),
     ],
     ids=range(5),
 )
@@ -123,3 +123,24 @@ def test_compare(stock):
     comparison = Workbench(toks[0]).compare("Hello, 世界", *toks[1:])
     assert list(comparison.traces) == ["gpt2", "bert", "gpt2 (3)"]
     assert list(comparison.to_pandas().tokens) == [len(t("Hello, 世界").input_ids) for t in toks]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_length": 3},
+        {"max_length": 3, "truncation": False},
+        {"padding": True},
+        {"padding": "max_length"},
+    ],
+)
+def test_options_mean_what_they_do_in_transformers(options):
+    tok = real.load("bert")
+    assert Workbench(tok).encode("a b c", **options).ids == tok("a b c", **options).input_ids
+
+
+def test_a_space_that_an_added_token_swallows_is_not_explained_as_a_token(stock):
+    tok, text = stock("roberta"), "Paris is <mask>."
+    assert [t for p in Workbench(tok).explain(text).pieces for t in p.ids] == tok(text).input_ids[
+        1:-1
+    ]

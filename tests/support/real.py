@@ -161,6 +161,7 @@ def _build_spec_tokens(target):
     _write_config(
         target,
         tokenizer_class="LlamaTokenizer",
+        backend="tokenizers",
         add_prefix_space=True,
         bos_token="",
         eos_token="",

@@ -13,7 +13,7 @@ export function createHost(model: Model) {
   const traits = new Traits(model);
   const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & { others: number[] }>;
   const client = new Client(model, () => summary.peek().revision);
-  const tab = signal<Tab>("Vocabulary");
+  const tab = signal<Tab>(summary.peek().size ? "Vocabulary" : "Special tokens");
   const targets = { Vocabulary: signal<Target>(null), "Special tokens": signal<Target>(null) };
   const text = traits.shared("text", "", (value) => !refusal(value));
   const selected = traits.shared<number[]>("selected_ids", []);
@@ -60,6 +60,9 @@ export type Host = ReturnType<typeof createHost>;
 export const HostContext = createContext<Host | null>(null);
 /** False inside a hidden tab, which keeps its state but asks the kernel nothing. */
 export const ActiveContext = createContext(true);
+
+/** The revision that the surrounding controls were drawn from, where it can lag the header's. */
+export const SeenContext = createContext<number | undefined>(undefined);
 
 export function useHost(): Host {
   const host = useContext(HostContext);

@@ -67,8 +67,10 @@ export function Header(props: {
       </Roles>
       {summary.read_only && <div class="muted">{summary.read_only}</div>}
       <Refusal of={action} />
-      <div role="status" class="muted notice">
-        {notice.revision === summary.revision && notice.text}
+      <div role="status" class="notice">
+        {notice.revision === summary.revision && notice.text && (
+          <div key={notice.revision}>{notice.text}</div>
+        )}
       </div>
     </div>
   );
@@ -79,7 +81,7 @@ function Roles({ roles, children }: { roles: Role[]; children: preact.ComponentC
   const [expanded, setExpanded] = useState(false);
   const hidden = roles.length > MOST_ROLES + 1 ? roles.length - MOST_ROLES : 0;
   return (
-    <div class="chips">
+    <div class={expanded ? "chips all" : "chips"}>
       {roles
         .slice(0, expanded ? undefined : roles.length - hidden)
         .map(({ name, text, id, unsaved }) => (

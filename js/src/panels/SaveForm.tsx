@@ -6,10 +6,18 @@ import { useRead } from "../protocol/useRead";
 import { Line, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
-export function SaveForm({ onClose }: { onClose(): void }) {
+export function SaveForm({
+  path,
+  onPath,
+  onClose,
+}: {
+  path: string;
+  onPath(path: string): void;
+  onClose(): void;
+}) {
   const { summary } = useHost();
-  const [path, setPath] = useState(summary.value.saved_to ?? "");
-  const [saved, setSaved] = useState<Saved | null>(null);
+  const [last, setLast] = useState<{ path: string; saved: Saved } | null>(null);
+  const saved = last?.path === path && !summary.value.unsaved ? last.saved : null;
   const action = useAction();
   const destination = useRead("destination", path.trim() ? { path: path.trim() } : null);
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
@@ -17,8 +25,8 @@ export function SaveForm({ onClose }: { onClose(): void }) {
   useLayoutEffect(() => form.current?.querySelector("input")?.focus(), []);
 
   const save = () => {
-    setSaved(null);
-    action.run("save", { path: path.trim() }, setSaved);
+    setLast(null);
+    action.run("save", { path: path.trim() }, (report) => setLast({ path, saved: report }));
   };
   const target = destination.data;
   return (
@@ -36,11 +44,7 @@ export function SaveForm({ onClose }: { onClose(): void }) {
             class="grow mono"
             placeholder="my-tokenizer"
             value={path}
-            onInput={(value) => {
-              setPath(value);
-              setSaved(null);
-              action.clear();
-            }}
+            onInput={action.clearing(onPath)}
             onEnter={save}
           />
           <button type="button" class="primary" aria-disabled={action.running} onClick={save}>

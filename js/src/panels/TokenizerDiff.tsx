@@ -38,7 +38,7 @@ export function TokenizerDiff() {
     <>
       <div class="toolbar">
         <strong>{overview.data?.names.join(" → ") ?? "Comparing…"}</strong>
-        {overview.data && <span class="muted grow">{count(total, "difference")}</span>}
+        {overview.data && <span class="muted total">{count(total, "difference")}</span>}
         {counts.length > 1 && (
           <Segmented<Area | null>
             label="Show"

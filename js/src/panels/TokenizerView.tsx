@@ -104,6 +104,8 @@ export function SpecialTokenEditor() {
 
 function Editing({ children }: { children: ComponentChildren }) {
   const [saving, setSaving] = useState(false);
+  const [path, setPath] = useState<string | null>(null);
+  const { summary } = useHost();
   const saveButton = useRef<HTMLButtonElement>(null);
   const close = () => {
     setSaving(false);
@@ -113,7 +115,9 @@ function Editing({ children }: { children: ComponentChildren }) {
     <>
       <Header saveButton={saveButton} saving={saving} onSave={() => setSaving(!saving)} />
       <div class="panel">
-        {saving && <SaveForm onClose={close} />}
+        {saving && (
+          <SaveForm path={path ?? summary.value.saved_to ?? ""} onPath={setPath} onClose={close} />
+        )}
         {children}
       </div>
     </>

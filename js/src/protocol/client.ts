@@ -66,7 +66,7 @@ export class Client {
   request<M extends keyof Methods>(
     method: M,
     params: Params<M>,
-    onProgress?: (step: string) => void,
+    { onProgress, revision }: { onProgress?(step: string): void; revision?: number } = {},
   ): Promise<Result<M>> {
     return new Promise((resolve, reject) => {
       const tooLarge = new Blob([JSON.stringify(params)]).size > MOST_MESSAGE_BYTES;
@@ -76,7 +76,7 @@ export class Client {
       this.pending.set(id, { resolve: resolve as Pending["resolve"], reject, onProgress });
       if (this.pending.size === 1) this.watch();
       try {
-        this.model.send({ id, method, params, revision: this.revision() });
+        this.model.send({ id, method, params, revision: revision ?? this.revision() });
       } catch {
         this.lose();
       }

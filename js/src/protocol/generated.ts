@@ -247,7 +247,7 @@ export interface TextInput {
   add_special_tokens: boolean;
   max_length: number | null;
   truncation: boolean;
-  padding: boolean;
+  padding: "max_length" | false;
 }
 
 export interface TextResult {

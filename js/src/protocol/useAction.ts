@@ -1,5 +1,5 @@
-import { useRef, useState } from "preact/hooks";
-import { useHost } from "../host/context";
+import { useContext, useRef, useState } from "preact/hooks";
+import { SeenContext, useHost } from "../host/context";
 import { failure, type Methods, type Params, type Result } from "./client";
 import type { Failure } from "./generated";
 
@@ -9,7 +9,8 @@ export interface Action {
   error: Failure | null;
   /** Sends the refused request again with the option that its error named. */
   insist(): void;
-  clear(): void;
+  /** Wraps an input handler: a refusal is about the text that was there before. */
+  clearing(onInput: (value: string) => void): (value: string) => void;
   run<M extends keyof Methods>(
     method: M,
     params: Params<M>,
@@ -20,12 +21,17 @@ export interface Action {
 /** A request made by a click. Its refusal is kept, to be shown beside the control. */
 export function useAction(): Action {
   const { client } = useHost();
+  const revision = useContext(SeenContext);
   const [state, setState] = useState<Pick<Action, "running" | "progress" | "error">>({
     running: false,
     progress: null,
     error: null,
   });
-  const flight = useRef({ running: false, insist: () => {} }).current;
+  const flight = useRef({ running: false, insist: () => {} } as {
+    running: boolean;
+    insist(): void;
+    run: Action["run"];
+  }).current;
 
   const run: Action["run"] = async (method, params, done) => {
     if (flight.running) return;
@@ -34,21 +40,26 @@ export function useAction(): Action {
     let error: Failure | null = null;
     try {
       const onProgress = (progress: string) => setState({ running: true, progress, error: null });
-      const result = await client.request(method, params, onProgress);
+      const result = await client.request(method, params, { onProgress, revision });
       done?.(result);
     } catch (problem) {
       error = failure(problem);
       const option = error.remedy ? { [error.remedy]: true } : {};
-      flight.insist = () => run(method, { ...params, ...option }, done);
+      flight.insist = () => flight.run(method, { ...params, ...option }, done);
     }
     flight.running = false;
     setState({ running: false, progress: null, error });
   };
 
+  flight.run = run;
+
   return {
     ...state,
     run,
     insist: () => flight.insist(),
-    clear: () => setState((old) => (old.error ? { ...old, error: null } : old)),
+    clearing: (onInput) => (value) => {
+      setState((old) => (old.error ? { ...old, error: null } : old));
+      onInput(value);
+    },
   };
 }

@@ -8,6 +8,7 @@ export interface Answer<T> {
   error: Failure | null;
   /** The data is for an earlier input or revision. */
   stale: boolean;
+  revision?: number;
 }
 
 /**
@@ -19,7 +20,7 @@ export function useRead<M extends keyof Reads>(
   params: Params<M> | null,
   { delay = 0, version = 0 } = {},
 ): Answer<Result<M>> {
-  const { client, epoch } = useHost();
+  const { client, epoch, summary } = useHost();
   const active = useContext(ActiveContext);
   const key = params && `${epoch.value} ${version} ${JSON.stringify(params)}`;
   const [last, setLast] = useState<Omit<Answer<Result<M>>, "stale"> & { key?: string }>({
@@ -40,7 +41,7 @@ export function useRead<M extends keyof Reads>(
         (problem) => ({ data: null, error: failure(problem) }),
       );
       if (now.key === asked) {
-        setLast({ ...outcome, key: asked });
+        setLast({ ...outcome, key: asked, revision: summary.peek().revision });
         break;
       }
     }

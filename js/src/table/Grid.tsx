@@ -109,7 +109,7 @@ export function Grid<Row>(props: Props<Row>) {
         aria-label={props.label}
         aria-rowcount={total + 1}
         aria-multiselectable={props.multiple}
-        aria-busy={rows.stale && !rows.error}
+        aria-busy={rows.stale}
         aria-activedescendant={hasCursor ? `${id}-${cursor.index}` : undefined}
         onKeyDown={onKeyDown}
       >

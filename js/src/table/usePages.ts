@@ -19,6 +19,7 @@ export interface Rows<Row> {
   stale: boolean;
   /** The query that the rows on show belong to. */
   query: string;
+  revision: number;
 }
 
 const MOST_PAGES = 40;
@@ -32,12 +33,14 @@ export function usePages<Row>(
   /** Changes the rows as a revision does, without going back to the top. */
   variant = "",
 ): Rows<Row> {
-  const key = `${useHost().epoch.value} ${variant} ${query}`;
+  const { epoch, summary } = useHost();
+  const key = `${epoch.value} ${variant} ${query}`;
   const active = useContext(ActiveContext);
   const redraw = useState(0)[1];
   const store = useRef({
     wanted: { key, query, fetch, active },
     key: "",
+    revision: 0,
     query,
     pages: new Map<number, Row[]>(),
     total: null as number | null,
@@ -50,6 +53,7 @@ export function usePages<Row>(
   function accept(number: number, page: Page<Row>): void {
     if (store.key !== store.wanted.key) store.pages.clear();
     Object.assign(store, { key: store.wanted.key, query: store.wanted.query, total: page.total });
+    store.revision = summary.peek().revision;
     store.pages.set(number, page.rows);
     for (const old of [...store.pages.keys()].slice(0, -MOST_PAGES)) store.pages.delete(old);
   }
@@ -96,5 +100,6 @@ export function usePages<Row>(
     error: store.failed?.error ?? null,
     stale: store.key !== key,
     query: store.query,
+    revision: store.revision,
   };
 }

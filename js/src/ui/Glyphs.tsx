@@ -11,21 +11,24 @@ interface Run {
   marked: boolean;
 }
 
-function show(unit: string | number): Omit<Run, "marked"> {
+function show(unit: string | number, prose: boolean): Omit<Run, "marked"> {
   if (typeof unit === "number") return { text: unit.toString(16).padStart(2, "0"), look: "code" };
   const symbol = SYMBOLS[unit];
-  if (symbol) return { text: symbol, look: "space" };
+  if (symbol) return prose ? { text: unit, look: "" } : { text: symbol, look: "space" };
   if (!HIDDEN.test(unit)) return { text: unit, look: "" };
   const point = unit.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
   return { text: `U+${point}`, look: "code" };
 }
 
-function runsOf(text: Spelled, marks: Array<[number, number]>): Run[] {
+function runsOf(text: Spelled, marks: Array<[number, number]>, prose: boolean): Run[] {
   const parts = typeof text === "string" ? [text] : text;
   const units = parts.flatMap<string | number>((p) => (typeof p === "string" ? [...p] : [p]));
   const runs: Run[] = [];
   units.forEach((unit, at) => {
-    const next = { ...show(unit), marked: marks.some(([start, end]) => start <= at && at < end) };
+    const next = {
+      ...show(unit, prose),
+      marked: marks.some(([start, end]) => start <= at && at < end),
+    };
     const last = runs.at(-1);
     const joins = last?.look === next.look && last.marked === next.marked && next.look !== "code";
     if (last && joins) last.text += next.text;
@@ -35,8 +38,17 @@ function runsOf(text: Spelled, marks: Array<[number, number]>): Run[] {
 }
 
 /** Token text with nothing invisible in it, isolated so that it cannot reorder its neighbours. */
-export function Glyphs({ text, marks = [] }: { text: Spelled; marks?: Array<[number, number]> }) {
-  const runs = runsOf(text, marks);
+export function Glyphs({
+  text,
+  marks = [],
+  prose = false,
+}: {
+  text: Spelled;
+  marks?: Array<[number, number]>;
+  /** Running text, which keeps its spaces and line breaks. */
+  prose?: boolean;
+}) {
+  const runs = runsOf(text, marks, prose);
   if (!runs.length) return <span class="pill quiet">empty</span>;
   const draw = (run: Run, at: number): JSX.Element | string => {
     if (!run.marked && !run.look) return run.text;
@@ -48,7 +60,7 @@ export function Glyphs({ text, marks = [] }: { text: Spelled; marks?: Array<[num
     );
   };
   return (
-    <bdi class="glyphs" dir="ltr">
+    <bdi class={prose ? "glyphs prose" : "glyphs"} dir="ltr">
       {runs.map(draw)}
     </bdi>
   );

@@ -137,7 +137,7 @@ export function RolePills({ roles }: { roles: string[] }) {
   return (
     <>
       {roles.map((role) => (
-        <span key={role} class="pill">
+        <span key={role} class="pill role" title={role}>
           {shortRole(role)}
         </span>
       ))}

@@ -13,7 +13,7 @@ from tokview.errors import EditError, InputError
 from tokview.hf.attributes import max_length_or_none
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import SETTINGS, State
-from tokview.limits import check_text
+from tokview.limits import check_count, check_text
 from tokview.phrases import did_you_mean, joined, quote
 from tokview.templates import sandbox
 from tokview.templates.chats import unix_newlines
@@ -68,9 +68,7 @@ def _with_setting(state: State, name: str, value: Any) -> State:
     elif name != "model_max_length":
         check_bool(name, value)
     elif value is not None:
-        if not _is_count(value) or value < 1:
-            raise InputError(f"{name} must be a positive whole number or None, not {quote(value)}.")
-        value = max_length_or_none(int(value))
+        value = max_length_or_none(check_count(name, value))
     return replace(state, settings={**state.settings, name: value}, unsaved=state.unsaved - {name})
 
 

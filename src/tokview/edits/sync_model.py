@@ -6,13 +6,13 @@ from typing import Any
 
 from tokview.edits.base import Edit
 from tokview.edits.validation import resolve
-from tokview.errors import EditError, InputError
+from tokview.errors import EditError
 from tokview.hf import calls
 from tokview.hf.model import ModelFacts, model_facts
 from tokview.hf.model_change import ModelChange
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
-from tokview.limits import MAX_TOKEN_ID, check_limit, check_text
+from tokview.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
 from tokview.phrases import count, joined, quote
 
 IdValue = int | list[int] | None
@@ -32,7 +32,7 @@ class SyncModel(Edit):
     def to_code(self) -> str:
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
         if self.pad_to_multiple_of:
-            options["pad_to_multiple_of"] = self.pad_to_multiple_of
+            options["pad_to_multiple_of"] = int(self.pad_to_multiple_of)
         return self._call("sync_model", **options)
 
     def plan(self, model: Any, snapshot: Snapshot) -> tuple[ModelChange | None, str]:
@@ -40,9 +40,8 @@ class SyncModel(Edit):
         if model is None:
             raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
         facts, state = model_facts(model), snapshot.state
-        multiple = 1 if self.pad_to_multiple_of is None else self.pad_to_multiple_of
-        if type(multiple) is not int or multiple < 1:
-            raise InputError(f"pad_to_multiple_of must be a positive int, not {quote(multiple)}.")
+        asked = self.pad_to_multiple_of
+        multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
         state.base.exact_span()
         rows = -(-max(facts.rows, state.span) // multiple) * multiple
         check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)

@@ -155,7 +155,7 @@ def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str
     if new.templates != old.templates:
         lone = set(new.templates) <= {"default"}
         tok.chat_template = new.templates.get("default") if lone else dict(new.templates)
-        tok.init_kwargs.pop("chat_template", None)
+        tok.init_kwargs["chat_template"] = None  # Saving fills it in; it shows that it was edited.
     for name, value in new.options.items():
         if value != old.options.get(name):
             vars(tok)[name] = tok.init_kwargs[name] = value

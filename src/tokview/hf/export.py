@@ -12,10 +12,10 @@ from tokview.hf import source
 from tokview.hf.attributes import rebuilds_from_sentencepiece, write_attributes, write_extras
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import STANDARD_ROLES, State
+from tokview.hf.versions import READS_TEMPLATE_FILES
 from tokview.hf.vocabulary import RustVocabulary
 from tokview.phrases import joined
 
-TEMPLATE_FOLDER = "additional_chat_templates"
 _MODEL_FILES = ("vocab.json", "merges.txt", "vocab.txt")
 _SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
 _SIDE_FILES = (*_SENTENCEPIECE_FILES, "normalizer.json")
@@ -25,8 +25,8 @@ TOKENIZER_FILES = (
     source.TOKENIZER_FILE,
     source.SPECIAL_TOKENS_FILE,
     source.ADDED_TOKENS_FILE,
-    "chat_template.jinja",
-    TEMPLATE_FOLDER,
+    source.TEMPLATE_FILE,
+    source.TEMPLATE_FOLDER,
     *_MODEL_FILES,
     *_SIDE_FILES,
 )
@@ -55,6 +55,7 @@ def export(snapshot: Snapshot, stage: Path, destination: Path, *, generic: bool)
     twin.save_pretrained(str(stage))
 
     notes = _write_side_files(snapshot, stage, destination)
+    notes += _carry_unread_templates(snapshot, stage)
     path = stage / source.CONFIG_FILE
     config = json.loads(path.read_text(encoding="utf-8"))
     _make_portable(config, state)
@@ -64,6 +65,21 @@ def export(snapshot: Snapshot, stage: Path, destination: Path, *, generic: bool)
     text = json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False)
     path.write_text(text + "\n", encoding="utf-8")
     return notes
+
+
+def _carry_unread_templates(snapshot: Snapshot, stage: Path) -> list[str]:
+    """4.45 never loads .jinja files, so their absence from the live object is not a removal."""
+    found = source.source_file(snapshot, source.TEMPLATE_FILE)
+    is_known = snapshot.state.templates or "chat_template" in snapshot.attributes["init_kwargs"]
+    if READS_TEMPLATE_FILES or is_known or found is None:
+        return []
+    shutil.copyfile(found, stage / source.TEMPLATE_FILE)
+    if (named := found.parent / source.TEMPLATE_FOLDER).is_dir():
+        shutil.copytree(named, stage / source.TEMPLATE_FOLDER)
+    return [
+        f"This transformers does not read {source.TEMPLATE_FILE}, so it was copied without any "
+        "renames. Open the folder with Workbench(path) to edit it too."
+    ]
 
 
 def _side_file_is_gone(twin: Any) -> bool:

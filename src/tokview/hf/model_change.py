@@ -106,7 +106,7 @@ def _check_writable(model: Any, *, resizes: bool) -> None:
         raise EditError(reason)
     if resizes and len(set(map(layer_rows, token_layers(model)))) > 1:
         raise EditError(
-            "This model's embeddings and output head differ in size. Resize it with its own methods."
+            "The embeddings and the output head differ in size. Use the model's own methods."
         )
 
 

@@ -15,9 +15,16 @@ from tokview.hf.live import Live, PythonLive, RawLive, RustLive
 from tokview.hf.mistral import is_mistral_common, mistral_snapshot
 from tokview.hf.pipeline import Pipeline
 from tokview.hf.post_processor import layout_of
-from tokview.hf.source import CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE, file_pipeline
+from tokview.hf.source import (
+    CONFIG_FILE,
+    SPECIAL_TOKENS_FILE,
+    TEMPLATE_FILE,
+    TOKENIZER_FILE,
+    file_pipeline,
+    template_files,
+)
 from tokview.hf.state import STANDARD_ROLES
-from tokview.hf.versions import V5
+from tokview.hf.versions import READS_TEMPLATE_FILES, V5
 from tokview.limits import MAX_TOKEN_ID, check_limit
 from tokview.phrases import quote
 
@@ -146,14 +153,19 @@ def _load(name: str, trust_remote_code: bool, loader: Any = None) -> Any:
         known = tokenizer_class_from_name(config.get("tokenizer_class", ""))
         if not known and "auto_map" not in config:
             loader = PreTrainedTokenizerFast
+    if not READS_TEMPLATE_FILES and (templates := template_files(Path(name) / TEMPLATE_FILE)):
+        options["chat_template"] = templates["default"] if len(templates) == 1 else templates
     try:
-        return (loader or AutoTokenizer).from_pretrained(
+        tok = (loader or AutoTokenizer).from_pretrained(
             name, trust_remote_code=trust_remote_code, **options
         )
     except Exception:
         if (file := Path(name) / TOKENIZER_FILE).is_file():
             _parse(file)  # Names the line, if broken JSON is the cause.
         raise
+    if tok is False and loader is None:  # v4's class failed, as it does on an empty unk_token.
+        return _load(name, trust_remote_code, PreTrainedTokenizerFast)
+    return tok
 
 
 def _v5_config_for_v4(name: str, config: dict[str, Any]) -> dict[str, Any]:

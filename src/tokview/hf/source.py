@@ -15,6 +15,8 @@ TOKENIZER_FILE = "tokenizer.json"
 CONFIG_FILE = "tokenizer_config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
+TEMPLATE_FILE = "chat_template.jinja"
+TEMPLATE_FOLDER = "additional_chat_templates"
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 
 
@@ -38,6 +40,16 @@ def source_file(snapshot: Snapshot, name: str) -> Path | None:
     except ValueError:
         return None
     return Path(cached) if isinstance(cached, str) else None
+
+
+def template_files(default: Path | None) -> dict[str, str]:
+    """The templates in a chat_template.jinja and in the folder beside it, by name."""
+    if default is None or not default.is_file():
+        return {}
+    named = {path.stem: path for path in sorted((default.parent / TEMPLATE_FOLDER).glob("*.jinja"))}
+    return {
+        n: path.read_text(encoding="utf-8") for n, path in {"default": default, **named}.items()
+    }
 
 
 def is_hub_cache(folder: Path) -> bool:

@@ -13,6 +13,7 @@ from tokview.importing.tables import find_header, read_table
 from tokview.phrases import quote
 
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
+_SEVERAL = re.compile(r"""[>\]]['"]?\s*[,;]\s*['"]?(?:[<\[]|\w+_token$)""")
 _MARKER = re.compile(r"[<\[].*[>\]]|>>.*<<", re.DOTALL)
 
 
@@ -29,7 +30,7 @@ def read_listing(name: str, data: bytes) -> Listing:
         has_columns = header is not None and len(header.cells) > 1
         if suffix in (".csv", ".tsv") or has_columns:
             listing = read_table(name, text, header)
-            _refuse_a_title(listing, has_header=header is not None)
+            _refuse_what_is_no_token(listing, has_header=header is not None)
         else:
             listing = _read_lines(name, text)
     if encoding == "cp1252":
@@ -46,6 +47,11 @@ def _read_lines(name: str, text: str) -> Listing:
             f"{name} has a tab inside the line {quote(tabbed)}. For columns, start the file with "
             'the header token and role; for a token with a tab, write it as "a\\tb".'
         )
+    if crowded := next((token for token in tokens if _SEVERAL.search(token)), None):
+        raise InputError(
+            f"{name}: {quote(crowded)} looks like more than a token. Write one token a line, or "
+            "start the file with the header token,role. If it is one token, use a JSON list."
+        )
     # A header is dropped only above markers; among ordinary words, "token" may be one of them.
     heads = [at for at, token in enumerate(tokens[:20]) if token.lower() in ("token", "tokens")]
     if heads and all(_MARKER.fullmatch(token) for token in tokens[heads[-1] + 1 :]):
@@ -54,22 +60,23 @@ def _read_lines(name: str, text: str) -> Listing:
             tokens = tokens[heads[-1] + 1 :]
     for token in tokens:
         listing.add(Added(token))
-    _refuse_a_title(listing, has_header=False)
+    _refuse_what_is_no_token(listing, has_header=False)
     return listing
 
 
-def _refuse_a_title(listing: Listing, *, has_header: bool) -> None:
-    """Among tokens without spaces, a phrase at either end is more likely a title or a footer."""
+def _refuse_what_is_no_token(listing: Listing, *, has_header: bool) -> None:
+    """A title, comment or code fence would otherwise be added as a token, without a word."""
     tokens = list(listing.tokens)
-    phrases = [t for t in tokens if " " in t.strip() and not _MARKER.fullmatch(t)]
-    at_an_end = tokens[-1:] if has_header else tokens[:1] + tokens[-1:]
-    others = [token for token in tokens if token not in set(phrases[:4])]
-    if not 0 < len(phrases) <= 3 or not others:
-        return
-    among_markers = 2 * sum(bool(_MARKER.fullmatch(token)) for token in others) >= len(others)
-    suspect = next((phrase for phrase in phrases if phrase in at_an_end), None)
-    if suspect and (among_markers or suspect.startswith("#") or suspect.endswith(":")):
+    plain = [token for token in tokens if token.strip() and not _MARKER.fullmatch(token)]
+    suspects = [token for token in plain if re.match(r"```|# \w|// \w", token)]
+    markers = len(tokens) - len(plain)
+    ends = tokens[-1:] if has_header else tokens[:1] + tokens[-1:]
+    if 0 < len(plain) <= markers:
+        suspects += [token for token in ends if token in plain and " " in token.strip()]
+    if not has_header and plain == tokens[:1] and markers > 1:
+        suspects += plain
+    if suspects:
         raise InputError(
-            f"{listing.name}: {quote(suspect)} looks like a title or a comment, not a token. "
+            f"{listing.name}: {quote(suspects[0])} looks like a title or a comment, not a token. "
             "Delete that line, or use a JSON list if it is a token."
         )

@@ -22,6 +22,11 @@ def read_json_listing(name: str, value: Any) -> Listing:
         for text in sorted(value, key=value.__getitem__):
             listing.add(token_entry(name, text))
         listing.ids = value
+    elif isinstance(value, dict) and any(type(id_) is int for id_ in value.values()):
+        text = next(text for text, id_ in value.items() if type(id_) is not int)
+        raise InputError(
+            f"{name}: the id of {quote(text)} is not a whole number: {quote(value[text])}."
+        )
     else:
         raise InputError(
             f"{name} is JSON, but not a list of tokens, an added_tokens.json, a "

@@ -23,6 +23,7 @@ class ImportPlan:
     ordinary: list[str]
     roles: dict[str, str]
     notes: list[str]
+    first_id: int
     _listing: Listing
 
     def edit(self, *, promote: bool = False, force: bool = False) -> Edit:
@@ -40,9 +41,8 @@ class ImportPlan:
     def lines(self) -> list[str]:
         known = len(self.tokens) - len(self.new) - len(self.ordinary)
         roles = [f"{role} = {quote(text)}" for role, text in self.roles.items()]
-        lines = [
-            f"{count(len(self.new), 'new token')}{': ' if self.new else ''}{quoted(self.new, 8)}"
-        ]
+        new = f"Appends {count(len(self.new), 'new token')} from id {self.first_id}"
+        lines = [f"{new}: {quoted(self.new, 8)}" if self.new else "No new tokens"]
         lines += [f"{known:,} already added"] if known else []
         if self.ordinary:
             lines.append(
@@ -69,4 +69,4 @@ def plan_import(state: State, name: str, data: bytes) -> ImportPlan:
             f"The ids in {name} do not carry over for {count(len(moved), 'token')}: "
             f"{quote(moved[0])} is {listing.ids[moved[0]]} there and {ids[moved[0]]} here."
         )
-    return ImportPlan(tokens, new, ordinary, listing.roles, notes, listing)
+    return ImportPlan(tokens, new, ordinary, listing.roles, notes, state.next_id, listing)

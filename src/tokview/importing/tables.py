@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from tokview.errors import InputError
-from tokview.hf.state import Added
+from tokview.hf.state import FLAGS, Added
 from tokview.importing.listing import Listing, role_name
 from tokview.phrases import quote, quoted
 
@@ -17,6 +18,9 @@ _TOKEN_HEADS = ("token", "tokens", "content", "special token", "special_token")
 _ROLE_HEADS = ("role", "roles")
 _SPACE = " \t\xa0"
 _HEADER_WITHIN = 20
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_NO_ROLE = ("", "-", "none", "null", "nan", "na", "n/a")
+_TRUTH = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
 class Header(NamedTuple):
@@ -29,10 +33,11 @@ def _rows(name: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
     )
+    in_quotes = {cell.replace('""', '"') for cell in _QUOTED.findall(text)}
     try:
         for cells in reader:
-            # A cell that is nothing but a line break is a token; spaces around a token are not.
-            cells = [cell.strip(_SPACE) for cell in cells]
+            # Spaces around a cell are padding, unless they are inside its quotes.
+            cells = [cell if cell in in_quotes else cell.strip(_SPACE) for cell in cells]
             if any(cells):
                 yield reader.line_num, cells
     except csv.Error as error:
@@ -44,27 +49,38 @@ def _rows(name: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
 
 def find_header(name: str, text: str) -> Header | None:
     """The row that names a token column. With one column, any delimiter fits, so count cells."""
-    found = []
+    found: list[Header] = []
     for delimiter in _DELIMITERS:
-        try:
-            for line, cells in islice(_rows(name, text[:65536], delimiter), _HEADER_WITHIN):
-                names = [cell.lower().lstrip("# ") for cell in cells]
-                if any(cell in _TOKEN_HEADS for cell in names):
-                    found.append(Header(delimiter, line, names))
-        except InputError:
-            continue
+        with suppress(InputError):
+            found += _possible_headers(name, text[:65536], delimiter)
     # A title such as "Tokens" above the header also looks like one, but has fewer names.
     return max(found, key=lambda header: sum(map(bool, header.cells)), default=None)
+
+
+def _possible_headers(name: str, text: str, delimiter: str) -> Iterator[Header]:
+    below_a_word = False
+    for line, cells in islice(_rows(name, text, delimiter), _HEADER_WITHIN):
+        if any(cell.startswith(("<", "[", ">>")) for cell in cells):
+            return  # The tokens have begun, and one of them may well be <|content|>.
+        names = [cell.lower().strip("# ") for cell in cells]
+        is_lone = sum(map(bool, names)) == 1
+        if any(cell in _TOKEN_HEADS for cell in names) and not (is_lone and below_a_word):
+            yield Header(delimiter, line, names)
+        below_a_word |= is_lone and "".join(cells).isalnum()
 
 
 def read_table(name: str, text: str, header: Header | None) -> Listing:
     listing = Listing(name)
     header = header or _assumed_header(name, text)
-    token_at = _column(name, header, _TOKEN_HEADS)
-    role_at = _column(name, header, _ROLE_HEADS)
-    assert token_at is not None
+    columns = {
+        "token": _TOKEN_HEADS,
+        "role": _ROLE_HEADS,
+        **{key: (key,) for key in ("id", *FLAGS)},
+    }
+    places = {key: _column(name, header, heads) for key, heads in columns.items()}
     for line, cells in _rows(name, text, header.delimiter):
-        if line <= header.line or [cell.lower() for cell in cells] == header.cells:
+        repeats_header = header.line and [cell.lower() for cell in cells] == header.cells
+        if line <= header.line or repeats_header:
             continue
         if any(cells[len(header.cells) :]):
             raise InputError(
@@ -72,26 +88,29 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
                 f"Put a token that contains {quote(header.delimiter)} in double quotes."
             )
         cells += [""] * len(header.cells)
-        token, roles = cells[token_at], "" if role_at is None else cells[role_at]
-        if not token:
-            raise InputError(
-                f"{name}, line {line}: the token is empty. For a token made of spaces, use a "
-                "JSON list."
-            )
-        listing.add(Added(token))
-        for role in _roles(roles):
-            listing.add(Added(token), role_name(role))
+        row = {key: cells[at] for key, at in places.items() if at is not None and cells[at]}
+        _add_row(listing, f"{name}, line {line}", row)
     return listing
 
 
+def _add_row(listing: Listing, where: str, row: dict[str, str]) -> None:
+    if "token" not in row:
+        raise InputError(f"{where}: the token is empty. Put a token made of spaces in quotes.")
+    flags = {flag: _TRUTH.get(row[flag].strip().lower()) for flag in FLAGS if flag in row}
+    for flag in (flag for flag, value in flags.items() if value is None):
+        raise InputError(f"{where}: {flag} must be true or false, not {quote(row[flag])}.")
+    token = Added(row["token"], **{flag: bool(value) for flag, value in flags.items()})
+    listing.add(token)
+    for role in _roles(row.get("role", "")):
+        listing.add(token, role_name(role))
+    if re.fullmatch(r"[0-9]{1,12}", row.get("id", "")):
+        listing.ids[token.text] = int(row["id"])
+
+
 def _roles(cell: str) -> list[str]:
-    """Several may share a cell; 'pad token' is one."""
-    cell = re.sub(r"\s+token\b", "_token", cell, flags=re.IGNORECASE)
-    return [
-        r
-        for r in re.split(r"[\s,;]+", cell)
-        if r.lower() not in ("", "-", "none", "null", "nan", "na", "n/a")
-    ]
+    """'start of audio' is one role; 'bos, eos' and 'bos_token eos_token' are two."""
+    roles = map(str.strip, re.split(r"[,;]|(?<=_token)\s", cell, flags=re.IGNORECASE))
+    return [role for role in roles if role.lower() not in _NO_ROLE]
 
 
 def _column(name: str, header: Header, heads: tuple[str, ...]) -> int | None:

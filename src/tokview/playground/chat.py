@@ -48,7 +48,7 @@ def template_source(snapshot: Snapshot, asked: str | None, tools: Any) -> str:
         return templates.get(asked, asked)
     if not templates:
         raise TemplateError(
-            "This tokenizer has no chat template. Write or paste one to try a chat."
+            "This tokenizer has no chat template. Use Edit template, or pass chat_template=."
         )
     name = "tool_use" if tools is not None and "tool_use" in templates else "default"
     if name not in templates:

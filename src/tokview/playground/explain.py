@@ -61,9 +61,9 @@ def explain(snapshot: Snapshot, text: str) -> Explanation:
     check_unicode("The word", text)
     check_limit("The length of a word to explain", len(text), MAX_QUERY_CHARS)
     state = snapshot.state
+    encoded = calls.encode(snapshot, text, add_special_tokens=False)
     if state.pipeline is None:
         raise InputError("This tokenizer splits text in its own code, which shows no stages.")
-    encoded = calls.encode(snapshot, text, add_special_tokens=False)
     normalized, pieces, at = "", [], 0
     spans = [*zip(encoded.ids, encoded.offsets or (), strict=True), (None, (len(text), len(text)))]
     for id_, (start, end) in spans:
@@ -75,6 +75,11 @@ def explain(snapshot: Snapshot, text: str) -> Explanation:
         )
         if id_ is not None and not matched:
             continue
+        if id_ is not None:  # Trimmed offsets leave out the spaces that the token swallows.
+            if state.added[id_].lstrip:
+                start = max(at, len(text[:start].rstrip()))
+            if state.added[id_].rstrip:
+                end = len(text) - len(text[end:].lstrip())
         if start > at:
             plain, found = calls.stages(snapshot, text[at:start], is_start=at == 0)
             normalized += plain

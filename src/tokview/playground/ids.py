@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from tokview.errors import InputError
@@ -30,6 +31,8 @@ def parse_ids(text: str) -> list[int]:
     check_text("The ids", text)
     if found := _INPUT_IDS.search(text):
         text = found[1]
+    if re.search(r"\]\s*,?\s*\[", text):
+        raise InputError("These ids are a batch of several sequences; paste one of them.")
     words = _WORD.findall(_WRAPPING.sub(" ", text.replace("−", "-")))
     for word in words:
         if word in ("...", "…"):
@@ -57,7 +60,7 @@ def as_ids(value: Any) -> list[int]:
     try:
         ids = list(map(operator.index, items))
     except TypeError:
-        bad = next(item for item in items if not isinstance(item, int))
+        bad = next(item for item in items if not isinstance(item, Integral))
         raise InputError(f"{quote(bad)} is not a token id.") from None
     if ids and (extreme := max(ids, key=abs)) not in range(-_LARGEST, _LARGEST):
         raise InputError(f"{quote(extreme)} is not a token id.")

@@ -6,7 +6,7 @@ from tokview.errors import InputError
 from tokview.hf import calls
 from tokview.hf.calls import Encoded
 from tokview.hf.snapshot import Snapshot
-from tokview.limits import MAX_TEXT_BYTES, check_limit, check_text
+from tokview.limits import MAX_TEXT_BYTES, check_count, check_limit, check_text
 from tokview.phrases import quote
 from tokview.playground.trace import Details, Trace
 
@@ -18,8 +18,8 @@ def encode_text(
     *,
     add_special_tokens: bool = True,
     max_length: int | None = None,
-    truncation: bool = False,
-    padding: bool = False,
+    truncation: bool | None = None,
+    padding: bool | str = False,
 ) -> Trace:
     check_text("The text", text)
     if pair is not None:
@@ -37,21 +37,28 @@ def encode_text(
     return Trace(snapshot, encoded.ids, text, details, pair=pair)
 
 
-def _sizing(snapshot: Snapshot, length: Any, truncation: bool, padding: bool) -> dict[str, Any]:
-    if length is not None and (type(length) is not int or length < 1):
-        raise InputError(f"max_length must be a positive whole number, not {quote(length)}.")
-    if length is None and not (truncation or padding):
+def _sizing(
+    snapshot: Snapshot, length: Any, truncation: bool | None, padding: bool | str
+) -> dict[str, Any]:
+    if padding not in (False, True, "longest", "do_not_pad", "max_length"):
+        raise InputError(f"padding must be True, False or 'max_length', not {quote(padding)}.")
+    # As in transformers: a max length on its own truncates, and one text is its own longest.
+    truncation = length is not None and not padding if truncation is None else truncation
+    pads = padding == "max_length"
+    length = (
+        snapshot.state.settings["model_max_length"]
+        if length is None
+        else check_count("max_length", length)
+    )
+    if not (truncation or pads):
         return {}
-    length = length or snapshot.state.settings["model_max_length"]
     if length is None:
         raise InputError("Give a max length: this tokenizer has no model_max_length.")
-    if padding:
+    if pads:
         check_limit("The length to pad to", length, MAX_TEXT_BYTES)
         if snapshot.state.role_id("pad_token") is None:
             raise InputError("Padding needs a pad_token, and this tokenizer has none.")
-    # As in transformers, a max length on its own means truncation.
-    sizing = {"max_length": length, "truncation": truncation or not padding}
-    return sizing | {"padding": "max_length" if padding else False}
+    return {"max_length": length, "truncation": truncation, "padding": pads and "max_length"}
 
 
 def _first_length(snapshot: Snapshot, text: str, whole: Encoded) -> int | None:

@@ -155,6 +155,8 @@ class Trace:
             "from_content": len(d.from_content),
             "invalid": sum(state.token(id_) is None for id_ in self.ids if self._decoded_from_ids),
         }
+        if self._decoded_from_ids and "\ufffd" in self.text:  # Each stands for one stray byte.
+            counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
         return counts if d.trained is None else counts | {"trained": sum(map(bool, d.trained))}
 
     @cached_property

@@ -1,6 +1,6 @@
 """The Playground tab."""
 
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from tokview.errors import InputError, TokviewError
 from tokview.files import parse_json
@@ -19,7 +19,7 @@ class TextInput(TypedDict):
     add_special_tokens: bool
     max_length: int | None
     truncation: bool
-    padding: bool
+    padding: Literal["max_length", False]
 
 
 class ChatInput(TypedDict):

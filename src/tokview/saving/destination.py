@@ -14,7 +14,7 @@ from tokview.saving.commit import WORK_FOLDER, exclusive, is_interrupted, roll_b
 def resolve_folder(path: Any) -> Path:
     """The absolute folder, or a refusal. It need not exist yet."""
     if not isinstance(path, str | os.PathLike) or not str(path).strip():
-        raise SaveError(f"Name the folder to save into; got {quote(path)}.")
+        raise SaveError("Name the folder to save into.")
     try:
         folder = Path(path).expanduser().resolve()
         nearest = next(place for place in (folder, *folder.parents) if place.exists())

@@ -41,6 +41,8 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
             f"transformers 4.45{this} has no custom roles: it loads the tokens of "
             f"{joined(custom)}, but not those attributes. Later versions load both."
         )
+    if "" in state.roles.values():
+        yield "An empty role can keep transformers 4 from loading this. check() has the fix."
     if state.truncation or state.padding:
         what = joined(name for name in ("truncation", "padding") if getattr(state, name))
         yield (

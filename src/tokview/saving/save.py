@@ -10,8 +10,9 @@ from typing import Any
 from tokview import static_html
 from tokview.errors import SaveError
 from tokview.hf.boundary import failing_as
-from tokview.hf.export import TEMPLATE_FOLDER, export
+from tokview.hf.export import export
 from tokview.hf.snapshot import Snapshot
+from tokview.hf.source import TEMPLATE_FOLDER
 from tokview.saving.commit import WORK_FOLDER, commit, exclusive, roll_back
 from tokview.saving.destination import present_tokenizer_files, resolve_folder
 from tokview.saving.notes import save_notes

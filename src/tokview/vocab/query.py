@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from tokview.errors import InputError
-from tokview.limits import MAX_QUERY_CHARS, check_limit, check_unicode
+from tokview.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
 from tokview.phrases import did_you_mean, quote
 from tokview.vocab.rows import Kind
 
@@ -36,6 +36,11 @@ class Query:
         check_limit("The length of the query", len(self.text), MAX_QUERY_CHARS)
         check_choice("mode", self.mode, get_args(Mode))
         check_choice("sort", self.sort, get_args(Sort))
+        if self.length is not None:
+            if not (isinstance(self.length, tuple | list) and len(self.length) == 2):
+                raise InputError(f"length must be (least, most), not {quote(self.length)}.")
+            for end in self.length[: 1 if self.length[1] is None else 2]:
+                check_count("Each end of length", end, least=0)
         if self.kind is not None:
             check_choice("kind", self.kind, get_args(Kind))
 

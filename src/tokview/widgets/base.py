@@ -34,6 +34,7 @@ class BaseWidget(anywidget.AnyWidget):
             raise InputError(f"height is in pixels, at least {_LEAST_HEIGHT}; got {quote(height)}.")
         peer.session.look()
         self._peer = peer
+        traits["layout"] = {"width": "100%"}  # In an HBox it would otherwise shrink to nothing.
         super().__init__(_kind=kind, height=height, **self._state(peer), **traits)
         self.on_msg(self._answer)
         for bench in (peer.bench, *peer.others):

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useRead } from "../../protocol/useRead";
 import { Line, Pane, Select } from "../../ui/controls";
-import { number } from "../../ui/format";
+import { digitsOf, number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 import { Counts, Trace } from "../playground/Trace";
 import { usePaging } from "../playground/usePaging";
@@ -52,7 +52,7 @@ export function DatasetView() {
           class="short"
           value={typed ?? String(index)}
           onInput={setTyped}
-          onEnter={() => go(Number.parseInt(typed?.replace(/,/g, "") ?? `${index}`, 10) || 0)}
+          onEnter={() => go(Number.parseInt(digitsOf(typed ?? `${index}`), 10) || 0)}
         />
         <button
           type="button"

@@ -4,7 +4,7 @@ import { failure } from "../../protocol/client";
 import type { Failure, Scan } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { Line, Pane, Section } from "../../ui/controls";
-import { count, number } from "../../ui/format";
+import { count, digitsOf, number } from "../../ui/format";
 import { Histogram } from "../../ui/Histogram";
 import { Refusal } from "../../ui/Refusal";
 
@@ -93,7 +93,7 @@ export function ScanPane(props: { split: string; row: number; onRow(index: numbe
 function Lengths({ lengths }: { lengths: Scan["lengths"] }) {
   const { settings } = useHost().summary.value;
   const [typed, setTyped] = useState(String(settings.model_max_length ?? ""));
-  const limit = Number.parseInt(typed.replace(/[,_]/g, ""), 10);
+  const limit = Number.parseInt(digitsOf(typed), 10);
   const rowsWith = (test: (length: number) => boolean) =>
     lengths.reduce((sum, [length, rows]) => sum + (test(length) ? rows : 0), 0);
   const longest = lengths.at(-1)?.[0] ?? 0;

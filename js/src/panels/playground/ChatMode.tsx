@@ -34,7 +34,9 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
     template: draft || name || null,
   };
   const [start, setStart] = usePaging(input);
-  const answer = useRead("encode_chat", { input, start }, { delay: draft ? DRAFT_DELAY_MS : 0 });
+  const answer = useRead("encode_chat", draft?.trim() === "" ? null : { input, start }, {
+    delay: draft ? DRAFT_DELAY_MS : 0,
+  });
   const parsed = asJson ? null : parseMessages(messages);
   return (
     <>
@@ -108,7 +110,12 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
             </Section>
           )}
         </Pane>
-        <Output answer={answer} trace={answer.data} ids={{ chat: input }} hint="">
+        <Output
+          answer={answer}
+          trace={answer.data}
+          ids={{ chat: input }}
+          hint="Type or paste a template. Applying an empty one removes it."
+        >
           {answer.data && <Trace trace={answer.data} onPage={setStart} />}
         </Output>
       </div>

@@ -76,7 +76,15 @@ export function CompareMode({ modes }: { modes: JSX.Element }) {
             </div>
             {error && <div class="refusal">{error}</div>}
             {trace && <Counts trace={trace} />}
-            {trace && <Trace brief label={`Tokens of ${name}`} trace={trace} onPage={setStart} />}
+            {trace && (
+              <Trace
+                brief
+                foreign={other !== null}
+                label={`Tokens of ${name}`}
+                trace={trace}
+                onPage={setStart}
+              />
+            )}
           </Pane>
         ))}
         {answer.data?.length === 1 && (

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useRead } from "../../protocol/useRead";
 import { Area, Section } from "../../ui/controls";
+import { Glyphs } from "../../ui/Glyphs";
 import { Output } from "./Output";
 import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
@@ -34,10 +35,14 @@ export function IdsMode({ modes }: { modes: JSX.Element }) {
             <>
               <Trace trace={data.trace} onPage={setStart} />
               <Section title="Decoded">
-                <div class="source">{data.text}</div>
+                <div class="source">
+                  <Glyphs prose text={data.text} />
+                </div>
               </Section>
               <Section title="Without special tokens">
-                <div class="source">{data.text_without_special}</div>
+                <div class="source">
+                  <Glyphs prose text={data.text_without_special} />
+                </div>
               </Section>
             </>
           )}

@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
 import { Area } from "../../ui/controls";
@@ -15,6 +16,8 @@ export function TemplateEditor(props: {
   const { name, source } = props;
   const frozen = useHost().frozen.value;
   const action = useAction();
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => box.current?.querySelector("textarea")?.focus({ preventScroll: true }), []);
   const lines = source.split("\n", MOST_NUMBERED_LINES);
   const longest = Math.max(...lines.map((line) => line.length));
   return (
@@ -34,7 +37,7 @@ export function TemplateEditor(props: {
           Discard
         </button>
       </div>
-      <div class="editor" style={{ "--columns": `${longest + 4}ch` }}>
+      <div ref={box} class="editor" style={{ "--columns": `${longest + 4}ch` }}>
         <div aria-hidden="true" class="gutter">
           {lines.map((_, at) => (
             <div key={at} class={at + 1 === props.errorLine ? "error" : ""}>

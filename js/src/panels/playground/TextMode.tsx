@@ -5,7 +5,7 @@ import { failure } from "../../protocol/client";
 import type { TextInput } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { Area, Check, Line, Section } from "../../ui/controls";
-import { count } from "../../ui/format";
+import { count, digitsOf } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 import { Explanation } from "./Explanation";
 import { Output } from "./Output";
@@ -20,14 +20,15 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
   const [truncation, setTruncation] = useState(false);
   const [padding, setPadding] = useState(false);
   const [word, setWord] = useState("");
-  const isLengthValid = /^\s*\d{0,15}\s*$/.test(length);
+  const digits = digitsOf(length);
+  const isLengthValid = /^\d{0,15}$/.test(digits);
   const input: TextInput = {
     text: text.value,
     pair: paired ? second : null,
     add_special_tokens: special,
-    max_length: length.trim() && (truncation || padding) ? Number(length) : null,
+    max_length: digits ? Number(digits) : null,
     truncation,
-    padding,
+    padding: padding && "max_length",
   };
   const [start, setStart] = usePaging(input);
   const answer = useRead(
@@ -90,7 +91,9 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
           hint="Tokens and ids appear as you type."
         >
           {trace && <Trace trace={trace} onPage={setStart} masks={paired} onWord={setWord} />}
-          {trace && word && <Explanation word={word} onWord={setWord} />}
+          {trace && word && `${text.value} ${second}`.includes(word) && (
+            <Explanation word={word} onWord={setWord} />
+          )}
           {before && (
             <Section
               title={`Before the last edit: ${count(before.trace.counts.tokens ?? 0, "token")}`}

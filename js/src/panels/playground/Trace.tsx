@@ -14,6 +14,8 @@ interface Props {
   masks?: boolean;
   /** Only the tokens. */
   brief?: boolean;
+  /** Of another tokenizer, whose ids mean other tokens in this vocabulary. */
+  foreign?: boolean;
   onWord?(word: string): void;
 }
 
@@ -22,7 +24,15 @@ const tokensAt = (event: Event): string[] =>
   [];
 
 /** Tokens, ids and source text. Pointing at any of the three lights the other two. */
-export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, onWord }: Props) {
+export function Trace({
+  trace,
+  label = "Tokens",
+  onPage,
+  masks = false,
+  brief,
+  foreign,
+  onWord,
+}: Props) {
   const host = useHost();
   const id = useId();
   const root = useRef<HTMLDivElement>(null);
@@ -45,7 +55,7 @@ export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, o
 
   function open(at: number): void {
     const token = trace.tokens[at];
-    if (token && token.kind !== "hole") host.open("Vocabulary", token.id);
+    if (token && !foreign && token.kind !== "hole") host.open("Vocabulary", token.id);
   }
   function chooseWord(at: number): void {
     const part = trace.sources.flat().find((source) => source.tokens.includes(at));
@@ -133,7 +143,7 @@ export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, o
                       </del>
                     ) : (
                       <bdi key={at} data-tokens={part.tokens.join(" ") || undefined}>
-                        {part.text}
+                        <Glyphs prose text={part.text} />
                       </bdi>
                     ),
                   )}

@@ -35,10 +35,7 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
           rows={Math.min(5, lines.split("\n", 5).length)}
           value={lines}
           disabled={frozen}
-          onInput={(value) => {
-            setLines(value);
-            action.clear();
-          }}
+          onInput={action.clearing(setLines)}
           onSubmit={add}
         />
         <Select

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
 import { Check, Line, Section, Select } from "../../ui/controls";
+import { digitsOf } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 
 const SWITCHES = {
@@ -54,7 +55,7 @@ function MaxLength() {
   const present = String(summary.value.settings.model_max_length ?? "");
   const [typed, setTyped] = useState(present);
   const action = useAction();
-  const digits = typed.replace(/[\s,_]/g, "");
+  const digits = digitsOf(typed);
   const value = /^\d{1,15}$/.test(digits) ? Number(digits) : digits || null;
   const apply = () => action.run("configure", { settings: { model_max_length: value } });
   return (
@@ -66,7 +67,7 @@ function MaxLength() {
           placeholder="not set"
           value={typed}
           disabled={Boolean(frozen.value)}
-          onInput={setTyped}
+          onInput={action.clearing(setTyped)}
           onEnter={apply}
         />
         {typed !== present && (

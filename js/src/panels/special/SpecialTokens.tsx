@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
+import { SeenContext, useHost } from "../../host/context";
 import type { SpecialRow } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { type Column, type Cursor, Grid } from "../../table/Grid";
@@ -16,7 +16,7 @@ export function SpecialTokens() {
   const [filter, setFilter] = useState("");
   const [unfolded, setUnfolded] = useState<string[]>([]);
   const [cursor, setCursor] = useState<Cursor | null>(null);
-  const [run, setRun] = useState<SpecialRow | null>(null);
+  const [runKey, setRun] = useState<string | null>(null);
   const [side, setSide] = useState<"token" | "settings">("token");
   const [sought, setSought] = useState<number | null>(null);
   const fetch = (start: number) => host.client.request("special_page", { filter, unfolded, start });
@@ -42,12 +42,12 @@ export function SpecialTokens() {
 
   // The cursor may land on a row that has not been fetched yet, so choosing waits for it.
   const pending = useRef<Cursor | null>(null);
-  const current = cursor && !rows.stale ? rows.at(cursor.index) : undefined;
+  const current = cursor ? rows.at(cursor.index) : undefined;
   useLayoutEffect(() => {
-    if (!current || pending.current !== cursor) return;
+    if (!current || rows.stale || pending.current !== cursor) return;
     pending.current = null;
     host.selected.value = current.id === null ? [] : [current.id];
-    setRun(current.size > 1 ? current : null);
+    setRun(current.size > 1 ? current.key : null);
     setSide("token");
   });
 
@@ -69,22 +69,29 @@ export function SpecialTokens() {
       name: "token",
       class: "wider",
       cell: (row) => (
-        <span class={row.nested ? "nested" : ""}>
+        <span class={row.nested ? "entry nested" : "entry"}>
           {row.size > 1 && (
             <span role="img" class="twisty" aria-label={isOpen(row) ? "unfolded" : "folded"}>
               {isOpen(row) ? "▾" : "▸"}
             </span>
           )}
-          <Glyphs text={row.text} />
+          <span class="tail">
+            <Glyphs text={row.text} />
+          </span>
         </span>
       ),
     },
     { name: "roles", class: "medium", cell: (row) => <RolePills roles={row.roles} /> },
-    { name: "flags", class: "large muted optional", cell: (row) => flagNames(row) },
+    {
+      name: "flags",
+      class: "flags muted",
+      cell: (row) => <span title={flagNames(row)}>{flagNames(row)}</span>,
+    },
     { name: "note", class: "large muted", cell: (row) => row.note },
   ];
-  const liveRun = run && current?.key === run.key ? current : run;
-  const exists = chosen !== undefined && chosen < host.summary.value.span;
+  // An edit can reshape the run, and its old ids may then be other tokens.
+  const run = current?.key === runKey ? current : null;
+  const exists = chosen !== undefined && chosen < host.summary.value.span && (run || !runKey);
 
   return (
     <>
@@ -112,7 +119,7 @@ export function SpecialTokens() {
             pending.current = { index };
             setCursor(pending.current);
           }}
-          isSelected={(row) => (run ? row.key === run.key : row.id === chosen && row.size === 1)}
+          isSelected={(row) => (runKey ? row.key === runKey : row.id === chosen && row.size === 1)}
           onClick={(row) => fold(row)}
           onKey={(key, row) => key in keys && fold(row, keys[key])}
           empty={filter ? "No token matches." : "No added tokens yet. Type one above."}
@@ -128,8 +135,14 @@ export function SpecialTokens() {
             onChange={setSide}
           />
           {side === "settings" && <Settings />}
-          {side === "token" && exists && liveRun && <RunEditor key={liveRun.key} run={liveRun} />}
-          {side === "token" && exists && !liveRun && <TokenEditor key={chosen} id={chosen} />}
+          <div class="stack" hidden={side !== "token"}>
+            {exists && run && (
+              <SeenContext.Provider value={rows.revision}>
+                <RunEditor key={run.key} run={run} />
+              </SeenContext.Provider>
+            )}
+            {exists && !run && <TokenEditor key={chosen} id={chosen} />}
+          </div>
           {side === "token" && !exists && (
             <p class="muted">
               {host.summary.value.read_only

@@ -1,5 +1,5 @@
 import { useId, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
+import { SeenContext, useHost } from "../../host/context";
 import type { SpecialRow, TokenDetail } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
@@ -22,12 +22,12 @@ export function TokenEditor({ id }: { id: number }) {
   const token = answer.data;
   if (!token) return <Refusal of={answer} />;
   return (
-    <>
+    <SeenContext.Provider value={answer.revision}>
       <Name key={token.token} token={token} />
       <Roles token={token} />
       <Flags first={id} last={id} flags={token.flags} />
       <Remove first={id} last={id} locked={token.locked.remove} />
-    </>
+    </SeenContext.Provider>
   );
 }
 
@@ -59,7 +59,7 @@ function Name({ token }: { token: TokenDetail }) {
           class="grow mono"
           value={name}
           disabled={Boolean(locked)}
-          onInput={setName}
+          onInput={action.clearing(setName)}
           onEnter={rename}
         />
         {changed && (
@@ -111,7 +111,7 @@ function Roles({ token }: { token: TokenDetail }) {
           list={list}
           value={typed}
           disabled={frozen}
-          onInput={setTyped}
+          onInput={action.clearing(setTyped)}
           onEnter={assign}
         />
         <button

@@ -7,7 +7,7 @@ import { useAction } from "../../protocol/useAction";
 import { type Column, Grid } from "../../table/Grid";
 import { usePages } from "../../table/usePages";
 import { Line, RolePills, Select, Toggle } from "../../ui/controls";
-import { count, number } from "../../ui/format";
+import { count, digitsOf, number } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 import { Charts } from "./Charts";
@@ -66,7 +66,7 @@ export function VocabTable() {
   useLayoutEffect(() => void (target && goTo(target.id)), [target]);
 
   function onJump(): void {
-    const digits = jump.text.replace(/[\s,_]/g, "");
+    const digits = digitsOf(jump.text);
     const isValid = /^\d+$/.test(digits) && Number(digits) < summary.span;
     setJump({ ...jump, error: isValid ? "" : `Ids run from 0 to ${summary.span - 1}.` });
     if (isValid) goTo(Number(digits));
@@ -94,7 +94,9 @@ export function VocabTable() {
         row.kind === "hole" ? (
           <span class="muted">no token has this id</span>
         ) : (
-          <Glyphs text={row.text} marks={row.text_marks} />
+          <span class={row.kind === "special" ? "tail" : ""}>
+            <Glyphs text={row.text} marks={row.text_marks} />
+          </span>
         ),
     },
     {
@@ -128,6 +130,7 @@ export function VocabTable() {
           value={filter.text}
           onInput={(text) => {
             host.query.value = text;
+            setJump({ text: "", error: "" });
           }}
         />
         <Select
@@ -164,7 +167,10 @@ export function VocabTable() {
         )}
         <span class="grow" />
         <span role="status" class="muted">
-          {isFiltered && rows.total !== null && `${number(rows.total)} of ${number(summary.size)}`}
+          {isFiltered &&
+            !rows.error &&
+            rows.total !== null &&
+            `${number(rows.total)} of ${number(summary.size)}`}
         </span>
         <Line
           label="Go to id"
@@ -202,7 +208,7 @@ export function VocabTable() {
               : "This file gives no ids. Its tokens are under Special tokens."
           }
         />
-        {selection.shown !== undefined && (
+        {selection.shown !== undefined && selection.shown < summary.span && (
           <TokenDetail
             id={selection.shown}
             note={selection.ids.size > 1 ? `${count(selection.ids.size, "token")} selected` : ""}

@@ -17,6 +17,7 @@ export function useSelection(rows: Rows<VocabRow>, filter: Filter) {
   // The cursor may land on a row that has not been fetched yet, so this waits for it.
   useLayoutEffect(() => {
     if (!cursor || !row || memory.applied === cursor) return;
+    if (memory.applied?.query !== cursor.query) memory.anchor = cursor.index;
     memory.applied = cursor;
     setError(null);
     if (cursor.gesture === "extend") {

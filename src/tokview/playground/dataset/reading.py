@@ -1,16 +1,18 @@
 """Which columns hold the example, and how a row of them becomes ids."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from tokview.errors import InputError
+from tokview.files import parse_json
 from tokview.hf import calls
 from tokview.hf.snapshot import Snapshot
 from tokview.limits import check_text
 from tokview.phrases import did_you_mean, joined, quote, quoted
 from tokview.playground.chat import as_messages, encode_chat, encode_chats
-from tokview.playground.dataset.sources import Record
+from tokview.playground.dataset.sources import Record, plain
 from tokview.playground.ids import as_ids, decode_ids
 from tokview.playground.text import encode_text
 from tokview.playground.trace import IGNORED_LABEL, Trace
@@ -57,7 +59,7 @@ class Reader:
     def examples(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Example]:
         """All or nothing; the caller finds a bad row by trying them one at a time."""
         if self.form == "input_ids":
-            return [_example(*self._tokenized(snapshot, record)) for record in records]
+            return [_example(record, *self._tokenized(snapshot, record)) for record in records]
         if self.form == "messages":
             if len(records) > 1 and any(map(_chat_options, records)):
                 return [self.examples(snapshot, [record])[0] for record in records]
@@ -72,9 +74,10 @@ class Reader:
         return [Example(ids, 0 if no else None) for ids, no in zip(encodings, empty, strict=True)]
 
     def _value(self, record: Record, column: str) -> Any:
-        if record.get(column) is None:
+        value = record.get(column)
+        if value is None or (isinstance(value, float) and math.isnan(value)):
             raise InputError(f"This row has no value in the column {quote(column)}.")
-        return record[column]
+        return value
 
     def _texts(self, record: Record) -> list[str]:
         texts = [self._value(record, column) for column in self.columns]
@@ -83,7 +86,7 @@ class Reader:
         return texts
 
     def _messages(self, record: Record) -> list[dict[str, Any]]:
-        parts = (as_messages(self._value(record, column)) for column in self.columns)
+        parts = (as_messages(plain(self._value(record, column))) for column in self.columns)
         # Arrow fills the keys that only some messages have with None, which templates mistake.
         return [
             {key: value for key, value in message.items() if value is not None or key == "content"}
@@ -98,11 +101,7 @@ class Reader:
 
         def aligned(*names: str) -> list[int] | None:
             """A class label or a seq2seq target does not line up with the input, so is ignored."""
-            values = (
-                as_ids(record[n])
-                for n in names
-                if hasattr(record.get(n), "__len__") and not isinstance(record[n], str)
-            )
+            values = (as_ids(record[n]) for n in names if _is_sequence(record.get(n)))
             return next((value for value in values if len(value) == len(ids)), None)
 
         attention = aligned("attention_mask") or _attention_from_pads(snapshot, ids)
@@ -112,6 +111,14 @@ class Reader:
         return ids, attention, labels
 
 
+def _is_sequence(value: Any) -> bool:
+    return (
+        value[:1] == "["
+        if isinstance(value, str)
+        else getattr(value, "ndim", isinstance(value, list | tuple)) > 0
+    )
+
+
 def _attention_from_pads(snapshot: Snapshot, ids: list[int]) -> list[int] | None:
     pad = snapshot.state.role_id("pad_token")
     if pad is None or pad == snapshot.state.role_id("eos_token") or pad not in ids:
@@ -119,32 +126,37 @@ def _attention_from_pads(snapshot: Snapshot, ids: list[int]) -> list[int] | None
     return [int(id_ != pad) for id_ in ids]
 
 
-def _example(ids: list[int], attention: list[int] | None, labels: list[int] | None) -> Example:
+def _example(
+    record: Record, ids: list[int], attention: list[int] | None, labels: list[int] | None
+) -> Example:
     if attention:
         ids = [id_ for id_, seen in zip(ids, attention, strict=True) if seen]
+    if labels is None and isinstance(target := plain(record.get("labels")), list):
+        labels = target  # That of an encoder-decoder, which has a length of its own.
     if labels is None:
         return Example(ids, None if ids else 0)
     return Example(ids, len(labels) - labels.count(IGNORED_LABEL))
 
 
 def _chat_options(record: Record) -> dict[str, Any]:
-    tools = record.get("tools")
+    tools = plain(record.get("tools"))
+    if isinstance(tools, str) and tools.strip():
+        tools = parse_json("The column 'tools'", tools)
     return {"tools": tools} if isinstance(tools, list) and tools else {}
 
 
-def _form_of(value: Any) -> Form | None:
+def _form_of(column: str, value: Any) -> Form | None:
     if isinstance(value, str):
+        # A CSV holds these two as text.
+        if column == "input_ids" or (column in ("messages", "conversations") and value[:1] == "["):
+            return "input_ids" if column == "input_ids" else "messages"
         return "text"
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple) and value:
-        return (
-            "messages"
-            if isinstance(value[0], Mapping)
-            else "input_ids"
-            if isinstance(value[0], int)
-            else None
-        )
-    return None
+    value = plain(value)
+    if not (isinstance(value, list) and value):
+        return None
+    if isinstance(value[0], Mapping):
+        return "messages"
+    return "input_ids" if isinstance(value[0], int) else None
 
 
 def choose_reader(first_rows: Sequence[Record], columns: str | Sequence[str] | None) -> Reader:
@@ -152,14 +164,18 @@ def choose_reader(first_rows: Sequence[Record], columns: str | Sequence[str] | N
         raise InputError("The data has no rows.")
     names = list(dict.fromkeys(name for record in first_rows for name in record))
     forms = {
-        name: next(filter(None, (_form_of(record.get(name)) for record in first_rows)), None)
+        name: next(filter(None, (_form_of(name, record.get(name)) for record in first_rows)), None)
         for name in names
     }
     usable = [name for name in names if forms[name]]
     if columns is None:
         usual = (option for option in _USUAL_COLUMNS if set(option) <= set(usable))
-        columns = next(usual, usable if len(usable) == 1 else ())
-    chosen = (columns,) if isinstance(columns, str) else tuple(columns)
+        # A list of numbers under another name is more likely tags than token ids.
+        is_evident = len(usable) == 1 and (
+            forms[usable[0]] != "input_ids" or "ids" in str(usable[0])
+        )
+        columns = next(usual, usable if is_evident else ())
+    chosen = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
     for name in chosen:
         if name not in names:
             hint = did_you_mean(str(name), map(str, names))

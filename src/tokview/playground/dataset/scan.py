@@ -9,6 +9,7 @@ from typing import Any, Literal
 from tokview import static_html
 from tokview.errors import InputError, TokviewError
 from tokview.hf.snapshot import Snapshot
+from tokview.limits import check_count
 from tokview.phrases import count
 from tokview.playground import faults
 from tokview.playground.dataset.reading import Example, Reader, choose_reader
@@ -59,6 +60,8 @@ class DatasetReport:
         #: None for a stream, until its end is reached.
         self.total = source.length
         self.finished = False
+        #: Why the first unreadable row is so.
+        self.first_error = ""
         #: How many rows have each length, padding aside.
         self.lengths: Counter[int] = Counter()
         self.counts = dict.fromkeys(FAULTS, 0)
@@ -87,6 +90,7 @@ class DatasetReport:
 
     def share_over(self, max_length: int) -> float:
         """The share of the rows that truncating at `max_length` would cut."""
+        max_length = check_count("max_length", max_length, least=0)
         over = sum(rows for length, rows in self.lengths.items() if length > max_length)
         return over / max(1, self.lengths.total())
 
@@ -115,8 +119,9 @@ class DatasetReport:
             examples = self._reader.examples(self._snapshot, [record for _, record in batch])
         except RunawayTemplateError:
             raise
-        except TokviewError:
+        except TokviewError as error:
             if len(batch) == 1:
+                self.first_error = self.first_error or f"Row {batch[0][0]}: {error}"
                 self._note(batch[0][0], ["unreadable"])
             else:
                 self._tally(batch[: len(batch) // 2])
@@ -150,6 +155,7 @@ class DatasetReport:
             mean = sum(n * rows for n, rows in self.lengths.items()) / self.lengths.total()
             lines.append(f"length {min(self.lengths):,} to {max(self.lengths):,}, mean {mean:,.1f}")
         found = [f"{FAULTS[f]}: {count(n, 'row')}" for f, n in self.counts.items() if n]
+        found += [self.first_error] if self.first_error else []
         return "\n  ".join(lines + (found or ["no faults"]))
 
     def _repr_html_(self) -> str:

@@ -67,7 +67,7 @@ class Stream(Source):
 def _record(item: Any) -> Record:
     if isinstance(item, Mapping):
         return item
-    item = item.tolist() if hasattr(item, "tolist") else item
+    item = plain(item)
     if not isinstance(item, list | tuple):
         return {"text": item}
     if item and isinstance(item[0], Mapping):
@@ -100,6 +100,8 @@ def _source(data: Any) -> Source:
         return Source(len(data), lambda start, stop: data.iloc[start:stop].to_dict("records"))
     if isinstance(data, Mapping) and data:
         return _columns(data)
+    if "Table" in names and hasattr(data, "to_pylist"):
+        return Source(len(data), lambda start, stop: data.slice(start, stop - start).to_pylist())
     if "Series" in names:
         return Source(len(data), lambda start, stop: data.iloc[start:stop])
     if not isinstance(data, str | bytes | Mapping | Iterator):
@@ -117,7 +119,7 @@ def _source(data: Any) -> Source:
 
 def _columns(data: Mapping[str, Any]) -> Source:
     ids = data.get("input_ids")
-    one_row = ids is not None and (len(ids) == 0 or not hasattr(_plain(ids[0]), "__len__"))
+    one_row = ids is not None and (len(ids) == 0 or not hasattr(plain(ids[0]), "__len__"))
     if one_row or any(isinstance(v, str) or not hasattr(v, "__len__") for v in data.values()):
         return Source(1, lambda start, stop: [data])
     lengths = {name: len(column) for name, column in data.items()}
@@ -129,8 +131,14 @@ def _columns(data: Mapping[str, Any]) -> Source:
     )
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else value
+def plain(value: Any) -> Any:
+    """Arrays and tensors as lists, at any depth: pandas and numpy formats nest them in dicts."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(value) if set(map(type, value)) <= {int} else list(map(plain, value))
+    return value
 
 
 def _transpose(columns: Mapping[str, Sequence[Any]]) -> Iterator[Record]:
