@@ -80,14 +80,11 @@ def editing(tok, bench, fresh):
         milliseconds(lambda _: copy.deepcopy(tok), runs=3),
     )
     names = [f"<|audio_{n}|>" for n in range(20_000)]
-    yield Result(
-        "Adding 20,000 tokens",
-        milliseconds(lambda other: other.add(names), fresh, 9),
-        "ms",
-        2,
-        "`add_tokens`",
-        milliseconds(lambda other: other.tokenizer.add_tokens(names), fresh, 9),
-    )
+    ours = milliseconds(lambda other: other.add(names), fresh, 9)
+    for special in (True, False):
+        theirs = milliseconds(lambda b, s=special: b.tokenizer.add_tokens(names, s), fresh, 9)
+        peer = "`add_tokens(names, special_tokens=True)`" if special else "`add_tokens(names)`"
+        yield Result("Adding 20,000 special tokens", ours, "ms", 2, peer, theirs)
 
     def by_hand(folder):
         tok.save_pretrained(folder.name)

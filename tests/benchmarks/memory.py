@@ -6,7 +6,7 @@ import json
 import subprocess
 import sys
 
-from tests.benchmarks.measuring import Result
+from tests.benchmarks.measuring import Result, prose
 
 
 def results():
@@ -22,6 +22,22 @@ def _resident():
         # Otherwise we would fill the space that loading freed, and seem to cost nothing.
         ctypes.CDLL("libc.so.6").malloc_trim(0)
     return psutil.Process().memory_info().rss
+
+
+def _peak_of_scan(bench, rows):
+    import psutil
+
+    process, text, peaks = psutil.Process(), prose(2_000), []
+
+    class Stream:
+        def __iter__(self):
+            for n in range(rows):
+                if n % 50 == 0:
+                    peaks.append(process.memory_info().rss)
+                yield f"{n} {text}"
+
+    bench.scan(Stream())
+    return max(peaks) / 1e6
 
 
 def _measure():
@@ -43,10 +59,12 @@ def _measure():
         view.workbench.add(f"<new{n}>")
         view.workbench.rename(128011 + n, f"<renamed{n}>")
     edited = _resident()
+    short, long = (_peak_of_scan(view.workbench, rows) for rows in (2_000, 20_000))
     return [
         ("Memory for display and checks", (shown - start) / 1e6, "MB", 20),
         ("Memory a token, once searched", (searched - shown) / len(tok), "bytes", 150),
         ("Memory for 100 undo steps", (edited - searched) / 1e6, "MB", 50),
+        ("Peak memory, scanning a 40 MB stream", long, "MB", None, "a 4 MB stream", short),
     ]
 
 

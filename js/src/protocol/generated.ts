@@ -335,6 +335,7 @@ export interface Reads {
   vocab_histograms: { params: { filter: Filter }; result: Histograms };
   vocab_ids: { params: { filter: Filter; start: number; stop: number }; result: Array<number> };
   vocab_page: { params: { filter: Filter; start: number }; result: VocabPage };
+  vocab_prepare: { params: Record<string, never>; result: null };
 }
 
 export interface Writes {

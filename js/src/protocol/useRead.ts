@@ -1,4 +1,4 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../host/context";
 import { failure, type Params, type Result } from "./client";
 import type { Failure, Reads } from "./generated";
@@ -49,7 +49,7 @@ export function useRead<M extends keyof Reads>(
   }).current;
 
   const stale = key !== null && key !== last.key;
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!stale || !active) return;
     const timer = setTimeout(ask, delay);
     return () => clearTimeout(timer);

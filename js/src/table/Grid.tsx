@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Rows } from "./usePages";
 import { ROW_HEIGHT, useScroller } from "./useScroller";
 
@@ -49,7 +49,7 @@ export function Grid<Row>(props: Props<Row>) {
     revealed.current = cursor;
     scroller.reveal(cursor.index, cursor.centre);
   });
-  useEffect(() => rows.need(first, Math.max(first, stop - 1)));
+  useLayoutEffect(() => rows.need(first, Math.max(first, stop - 1)));
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.target !== event.currentTarget || !total) return;

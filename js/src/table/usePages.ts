@@ -1,4 +1,4 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../host/context";
 import { failure } from "../protocol/client";
 import { type Failure, PAGE_ROWS } from "../protocol/generated";
@@ -86,7 +86,7 @@ export function usePages<Row>(
 
   if (store.failed?.key !== key) store.failed = null;
   if (first && store.total === null) accept(0, first);
-  useEffect(() => {
+  useLayoutEffect(() => {
     load();
   });
 

@@ -94,7 +94,7 @@ export function Line({
   onEnter,
   search,
   ...rest
-}: FieldProps & { onEnter?(): void; search?: boolean; list?: string }) {
+}: FieldProps & { onEnter?(): void; onFocus?(): void; search?: boolean; list?: string }) {
   return (
     <input
       {...VERBATIM}

@@ -1,5 +1,6 @@
 """The two things that can sit inside a tokenizer object: a Rust backend, or Python tables."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import lru_cache
 from operator import attrgetter
@@ -77,19 +78,29 @@ def build_backend(state: State, custom_stages: Mapping[str, Any]) -> Any:
     backend = state.pipeline.around(state.base.model)
     for name, stage in custom_stages.items():
         setattr(backend, name, stage)
-    ids = sorted(state.added)
-    tokens = [state.added[id_] for id_ in ids]
-    backend.add_tokens(list(map(library_token, tokens)))
-    given = [backend.token_to_id(token.text) for token in tokens]
-    if given != ids:
-        token, wanted, got = next(r for r in zip(tokens, ids, given, strict=True) if r[1] != r[2])
-        raise EditError(
-            f"The tokenizers library would give {quote(token.text)} id {got}, not {wanted}, "
-            "because the ids before it have a gap or a duplicate."
-        )
+    _add_in_id_order(backend, state)
     backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
     set_truncation_and_padding(backend, state)
     return backend
+
+
+def _add_in_id_order(backend: Any, state: State) -> None:
+    ids = sorted(state.added)
+    tokens = list(map(state.added.__getitem__, ids))
+    if all(map(attrgetter("special"), tokens)):
+        # A string gets the usual flags here, and is much quicker to pass than an AddedToken.
+        usual = Added("")[1:]
+        backend.add_special_tokens([t[0] if t[1:] == usual else library_token(t) for t in tokens])
+    else:
+        backend.add_tokens(list(map(library_token, tokens)))
+    # Past the model's ids they are given out in order, so if the last is right, all are.
+    for id_ in [*ids[: bisect_left(ids, state.base.span)], *ids[-1:]]:
+        text = state.added[id_].text
+        if (given := backend.token_to_id(text)) != id_:
+            raise EditError(
+                f"The tokenizers library would give {quote(text)} id {given}, not {id_}, because "
+                "the ids before it have a gap or a duplicate."
+            )
 
 
 def set_truncation_and_padding(backend: Any, state: State) -> None:

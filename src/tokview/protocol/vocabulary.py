@@ -126,6 +126,12 @@ def vocab_page(peer: Peer, filter: Filter, start: int) -> VocabPage:
 
 
 @reads
+def vocab_prepare(peer: Peer) -> None:
+    """Builds the index while the user reaches for the first key."""
+    _slice(peer.snapshot, Query("a"), 0, 0)
+
+
+@reads
 def vocab_ids(peer: Peer, filter: Filter, start: int, stop: int) -> list[int]:
     check_limit("The number of selected rows", stop - start, MAX_TOKENS_PER_EDIT)
     return list(_slice(peer.snapshot, _query(filter), start, stop)[1])

@@ -78,7 +78,7 @@ class BaseWidget(anywidget.AnyWidget):
     def __repr__(self) -> str:
         if self._peer is None:
             return f"{type(self).__name__} (closed)"
-        return "\n  ".join(summary_lines(type(self).__name__, self._peer.session.look()))
+        return "\n  ".join(summary_lines(type(self).__name__, self._peer.session.look(glance=True)))
 
     def _static_html(self) -> str:
         return fallback_html(self._open_peer().snapshot)

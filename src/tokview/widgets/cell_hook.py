@@ -6,12 +6,15 @@ from contextlib import suppress
 from tokview.errors import TokviewError
 from tokview.workbench import open_workbenches, session_of
 
+#: Reading more added tokens than this would slow every cell down noticeably.
+_MOST_TO_REREAD = 20_000
+
 
 def _after_cell(_result: object = None) -> None:
     for session in map(session_of, open_workbenches()):
         if session.is_watched:
             with suppress(TokviewError):  # The widget reports it on its next request.
-                session.look()
+                session.look(glance=len(session.history.current.state.added) > _MOST_TO_REREAD)
 
 
 def watch_cells() -> None:

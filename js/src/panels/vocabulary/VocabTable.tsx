@@ -4,6 +4,7 @@ import { download } from "../../host/transfer";
 import { failure } from "../../protocol/client";
 import type { Filter, VocabRow } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
+import { useRead } from "../../protocol/useRead";
 import { type Column, Grid } from "../../table/Grid";
 import { usePages } from "../../table/usePages";
 import { Line, RolePills, Select, Toggle } from "../../ui/controls";
@@ -40,6 +41,8 @@ export function VocabTable() {
   const summary = host.summary.value;
   const [options, setOptions] = useState<Options>({ mode: "substring", ...UNFILTERED });
   const [charts, setCharts] = useState(false);
+  const [searching, setSearching] = useState(false);
+  useRead("vocab_prepare", searching && !host.query.value ? {} : null);
   const [jump, setJump] = useState({ text: "", error: "" });
   const change = (changes: Partial<Options>) => setOptions({ ...options, ...changes });
   const filter: Filter = { text: host.query.value, ...options };
@@ -128,6 +131,7 @@ export function VocabTable() {
           class="search mono"
           placeholder="Search text, id or 10-20"
           value={filter.text}
+          onFocus={() => setSearching(true)}
           onInput={(text) => {
             host.query.value = text;
             setJump({ text: "", error: "" });
