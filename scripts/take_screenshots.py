@@ -11,7 +11,7 @@ from tests.support import browser as lab
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 LLAMA = """
 tok = real.load("llama3"); tok.name_or_path = "Llama-3"
-view = TokenizerView(tok, height=500); bench = view.workbench
+view = TokenizerView(tok, height=516); bench = view.workbench
 bench.claim("[TOOL_CALL]")
 bench.add(["<audio_soft_token>", "<start_of_audio>", "<end_of_audio>"])
 bench.set_role("audio_token", "<audio_soft_token>")

@@ -1,3 +1,6 @@
+import multiprocessing
+import sys
+
 import pytest
 
 from tests.support.needs import CUSTOM_ROLES
@@ -93,3 +96,16 @@ def test_bad_messages(bench, messages, cause):
 def test_no_template(stock):
     with pytest.raises(TemplateError, match="no chat template"):
         Workbench(stock("gpt2")).encode_chat(CHAT)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_gets_a_worker_of_its_own(bench):
+    expected = bench.encode_chat(CHAT).ids
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(bench.encode_chat(CHAT).ids != expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+    assert bench.encode_chat(CHAT).ids == expected

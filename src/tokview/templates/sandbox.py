@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -24,6 +25,9 @@ class RunawayTemplateError(TemplateError):
 
 class _Worker:
     def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
         self._process: subprocess.Popen[str] | None = None
         self._lock = threading.Lock()
 
@@ -77,6 +81,9 @@ class _Worker:
 
 _WORKER = _Worker()
 atexit.register(_WORKER.stop)
+if hasattr(os, "register_at_fork"):
+    # A forked child, as in `Dataset.map`, must not talk down its parent's pipe.
+    os.register_at_fork(after_in_child=_WORKER.forget)
 
 
 def render_each(

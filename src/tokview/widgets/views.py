@@ -1,6 +1,6 @@
 """The public widgets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ class TokenizerView(_WithTable, _WithText):
         *,
         query: str = "",
         text: str = "",
-        compare: Iterable[Any] = (),
+        compare: Sequence[Any] = (),
         height: int = DEFAULT_HEIGHT,
         trust_remote_code: bool = False,
     ) -> None:
@@ -116,7 +116,7 @@ class Playground(_WithText):
         tokenizer: Any,
         *,
         text: str = "",
-        compare: Iterable[Any] = (),
+        compare: Sequence[Any] = (),
         height: int = 400,
         trust_remote_code: bool = False,
     ) -> None:
