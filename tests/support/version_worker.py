@@ -24,6 +24,7 @@ def portable(name, tok):
     seen = observed(tok, custom_roles=False)
     if name == "wav2vec2":  # Its class resets the flags of its own tokens, by version.
         seen["added"] = {id_: token for id_, token in seen["added"].items() if id_ >= 32}
+        seen["ids"] = [tok(text).input_ids for text in ("HI YOU", "A <audio> B<extra>C")]
     seen["vocab"] = sorted(seen["vocab"].items())
     seen["audio"] = tok.audio_token_id if CUSTOM_ROLES else "no custom roles"
     seen["listed"] = "<extra>" in tok.all_special_tokens

@@ -25,7 +25,8 @@ export function SpecialTokens() {
 
   function seek(id: number): void {
     host.selected.value = [id];
-    setFilter("");
+    // What was typed while the kernel was still adding is newer, and stays.
+    setFilter((typed) => (typed === filter ? "" : typed));
     setRun(null);
     setSide("token");
     setSought(id);
@@ -36,7 +37,7 @@ export function SpecialTokens() {
   const position = useRead("special_position", sought === null ? null : { unfolded, id: sought });
   useLayoutEffect(() => {
     if (sought === null || position.stale) return;
-    setCursor(position.data === null ? null : { index: position.data, centre: true });
+    setCursor(position.data === null || filter ? null : { index: position.data, centre: true });
     setSought(null);
   });
 
