@@ -72,6 +72,7 @@ def time_cell(notebook, source, condition):
 
 
 def time_action(page, action, condition):
+    page.wait_for_timeout(500)  # Or it would also time the tail of the action before.
     return page.evaluate(
         f"async () => {{ const start = performance.now(); {action};"
         f" return await until(() => {condition}) - start }}"
@@ -162,7 +163,6 @@ def playground(server, browser):
         page.evaluate("text => { window.pasted = text }", text[run:])
         shown = f"find('.counts')[0]?.textContent.includes('{len(text) - run:,} characters')"
         paints.append(time_action(page, type_into("[aria-label=Text]", "pasted"), shown))
-        page.wait_for_timeout(500)
     theirs = []
     for _ in range(RUNS):
         notebook.run("")

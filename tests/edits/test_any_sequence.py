@@ -110,6 +110,7 @@ class Surgery(RuleBasedStateMachine):
         assert saved_bytes(self.tok) == self.original
 
 
+@pytest.mark.filterwarnings("ignore:Already added")
 @pytest.mark.parametrize("model", small.BY_MODEL)
 def test_any_sequence_of_edits(model):
     run_state_machine_as_test(
