@@ -11,9 +11,11 @@ class TokviewError(Exception):
     `remedy` names the keyword argument that would let the same call through, if there is one.
     """
 
-    def __init__(self, message: str, *, remedy: Remedy | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, *, remedy: Remedy | None = None, then: str = "") -> None:
+        super().__init__(f"{message} To go ahead, pass {remedy}=True{then}." if remedy else message)
         self.remedy = remedy
+        #: Without the keyword, for a widget, which offers a button instead.
+        self.reason = message
 
 
 class InputError(TokviewError, ValueError):

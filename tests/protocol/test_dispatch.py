@@ -56,7 +56,9 @@ def test_every_request_gets_an_answer(peer, request_):
 
 def test_a_refusal_carries_its_way_out(peer):
     params = {"lines": "Hello", "claim": False, "special": True}
-    assert ask(peer, "add", **params)["error"]["remedy"] == "promote"
+    error = ask(peer, "add", **params)["error"]
+    assert error["remedy"] == "promote"
+    assert error["message"].endswith("is split.")  # A button takes the keyword's place.
     assert "result" in ask(peer, "add", **params, promote=True)
 
 

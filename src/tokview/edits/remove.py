@@ -50,7 +50,7 @@ class Remove(Edit):
         if not self.force and any(text in source for source in state.templates.values()):
             raise EditError(
                 f"The chat template uses {quote(text)}, which would then split into pieces. "
-                "Change the template first, or pass force=True.",
+                "It is safer to change the template first.",
                 remedy="force",
             )
 

@@ -94,8 +94,8 @@ def with_renamed_templates(
             if not force and any(text in source for text in renames):
                 raise EditError(
                     f"The chat template {quote(name)} uses {quoted(renames)} but does not parse "
-                    f"(line {error.lineno}: {error.message}). Mend it first, or pass force=True "
-                    "to leave it as it is.",
+                    f"(line {error.lineno}: {error.message}). Unless you mend it first, it keeps "
+                    "the old name.",
                     remedy="force",
                 ) from None
             templates[name] = source
@@ -123,6 +123,6 @@ def _check_chats_keep_their_ids(
         raise EditError(
             f"The chat template {quote(name)} would not follow the rename: it builds "
             f"{quoted(renames)} from parts or depends on its spelling, so chats would get other "
-            "ids. Pass force=True, then change the template yourself.",
+            "ids until you change the template yourself.",
             remedy="force",
         )

@@ -58,7 +58,7 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
         if form != token.text and not promote and new.base.id_of(form) not in (None, id_):
             raise EditError(
                 f"{quote(token.text)} {becomes}, an ordinary token, and would take its place in "
-                f"all text. {way}, or pass promote=True if you mean that.",
+                f"all text. {way}, unless you mean that.",
                 remedy="promote",
             )
 
@@ -100,7 +100,7 @@ def check_bool(name: str, value: object) -> None:
 def needs_promotion(text: str, id_: int) -> EditError:
     return EditError(
         f"{quote(text)} is an ordinary token (id {id_}). Making it an added token changes how "
-        "all text that contains it is split. Pass promote=True if you mean that.",
+        "all text that contains it is split.",
         remedy="promote",
     )
 

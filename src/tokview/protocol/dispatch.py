@@ -43,12 +43,13 @@ def dispatch(peer: Peer, request: Any) -> dict[str, Any]:
 
 
 def _failure(error: BaseException) -> Failure:
-    message = str(error)
     if isinstance(error, KeyboardInterrupt):
         message = "The kernel was interrupted."
-    elif not isinstance(error, TokviewError):
+    elif isinstance(error, TokviewError):
+        message = error.reason
+    else:
         logging.getLogger("tokview").debug("A request failed", exc_info=error)
-        message = f"Unexpected {type(error).__name__}: {message}"
+        message = f"Unexpected {type(error).__name__}: {error}"
     return {
         # A lone surrogate in the text would make the kernel drop the whole reply.
         "message": message.encode(errors="backslashreplace").decode(),

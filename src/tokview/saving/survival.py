@@ -25,11 +25,11 @@ def check_survives(before: Snapshot, after: Snapshot) -> None:
         had_probes = any(area == "probes" for area, _ in already)
         lost = [c for c in lost if c[:2] not in already and not (had_probes and c.area == "probes")]
     if lost:
-        then = ", then save with generic_class=True" if after.state.pipeline else ""
         raise EditError(
             f"{after.class_name} would discard this edit when it is loaded again "
-            f"({Diff(lost).sentences(most=1)[0]}). To make it anyway, pass force=True{then}.",
+            f"({Diff(lost).sentences(most=1)[0]}).",
             remedy="force",
+            then=", then save with generic_class=True" if after.state.pipeline else "",
         )
 
 

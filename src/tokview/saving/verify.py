@@ -108,7 +108,7 @@ def _way_out(live: Snapshot, reloaded: Snapshot, generic: bool) -> tuple[str, bo
     if state.pipeline and not (generic or live.is_generic):
         return (
             f"{reloaded.class_name} rebuilds parts of the tokenizer when it loads. "
-            "save(path, generic_class=True) keeps them, without that class's own methods.",
+            "The generic class keeps them, but lacks that class's own methods.",
             True,
         )
     return "Undo the change that causes this, or run check() for a fix.", False
