@@ -246,19 +246,31 @@ class Workbench:
         """Clears the truncation and padding that an earlier call left in the backend."""
         self._session.apply(ClearTruncation())
 
-    def preview_import(self, path: PathLike) -> ImportPlan:
+    def preview_import(
+        self, path: PathLike, *, claim: bool = False, special: bool = True
+    ) -> ImportPlan:
         """What `import_tokens` would do."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"Expected the path of a file; got {quote(path)}.")
         file = Path(path).expanduser()
-        return plan_import(self._session.look().state, file.name, read_bytes(file))
+        state = self._session.look().state
+        return plan_import(state, file.name, read_bytes(file), claim=claim, special=special)
 
     def import_tokens(
-        self, path: PathLike, *, promote: bool = False, force: bool = False
+        self,
+        path: PathLike,
+        *,
+        claim: bool = False,
+        special: bool = True,
+        promote: bool = False,
+        force: bool = False,
     ) -> list[int]:
-        """Adds the tokens and roles listed in a file, as one edit. Returns the tokens' ids."""
+        """Adds the tokens and roles listed in a file, as one edit. Returns the tokens' ids.
+
+        `claim` puts new tokens into free slots. `special=False` makes those without a role plain.
+        """
         with self._session.lock:
-            plan = self.preview_import(path)
+            plan = self.preview_import(path, claim=claim, special=special)
             state = self._session.apply(plan.edit(promote=promote, force=force))
         for note in plan.notes:
             warnings.warn(note, stacklevel=2)

@@ -100,6 +100,17 @@ def test_importing_a_file_with_45_roles(notebook, view, tmp_path):
     assert notebook.value("len(view.workbench.history)") == 1
 
 
+def test_an_import_goes_where_the_menu_says(notebook, view, tmp_path):
+    (tmp_path / "a.txt").write_text("<a>\n<b>")
+    view.locator("input[type=file]").set_input_files(tmp_path / "a.txt")
+    preview = view.get_by_role("group", name="Import preview")
+    expect(preview).to_contain_text("Appends 2 new tokens from id 1014")
+    view.get_by_label("Where they go").select_option(label="Use free slots")
+    expect(preview).to_contain_text("Uses free slots for 2 new tokens from id 994")
+    button(view, "Import").click()
+    notebook.wait_for("[len(tok), tok.convert_tokens_to_ids('<b>')]", [1014, 995])
+
+
 def test_checks_fix_with_one_click_and_the_save_form_lists_errors(notebook, view):
     notebook.python("tok.audio_token = '<|reserved_0|>'")
     expect(view.get_by_role("tab", name="Checks")).to_have_text("Checks3")

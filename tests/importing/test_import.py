@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES
-from tests.support.oracle import refused, round_trip
+from tests.support.oracle import observed, refused, round_trip
 from tokview import InputError, TokviewError, Workbench
 from tokview.importing.formats import read_listing
 
@@ -130,6 +130,41 @@ def test_one_bad_role_imports_nothing(tok, bench, tmp_path):
 def test_ids_that_do_not_carry_over_are_reported(bench, tmp_path):
     with pytest.warns(UserWarning, match="'<a>' is 5 there and 1014 here"):
         bench.import_tokens(configs.write(tmp_path, {"<a>": 5}, "added_tokens.json"))
+
+
+@pytest.mark.parametrize(
+    ("name", "slot", "ids"),
+    [
+        ("llama3", "<|reserved_special_token_0|>", [128003, 128002, 128005]),
+        ("bert", "[unused0]", [2, 1, 3]),
+    ],
+)
+def test_importing_into_free_slots_spares_a_slot_that_the_file_names(name, slot, ids, tmp_path):
+    tok, file = real.load(name), tmp_path / "a.csv"
+    file.write_text(f"token,role,special\n<a>,pad,\n{slot},,\n<b>,,false\n")
+    bench, size = Workbench(tok), len(tok)
+    plan = bench.preview_import(file, claim=True)
+    assert [plan.ids[text] for text in plan.tokens] == ids
+    assert bench.import_tokens(file, claim=True, promote=True) == ids
+    loaded = round_trip(bench)
+    assert (len(loaded), loaded.pad_token_id, len(bench.history)) == (size, ids[0], 1)
+    assert loaded.decode(ids, skip_special_tokens=True) == "<b>"
+    replayed = real.load(name)
+    exec(bench.to_code(), {"tok": replayed})
+    assert observed(replayed) == observed(tok)
+
+
+def test_too_few_slots_import_nothing(tok, bench, tmp_path):
+    (tmp_path / "a.txt").write_text("<a{0..99}>")
+    with refused(tok, "free slots, and the tokens need 100"):
+        bench.import_tokens(tmp_path / "a.txt", claim=True)
+
+
+def test_plain_imports_keep_only_the_roles_special(bench, tmp_path):
+    (tmp_path / "a.csv").write_text("token,role\nmyocardium,\n<a>,pad\n")
+    assert "1 plain, not special" in repr(bench.preview_import(tmp_path / "a.csv", special=False))
+    ids = bench.import_tokens(tmp_path / "a.csv", special=False)
+    assert round_trip(bench).decode(ids, skip_special_tokens=True) == "myocardium"
 
 
 def test_45_roles_go_into_gpt2_and_come_back(tmp_path):

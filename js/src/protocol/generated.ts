@@ -325,7 +325,7 @@ export interface Reads {
   explain: { params: { word: string }; result: Explained };
   findings: { params: Record<string, never>; result: Array<CheckFinding> };
   history: { params: Record<string, never>; result: HistoryView };
-  import_preview: { params: { name: string }; result: ImportPreview };
+  import_preview: { params: { name: string; claim: boolean; special: boolean }; result: ImportPreview };
   special_page: { params: { filter: string; unfolded: Array<string>; start: number }; result: SpecialPage };
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
   templates: { params: Record<string, never>; result: Record<string, string> };
@@ -342,7 +342,7 @@ export interface Writes {
   add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean }; result: Array<number> };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
-  import_tokens: { params: { name: string; promote?: boolean; force?: boolean }; result: number };
+  import_tokens: { params: { name: string; claim: boolean; special: boolean; promote?: boolean; force?: boolean }; result: number };
   redo: { params: Record<string, never>; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };

@@ -10,7 +10,7 @@ export interface Action {
   /** Sends the refused request again with the option that its error named. */
   insist(): void;
   /** Wraps an input handler: a refusal is about the text that was there before. */
-  clearing(onInput: (value: string) => void): (value: string) => void;
+  clearing<T>(onInput: (value: T) => void): (value: T) => void;
   run<M extends keyof Methods>(
     method: M,
     params: Params<M>,

@@ -1,5 +1,6 @@
 """Puts new tokens into reserved slots, so that the vocabulary does not grow."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tokview.edits.base import Edit
@@ -19,20 +20,12 @@ class Claim(Edit):
 
     def apply(self, state: State, snapshot: Snapshot) -> State:
         check_new_names(state, self.tokens)
-        fresh = self._fresh(state)
+        if not (fresh := self._fresh(state)):
+            return state
         for text in fresh:
             if (id_ := state.id_of(text)) is not None:
                 raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
-        if not fresh:
-            return state
-        asked_for = set(map(state.id_of, self.tokens))
-        slots = [id_ for id_ in free_slots(state) if id_ not in asked_for]
-        if len(slots) < len(fresh):
-            raise EditError(
-                f"This tokenizer has {count(len(slots), 'free slot')}, and the tokens need "
-                f"{len(fresh):,}. Append them with add() instead."
-            )
-        names = dict(zip(slots, fresh, strict=False))
+        names = slots_for(state, fresh, map(state.id_of, self.tokens))
         new = with_names(state, names)
         # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
         added = {**new.added, **{id_: Added(text) for id_, text in names.items()}}
@@ -47,3 +40,14 @@ class Claim(Edit):
 
     def to_code(self) -> str:
         return self._call("claim", compact(self.tokens))
+
+
+def slots_for(state: State, texts: Sequence[str], spared: Iterable[int | None]) -> dict[int, str]:
+    taken = set(spared)
+    slots = [id_ for id_ in free_slots(state) if id_ not in taken]
+    if len(slots) < len(texts):
+        raise EditError(
+            f"This tokenizer has {count(len(slots), 'free slot')}, and the tokens need "
+            f"{len(texts):,}. Append them instead."
+        )
+    return dict(zip(slots, texts, strict=False))

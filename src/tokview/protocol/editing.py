@@ -115,14 +115,17 @@ def upload(peer: Peer, offset: int, base64_chunk: str) -> None:
 
 
 @reads
-def import_preview(peer: Peer, name: str) -> ImportPreview:
-    return {"lines": plan_import(peer.snapshot.state, name, bytes(peer.upload)).lines()}
+def import_preview(peer: Peer, name: str, claim: bool, special: bool) -> ImportPreview:
+    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), claim=claim, special=special)
+    return {"lines": plan.lines()}
 
 
 @writes
-def import_tokens(peer: Peer, name: str, promote: bool = False, force: bool = False) -> int:
+def import_tokens(
+    peer: Peer, name: str, claim: bool, special: bool, promote: bool = False, force: bool = False
+) -> int:
     """The first token's id."""
-    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload))
+    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), claim=claim, special=special)
     state = peer.session.apply(plan.edit(promote=promote, force=force))
     peer.upload.clear()
     return state.added_ids[(plan.new or plan.tokens)[0]]

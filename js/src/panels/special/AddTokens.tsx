@@ -20,8 +20,9 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
   const [file, setFile] = useState<File | null>(null);
   const picker = useRef<HTMLInputElement>(null);
   const action = useAction();
+  const placing = { claim: way === "claim", special: way !== "plain" };
   const add = () =>
-    action.run("add", { lines, claim: way === "claim", special: way !== "plain" }, ([first]) => {
+    action.run("add", { lines, ...placing }, ([first]) => {
       setLines((typed) => (typed === lines ? "" : typed));
       if (first !== undefined) props.onAdded(first);
     });
@@ -42,7 +43,7 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
           label="Where they go"
           options={WAYS}
           value={way}
-          onChange={setWay}
+          onChange={action.clearing(setWay)}
           disabled={frozen}
         />
         <button
@@ -69,7 +70,15 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
         {props.children}
       </div>
       <Refusal of={action} />
-      {file && <ImportFile file={file} onClose={() => setFile(null)} onImported={props.onAdded} />}
+      {file && (
+        <ImportFile
+          key={way}
+          file={file}
+          placing={placing}
+          onClose={() => setFile(null)}
+          onImported={props.onAdded}
+        />
+      )}
     </>
   );
 }

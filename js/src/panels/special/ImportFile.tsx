@@ -10,18 +10,20 @@ import { Refusal } from "../../ui/Refusal";
 
 const CHUNK_BYTES = 1_000_000;
 
-export function ImportFile(props: { file: File; onClose(): void; onImported(id: number): void }) {
+export function ImportFile(props: {
+  file: File;
+  placing: { claim: boolean; special: boolean };
+  onClose(): void;
+  onImported(id: number): void;
+}) {
   const { file, onClose } = props;
+  const params = { name: file.name, ...props.placing };
   const { client } = useHost();
   const [upload, setUpload] = useState<{ file: File; error: Failure | null } | null>(null);
   const finished = upload?.file === file ? upload : null;
-  const preview = useRead(
-    "import_preview",
-    finished && !finished.error ? { name: file.name } : null,
-    {
-      version: file.lastModified + file.size,
-    },
-  );
+  const preview = useRead("import_preview", finished && !finished.error ? params : null, {
+    version: file.lastModified + file.size,
+  });
   const action = useAction();
 
   useEffect(() => {
@@ -47,7 +49,7 @@ export function ImportFile(props: { file: File; onClose(): void; onImported(id: 
 
   const error = finished?.error ?? preview.error;
   const apply = () =>
-    action.run("import_tokens", { name: file.name }, (id) => {
+    action.run("import_tokens", params, (id) => {
       onClose();
       props.onImported(id);
     });
