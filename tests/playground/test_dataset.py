@@ -117,6 +117,13 @@ def test_ids_from_a_csv_a_seq2seq_target_and_tags(bench):
         bench.scan([{"tokens": ["a", "b"], "ner_tags": [0, 1]}])
 
 
+def test_sharegpt_turns_are_read_as_the_chat_that_they_stand_for(tok, bench):
+    turns = [{"from": "human", "value": "Hi there"}, {"from": "gpt", "value": "Hello!"}]
+    report = bench.scan([{"conversations": turns}, {"conversations": turns[:1]}])
+    assert set(report.lengths) == {len(chat_ids(tok, CHAT)), len(chat_ids(tok, CHAT[:1]))}
+    assert report.rows["nothing_to_train"] == [1]
+
+
 def test_the_report_says_why_a_row_is_unreadable(bench):
-    report = bench.scan([{"conversations": [{"from": "human", "value": "Hi"}]}])
+    report = bench.scan([{"conversations": [{"speaker": "me", "text": "Hi"}]}])
     assert "Row 0: Message 1 needs a 'role'" in repr(report)

@@ -18,10 +18,11 @@ from tokview.templates import chats, sandbox
 
 _OURS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
 _MARK = "\U0010fffe"
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 NO_MASK = "The template has no {% generation %} block, so it marks nothing as the assistant's."
 
 
-def as_messages(messages: Any) -> list[dict[str, Any]]:
+def as_messages(messages: Any, *, sharegpt: bool = False) -> list[dict[str, Any]]:
     if isinstance(messages, str):
         check_text("The chat", messages)
         messages = parse_json("The chat", messages)
@@ -30,10 +31,19 @@ def as_messages(messages: Any) -> list[dict[str, Any]]:
     messages = messages.tolist() if hasattr(messages, "tolist") else messages
     if not isinstance(messages, list | tuple) or not messages:
         raise InputError(f"A chat is a list of at least one message; got {quote(messages)}.")
+    if sharegpt:
+        messages = list(map(_from_sharegpt, messages))
     for number, message in enumerate(messages, 1):
         if not isinstance(message, Mapping) or "role" not in message:
             raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
     return [dict(message) for message in messages]
+
+
+def _from_sharegpt(message: Any) -> Any:
+    if not isinstance(message, Mapping) or "role" in message or "from" not in message:
+        return message
+    speaker = str(message["from"])
+    return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message.get("value")}
 
 
 def template_source(snapshot: Snapshot, asked: str | None, tools: Any) -> str:

@@ -86,7 +86,10 @@ class Reader:
         return texts
 
     def _messages(self, record: Record) -> list[dict[str, Any]]:
-        parts = (as_messages(plain(self._value(record, column))) for column in self.columns)
+        parts = (
+            as_messages(plain(self._value(record, column)), sharegpt=True)
+            for column in self.columns
+        )
         # Arrow fills the keys that only some messages have with None, which templates mistake.
         return [
             {key: value for key, value in message.items() if value is not None or key == "content"}
