@@ -76,6 +76,8 @@ class Workbench:
                 )
                 if bench.tokenizer is not None:
                     _OPEN[id(bench.tokenizer)] = bench
+        if source is not tokenizer:
+            bench._session.note_processor(tokenizer)
         if model is not None:
             bench._session.attach(model)
         return bench

@@ -5,7 +5,7 @@ from typing import Any
 
 from tokenizers import AddedToken
 
-from tokview.hf.state import SETTINGS, STANDARD_ROLES, State, in_role_order
+from tokview.hf.state import SETTINGS, STANDARD_ROLES, State, in_role_order, renames_between
 from tokview.hf.versions import HAS_CUSTOM_ROLES, V5
 
 NO_MAX_LENGTH = int(1e30)
@@ -131,10 +131,10 @@ def is_taken_name(tok: Any, role: str) -> bool:
     )
 
 
-def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str]) -> None:
+def write_attributes(tok: Any, old: State, new: State) -> None:
     """Makes `tok`, which is at `old`, both behave and save as `new`."""
     persisted = old.unsaved - new.unsaved
-    if renames:
+    if renames := renames_between(old, new):
         _rename_elsewhere(tok, renames)
     for role in {**old.roles, **new.roles}:
         text, id_ = new.roles.get(role), new.role_id(role)

@@ -48,7 +48,7 @@ def export(snapshot: Snapshot, stage: Path, destination: Path, *, generic: bool)
         raise SaveError("generic_class=True needs a Rust-backed tokenizer; this is pure Python.")
     state.base.exact_span()
     twin = snapshot.new_twin()
-    write_attributes(twin, state, replace(state, unsaved=frozenset()), {})
+    write_attributes(twin, state, replace(state, unsaved=frozenset()))
     write_extras(twin, state.extras)
     if not getattr(twin, "can_save_slow_tokenizer", True) or _side_file_is_gone(twin):
         vars(twin)["vocab_file"] = None

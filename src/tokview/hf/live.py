@@ -53,14 +53,6 @@ class _Editable(Live):
             attributes=attributes,
         )
 
-    def _write_attributes(self, old: State, new: State) -> None:
-        renames = {}
-        if new.added is not old.added:
-            span = old.span
-            before = ((old.token(i), token.text) for i, token in new.added.items() if i < span)
-            renames = {was: now for was, now in before if was is not None and was != now}
-        write_attributes(self.tok, old, new, renames)
-
     def _restore_attributes(self, target: Snapshot, leaving: Snapshot | None) -> None:
         own, wanted = vars(self.tok), copy_attributes(target.attributes)
         had = leaving.attributes if leaving else dict(own)
@@ -104,7 +96,7 @@ class RustLive(_Editable):
         else:
             engines.set_truncation_and_padding(self._backend, new)
             self._backend.encode_special_tokens = bool(new.settings["split_special_tokens"])
-        self._write_attributes(old, new)
+        write_attributes(self.tok, old, new)
         if "added_tokens_decoder" in self.tok.init_kwargs and _rewrites_a_token(old, new):
             self.tok.init_kwargs["added_tokens_decoder"] = self._backend.get_added_tokens_decoder()
         return self._read(current, new.base, new.added)
@@ -157,7 +149,7 @@ class PythonLive(_Editable):
     def write(self, current: Snapshot, new: State) -> Snapshot:
         if new.added != current.state.added:
             engines.write_python_added(self.tok, new.added)
-        self._write_attributes(current.state, new)
+        write_attributes(self.tok, current.state, new)
         return self.read(current)
 
     def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:

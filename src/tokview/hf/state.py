@@ -130,3 +130,12 @@ class State:
 def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
     """The standard roles first, then the rest as they came."""
     return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
+
+
+def renames_between(old: State, new: State) -> dict[str, str]:
+    """The new name of each token whose id stayed and whose name did not."""
+    if new.added is old.added:
+        return {}
+    span = old.span
+    names = ((old.token(id_), token.text) for id_, token in new.added.items() if id_ < span)
+    return {was: now for was, now in names if was is not None and was != now}

@@ -10,6 +10,7 @@ from tokview.edits.base import Edit
 from tokview.hf.model_change import ModelChange
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
+from tokview.session.processor import ProcessorChange
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,6 +23,7 @@ class Step:
     before: Snapshot
     after: Snapshot
     model_change: ModelChange | None = None
+    processor_change: ProcessorChange | None = None
 
     def __repr__(self) -> str:
         return self.description
@@ -29,7 +31,7 @@ class Step:
 
 @dataclass
 class History:
-    """Holds no reference to the tokenizer or the model, so it keeps neither alive."""
+    """Holds no reference to the tokenizer, model or processor, so it keeps none alive."""
 
     start: Snapshot
     current: Snapshot
@@ -38,6 +40,7 @@ class History:
     revision: int = 0
     saved: tuple[State, Path] | None = None
     model: Callable[[], Any] = lambda: None
+    processor: Callable[[], Any] = lambda: None
 
     def push(self, step: Step) -> None:
         self.done.append(step)

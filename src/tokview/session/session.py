@@ -4,7 +4,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tokview.compare.differences import differences
@@ -21,10 +21,15 @@ from tokview.phrases import joined
 from tokview.saving.save import Progress, SaveReport, save
 from tokview.saving.survival import check_survives
 from tokview.session.history import Step, history_of
+from tokview.session.processor import follow_renames
 
 FROZEN_ROWS = (
     "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, name "
     "the embeddings and the output head in modules_to_save, or use trainable_token_indices."
+)
+PROCESSOR_CHANGED = (
+    "A rename also changed the processor, whose own files are not the tokenizer's. Write them "
+    "with processor.save_pretrained()."
 )
 
 
@@ -64,6 +69,10 @@ class Session:
         with self.lock:
             self.model, self.history.model = model, weakref.ref(model)
             self._announce()
+
+    def note_processor(self, processor: Any) -> None:
+        with suppress(TypeError):  # A holder with no weak references, which no real processor is.
+            self.history.processor = weakref.ref(processor)
 
     def look(self, *, glance: bool = False) -> Snapshot:
         """The tokenizer as it is now. A change that somebody else made enters the history."""
@@ -109,6 +118,8 @@ class Session:
             with failing_as(EditError, "The edit was not made"):
                 wanted = edit.apply(before.state, before)
                 changes = wanted != before.state or _leftovers(wanted) != _leftovers(before.state)
+                processor = self.history.processor()
+                following = follow_renames(processor, before.state, wanted, edit.force)
                 try:
                     after = self.live.write(before, wanted) if changes else before
                     if changes and not edit.force:
@@ -121,7 +132,12 @@ class Session:
             if changes or model_change:
                 summary = edit.describe(before.state, after.state)
                 summary += f": {model_summary}" if model_summary else ""
-                self.history.push(Step(summary, edit, before.light(), after.light(), model_change))
+                if following:
+                    following.apply(processor)
+                    summary += f", also in the processor's {joined(following.after)}"
+                self.history.push(
+                    Step(summary, edit, before.light(), after.light(), model_change, following)
+                )
                 self.history.current = after
                 self._announce()
             if model_change and model_change.leaves_frozen_rows:
@@ -157,6 +173,8 @@ class Session:
             if step.model_change:
                 step.model_change.swap()  # First, since only this part can be refused.
             self.live.restore(target, leaving)
+            if step.processor_change:
+                step.processor_change.apply(history.processor(), undo=verb == "undo")
             history.current = self.live.read(target)
             sink.append(source.pop())
             self._announce()
@@ -166,6 +184,8 @@ class Session:
         with self.lock:
             snapshot = self.look()
             report = save(snapshot, path, self.model, generic=generic, progress=progress)
+            if any(step.processor_change for step in self.history.done):
+                report.notes.append(PROCESSOR_CHANGED)
             self.history.saved = snapshot.state, report.path
             self._announce()
             return report
