@@ -17,7 +17,7 @@ from tokview.errors import EditError
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import Added, State, many_added
 from tokview.limits import MAX_TOKEN_ID, check_limit
-from tokview.phrases import quote, quoted
+from tokview.phrases import joined, quote
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Add(Edit):
         check_new_names(state, self.tokens)
         special = self.flags.get("special", True)
         flags = Added("", **{"normalized": not special, **self.flags})[1:]
-        fresh = self._fresh(state)
+        fresh = list(filterfalse(state.added_ids.__contains__, dict.fromkeys(self.tokens)))
         if not fresh:
             return state
         ordinary = state.base.ids_of(fresh)
         if ordinary and not self.promote:
             raise needs_promotion(*next(iter(ordinary.items())))
-        appended = [text for text in fresh if text not in ordinary]
+        appended = list(filterfalse(ordinary.__contains__, fresh)) if ordinary else fresh
         ids = range(state.next_id, state.next_id + len(appended))
         _check_ids_are_free(state, ids)
         promoted = {id_: Added._make((text, *flags)) for text, id_ in ordinary.items()}
@@ -54,11 +54,9 @@ class Add(Edit):
             check_normalized_forms(state, new, promote=self.promote)
         return new
 
-    def _fresh(self, state: State) -> list[str]:
-        return list(filterfalse(state.added_ids.__contains__, dict.fromkeys(self.tokens)))
-
     def describe(self, before: State, after: State) -> str:
-        return f"Add {quoted(self._fresh(before))}"
+        new = (quote(token.text) for id_, token in after.added.items() if id_ not in before.added)
+        return f"Add {joined(new, len(after.added) - len(before.added))}"
 
     def to_code(self) -> str:
         flags = {name: on for name, on in self.flags.items() if (name, on) != ("special", True)}

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from tokview.errors import EditError, InputError
@@ -108,4 +109,4 @@ def needs_promotion(text: str, id_: int) -> EditError:
 def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
     """The extras with `texts` appended, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
-    return (*state.extras, *(text for text in texts if text not in known))
+    return (*state.extras, *filterfalse(known.__contains__, texts))

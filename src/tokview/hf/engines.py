@@ -89,8 +89,14 @@ def _add_in_id_order(backend: Any, state: State) -> None:
     tokens = list(map(state.added.__getitem__, ids))
     if all(map(attrgetter("special"), tokens)):
         # A string gets the usual flags here, and is much quicker to pass than an AddedToken.
-        usual = Added("")[1:]
-        backend.add_special_tokens([t[0] if t[1:] == usual else library_token(t) for t in tokens])
+        backend.add_special_tokens(
+            [
+                library_token(t)
+                if t.lstrip or t.rstrip or t.single_word or t.normalized
+                else t.text
+                for t in tokens
+            ]
+        )
     else:
         backend.add_tokens(list(map(library_token, tokens)))
     # Past the model's ids they are given out in order, so if the last is right, all are.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tokview.hf.pipeline import Pipeline
@@ -67,7 +68,7 @@ class State:
 
     @cached_property
     def added_ids(self) -> dict[str, int]:
-        return {token.text: id_ for id_, token in self.added.items()}
+        return dict(zip(map(attrgetter("text"), self.added.values()), self.added, strict=True))
 
     @cached_property
     def size(self) -> int:
@@ -136,6 +137,5 @@ def renames_between(old: State, new: State) -> dict[str, str]:
     """The new name of each token whose id stayed and whose name did not."""
     if new.added is old.added:
         return {}
-    span = old.span
-    names = ((old.token(id_), token.text) for id_, token in new.added.items() if id_ < span)
+    names = ((old.token(id_), new.added[id_].text) for id_ in filter(old.span.__gt__, new.added))
     return {was: now for was, now in names if was is not None and was != now}

@@ -60,8 +60,10 @@ class BaseVocabulary:
 
     def ids_of(self, texts: Sequence[str]) -> dict[str, int]:
         """Of those that it has."""
-        found = zip(texts, map(self._id, texts), strict=True)
-        return {text: id_ for text, id_ in found if id_ is not None}
+        ids = list(map(self._id, texts))
+        if ids.count(None) == len(ids):
+            return {}
+        return {text: id_ for text, id_ in zip(texts, ids, strict=True) if id_ is not None}
 
     def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
         """Tokens in id order, with None for a hole."""
