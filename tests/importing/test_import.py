@@ -189,6 +189,20 @@ def test_tokens_that_look_like_structure_stay_tokens(name, text, tokens):
     assert list(read_listing(name, text.encode()).tokens) == tokens
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("added_tokens.json", '{"<b>": "10", "<a>": "9"}'),
+        ("added_tokens.json", '{"<b>": 10.0, "<a>": 9.0}'),
+        ("a.json", '[{"token": "<a>", "id": 9.0}, {"token": "<b>", "id": "10"}]'),
+        ("a.csv", "id,token\n9.0,<a>\n10.0,<b>"),
+    ],
+)
+def test_ids_as_pandas_writes_them(name, text):
+    listing = read_listing(name, text.encode())
+    assert (list(listing.tokens), listing.ids) == (["<a>", "<b>"], {"<a>": 9, "<b>": 10})
+
+
 def test_role_flag_and_id_columns():
     text = b"id,token,role,special\n7,<a>,start of audio,\n8,<b>,bos_token eos_token,\n9,<c>,,FALSE"
     listing = read_listing("a.csv", text)
@@ -206,6 +220,7 @@ def test_role_flag_and_id_columns():
         ("a.txt", "<a>, <b>, <c>"),
         ("a.txt", "['<a>', '<b>']"),
         ("a.txt", "<a>,audio_token"),
+        ("a.csv", "Role\naudio_token\n\neos_token"),
     ],
 )
 def test_a_line_that_is_probably_not_a_token_is_not_added_silently(name, text):

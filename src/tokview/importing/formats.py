@@ -9,7 +9,7 @@ from tokview.files import decode_text, parse_json
 from tokview.hf.state import Added
 from tokview.importing.json_lists import read_json_listing
 from tokview.importing.listing import Listing
-from tokview.importing.tables import find_header, read_table
+from tokview.importing.tables import ROLE_HEADS, find_header, read_table
 from tokview.phrases import quote
 
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
@@ -70,6 +70,13 @@ def _refuse_what_is_no_token(listing: Listing, *, has_header: bool) -> None:
     plain = [token for token in tokens if token.strip() and not _MARKER.fullmatch(token)]
     suspects = [token for token in plain if re.match(r"```|# \w|// \w", token)]
     markers = len(tokens) - len(plain)
+    if (
+        not has_header
+        and len(tokens) > 1
+        and tokens[0].lower() in ROLE_HEADS
+        and all(t.lower().endswith("_token") for t in tokens[1:])
+    ):
+        raise InputError(f"{listing.name} looks like a role column without its token column.")
     ends = tokens[-1:] if has_header else tokens[:1] + tokens[-1:]
     if 0 < len(plain) <= markers:
         suspects += [token for token in ends if token in plain and " " in token.strip()]

@@ -5,7 +5,7 @@ from typing import Any
 from tokview.errors import InputError
 from tokview.hf.config_file import config_tokens, is_config, token_entry
 from tokview.hf.state import Added
-from tokview.importing.listing import Listing, role_name
+from tokview.importing.listing import Listing, role_name, whole_number
 from tokview.phrases import quote
 
 
@@ -18,21 +18,27 @@ def read_json_listing(name: str, value: Any) -> Listing:
             _add_item(listing, f"{name}, item {number}", item)
     elif is_config(value):
         _add_config(listing, value)
-    elif isinstance(value, dict) and all(type(id_) is int for id_ in value.values()):
-        for text in sorted(value, key=value.__getitem__):
-            listing.add(token_entry(name, text))
-        listing.ids = value
-    elif isinstance(value, dict) and any(type(id_) is int for id_ in value.values()):
-        text = next(text for text, id_ in value.items() if type(id_) is not int)
-        raise InputError(
-            f"{name}: the id of {quote(text)} is not a whole number: {quote(value[text])}."
-        )
+    elif isinstance(value, dict) and (
+        not value or any(whole_number(id_) is not None for id_ in value.values())
+    ):
+        _add_by_id(listing, value)
     else:
         raise InputError(
             f"{name} is JSON, but not a list of tokens, an added_tokens.json, a "
             f"tokenizer_config.json or a special_tokens_map.json: {quote(value)}."
         )
     return listing
+
+
+def _add_by_id(listing: Listing, ids: dict[str, Any]) -> None:
+    for text, given in ids.items():
+        if (id_ := whole_number(given)) is None:
+            raise InputError(
+                f"{listing.name}: the id of {quote(text)} is not a whole number: {quote(given)}."
+            )
+        listing.ids[text] = id_
+    for text in sorted(ids, key=listing.ids.__getitem__):
+        listing.add(token_entry(listing.name, text))
 
 
 def _add_item(listing: Listing, where: str, item: Any) -> None:
@@ -45,8 +51,8 @@ def _add_item(listing: Listing, where: str, item: Any) -> None:
     if not isinstance(role, str | None):
         raise InputError(f"{where}: the role must be a string, not {quote(role)}.")
     listing.add(token, role_name(role) if role else None)
-    if type(item.get("id")) is int:
-        listing.ids[token.text] = item["id"]
+    if (id_ := whole_number(item.get("id"))) is not None:
+        listing.ids[token.text] = id_
 
 
 def _add_config(listing: Listing, config: dict[str, Any]) -> None:

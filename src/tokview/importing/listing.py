@@ -1,5 +1,6 @@
 """What a file lists, whatever its format."""
 
+import re
 from dataclasses import dataclass, field
 
 from tokview.errors import InputError
@@ -33,3 +34,9 @@ def role_name(cell: str) -> str:
     """'audio' and 'Audio_Token' both mean `audio_token`."""
     name = "_".join(cell.lower().split())
     return name if name.endswith("_token") else f"{name}_token"
+
+
+def whole_number(value: object) -> int | None:
+    """7, "7" or 7.0, as pandas and spreadsheets write an id."""
+    found = re.fullmatch(r"([0-9]{1,12})(\.0+)?", str(value))
+    return int(found[1]) if found else None

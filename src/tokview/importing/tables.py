@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from tokview.errors import InputError
 from tokview.hf.state import FLAGS, Added
-from tokview.importing.listing import Listing, role_name
+from tokview.importing.listing import Listing, role_name, whole_number
 from tokview.phrases import quote, quoted
 
 _DELIMITERS = ",;\t|"
 _TOKEN_HEADS = ("token", "tokens", "content", "special token", "special_token")
-_ROLE_HEADS = ("role", "roles")
+ROLE_HEADS = ("role", "roles")
 _SPACE = " \t\xa0"
 _HEADER_WITHIN = 20
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -74,7 +74,7 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
     header = header or _assumed_header(name, text)
     columns = {
         "token": _TOKEN_HEADS,
-        "role": _ROLE_HEADS,
+        "role": ROLE_HEADS,
         **{key: (key,) for key in ("id", *FLAGS)},
     }
     places = {key: _column(name, header, heads) for key, heads in columns.items()}
@@ -103,8 +103,8 @@ def _add_row(listing: Listing, where: str, row: dict[str, str]) -> None:
     listing.add(token)
     for role in _roles(row.get("role", "")):
         listing.add(token, role_name(role))
-    if re.fullmatch(r"[0-9]{1,12}", row.get("id", "")):
-        listing.ids[token.text] = int(row["id"])
+    if (id_ := whole_number(row.get("id"))) is not None:
+        listing.ids[token.text] = id_
 
 
 def _roles(cell: str) -> list[str]:
