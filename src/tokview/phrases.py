@@ -12,7 +12,10 @@ def quote(value: object) -> str:
     shown = repr(value)
     if len(shown) <= _LONGEST_QUOTE:
         return shown
-    return f"{shown[: _LONGEST_QUOTE - 20]}…{shown[-12:]}"
+    head, tail = shown[: _LONGEST_QUOTE - 20], shown[-12:]
+    if isinstance(value, list) and ", " in head and ", " in tail:  # Half an id is another id.
+        return f"{head.rpartition(', ')[0]}, …, {tail.partition(', ')[2]}"
+    return f"{head}…{tail}"
 
 
 def count(number: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from tokview.checks.catalogue import run_checks
 from tokview.checks.rule import Finding
 from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
-from tokview.edits.add import Add
+from tokview.edits.add import Add, kept_flags_note
 from tokview.edits.claim import Claim
 from tokview.edits.configure import Configure
 from tokview.edits.remove import Remove
@@ -26,9 +26,10 @@ from tokview.edits.token_lists import as_tokens
 from tokview.errors import EditError, InputError, StaleError
 from tokview.files import read_bytes
 from tokview.hf.opening import open_live, unwrap
-from tokview.importing.plan import ImportPlan, plan_import
+from tokview.hf.state import State
+from tokview.importing.plan import ImportPlan, Placing, plan_import
 from tokview.limits import check_count
-from tokview.phrases import quote, quoted
+from tokview.phrases import quote
 from tokview.playground.chat import encode_chat
 from tokview.playground.comparison import Comparison
 from tokview.playground.dataset.scan import Data, DatasetReport
@@ -188,22 +189,24 @@ class Workbench:
         *,
         special: bool = True,
         promote: bool = False,
+        skip_ordinary: bool = False,
         **flags: bool,
     ) -> list[int]:
-        """Appends tokens and returns their ids. A lone string may be a range: "<a{0..9}>"."""
+        """Appends tokens and returns their ids. A lone string may be a range: "<a{0..9}>".
+
+        With `skip_ordinary`, a word that the vocabulary has stays as it is, and gives its own id.
+        """
         texts = as_tokens(tokens)
-        known = self._session.history.current.state
-        state = self._session.apply(Add(texts, {"special": special, **flags}, promote))
-        asked = {"special": special, **flags}.items()
-        again = filter(known.added_ids.__contains__, texts)
-        if kept := [
-            t for t in again if not asked <= known.added[known.added_ids[t]].flags().items()
-        ]:
-            warnings.warn(
-                f"Already added, so its flags stay: {quoted(kept)}. set_flags() changes them.",
-                stacklevel=2,
-            )
-        return list(map(state.added_ids.__getitem__, texts))
+        with self._session.lock:
+            edit, skipped = Add(texts, {"special": special, **flags}, promote), dict[str, int]()
+            if skip_ordinary:
+                edit, skipped = edit.without_ordinary(self._session.look().state)
+            known = self._session.history.current.state
+            state = self._session.apply(edit)
+        if note := kept_flags_note(known, edit.tokens, edit.flags):
+            warnings.warn(note, stacklevel=2)
+        ids = state.added_ids | skipped if skipped else state.added_ids
+        return list(map(ids.__getitem__, texts))
 
     def claim(self, tokens: str | Iterable[str]) -> list[int]:
         """Gives each token the lowest free reserved slot, and returns their ids."""
@@ -219,10 +222,15 @@ class Workbench:
         self._session.apply(Remove(as_tokens(tokens), force=force))
 
     def set_flags(
-        self, token: Token | Iterable[Token], *, force: bool = False, **flags: bool
+        self,
+        token: Token | Iterable[Token],
+        *,
+        promote: bool = False,
+        force: bool = False,
+        **flags: bool,
     ) -> None:
         """Sets `special`, `lstrip`, `rstrip`, `single_word` or `normalized` on added tokens."""
-        self._session.apply(SetFlags(as_tokens(token), flags, force=force))
+        self._session.apply(SetFlags(as_tokens(token), flags, promote, force=force))
 
     def set_role(
         self,
@@ -249,14 +257,18 @@ class Workbench:
         self._session.apply(ClearTruncation())
 
     def preview_import(
-        self, path: PathLike, *, claim: bool = False, special: bool = True
+        self,
+        path: PathLike,
+        *,
+        claim: bool = False,
+        special: bool = True,
+        skip_ordinary: bool = False,
     ) -> ImportPlan:
         """What `import_tokens` would do."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"Expected the path of a file; got {quote(path)}.")
-        file = Path(path).expanduser()
-        state = self._session.look().state
-        return plan_import(state, file.name, read_bytes(file), claim=claim, special=special)
+        snapshot = self._session.look()
+        return _plan(snapshot.state, path, Placing(claim, special, skip_ordinary)).rehearsed(
+            snapshot
+        )
 
     def import_tokens(
         self,
@@ -264,6 +276,7 @@ class Workbench:
         *,
         claim: bool = False,
         special: bool = True,
+        skip_ordinary: bool = False,
         promote: bool = False,
         force: bool = False,
     ) -> list[int]:
@@ -272,11 +285,11 @@ class Workbench:
         `claim` puts new tokens into free slots. `special=False` makes those without a role plain.
         """
         with self._session.lock:
-            plan = self.preview_import(path, claim=claim, special=special)
-            state = self._session.apply(plan.edit(promote=promote, force=force))
+            plan = _plan(self._session.look().state, path, Placing(claim, special, skip_ordinary))
+            self._session.apply(plan.edit(promote=promote, force=force))
         for note in plan.notes:
             warnings.warn(note, stacklevel=2)
-        return [state.added_ids[text] for text in plan.tokens]
+        return [plan.ids[text] for text in plan.tokens]
 
     def sync_model(
         self,
@@ -346,6 +359,13 @@ class Workbench:
     def save(self, path: PathLike, *, generic_class: bool = False) -> SaveReport:
         """Saves, reloads and compares; only then do the files move into `path`."""
         return self._session.save(path, generic=generic_class)
+
+
+def _plan(state: State, path: PathLike, placing: Placing) -> ImportPlan:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file; got {quote(path)}.")
+    file = Path(path).expanduser()
+    return plan_import(state, file.name, read_bytes(file), placing)
 
 
 def _restore_if_interrupted(source: Any) -> None:

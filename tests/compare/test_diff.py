@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 from tokenizers import Tokenizer, normalizers
 
 from tests.support import real, small
 from tokview import Workbench, diff, example_tokenizer
+from tokview.compare.changes import Change
 
 
 @pytest.mark.parametrize("name", ["t5", "smollm2", "wav2vec2"])
@@ -52,3 +54,9 @@ def test_other_merges_are_a_difference_even_when_no_probe_shows_it(tok):
     found = diff(before, Tokenizer.from_str(json.dumps(content)))
     assert [change.subject for change in found["pipeline"]] == ["model merges"]
     assert Workbench(before).history == []
+
+
+def test_long_lists_of_ids_are_cut_between_ids():
+    shown = str(Change("probes", "x", list(range(17_000, 17_040)), [1]))
+    assert set(re.findall("[0-9]+", shown)) <= {"1", *map(str, range(17_000, 17_040))}
+    assert "…" in shown

@@ -153,3 +153,10 @@ def test_flags_that_are_not_applied_give_a_warning(bench):
     bench.add("<a>")
     with pytest.warns(UserWarning, match="set_flags"):
         bench.add("<a>", lstrip=True)
+
+
+def test_skipping_ordinary_words_gives_the_ids_that_transformers_does():
+    tok, words = real.load("bert"), ["Hospital", "zolmitriptan", "the"]
+    ids = Workbench(tok).add(words, special=False, skip_ordinary=True)
+    assert ids == tok(" ".join(words), add_special_tokens=False).input_ids == [2902, 30522, 1996]
+    assert tok.tokenize("another") == ["another"]

@@ -68,7 +68,7 @@ def test_refusals(tok, bench, settings, cause):
 
 
 def test_what_a_kind_cannot_do_has_a_reason():
-    for name, cause in (("wav2vec2", "pure-Python"), ("bert", "needs a bos_token")):
+    for name, cause in (("wav2vec2", "pure-Python"), ("bert", "needs the bos_token")):
         tok = real.load(name)
         with refused(tok, cause):
             Workbench(tok).configure(add_bos=True)

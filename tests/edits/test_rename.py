@@ -147,3 +147,14 @@ def test_baked_in_padding_follows_a_rename(tok, bench):
     tok(["a", "b c"], padding=True)
     bench.rename("<|pad|>", "<filler>")
     assert tok.backend_tokenizer.padding["pad_token"] == "<filler>"
+
+
+def test_a_name_that_the_class_spells_out_needs_force():
+    tok = real.load("whisper")
+    with refused(tok, "spells out '<.startofprev.>'.*force=True"):
+        Workbench(tok).rename("<|startofprev|>", "<prev>")
+
+
+def test_a_token_typed_as_it_reads_gets_its_stored_form(tok, bench):
+    with refused(tok, "Did you mean 'Ġthe'"):
+        bench.rename(" the", "<x>")

@@ -150,3 +150,13 @@ def test_a_reassigned_custom_role_is_either_saved_or_reported(tok, bench):
     tok.audio_token = "<|reserved_1|>"
     is_saved = "audio '<|reserved_1|>'" in repr(Workbench(own_round_trip(tok)))
     assert ("role-not-saved" in [found.code for found in bench.check()]) != is_saved
+
+
+def test_a_flag_cannot_make_a_token_take_over_an_ordinary_one_unasked():
+    tok = real.load("bert")
+    bench = Workbench(tok)
+    bench.claim("Hospital")
+    with refused(tok, "normalizes to 'hospital'.*promote=True"):
+        bench.set_flags("Hospital", normalized=True)
+    bench.set_flags("Hospital", normalized=True, promote=True)
+    assert tok("hospital", add_special_tokens=False).input_ids == [1]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import observed, refused, round_trip
-from tokview import InputError, TokviewError, Workbench
+from tokview import InputError, TokviewError, VocabTable, Workbench, example_tokenizer
 from tokview.importing.formats import read_listing
 
 TOKENS = ["<audio>", "<début>", "<a,b;c>"]
@@ -154,6 +154,45 @@ def test_importing_into_free_slots_spares_a_slot_that_the_file_names(name, slot,
     assert observed(replayed) == observed(tok)
 
 
+@pytest.mark.parametrize("claim", [False, True])
+def test_a_word_list_never_takes_over_a_trained_word_unasked(claim, tmp_path):
+    tok, file = real.load("bert"), tmp_path / "a.txt"
+    file.write_text("Hospital\nthe\nzolmitriptan")
+    bench, before = Workbench(tok), tok("the hospital and hospitality").input_ids
+    assert bench.preview_import(file, claim=claim, special=False).ordinary == ["Hospital", "the"]
+    file.write_text("Hospital\nzolmitriptan")
+    with refused(tok, "normalizes to 'hospital'.*promote=True"):
+        bench.import_tokens(file, claim=claim, special=False)
+    ids = bench.import_tokens(file, claim=claim, special=False, skip_ordinary=True)
+    assert ids == tok("Hospital zolmitriptan", add_special_tokens=False).input_ids
+    assert ids == [2902, 1 if claim else 30522]
+    assert round_trip(bench)("the hospital and hospitality").input_ids == before
+
+
+def test_the_preview_refuses_what_the_import_would(tmp_path):
+    (tmp_path / "a.txt").write_text("Covid\nCOVID")
+    with pytest.raises(TokviewError, match="left to chance"):
+        Workbench(real.load("bert")).preview_import(tmp_path / "a.txt", special=False)
+
+
+def test_the_preview_names_replaced_roles_and_flags_that_stay(bench, tmp_path):
+    (tmp_path / "a.csv").write_text("token,role,lstrip\n<end>,eos,\n<|turn|>,,true")
+    preview = repr(bench.preview_import(tmp_path / "a.csv"))
+    assert "Replaces the eos_token: '<|eos|>' → '<end>'" in preview
+    with pytest.warns(UserWarning, match="flags stay: '<.turn.>'"):
+        bench.import_tokens(tmp_path / "a.csv")
+
+
+def test_the_csv_export_reads_back(tok, bench, tmp_path):
+    bench.add(["=<a>", "'<b>"])
+    bench.add("-zq", special=False)
+    bench.set_role("audio_token", "=<a>")
+    VocabTable(tok, query="#1014-1016").to_csv(tmp_path / "a.csv")
+    other = Workbench(example_tokenizer())
+    other.import_tokens(tmp_path / "a.csv")
+    assert other.vocab("#1014-1016").equals(bench.vocab("#1014-1016"))
+
+
 def test_too_few_slots_import_nothing(tok, bench, tmp_path):
     (tmp_path / "a.txt").write_text("<a{0..99}>")
     with refused(tok, "free slots, and the tokens need 100"):
@@ -218,6 +257,7 @@ def test_role_flag_and_id_columns():
         ("a.csv", "```csv\ntoken,role\n<a>,\n```"),
         ("a.txt", "<a>\n# audio ones\n<b>"),
         ("a.txt", "<a>, <b>, <c>"),
+        ("a.txt", "<a> <b> <c>"),
         ("a.txt", "['<a>', '<b>']"),
         ("a.txt", "<a>,audio_token"),
         ("a.csv", "Role\naudio_token\n\neos_token"),

@@ -109,3 +109,12 @@ def test_a_forked_child_gets_a_worker_of_its_own(bench):
     child.join(60)
     assert child.exitcode == 0
     assert bench.encode_chat(CHAT).ids == expected
+
+
+def test_a_message_that_the_template_drops_gets_a_note(bench):
+    chat = [{"role": "user", "content": ' Say "hi" '}, {"role": "critic", "content": "Too short"}]
+    template = (
+        "{% for m in messages if m.role == 'user' %}{{ m.content | trim | tojson }}{% endfor %}"
+    )
+    notes = bench.encode_chat(chat, chat_template=template).notes
+    assert "The template leaves out or changes message 2 ('critic')." in notes

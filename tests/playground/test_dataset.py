@@ -124,6 +124,24 @@ def test_sharegpt_turns_are_read_as_the_chat_that_they_stand_for(tok, bench):
     assert report.rows["nothing_to_train"] == [1]
 
 
+def test_sharegpt_as_it_is_found(tok, bench):
+    # Arrow gives every turn the keys of all the others.
+    blank = dict.fromkeys(("role", "content"))
+    turns = [
+        {"from": "Human", "value": "Hi there", **blank},
+        {"from": "chatgpt", "value": "Hello!", **blank},
+    ]
+    rows = [
+        {"conversations": turns, "system": "Be brief"},
+        {"conversations": [{"from": "function_call", "value": "{}"}]},
+    ]
+    report = bench.scan(rows)
+    assert report.lengths == {
+        len(chat_ids(tok, [{"role": "system", "content": "Be brief"}, *CHAT])): 1
+    }
+    assert "Row 1: Message 1 is from 'function_call'" in repr(report)
+
+
 def test_the_report_says_why_a_row_is_unreadable(bench):
     report = bench.scan([{"conversations": [{"speaker": "me", "text": "Hi"}]}])
     assert "Row 0: Message 1 needs a 'role'" in repr(report)

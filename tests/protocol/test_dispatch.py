@@ -103,7 +103,12 @@ def test_a_file_arrives_in_chunks(tok, peer):
     for offset, chunk in ((0, b"<a>\n<"), (5, b"b>")):
         ask(peer, "upload", offset=offset, base64_chunk=base64.b64encode(chunk).decode())
     assert "went missing" in ask(peer, "upload", offset=99, base64_chunk="")["error"]["message"]
-    assert ask(peer, "import_tokens", name="a.txt", claim=False, special=True)["result"] == 1014
+    assert (
+        ask(peer, "import_tokens", name="a.txt", claim=False, special=True, skip_ordinary=False)[
+            "result"
+        ]
+        == 1014
+    )
     assert tok.convert_ids_to_tokens([1014, 1015]) == ["<a>", "<b>"]
 
 

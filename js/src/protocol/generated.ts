@@ -135,6 +135,7 @@ export interface HistoryView {
   steps: Array<HistoryStep>;
   differences: Array<string>;
   code: string;
+  saved_apart: Array<string>;
 }
 
 export interface IdsResult {
@@ -145,6 +146,7 @@ export interface IdsResult {
 
 export interface ImportPreview {
   lines: Array<string>;
+  has_ordinary: boolean;
 }
 
 export interface MergeStep {
@@ -325,7 +327,7 @@ export interface Reads {
   explain: { params: { word: string }; result: Explained };
   findings: { params: Record<string, never>; result: Array<CheckFinding> };
   history: { params: Record<string, never>; result: HistoryView };
-  import_preview: { params: { name: string; claim: boolean; special: boolean }; result: ImportPreview };
+  import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean }; result: ImportPreview };
   special_page: { params: { filter: string; unfolded: Array<string>; start: number }; result: SpecialPage };
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
   templates: { params: Record<string, never>; result: Record<string, string> };
@@ -339,15 +341,15 @@ export interface Reads {
 }
 
 export interface Writes {
-  add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean }; result: Array<number> };
+  add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean }; result: Array<number> };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
-  import_tokens: { params: { name: string; claim: boolean; special: boolean; promote?: boolean; force?: boolean }; result: number };
+  import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: number };
   redo: { params: Record<string, never>; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
   save: { params: { path: string; generic_class?: boolean }; result: Saved };
-  set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; force?: boolean }; result: null };
+  set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
   set_template: { params: { name: string; source: string }; result: null };
   sync_model: { params: Record<string, never>; result: string | null };

@@ -1,6 +1,6 @@
 """Appends tokens."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse, repeat
 
@@ -12,12 +12,13 @@ from tokview.edits.validation import (
     check_normalized_forms,
     listed,
     needs_promotion,
+    ordinary_ids,
 )
 from tokview.errors import EditError
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import Added, State, many_added
 from tokview.limits import MAX_TOKEN_ID, check_limit
-from tokview.phrases import joined, quote
+from tokview.phrases import joined, quote, quoted
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Add(Edit):
             return state
         ordinary = state.base.ids_of(fresh)
         if ordinary and not self.promote:
-            raise needs_promotion(*next(iter(ordinary.items())))
+            raise needs_promotion(ordinary)
         appended = list(filterfalse(ordinary.__contains__, fresh)) if ordinary else fresh
         ids = range(state.next_id, state.next_id + len(appended))
         _check_ids_are_free(state, ids)
@@ -54,6 +55,13 @@ class Add(Edit):
             check_normalized_forms(state, new, promote=self.promote)
         return new
 
+    def without_ordinary(self, state: State) -> tuple["Add", dict[str, int]]:
+        """And the ids of the tokens that were left out."""
+        check_new_names(state, self.tokens)
+        normalizing = self.flags.get("normalized", not self.flags.get("special", True))
+        skipped = ordinary_ids(state, self.tokens, normalizing=normalizing)
+        return replace(self, tokens=tuple(t for t in self.tokens if t not in skipped)), skipped
+
     def describe(self, before: State, after: State) -> str:
         new = (quote(token.text) for id_, token in after.added.items() if id_ not in before.added)
         return f"Add {joined(new, len(after.added) - len(before.added))}"
@@ -62,6 +70,16 @@ class Add(Edit):
         flags = {name: on for name, on in self.flags.items() if (name, on) != ("special", True)}
         promote = {"promote": True} if self.promote else {}
         return self._call("add", compact(self.tokens), **flags, **promote)
+
+
+def kept_flags_note(state: State, texts: Iterable[str], flags: Mapping[str, bool]) -> str | None:
+    again = filter(state.added_ids.__contains__, texts)
+    kept = [
+        t for t in again if not flags.items() <= state.added[state.added_ids[t]].flags().items()
+    ]
+    if not kept:
+        return None
+    return f"Already added, so its flags stay: {quoted(kept)}. set_flags() changes them."
 
 
 def _check_ids_are_free(state: State, ids: range) -> None:

@@ -48,6 +48,6 @@ def slots_for(state: State, texts: Sequence[str], spared: Iterable[int | None]) 
     if len(slots) < len(texts):
         raise EditError(
             f"This tokenizer has {count(len(slots), 'free slot')}, and the tokens need "
-            f"{len(texts):,}. Append them instead."
+            f"{len(texts):,}. Append them instead of claiming slots."
         )
     return dict(zip(slots, texts, strict=False))

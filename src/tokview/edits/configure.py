@@ -53,6 +53,8 @@ def _is_count(value: object) -> bool:
 
 
 def _with_setting(state: State, name: str, value: Any) -> State:
+    if name.endswith("_token") and not name.startswith("add_"):
+        raise InputError(f"{quote(name)} is not a setting but a role. Use set_role().")
     if name not in SETTINGS:
         raise InputError(
             f"{quote(name)} is not a setting.{did_you_mean(name, _NAMES)} "
@@ -77,7 +79,7 @@ def affix_obstacle(state: State, name: str) -> str | None:
     role = f"{name.removeprefix('add_')}_token"
     if state.pipeline is None and f"{name}_token" not in state.options:
         return "This pure-Python tokenizer decides in its own code which special tokens it adds."
-    return f"{name} needs a {role}. Set that role first." if state.role_id(role) is None else None
+    return f"{name} needs the {role}. Set that role first." if state.role_id(role) is None else None
 
 
 def _with_affix(state: State, name: str, wanted: Any) -> State:

@@ -23,7 +23,7 @@ class Remove(Edit):
             if state.base.token(id_) is not None:
                 raise EditError(
                     f"{quote(text)} (id {id_}) is part of the model's own vocabulary. Removing it "
-                    "would move other ids or leave a gap. Rename it, or undo its promotion."
+                    "would move other ids or leave a gap. Rename it instead."
                 )
         first = min(gone)
         if later := [t.text for i, t in state.added.items() if i > first and i not in gone]:

@@ -42,7 +42,7 @@ class Rename(Edit):
             )
         renamed = with_names(state, {id_: self.new})  # First, as a merge piece has no way out.
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
-            raise needs_promotion(old, id_)
+            raise needs_promotion({old: id_})
         check_normalized_forms(state, renamed, promote=self.promote)
         return with_renamed_templates(state, renamed, {old: self.new}, self.force)
 

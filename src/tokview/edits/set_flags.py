@@ -16,6 +16,7 @@ from tokview.phrases import joined, quote, quoted
 class SetFlags(Edit):
     tokens: tuple[str | int, ...]
     flags: Mapping[str, bool]
+    promote: bool = False
 
     def apply(self, state: State, snapshot: Snapshot) -> State:
         check_flags(self.flags)
@@ -38,7 +39,7 @@ class SetFlags(Edit):
         unlisted = set(turned)
         kept = tuple(text for text in state.extras if text not in unlisted)
         new = replace(state, added=added, extras=listed(state, turned) if special else kept)
-        check_normalized_forms(state, new, promote=True)
+        check_normalized_forms(state, new, promote=self.promote)
         return new
 
     def describe(self, before: State, after: State) -> str:
@@ -46,4 +47,5 @@ class SetFlags(Edit):
         return f"Set {flags} on {quoted([text_of(before, token) for token in self.tokens])}"
 
     def to_code(self) -> str:
-        return self._call("set_flags", compact(self.tokens), **self.flags)
+        promote = {"promote": True} if self.promote else {}
+        return self._call("set_flags", compact(self.tokens), **self.flags, **promote)

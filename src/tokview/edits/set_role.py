@@ -31,7 +31,7 @@ class SetRole(Edit):
             text = roles[self.role] = text_of(state, id_)
             if id_ not in added:
                 if not self.promote:
-                    raise needs_promotion(text, id_)
+                    raise needs_promotion({text: id_})
                 check_new_names(state, [text])
                 added = dict(sorted({**added, id_: Added(text)}.items()))
             elif not added[id_].special and (state.pipeline or id_ not in state.roles_by_id):

@@ -12,6 +12,7 @@ from tokview.phrases import quote
 
 _RANGE = re.compile(r"\{([0-9]{1,12})\.\.([0-9]{1,12})\}")
 _NUMBER = re.compile(r"(.*?)([0-9]{1,12})([^0-9]*)", re.DOTALL)
+_SEVERAL = re.compile(r"""[>\]]['"]?(?:\s*[,;]\s*['"]?(?:[<\[]|\w+_token$)|[ \t]+['"]?[<\[])""")
 _TOO_MANY = "The number of tokens in one edit"
 
 
@@ -40,9 +41,18 @@ def parse_tokens(text: str) -> list[str]:
     tokens: list[str] = []
     for line in re.split(r"\r\n|\r|\n", text):
         if line := line.strip(" \t\ufeff\xa0"):
-            tokens += _quoted(line) or expand_range(line)
+            tokens += _quoted(line) or _unquoted(line)
             check_limit(_TOO_MANY, len(tokens), MAX_TOKENS_PER_EDIT)
     return tokens
+
+
+def _unquoted(line: str) -> list[str]:
+    if _SEVERAL.search(line):
+        raise InputError(
+            f"{quote(line)} looks like more than a token. Write one token a line. If it is one "
+            "token, put it in double quotes."
+        )
+    return expand_range(line)
 
 
 def _quoted(line: str) -> list[str] | None:

@@ -48,7 +48,10 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
         was = old.added.get(id_)
         if was and was.normalized and was.text == token.text:
             continue
-        becomes, way = f"normalizes to {quote(form)}", "Use normalized=False, as special tokens do"
+        becomes, way = (
+            f"normalizes to {quote(form)}",
+            "Leave its normalized flag off, as special tokens do",
+        )
         if len(sharing[form]) > 1:
             raise EditError(
                 f"Each of {quoted(sharing[form])} {becomes}, so the id that text gets would be "
@@ -69,7 +72,7 @@ def resolve(state: State, token: Any) -> int:
     if isinstance(token, str):
         check_unicode("The token", token)
         if (id_ := state.id_of(token)) is None:
-            hint = did_you_mean(token, state.added_ids)
+            hint = _stored_as(state, token) or did_you_mean(token, state.added_ids)
             raise EditError(f"{quote(token)} is not in the vocabulary.{hint or ' Add it first.'}")
         return id_
     if isinstance(token, bool) or not hasattr(token, "__index__"):
@@ -77,6 +80,13 @@ def resolve(state: State, token: Any) -> int:
     if state.token(id_ := operator.index(token)) is None:
         raise EditError(f"No token has id {id_}; the ids end at {state.span - 1}.")
     return id_
+
+
+def _stored_as(state: State, text: str) -> str:
+    """People type " the" for the token that is stored as "Ġthe" or "▁the"."""
+    spellings = (text.replace(" ", space) for space in "Ġ▁")
+    found = next((one for one in spellings if state.id_of(one) is not None), None)
+    return f" Did you mean {quote(found)}?" if found else ""
 
 
 def text_of(state: State, token: Any) -> str:
@@ -98,10 +108,28 @@ def check_bool(name: str, value: object) -> None:
         raise InputError(f"{name} must be True or False, not {quote(value)}.")
 
 
-def needs_promotion(text: str, id_: int) -> EditError:
+def ordinary_ids(state: State, texts: Sequence[str], *, normalizing: bool) -> dict[str, int]:
+    """Of the texts that are ordinary tokens, or that would take the place of one."""
+    texts = [text for text in texts if text not in state.added_ids]
+    found = state.base.ids_of(texts)
+    if normalizing:
+        forms = normalized(state.pipeline, texts)
+        ids = state.base.ids_of(forms)
+        found = {text: ids[f] for text, f in zip(texts, forms, strict=True) if f in ids} | found
+    return found
+
+
+def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
+    if len(ordinary) == 1:
+        [(text, id_)] = ordinary.items()
+        return EditError(
+            f"{quote(text)} is an ordinary token (id {id_}). Making it an added token changes how "
+            "all text that contains it is split.",
+            remedy="promote",
+        )
     return EditError(
-        f"{quote(text)} is an ordinary token (id {id_}). Making it an added token changes how "
-        "all text that contains it is split.",
+        f"There are {len(ordinary):,} ordinary tokens among these: {quoted(ordinary, 8)}. Making "
+        "them added tokens changes how all text that contains one is split.",
         remedy="promote",
     )
 

@@ -13,7 +13,6 @@ from tokview.importing.tables import ROLE_HEADS, find_header, read_table
 from tokview.phrases import quote
 
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
-_SEVERAL = re.compile(r"""[>\]]['"]?\s*[,;]\s*['"]?(?:[<\[]|\w+_token$)""")
 _MARKER = re.compile(r"[<\[].*[>\]]|>>.*<<", re.DOTALL)
 
 
@@ -41,17 +40,15 @@ def read_listing(name: str, data: bytes) -> Listing:
 
 
 def _read_lines(name: str, text: str) -> Listing:
-    listing, tokens = Listing(name), parse_tokens(text)
     if tabbed := next((line for line in text.split("\n") if "\t" in line.strip()), None):
         raise InputError(
             f"{name} has a tab inside the line {quote(tabbed)}. For columns, start the file with "
             'the header token and role; for a token with a tab, write it as "a\\tb".'
         )
-    if crowded := next((token for token in tokens if _SEVERAL.search(token)), None):
-        raise InputError(
-            f"{name}: {quote(crowded)} looks like more than a token. Write one token a line, or "
-            "start the file with the header token,role. If it is one token, use a JSON list."
-        )
+    try:
+        listing, tokens = Listing(name), parse_tokens(text)
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None
     # A header is dropped only above markers; among ordinary words, "token" may be one of them.
     heads = [at for at, token in enumerate(tokens[:20]) if token.lower() in ("token", "tokens")]
     if heads and all(_MARKER.fullmatch(token) for token in tokens[heads[-1] + 1 :]):

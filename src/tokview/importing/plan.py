@@ -3,18 +3,26 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
-from tokview.edits.add import Add
+from tokview.edits.add import Add, kept_flags_note
 from tokview.edits.base import Batch, Edit
 from tokview.edits.claim import Claim, slots_for
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
-from tokview.edits.validation import check_bool
+from tokview.edits.validation import check_bool, ordinary_ids
+from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import Added, State
 from tokview.importing.formats import read_listing
 from tokview.importing.listing import Listing
 from tokview.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.phrases import count, joined, quote, quoted
+
+
+class Placing(NamedTuple):
+    claim: bool = False
+    special: bool = True
+    skip_ordinary: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,36 +31,45 @@ class ImportPlan:
     tokens: list[str]
     #: Those that the tokenizer lacks.
     new: list[str]
-    #: Those that are ordinary tokens now, and so need `promote=True`.
+    #: Those that are ordinary tokens now or would replace one, and so need `promote=True`.
     ordinary: list[str]
     roles: dict[str, str]
     notes: list[str]
     #: The id that each token would have.
     ids: dict[str, int]
+    #: Without the tokens that are skipped.
     _listing: Listing
     _claim: bool
+    _replacements: list[str]
 
     def edit(self, *, promote: bool = False, force: bool = False) -> Edit:
-        listed = self._listing.tokens
-        to_add = self.ordinary if self._claim else self.tokens
+        listed, new = self._listing.tokens, set(self.new if self._claim else ())
         edits: list[Edit] = [
             Add(texts, _unusual(like, Added("", normalized=not like.special)), promote)
-            for texts, like in _runs(map(listed.__getitem__, to_add))
+            for texts, like in _runs(token for token in listed.values() if token.text not in new)
         ]
-        if self._claim and self.new:
+        if new:
             # All of them, so that a slot which the file names is not given away.
-            edits.append(Claim(tuple(self.tokens)))
+            edits.append(Claim(tuple(listed)))
             for texts, like in _runs(map(listed.__getitem__, self.new)):
                 if flags := _unusual(like, Added("")):
-                    edits.append(SetFlags(texts, flags))
+                    edits.append(SetFlags(texts, flags, promote))
         edits += [SetRole(role, text) for role, text in self.roles.items()]
-        what = f"{count(len(self.new), 'new token')} and {count(len(self.roles), 'role')}"
+        what = count(len(self.new), "new token")
+        what += f" and {count(len(self.roles), 'role')}" if self.roles else ""
         batch = Batch(f"Import {what} from {quote(self._listing.name)}", tuple(edits))
         return batch.forced() if force else batch
 
+    def rehearsed(self, snapshot: Snapshot) -> "ImportPlan":
+        """Raises the refusals that the import would, except the one that `ordinary` stands for."""
+        self.edit(promote=True).apply(snapshot.state, snapshot)
+        return self
+
     def lines(self) -> list[str]:
-        known = len(self.tokens) - len(self.new) - len(self.ordinary)
-        plain = sum(not self._listing.tokens[text].special for text in self.new)
+        listed, with_role = self._listing.tokens, set(self.roles.values())
+        known = len(listed) - len({*self.new, *self.ordinary})
+        plain = sum(not (listed[text].special or text in with_role) for text in self.new)
+        skipped = [text for text in self.tokens if text not in listed]
         roles = [f"{role} = {quote(text)}" for role, text in self.roles.items()]
         lines = ["No new tokens"]
         if self.new:
@@ -61,39 +78,74 @@ class ImportPlan:
             lines = [f"{verb} {new}: {quoted(self.new, 8)}"]
         lines += [f"{plain:,} plain, not special"] if plain else []
         lines += [f"{known:,} already added"] if known else []
-        if self.ordinary:
-            lines.append(
-                f"{count(len(self.ordinary), 'ordinary token')} to promote: {quoted(self.ordinary)}"
+        for texts, fate in ((self.ordinary, "to promote"), (skipped, "left out")):
+            lines += [f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}"] * bool(
+                texts
             )
         lines += [f"{count(len(roles), 'role')}: {joined(roles, most=8)}"] if roles else []
-        return lines + self.notes
+        return lines + self._replacements + self.notes
 
     def __repr__(self) -> str:
         return "\n  ".join([f"Import of {self._listing.name}", *self.lines()])
 
 
-def plan_import(
-    state: State, name: str, data: bytes, *, claim: bool = False, special: bool = True
-) -> ImportPlan:
-    check_bool("claim", claim)
-    check_bool("special", special)
+def plan_import(state: State, name: str, data: bytes, placing: Placing) -> ImportPlan:
+    for option, value in placing._asdict().items():
+        check_bool(option, value)
     listing = read_listing(name, data)
     tokens = list(listing.tokens)
     check_limit("The number of tokens in one edit", len(tokens), MAX_TOKENS_PER_EDIT)
-    if not special:
+    if not placing.special:
         listing = _as_plain(listing)
+    normalizing = [text for text, token in listing.tokens.items() if token.normalized]
+    ordinary = ordinary_ids(state, normalizing, normalizing=True)
+    ordinary |= ordinary_ids(state, tokens, normalizing=False)
     ids = {text: id_ for text in tokens if (id_ := state.id_of(text)) is not None}
+    if placing.skip_ordinary:
+        skipped = ordinary.keys() - set(listing.roles.values())
+        ids |= {text: ordinary.pop(text) for text in skipped}
+        listing = replace(
+            listing, tokens={t: v for t, v in listing.tokens.items() if t not in skipped}
+        )
     new = [text for text in tokens if text not in ids]
-    ordinary = [text for text, id_ in ids.items() if id_ not in state.added]
-    places = slots_for(state, new, ids.values()) if claim else dict(enumerate(new, state.next_id))
+    places = (
+        slots_for(state, new, ids.values())
+        if placing.claim
+        else dict(enumerate(new, state.next_id))
+    )
     ids |= {text: id_ for id_, text in places.items()}
-    notes = list(listing.notes)
-    if moved := [text for text in tokens if listing.ids.get(text, ids[text]) != ids[text]]:
-        notes.append(
-            f"The ids in {name} do not carry over for {count(len(moved), 'token')}: "
+    return ImportPlan(
+        tokens,
+        new,
+        [text for text in tokens if text in ordinary],
+        listing.roles,
+        [*listing.notes, *_notes(state, listing, ids)],
+        ids,
+        listing,
+        placing.claim,
+        [
+            f"Replaces the {role}: {quote(state.roles[role])} → {quote(text)}"
+            for role, text in listing.roles.items()
+            if state.roles.get(role, text) != text
+        ],
+    )
+
+
+def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]:
+    if moved := [text for text, id_ in listing.ids.items() if ids.get(text, id_) != id_]:
+        yield (
+            f"The ids in {listing.name} do not carry over for {count(len(moved), 'token')}: "
             f"{quote(moved[0])} is {listing.ids[moved[0]]} there and {ids[moved[0]]} here."
         )
-    return ImportPlan(tokens, new, ordinary, listing.roles, notes, ids, listing, claim)
+    with_role = set(listing.roles.values())
+    again = (
+        t for t in listing.tokens.values() if t.text in state.added_ids and t.text not in with_role
+    )
+    notes = (
+        kept_flags_note(state, texts, {"special": like.special, **_unusual(like, Added(""))})
+        for texts, like in _runs(sorted(again, key=lambda token: token[1:]))
+    )
+    yield from filter(None, notes)
 
 
 def _as_plain(listing: Listing) -> Listing:

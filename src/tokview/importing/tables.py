@@ -78,6 +78,7 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
         **{key: (key,) for key in ("id", *FLAGS)},
     }
     places = {key: _column(name, header, heads) for key, heads in columns.items()}
+    is_our_export = header.cells[:5] == ["id", "token", "text", "kind", "roles"]
     for line, cells in _rows(name, text, header.delimiter):
         repeats_header = header.line and [cell.lower() for cell in cells] == header.cells
         if line <= header.line or repeats_header:
@@ -89,6 +90,9 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
             )
         cells += [""] * len(header.cells)
         row = {key: cells[at] for key, at in places.items() if at is not None and cells[at]}
+        if is_our_export and "token" in row:
+            row["token"] = row["token"].removeprefix("'")
+            row["special"] = str(cells[header.cells.index("kind")] == "special")
         _add_row(listing, f"{name}, line {line}", row)
     return listing
 

@@ -11,39 +11,31 @@ from tokview.hf import calls
 from tokview.hf.calls import Encoded
 from tokview.hf.snapshot import Snapshot
 from tokview.limits import check_text
-from tokview.phrases import quote, quoted
+from tokview.phrases import joined, quote, quoted
+from tokview.playground.sharegpt import as_message
 from tokview.playground.text import details_of
 from tokview.playground.trace import Details, Trace
 from tokview.templates import chats, sandbox
 
 _OURS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
 _MARK = "\U0010fffe"
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 NO_MASK = "The template has no {% generation %} block, so it marks nothing as the assistant's."
 
 
-def as_messages(messages: Any, *, sharegpt: bool = False) -> list[dict[str, Any]]:
+def as_messages(messages: Any) -> list[dict[str, Any]]:
     if isinstance(messages, str):
         check_text("The chat", messages)
         messages = parse_json("The chat", messages)
-    if isinstance(messages, Mapping) and "messages" in messages:
-        messages = messages["messages"]
+    if isinstance(messages, Mapping):
+        messages = messages.get("messages", messages.get("conversations", messages))
     messages = messages.tolist() if hasattr(messages, "tolist") else messages
     if not isinstance(messages, list | tuple) or not messages:
         raise InputError(f"A chat is a list of at least one message; got {quote(messages)}.")
-    if sharegpt:
-        messages = list(map(_from_sharegpt, messages))
+    messages = [as_message(turn, number) for number, turn in enumerate(messages, 1)]
     for number, message in enumerate(messages, 1):
         if not isinstance(message, Mapping) or "role" not in message:
             raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
     return [dict(message) for message in messages]
-
-
-def _from_sharegpt(message: Any) -> Any:
-    if not isinstance(message, Mapping) or "role" in message or "from" not in message:
-        return message
-    speaker = str(message["from"])
-    return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message.get("value")}
 
 
 def template_source(snapshot: Snapshot, asked: str | None, tools: Any) -> str:
@@ -58,7 +50,8 @@ def template_source(snapshot: Snapshot, asked: str | None, tools: Any) -> str:
         return templates.get(asked, asked)
     if not templates:
         raise TemplateError(
-            "This tokenizer has no chat template. Use Edit template, or pass chat_template=."
+            "This tokenizer has no chat template. Give it one with Edit template, or with "
+            "configure(chat_template=...)."
         )
     name = "tool_use" if tools is not None and "tool_use" in templates else "default"
     if name not in templates:
@@ -106,7 +99,19 @@ def encode_chat(snapshot: Snapshot, messages: Any, **options: Any) -> Trace:
         return found
 
     remarks = [NO_MASK] if source and not chats.marks_assistant(source) else []
+    remarks += _left_out(messages, text)
     return Trace(snapshot, encoded.ids, text, details, assistant_mask=mask, remarks=remarks)
+
+
+def _left_out(messages: Sequence[Mapping[str, Any]], text: str) -> list[str]:
+    """Many templates skip a role that they do not know. Escaping spares the last word."""
+    missing = [
+        f"message {number} ({quote(message['role'])})"
+        for number, message in enumerate(messages, 1)
+        if isinstance(content := message.get("content"), str)
+        if (words := re.findall(r"\w+", content[-200:])) and words[-1] not in text
+    ]
+    return [f"The template leaves out or changes {joined(missing)}."] if missing else []
 
 
 def _from_content(

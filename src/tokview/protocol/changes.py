@@ -10,6 +10,7 @@ from tokview.vocab.summary import display_name
 from tokview.workbench import diff, session_of
 
 _LONGEST_VALUE = 4_000
+_LONG_AREA = 20
 
 
 class HistoryStep(TypedDict):
@@ -22,6 +23,8 @@ class HistoryView(TypedDict):
     steps: list[HistoryStep]
     differences: list[str]
     code: str
+    #: What a save of the tokenizer does not write.
+    saved_apart: list[str]
 
 
 class DiffRow(TypedDict):
@@ -54,6 +57,8 @@ def history(peer: Peer) -> HistoryView:
         ],
         "differences": peer.bench.changes().sentences() if record.done else [],
         "code": peer.bench.to_code(),
+        "saved_apart": ["model"] * any(step.model_change for step in record.done)
+        + ["processor"] * any(step.processor_change for step in record.done),
     }
 
 
@@ -72,7 +77,10 @@ def diff_summary(peer: Peer) -> DiffSummary:
 
 @reads
 def diff_page(peer: Peer, area: Area | None, start: int) -> DiffPage:
-    changes = _diff(peer)[area] if area else _diff(peer).changes
+    found = _diff(peer)
+    # Hundreds of added tokens would otherwise bury a changed role or template.
+    long = {name for name, number in found.counts().items() if number > _LONG_AREA}
+    changes = found[area] if area else sorted(found, key=lambda change: change.area in long)
     return {"total": len(changes), "rows": list(map(_row, changes[start : start + PAGE_ROWS]))}
 
 

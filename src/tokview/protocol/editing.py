@@ -6,7 +6,7 @@ from typing import TypedDict
 from tokview.edits.token_lists import parse_tokens
 from tokview.errors import InputError
 from tokview.files import check_file_size
-from tokview.importing.plan import plan_import
+from tokview.importing.plan import Placing, plan_import
 from tokview.protocol.peer import Peer, reads, writes
 from tokview.saving.destination import present_tokenizer_files, resolve_folder
 from tokview.session.session import FROZEN_ROWS
@@ -14,6 +14,7 @@ from tokview.session.session import FROZEN_ROWS
 
 class ImportPreview(TypedDict):
     lines: list[str]
+    has_ordinary: bool
 
 
 class Destination(TypedDict):
@@ -30,14 +31,26 @@ class Saved(TypedDict):
 
 
 @writes
-def add(peer: Peer, lines: str, claim: bool, special: bool, promote: bool = False) -> list[int]:
-    """The first and the last id."""
+def add(
+    peer: Peer,
+    lines: str,
+    claim: bool,
+    special: bool,
+    promote: bool = False,
+    skip_ordinary: bool = False,
+) -> list[int]:
+    """The first and the last id, of the tokens that were not skipped."""
     tokens = parse_tokens(lines)
     if not tokens:
         raise InputError("Type at least one token.")
     bench = peer.bench
-    ids = bench.claim(tokens) if claim else bench.add(tokens, special=special, promote=promote)
-    return [ids[0], ids[-1]]
+    ids = (
+        bench.claim(tokens)
+        if claim
+        else bench.add(tokens, special=special, promote=promote, skip_ordinary=skip_ordinary)
+    )
+    added = [id_ for id_ in ids if id_ in peer.session.history.current.state.added]
+    return added[:1] + added[-1:]
 
 
 @writes
@@ -57,9 +70,14 @@ def remove(peer: Peer, first: int, last: int, force: bool = False) -> None:
 
 @writes
 def set_flags(
-    peer: Peer, first: int, last: int, flags: dict[str, bool], force: bool = False
+    peer: Peer,
+    first: int,
+    last: int,
+    flags: dict[str, bool],
+    promote: bool = False,
+    force: bool = False,
 ) -> None:
-    peer.bench.set_flags(_texts(peer, first, last), force=force, **flags)
+    peer.bench.set_flags(_texts(peer, first, last), promote=promote, force=force, **flags)
 
 
 @writes
@@ -115,20 +133,30 @@ def upload(peer: Peer, offset: int, base64_chunk: str) -> None:
 
 
 @reads
-def import_preview(peer: Peer, name: str, claim: bool, special: bool) -> ImportPreview:
-    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), claim=claim, special=special)
-    return {"lines": plan.lines()}
+def import_preview(
+    peer: Peer, name: str, claim: bool, special: bool, skip_ordinary: bool
+) -> ImportPreview:
+    placing = Placing(claim, special, skip_ordinary)
+    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), placing)
+    return {"lines": plan.rehearsed(peer.snapshot).lines(), "has_ordinary": bool(plan.ordinary)}
 
 
 @writes
 def import_tokens(
-    peer: Peer, name: str, claim: bool, special: bool, promote: bool = False, force: bool = False
+    peer: Peer,
+    name: str,
+    claim: bool,
+    special: bool,
+    skip_ordinary: bool,
+    promote: bool = False,
+    force: bool = False,
 ) -> int:
     """The first token's id."""
-    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), claim=claim, special=special)
-    state = peer.session.apply(plan.edit(promote=promote, force=force))
+    placing = Placing(claim, special, skip_ordinary)
+    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), placing)
+    peer.session.apply(plan.edit(promote=promote, force=force))
     peer.upload.clear()
-    return state.added_ids[(plan.new or plan.tokens)[0]]
+    return plan.ids[(plan.new or plan.tokens)[0]]
 
 
 @reads

@@ -1,7 +1,7 @@
 """A save from start to finish."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from tokview.hf.source import TEMPLATE_FOLDER
 from tokview.saving.commit import WORK_FOLDER, commit, exclusive, roll_back
 from tokview.saving.destination import present_tokenizer_files, resolve_folder
 from tokview.saving.notes import save_notes
+from tokview.saving.shared_template import shared_template_notes
 from tokview.saving.verify import verify
 
 Progress = Callable[[str], None]
@@ -42,7 +43,13 @@ class SaveReport:
 
 
 def save(
-    snapshot: Snapshot, path: Any, model: Any, *, generic: bool, progress: Progress
+    snapshot: Snapshot,
+    path: Any,
+    model: Any,
+    processor_templates: Mapping[str, str],
+    *,
+    generic: bool,
+    progress: Progress,
 ) -> SaveReport:
     if snapshot.read_only:
         raise SaveError(snapshot.read_only)
@@ -51,6 +58,7 @@ def save(
         progress("Writing the files")
         notes = save_notes(snapshot, folder, model, generic=generic)
         notes += export(snapshot, stage, folder, generic=generic)
+        notes += shared_template_notes(folder, stage, processor_templates)
         _keep_other_files_among_templates(folder, stage)
         written = sorted(str(p.relative_to(stage)) for p in stage.rglob("*") if p.is_file())
         stale = [name for name in present_tokenizer_files(folder) if not (stage / name).exists()]

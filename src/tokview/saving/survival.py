@@ -1,6 +1,8 @@
 """Whether an edit survives the user's own `save_pretrained`, found by trying it."""
 
 import tempfile
+from collections.abc import Iterable
+from itertools import filterfalse
 from pathlib import Path
 
 from tokview.compare.changes import Change, Diff
@@ -8,13 +10,34 @@ from tokview.compare.differences import differences
 from tokview.errors import EditError, SaveError
 from tokview.hf import reloading
 from tokview.hf.boundary import failing_as
+from tokview.hf.class_code import spelled_out
 from tokview.hf.export import save_as_the_user_would
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import STANDARD_ROLES, State
+from tokview.hf.state import STANDARD_ROLES, State, renames_between
+from tokview.phrases import quoted
 from tokview.vocab.slots import is_placeholder
 
 
 def check_survives(before: Snapshot, after: Snapshot) -> None:
+    _check_reload(before, after)
+    if after.tokenizer_class and not after.is_generic:
+        # The trial has shown what the class does on load, but not what its methods do later.
+        names = renames_between(before.state, after.state)
+        check_not_spelled_out(
+            after.tokenizer_class, filterfalse(is_placeholder, names), on_load=False
+        )
+
+
+def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
+    if fixed := [name for name in names if name in spelled_out(cls, on_load=on_load)]:
+        raise EditError(
+            f"The code of {cls.__name__} spells out {quoted(fixed)}, so the parts of it that use "
+            "that name would give other ids or fail.",
+            remedy="force",
+        )
+
+
+def _check_reload(before: Snapshot, after: Snapshot) -> None:
     """Model-specific classes rebuild things on load, each in its own way and by version."""
     if after.is_generic or not _is_at_risk(before.state, after.state):
         return
@@ -25,9 +48,10 @@ def check_survives(before: Snapshot, after: Snapshot) -> None:
         had_probes = any(area == "probes" for area, _ in already)
         lost = [c for c in lost if c[:2] not in already and not (had_probes and c.area == "probes")]
     if lost:
+        kept = " Only the generic class can keep it." if after.state.pipeline else ""
         raise EditError(
             f"{after.class_name} would discard this edit when it is loaded again "
-            f"({Diff(lost).sentences(most=1)[0]}).",
+            f"({Diff(lost).sentences(most=1)[0]}).{kept}",
             remedy="force",
             then=", then save with generic_class=True" if after.state.pipeline else "",
         )

@@ -19,7 +19,10 @@ def to_code(steps: Sequence[Step]) -> str:
     body = [line for s in steps for line in ([s.edit.to_code()] if s.edit else _outside(s))]
     imports = ["from tokenizers import AddedToken"] * any(s.startswith("tok.add_") for s in body)
     imports.append("from tokview import Workbench")
-    return "\n".join([*imports, "", f"bench = Workbench(tok{model})", *body, ""])
+    opening = f"bench = Workbench(tok{model})"
+    if any(step.processor_change for step in steps):
+        opening += "  # tok must be the processor, so that it changes too"
+    return "\n".join([*imports, "", opening, *body, ""])
 
 
 def _outside(step: Step) -> Iterator[str]:

@@ -21,14 +21,14 @@ from tokview.phrases import joined
 from tokview.saving.save import Progress, SaveReport, save
 from tokview.saving.survival import check_survives
 from tokview.session.history import Step, history_of
-from tokview.session.processor import follow_renames
+from tokview.session.processor import follow_edit, follow_travel, left_behind, templates_of
 
 FROZEN_ROWS = (
     "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, name "
     "the embeddings and the output head in modules_to_save, or use trainable_token_indices."
 )
 PROCESSOR_CHANGED = (
-    "A rename also changed the processor, whose own files are not the tokenizer's. Write them "
+    "An edit also changed the processor, whose own files are not the tokenizer's. Write them "
     "with processor.save_pretrained()."
 )
 
@@ -119,7 +119,7 @@ class Session:
                 wanted = edit.apply(before.state, before)
                 changes = wanted != before.state or _leftovers(wanted) != _leftovers(before.state)
                 processor = self.history.processor()
-                following = follow_renames(processor, before.state, wanted, edit.force)
+                following = follow_edit(processor, edit, before.state, wanted)
                 try:
                     after = self.live.write(before, wanted) if changes else before
                     if changes and not edit.force:
@@ -129,12 +129,14 @@ class Session:
                     if changes:
                         self.live.restore(before)
                     raise
+            behind = left_behind(processor, before.state, after.state)
             if changes or model_change:
                 summary = edit.describe(before.state, after.state)
                 summary += f": {model_summary}" if model_summary else ""
                 if following:
                     following.apply(processor)
                     summary += f", also in the processor's {joined(following.after)}"
+                summary += f". {behind}" if behind else ""
                 self.history.push(
                     Step(summary, edit, before.light(), after.light(), model_change, following)
                 )
@@ -142,6 +144,8 @@ class Session:
                 self._announce()
             if model_change and model_change.leaves_frozen_rows:
                 warnings.warn(FROZEN_ROWS, stacklevel=3)
+            if behind:
+                warnings.warn(behind, stacklevel=3)
             return after.state
 
     def _sync_model(self, edit: Edit, snapshot: Snapshot) -> tuple[ModelChange | None, str]:
@@ -173,8 +177,14 @@ class Session:
             if step.model_change:
                 step.model_change.swap()  # First, since only this part can be refused.
             self.live.restore(target, leaving)
-            if step.processor_change:
-                step.processor_change.apply(history.processor(), undo=verb == "undo")
+            if step.edit and (processor := history.processor()) is not None:
+                follow_travel(
+                    processor,
+                    step.processor_change,
+                    leaving.state,
+                    target.state,
+                    undo=verb == "undo",
+                )
             history.current = self.live.read(target)
             sink.append(source.pop())
             self._announce()
@@ -183,7 +193,8 @@ class Session:
     def save(self, path: Any, *, generic: bool, progress: Progress = lambda _: None) -> SaveReport:
         with self.lock:
             snapshot = self.look()
-            report = save(snapshot, path, self.model, generic=generic, progress=progress)
+            theirs = templates_of(self.history.processor())
+            report = save(snapshot, path, self.model, theirs, generic=generic, progress=progress)
             if any(step.processor_change for step in self.history.done):
                 report.notes.append(PROCESSOR_CHANGED)
             self.history.saved = snapshot.state, report.path

@@ -86,10 +86,10 @@ class Reader:
         return texts
 
     def _messages(self, record: Record) -> list[dict[str, Any]]:
-        parts = (
-            as_messages(plain(self._value(record, column)), sharegpt=True)
-            for column in self.columns
-        )
+        parts = [as_messages(plain(self._value(record, column))) for column in self.columns]
+        first, system = parts[0][0], record.get("system")
+        if first.get("from") and first["role"] != "system" and isinstance(system, str) and system:
+            parts.insert(0, [{"role": "system", "content": system}])  # As ShareGPT data has it.
         # Arrow fills the keys that only some messages have with None, which templates mistake.
         return [
             {key: value for key, value in message.items() if value is not None or key == "content"}
