@@ -3,8 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import configs, models
+from tests.support import configs, models, real
 from tests.support.browser import body_rows, button, cell, clipboard, grid_of, open_tab, textbox
+from tests.support.needs import V5
 
 
 @pytest.fixture
@@ -37,8 +38,7 @@ def test_claim_rename_flags_and_remove(notebook, view):
     view.get_by_label("Where they go").select_option("Append")
     textbox(view, "New tokens").fill("<|audio_{0..4095}|>")
     button(view, "Add").click()
-    body_rows(grid).filter(has_text="4,096 tokens").click()
-    button(view, "Remove 4,096 tokens").click()
+    button(view, "Remove 4,096 tokens").click()  # The new run is chosen whole.
     expect(view.locator(".facts")).to_contain_text("1,014 tokens")
     assert notebook.value("tok.convert_ids_to_tokens([994, 995])") == ["<a>", "<tool>"]
     assert notebook.value("tok.added_tokens_decoder[995].single_word")
@@ -49,9 +49,46 @@ def test_a_refusal_keeps_the_text_and_offers_its_way_out(notebook, view):
     button(view, "Add").click()
     expect(view.get_by_role("alert")).to_contain_text("'Hello' is an ordinary token")
     expect(textbox(view, "New tokens")).to_have_value("<a>\nHello")
-    button(view, "Promote it").click()
+    button(view, "Promote anyway").click()
     expect(textbox(view, "New tokens")).to_have_value("")
     assert notebook.value("'Hello' in tok.all_special_tokens")
+
+
+def test_words_that_the_vocabulary_has_can_be_left_out(notebook, view, tmp_path):
+    textbox(view, "New tokens").fill("Hello\n<a>\n!")
+    button(view, "Add").click()
+    expect(view.get_by_role("alert")).to_contain_text(
+        "2 ordinary tokens among these: 'Hello' and '!'"
+    )
+    button(view, "Add only the others").click()
+    expect(textbox(view, "Token name")).to_have_value("<a>")
+
+    (tmp_path / "a.json").write_text('["Hello", "<b>"]')
+    view.locator("input[type=file]").set_input_files(tmp_path / "a.json")
+    view.get_by_label("leave out ordinary tokens").click()
+    expect(view.get_by_role("group", name="Import preview")).to_contain_text("left out: 'Hello'")
+    button(view, "Import").click()
+    expect(textbox(view, "Token name")).to_have_value("<b>")
+    assert notebook.value("[len(tok), 'Hello' in tok.get_added_vocab()]") == [1016, False]
+
+
+def test_a_refusal_comes_into_view_with_its_button(notebook):
+    real.folder("bert")
+    view = notebook.show(
+        "view = TokenizerView(real.load('bert'), height=420); view.workbench.add(['<a>', '<b>'])\n"
+        "view.workbench.set_role('cls_token', None, force=True); view.selected_ids = [30522]; view"
+    )
+    open_tab(view, "Special tokens")
+    button(view, "Remove").click()
+    expect(view.get_by_role("alert")).to_be_in_viewport(ratio=0.95)
+    if V5:  # Only there does the class put [CLS] back.
+        button(view, "Save…").click()
+        textbox(view, "Folder").fill("no-cls")
+        button(view, "Save").click()
+        expect(button(view, "Use the generic class")).to_be_in_viewport(ratio=0.95)
+        button(view, "Use the generic class").click()
+        expect(view.get_by_role("dialog")).to_contain_text("Saved and verified")
+        expect(textbox(view, "Folder")).to_be_focused()
 
 
 def test_settings_history_and_code(notebook, view):

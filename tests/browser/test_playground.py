@@ -5,7 +5,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import real
-from tests.support.browser import as_shown, button, clipboard, grid_of, open_tab, shown_ids, textbox
+from tests.support.browser import (
+    as_shown,
+    button,
+    cell,
+    clipboard,
+    grid_of,
+    open_tab,
+    shown_ids,
+    textbox,
+)
 from tests.support.oracle import chat_ids
 
 
@@ -182,9 +191,10 @@ def test_a_dataset(notebook):
     expect(scan).to_contain_text(re.compile("First [0-9,]+ rows of 400,000"))
     expect(scan.get_by_role("progressbar")).to_be_visible()
     button(scan, "Cancel").click()
-    stopped_at = notebook.value("data.report.scanned")
-    notebook.page.wait_for_timeout(1000)
-    assert notebook.value("data.report.scanned") == stopped_at < 400_000
+    stopped_at = None
+    while stopped_at != (stopped_at := notebook.value("data.report.scanned")):
+        notebook.page.wait_for_timeout(1000)  # The batch that was under way still finishes.
+    assert stopped_at < 400_000
 
     button(scan, "no EOS 1").click()
     expect(textbox(view, "Row")).to_have_value("7")
@@ -205,3 +215,55 @@ def test_labels_and_padding_are_dimmed(notebook):
     expect(view.locator(".token.untrained")).to_have_count(2)
     expect(view.locator(".token.padding")).to_have_text(["<|pad|>"])
     expect(view.get_by_role("group", name="Scan")).to_contain_text("All 1 row")
+
+
+def test_a_template_draft_notices_a_rename_and_forgets_a_mended_error(notebook, view):
+    button(view, "Chat").click()
+    button(view, "Edit template").click()
+    draft, editor = textbox(view, "Chat template"), view.get_by_role("group", name="Chat")
+    source = draft.input_value()
+    draft.fill("{{ x }")
+    button(view, "Apply").click()
+    expect(editor.get_by_role("alert")).to_contain_text("line 1")
+    draft.fill(source + "!")
+    expect(view.get_by_role("alert")).to_have_count(0)
+
+    notebook.python("view.workbench.rename('<|turn|>', '<|sot|>')")
+    expect(editor.get_by_role("alert")).to_contain_text("has changed since you began")
+    expect(button(view, "Apply")).to_have_count(0)
+    button(view, "Start again from it").click()
+    expect(draft).to_have_value(source.replace("<|turn|>", "<|sot|>"))
+    expect(button(view, "Apply")).to_be_enabled()
+
+    draft.fill("")
+    button(view, "Apply").click()
+    expect(view.get_by_role("group", name="Result")).to_contain_text("has no chat template")
+    expect(view.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_sample_does_not_cost_the_typed_text(view):
+    textbox(view, "Text").fill("my prompt")
+    open_tab(view, "Vocabulary")
+    cell(grid_of(view), "3").click()
+    button(view, "Try in playground").click()
+    expect(textbox(view, "Text")).to_have_value("$")
+    button(view, "Bring back my text").click()
+    expect(textbox(view, "Text")).to_have_value("my prompt")
+
+
+def test_right_to_left_source_reads_as_typed(view):
+    textbox(view, "Text").fill("שלום עולם")
+    parts = view.locator(".source [data-tokens]")
+    expect(parts.last).to_have_text("ם")
+    assert parts.first.bounding_box()["x"] > parts.last.bounding_box()["x"]
+
+
+def test_a_linked_table_scrolls_to_the_token(notebook, tok):
+    table = notebook.show(
+        "import ipywidgets; tok = example_tokenizer()\n"
+        "table, playground = VocabTable(tok), Playground(tok, text='Hello')\n"
+        "ipywidgets.link((playground, 'selected_ids'), (table, 'selected_ids'))\n"
+        "ipywidgets.VBox([table, playground])"
+    )
+    tokens(notebook.page.locator(".tokview").last).last.click()
+    expect(cell(grid_of(table), str(tok("Hello").input_ids[-1]))).to_be_visible()

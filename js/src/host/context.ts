@@ -38,6 +38,8 @@ export function createHost(model: Model) {
     targets,
     /** Counts the times that another tab has sent a text to the playground. */
     tried: signal(0),
+    /** What the user had typed when a sample took its place. */
+    setAside: signal<{ own: string; sample: string } | null>(null),
     hasTabs: kind === "TokenizerView",
     open(where: keyof typeof targets, id: number): void {
       selected.value = [id];
@@ -45,6 +47,8 @@ export function createHost(model: Model) {
       tab.value = where;
     },
     tryText(sample: string): void {
+      const own = this.setAside.value?.sample === text.value ? this.setAside.value.own : text.value;
+      this.setAside.value = own && own !== sample ? { own, sample } : null;
       text.value = sample;
       this.tried.value += 1;
       tab.value = "Playground";

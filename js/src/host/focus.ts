@@ -1,4 +1,10 @@
-const FALLBACKS = ["[role=grid]", "textarea", "[role=tab][aria-selected=true]", "button"];
+const FALLBACKS = [
+  "[role=dialog] input",
+  "[role=grid]",
+  "textarea",
+  "[role=tab][aria-selected=true]",
+  "button",
+];
 
 const isUsable = (element: Element): boolean =>
   element.getClientRects().length > 0 && !element.matches(":disabled");

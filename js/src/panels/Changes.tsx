@@ -17,6 +17,11 @@ export function Changes() {
     <div class="split even" aria-busy={answer.stale}>
       <Pane label="History" class="pane">
         <strong class={savedTo && !unsaved ? "good wrap" : "wrap"}>{state}</strong>
+        {data.saved_apart.map((name) => (
+          <div key={name} class="note">
+            The {name} has changed too. Only {name}.save_pretrained writes that.
+          </div>
+        ))}
         <Section title="History">
           <ol class="steps">
             {data.steps.map(({ description, outside, undone }, at) => (

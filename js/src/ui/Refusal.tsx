@@ -1,8 +1,10 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Failure } from "../protocol/generated";
 import type { Action } from "../protocol/useAction";
 
 const REMEDIES = {
-  promote: "Promote it",
+  promote: "Promote anyway",
   force: "Do it anyway",
   generic_class: "Use the generic class",
 };
@@ -10,14 +12,23 @@ const REMEDIES = {
 /** An error beside the control that caused it, with its way out if it has one. */
 export function Refusal({
   of,
+  children,
 }: {
   of: { error: Failure | null } & Partial<Pick<Action, "insist">>;
+  /** Other ways out. */
+  children?: ComponentChildren;
 }) {
+  const box = useRef<HTMLDivElement>(null);
+  // Only after a click or Enter: an error that comes while typing must not move the page.
+  useLayoutEffect(() => {
+    if (of.insist) box.current?.scrollIntoView({ block: "nearest" });
+  }, [of.error]);
   if (!of.error) return null;
   const { message, remedy } = of.error;
   return (
-    <div role="alert" class="refusal">
+    <div ref={box} role="alert" class="refusal">
       <span>{message}</span>
+      {children}
       {remedy && of.insist && (
         <button type="button" onClick={of.insist}>
           {REMEDIES[remedy]}

@@ -115,10 +115,11 @@ function Lengths({ lengths }: { lengths: Scan["lengths"] }) {
         <Histogram label="Lengths" bars={bars} ends={["0", number(longest)]} />
       </div>
       <div class="line">
+        <span class="muted">Max</span>
         <Line
           label="Max length"
           class="short"
-          placeholder="max length"
+          placeholder="length"
           value={typed}
           onInput={setTyped}
         />

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { useHost } from "../../host/context";
 import type { ChatInput } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { Area, Check, Pane, Section, Select } from "../../ui/controls";
@@ -23,7 +24,8 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
   const [prompt, setPrompt] = useState(false);
   const [chosen, setChosen] = useState("");
   const [draft, setDraft] = useState<string | null>(null);
-  const templates = useRead("templates", {}).data ?? {};
+  const known = useRead("templates", {});
+  const templates = known.data ?? {};
   const names = Object.keys(templates);
   const name = chosen in templates ? chosen : "";
   const edited = name || "default";
@@ -34,7 +36,10 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
     template: draft || name || null,
   };
   const [start, setStart] = usePaging(input);
-  const answer = useRead("encode_chat", draft?.trim() === "" ? null : { input, start }, {
+  // mistral-common, which is read-only, has code in place of a template.
+  const hasNone = !useHost().summary.value.read_only && known.data && !names.length;
+  const isBlank = draft === null ? hasNone : !draft.trim();
+  const answer = useRead("encode_chat", isBlank ? null : { input, start }, {
     delay: draft ? DRAFT_DELAY_MS : 0,
   });
   const parsed = asJson ? null : parseMessages(messages);
@@ -65,7 +70,11 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           />
         )}
         {draft === null && (
-          <button type="button" onClick={() => setDraft(templates[edited] ?? "")}>
+          <button
+            type="button"
+            disabled={known.stale}
+            onClick={() => setDraft(templates[edited] ?? "")}
+          >
             Edit template
           </button>
         )}
@@ -76,6 +85,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
             <TemplateEditor
               name={edited}
               source={draft}
+              present={known.stale ? null : (templates[edited] ?? "")}
               errorLine={answer.stale ? null : (answer.error?.line ?? null)}
               onInput={setDraft}
               onClose={() => setDraft(null)}
@@ -114,7 +124,11 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           answer={answer}
           trace={answer.data}
           ids={{ chat: input }}
-          hint="Type or paste a template. Applying an empty one removes it."
+          hint={
+            draft === null
+              ? "This tokenizer has no chat template. Edit template gives it one."
+              : "Type or paste a template. Applying an empty one removes it."
+          }
         >
           {answer.data && <Trace trace={answer.data} onPage={setStart} />}
         </Output>

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
 import { Area } from "../../ui/controls";
@@ -9,11 +9,15 @@ const MOST_NUMBERED_LINES = 2000;
 export function TemplateEditor(props: {
   name: string;
   source: string;
+  /** The tokenizer's template now; null while that is being fetched. */
+  present: string | null;
   errorLine: number | null;
   onInput(source: string): void;
   onClose(): void;
 }) {
-  const { name, source } = props;
+  const { name, source, present } = props;
+  const [base, setBase] = useState(present);
+  const isOutdated = present !== null && base !== present;
   const frozen = useHost().frozen.value;
   const action = useAction();
   const box = useRef<HTMLDivElement>(null);
@@ -27,16 +31,30 @@ export function TemplateEditor(props: {
         <button
           type="button"
           class="primary"
-          disabled={Boolean(frozen)}
+          disabled={Boolean(frozen) || present === null}
           title={frozen ?? undefined}
           onClick={() => action.run("set_template", { name, source }, props.onClose)}
         >
-          Apply
+          {isOutdated ? "Overwrite" : "Apply"}
         </button>
         <button type="button" onClick={props.onClose}>
           Discard
         </button>
       </div>
+      {isOutdated && (
+        <div role="alert" class="refusal">
+          <span>The template has changed since you began, and this draft lacks that change.</span>
+          <button
+            type="button"
+            onClick={() => {
+              setBase(present);
+              props.onInput(present);
+            }}
+          >
+            Start again from it
+          </button>
+        </div>
+      )}
       <div ref={box} class="editor" style={{ "--columns": `${longest + 4}ch` }}>
         <div aria-hidden="true" class="gutter">
           {lines.map((_, at) => (
@@ -50,7 +68,7 @@ export function TemplateEditor(props: {
           class="mono"
           rows={Math.max(8, lines.length + 1)}
           value={source}
-          onInput={props.onInput}
+          onInput={action.clearing(props.onInput)}
         />
       </div>
       <Refusal of={action} />

@@ -13,7 +13,7 @@ import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
 
 export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolean }) {
-  const { text } = useHost();
+  const { text, setAside } = useHost();
   const [second, setSecond] = useState("");
   const [special, setSpecial] = useState(true);
   const [length, setLength] = useState("");
@@ -74,6 +74,18 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
               text.value = value;
             }}
           />
+          {setAside.value && (
+            <button
+              type="button"
+              class="link"
+              onClick={() => {
+                text.value = setAside.value?.own ?? "";
+                setAside.value = null;
+              }}
+            >
+              Bring back my text
+            </button>
+          )}
           {paired && (
             <Area
               label="Second text"

@@ -142,9 +142,9 @@ export function Trace({
                         <Glyphs text={part.text} />
                       </del>
                     ) : (
-                      <bdi key={at} data-tokens={part.tokens.join(" ") || undefined}>
+                      <span key={at} data-tokens={part.tokens.join(" ") || undefined}>
                         <Glyphs prose text={part.text} />
-                      </bdi>
+                      </span>
                     ),
                   )}
                 </div>

@@ -13,7 +13,10 @@ const WAYS: Array<[Way, string]> = [
   ["plain", "Append as plain"],
 ];
 
-export function AddTokens(props: { onAdded(id: number): void; children: ComponentChildren }) {
+export function AddTokens(props: {
+  onAdded(id: number, several?: boolean): void;
+  children: ComponentChildren;
+}) {
   const frozen = Boolean(useHost().frozen.value);
   const [lines, setLines] = useState("");
   const [way, setWay] = useState<Way>("special");
@@ -21,10 +24,10 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
   const picker = useRef<HTMLInputElement>(null);
   const action = useAction();
   const placing = { claim: way === "claim", special: way !== "plain" };
-  const add = () =>
-    action.run("add", { lines, ...placing }, ([first]) => {
+  const add = (skip_ordinary = false) =>
+    action.run("add", { lines, ...placing, skip_ordinary }, ([first, last]) => {
       setLines((typed) => (typed === lines ? "" : typed));
-      if (first !== undefined) props.onAdded(first);
+      if (first !== undefined) props.onAdded(first, first !== last);
     });
   return (
     <>
@@ -37,7 +40,7 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
           value={lines}
           disabled={frozen}
           onInput={action.clearing(setLines)}
-          onSubmit={add}
+          onSubmit={() => add()}
         />
         <Select
           label="Where they go"
@@ -51,7 +54,7 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
           title="Ctrl+Enter"
           disabled={frozen}
           aria-disabled={action.running}
-          onClick={add}
+          onClick={() => add()}
         >
           Add
         </button>
@@ -69,7 +72,13 @@ export function AddTokens(props: { onAdded(id: number): void; children: Componen
         />
         {props.children}
       </div>
-      <Refusal of={action} />
+      <Refusal of={action}>
+        {action.error?.remedy === "promote" && lines.trim().includes("\n") && (
+          <button type="button" onClick={() => add(true)}>
+            Add only the others
+          </button>
+        )}
+      </Refusal>
       {file && (
         <ImportFile
           key={way}

@@ -5,6 +5,7 @@ import { failure } from "../../protocol/client";
 import { type Failure, MAX_FILE_BYTES } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
+import { Check } from "../../ui/controls";
 import { number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 
@@ -17,7 +18,8 @@ export function ImportFile(props: {
   onImported(id: number): void;
 }) {
   const { file, onClose } = props;
-  const params = { name: file.name, ...props.placing };
+  const [skipping, setSkipping] = useState(false);
+  const params = { name: file.name, ...props.placing, skip_ordinary: skipping };
   const { client } = useHost();
   const [upload, setUpload] = useState<{ file: File; error: Failure | null } | null>(null);
   const finished = upload?.file === file ? upload : null;
@@ -69,9 +71,14 @@ export function ImportFile(props: {
           Cancel
         </button>
       </div>
-      <div role="status" class="wrap">
+      <div role="status" class="wrap preview">
         {preview.data?.lines.map((line) => <div key={line}>{line}</div>) ?? (!error && "Reading…")}
       </div>
+      {(skipping || preview.data?.has_ordinary) && (
+        <Check on={skipping} onChange={action.clearing(setSkipping)}>
+          leave out ordinary tokens
+        </Check>
+      )}
       <Refusal of={action.error ? action : { error }} />
     </div>
   );

@@ -18,31 +18,33 @@ export function SpecialTokens() {
   const [cursor, setCursor] = useState<Cursor | null>(null);
   const [runKey, setRun] = useState<string | null>(null);
   const [side, setSide] = useState<"token" | "settings">("token");
-  const [sought, setSought] = useState<number | null>(null);
+  const [sought, setSought] = useState<{ id: number; several: boolean } | null>(null);
   const fetch = (start: number) => host.client.request("special_page", { filter, unfolded, start });
   const rows = usePages(filter, fetch, null, unfolded.join());
   const chosen = host.selected.value.at(-1);
 
-  function seek(id: number): void {
+  function seek(id: number, several = false): void {
     host.selected.value = [id];
     // What was typed while the kernel was still adding is newer, and stays.
     setFilter((typed) => (typed === filter ? "" : typed));
     setRun(null);
     setSide("token");
-    setSought(id);
+    setSought({ id, several });
   }
   const target = host.targets["Special tokens"].value;
   useLayoutEffect(() => void (target && seek(target.id)), [target]);
 
-  const position = useRead("special_position", sought === null ? null : { unfolded, id: sought });
+  // The cursor may land on a row that has not been fetched yet, so choosing waits for it.
+  const pending = useRef<Cursor | null>(null);
+  const position = useRead("special_position", sought && { unfolded, id: sought.id });
   useLayoutEffect(() => {
     if (sought === null || position.stale) return;
-    setCursor(position.data === null || filter ? null : { index: position.data, centre: true });
+    const found = position.data === null || filter ? null : { index: position.data, centre: true };
+    setCursor(found);
+    if (sought.several) pending.current = found; // So that a new run is chosen whole.
     setSought(null);
   });
 
-  // The cursor may land on a row that has not been fetched yet, so choosing waits for it.
-  const pending = useRef<Cursor | null>(null);
   const current = cursor ? rows.at(cursor.index) : undefined;
   useLayoutEffect(() => {
     if (!current || rows.stale || pending.current !== cursor) return;
@@ -135,7 +137,9 @@ export function SpecialTokens() {
             value={side}
             onChange={setSide}
           />
-          {side === "settings" && <Settings />}
+          <div class="stack" hidden={side !== "settings"}>
+            <Settings />
+          </div>
           <div class="stack" hidden={side !== "token"}>
             {exists && run && (
               <SeenContext.Provider value={rows.revision}>

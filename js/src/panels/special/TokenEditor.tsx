@@ -82,7 +82,7 @@ function Roles({ token }: { token: TokenDetail }) {
   const list = useId();
   const name = typed.trim();
   // Roles are shown without their suffix, so they may be typed without it.
-  const role = /^\w+$/.test(name) && !/_token/.test(name) ? `${name}_token` : name;
+  const role = /^\w+$/.test(name) && !/_token/.test(name) ? `${name.toLowerCase()}_token` : name;
   const assign = () => name && action.run("set_role", { role, id: token.id }, () => setTyped(""));
   return (
     <Section title="Roles">

@@ -52,7 +52,9 @@ export function VocabTable() {
     (start) => host.client.request("vocab_page", { filter, start }),
     isFiltered ? null : host.firstPage.peek(),
   );
-  const selection = useSelection(rows, filter);
+  const rowsAreIds =
+    summary.can_encode && !isFiltered && filter.sort === "id" && !filter.descending;
+  const selection = useSelection(rows, filter, rowsAreIds && !host.hasTabs);
   const exporting = useAction();
 
   function goTo(id: number): void {

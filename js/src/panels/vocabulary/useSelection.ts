@@ -6,7 +6,7 @@ import type { Cursor, Gesture } from "../../table/Grid";
 import type { Rows } from "../../table/usePages";
 
 /** The cursor is a position among the rows of one query. The selection is ids, shared with Python. */
-export function useSelection(rows: Rows<VocabRow>, filter: Filter) {
+export function useSelection(rows: Rows<VocabRow>, filter: Filter, rowsAreIds: boolean) {
   const { selected, client } = useHost();
   const [placed, setPlaced] = useState<(Cursor & { query: string; gesture: Gesture }) | null>(null);
   const [error, setError] = useState<Failure | null>(null);
@@ -35,6 +35,16 @@ export function useSelection(rows: Rows<VocabRow>, filter: Filter) {
     if (cursor.gesture === "select") selected.value = [row.id];
     else selected.value = others.length < selected.value.length ? others : [...others, row.id];
   });
+
+  // One token chosen elsewhere, such as in a linked playground, comes into view.
+  useLayoutEffect(() => {
+    const [id, ...others] = selected.value;
+    const isOwnDoing = cursor && (cursor.index === id || memory.applied !== cursor);
+    if (id === undefined || others.length || isOwnDoing || !rowsAreIds) return;
+    memory.anchor = id;
+    memory.applied = { index: id, gesture: "select", centre: true, query: rows.query };
+    setPlaced(memory.applied);
+  }, [selected.value]);
 
   const ids = useMemo(() => new Set(selected.value), [selected.value]);
   return {
