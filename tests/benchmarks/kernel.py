@@ -1,6 +1,7 @@
 """What happens in Python."""
 
 import copy
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -80,10 +81,16 @@ def editing(tok, bench, fresh):
         milliseconds(lambda _: copy.deepcopy(tok), runs=3),
     )
     names = [f"<|audio_{n}|>" for n in range(20_000)]
-    ours = milliseconds(lambda other: other.add(names), fresh, 9)
-    for special in (True, False):
-        theirs = milliseconds(lambda b, s=special: b.tokenizer.add_tokens(names, s), fresh, 9)
-        peer = "`add_tokens(names, special_tokens=True)`" if special else "`add_tokens(names)`"
+    ways = {
+        "tokview": lambda other: other.add(names),
+        "`add_tokens(names, special_tokens=True)`": lambda b: b.tokenizer.add_tokens(names, True),
+        "`add_tokens(names)`": lambda b: b.tokenizer.add_tokens(names),
+    }
+    # In turns, because the ratio is near its target and a shared machine's speed drifts.
+    rounds = [{name: milliseconds(way, fresh, 1) for name, way in ways.items()} for _ in range(21)]
+    medians = {name: statistics.median(one[name] for one in rounds) for name in ways}
+    ours = medians.pop("tokview")
+    for peer, theirs in medians.items():
         yield Result("Adding 20,000 special tokens", ours, "ms", 2, peer, theirs)
 
     def by_hand(folder):
