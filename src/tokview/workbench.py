@@ -201,8 +201,10 @@ class Workbench:
             edit, skipped = Add(texts, {"special": special, **flags}, promote), dict[str, int]()
             if skip_ordinary:
                 edit, skipped = edit.without_ordinary(self._session.look().state)
-            known = self._session.history.current.state
-            state = self._session.apply(edit)
+            state, done = self._session.apply(edit), self._session.history.done
+            known = done[-1].before.state if done and done[-1].edit is edit else state
+        if not promote and len(state.added) - len(known.added) == len(texts):  # All are new.
+            return list(range(known.next_id, known.next_id + len(texts)))
         if note := kept_flags_note(known, edit.tokens, edit.flags):
             warnings.warn(note, stacklevel=2)
         ids = state.added_ids | skipped if skipped else state.added_ids

@@ -85,8 +85,7 @@ def build_backend(state: State, custom_stages: Mapping[str, Any]) -> Any:
 
 
 def _add_in_id_order(backend: Any, state: State) -> None:
-    ids = sorted(state.added)
-    tokens = list(map(state.added.__getitem__, ids))
+    ids, tokens = list(state.added), state.added.values()
     if all(map(attrgetter("special"), tokens)):
         # A string gets the usual flags here, and is much quicker to pass than an AddedToken.
         backend.add_special_tokens(

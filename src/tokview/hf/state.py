@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import repeat, takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -39,12 +40,13 @@ class Added(NamedTuple):
 
 def many_added(fields: Iterable[tuple[Any, ...]]) -> Iterator[Added]:
     """Three times as fast as calling the class, which shows with 200,000 tokens."""
-    return map(partial(tuple.__new__, Added), fields)
+    return map(tuple.__new__, repeat(Added), fields)
 
 
 @dataclass(frozen=True)
 class State:
     base: BaseVocabulary
+    #: In the order of their ids.
     added: Mapping[int, Added]
     roles: Mapping[str, str]
     #: The special tokens that transformers lists beside the roles.
@@ -137,5 +139,5 @@ def renames_between(old: State, new: State) -> dict[str, str]:
     """The new name of each token whose id stayed and whose name did not."""
     if new.added is old.added:
         return {}
-    names = ((old.token(id_), new.added[id_].text) for id_ in filter(old.span.__gt__, new.added))
+    names = ((old.token(id_), new.added[id_].text) for id_ in takewhile(old.span.__gt__, new.added))
     return {was: now for was, now in names if was is not None and was != now}
