@@ -26,7 +26,7 @@ from tokview.edits.token_lists import as_tokens
 from tokview.errors import EditError, InputError, StaleError
 from tokview.files import read_bytes
 from tokview.hf.opening import open_live, unwrap
-from tokview.hf.state import State
+from tokview.hf.snapshot import Snapshot
 from tokview.importing.plan import ImportPlan, Placing, plan_import
 from tokview.limits import check_count
 from tokview.phrases import quote
@@ -200,7 +200,7 @@ class Workbench:
         with self._session.lock:
             edit, skipped = Add(texts, {"special": special, **flags}, promote), dict[str, int]()
             if skip_ordinary:
-                edit, skipped = edit.without_ordinary(self._session.look().state)
+                edit, skipped = edit.without_ordinary(self._session.look())
             state, done = self._session.apply(edit), self._session.history.done
             known = done[-1].before.state if done and done[-1].edit is edit else state
         if not promote and len(state.added) - len(known.added) == len(texts):  # All are new.
@@ -268,9 +268,7 @@ class Workbench:
     ) -> ImportPlan:
         """What `import_tokens` would do."""
         snapshot = self._session.look()
-        return _plan(snapshot.state, path, Placing(claim, special, skip_ordinary)).rehearsed(
-            snapshot
-        )
+        return _plan(snapshot, path, Placing(claim, special, skip_ordinary)).rehearsed(snapshot)
 
     def import_tokens(
         self,
@@ -287,7 +285,7 @@ class Workbench:
         `claim` puts new tokens into free slots. `special=False` makes those without a role plain.
         """
         with self._session.lock:
-            plan = _plan(self._session.look().state, path, Placing(claim, special, skip_ordinary))
+            plan = _plan(self._session.look(), path, Placing(claim, special, skip_ordinary))
             self._session.apply(plan.edit(promote=promote, force=force))
         for note in plan.notes:
             warnings.warn(note, stacklevel=2)
@@ -363,11 +361,11 @@ class Workbench:
         return self._session.save(path, generic=generic_class)
 
 
-def _plan(state: State, path: PathLike, placing: Placing) -> ImportPlan:
+def _plan(snapshot: Snapshot, path: PathLike, placing: Placing) -> ImportPlan:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file; got {quote(path)}.")
     file = Path(path).expanduser()
-    return plan_import(state, file.name, read_bytes(file), placing)
+    return plan_import(snapshot, file.name, read_bytes(file), placing)
 
 
 def _restore_if_interrupted(source: Any) -> None:

@@ -160,3 +160,24 @@ def test_skipping_ordinary_words_gives_the_ids_that_transformers_does():
     ids = Workbench(tok).add(words, special=False, skip_ordinary=True)
     assert ids == tok(" ".join(words), add_special_tokens=False).input_ids == [2902, 30522, 1996]
     assert tok.tokenize("another") == ["another"]
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [("t5", "Hello"), ("t5", "the"), ("mistral", "patient"), ("gpt2", " world")]
+)
+def test_a_word_is_skipped_however_it_is_stored(name, word):
+    tok = real.load(name)
+    own, size = tok(word, add_special_tokens=False).input_ids, len(tok)
+    assert Workbench(tok).add([word], special=False, skip_ordinary=True) == own
+    assert len(tok) == size
+
+
+def test_whisper_keeps_its_timestamps():
+    tok = real.load("whisper")
+    bench = Workbench(tok)
+    bench.add("<speaker>")
+    bench.set_role("speaker_token", "<speaker>")
+    for one in (tok, round_trip(bench), own_round_trip(tok)):
+        assert "<speaker>" in one.all_special_tokens
+        offsets = one.decode([50258, 50364, 2425, 50414], output_offsets=True)["offsets"]
+        assert offsets == [{"text": " Hello", "timestamp": (0.0, 1.0)}]

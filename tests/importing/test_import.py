@@ -47,7 +47,7 @@ def test_files_as_people_save_them(name, text, roles, newline, encoding):
 
 
 MARKERS = st.lists(
-    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r"), max_size=6).map(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=6).map(
         "<{}>".format
     ),
     min_size=1,
@@ -185,12 +185,26 @@ def test_the_preview_names_replaced_roles_and_flags_that_stay(bench, tmp_path):
 
 def test_the_csv_export_reads_back(tok, bench, tmp_path):
     bench.add(["=<a>", "'<b>"])
-    bench.add("-zq", special=False)
+    bench.add("-z\r\nq\r", special=False)
     bench.set_role("audio_token", "=<a>")
     VocabTable(tok, query="#1014-1016").to_csv(tmp_path / "a.csv")
     other = Workbench(example_tokenizer())
     other.import_tokens(tmp_path / "a.csv")
-    assert other.vocab("#1014-1016").equals(bench.vocab("#1014-1016"))
+    assert observed(other.tokenizer) == observed(tok)
+
+
+@pytest.mark.parametrize("name", ["mistral", "gpt2"])
+def test_a_whole_exported_vocabulary_adds_nothing_to_itself(name, tmp_path):
+    tok = real.load(name)
+    VocabTable(tok).to_csv(tmp_path / "a.csv")
+    plan = Workbench(tok).preview_import(tmp_path / "a.csv")
+    assert (plan.new, plan.ids) == ([], tok.get_vocab())
+
+
+def test_decomposed_accents_are_kept_and_reported():
+    listing = read_listing("a.txt", "<de\u0301but>".encode())
+    assert list(listing.tokens) == ["<de\u0301but>"]
+    assert "NFC" in listing.notes[0]
 
 
 def test_too_few_slots_import_nothing(tok, bench, tmp_path):

@@ -146,7 +146,6 @@ export interface IdsResult {
 
 export interface ImportPreview {
   lines: Array<string>;
-  has_ordinary: boolean;
 }
 
 export interface MergeStep {

@@ -9,6 +9,7 @@ export interface Action {
   error: Failure | null;
   /** Sends the refused request again with the option that its error named. */
   insist(): void;
+  clear(): void;
   /** Wraps an input handler: a refusal is about the text that was there before. */
   clearing<T>(onInput: (value: T) => void): (value: T) => void;
   run<M extends keyof Methods>(
@@ -52,13 +53,15 @@ export function useAction(): Action {
   };
 
   flight.run = run;
+  const clear = () => setState((old) => (old.error ? { ...old, error: null } : old));
 
   return {
     ...state,
     run,
+    clear,
     insist: () => flight.insist(),
     clearing: (onInput) => (value) => {
-      setState((old) => (old.error ? { ...old, error: null } : old));
+      clear();
       onInput(value);
     },
   };

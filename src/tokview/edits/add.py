@@ -10,9 +10,9 @@ from tokview.edits.validation import (
     check_flags,
     check_new_names,
     check_normalized_forms,
+    known_words,
     listed,
     needs_promotion,
-    ordinary_ids,
 )
 from tokview.errors import EditError
 from tokview.hf.snapshot import Snapshot
@@ -55,11 +55,10 @@ class Add(Edit):
             check_normalized_forms(state, new, promote=self.promote)
         return new
 
-    def without_ordinary(self, state: State) -> tuple["Add", dict[str, int]]:
+    def without_ordinary(self, snapshot: Snapshot) -> tuple["Add", dict[str, int]]:
         """And the ids of the tokens that were left out."""
-        check_new_names(state, self.tokens)
-        normalizing = self.flags.get("normalized", not self.flags.get("special", True))
-        skipped = ordinary_ids(state, self.tokens, normalizing=normalizing)
+        check_new_names(snapshot.state, self.tokens)
+        skipped = known_words(snapshot, self.tokens)
         return replace(self, tokens=tuple(t for t in self.tokens if t not in skipped)), skipped
 
     def describe(self, before: State, after: State) -> str:

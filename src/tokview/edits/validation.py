@@ -6,7 +6,9 @@ from itertools import filterfalse
 from typing import Any
 
 from tokview.errors import EditError, InputError
+from tokview.hf import calls
 from tokview.hf.pipeline import normalized
+from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import FLAGS, State
 from tokview.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
 from tokview.phrases import did_you_mean, quote, quoted
@@ -119,6 +121,21 @@ def ordinary_ids(state: State, texts: Sequence[str], *, normalizing: bool) -> di
     return found
 
 
+def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
+    """The texts that already encode to one ordinary token, alone or after a space, or are one."""
+    state = snapshot.state
+    texts = [text for text in texts if text not in state.added_ids]
+    found = state.base.ids_of(texts)
+    for space in (" ", "") if texts and not snapshot.read_only else ():
+        encoded = calls.encode_many(
+            snapshot, [space + text for text in texts], add_special_tokens=False
+        )
+        for text, ids in zip(texts, encoded, strict=True):
+            if len(ids) == 1 and ids[0] not in state.added and ids[0] != state.base.unknown_id:
+                found[text] = ids[0]
+    return found
+
+
 def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
     if len(ordinary) == 1:
         [(text, id_)] = ordinary.items()
@@ -137,4 +154,6 @@ def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
 def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
     """The extras with `texts` appended, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
-    return (*state.extras, *filterfalse(known.__contains__, texts))
+    # Whisper takes the id after the last special token for its first timestamp.
+    at = len(state.extras) - (state.extras[-1:] == ("<|notimestamps|>",))
+    return (*state.extras[:at], *filterfalse(known.__contains__, texts), *state.extras[at:])

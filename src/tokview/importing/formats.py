@@ -1,6 +1,7 @@
 """Tells which format a token file is in, and reads it."""
 
 import re
+import unicodedata
 from pathlib import PurePath
 
 from tokview.edits.token_lists import parse_tokens
@@ -10,7 +11,7 @@ from tokview.hf.state import Added
 from tokview.importing.json_lists import read_json_listing
 from tokview.importing.listing import Listing
 from tokview.importing.tables import ROLE_HEADS, find_header, read_table
-from tokview.phrases import quote
+from tokview.phrases import quote, quoted
 
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
 _MARKER = re.compile(r"[<\[].*[>\]]|>>.*<<", re.DOTALL)
@@ -24,16 +25,20 @@ def read_listing(name: str, data: bytes) -> Listing:
     if suffix == ".json" or _STARTS_AS_JSON.match(text):
         listing = read_json_listing(name, parse_json(name, text))
     else:
-        text = re.sub(r"\r+\n?", "\n", text)
         header = find_header(name, text)
         has_columns = header is not None and len(header.cells) > 1
         if suffix in (".csv", ".tsv") or has_columns:
             listing = read_table(name, text, header)
-            _refuse_what_is_no_token(listing, has_header=header is not None)
+            if not (header and header.is_our_export):
+                _refuse_what_is_no_token(listing, has_header=header is not None)
         else:
-            listing = _read_lines(name, text)
+            listing = _read_lines(name, re.sub(r"\r+\n?", "\n", text))
     if encoding == "cp1252":
         listing.notes.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
+    if split := [token for token in listing.tokens if not unicodedata.is_normalized("NFC", token)]:
+        listing.notes.append(
+            f"Kept as written, though typed text (Unicode NFC) will not match: {quoted(split)}."
+        )
     if not listing.tokens:
         raise InputError(f"{name} lists no tokens.")
     return listing

@@ -10,7 +10,7 @@ from tokview.edits.base import Batch, Edit
 from tokview.edits.claim import Claim, slots_for
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
-from tokview.edits.validation import check_bool, ordinary_ids
+from tokview.edits.validation import check_bool, known_words, ordinary_ids
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import Added, State
 from tokview.importing.formats import read_listing
@@ -89,10 +89,10 @@ class ImportPlan:
         return "\n  ".join([f"Import of {self._listing.name}", *self.lines()])
 
 
-def plan_import(state: State, name: str, data: bytes, placing: Placing) -> ImportPlan:
+def plan_import(snapshot: Snapshot, name: str, data: bytes, placing: Placing) -> ImportPlan:
     for option, value in placing._asdict().items():
         check_bool(option, value)
-    listing = read_listing(name, data)
+    state, listing = snapshot.state, read_listing(name, data)
     tokens = list(listing.tokens)
     check_limit("The number of tokens in one edit", len(tokens), MAX_TOKENS_PER_EDIT)
     if not placing.special:
@@ -102,8 +102,9 @@ def plan_import(state: State, name: str, data: bytes, placing: Placing) -> Impor
     ordinary |= ordinary_ids(state, tokens, normalizing=False)
     ids = {text: id_ for text in tokens if (id_ := state.id_of(text)) is not None}
     if placing.skip_ordinary:
-        skipped = ordinary.keys() - set(listing.roles.values())
-        ids |= {text: ordinary.pop(text) for text in skipped}
+        with_role = set(listing.roles.values())
+        skipped = known_words(snapshot, [text for text in tokens if text not in with_role])
+        ids |= skipped
         listing = replace(
             listing, tokens={t: v for t, v in listing.tokens.items() if t not in skipped}
         )
@@ -117,7 +118,7 @@ def plan_import(state: State, name: str, data: bytes, placing: Placing) -> Impor
     return ImportPlan(
         tokens,
         new,
-        [text for text in tokens if text in ordinary],
+        [text for text in tokens if text in ordinary and text in listing.tokens],
         listing.roles,
         [*listing.notes, *_notes(state, listing, ids)],
         ids,

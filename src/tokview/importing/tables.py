@@ -28,6 +28,10 @@ class Header(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def is_our_export(self) -> bool:
+        return self.cells[:5] == ["id", "token", "text", "kind", "roles"]
+
 
 def _rows(name: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
@@ -78,7 +82,6 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
         **{key: (key,) for key in ("id", *FLAGS)},
     }
     places = {key: _column(name, header, heads) for key, heads in columns.items()}
-    is_our_export = header.cells[:5] == ["id", "token", "text", "kind", "roles"]
     for line, cells in _rows(name, text, header.delimiter):
         repeats_header = header.line and [cell.lower() for cell in cells] == header.cells
         if line <= header.line or repeats_header:
@@ -90,7 +93,7 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
             )
         cells += [""] * len(header.cells)
         row = {key: cells[at] for key, at in places.items() if at is not None and cells[at]}
-        if is_our_export and "token" in row:
+        if header.is_our_export and "token" in row:
             row["token"] = row["token"].removeprefix("'")
             row["special"] = str(cells[header.cells.index("kind")] == "special")
         _add_row(listing, f"{name}, line {line}", row)
@@ -103,6 +106,7 @@ def _add_row(listing: Listing, where: str, row: dict[str, str]) -> None:
     flags = {flag: _TRUTH.get(row[flag].strip().lower()) for flag in FLAGS if flag in row}
     for flag in (flag for flag, value in flags.items() if value is None):
         raise InputError(f"{where}: {flag} must be true or false, not {quote(row[flag])}.")
+    flags.setdefault("normalized", flags.get("special") is False and not row["token"].isspace())
     token = Added(row["token"], **{flag: bool(value) for flag, value in flags.items()})
     listing.add(token)
     for role in _roles(row.get("role", "")):

@@ -14,7 +14,6 @@ from tokview.session.session import FROZEN_ROWS
 
 class ImportPreview(TypedDict):
     lines: list[str]
-    has_ordinary: bool
 
 
 class Destination(TypedDict):
@@ -50,7 +49,9 @@ def add(
         else bench.add(tokens, special=special, promote=promote, skip_ordinary=skip_ordinary)
     )
     added = [id_ for id_ in ids if id_ in peer.session.history.current.state.added]
-    return added[:1] + added[-1:]
+    if not added:
+        raise InputError("The vocabulary has all of these already.")
+    return [added[0], added[-1]]
 
 
 @writes
@@ -137,8 +138,8 @@ def import_preview(
     peer: Peer, name: str, claim: bool, special: bool, skip_ordinary: bool
 ) -> ImportPreview:
     placing = Placing(claim, special, skip_ordinary)
-    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), placing)
-    return {"lines": plan.rehearsed(peer.snapshot).lines(), "has_ordinary": bool(plan.ordinary)}
+    plan = plan_import(peer.snapshot, name, bytes(peer.upload), placing)
+    return {"lines": plan.rehearsed(peer.snapshot).lines()}
 
 
 @writes
@@ -153,7 +154,7 @@ def import_tokens(
 ) -> int:
     """The first token's id."""
     placing = Placing(claim, special, skip_ordinary)
-    plan = plan_import(peer.snapshot.state, name, bytes(peer.upload), placing)
+    plan = plan_import(peer.snapshot, name, bytes(peer.upload), placing)
     peer.session.apply(plan.edit(promote=promote, force=force))
     peer.upload.clear()
     return plan.ids[(plan.new or plan.tokens)[0]]

@@ -121,6 +121,6 @@ def left_behind(processor: Any, old: State, new: State) -> str | None:
     if not moved:
         return None
     return (
-        f"The processor keeps its own {joined(moved)}. Save it and load it again, and update the "
-        "ids in the model's config."
+        f"The processor keeps its own {joined(moved)}. Update that, its chat template and the "
+        "ids in the model's config yourself, or rename the old token instead."
     )

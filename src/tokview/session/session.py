@@ -28,8 +28,8 @@ FROZEN_ROWS = (
     "the embeddings and the output head in modules_to_save, or use trainable_token_indices."
 )
 PROCESSOR_CHANGED = (
-    "An edit also changed the processor, whose own files are not the tokenizer's. Write them "
-    "with processor.save_pretrained()."
+    "An edit also changed the processor, whose own files are not the tokenizer's. Until "
+    "processor.save_pretrained() writes them too, a processor loaded from here will not work."
 )
 
 

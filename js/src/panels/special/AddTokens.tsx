@@ -81,7 +81,6 @@ export function AddTokens(props: {
       </Refusal>
       {file && (
         <ImportFile
-          key={way}
           file={file}
           placing={placing}
           onClose={() => setFile(null)}

@@ -27,6 +27,7 @@ export function ImportFile(props: {
     version: file.lastModified + file.size,
   });
   const action = useAction();
+  useEffect(action.clear, [file, params.claim, params.special]);
 
   useEffect(() => {
     let wanted = true;
@@ -74,7 +75,7 @@ export function ImportFile(props: {
       <div role="status" class="wrap preview">
         {preview.data?.lines.map((line) => <div key={line}>{line}</div>) ?? (!error && "Reading…")}
       </div>
-      {(skipping || preview.data?.has_ordinary) && (
+      {finished && !finished.error && (
         <Check on={skipping} onChange={action.clearing(setSkipping)}>
           leave out ordinary tokens
         </Check>
