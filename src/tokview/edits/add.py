@@ -67,8 +67,7 @@ class Add(Edit):
 
     def to_code(self) -> str:
         flags = {name: on for name, on in self.flags.items() if (name, on) != ("special", True)}
-        promote = {"promote": True} if self.promote else {}
-        return self._call("add", compact(self.tokens), **flags, **promote)
+        return self._call("add", compact(self.tokens), **flags, promote=bool(self.promote))
 
 
 def kept_flags_note(state: State, texts: Iterable[str], flags: Mapping[str, bool]) -> str | None:

@@ -32,6 +32,8 @@ class Edit(ABC):
         return replace(self, force=True)
 
     def _call(self, method: str, *arguments: Any, **options: Any) -> str:
+        if not options.get("promote"):
+            options.pop("promote", None)
         takes_force = method in ("rename", "remove", "set_flags", "set_role", "configure")
         options |= {"force": True} if self.force and takes_force else {}
         written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]

@@ -52,7 +52,7 @@ class Rename(Edit):
 
     def to_code(self) -> str:
         token = self.token if isinstance(self.token, str) else int(self.token)
-        return self._call("rename", token, self.new, **({"promote": True} if self.promote else {}))
+        return self._call("rename", token, self.new, promote=bool(self.promote))
 
 
 def with_names(state: State, names: Mapping[int, str]) -> State:

@@ -47,5 +47,6 @@ class SetFlags(Edit):
         return f"Set {flags} on {quoted([text_of(before, token) for token in self.tokens])}"
 
     def to_code(self) -> str:
-        promote = {"promote": True} if self.promote else {}
-        return self._call("set_flags", compact(self.tokens), **self.flags, **promote)
+        return self._call(
+            "set_flags", compact(self.tokens), **self.flags, promote=bool(self.promote)
+        )

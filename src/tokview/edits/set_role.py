@@ -57,7 +57,7 @@ class SetRole(Edit):
         return f"Set {self.role} to {quote(after.roles[self.role])}"
 
     def to_code(self) -> str:
-        options: dict[str, Any] = {"promote": True} if self.promote else {}
+        options: dict[str, Any] = {"promote": bool(self.promote)}
         options |= {} if self.replaces is None else {"replaces": _plain(self.replaces)}
         return self._call("set_role", self.role, _plain(self.token), **options)
 

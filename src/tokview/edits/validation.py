@@ -110,17 +110,6 @@ def check_bool(name: str, value: object) -> None:
         raise InputError(f"{name} must be True or False, not {quote(value)}.")
 
 
-def ordinary_ids(state: State, texts: Sequence[str], *, normalizing: bool) -> dict[str, int]:
-    """Of the texts that are ordinary tokens, or that would take the place of one."""
-    texts = [text for text in texts if text not in state.added_ids]
-    found = state.base.ids_of(texts)
-    if normalizing:
-        forms = normalized(state.pipeline, texts)
-        ids = state.base.ids_of(forms)
-        found = {text: ids[f] for text, f in zip(texts, forms, strict=True) if f in ids} | found
-    return found
-
-
 def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
     """The texts that already encode to one ordinary token, alone or after a space, or are one."""
     state = snapshot.state

@@ -82,6 +82,11 @@ def named_templates(template: Any) -> dict[str, str]:
     return dict(template or {})
 
 
+def stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:
+    """The value of a `chat_template` attribute; the reverse of `named_templates`."""
+    return templates.get("default") if set(templates) <= {"default"} else dict(templates)
+
+
 def _registered_roles(tok: Any) -> dict[str, str]:
     if HAS_CUSTOM_ROLES:
         found = {r: v for r, v in vars(tok).get("_special_tokens_map", {}).items() if r != _EXTRAS}
@@ -153,8 +158,7 @@ def write_attributes(tok: Any, old: State, new: State) -> None:
             setattr(tok, name, stored)
             tok.init_kwargs[name] = stored
     if new.templates != old.templates:
-        lone = set(new.templates) <= {"default"}
-        tok.chat_template = new.templates.get("default") if lone else dict(new.templates)
+        tok.chat_template = stored_templates(new.templates)
         tok.init_kwargs["chat_template"] = None  # Saving fills it in; it shows that it was edited.
     for name, value in new.options.items():
         if value != old.options.get(name):

@@ -18,6 +18,10 @@ class Listing:
     #: Whatever was skipped or assumed, so that nothing is silent.
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def with_role(self) -> set[str]:
+        return set(self.roles.values())
+
     def add(self, token: Added, role: str | None = None) -> None:
         if not token.text:
             note = f"Left out: the empty string that {self.name} lists as {role or 'a token'}."

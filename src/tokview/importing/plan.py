@@ -10,7 +10,8 @@ from tokview.edits.base import Batch, Edit
 from tokview.edits.claim import Claim, slots_for
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
-from tokview.edits.validation import check_bool, known_words, ordinary_ids
+from tokview.edits.validation import check_bool, known_words
+from tokview.hf.pipeline import normalized
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import Added, State
 from tokview.importing.formats import read_listing
@@ -66,7 +67,7 @@ class ImportPlan:
         return self
 
     def lines(self) -> list[str]:
-        listed, with_role = self._listing.tokens, set(self.roles.values())
+        listed, with_role = self._listing.tokens, self._listing.with_role
         known = len(listed) - len({*self.new, *self.ordinary})
         plain = sum(not (listed[text].special or text in with_role) for text in self.new)
         skipped = [text for text in self.tokens if text not in listed]
@@ -79,9 +80,8 @@ class ImportPlan:
         lines += [f"{plain:,} plain, not special"] if plain else []
         lines += [f"{known:,} already added"] if known else []
         for texts, fate in ((self.ordinary, "to promote"), (skipped, "left out")):
-            lines += [f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}"] * bool(
-                texts
-            )
+            if texts:
+                lines.append(f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}")
         lines += [f"{count(len(roles), 'role')}: {joined(roles, most=8)}"] if roles else []
         return lines + self._replacements + self.notes
 
@@ -97,12 +97,9 @@ def plan_import(snapshot: Snapshot, name: str, data: bytes, placing: Placing) ->
     check_limit("The number of tokens in one edit", len(tokens), MAX_TOKENS_PER_EDIT)
     if not placing.special:
         listing = _as_plain(listing)
-    normalizing = [text for text, token in listing.tokens.items() if token.normalized]
-    ordinary = ordinary_ids(state, normalizing, normalizing=True)
-    ordinary |= ordinary_ids(state, tokens, normalizing=False)
     ids = {text: id_ for text in tokens if (id_ := state.id_of(text)) is not None}
     if placing.skip_ordinary:
-        with_role = set(listing.roles.values())
+        with_role = listing.with_role
         skipped = known_words(snapshot, [text for text in tokens if text not in with_role])
         ids |= skipped
         listing = replace(
@@ -118,7 +115,7 @@ def plan_import(snapshot: Snapshot, name: str, data: bytes, placing: Placing) ->
     return ImportPlan(
         tokens,
         new,
-        [text for text in tokens if text in ordinary and text in listing.tokens],
+        _ordinary(state, listing),
         listing.roles,
         [*listing.notes, *_notes(state, listing, ids)],
         ids,
@@ -132,13 +129,22 @@ def plan_import(snapshot: Snapshot, name: str, data: bytes, placing: Placing) ->
     )
 
 
+def _ordinary(state: State, listing: Listing) -> list[str]:
+    """The tokens that are ordinary ones, or that would take the place of one once normalized."""
+    texts = [text for text in listing.tokens if text not in state.added_ids]
+    normalizing = [text for text in texts if listing.tokens[text].normalized]
+    forms = dict(zip(normalizing, normalized(state.pipeline, normalizing), strict=True))
+    in_base = state.base.ids_of([*texts, *forms.values()])
+    return [text for text in texts if text in in_base or forms.get(text) in in_base]
+
+
 def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]:
     if moved := [text for text, id_ in listing.ids.items() if ids.get(text, id_) != id_]:
         yield (
             f"The ids in {listing.name} do not carry over for {count(len(moved), 'token')}: "
             f"{quote(moved[0])} is {listing.ids[moved[0]]} there and {ids[moved[0]]} here."
         )
-    with_role = set(listing.roles.values())
+    with_role = listing.with_role
     again = (
         t for t in listing.tokens.values() if t.text in state.added_ids and t.text not in with_role
     )
@@ -151,7 +157,7 @@ def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]
 
 def _as_plain(listing: Listing) -> Listing:
     """Except for the roles' tokens, which loading would make special again."""
-    with_role = set(listing.roles.values())
+    with_role = listing.with_role
     plain = {
         text: token._replace(special=False, normalized=not text.isspace())
         for text, token in listing.tokens.items()

@@ -78,10 +78,16 @@ def diff_summary(peer: Peer) -> DiffSummary:
 @reads
 def diff_page(peer: Peer, area: Area | None, start: int) -> DiffPage:
     found = _diff(peer)
-    # Hundreds of added tokens would otherwise bury a changed role or template.
-    long = {name for name, number in found.counts().items() if number > _LONG_AREA}
-    changes = found[area] if area else sorted(found, key=lambda change: change.area in long)
+    changes = peer.remember(
+        "diff rows", (found, area), lambda: found[area] if area else _short_areas_first(found)
+    )
     return {"total": len(changes), "rows": list(map(_row, changes[start : start + PAGE_ROWS]))}
+
+
+def _short_areas_first(found: Diff) -> list[Change]:
+    """Hundreds of added tokens would otherwise bury a changed role or template."""
+    long = {name for name, number in found.counts().items() if number > _LONG_AREA}
+    return sorted(found, key=lambda change: change.area in long)
 
 
 def _row(change: Change) -> DiffRow:

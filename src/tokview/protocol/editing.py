@@ -6,6 +6,7 @@ from typing import TypedDict
 from tokview.edits.token_lists import parse_tokens
 from tokview.errors import InputError
 from tokview.files import check_file_size
+from tokview.hf.attributes import stored_templates
 from tokview.importing.plan import Placing, plan_import
 from tokview.protocol.peer import Peer, reads, writes
 from tokview.saving.destination import present_tokenizer_files, resolve_folder
@@ -101,7 +102,7 @@ def set_template(peer: Peer, name: str, source: str) -> None:
     """An empty source removes that template."""
     templates = {**peer.snapshot.state.templates, name: source}
     kept = {key: text for key, text in templates.items() if text.strip()}
-    peer.bench.configure(chat_template=kept.get("default") if set(kept) <= {"default"} else kept)
+    peer.bench.configure(chat_template=stored_templates(kept))
 
 
 @writes

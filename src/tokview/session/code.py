@@ -9,7 +9,7 @@ from tokview.edits.base import Edit
 from tokview.edits.configure import Configure
 from tokview.edits.sync_model import SyncModel
 from tokview.errors import TokviewError
-from tokview.hf.attributes import EXTRAS_ATTRIBUTE
+from tokview.hf.attributes import EXTRAS_ATTRIBUTE, stored_templates
 from tokview.session.history import Step
 
 
@@ -52,8 +52,7 @@ def _outside(step: Step) -> Iterator[str]:
         if value != old.options.get(name) and name.isidentifier():
             yield f"tok.{name} = {value!r}"
     if new.templates != old.templates:
-        lone = set(new.templates) <= {"default"}
-        yield f"tok.chat_template = {new.templates.get('default') if lone else new.templates!r}"
+        yield f"tok.chat_template = {stored_templates(new.templates)!r}"
     changes = differences(step.before, step.after, probes=False)
     rest = [c for c in changes if c.area in ("removed", "renamed", "moved", "pipeline")]
     if old.layout != new.layout and (edit := _same_framing(step)):

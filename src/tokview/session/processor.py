@@ -1,6 +1,6 @@
 """A processor keeps its own copies of token names and of the chat template.
 
-An edit changes those too, is refused, or says that the processor has to be built again.
+An edit changes those too, is refused, or warns of what the user has to update.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from tokview.edits.base import Edit
 from tokview.edits.claim import Claim
 from tokview.edits.rename import with_renamed_templates
 from tokview.errors import EditError
-from tokview.hf.attributes import named_templates
+from tokview.hf.attributes import named_templates, stored_templates
 from tokview.hf.state import State, renames_between
 from tokview.phrases import joined, quote
 from tokview.saving.survival import check_not_spelled_out
@@ -105,7 +105,7 @@ def _followed(processor: Any, old: State, new: State, force: bool) -> dict[str, 
         with_ours = replace(old, templates=templates)
         wanted = dict(with_renamed_templates(with_ours, new, renames, force).templates)
     if wanted != templates:
-        after[_TEMPLATE] = wanted.get("default") if set(wanted) <= {"default"} else wanted
+        after[_TEMPLATE] = stored_templates(wanted)
     return after
 
 
@@ -115,8 +115,8 @@ def left_behind(processor: Any, old: State, new: State) -> str | None:
     moved = [
         role
         for role in {**old.roles, **new.roles}
-        if old.role_id(role) != new.role_id(role) and role in held
-        if held[role] != new.roles.get(role)
+        if role in held and held[role] != new.roles.get(role)
+        if old.role_id(role) != new.role_id(role)
     ]
     if not moved:
         return None

@@ -1,10 +1,12 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
+import { failure } from "../../protocol/client";
 import { useAction } from "../../protocol/useAction";
 import { Area } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 
 const MOST_NUMBERED_LINES = 2000;
+const OUTDATED = "The template has changed since you began, and this draft lacks that change.";
 
 export function TemplateEditor(props: {
   name: string;
@@ -42,8 +44,7 @@ export function TemplateEditor(props: {
         </button>
       </div>
       {isOutdated && (
-        <div role="alert" class="refusal">
-          <span>The template has changed since you began, and this draft lacks that change.</span>
+        <Refusal of={{ error: failure(OUTDATED) }}>
           <button
             type="button"
             onClick={() => {
@@ -53,7 +54,7 @@ export function TemplateEditor(props: {
           >
             Start again from it
           </button>
-        </div>
+        </Refusal>
       )}
       <div ref={box} class="editor" style={{ "--columns": `${longest + 4}ch` }}>
         <div aria-hidden="true" class="gutter">
