@@ -15,6 +15,7 @@ from tokview.errors import (
 from tokview.hf.example import example_tokenizer
 from tokview.playground.trace import Trace
 from tokview.saving.destination import recover
+from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.widgets.extension import load_ipython_extension, unload_ipython_extension
 from tokview.widgets.views import (
@@ -37,6 +38,7 @@ __all__ = [
     "LimitError",
     "Playground",
     "SaveError",
+    "SavePlan",
     "SaveReport",
     "SpecialTokenEditor",
     "StaleError",

@@ -18,6 +18,25 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_LFS_POINTER = b"version https://git-lfs."
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_LFS_POINTER)) == _LFS_POINTER
+
+
+def check_not_lfs_pointer(path: Path) -> None:
+    if is_lfs_pointer(path):
+        raise _lfs_error(path.name)
+
+
+def _lfs_error(name: str) -> InputError:
+    return InputError(
+        f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository."
+    )
 
 
 def check_file_size(name: str, size: int) -> None:
@@ -38,6 +57,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode_text(name: str, data: bytes) -> tuple[str, str]:
     """The text and its encoding: by byte-order mark, else UTF-8, else Windows-1252."""
+    if data.startswith(_LFS_POINTER):
+        raise _lfs_error(name)
     encoding = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
     encoding = encoding or _unmarked_encoding(data)
     try:
@@ -94,3 +115,12 @@ def json_error(name: str, error: json.JSONDecodeError) -> InputError:
 
 def read_json(path: Path) -> Any:
     return parse_json(path.name, decode_text(path.name, read_bytes(path))[0])
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or holds anything else."""
+    try:
+        value = read_json(path)
+    except InputError:
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -25,6 +25,7 @@ from tokview.edits.tidy import ClearTruncation, Tidy
 from tokview.edits.token_lists import as_tokens
 from tokview.errors import EditError, InputError, StaleError
 from tokview.files import read_bytes
+from tokview.hf.loading import LoadOptions
 from tokview.hf.opening import open_live, unwrap
 from tokview.hf.snapshot import Snapshot
 from tokview.importing.plan import ImportPlan, Placing, plan_import
@@ -39,6 +40,7 @@ from tokview.playground.text import encode_text
 from tokview.playground.trace import Trace
 from tokview.saving.commit import is_interrupted
 from tokview.saving.destination import recover
+from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.session.code import to_code
 from tokview.session.history import Step
@@ -59,22 +61,30 @@ class Workbench:
 
     `tokenizer` is a transformers tokenizer or processor, a `tokenizers.Tokenizer`, a hub name, a
     folder, or one of a tokenizer's JSON files. `model` attaches or replaces the model.
+    `revision`, `subfolder` and `token` go with a name, as in `from_pretrained`.
     """
 
     _session: Session
 
     def __new__(
-        cls, tokenizer: Any, model: Any = None, *, trust_remote_code: bool = False
+        cls,
+        tokenizer: Any,
+        model: Any = None,
+        *,
+        trust_remote_code: bool = False,
+        revision: str | None = None,
+        subfolder: str | None = None,
+        token: str | bool | None = None,
     ) -> "Workbench":
+        options = LoadOptions(trust_remote_code is True, revision, subfolder, token)
+        options.check_fits(tokenizer)
         with _OPENING:
             source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
             bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
             if bench is None:
-                _restore_if_interrupted(source)
+                _restore_if_interrupted(source, subfolder)
                 bench = super().__new__(cls)
-                bench._session = Session(
-                    open_live(source, trust_remote_code=trust_remote_code is True)
-                )
+                bench._session = Session(open_live(source, options))
                 if bench.tokenizer is not None:
                     _OPEN[id(bench.tokenizer)] = bench
         if source is not tokenizer:
@@ -190,6 +200,7 @@ class Workbench:
         special: bool = True,
         promote: bool = False,
         skip_ordinary: bool = False,
+        force: bool = False,
         **flags: bool,
     ) -> list[int]:
         """Appends tokens and returns their ids. A lone string may be a range: "<a{0..9}>".
@@ -198,7 +209,8 @@ class Workbench:
         """
         texts = as_tokens(tokens)
         with self._session.lock:
-            edit, skipped = Add(texts, {"special": special, **flags}, promote), dict[str, int]()
+            edit = Add(texts, {"special": special, **flags}, promote, force=force)
+            skipped: dict[str, int] = {}
             if skip_ordinary:
                 edit, skipped = edit.without_ordinary(self._session.look())
             state, done = self._session.apply(edit), self._session.history.done
@@ -210,10 +222,11 @@ class Workbench:
         ids = state.added_ids | skipped if skipped else state.added_ids
         return list(map(ids.__getitem__, texts))
 
-    def claim(self, tokens: str | Iterable[str]) -> list[int]:
+    def claim(self, tokens: str | Iterable[str], *, force: bool = False) -> list[int]:
         """Gives each token the lowest free reserved slot, and returns their ids."""
         texts = as_tokens(tokens)
-        return list(map(self._session.apply(Claim(texts)).added_ids.__getitem__, texts))
+        ids = self._session.apply(Claim(texts, force=force)).added_ids
+        return [ids[text] for text in texts]
 
     def rename(self, token: Token, new: str, *, promote: bool = False, force: bool = False) -> None:
         """Renames a token everywhere, chat templates included. It keeps its id."""
@@ -309,7 +322,7 @@ class Workbench:
 
     def check(self) -> list[Finding]:
         """What is likely to go wrong with this tokenizer, the worst first. Changes nothing."""
-        return run_checks(self._session.look(), self.model)
+        return run_checks(self._session.look(exact=True), self.model)
 
     def fix(self, finding: Finding, *, force: bool = False) -> None:
         """Applies a finding's fix as one edit."""
@@ -350,11 +363,16 @@ class Workbench:
 
     def changes(self) -> Diff:
         """What differs from the tokenizer as tokview first saw it."""
-        return differences(self._session.history.start.light(), self._session.look())
+        now = self._session.look(exact=True)
+        return differences(self._session.history.start.light(), now)
 
     def to_code(self) -> str:
         """Python that replays the history on a fresh tokenizer named `tok`."""
         return to_code(self.history)
+
+    def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
+        """Which files in `path` a save would replace, and which it would move aside."""
+        return self._session.preview_save(path, generic=generic_class)
 
     def save(self, path: PathLike, *, generic_class: bool = False) -> SaveReport:
         """Saves, reloads and compares; only then do the files move into `path`."""
@@ -368,9 +386,9 @@ def _plan(snapshot: Snapshot, path: PathLike, placing: Placing) -> ImportPlan:
     return plan_import(snapshot, file.name, read_bytes(file), placing)
 
 
-def _restore_if_interrupted(source: Any) -> None:
+def _restore_if_interrupted(source: Any, subfolder: str | None) -> None:
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = Path(source).expanduser() / (subfolder or "")
         folder = path.parent if path.suffix == ".json" else path
         if is_interrupted(folder) and recover(folder):
             warnings.warn(
@@ -380,7 +398,7 @@ def _restore_if_interrupted(source: Any) -> None:
 
 def diff(a: Any, b: Any) -> Diff:
     """What changes from tokenizer `a` to `b`. Falsy when they behave the same."""
-    return differences(Workbench(a)._session.look(), Workbench(b)._session.look())
+    return differences(*(Workbench(one)._session.look(exact=True) for one in (a, b)))
 
 
 def session_of(bench: Workbench) -> Session:

@@ -98,6 +98,6 @@ def _pipeline(state: State, other: State) -> dict[str, Any]:
     if state.pipeline and other.pipeline:
         parts |= {stage: describe_stage(state.pipeline, stage) for stage in TEXT_STAGES}
         if state.base.origin is not other.base.origin:
-            rules = state.base.derived("rules", lambda origin: origin.rules())
+            rules = state.base.origin.rules
             parts |= {f"model {name}": value for name, value in rules.items()}
     return parts

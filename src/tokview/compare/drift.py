@@ -5,8 +5,9 @@ from typing import NamedTuple
 from tokview.compare.probes import TEXTS
 from tokview.compare.stages import describe_stage
 from tokview.hf import calls
+from tokview.hf.origin import source_file
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.source import TOKENIZER_FILE, file_pipeline, source_file
+from tokview.hf.source import TOKENIZER_FILE, file_pipeline
 from tokview.phrases import quote
 
 

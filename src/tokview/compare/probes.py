@@ -51,7 +51,8 @@ def probe_changes(
 
 def _outcome(snapshot: Snapshot, inputs: tuple[str, ...], decode: bool) -> tuple[object, object]:
     try:
-        ids = calls.encode(snapshot, *inputs).ids
+        is_pair = len(inputs) == 2
+        ids = calls.encode(snapshot, *inputs).ids if is_pair else calls.split(snapshot, *inputs)
         return ids, calls.decode(snapshot, ids) if decode else None
     except TokviewError:
         return "an error", None

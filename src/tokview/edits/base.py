@@ -34,7 +34,7 @@ class Edit(ABC):
     def _call(self, method: str, *arguments: Any, **options: Any) -> str:
         if not options.get("promote"):
             options.pop("promote", None)
-        takes_force = method in ("rename", "remove", "set_flags", "set_role", "configure")
+        takes_force = method not in ("tidy", "clear_truncation", "sync_model")
         options |= {"force": True} if self.force and takes_force else {}
         written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]
         return f"bench.{method}({', '.join(written)})"

@@ -1,6 +1,8 @@
 """Roles, extras, settings and templates: where each version keeps them on the Python object."""
 
+import inspect
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from tokenizers import AddedToken
@@ -42,10 +44,11 @@ def copy_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
 def read_attributes(tok: Any) -> dict[str, Any]:
     """The State fields that come from the Python object."""
     registered = _registered_roles(tok)
+    own_options = _arguments_of(tok.__class__) - {*STANDARD_ROLES, *registered}
     plain = {
         name: str(value)
         for name, value in vars(tok).items()
-        if name.endswith("_token") and name[0] != "_" and isinstance(value, str | AddedToken)
+        if _names_a_token(name, value) and name not in own_options
     }
     loose = {role for role, text in plain.items() if registered.get(role) != text}
     if isinstance(saved := vars(tok).get("extra_special_tokens"), dict):
@@ -68,6 +71,16 @@ def read_attributes(tok: Any) -> dict[str, Any]:
             and name.removesuffix("_id") not in plain
         },
     }
+
+
+def _names_a_token(name: str, value: object) -> bool:
+    return name.endswith("_token") and name[0] != "_" and isinstance(value, str | AddedToken)
+
+
+@lru_cache(maxsize=16)
+def _arguments_of(cls: Any) -> frozenset[str]:
+    """One such as CodeLlama's `fill_token` is the class's own business, and not a lost role."""
+    return frozenset(inspect.signature(cls.__init__).parameters)
 
 
 def max_length_or_none(length: Any) -> int | None:
@@ -242,7 +255,8 @@ def _rename_elsewhere(tok: Any, renames: Mapping[str, str]) -> None:
     for key, value in tok.init_kwargs.items():
         if key.endswith(("_token", "_tokens")) or key == "response_template":
             tok.init_kwargs[key] = swapped(value)
-    for key in ("chat_control_tokens", "response_template"):
+    named = [name for name, value in vars(tok).items() if _names_a_token(name, value)]
+    for key in ("chat_control_tokens", "response_template", *named):
         if vars(tok).get(key):
             vars(tok)[key] = swapped(vars(tok)[key])
     if not V5 and rebuilds_from_sentencepiece(tok):

@@ -1,5 +1,6 @@
-"""Turns whatever the libraries raise into an error of ours."""
+"""Keeps what the libraries raise and log from reaching the user unexplained."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,3 +20,16 @@ def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
         if isinstance(error, TokviewError) or not is_failure(error):
             raise
         raise kind(f"{summary}: {str(error).strip() or type(error).__name__}") from error
+
+
+@contextmanager
+def library_silenced() -> Iterator[None]:
+    """Its warnings about our temporary folders are false, or name a path that is gone."""
+    logger = logging.getLogger("transformers")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        if level != logging.CRITICAL:  # Otherwise another thread is here too, and restores it.
+            logger.setLevel(level)

@@ -1,7 +1,8 @@
-"""Encoding and decoding, always through transformers itself and always on the twin."""
+"""Encoding and decoding, through transformers itself and without changing the user's object."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from tokview.errors import InputError
@@ -75,6 +76,43 @@ def encode_many(
     inputs = [list(texts)] if pairs is None else [list(texts), list(pairs)]
     with snapshot.twin(_ENCODE_FAILED) as twin:
         return list(twin(*inputs, add_special_tokens=add_special_tokens, verbose=False).input_ids)
+
+
+def split(snapshot: Snapshot, text: str) -> list[int]:
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return _ids(twin, text, True)
+
+
+def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
+    """Also from the classes whose call wants boxes or a table beside the text."""
+    try:
+        return list(tok(text, add_special_tokens=add_special_tokens, verbose=False)["input_ids"])
+    except (ValueError, TypeError, AssertionError):
+        if not {"boxes", "xpaths", "table"} & set(inspect.signature(tok.__call__).parameters):
+            raise
+    if tok.is_fast:
+        return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
+    return list(tok.convert_tokens_to_ids(tok.tokenize(text)))
+
+
+def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list[int]]:
+    """Encodes on the user's own object, as far as that can be done without changing it.
+
+    A call of a Rust-backed one rewrites its backend's truncation, even under another thread. So
+    its backend is asked directly, and the code of its class runs on a twin.
+    """
+    state = snapshot.state
+    if state.pipeline is None:
+        return partial(_ids, tok)
+    is_cut = state.truncation or state.padding
+    twin = snapshot.new_twin() if is_cut or not snapshot.is_generic else None
+
+    def encode(text: str, add_special_tokens: bool) -> list[int]:
+        if twin is not None and (is_cut or add_special_tokens):
+            return _ids(twin, text, add_special_tokens)
+        return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
+
+    return encode
 
 
 def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:

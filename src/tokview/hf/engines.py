@@ -1,7 +1,7 @@
 """The two things that can sit inside a tokenizer object: a Rust backend, or Python tables."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from tokenizers import AddedToken
 
 from tokview.errors import EditError
+from tokview.hf.patches import Patches
 from tokview.hf.pipeline import Pipeline
 from tokview.hf.post_processor import Layout, Slot
 from tokview.hf.state import FLAGS, Added, State, many_added
@@ -71,13 +72,12 @@ def _spelling(pipeline: Pipeline, continuation: str | None, word_end: str | None
     )
 
 
-def build_backend(state: State, custom_stages: Mapping[str, Any]) -> Any:
+def build_backend(state: State, patches: Patches) -> Any:
     """A new backend in `state`. Rebuilding is the only way to rename, remove or unflag."""
     assert state.pipeline is not None
     assert isinstance(state.base, RustVocabulary)
     backend = state.pipeline.around(state.base.model)
-    for name, stage in custom_stages.items():
-        setattr(backend, name, stage)
+    patches.copy_to(backend)
     _add_in_id_order(backend, state)
     backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
     set_truncation_and_padding(backend, state)
@@ -151,14 +151,21 @@ def python_layout(tok: Any) -> Layout:
         return Layout()
 
 
-def write_python_added(tok: Any, added: Mapping[int, Added]) -> None:
-    tok._added_tokens_decoder = {id_: library_token(token) for id_, token in added.items()}
-    tok._added_tokens_encoder = {token.text: id_ for id_, token in added.items()}
-    rebuild_python_tables(tok)
-
-
-def rebuild_python_tables(tok: Any) -> None:
-    """The trie can only grow, so a rename or a removal needs a new one."""
-    tok.tokens_trie = type(tok.tokens_trie)()
-    tok._update_trie()
+def write_python_added(tok: Any, old: State, new: State) -> None:
+    tok._added_tokens_decoder = {id_: library_token(token) for id_, token in new.added.items()}
+    tok._added_tokens_encoder = dict(new.added_ids)
+    replace_trie(tok, {*(trie_words(tok) - old.added_ids.keys()), *new.added_ids})
     tok.total_vocab_size = len(tok.get_vocab())
+
+
+def trie_words(tok: Any) -> frozenset[str]:
+    """All that is matched whole. Beside the added tokens, ESM keeps its alphabet there."""
+    return frozenset(tok.tokens_trie._tokens)
+
+
+def replace_trie(tok: Any, words: Iterable[str]) -> None:
+    """A trie can only grow, so a rename, a removal or a twin needs a new one."""
+    trie = type(tok.tokens_trie)()
+    for word in words:
+        trie.add(word)
+    tok.tokens_trie = trie

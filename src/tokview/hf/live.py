@@ -1,10 +1,13 @@
 """Reads and writes the user's own tokenizer object."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tokview.hf import engines
 from tokview.hf.attributes import MUTABLE, copy_attributes, read_attributes, write_attributes
+from tokview.hf.origin import likely_places
+from tokview.hf.patches import Patches
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
 from tokview.hf.vocabulary import BaseVocabulary, RustVocabulary
@@ -21,9 +24,18 @@ class Live:
         #: The user's own object.
         self.subject = subject
         self._fixed = fixed
+        #: The transformers tokenizer: that object, or our wrapper around a bare backend.
+        self.tok = subject
+        #: The folder that it was loaded from, when tokview did the loading.
+        self.folder: Path | None = None
 
-    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
-        """The tokenizer now. Parts that did not change are shared with `last`."""
+    def read(
+        self, last: Snapshot | None = None, *, glance: bool = False, exact: bool = False
+    ) -> Snapshot:
+        """The tokenizer now. Parts that did not change are shared with `last`.
+
+        The model's own vocabulary is only sampled, unless `exact` is set.
+        """
         assert self._fixed is not None
         return self._fixed
 
@@ -37,26 +49,25 @@ class Live:
 
 
 class _Editable(Live):
-    def __init__(self, tok: Any) -> None:
-        super().__init__(tok)
-        self.tok = tok
-
     def _snapshot(self, last: Snapshot | None, **fields: Any) -> Snapshot:
         if last and fields["added"] == last.state.added:
             fields["added"] = last.state.added
         attributes = copy_attributes(vars(self.tok))
-        attributes.pop("_tokenizer", None)
+        if "pipeline" in fields:
+            del attributes["_tokenizer"]
+        places = last.places if last else likely_places(attributes, self.folder)
         return Snapshot(
             State(**fields, **read_attributes(self.tok)),
             origin=str(attributes.get("name_or_path") or ""),
             tokenizer_class=type(self.tok),
             attributes=attributes,
+            places=places,
         )
 
     def _restore_attributes(self, target: Snapshot, leaving: Snapshot | None) -> None:
         own, wanted = vars(self.tok), copy_attributes(target.attributes)
         had = leaving.attributes if leaving else dict(own)
-        for key in {*wanted, *had} - {"_tokenizer"}:
+        for key in {*wanted, *had} - ({"_tokenizer"} if target.state.pipeline else set()):
             if key not in wanted:
                 own.pop(key, None)
             elif key in MUTABLE or had.get(key, _MISSING) is not wanted[key]:
@@ -68,9 +79,15 @@ class RustLive(_Editable):
         super().__init__(tok)
         self._backend: Any = tok._tokenizer
 
-    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
+    def read(
+        self, last: Snapshot | None = None, *, glance: bool = False, exact: bool = False
+    ) -> Snapshot:
         backend, known = self.tok._tokenizer, last.state if last else None
         replaced, self._backend = backend is not self._backend, backend
+        if known and exact and isinstance(known.base, RustVocabulary):
+            replaced = not known.base.equals(backend.model)
+            if replaced:
+                known.base.stop_following()  # So that undo brings the old model back.
         if known and glance and not replaced and _looks_unchanged(backend, known):
             return self._read(last, known.base, known.added)
         added = engines.read_added(backend.get_added_tokens_decoder())
@@ -84,15 +101,13 @@ class RustLive(_Editable):
             base = RustVocabulary(backend.model)
         fields = engines.read_backend(backend, base)
         snapshot = self._snapshot(last, added=added, **fields)
-        snapshot.custom_stages = {
-            name: getattr(backend, name) for name in fields["pipeline"].custom
-        }
+        snapshot.patches = Patches.of(backend, fields["pipeline"].custom)
         return snapshot
 
     def write(self, current: Snapshot, new: State) -> Snapshot:
         old = current.state
         if (new.base, new.added, new.pipeline) != (old.base, old.added, old.pipeline):
-            self._install(engines.build_backend(new, current.custom_stages))
+            self._install(engines.build_backend(new, current.patches))
         else:
             engines.set_truncation_and_padding(self._backend, new)
             self._backend.encode_special_tokens = bool(new.settings["split_special_tokens"])
@@ -102,7 +117,7 @@ class RustLive(_Editable):
         return self._read(current, new.base, new.added)
 
     def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
-        self._install(engines.build_backend(target.state, target.custom_stages))
+        self._install(engines.build_backend(target.state, target.patches))
         self._restore_attributes(target, leaving)
 
     def _install(self, backend: Any) -> None:
@@ -132,7 +147,9 @@ class RawLive(RustLive):
 
 
 class PythonLive(_Editable):
-    def read(self, last: Snapshot | None = None, *, glance: bool = False) -> Snapshot:
+    def read(
+        self, last: Snapshot | None = None, *, glance: bool = False, exact: bool = False
+    ) -> Snapshot:
         tok = self.tok
         unchanged = last and last.state.options.get("vocab_size") == tok.vocab_size
         snapshot = self._snapshot(
@@ -144,14 +161,15 @@ class PythonLive(_Editable):
         )
         options = {**snapshot.state.options, "vocab_size": tok.vocab_size}
         snapshot.state = replace(snapshot.state, options=options)
+        snapshot.trie_words = engines.trie_words(tok)
         return snapshot
 
     def write(self, current: Snapshot, new: State) -> Snapshot:
         if new.added != current.state.added:
-            engines.write_python_added(self.tok, new.added)
+            engines.write_python_added(self.tok, current.state, new)
         write_attributes(self.tok, current.state, new)
         return self.read(current)
 
     def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
         self._restore_attributes(target, leaving)
-        engines.rebuild_python_tables(self.tok)
+        engines.replace_trie(self.tok, target.trie_words or ())

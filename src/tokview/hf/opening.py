@@ -8,23 +8,20 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tokview.errors import InputError
-from tokview.files import decode_text, json_error, read_json
+from tokview.files import check_not_lfs_pointer, decode_text, json_error, read_json
 from tokview.hf.boundary import failing_as
-from tokview.hf.config_file import config_snapshot, config_tokens, is_config
+from tokview.hf.config_file import config_snapshot, is_config
 from tokview.hf.live import Live, PythonLive, RawLive, RustLive
+from tokview.hf.loading import LoadOptions, fetch_folder, load
 from tokview.hf.mistral import is_mistral_common, mistral_snapshot
 from tokview.hf.pipeline import Pipeline
-from tokview.hf.post_processor import layout_of
 from tokview.hf.source import (
     CONFIG_FILE,
+    SET_ASIDE_SUFFIX,
     SPECIAL_TOKENS_FILE,
-    TEMPLATE_FILE,
     TOKENIZER_FILE,
-    file_pipeline,
-    template_files,
+    template_paths,
 )
-from tokview.hf.state import STANDARD_ROLES
-from tokview.hf.versions import READS_TEMPLATE_FILES, V5
 from tokview.limits import MAX_TOKEN_ID, check_limit
 from tokview.phrases import quote
 
@@ -43,9 +40,9 @@ def unwrap(source: Any) -> Any:
     return inner if is_transformers_tokenizer(inner) or isinstance(inner, Tokenizer) else source
 
 
-def open_live(source: Any, *, trust_remote_code: bool = False) -> Live:
+def open_live(source: Any, options: LoadOptions | None = None) -> Live:
     if isinstance(source, str | os.PathLike):
-        return _open_path(os.fspath(source), trust_remote_code)
+        return _open_path(os.fspath(source), options or LoadOptions())
     if is_mistral_common(source):
         return Live(source, mistral_snapshot(source))
     if is_transformers_tokenizer(source):
@@ -72,18 +69,48 @@ def wrap(backend: Any) -> Any:
     return wrapper
 
 
-def _open_path(name: str, trust_remote_code: bool) -> Live:
-    path = Path(name).expanduser()
-    if path.is_file():
-        return _open_file(path)
-    if name and path.is_dir():
-        if lone := _lone_config(path):
-            return _open_file(lone)
-        name = str(path.absolute())
-    elif not name or name.endswith(".json") or name.startswith(("/", ".", "~")):
+def _open_path(name: str, options: LoadOptions) -> Live:
+    root = Path(name).expanduser()
+    path = root / (options.subfolder or "")
+    is_local = root.exists() or name.endswith(".json") or name.startswith(("/", ".", "~"))
+    if not name or (is_local and not path.exists()):
         raise InputError(f"There is no file or folder at {quote(str(path.absolute()))}.")
+    if is_local and options.revision is not None:
+        raise InputError(f"revision= is for a hub name, and {quote(name)} is on this machine.")
+    if file := (path if path.is_file() else _lone_config(path) if is_local else None):
+        return _open_file(file)
+    name = str(path.absolute()) if is_local else name
     with failing_as(InputError, f"Could not load a tokenizer from {quote(name)}"):
-        return open_live(_load(name, trust_remote_code))
+        if is_local:
+            options = LoadOptions(options.trust_remote_code)
+        return _open_folder(name, Path(name) if is_local else fetch_folder(name, options), options)
+
+
+def _open_folder(name: str, folder: Path | None, options: LoadOptions, loader: Any = None) -> Live:
+    if folder:
+        _check_for_pointers(folder, every_file=not (folder / TOKENIZER_FILE).is_file())
+    try:
+        live = open_live(load(name, folder, options, loader))
+    except Exception:
+        if folder:  # The library's own error would name neither the file nor the line.
+            _check_for_pointers(folder, every_file=True)
+            if (folder / TOKENIZER_FILE).is_file():
+                _parse(folder / TOKENIZER_FILE)
+        raise
+    live.folder = folder
+    return live
+
+
+def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
+    """A pointer in place of a vocab.txt or a template would load without any error."""
+    paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
+    for path in [*paths, *(_vocabulary_files(folder) if every_file else ())]:
+        check_not_lfs_pointer(path)
+
+
+def _vocabulary_files(folder: Path) -> list[Path]:
+    found = (path for pattern in _VOCABULARY_FILES for path in folder.glob(pattern))
+    return [path for path in found if path.suffix != SET_ASIDE_SUFFIX]
 
 
 def _lone_config(folder: Path) -> Path | None:
@@ -93,22 +120,29 @@ def _lone_config(folder: Path) -> Path | None:
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE):
         if (folder / name).is_file():
             config = read_json(folder / name)
-            if any(any(folder.glob(pattern)) for pattern in _VOCABULARY_FILES):
+            if _vocabulary_files(folder):
                 return None
             named = config.get("tokenizer_class") if isinstance(config, dict) else None
             files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
-            return None if files == {} else folder / name  # ByT5 needs no vocabulary file.
-    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARY_FILES):
+            if files == {} or any((folder / file).is_file() for file in _own_files(files)):
+                return None  # ByT5 needs no vocabulary file, and a few have unusual names.
+            return folder / name
+    if not _vocabulary_files(folder):
         raise InputError(f"{folder.absolute()} holds no tokenizer files.")
     return None
 
 
+def _own_files(names: dict[str, str] | None) -> set[str]:
+    return set((names or {}).values()) - {CONFIG_FILE}
+
+
 def _open_file(path: Path) -> Live:
     path = path.absolute()
+    check_not_lfs_pointer(path)
     with failing_as(InputError, f"Could not load {path}"):
         value = read_json(path) if "config" in path.name or "_map" in path.name else _parse(path)
         if isinstance(value, dict) and isinstance(value.get("model"), dict):
-            return RustLive(_load_tokenizer_file(path, value))
+            return _open_tokenizer_file(path, value)
         if is_config(value):
             return Live(None, config_snapshot(path, value))
     raise InputError(
@@ -126,7 +160,7 @@ def _parse(path: Path) -> Any:
         raise json_error(path.name, error) from None
 
 
-def _load_tokenizer_file(path: Path, content: dict[str, Any]) -> Any:
+def _open_tokenizer_file(path: Path, content: dict[str, Any]) -> Live:
     from transformers import PreTrainedTokenizerFast
 
     vocab = content["model"].get("vocab")
@@ -134,60 +168,7 @@ def _load_tokenizer_file(path: Path, content: dict[str, Any]) -> Any:
         check_limit("The largest token id", max(vocab.values(), default=0), MAX_TOKEN_ID)
     if path.name == TOKENIZER_FILE and (path.parent / CONFIG_FILE).is_file():
         # With the roles beside it, or saving in place would wipe them.
-        return _load(str(path.parent), False, PreTrainedTokenizerFast)
+        return _open_folder(str(path.parent), path.parent, LoadOptions(), PreTrainedTokenizerFast)
     tok = wrap(Tokenizer.from_str(json.dumps(content)))
     tok.name_or_path = str(path)
-    return tok
-
-
-def _load(name: str, trust_remote_code: bool, loader: Any = None) -> Any:
-    from transformers import AutoTokenizer, PreTrainedTokenizerFast
-    from transformers.models.auto.tokenization_auto import (
-        get_tokenizer_config,
-        tokenizer_class_from_name,
-    )
-
-    options = {}
-    if not V5 and "backend" in (config := get_tokenizer_config(name)):
-        options = _v5_config_for_v4(name, config)
-        known = tokenizer_class_from_name(config.get("tokenizer_class", ""))
-        if not known and "auto_map" not in config:
-            loader = PreTrainedTokenizerFast
-    if not READS_TEMPLATE_FILES and (templates := template_files(Path(name) / TEMPLATE_FILE)):
-        options["chat_template"] = templates["default"] if len(templates) == 1 else templates
-    try:
-        tok = (loader or AutoTokenizer).from_pretrained(
-            name, trust_remote_code=trust_remote_code, **options
-        )
-    except Exception:
-        if (file := Path(name) / TOKENIZER_FILE).is_file():
-            _parse(file)  # Names the line, if broken JSON is the cause.
-        raise
-    if tok is False and loader is None:  # v4's class failed, as it does on an empty unk_token.
-        return _load(name, trust_remote_code, PreTrainedTokenizerFast)
-    return tok
-
-
-def _v5_config_for_v4(name: str, config: dict[str, Any]) -> dict[str, Any]:
-    """Overrides for the keys that transformers 5 writes and 4 misreads."""
-    from transformers.utils import cached_file
-
-    tokens = config_tokens(CONFIG_FILE, config)
-    roles = {role: token.text for role, token in tokens.roles.items() if role not in STANDARD_ROLES}
-    options: dict[str, Any] = {
-        "extra_special_tokens": roles,
-        "additional_special_tokens": [token.text for token in tokens.extras],
-    }
-    folder = Path(name)
-    if not folder.is_dir():
-        folder = Path(cached_file(name, CONFIG_FILE)).parent
-        cached_file(name, TOKENIZER_FILE, _raise_exceptions_for_missing_entries=False)
-    rebuilds = config.get("tokenizer_class", "").startswith(("Llama", "Gemma", "T5"))
-    if rebuilds and (folder / TOKENIZER_FILE).is_file():
-        layout = layout_of(file_pipeline(folder / TOKENIZER_FILE).post_processor)
-        options["add_prefix_space"] = None
-        options["add_bos_token"], options["add_eos_token"] = (
-            bool(layout.prefix),
-            bool(layout.suffix),
-        )
-    return options
+    return RustLive(tok)

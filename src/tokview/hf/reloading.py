@@ -1,11 +1,17 @@
 """Loads a saved folder the ways that its users will."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer
 
-from tokview.hf.live import RawLive
+from tokview.hf.boundary import library_silenced
+from tokview.hf.engines import build_backend
+from tokview.hf.live import RawLive, RustLive
 from tokview.hf.opening import open_live, wrap
+from tokview.hf.patches import Patches
 from tokview.hf.snapshot import Snapshot
 
 
@@ -20,15 +26,37 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
 
     loader = like.tokenizer_class if has_foreign_class(like) and not generic else AutoTokenizer
     options = {"use_fast": False} if loader is AutoTokenizer and not like.state.pipeline else {}
-    tok = loader.from_pretrained(  # type: ignore[union-attr]
-        str(folder), trust_remote_code=False, local_files_only=True, **options
-    )
+    with library_silenced():
+        tok = loader.from_pretrained(  # type: ignore[union-attr]
+            str(folder), trust_remote_code=False, local_files_only=True, **options
+        )
     return open_live(tok).read()
 
 
 def reload_file(path: Path, like: Snapshot) -> Snapshot:
     backend = Tokenizer.from_file(str(path))
+    backend.encode_special_tokens = bool(like.state.settings["split_special_tokens"])
+    return _bare(backend)
+
+
+def without_class(snapshot: Snapshot) -> Snapshot:
+    """The backend alone, which is all that a tokenizer.json can be expected to equal."""
+    bare = _bare(build_backend(snapshot.state, Patches()))
+    bare.state = replace(bare.state, base=snapshot.state.base)
+    return bare
+
+
+def after_a_call(snapshot: Snapshot) -> Snapshot:
+    if snapshot.state.pipeline is None:
+        return snapshot
+    twin = snapshot.new_twin()
+    with suppress(Exception), library_silenced():  # Some take only words with their boxes.
+        twin("a")
+    used = RustLive(twin).read(snapshot)
+    return replace(snapshot.light(), state=replace(snapshot.state, pipeline=used.state.pipeline))
+
+
+def _bare(backend: Any) -> Snapshot:
     backend.no_truncation()
     backend.no_padding()
-    backend.encode_special_tokens = bool(like.state.settings["split_special_tokens"])
     return RawLive(backend, wrap(backend)).read()

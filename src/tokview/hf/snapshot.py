@@ -1,16 +1,21 @@
 """A tokenizer at one moment, with a private twin to try things on."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tokview.errors import InputError
 from tokview.hf.attributes import copy_attributes, is_taken_name
 from tokview.hf.boundary import failing_as
-from tokview.hf.engines import build_backend, rebuild_python_tables
+from tokview.hf.engines import build_backend, replace_trie
+from tokview.hf.patches import Patches
+from tokview.hf.pipeline import Pipeline
 from tokview.hf.state import State
+from tokview.hf.vocabulary import RustVocabulary
 
 T = TypeVar("T")
 _GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
@@ -26,7 +31,11 @@ class Snapshot:
     #: None when there is only a config file, and so nothing that can encode.
     tokenizer_class: type | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    custom_stages: Mapping[str, Any] = field(default_factory=dict)
+    patches: Patches = field(default_factory=Patches)
+    #: Only a pure-Python tokenizer has them.
+    trie_words: frozenset[str] | None = None
+    #: Where its files may be, as absolute paths from the time that tokview first saw it.
+    places: tuple[Path, ...] = ()
     #: Why it cannot be edited or saved.
     read_only: str | None = None
     _derived: dict[object, Any] = field(default_factory=dict)
@@ -40,6 +49,12 @@ class Snapshot:
     def is_generic(self) -> bool:
         """Whether the class loads tokenizer.json as it stands, without rebuilding any of it."""
         return self.class_name in _GENERIC_CLASSES
+
+    @property
+    def class_files(self) -> list[str]:
+        """What a model-specific class reads beside tokenizer.json and the configs."""
+        names = {} if self.is_generic else getattr(self.tokenizer_class, "vocab_files_names", {})
+        return [name for name in names.values() if not re.fullmatch(r"tokenizer.*\.json", name)]
 
     def derived(self, key: object, compute: Callable[[], T]) -> T:
         with self._lock:
@@ -56,9 +71,9 @@ class Snapshot:
         """An object of the user's class that shares only the vocabulary with theirs."""
         twin = self._bare_twin()
         if self.state.pipeline:
-            twin._tokenizer = build_backend(self.state, self.custom_stages)
-        elif "tokens_trie" in self.attributes:
-            rebuild_python_tables(twin)
+            twin._tokenizer = build_backend(self.state, self.patches)
+        elif self.trie_words is not None:
+            replace_trie(twin, self.trie_words)
         return twin
 
     def _bare_twin(self) -> Any:
@@ -75,7 +90,19 @@ class Snapshot:
     def twin(self, failure: str) -> Iterator[Any]:
         """The shared twin, one caller at a time: each call rewrites its truncation."""
         with self._lock, failing_as(InputError, failure):
-            yield self.derived("twin", self.new_twin)
+            twin = self.derived("twin", self.new_twin)
+            if isinstance(base := self.state.base, RustVocabulary):
+                twin._tokenizer.model = base.model  # It may have been replaced, and not noticed.
+            try:
+                yield twin
+            finally:
+                if self._is_reworked(twin):
+                    del self._derived["twin"]
+
+    def _is_reworked(self, twin: Any) -> bool:
+        """Some classes swap stages in a call, which would make one preview change the next."""
+        pipeline = self.state.pipeline
+        return bool(pipeline) and not self.is_generic and Pipeline.of(twin._tokenizer) != pipeline
 
     def is_taken_name(self, role: str) -> bool:
         return is_taken_name(self._bare_twin(), role)

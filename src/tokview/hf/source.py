@@ -1,4 +1,4 @@
-"""The files that a tokenizer was loaded from. Nothing here touches the network."""
+"""The standard files of a tokenizer's folder."""
 
 import json
 import re
@@ -6,10 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub import constants
 
 from tokview.hf.pipeline import STAGES, Pipeline
-from tokview.hf.snapshot import Snapshot
 
 TOKENIZER_FILE = "tokenizer.json"
 CONFIG_FILE = "tokenizer_config.json"
@@ -17,39 +16,29 @@ SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
 TEMPLATE_FILE = "chat_template.jinja"
 TEMPLATE_FOLDER = "additional_chat_templates"
+SET_ASIDE_SUFFIX = ".bak"
+_PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 
 
-def source_file(snapshot: Snapshot, name: str) -> Path | None:
-    origin = snapshot.origin
-    # The paths that transformers kept know about subfolders and revisions; the name does not.
-    kept = [snapshot.attributes.get("vocab_file")]
-    kept += [v for k, v in snapshot.attributes.get("init_kwargs", {}).items() if "_file" in k]
-    folders = [Path(path).parent for path in kept if isinstance(path, str)]
-    if origin:
-        folders.append(Path(origin))
-        if Path(origin).is_file() and name == TOKENIZER_FILE and snapshot.state.pipeline:
-            return Path(origin)
-    for folder in folders:
-        if (folder / name).is_file():
-            return folder / name
-    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", origin) or Path(origin).exists():
-        return None
-    try:
-        cached = try_to_load_from_cache(origin, name)
-    except ValueError:
-        return None
-    return Path(cached) if isinstance(cached, str) else None
+def template_path(name: str) -> str:
+    return TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja"
 
 
-def template_files(default: Path | None) -> dict[str, str]:
-    """The templates in a chat_template.jinja and in the folder beside it, by name."""
-    if default is None or not default.is_file():
-        return {}
-    named = {path.stem: path for path in sorted((default.parent / TEMPLATE_FOLDER).glob("*.jinja"))}
-    return {
-        n: path.read_text(encoding="utf-8") for n, path in {"default": default, **named}.items()
-    }
+def template_paths(folder: Path) -> dict[str, Path]:
+    named = sorted((folder / TEMPLATE_FOLDER).glob("*.jinja"))
+    paths = {"default": folder / TEMPLATE_FILE} | {path.stem: path for path in named}
+    return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def template_files(folder: Path) -> dict[str, str]:
+    """The templates in a folder's .jinja files, by name."""
+    paths = template_paths(folder).items()
+    return {name: path.read_text(encoding="utf-8") for name, path in paths}
+
+
+def has_processor(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _PROCESSOR_FILES)
 
 
 def is_hub_cache(folder: Path) -> bool:

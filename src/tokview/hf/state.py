@@ -106,6 +106,10 @@ class State:
         return found
 
     @property
+    def custom_roles(self) -> dict[str, str]:
+        return {role: text for role, text in self.roles.items() if role not in STANDARD_ROLES}
+
+    @property
     def adds_bos(self) -> bool:
         return self.role_id("bos_token") in self.layout.prefix
 

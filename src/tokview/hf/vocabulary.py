@@ -5,7 +5,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 from tokenizers import Tokenizer
 
@@ -93,6 +94,7 @@ class BaseVocabulary:
     def merges(self) -> list[tuple[str, str]] | None:
         return None
 
+    @cached_property
     def rules(self) -> dict[str, Any]:
         """What decides splitting besides the tokens, in a form that compares across versions."""
         return {}
@@ -114,12 +116,13 @@ class RustVocabulary(BaseVocabulary):
 
     def __init__(self, model: Any, renamed_from: BaseVocabulary | None = None) -> None:
         self.follow(model)
+        self._first_model = model
         self.kind = type(model).__name__
         self.span = self.size = Tokenizer(model).get_vocab_size(False)
         self._derived = {}
         self._renamed_from = renamed_from
         self._fingerprint = fingerprint(model)
-        if None in self._fingerprint[-1] or self._token(self.size) is not None:
+        if None in self._fingerprint.tokens or self._token(self.size) is not None:
             self.exact_span()
         check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
 
@@ -131,6 +134,15 @@ class RustVocabulary(BaseVocabulary):
     def resembles(self, model: Any) -> bool:
         """The library has no cheap way to tell whether two models are one, so this samples."""
         return fingerprint(model) == self._fingerprint
+
+    def equals(self, model: Any) -> bool:
+        """Exact, and so in proportion to the vocabulary."""
+        other = RustVocabulary(model)
+        first_tokens = map(self._first_model.id_to_token, range(self.exact_span()))
+        return self.rules == other.rules and list(first_tokens) == list(other.tokens())
+
+    def stop_following(self) -> None:
+        self.follow(self._first_model)
 
     def ids(self) -> Mapping[str, int]:
         ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
@@ -154,21 +166,22 @@ class RustVocabulary(BaseVocabulary):
     def merges(self) -> list[tuple[str, str]] | None:
         return _merges(self._json()) if self.kind == "BPE" else None
 
+    @cached_property
     def rules(self) -> dict[str, Any]:
         self.exact_span()
         if self.kind == "BPE":
             # Hashing the JSON's tail spares parsing hundreds of thousands of merges.
-            merges = self.model.__getstate__().rpartition(b'"merges":[')[2]
+            merges = self._first_model.__getstate__().rpartition(b'"merges":[')[2]
             rules: dict[str, Any] = {"merges": hashlib.sha256(merges).hexdigest()[:12]}
         elif self.kind == "Unigram":
-            model = self._json()
+            model = json.loads(self._first_model.__getstate__())
             # Nine digits, because the library's JSON parser moves the last bit of a float.
             scores = ",".join(f"{score:.9g}" for _, score in model["vocab"]).encode()
             rules = {"scores": hashlib.sha256(scores).hexdigest()[:12]}
             rules |= {key: model.get(key) for key in ("unk_id", "byte_fallback")}
         else:
             rules = {}
-        options = _options(self.model) | {"unk_token": self.unknown_id}
+        options = model_options(self.model) | {"unk_token": self.unknown_id}
         if self.unknown_id is None:
             options.pop("fuse_unk", None)
         return {"type": self.kind} | rules | options
@@ -196,7 +209,8 @@ class RustVocabulary(BaseVocabulary):
             model["vocab"] = {changes.get(text, text): id_ for text, id_ in model["vocab"].items()}
         if model.get("unk_token") in changes:
             model["unk_token"] = changes[model["unk_token"]]
-        return RustVocabulary(model_from_json(model), self.origin)
+        origin = self.origin if self.equals(self.model) else None
+        return RustVocabulary(model_from_json(model), origin)
 
 
 def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -204,7 +218,7 @@ def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(left, right) for left, right in pairs]
 
 
-def _options(model: Any) -> dict[str, Any]:
+def model_options(model: Any) -> dict[str, Any]:
     names = (
         "unk_token",
         "continuing_subword_prefix",
@@ -218,7 +232,26 @@ def _options(model: Any) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(model, name, None))}
 
 
-def fingerprint(model: Any) -> tuple[str, int, dict[str, Any], list[str | None]]:
+class Fingerprint(NamedTuple):
+    kind: str
+    size: int
+    options: dict[str, Any]
+    tokens: list[str | None]
+    #: How it splits pairs of those tokens, which shows its merges or scores.
+    splits: list[list[int]]
+
+
+def fingerprint(model: Any) -> Fingerprint:
     size = Tokenizer(model).get_vocab_size(False)
     ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -max(1, size // _SAMPLES))]
-    return type(model).__name__, size, _options(model), list(map(model.id_to_token, ids))
+    tokens, options = list(map(model.id_to_token, ids)), model_options(model)
+    words = [a + b for a, b in pairwise(filter(None, tokens[_SAMPLES:]))]
+    splits = [] if "dropout" in options else [_split(model, word) for word in words]
+    return Fingerprint(type(model).__name__, size, options, tokens, splits)
+
+
+def _split(model: Any, word: str) -> list[int]:
+    try:
+        return [token.id for token in model.tokenize(word)]
+    except Exception:  # It has an unknown piece, and the model has no token for those.
+        return []

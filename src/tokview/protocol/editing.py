@@ -9,7 +9,7 @@ from tokview.files import check_file_size
 from tokview.hf.attributes import stored_templates
 from tokview.importing.plan import Placing, plan_import
 from tokview.protocol.peer import Peer, reads, writes
-from tokview.saving.destination import present_tokenizer_files, resolve_folder
+from tokview.saving.notes import Remark
 from tokview.session.session import FROZEN_ROWS
 
 
@@ -21,13 +21,15 @@ class Destination(TypedDict):
     folder: str
     exists: bool
     replaces: list[str]
+    set_aside: list[tuple[str, str]]
 
 
 class Saved(TypedDict):
     folder: str
     written: list[str]
-    removed: list[str]
+    set_aside: list[tuple[str, str]]
     notes: list[str]
+    remarks: list[str]
 
 
 @writes
@@ -38,17 +40,18 @@ def add(
     special: bool,
     promote: bool = False,
     skip_ordinary: bool = False,
+    force: bool = False,
 ) -> list[int]:
     """The first and the last id, of the tokens that were not skipped."""
     tokens = parse_tokens(lines)
     if not tokens:
         raise InputError("Type at least one token.")
-    bench = peer.bench
-    ids = (
-        bench.claim(tokens)
-        if claim
-        else bench.add(tokens, special=special, promote=promote, skip_ordinary=skip_ordinary)
-    )
+    if claim:
+        ids = peer.bench.claim(tokens, force=force)
+    else:
+        ids = peer.bench.add(
+            tokens, special=special, promote=promote, skip_ordinary=skip_ordinary, force=force
+        )
     added = [id_ for id_ in ids if id_ in peer.session.history.current.state.added]
     if not added:
         raise InputError("The vocabulary has all of these already.")
@@ -163,11 +166,12 @@ def import_tokens(
 
 @reads
 def destination(peer: Peer, path: str) -> Destination:
-    folder = resolve_folder(path)
+    plan = peer.bench.preview_save(path)
     return {
-        "folder": str(folder),
-        "exists": folder.exists(),
-        "replaces": present_tokenizer_files(folder),
+        "folder": str(plan.path),
+        "exists": plan.path.exists(),
+        "replaces": plan.replaced,
+        "set_aside": list(plan.set_aside.items()),
     }
 
 
@@ -177,6 +181,7 @@ def save(peer: Peer, path: str, generic_class: bool = False) -> Saved:
     return {
         "folder": str(report.path),
         "written": report.written,
-        "removed": report.removed,
-        "notes": report.notes,
+        "set_aside": list(report.set_aside.items()),
+        "notes": [note for note in report.notes if not isinstance(note, Remark)],
+        "remarks": [note for note in report.notes if isinstance(note, Remark)],
     }

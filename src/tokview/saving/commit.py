@@ -3,123 +3,152 @@
 Files cannot be swapped together, and the folder may hold weights, so it cannot be swapped whole.
 Instead tokenizer_config.json, which every load reads, is first replaced by a marker that is not
 JSON, and last by the new config. Between the two, loading fails and `recover` rolls back.
+
+Only files are ever renamed, because cloud mounts cannot rename a folder.
 """
 
+import filecmp
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from tokview.errors import SaveError
 from tokview.hf.source import CONFIG_FILE
 
 WORK_FOLDER = ".tokview-save"
-_MARKER = (
+#: Its name in a save's own part of the work folder, beside the stage.
+MARKER_FILE = "marker"
+MARKER = (
     b"A tokview save into this folder was interrupted, so these files must not be loaded.\n"
     b"To get the previous tokenizer back:  import tokview; tokview.recover(<this folder>)\n"
 )
 
 
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Keeps another process from saving here, or from 'recovering' a save that is under way."""
-    try:
-        import fcntl
-    except ImportError:
-        yield
-        return
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems have no locks.
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise SaveError(f"Another process is saving into {folder} right now.") from None
-        yield
-    finally:
-        os.close(handle)
-
-
-def commit(stage: Path, folder: Path, stale: Collection[str]) -> None:
+def commit(stage: Path, folder: Path, written: Collection[str], removed: Collection[str]) -> None:
     """`stage` is inside the folder's work folder, so every move stays on one file system."""
     work = folder / WORK_FOLDER
-    written = sorted(path.name for path in stage.iterdir())
-    touched = [name for name in (*written, *stale) if name != CONFIG_FILE]
-    (work / "old").mkdir()
-    for name in (*touched, CONFIG_FILE):
-        if os.path.lexists(folder / name):
-            _duplicate(folder / name, work / "old" / name)
-    (work / "touched.json").write_text(json.dumps(touched), encoding="utf-8")
-    (work / "marker").write_bytes(_MARKER)
+    touched = sorted({Path(name).parts[0] for name in (*written, *removed)} - {CONFIG_FILE})
+    _write_journal(folder, touched)
+    for name in written:
+        _keep_mode(folder / name, stage / name)
+    _keep_mode(folder / CONFIG_FILE, stage.parent / MARKER_FILE)
     for path in (*work.rglob("*"), work):
         _flush(path)
 
-    os.replace(work / "marker", folder / CONFIG_FILE)
+    os.replace(stage.parent / MARKER_FILE, folder / CONFIG_FILE)
     _flush(folder)
     for name in touched:
-        _put(stage / name, folder / name)
+        _unlink_from_shared_folder(folder / name)
+    for name in (name for name in written if name != CONFIG_FILE):
+        (folder / name).parent.mkdir(exist_ok=True)
+        os.replace(stage / name, folder / name)
+    for name in removed:
+        (folder / name).unlink()
+    for name in touched:
+        if _is_folder(folder / name):
+            _flush(folder / name)
     _flush(folder)
     os.replace(stage / CONFIG_FILE, folder / CONFIG_FILE)
     _flush(folder)
 
 
+def _write_journal(folder: Path, touched: list[str]) -> None:
+    work = folder / WORK_FOLDER
+    (work / "old").mkdir()
+    for name in (*touched, CONFIG_FILE):
+        if os.path.lexists(folder / name):
+            duplicate(folder / name, work / "old" / name)
+    (work / "touched.json").write_text(json.dumps(touched), encoding="utf-8")
+
+
+def _keep_mode(present: Path, staged: Path) -> None:
+    if present.is_file() and not present.is_symlink():
+        with suppress(OSError):  # Some mounts have no modes.
+            shutil.copymode(present, staged)
+
+
+def _unlink_from_shared_folder(path: Path) -> None:
+    """A link to a folder becomes a copy of it, so that nothing is written where it points."""
+    if path.is_symlink() and path.is_dir():
+        shared = path.resolve()
+        path.unlink()
+        shutil.copytree(shared, path)
+
+
 def is_interrupted(folder: Path) -> bool:
     with suppress(OSError), (folder / CONFIG_FILE).open("rb") as config:
-        return config.read(len(_MARKER)) == _MARKER
+        return config.read(len(MARKER)) == MARKER
     return False
 
 
 def roll_back(folder: Path) -> bool:
-    """Undoes an unfinished commit and clears the work folder. Safe to interrupt and run again."""
+    """Undoes an unfinished commit and drops its journal. Safe to interrupt and run again."""
     work, interrupted = folder / WORK_FOLDER, is_interrupted(folder)
     if interrupted:
         touched = json.loads((work / "touched.json").read_text(encoding="utf-8"))
-        if any(Path(name).name != name or name == ".." for name in touched):
+        if any(Path(name).name != name or name in ("", "..") for name in touched):
             raise SaveError(f"{work} names files outside {folder}, so tokview did not write it.")
         for name in (*touched, CONFIG_FILE):
-            _delete(work / "restoring")
-            if os.path.lexists(work / "old" / name):
-                _duplicate(work / "old" / name, work / "restoring")
-            _put(work / "restoring", folder / name)
+            _restore(work / "old" / name, folder / name, work / "restoring")
         _flush(folder)
-    _delete(work)
+    delete(work / "old")
     return interrupted
 
 
-def _put(source: Path, target: Path) -> None:
-    """Replaces a link itself, never what it points to. A missing source removes the target."""
-    if not os.path.lexists(source) or _is_folder(source) or _is_folder(target):
-        _delete(target)
-    if os.path.lexists(source):
-        os.replace(source, target)
+def _restore(old: Path, target: Path, scratch: Path) -> None:
+    """Leaves alone what the commit did not get to change: that may be the step that failed."""
+    if _is_same_file(old, target):
+        return
+    if not os.path.lexists(old) or _is_folder(old) != _is_folder(target):
+        delete(target)
+    if _is_folder(old):
+        target.mkdir(exist_ok=True)
+        for name in {path.name for place in (old, target) for path in place.iterdir()}:
+            _restore(old / name, target / name, scratch)
+    elif os.path.lexists(old):
+        delete(scratch)
+        duplicate(old, scratch)
+        try:
+            os.replace(scratch, target)
+        except PermissionError:
+            # Windows, if a reader has opened it since. It is our own file, so it may be rewritten.
+            shutil.copyfile(old, target)
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _delete(path: Path) -> None:
+def delete(path: Path) -> None:
     if _is_folder(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
 
 
-def _duplicate(source: Path, target: Path) -> None:
+def duplicate(source: Path, target: Path) -> None:
     """A hard link where possible, since rolling back must also work on a full disk."""
     if source.is_symlink():
         target.symlink_to(os.readlink(source))
     elif source.is_dir():
         target.mkdir()
         for child in source.iterdir():
-            _duplicate(child, target / child.name)
+            duplicate(child, target / child.name)
     else:
         try:
             os.link(source, target)
         except OSError:
-            shutil.copy2(source, target)
+            shutil.copyfile(source, target)
+            _keep_mode(source, target)
 
 
 def _flush(path: Path) -> None:

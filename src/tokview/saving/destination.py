@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from tokview.errors import SaveError
-from tokview.hf.export import TOKENIZER_FILES
 from tokview.hf.source import is_hub_cache
 from tokview.phrases import quote
-from tokview.saving.commit import WORK_FOLDER, exclusive, is_interrupted, roll_back
+from tokview.saving.commit import WORK_FOLDER, is_interrupted
+from tokview.saving.turns import LOCK_FILE, restore
 
 
 def resolve_folder(path: Any) -> Path:
@@ -30,21 +30,16 @@ def resolve_folder(path: Any) -> Path:
     return folder
 
 
-def present_tokenizer_files(folder: Path) -> list[str]:
-    """What a save would replace or remove."""
-    return [name for name in TOKENIZER_FILES if os.path.lexists(folder / name)]
-
-
 def recover(path: str | os.PathLike[str]) -> bool:
     """Restores the tokenizer that a folder held before a save into it was killed.
 
     Returns whether anything had to be restored.
     """
     folder = Path(path).expanduser()
-    if not (is_interrupted(folder) or os.path.lexists(folder / WORK_FOLDER)):
+    has_remains = any(os.path.lexists(folder / name) for name in (WORK_FOLDER, LOCK_FILE))
+    if not (is_interrupted(folder) or has_remains):
         return False
     try:
-        with exclusive(folder):
-            return roll_back(folder)
+        return restore(folder)
     except (OSError, ValueError) as error:
         raise SaveError(f"Could not restore the interrupted save in {folder}: {error}") from error

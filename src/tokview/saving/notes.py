@@ -6,14 +6,17 @@ from typing import Any
 
 from tokview.compare.drift import drift_from_file
 from tokview.edits.sync_model import id_updates
-from tokview.errors import InputError
-from tokview.files import read_json
+from tokview.files import json_object
 from tokview.hf.model import ID_ROLES, ModelFacts, model_facts
 from tokview.hf.reloading import has_foreign_class
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import STANDARD_ROLES, State
+from tokview.hf.state import State
 from tokview.hf.versions import HAS_CUSTOM_ROLES, V5
 from tokview.phrases import joined
+
+
+class Remark(str):
+    """A note that is true of most saves and needs no action. It comes last, and is shown muted."""
 
 
 def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -> list[str]:
@@ -35,12 +38,6 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
             f"was loaded from. {drift.evidence} To keep the file's, load it with "
             "PreTrainedTokenizerFast.from_pretrained and edit that."
         )
-    if custom := [role for role in state.roles if role not in STANDARD_ROLES]:
-        this = "" if HAS_CUSTOM_ROLES else ", which is the one installed,"
-        yield (
-            f"transformers 4.45{this} has no custom roles: it loads the tokens of "
-            f"{joined(custom)}, but not those attributes. Later versions load both."
-        )
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. check() has the fix."
     if state.truncation or state.padding:
@@ -53,20 +50,36 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
         yield f"It loads as PreTrainedTokenizerFast, without the methods of {snapshot.class_name}."
     elif has_foreign_class(snapshot):
         yield f"It was verified with {snapshot.class_name}, the class that is already loaded."
-    elif state.pipeline is None:
-        yield "A pure-Python tokenizer's special-token flags differ by transformers version."
-    elif not snapshot.is_generic and not V5:
+    if state.pipeline and state.pipeline.custom:
         yield (
-            f"transformers 5 rebuilds the pipeline of {snapshot.class_name} when it loads, and may "
-            "treat whitespace or added BOS and EOS differently. generic_class=True prevents that."
+            f"tokenizer.json cannot hold the {joined(state.pipeline.custom)}, which is written in "
+            f"Python. Only {snapshot.class_name} splits text as it is split here."
         )
+
+
+def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[Remark]:
+    """How other releases of transformers load it, whatever was edited."""
+    state, remarks = snapshot.state, []
+    if state.pipeline is None and not has_foreign_class(snapshot):
+        remarks.append(
+            "A pure-Python tokenizer's special-token flags differ by transformers version."
+        )
+    elif not (V5 or generic or snapshot.is_generic or has_foreign_class(snapshot)):
+        remarks.append(
+            f"transformers 5 rebuilds the pipeline of {snapshot.class_name} when it loads, and may "
+            "treat whitespace or added BOS and EOS differently."
+        )
+    if state.custom_roles:
+        this = "" if HAS_CUSTOM_ROLES else ", as installed here,"
+        remarks.append(f"transformers 4.45 and 4.46{this} load custom roles as tokens only.")
+    return list(map(Remark, remarks))
 
 
 def _folder_notes(state: State, folder: Path) -> Iterator[str]:
     rows = state.span
     ids: dict[tuple[str, str], Any] = {}
     for name in ("config.json", "generation_config.json"):
-        config = _json_object(folder / name)
+        config = json_object(folder / name)
         text = config.get("text_config")
         config |= text if isinstance(text, dict) else {}
         rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else rows
@@ -77,17 +90,9 @@ def _folder_notes(state: State, folder: Path) -> Iterator[str]:
             f"The model in this folder is out of step: {gaps}. Attach it with model=, call "
             "sync_model(), then model.save_pretrained() into this folder."
         )
-    template = _json_object(folder / "chat_template.json").get("chat_template")
+    template = json_object(folder / "chat_template.json").get("chat_template")
     if template and template != state.templates.get("default"):
         yield "chat_template.json, which a processor reads, has another template and is unchanged."
-
-
-def _json_object(path: Path) -> dict[str, Any]:
-    try:
-        value = read_json(path)
-    except InputError:
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _gaps(facts: ModelFacts, state: State) -> str:

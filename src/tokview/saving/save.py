@@ -1,23 +1,26 @@
 """A save from start to finish."""
 
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tokview import static_html
 from tokview.errors import SaveError
 from tokview.hf.boundary import failing_as
-from tokview.hf.export import export
+from tokview.hf.export import Way, export
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.source import TEMPLATE_FOLDER
-from tokview.saving.commit import WORK_FOLDER, commit, exclusive, roll_back
-from tokview.saving.destination import present_tokenizer_files, resolve_folder
-from tokview.saving.notes import save_notes
+from tokview.hf.state import State
+from tokview.saving.advice import refusal
+from tokview.saving.attempt import best_attempt
+from tokview.saving.commit import commit, duplicate
+from tokview.saving.destination import resolve_folder
+from tokview.saving.notes import release_remarks, save_notes
+from tokview.saving.plan import SavePlan, plan_save, shown_path
 from tokview.saving.shared_template import shared_template_notes
-from tokview.saving.verify import verify
+from tokview.saving.turns import staging
+from tokview.saving.unread import with_unread
 
 Progress = Callable[[str], None]
 
@@ -28,22 +31,36 @@ class SaveReport:
 
     path: Path
     written: list[str]
+    #: Names that are no longer in the folder. `set_aside` says where their files are.
     removed: list[str]
     notes: list[str]
+    #: Files that were kept under a name that no loader reads, with that name.
+    set_aside: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        here = Path.cwd()
-        where = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
-        lines = [f"Saved to {where} and verified by reloading", f"wrote {', '.join(self.written)}"]
-        lines += [f"removed {', '.join(self.removed)}"] if self.removed else []
+        lines = [f"Saved to {shown_path(self.path)} and verified by reloading"]
+        lines += [f"wrote {', '.join(self.written)}"]
+        lines += [f"moved {name} aside to {kept}" for name, kept in self.set_aside.items()]
         return "\n  ".join([*lines, *(f"note: {note}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         return str(static_html.lines(*repr(self).split("\n  ")))
 
 
+def preview(snapshot: Snapshot, start: State, path: Any, *, generic: bool) -> SavePlan:
+    folder = _destination(snapshot, path)
+    with failing_as(SaveError, f"Nothing can be saved to {folder}"):
+        if not folder.exists() or not any(folder.iterdir()):
+            return SavePlan(folder, [], {})
+        snapshot, _ = with_unread(snapshot, start, folder)
+        with tempfile.TemporaryDirectory(prefix="tokview-") as stage:
+            export(snapshot, Path(stage), folder, Way(), generic=generic)
+            return plan_save(snapshot, Path(stage), folder)
+
+
 def save(
     snapshot: Snapshot,
+    start: State,
     path: Any,
     model: Any,
     processor_templates: Mapping[str, str],
@@ -51,55 +68,30 @@ def save(
     generic: bool,
     progress: Progress,
 ) -> SaveReport:
+    folder = _destination(snapshot, path)
+    with (
+        failing_as(SaveError, f"Nothing was saved to {folder}"),
+        staging(folder, lambda: progress("Waiting for another save into this folder")) as stage,
+    ):
+        progress("Writing, reloading and comparing")
+        snapshot, carried = with_unread(snapshot, start, folder)
+        notes = [*save_notes(snapshot, folder, model, generic=generic), *carried]
+        attempt = best_attempt(snapshot, stage, folder, generic=generic)
+        if attempt.problem:
+            raise refusal(snapshot, attempt, stage, generic=generic)
+        notes += [*shared_template_notes(folder, stage, processor_templates), *attempt.notes]
+
+        progress("Moving into place")
+        set_aside = attempt.plan.set_aside
+        for name, kept in set_aside.items():
+            (stage / kept).parent.mkdir(exist_ok=True)
+            duplicate(folder / name, stage / kept)
+        commit(stage, folder, [*attempt.written, *set_aside.values()], attempt.removed)
+    notes += release_remarks(snapshot, generic=generic)
+    return SaveReport(folder, attempt.written, attempt.removed, notes, set_aside)
+
+
+def _destination(snapshot: Snapshot, path: Any) -> Path:
     if snapshot.read_only:
         raise SaveError(snapshot.read_only)
-    folder = resolve_folder(path)
-    with failing_as(SaveError, f"Nothing was saved to {folder}"), _staging(folder) as stage:
-        progress("Writing the files")
-        notes = save_notes(snapshot, folder, model, generic=generic)
-        notes += export(snapshot, stage, folder, generic=generic)
-        notes += shared_template_notes(folder, stage, processor_templates)
-        _keep_other_files_among_templates(folder, stage)
-        written = sorted(str(p.relative_to(stage)) for p in stage.rglob("*") if p.is_file())
-        stale = [name for name in present_tokenizer_files(folder) if not (stage / name).exists()]
-        removed = stale + [
-            f"{TEMPLATE_FOLDER}/{old.name}"
-            for old in sorted((folder / TEMPLATE_FOLDER).glob("*.jinja"))
-            if TEMPLATE_FOLDER not in stale and not (stage / TEMPLATE_FOLDER / old.name).exists()
-        ]
-        progress("Reloading and comparing")
-        notes += verify(snapshot, stage, folder, stale, generic=generic)
-        progress("Moving into place")
-        commit(stage, folder, stale)
-    return SaveReport(folder, written, removed, notes)
-
-
-@contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    """An empty stage. However the block ends, only a whole commit stays behind."""
-    created = [place for place in (folder, *folder.parents) if not place.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with exclusive(folder):
-            roll_back(folder)
-            try:
-                stage = folder / WORK_FOLDER / "new"
-                stage.mkdir(parents=True)
-                yield stage
-            except BaseException:
-                roll_back(folder)
-                raise
-            shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
-    except BaseException:
-        for place in created:
-            with suppress(OSError):
-                place.rmdir()
-        raise
-
-
-def _keep_other_files_among_templates(folder: Path, stage: Path) -> None:
-    """That subfolder is replaced as a whole."""
-    old = folder / TEMPLATE_FOLDER
-    if old.is_dir() and any(path.suffix != ".jinja" for path in old.iterdir()):
-        templates = shutil.ignore_patterns("*.jinja")
-        shutil.copytree(old, stage / TEMPLATE_FOLDER, True, templates, dirs_exist_ok=True)
+    return resolve_folder(path)

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tokview.errors import SaveError
-from tokview.hf.source import TEMPLATE_FILE, template_files
-
-_PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+from tokview.hf.source import TEMPLATE_FILE, has_processor, template_files
 
 
 def shared_template_notes(folder: Path, stage: Path, theirs: Mapping[str, str]) -> list[str]:
     """Refuses if the processor is known, and the save would replace its template with another."""
-    if not any((folder / name).is_file() for name in _PROCESSOR_FILES):
+    if not has_processor(folder):
         return []
-    present, staged = (template_files(place / TEMPLATE_FILE) for place in (folder, stage))
+    present, staged = template_files(folder), template_files(stage)
     if not present or present == staged:
         return []
     if not theirs:

@@ -5,27 +5,31 @@ from collections.abc import Iterable
 from itertools import filterfalse
 from pathlib import Path
 
-from tokview.compare.changes import Change, Diff
-from tokview.compare.differences import differences
+from tokview.compare.changes import Area, Change, Diff
+from tokview.compare.probes import TEXTS
 from tokview.errors import EditError, SaveError
 from tokview.hf import reloading
 from tokview.hf.boundary import failing_as
 from tokview.hf.class_code import spelled_out
 from tokview.hf.export import save_as_the_user_would
+from tokview.hf.miniature import kept_ids, miniature
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import STANDARD_ROLES, State, renames_between
+from tokview.hf.state import renames_between
 from tokview.phrases import quoted
+from tokview.saving.attempt import would_save
+from tokview.saving.verify import differences_when_used
 from tokview.vocab.slots import is_placeholder
+
+_LOADING: tuple[Area, str] = ("pipeline", "loading")
 
 
 def check_survives(before: Snapshot, after: Snapshot) -> None:
+    if after.tokenizer_class is None or after.is_generic:
+        return
     _check_reload(before, after)
-    if after.tokenizer_class and not after.is_generic:
-        # The trial has shown what the class does on load, but not what its methods do later.
-        names = renames_between(before.state, after.state)
-        check_not_spelled_out(
-            after.tokenizer_class, filterfalse(is_placeholder, names), on_load=False
-        )
+    # The trial has shown what the class does on load, but not what its methods do later.
+    names = filterfalse(is_placeholder, renames_between(before.state, after.state))
+    check_not_spelled_out(after.tokenizer_class, names, on_load=False)
 
 
 def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
@@ -39,39 +43,51 @@ def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> 
 
 def _check_reload(before: Snapshot, after: Snapshot) -> None:
     """Model-specific classes rebuild things on load, each in its own way and by version."""
-    if after.is_generic or not _is_at_risk(before.state, after.state):
+    if _survives_in_miniature(before, after) or not (lost := _lost_by_edit(before, after)):
         return
-    lost = _lost_on_reload(after)
-    if lost:  # Some tokenizers do not survive unedited, which is not this edit's doing.
-        already = {change[:2] for change in _lost_on_reload(before)}
-        # A sample that holds a new token has no counterpart before, so it cannot be blamed.
-        had_probes = any(area == "probes" for area, _ in already)
-        lost = [c for c in lost if c[:2] not in already and not (had_probes and c.area == "probes")]
-    if lost:
-        kept = " Only the generic class can keep it." if after.state.pipeline else ""
-        raise EditError(
-            f"{after.class_name} would discard this edit when it is loaded again "
-            f"({Diff(lost).sentences(most=1)[0]}).{kept}",
-            remedy="force",
-            then=", then save with generic_class=True" if after.state.pipeline else "",
-        )
-
-
-def _is_at_risk(old: State, new: State) -> bool:
-    """A trial costs a save and a load, so edits that every class keeps go without one."""
-    if (old.pipeline, old.layout, old.options) != (new.pipeline, new.layout, new.options):
-        return True
-    for role in old.roles.keys() | new.roles.keys():
-        if old.roles.get(role) != new.roles.get(role):
-            if role in STANDARD_ROLES and (role != "pad_token" or role not in new.roles):
-                return True
-            if role not in STANDARD_ROLES and role in old.roles:
-                return True
-    return new.added is not old.added and any(
-        new.added.get(id_) != token and not is_placeholder(token.text)
-        for id_, token in old.added.items()
-        if id_ < old.base.span or id_ in old.roles_by_id or not token.normalized
+    if would_save(after, generic=False):
+        kept, then = "tokview's own save keeps it.", ", then save with tokview"
+    elif would_save(after, generic=True):
+        kept, then = "Only the generic class can keep it.", ", then save with generic_class=True"
+    else:
+        kept, then = "No save can keep it.", ""
+    raise EditError(
+        f"After save_pretrained, {after.class_name} would discard this edit when it is loaded "
+        f"again ({Diff(lost).sentences(most=1)[0]}). {kept}",
+        remedy="force",
+        then=then,
     )
+
+
+def _survives_in_miniature(before: Snapshot, after: Snapshot) -> bool:
+    """A real trial takes seconds. So it is made only if a small one fails, or cannot tell."""
+    kept = kept_ids(before.state, after.state, set("".join(TEXTS)))
+    if kept is None:
+        return False
+    try:
+        with failing_as(SaveError, "It has no miniature"):
+            small_before, small_after = miniature(before, kept), miniature(after, kept)
+    except (SaveError, EditError):
+        return False
+    lost = _lost_on_reload(small_after)
+    return not lost or (_LOADING not in _kinds(lost) and not _beyond(lost, small_before))
+
+
+def _lost_by_edit(before: Snapshot, after: Snapshot) -> list[Change]:
+    lost = _lost_on_reload(after)
+    return _beyond(lost, before) if lost else []
+
+
+def _beyond(lost: list[Change], before: Snapshot) -> list[Change]:
+    """Some tokenizers do not survive unedited, which is not this edit's doing."""
+    already = _kinds(_lost_on_reload(before))
+    # A sample that holds a new token has no counterpart before, so it cannot be blamed.
+    had_probes = any(area == "probes" for area, _ in already)
+    return [c for c in lost if c[:2] not in already and not (had_probes and c.area == "probes")]
+
+
+def _kinds(changes: list[Change]) -> set[tuple[str, object]]:
+    return {(change.area, change.subject) for change in changes}
 
 
 def _lost_on_reload(snapshot: Snapshot) -> list[Change]:
@@ -81,5 +97,5 @@ def _lost_on_reload(snapshot: Snapshot) -> list[Change]:
                 save_as_the_user_would(snapshot, Path(name))
                 reloaded = reloading.reload(Path(name), snapshot)
         except SaveError as error:
-            return [Change("pipeline", "loading", "works", str(error))]
-        return differences(snapshot, reloaded, decode=False).changes
+            return [Change(*_LOADING, "works", str(error))]
+        return differences_when_used(snapshot, reloaded, decode=False)

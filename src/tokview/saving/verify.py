@@ -1,12 +1,14 @@
 """Proves a staged save by loading it."""
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from tokview.compare.changes import Change, Diff
 from tokview.compare.differences import differences
+from tokview.compare.probes import notable_tokens, probe_changes
 from tokview.errors import SaveError
 from tokview.hf import reloading
 from tokview.hf.boundary import failing_as
@@ -18,97 +20,92 @@ from tokview.phrases import quote, quoted
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")
 
 
-@contextmanager
-def _with_neighbours(stage: Path, folder: Path, stale: Collection[str]) -> Iterator[None]:
-    """A config.json beside a tokenizer can change the class that loads it."""
-    borrowed = []
+class Verdict(NamedTuple):
+    #: Why the files are not the live tokenizer, if they are not.
+    problem: str | None
+    notes: Sequence[str] = ()
+
+
+def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: bool) -> Verdict:
+    """`neighbours` are the files that will lie beside the staged ones."""
     try:
-        for path in folder.iterdir():
-            link = stage / path.name
-            if path.is_file() and path.name not in stale and not link.exists():
-                borrowed.append(link)
-                try:
-                    link.symlink_to(path)
-                except OSError:
-                    if path.suffix == ".json":
-                        shutil.copyfile(path, link)
+        with _borrowing(neighbours, stage), failing_as(SaveError, "the files would not load"):
+            reloaded = reloading.reload(stage, live, generic=generic)
+        verdict = _compare(live, reloaded, generic)
+        del reloaded
+        return verdict if verdict.problem else Verdict(_file_problem(live, stage), verdict.notes)
+    except SaveError as error:
+        return Verdict(f"{str(error).removesuffix('.')}.")
+
+
+@contextmanager
+def _borrowing(neighbours: Sequence[Path], stage: Path) -> Iterator[None]:
+    """A config.json beside a tokenizer can change the class that loads it."""
+    try:
+        for path in neighbours:
+            try:
+                (stage / path.name).symlink_to(path)
+            except OSError:
+                if path.suffix == ".json":
+                    shutil.copyfile(path, stage / path.name)
         yield
     finally:
-        for link in borrowed:
-            link.unlink(missing_ok=True)
+        for path in neighbours:
+            (stage / path.name).unlink(missing_ok=True)
 
 
-def verify(
-    live: Snapshot, stage: Path, folder: Path, stale: Collection[str], *, generic: bool
-) -> list[str]:
-    """Raises unless the staged files load as the live tokenizer. Returns notes."""
-    with (
-        _with_neighbours(stage, folder, stale),
-        failing_as(SaveError, "Nothing was saved, because the files would not load"),
-    ):
-        reloaded = reloading.reload(stage, live, generic=generic)
-    changes = differences(live, reloaded, decode=not generic).changes
-    harmless = [change for change in changes if _only_makes_a_role_special(change, live)]
-    if harmless:  # Decoding differs by just that flag.
-        changes = differences(live, reloaded, decode=False).changes
-    if mismatches := [change for change in changes if change not in harmless]:
-        raise _mismatch(
-            f"AutoTokenizer ({reloaded.class_name})", mismatches, live, reloaded, generic
+def _compare(live: Snapshot, reloaded: Snapshot, generic: bool) -> Verdict:
+    changes, notes = differences_when_used(live, reloaded, decode=not generic), []
+    if harmless := [change for change in changes if _only_makes_it_special(change, live)]:
+        changes = differences_when_used(live, reloaded, decode=False)  # It differs by that flag.
+        changes = [change for change in changes if change not in harmless]
+        notes.append(
+            f"Loading changes the special flag of {quoted([c.subject for c in harmless])}, as it "
+            "does for every token in all_special_tokens."
         )
-    del reloaded
-    if (stage / TOKENIZER_FILE).exists():
-        with failing_as(SaveError, f"Nothing was saved, because {TOKENIZER_FILE} would not load"):
-            bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
-        changes = differences(live, bare, decode=False).changes
-        if mismatches := [change for change in changes if change.area not in _NOT_IN_THE_FILE]:
-            raise _mismatch("tokenizers.Tokenizer.from_file", mismatches, live, bare, True)
-    if not harmless:
-        return []
-    tokens = quoted([change.subject for change in harmless])
-    return [f"Loading changes the special flag of {tokens}, which has a role."]
+    if generic and changes and _is_only_class_code(live, reloaded, changes):
+        notes.append(
+            f"Only the code of {live.class_name} encodes {quote(changes[0].subject)} as it is "
+            "encoded here."
+        )
+    elif changes:
+        return Verdict(_mismatch(f"AutoTokenizer ({reloaded.class_name})", changes))
+    return Verdict(None, notes)
 
 
-def _only_makes_a_role_special(change: Change, live: Snapshot) -> bool:
-    if change.area != "flags" or change.subject not in live.state.roles.values():
+def _is_only_class_code(live: Snapshot, generic: Snapshot, changes: list[Change]) -> bool:
+    if any(change.area != "probes" for change in changes):
+        return False
+    tokens = notable_tokens(live)
+    return not any(probe_changes(reloading.without_class(live), generic, tokens, False))
+
+
+def differences_when_used(live: Snapshot, reloaded: Snapshot, *, decode: bool) -> list[Change]:
+    """Some classes set their pipeline up anew in each call, so the idle one proves nothing."""
+    if not reloaded.is_generic and live.state.pipeline != reloaded.state.pipeline:
+        live, reloaded = reloading.after_a_call(live), reloading.after_a_call(reloaded)
+    return differences(live, reloaded, decode=decode).changes
+
+
+def _file_problem(live: Snapshot, stage: Path) -> str | None:
+    """Other runtimes read tokenizer.json alone. It cannot hold a stage written in Python."""
+    if live.state.pipeline is None or live.state.pipeline.custom:
+        return None
+    with failing_as(SaveError, f"{TOKENIZER_FILE} would not load"):
+        bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
+    changes = differences(reloading.without_class(live), bare, decode=False).changes
+    mismatches = [change for change in changes if change.area not in _NOT_IN_THE_FILE]
+    return _mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
+
+
+def _only_makes_it_special(change: Change, live: Snapshot) -> bool:
+    listed = (*live.state.roles.values(), *live.state.extras)
+    if change.area != "flags" or change.subject not in listed:
         return False
     before, after = (set(flags.split(", ")) - {"added"} for flags in (change.before, change.after))
     return before ^ after == {"special"}
 
 
-def _mismatch(
-    reader: str, changes: list[Change], live: Snapshot, reloaded: Snapshot, generic: bool
-) -> SaveError:
+def _mismatch(reader: str, changes: list[Change]) -> str:
     listing = "".join(f"\n  • {line}" for line in Diff(changes).sentences(most=2))
-    way, remedy = _way_out(live, reloaded, generic)
-    return SaveError(
-        f"Nothing was saved, because {reader} would load something else (live → loaded):"
-        f"{listing}\n{way}",
-        remedy="generic_class" if remedy else None,
-    )
-
-
-def _way_out(live: Snapshot, reloaded: Snapshot, generic: bool) -> tuple[str, bool]:
-    state = live.state
-    named = [*state.roles.items(), *(("listed special token", text) for text in state.extras)]
-    for role, text in named:
-        if text and (id_ := state.id_of(text)) is None:
-            return f"The {role} {quote(text)} is not in the vocabulary: add() it first.", False
-        if text and id_ not in state.added:
-            return (
-                f"The {role} {quote(text)} is an ordinary token, which loading makes special. "
-                f"Choose another, or call add([{text!r}], promote=True).",
-                False,
-            )
-    if reloaded.class_name != live.class_name and (generic or live.is_generic):
-        return (
-            "Another file in that folder, such as config.json, makes transformers choose this "
-            "class. Save into an empty folder.",
-            False,
-        )
-    if state.pipeline and not (generic or live.is_generic):
-        return (
-            f"{reloaded.class_name} rebuilds parts of the tokenizer when it loads. "
-            "The generic class keeps them, but lacks that class's own methods.",
-            True,
-        )
-    return "Undo the change that causes this, or run check() for a fix.", False
+    return f"{reader} would load something else (live → loaded):{listing}"

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from tokview.compare.differences import differences
+from tokview.compare.side_effects import Behaviour
 from tokview.edits.base import Edit
 from tokview.edits.sync_model import SyncModel
 from tokview.errors import EditError, InputError, StaleError
@@ -18,7 +19,8 @@ from tokview.hf.model_change import ModelChange
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
 from tokview.phrases import joined
-from tokview.saving.save import Progress, SaveReport, save
+from tokview.saving.plan import SavePlan
+from tokview.saving.save import Progress, SaveReport, preview, save
 from tokview.saving.survival import check_survives
 from tokview.session.history import Step, history_of
 from tokview.session.processor import follow_edit, follow_travel, left_behind, templates_of
@@ -74,18 +76,19 @@ class Session:
         with suppress(TypeError):  # A holder with no weak references, which no real processor is.
             self.history.processor = weakref.ref(processor)
 
-    def look(self, *, glance: bool = False) -> Snapshot:
+    def look(self, *, glance: bool = False, exact: bool = False) -> Snapshot:
         """The tokenizer as it is now. A change that somebody else made enters the history."""
         with self.lock:
             history, last = self.history, self.history.current
             with failing_as(InputError, "The tokenizer could not be read"):
-                now = self.live.read(last, glance=glance)
+                now = self.live.read(last, glance=glance, exact=exact)
             if now.state != last.state:
                 sentences = differences(last, now, probes=False).sentences(most=3)
                 what = joined(sentences) or _other_attributes(last.state, now.state)
                 history.push(Step(f"Outside tokview: {what}", None, last.light(), now.light()))
             elif _leftovers(now.state) == _leftovers(last.state):
                 last.attributes, last.origin = now.attributes, now.origin
+                last.patches, last.trie_words = now.patches, now.trie_words
                 if self._read_model() != self._model_facts:
                     self._announce()
                 return last
@@ -120,8 +123,11 @@ class Session:
                 changes = wanted != before.state or _leftovers(wanted) != _leftovers(before.state)
                 processor = self.history.processor()
                 following = follow_edit(processor, edit, before.state, wanted)
+                behaviour = Behaviour(self.live, before) if changes else None
                 try:
                     after = self.live.write(before, wanted) if changes else before
+                    if behaviour:
+                        behaviour.check_kept(after)
                     if changes and not edit.force:
                         check_survives(before, after)
                     model_change, model_summary = self._sync_model(edit, after)
@@ -163,7 +169,7 @@ class Session:
 
     def _travel(self, verb: str) -> Step:
         with self.lock, failing_as(EditError, f"Could not {verb}"):
-            self._editable()
+            now = self._editable()
             history = self.history
             source, sink = history.done, history.undone
             if verb == "redo":
@@ -174,9 +180,16 @@ class Session:
             target, leaving = (
                 (step.before, step.after) if verb == "undo" else (step.after, step.before)
             )
-            if step.model_change:
-                step.model_change.swap()  # First, since only this part can be refused.
-            self.live.restore(target, leaving)
+            behaviour = Behaviour(self.live, now)
+            try:
+                self.live.restore(target, leaving)
+                arrived = self.live.read(target)
+                behaviour.check_kept(arrived)
+                if step.model_change:
+                    step.model_change.swap()
+            except BaseException:
+                self.live.restore(now)
+                raise
             if step.edit and (processor := history.processor()) is not None:
                 follow_travel(
                     processor,
@@ -185,18 +198,23 @@ class Session:
                     target.state,
                     undo=verb == "undo",
                 )
-            history.current = self.live.read(target)
+            history.current = arrived
             sink.append(source.pop())
             self._announce()
             return step
 
+    def preview_save(self, path: Any, *, generic: bool) -> SavePlan:
+        return preview(self.look(), self.history.start.state, path, generic=generic)
+
     def save(self, path: Any, *, generic: bool, progress: Progress = lambda _: None) -> SaveReport:
         with self.lock:
-            snapshot = self.look()
+            snapshot, start = self.look(exact=True), self.history.start.state
             theirs = templates_of(self.history.processor())
-            report = save(snapshot, path, self.model, theirs, generic=generic, progress=progress)
+            report = save(
+                snapshot, start, path, self.model, theirs, generic=generic, progress=progress
+            )
             if any(step.processor_change for step in self.history.done):
-                report.notes.append(PROCESSOR_CHANGED)
+                report.notes.insert(0, PROCESSOR_CHANGED)
             self.history.saved = snapshot.state, report.path
             self._announce()
             return report

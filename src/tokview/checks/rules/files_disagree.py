@@ -2,12 +2,13 @@ from tokview.checks.rule import Problem, Rule, Subject
 from tokview.files import read_json
 from tokview.hf import source
 from tokview.hf.config_file import config_tokens
+from tokview.hf.origin import source_file
 from tokview.phrases import quote, quoted
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    path = source.source_file(subject.snapshot, source.TOKENIZER_FILE)
+    path = source_file(subject.snapshot, source.TOKENIZER_FILE)
     if state.pipeline is None or path is None or not (path.parent / source.CONFIG_FILE).is_file():
         return None
     listed = config_tokens(source.CONFIG_FILE, read_json(path.parent / source.CONFIG_FILE)).added

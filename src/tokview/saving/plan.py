@@ -1,0 +1,107 @@
+"""What a save does to the files that are in its folder already."""
+
+import filecmp
+import os
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from tokview.compare.differences import differences
+from tokview.errors import InputError, SaveError
+from tokview.files import json_object
+from tokview.hf import reloading, source
+from tokview.hf.boundary import failing_as
+from tokview.hf.origin import holds_vocabulary, origin_folder
+from tokview.hf.side_files import stale_side_files
+from tokview.hf.snapshot import Snapshot
+
+_CONFIGS = (source.CONFIG_FILE, source.SPECIAL_TOKENS_FILE, source.ADDED_TOKENS_FILE)
+_OTHER_IDS = ("added", "removed", "renamed", "moved")
+
+
+@dataclass(frozen=True, repr=False)
+class SavePlan:
+    """What a save would do in a folder. File names are relative to `path`."""
+
+    path: Path
+    #: Files that are there, and get new content.
+    replaced: list[str]
+    #: Files that are kept under a name that no loader reads, with that name.
+    set_aside: dict[str, str]
+
+    def __repr__(self) -> str:
+        lines = [f"replaces {', '.join(self.replaced) or 'nothing'}"]
+        lines += [f"moves {name} aside to {kept}" for name, kept in self.set_aside.items()]
+        return "\n  ".join([f"A save to {shown_path(self.path)}", *lines])
+
+
+def shown_path(path: Path) -> Path:
+    """Relative where possible, so that a notebook's output is the same on every machine."""
+    here = Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+def staged_files(stage: Path) -> list[str]:
+    return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+
+
+def plan_save(snapshot: Snapshot, stage: Path, folder: Path) -> SavePlan:
+    present = [name for name in staged_files(stage) if os.path.lexists(folder / name)]
+    if blocking := [name for name in present if (folder / name).is_dir()]:
+        raise SaveError(f"Nothing was saved, because {folder / blocking[0]} is a folder.")
+    aside = [*_somebody_elses(snapshot, stage, folder, present), *_stale(snapshot, stage, folder)]
+    return SavePlan(
+        folder,
+        [name for name in present if name not in aside],
+        {name: _name_aside(folder, name) for name in sorted(aside)},
+    )
+
+
+def _name_aside(folder: Path, name: str) -> str:
+    """The old name is cut in two, because loaders search for "tokenizer.model" in file names."""
+    stem, suffix = os.path.splitext(name)
+    names = (f"{stem}.tokview-{number}{suffix}{source.SET_ASIDE_SUFFIX}" for number in count(1))
+    return next(kept for kept in names if not os.path.lexists(folder / kept))
+
+
+def _somebody_elses(snapshot: Snapshot, stage: Path, folder: Path, present: list[str]) -> list[str]:
+    """Files that only share a name with ours, such as a word list called vocab.txt."""
+    if folder == origin_folder(snapshot):
+        return []
+    if holds_vocabulary(folder / source.TOKENIZER_FILE, snapshot.state):
+        return []
+    if any((folder / name).exists() for name in (source.CONFIG_FILE, source.TOKENIZER_FILE)):
+        # These describe the tokenizer that is being replaced.
+        described = (*_CONFIGS, source.TOKENIZER_FILE)
+        present = [n for n in present if n not in described and not n.endswith(".jinja")]
+    files = (name for name in present if (folder / name).is_file())
+    return [name for name in files if not filecmp.cmp(folder / name, stage / name, shallow=False)]
+
+
+def _stale(snapshot: Snapshot, stage: Path, folder: Path) -> list[str]:
+    """Files that are not rewritten, and with which a loader would get another tokenizer."""
+
+    def is_left(name: str) -> bool:
+        return (folder / name).is_file() and not (stage / name).exists()
+
+    templates = (p.relative_to(folder).as_posix() for p in source.template_paths(folder).values())
+    stale = [*filter(is_left, templates), *stale_side_files(snapshot, stage, folder)]
+    if is_left(source.ADDED_TOKENS_FILE):
+        ids = json_object(folder / source.ADDED_TOKENS_FILE)
+        if not ids.items() <= snapshot.state.added_ids.items():
+            stale.append(source.ADDED_TOKENS_FILE)
+    if is_left(source.TOKENIZER_FILE) and not _has_same_ids(snapshot, folder):
+        stale.append(source.TOKENIZER_FILE)
+    return stale
+
+
+def _has_same_ids(snapshot: Snapshot, folder: Path) -> bool:
+    """A slow tokenizer writes no tokenizer.json, but its fast twin would load the one there."""
+    try:
+        with failing_as(InputError, "It does not load"):
+            theirs = reloading.reload_file(folder / source.TOKENIZER_FILE, snapshot)
+    except InputError:
+        return False
+    ends = [(state.layout.prefix, state.layout.suffix) for state in (snapshot.state, theirs.state)]
+    changes = differences(snapshot, theirs, probes=False)
+    return ends[0] == ends[1] and not any(change.area in _OTHER_IDS for change in changes)

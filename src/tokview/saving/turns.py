@@ -1,0 +1,94 @@
+"""One save at a time in a folder, among processes and among machines."""
+
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import SoftFileLease, Timeout
+
+from tokview.errors import SaveError
+from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete, roll_back
+
+LOCK_FILE = ".tokview-save.lock"
+#: How long a lock must go without a sign of life before another machine takes it over.
+_LEASE_SECONDS = 30
+_OWN_PREFIX = "save-"
+_CLAIM_FILE = "claim"
+
+
+@contextmanager
+def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """A lease, because on many shared mounts an OS lock fails or holds on one machine only."""
+    lease = SoftFileLease(folder / LOCK_FILE, lease_duration=_LEASE_SECONDS)
+    try:
+        lease.acquire(timeout=0)
+    except Timeout:
+        on_wait()
+        lease.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # The save stands either way, and a lease runs out by itself.
+            lease.release()
+
+
+@contextmanager
+def staging(folder: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
+    """An empty stage. However the block ends, only a whole commit stays behind."""
+    created = [place for place in (folder, *folder.parents) if not place.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with exclusive(folder, on_wait), _own_work_folder(folder) as own:
+            (own / MARKER_FILE).write_bytes(MARKER)
+            _stop_other_saves(own)
+            roll_back(folder)
+            (own / "new").mkdir()
+            yield own / "new"
+    except BaseException:
+        for place in created:
+            with suppress(OSError):
+                place.rmdir()
+        raise
+
+
+@contextmanager
+def _own_work_folder(folder: Path) -> Iterator[Path]:
+    """The journal is rolled back or dropped only while no other save has taken the folder over."""
+    own = folder / WORK_FOLDER / f"{_OWN_PREFIX}{secrets.token_hex(8)}"
+    own.mkdir(parents=True)
+    (claim := own / _CLAIM_FILE).touch()
+    try:
+        yield own
+    except BaseException as error:
+        if claim.exists():
+            roll_back(folder)
+            shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
+            raise
+        shutil.rmtree(own, ignore_errors=True)
+        if isinstance(error, Exception):
+            raise SaveError(
+                f"Nothing was saved, because another save took over {folder} meanwhile. Try again."
+            ) from error
+        raise
+    if claim.exists():
+        shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
+
+
+def _stop_other_saves(own: Path) -> None:
+    """A save that stalled and lost its lease may wake up. Without its files it cannot commit."""
+    for other in own.parent.glob(f"{_OWN_PREFIX}*"):
+        if other != own:
+            for name in (_CLAIM_FILE, MARKER_FILE):
+                (other / name).unlink(missing_ok=True)
+            delete(other)
+
+
+def restore(folder: Path) -> bool:
+    """Rolls back a save that was killed, and clears what it left. A live one is waited for."""
+    with exclusive(folder):
+        _stop_other_saves(folder / WORK_FOLDER / "none")
+        restored = roll_back(folder)
+        delete(folder / WORK_FOLDER)
+        return restored

@@ -1,0 +1,65 @@
+"""What a tokenizer's own folder holds and the installed transformers did not load.
+
+Its absence from the live object is not a removal, so a save carries it over.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import jinja2
+
+from tokview.files import json_object
+from tokview.hf import source
+from tokview.hf.loading import unread_extras
+from tokview.hf.origin import holds_vocabulary, origin_folder
+from tokview.hf.snapshot import Snapshot
+from tokview.hf.state import State, renames_between
+from tokview.hf.versions import READS_TEMPLATE_FILE, READS_TEMPLATE_FOLDER, VERSION
+from tokview.phrases import joined, quote, quoted
+from tokview.templates.chats import unix_newlines
+from tokview.templates.renaming import rename_in_template
+
+
+def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Snapshot, list[str]]:
+    """The tokenizer to save, and notes. `start` is its state when tokview first saw it."""
+    state, folder = snapshot.state, origin_folder(snapshot)
+    if folder is None and holds_vocabulary(destination / source.TOKENIZER_FILE, state):
+        folder = destination
+    if folder is None:
+        return snapshot, []
+    templates, extras = _templates(folder, start, state), _extras(folder, start, state)
+    carried = [f"the chat template {quote(name)}" for name in templates]
+    carried += [f"{quoted(extras)} in all_special_tokens"] if extras else []
+    if not carried:
+        return snapshot, []
+    whole = replace(
+        state, templates={**state.templates, **templates}, extras=(*extras, *state.extras)
+    )
+    note = (
+        f"transformers {VERSION} did not load {joined(carried)}, so that was carried over from "
+        "the tokenizer's folder. Workbench(folder) opens it whole."
+    )
+    return replace(snapshot.light(), state=whole), [note]
+
+
+def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
+    if READS_TEMPLATE_FOLDER or (start.templates and not now.templates):
+        return {}
+    found = source.template_files(folder)
+    loaded = unix_newlines(start.templates.get("default", ""))
+    if READS_TEMPLATE_FILE and found.get("default", loaded) != loaded:
+        return {}  # This release would have loaded that default, so these are another's.
+    unread = {n: text for n, text in found.items() if n not in {*start.templates, *now.templates}}
+    if renames := renames_between(start, now):
+        for name, text in unread.items():
+            with suppress(jinja2.TemplateSyntaxError):
+                unread[name] = rename_in_template(text, renames, start.added_ids)
+    return unread
+
+
+def _extras(folder: Path, start: State, now: State) -> list[str]:
+    listed = unread_extras(json_object(folder / source.CONFIG_FILE))
+    ids = (start.added_ids.get(text) for text in listed if text not in start.extras)
+    texts = (now.added[id_].text for id_ in ids if id_ is not None and now.is_special(id_))
+    return [text for text in texts if text not in now.extras]
