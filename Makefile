@@ -4,7 +4,7 @@ TEST := .venv-test
 # Without --nbval-current-env, nbval would look for a kernel installed on the machine.
 PYTEST := $(TEST)/bin/pytest -n 2 --dist loadscope --nbval --nbval-current-env
 
-.PHONY: lab test torch lint bundle docs bench
+.PHONY: lab test torch lint bundle docs bench releases
 
 lab: $(LAB)/.ready
 	$(LAB)/bin/jupyter lab notebooks/01-add-audio-tokens.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
@@ -37,6 +37,10 @@ docs: $(TEST)/.ready
 bench: $(TEST)/.ready
 	$(TEST)/bin/pip install --quiet -e '.[bench]'
 	$(TEST)/bin/python -m tests.benchmarks $(ARGS)
+
+releases: $(TEST)/.ready
+	$(TEST)/bin/pip install --quiet uv
+	$(TEST)/bin/python -m tests.releases $(ARGS)
 
 $(LAB)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(LAB)

@@ -38,8 +38,7 @@ from tokview.playground.explain import Explanation, explain
 from tokview.playground.ids import decode_ids
 from tokview.playground.text import encode_text
 from tokview.playground.trace import Trace
-from tokview.saving.commit import is_interrupted
-from tokview.saving.destination import recover
+from tokview.saving.destination import recover_before_opening
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.session.code import to_code
@@ -82,7 +81,8 @@ class Workbench:
             source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
             bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
             if bench is None:
-                _restore_if_interrupted(source, subfolder)
+                if isinstance(source, str | os.PathLike):
+                    recover_before_opening(Path(source).expanduser() / (subfolder or ""))
                 bench = super().__new__(cls)
                 bench._session = Session(open_live(source, options))
                 if bench.tokenizer is not None:
@@ -384,16 +384,6 @@ def _plan(snapshot: Snapshot, path: PathLike, placing: Placing) -> ImportPlan:
         raise InputError(f"Expected the path of a file; got {quote(path)}.")
     file = Path(path).expanduser()
     return plan_import(snapshot, file.name, read_bytes(file), placing)
-
-
-def _restore_if_interrupted(source: Any, subfolder: str | None) -> None:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser() / (subfolder or "")
-        folder = path.parent if path.suffix == ".json" else path
-        if is_interrupted(folder) and recover(folder):
-            warnings.warn(
-                f"A save into {folder} was interrupted; it is now restored.", stacklevel=3
-            )
 
 
 def diff(a: Any, b: Any) -> Diff:

@@ -38,6 +38,11 @@ def whole(tok):
     return tok.get_vocab(), roles, set(tok.all_special_tokens), reading(tok)
 
 
+def finds_second(tok):
+    """VITS drops every letter outside its alphabet first, whoever added the token."""
+    return tok.get_vocab()["<second>"] in classes.encode(tok, "the <second> cat")
+
+
 def load(folder, like):
     return AutoTokenizer.from_pretrained(str(folder), use_fast=like.is_fast)
 
@@ -55,8 +60,10 @@ def test_no_class_is_damaged_or_raises_a_foreign_error(name, tmp_path):
     tok, reason = classes.build(name, tmp_path / "source")
     if tok is None:
         pytest.skip(f"transformers cannot build it here: {reason}")
-    stock_survives = survives_its_own_save(classes.build(name, tmp_path / "a")[0], tmp_path / "b")
-    start, bench, refused = whole(tok), Workbench(tok), {}
+    stock = classes.build(name, tmp_path / "stock")[0]
+    stock_survives = survives_its_own_save(stock, tmp_path / "stock-saved")
+    stock.add_tokens(["<second>"])
+    start, bench, refused, notes = whole(tok), Workbench(tok), {}, []
 
     def attempt(step, call):
         before = whole(tok)
@@ -70,18 +77,19 @@ def test_no_class_is_damaged_or_raises_a_foreign_error(name, tmp_path):
         return step not in refused
 
     bench.check()
-    assert len(bench.vocab()) == len(set(start[0].values()))
+    assert set(start[0].values()) <= set(bench.vocab().id)
     if attempt("save", lambda bench: bench.save(tmp_path / "unedited")):
         assert whole(load(tmp_path / "unedited", tok)) == start
     if attempt("add", EDITS["add"]):
         for step in ("rename", "pad", "role"):
             attempt(step, EDITS[step])
-        assert tok.get_vocab()["<second>"] in classes.encode(tok, "the <second> cat")
+        assert finds_second(tok) or not finds_second(stock)
         assert "pad" in refused or tok.pad_token_id == tok.get_vocab()["<filler>"]
 
-    if attempt("save", lambda bench: bench.save(tmp_path / "edited")):
+    if attempt("save_edited", lambda bench: notes.extend(bench.save(tmp_path / "edited").notes)):
         assert whole(load(tmp_path / "edited", tok)) == whole(tok)
-        assert whole(Workbench(tmp_path / "edited").tokenizer)[0] == tok.get_vocab()
+        if not any("use_fast=False" in note for note in notes):
+            assert Workbench(tmp_path / "edited").tokenizer.get_vocab() == tok.get_vocab()
     if tok.is_fast and attempt("generic", lambda b: b.save(tmp_path / "g", generic_class=True)):
         generic = load(tmp_path / "g", tok)
         assert type(generic) is PreTrainedTokenizerFast

@@ -64,11 +64,12 @@ def encode(tok, text):
         return tok(words, xpaths=["/html"] * len(words)).input_ids
     if "table" in parameters or "questions" in parameters:
         return tok.convert_tokens_to_ids(tok.tokenize(text))
-    return tok(text).input_ids
+    output = tok(text, return_attention_mask=True)  # SeamlessM4T pads unasked.
+    return list(itertools.compress(output.input_ids, output.attention_mask))
 
 
 @functools.cache
-def _sentencepiece(kind, controls):
+def _sentencepiece(kind, controls=(), **role_ids):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(SENTENCES * 10),
@@ -79,6 +80,7 @@ def _sentencepiece(kind, controls):
         hard_vocab_limit=False,
         minloglevel=2,
         num_threads=1,
+        **role_ids,
     )
     loaded = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     return model.getvalue(), [loaded.id_to_piece(id_) for id_ in range(len(loaded))]
@@ -107,8 +109,12 @@ def _families():
     """Tokens, merges and a SentencePiece model, in each style that classes expect."""
     letters = list(string.ascii_lowercase)
     words = sorted({word for sentence in SENTENCES for word in sentence.split()})
-    for kind, controls in (("unigram", ()), ("bpe", ()), ("unigram", _ALBERT_CONTROLS)):
-        model, pieces = _sentencepiece(kind, controls)
+    for model, pieces in (
+        _sentencepiece("unigram"),
+        _sentencepiece("bpe"),
+        _sentencepiece("unigram", _ALBERT_CONTROLS),
+        _sentencepiece("unigram", pad_id=0, eos_id=1, unk_id=2, bos_id=-1),
+    ):
         yield [*MARKERS, *pieces], [], model
     yield [*MARKERS, *words, *letters, *(f"##{letter}" for letter in letters), "|"], [], b""
     yield *_bpe(""), b""
@@ -173,7 +179,8 @@ def build(name, folder):
             reason = reason or f"{type(error).__name__}: {str(error).strip()[:100]}"
             continue
         letters = sum(letter in read for letter in set(SAMPLE))
-        built.append((SAMPLE in read, letters, -number, tok))
-        if SAMPLE in read:
+        has_no_gaps = sorted(tok.get_vocab().values()) == list(range(len(tok)))
+        built.append((SAMPLE in read, letters, has_no_gaps, -number, tok))
+        if SAMPLE in read and has_no_gaps:
             break
     return (max(built)[-1], None) if built else (None, reason)

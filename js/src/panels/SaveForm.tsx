@@ -69,9 +69,10 @@ export function SaveForm({
           <div class="mono wrap">{target.folder}</div>
           <div class="muted">
             {target.replaces.length
-              ? `Replaces or removes ${target.replaces.join(", ")}. Other files stay as they are.`
+              ? `Replaces ${target.replaces.join(", ")}. Nothing is deleted.`
               : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
           </div>
+          <SetAside title="Will be moved aside" files={target.set_aside} />
         </div>
       )}
       {!path && <div class="muted">The files are reloaded and compared before they move in.</div>}
@@ -95,13 +96,28 @@ function Report({ saved }: { saved: Saved }) {
         <strong class="good">Saved and verified by reloading</strong>
         <div class="mono wrap">{saved.folder}</div>
         <div class="muted">Wrote {saved.written.join(", ")}.</div>
-        {saved.removed.length > 0 && <div class="muted">Removed {saved.removed.join(", ")}.</div>}
+        <SetAside title="Moved aside" files={saved.set_aside} />
       </div>
       {saved.notes.map((note) => (
         <div key={note} class="note">
           {note}
         </div>
       ))}
+      {saved.remarks.length > 0 && <div class="muted">{saved.remarks.join(" ")}</div>}
     </>
+  );
+}
+
+function SetAside({ title, files }: { title: string; files: Saved["set_aside"] }) {
+  if (files.length === 0) return null;
+  return (
+    <div class="note">
+      {title}, where no loader reads {files.length === 1 ? "it" : "them"}:
+      {files.map(([name, kept]) => (
+        <div key={name} class="mono wrap">
+          {name} → {kept}
+        </div>
+      ))}
+    </div>
   );
 }

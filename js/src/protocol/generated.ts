@@ -55,6 +55,7 @@ export interface Destination {
   folder: string;
   exists: boolean;
   replaces: Array<string>;
+  set_aside: Array<[string, string]>;
 }
 
 export interface DiffPage {
@@ -169,8 +170,9 @@ export interface Role {
 export interface Saved {
   folder: string;
   written: Array<string>;
-  removed: Array<string>;
+  set_aside: Array<[string, string]>;
   notes: Array<string>;
+  remarks: Array<string>;
 }
 
 export interface Scan {
@@ -340,7 +342,7 @@ export interface Reads {
 }
 
 export interface Writes {
-  add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean }; result: Array<number> };
+  add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean; force?: boolean }; result: Array<number> };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: number };

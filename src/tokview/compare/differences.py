@@ -32,6 +32,11 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     return Diff(changes)
 
 
+def id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
+    """The tokens that do not have the same id in both."""
+    return list(_tokens(a.state, b.state))
+
+
 def _mapping(area: Area, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
     for key in {**old, **new}:
         if old.get(key) != new.get(key):

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from tokview.errors import SaveError
 from tokview.hf import source
 from tokview.hf.attributes import write_attributes, write_extras
 from tokview.hf.boundary import library_silenced
-from tokview.hf.saved_config import write_configs
+from tokview.hf.saved_config import TokenLayout, write_configs
 from tokview.hf.side_files import copy_class_files, write_side_files
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.versions import VERSION
@@ -19,8 +19,7 @@ from tokview.phrases import joined
 class Way(NamedTuple):
     """How the files are written. Only loading them shows which way suits a class."""
 
-    #: Special tokens in the layout that all releases read, and not the installed one's own.
-    portable: bool = True
+    layout: TokenLayout = "portable"
     #: The vocabulary files that it was loaded from, and not those that its class writes.
     original_files: bool = False
 
@@ -30,7 +29,7 @@ def ways_to_write(snapshot: Snapshot) -> list[Way]:
     if snapshot.is_generic:
         return [Way()]
     sources = [False] if snapshot.state.pipeline else [False, True]
-    return [Way(portable, original) for portable in (True, False) for original in sources]
+    return [Way(layout, original) for layout in get_args(TokenLayout) for original in sources]
 
 
 def save_as_the_user_would(snapshot: Snapshot, folder: Path) -> None:
@@ -82,11 +81,11 @@ def export(
     if way.original_files:
         copy_class_files(snapshot, stage)
     generic = generic or snapshot.is_generic
-    notes += write_configs(state, twin, stage, destination, generic=generic, portable=way.portable)
-    if not way.portable:
+    notes += write_configs(state, twin, stage, destination, way.layout, generic=generic)
+    if way.layout != "portable":
         notes.append(
-            f"{snapshot.class_name} loads its special tokens only in the layout of transformers "
-            f"{VERSION}. On another release, open the folder with Workbench(folder)."
+            f"{snapshot.class_name} does not load the config that suits every release, so this "
+            f"one is for transformers {VERSION}. Elsewhere, open it with Workbench(folder)."
         )
     return notes + _write_template_files(state.templates, stage, destination)
 

@@ -9,10 +9,11 @@ from tokenizers import Tokenizer
 
 from tokview.hf.boundary import library_silenced
 from tokview.hf.engines import build_backend
-from tokview.hf.live import RawLive, RustLive
+from tokview.hf.live import RawLive
 from tokview.hf.opening import open_live, wrap
 from tokview.hf.patches import Patches
 from tokview.hf.snapshot import Snapshot
+from tokview.hf.versions import V5
 
 
 def has_foreign_class(snapshot: Snapshot) -> bool:
@@ -33,6 +34,21 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
     return open_live(tok).read()
 
 
+def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
+    """What v4 makes of a slow tokenizer's files by default. None if it has no fast class."""
+    import transformers
+
+    if like.state.pipeline or V5 or has_foreign_class(like):
+        return None
+    if not hasattr(transformers, f"{like.class_name}Fast"):
+        return None
+    with library_silenced():
+        tok = transformers.AutoTokenizer.from_pretrained(
+            str(folder), trust_remote_code=False, local_files_only=True
+        )
+    return open_live(tok).read()
+
+
 def reload_file(path: Path, like: Snapshot) -> Snapshot:
     backend = Tokenizer.from_file(str(path))
     backend.encode_special_tokens = bool(like.state.settings["split_special_tokens"])
@@ -47,13 +63,12 @@ def without_class(snapshot: Snapshot) -> Snapshot:
 
 
 def after_a_call(snapshot: Snapshot) -> Snapshot:
-    if snapshot.state.pipeline is None:
-        return snapshot
     twin = snapshot.new_twin()
     with suppress(Exception), library_silenced():  # Some take only words with their boxes.
         twin("a")
-    used = RustLive(twin).read(snapshot)
-    return replace(snapshot.light(), state=replace(snapshot.state, pipeline=used.state.pipeline))
+    used = open_live(twin).read(snapshot).state
+    state = replace(snapshot.state, pipeline=used.pipeline, python_layout=used.python_layout)
+    return replace(snapshot.light(), state=state)
 
 
 def _bare(backend: Any) -> Snapshot:

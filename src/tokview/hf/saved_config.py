@@ -3,8 +3,9 @@
 import inspect
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tokview.files import json_object
 from tokview.hf import source
@@ -12,25 +13,32 @@ from tokview.hf.attributes import rebuilds_from_sentencepiece
 from tokview.hf.state import STANDARD_ROLES, State
 from tokview.hf.versions import DROPS_LIST_BESIDE_ROLES
 
+#: Special tokens as all releases read them, as the installed one writes them, or with no list:
+#: some classes bring their own, and fail on a second.
+TokenLayout = Literal["portable", "native", "unlisted"]
+
 _LIST, _ROLE_TABLE = "additional_special_tokens", "extra_special_tokens"
 _ABOUT_THIS_LOAD = ("model_specific_special_tokens", "is_local", "local_files_only", "backend")
 
 
 def write_configs(
-    state: State, twin: Any, stage: Path, destination: Path, *, generic: bool, portable: bool
+    state: State, twin: Any, stage: Path, destination: Path, layout: TokenLayout, *, generic: bool
 ) -> list[str]:
     """Reworks what `save_pretrained` has put in `stage`. Returns notes."""
     config = json.loads((stage / source.CONFIG_FILE).read_text(encoding="utf-8"))
     # Keys that end in _file are paths on this machine, which v4 would prefer to the folder's own.
     for key in [key for key in config if key in _ABOUT_THIS_LOAD or key.endswith("_file")]:
         del config[key]
-    notes = list(_set_tokens(config, state)) if portable else []
+    notes = list(_set_tokens(config, state)) if layout == "portable" else []
     _set_templates(config, state)
     _set_options(config, state, twin)
     if state.pipeline:
         notes += _match_pipeline(config, state, twin, stage, generic)
+    if layout == "unlisted":
+        config.pop(_LIST, None)
+        state = replace(state, extras=())
     _write(stage / source.CONFIG_FILE, config)
-    needs_list = portable and "added_tokens_decoder" not in config
+    needs_list = layout == "portable" and "added_tokens_decoder" not in config
     _write_special_tokens_map(state, stage, destination, needs_list)
     _write_added_tokens(state, stage, destination)
     return notes

@@ -23,9 +23,10 @@ def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
     for name in dict.fromkeys((*sentencepiece_file.NAMES, *snapshot.class_files)):
         if name.endswith(".model"):
             notes += _write_sentencepiece(snapshot, name, stage, destination)
-        elif name not in _ALL_MODEL_FILES and (found := source_file(snapshot, name)):
-            if not (stage / name).exists():
-                shutil.copyfile(found, stage / name)
+        elif name in _ALL_MODEL_FILES or (stage / name).exists():
+            continue
+        elif found := source_file(snapshot, name):
+            shutil.copyfile(found, stage / name)
     return notes
 
 

@@ -1,6 +1,7 @@
 """The folder that a save goes to."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -43,3 +44,9 @@ def recover(path: str | os.PathLike[str]) -> bool:
         return restore(folder)
     except (OSError, ValueError) as error:
         raise SaveError(f"Could not restore the interrupted save in {folder}: {error}") from error
+
+
+def recover_before_opening(path: Path) -> None:
+    folder = path.parent if path.suffix == ".json" else path
+    if is_interrupted(folder) and recover(folder):
+        warnings.warn(f"A save into {folder} was interrupted; it is now restored.", stacklevel=3)

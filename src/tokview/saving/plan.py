@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from tokview.compare.differences import differences
+from tokview.compare.differences import id_changes
 from tokview.errors import InputError, SaveError
 from tokview.files import json_object
 from tokview.hf import reloading, source
@@ -16,7 +16,6 @@ from tokview.hf.side_files import stale_side_files
 from tokview.hf.snapshot import Snapshot
 
 _CONFIGS = (source.CONFIG_FILE, source.SPECIAL_TOKENS_FILE, source.ADDED_TOKENS_FILE)
-_OTHER_IDS = ("added", "removed", "renamed", "moved")
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,5 +102,4 @@ def _has_same_ids(snapshot: Snapshot, folder: Path) -> bool:
     except InputError:
         return False
     ends = [(state.layout.prefix, state.layout.suffix) for state in (snapshot.state, theirs.state)]
-    changes = differences(snapshot, theirs, probes=False)
-    return ends[0] == ends[1] and not any(change.area in _OTHER_IDS for change in changes)
+    return ends[0] == ends[1] and not id_changes(snapshot, theirs)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokview.compare.changes import Change, Diff
-from tokview.compare.differences import differences
+from tokview.compare.differences import differences, id_changes
 from tokview.compare.probes import notable_tokens, probe_changes
 from tokview.errors import SaveError
 from tokview.hf import reloading
@@ -33,7 +33,11 @@ def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: 
             reloaded = reloading.reload(stage, live, generic=generic)
         verdict = _compare(live, reloaded, generic)
         del reloaded
-        return verdict if verdict.problem else Verdict(_file_problem(live, stage), verdict.notes)
+        if verdict.problem:
+            return verdict
+        return Verdict(
+            _file_problem(live, stage), [*verdict.notes, *_fast_class_notes(live, stage)]
+        )
     except SaveError as error:
         return Verdict(f"{str(error).removesuffix('.')}.")
 
@@ -82,7 +86,8 @@ def _is_only_class_code(live: Snapshot, generic: Snapshot, changes: list[Change]
 
 def differences_when_used(live: Snapshot, reloaded: Snapshot, *, decode: bool) -> list[Change]:
     """Some classes set their pipeline up anew in each call, so the idle one proves nothing."""
-    if not reloaded.is_generic and live.state.pipeline != reloaded.state.pipeline:
+    one, other = ((side.state.pipeline, side.state.layout) for side in (live, reloaded))
+    if not reloaded.is_generic and one != other:
         live, reloaded = reloading.after_a_call(live), reloading.after_a_call(reloaded)
     return differences(live, reloaded, decode=decode).changes
 
@@ -96,6 +101,20 @@ def _file_problem(live: Snapshot, stage: Path) -> str | None:
     changes = differences(reloading.without_class(live), bare, decode=False).changes
     mismatches = [change for change in changes if change.area not in _NOT_IN_THE_FILE]
     return _mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
+
+
+def _fast_class_notes(live: Snapshot, stage: Path) -> list[str]:
+    """Converting a slow tokenizer can move ids: Gemma's converter puts any pad token at 0."""
+    try:
+        with failing_as(SaveError, "fails"):
+            converted = reloading.reload_converted(stage, live)
+    except SaveError as error:
+        outcome = str(error).removesuffix(".")
+    else:
+        if converted is None or not (changes := id_changes(live, converted)):
+            return []
+        outcome = f"gives other ids ({Diff(changes).sentences(most=1)[0]})"
+    return [f"Load it with use_fast=False. AutoTokenizer's default, the fast class, {outcome}."]
 
 
 def _only_makes_it_special(change: Change, live: Snapshot) -> bool:

@@ -28,6 +28,8 @@ class BaseWidget(anywidget.AnyWidget):
     _kind = traitlets.Unicode().tag(sync=True)
     _summary = traitlets.Dict().tag(sync=True)
     _peer: Peer | None = None
+    # ipywidgets 7 displays through this hook, which would leave out the static fallback.
+    _ipython_display_ = None
 
     def __init__(self, kind: str, peer: Peer, height: int, **traits: Any) -> None:
         if type(height) is not int or height < _LEAST_HEIGHT:
@@ -84,5 +86,7 @@ class BaseWidget(anywidget.AnyWidget):
         return fallback_html(self._open_peer().snapshot)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
+        if self._peer is None:
+            return None
         data, metadata = super()._repr_mimebundle_(**options)
         return {**data, "text/plain": repr(self), "text/html": self._static_html()}, metadata

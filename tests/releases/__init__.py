@@ -1,0 +1,1 @@
+"""`make releases`: what one release of transformers saves, every other one loads."""
