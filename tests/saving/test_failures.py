@@ -1,6 +1,7 @@
 """However a save fails, the folder is the old tokenizer or the new one."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -29,6 +30,9 @@ def old(tmp_path):
     folder, bench = tmp_path / "old", Workbench(example_tokenizer())
     bench.configure(chat_template={"default": "a", "rag": "b"})
     bench.save(folder)
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates/rag.jinja").write_text("b")
+    (folder / "chat_template.jinja").write_text("a")
     (folder / "added_tokens.json").write_text("{}")
     (folder / "model.safetensors").write_bytes(b"weights")
     return folder
@@ -77,7 +81,7 @@ def kill():
 
 def test_a_kill_at_every_step_of_the_commit(old, edited, tmp_path):
     before, after = observed(AutoTokenizer.from_pretrained(old)), observed(edited.tokenizer)
-    outcomes = []
+    opened, outcomes = observed(Workbench(old).tokenizer), []
     for step in count():
         folder = shutil.copytree(old, tmp_path / str(step))
 
@@ -92,7 +96,7 @@ def test_a_kill_at_every_step_of_the_commit(old, edited, tmp_path):
         except (ValueError, OSError):
             outcomes.append("broken")
             with pytest.warns(UserWarning, match="interrupted"):
-                assert observed(Workbench(folder).tokenizer) == before
+                assert observed(Workbench(folder).tokenizer) == opened
             assert files_in(folder) == files_in(old)
         else:
             assert loaded in (before, after)
@@ -169,6 +173,54 @@ def test_a_path_that_is_none_at_all(edited, path):
         edited.save(path)
 
 
-def test_two_saves_into_one_folder_do_not_mix(old, edited):
-    with commit.exclusive(old), pytest.raises(SaveError, match="Another process"):
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "added_tokens.json"])
+def test_a_file_that_windows_holds_open(old, edited, monkeypatch, name):
+    def refusing(call):
+        def guarded(*paths, **options):
+            if Path(paths[-1]) == old / name:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return call(*paths, **options)
+
+        return guarded
+
+    before = files_in(old)
+    for call in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, call, refusing(getattr(os, call)))
+    with pytest.raises(SaveError, match="Access is denied"):
         edited.save(old)
+    assert files_in(old) == before
+
+
+def test_a_cloud_mount_without_links_modes_locks_or_folder_renames(old, edited, monkeypatch):
+    import fcntl
+
+    def unsupported(*_arguments, **_options):
+        raise OSError(errno.ENOTSUP, os.strerror(errno.ENOTSUP))
+
+    def files_only(source, target, replace=os.replace):
+        return unsupported() if Path(source).is_dir() else replace(source, target)
+
+    for module, name in ((os, "link"), (os, "symlink"), (os, "chmod"), (fcntl, "flock")):
+        monkeypatch.setattr(module, name, unsupported)
+    for name in ("replace", "rename"):
+        monkeypatch.setattr(os, name, files_only)
+    edited.save(old)
+    assert observed(AutoTokenizer.from_pretrained(old)) == observed(edited.tokenizer)
+
+
+def test_a_journal_of_the_first_release_is_rolled_back(old):
+    before, journal = files_in(old), old / ".tokview-save"
+    touched = ["additional_chat_templates", "chat_template.jinja", "tokenizer.json", "vocab.txt"]
+    for name in ("old", "new"):
+        (journal / name).mkdir(parents=True)
+    for name in (*touched[:3], "tokenizer_config.json"):
+        (old / name).rename(journal / "old" / name)
+    (journal / "touched.json").write_text(json.dumps(touched))
+    for name in ("tokenizer.json", "vocab.txt"):
+        (old / name).write_text("half of the new tokenizer")
+    (old / "tokenizer_config.json").write_text(
+        "A tokview save into this folder was interrupted, so these files must not be loaded.\n"
+        "To get the previous tokenizer back:  import tokview; tokview.recover(<this folder>)\n"
+    )
+    assert recover(old) is True
+    assert files_in(old) == before

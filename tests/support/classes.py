@@ -105,6 +105,17 @@ def _bpe(word_end):
     return tokens, sorted((" ".join(pair) for pair in model["merges"]), key=lambda m: (len(m), m))
 
 
+def sentencepiece_folder(folder):
+    """tokenizer.model beside tokenizer.json, as Llama 2 ships them."""
+    folder.mkdir(parents=True)
+    (folder / "tokenizer.model").write_bytes(_sentencepiece("bpe")[0])
+    config = {"tokenizer_class": "LlamaTokenizer", "legacy": True}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    converted = transformers.AutoTokenizer.from_pretrained(str(folder))
+    converted.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
 def _families():
     """Tokens, merges and a SentencePiece model, in each style that classes expect."""
     letters = list(string.ascii_lowercase)

@@ -5,6 +5,7 @@ import weakref
 from html.parser import HTMLParser
 
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 
 import tokview
@@ -126,3 +127,12 @@ def test_the_extension_shows_the_view_and_unloading_restores_the_repr(tok):
     shell.run_line_magic("unload_ext", tokview.__name__)
     assert shell.display_formatter.format(tok)[0] == {"text/plain": repr(tok)}
     InteractiveShell.clear_instance()
+
+
+def test_ipython_gets_the_fallback_from_an_open_widget_and_none_from_a_closed_one(tok):
+    view, formatter = TokenizerView(tok), DisplayFormatter()
+    assert {"text/html", "application/vnd.jupyter.widget-view+json"} < set(
+        formatter.format(view)[0]
+    )
+    view.close()
+    assert formatter.format(view)[0] == {"text/plain": "TokenizerView (closed)"}

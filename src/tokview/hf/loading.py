@@ -15,6 +15,8 @@ from tokview.hf.source import CONFIG_FILE, TOKENIZER_FILE, file_pipeline, templa
 from tokview.hf.state import STANDARD_ROLES
 from tokview.hf.versions import DROPS_LIST_BESIDE_ROLES, READS_TEMPLATE_FOLDER, V5
 
+_MODEL_CONFIG = "config.json"
+
 
 @dataclass(frozen=True, repr=False)
 class LoadOptions:
@@ -50,7 +52,7 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
             name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
         )
 
-    found = [path for path in map(fetch, (CONFIG_FILE, TOKENIZER_FILE)) if path]
+    found = [path for path in map(fetch, (CONFIG_FILE, TOKENIZER_FILE, _MODEL_CONFIG)) if path]
     if found and not READS_TEMPLATE_FOLDER:
         from huggingface_hub import snapshot_download
 
@@ -62,12 +64,14 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
 
 
 def load(name: str, folder: Path | None, options: LoadOptions, loader: Any = None) -> Any:
-    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+    from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerFast
 
     config = json_object(folder / CONFIG_FILE) if folder else {}
     overrides = _overrides(folder, config) if folder else {}
     if not V5 and "backend" in config and _names_unknown_class(config):
         loader = PreTrainedTokenizerFast
+    if options.token and folder and not loader and not (folder / _MODEL_CONFIG).exists():
+        overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
     tok = (loader or AutoTokenizer).from_pretrained(
         name, trust_remote_code=options.trust_remote_code, **options.for_the_hub, **overrides
     )

@@ -1,0 +1,75 @@
+"""Several processes or machines that save into one folder."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from contextlib import nullcontext
+
+import pytest
+from transformers import AutoTokenizer
+
+from tests.support.oracle import observed
+from tokview import SaveError, Workbench, example_tokenizer
+from tokview.saving import save, turns
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def bench_of_rank(rank):
+    bench = Workbench(example_tokenizer())
+    bench.add(f"<rank{rank}_{{0..{rank}}}>")
+    bench.set_role("pad_token", f"<rank{rank}_0>")
+    return bench
+
+
+def hidden_files(folder):
+    return [path.name for path in folder.glob(".*")]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses fork")
+def test_every_rank_succeeds_and_the_folder_is_one_of_theirs(tmp_path):
+    benches, folder = list(map(bench_of_rank, range(5))), tmp_path / "new" / "checkpoint"
+    fork = multiprocessing.get_context("fork")
+    ranks = [fork.Process(target=bench.save, args=[folder]) for bench in benches]
+    for rank in ranks:
+        rank.start()
+    for rank in ranks:
+        rank.join()
+    assert [rank.exitcode for rank in ranks] == [0] * 5
+    loaded = observed(AutoTokenizer.from_pretrained(folder))
+    assert loaded in [observed(bench.tokenizer) for bench in benches]
+    assert hidden_files(folder) == []
+
+
+def test_a_save_says_that_it_waits_and_writes_nothing_meanwhile(bench, tmp_path):
+    waiting = threading.Event()
+
+    def progress(step):
+        if step.startswith("Waiting"):
+            waiting.set()
+
+    options = {"generic": False, "progress": progress}
+    saver = threading.Thread(target=bench._session.save, args=[tmp_path], kwargs=options)
+    with turns.exclusive(tmp_path):
+        saver.start()
+        assert waiting.wait(60)
+        assert os.listdir(tmp_path) == [turns.LOCK_FILE]
+    saver.join()
+    assert len(AutoTokenizer.from_pretrained(tmp_path)) == len(bench.tokenizer)
+
+
+def test_where_the_lock_does_not_hold_only_a_whole_save_reports_success(tmp_path, monkeypatch):
+    stalled, other, commit = bench_of_rank(0), bench_of_rank(1), save.commit
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(save, "commit", commit)
+        other.save(tmp_path)
+        commit(*arguments)
+
+    monkeypatch.setattr(turns, "exclusive", lambda *_: nullcontext())
+    monkeypatch.setattr(save, "commit", overtaken)
+    with pytest.raises(SaveError, match="another save took over"):
+        stalled.save(tmp_path)
+    assert observed(AutoTokenizer.from_pretrained(tmp_path)) == observed(other.tokenizer)
+    assert hidden_files(tmp_path) == []
