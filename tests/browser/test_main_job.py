@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 from playwright.sync_api import expect
 from transformers import AutoTokenizer
 
@@ -5,6 +8,11 @@ from tests.support import real
 from tests.support.browser import body_rows, button, cell, grid_of, open_tab, shown_ids, textbox
 
 AUDIO = {"audio": "<audio_soft_token>", "boa": "<start_of_audio>", "eoa": "<end_of_audio>"}
+RELOAD = """
+import sys, transformers
+tok = transformers.AutoTokenizer.from_pretrained(sys.argv[1])
+print(tok.audio_token_id, tok.boa_token_id, tok.eoa_token_id, tok.pad_token_id)
+"""
 
 
 def test_llama3_becomes_an_audio_tokenizer_by_clicks_and_keys(notebook):
@@ -52,6 +60,25 @@ def test_llama3_becomes_an_audio_tokenizer_by_clicks_and_keys(notebook):
     saved = AutoTokenizer.from_pretrained(folder)
     ids = (saved.audio_token_id, saved.boa_token_id, saved.eoa_token_id, saved.pad_token_id)
     assert ids == (128256, 128257, 128258, 128004)
+    for python in filter(None, os.environ.get("TOKVIEW_OTHER_PYTHONS", "").split(os.pathsep)):
+        printed = subprocess.check_output([python, "-c", RELOAD, folder], text=True)
+        assert tuple(map(int, printed.split())) == ids
+
+
+def test_the_save_form_names_what_it_moves_aside_before_and_after(notebook):
+    folder = notebook.server.folder / "in-use"
+    (folder / "additional_chat_templates").mkdir(parents=True)
+    (folder / "additional_chat_templates/old.jinja").write_text("old")
+    view = notebook.show("TokenizerView(example_tokenizer())")
+    button(view, "Save…").click()
+    textbox(view, "Folder").fill("in-use")
+    form, kept = view.get_by_role("dialog"), "old.tokview-1.jinja.bak"
+    expect(form).to_contain_text("Will be moved aside")
+    expect(form).to_contain_text(f"old.jinja → {kept}")
+    button(view, "Save").click()
+    expect(form).to_contain_text("Moved aside")
+    expect(form).to_contain_text(kept)
+    assert (folder / "additional_chat_templates" / kept).read_text() == "old"
 
 
 def test_the_job_by_keyboard_alone(notebook):

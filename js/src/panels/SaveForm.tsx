@@ -65,13 +65,15 @@ export function SaveForm({
         {saved && <Report saved={saved} />}
       </div>
       {!saved && target && (
-        <div aria-busy={destination.stale}>
-          <div class="mono wrap">{target.folder}</div>
-          <div class="muted">
-            {target.replaces.length
-              ? `Replaces ${target.replaces.join(", ")}. Nothing is deleted.`
-              : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
-          </div>
+        <div class="stack" aria-busy={destination.stale}>
+          <div>
+            <div class="mono wrap">{target.folder}</div>
+            <div class="muted">
+              {target.replaces.length
+                ? `Replaces ${target.replaces.join(", ")}.`
+                : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
+            </div>
+          </div>{" "}
           <SetAside title="Will be moved aside" files={target.set_aside} />
         </div>
       )}
@@ -96,14 +98,14 @@ function Report({ saved }: { saved: Saved }) {
         <strong class="good">Saved and verified by reloading</strong>
         <div class="mono wrap">{saved.folder}</div>
         <div class="muted">Wrote {saved.written.join(", ")}.</div>
-        <SetAside title="Moved aside" files={saved.set_aside} />
       </div>
+      <SetAside title="Moved aside" files={saved.set_aside} />
       {saved.notes.map((note) => (
         <div key={note} class="note">
           {note}
         </div>
       ))}
-      {saved.remarks.length > 0 && <div class="muted">{saved.remarks.join(" ")}</div>}
+      {saved.remarks.length > 0 && <small class="muted">{saved.remarks.join(" ")}</small>}
     </>
   );
 }
@@ -115,7 +117,7 @@ function SetAside({ title, files }: { title: string; files: Saved["set_aside"] }
       {title}, where no loader reads {files.length === 1 ? "it" : "them"}:
       {files.map(([name, kept]) => (
         <div key={name} class="mono wrap">
-          {name} → {kept}
+          {name} → {kept.split("/").at(-1)}
         </div>
       ))}
     </div>

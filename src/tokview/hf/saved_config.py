@@ -50,7 +50,7 @@ def _write(path: Path, content: dict[str, Any]) -> None:
 
 
 def _set_tokens(config: dict[str, Any], state: State) -> Iterator[str]:
-    """4.47 to 4.57 read custom roles only from a table, and 5.0 to 5.17 then ignore the list.
+    """4.47 to 4.57 read custom roles only from a table, and 5.1 to 5.17 then ignore the list.
 
     Those still read the list from special_tokens_map.json, but only if the config has no
     added_tokens_decoder. The ids and flags then have to come from tokenizer.json.
@@ -67,7 +67,7 @@ def _set_tokens(config: dict[str, Any], state: State) -> Iterator[str]:
     if state.pipeline and state.extras:
         del config["added_tokens_decoder"]
     elif set(state.extras) - set(state.roles.values()):
-        lost = "5.0 to 5.17 leave the special tokens without a role out of all_special_tokens"
+        lost = "5.1 to 5.17 leave the special tokens without a role out of all_special_tokens"
         if DROPS_LIST_BESIDE_ROLES:
             del config[_ROLE_TABLE]
             config["backend"] = "custom"  # It tells tokview on v4 to look for the roles.
@@ -88,7 +88,8 @@ def _set_templates(config: dict[str, Any], state: State) -> None:
 
 def _set_options(config: dict[str, Any], state: State, twin: Any) -> None:
     """Such as Whisper's language, which v4 drops when it is set after loading."""
-    # The default differs by version, so it is spelled out.
+    # Their defaults differ by release, or by the class that a release picks.
+    config["padding_side"] = state.settings["padding_side"]
     config["clean_up_tokenization_spaces"] = bool(state.settings["clean_up_tokenization_spaces"])
     config["model_input_names"] = list(twin.model_input_names)
     for name, parameter in inspect.signature(type(twin).__init__).parameters.items():
@@ -104,7 +105,6 @@ def _match_pipeline(
     assert state.pipeline is not None
     if generic:
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
-        config["padding_side"] = state.settings["padding_side"]
         config.pop("auto_map", None)
     if "cls_token" not in state.roles or "add_bos_token" in config:
         config["add_bos_token"], config["add_eos_token"] = state.adds_bos, state.adds_eos
