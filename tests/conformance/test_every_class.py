@@ -88,6 +88,7 @@ def test_no_class_is_damaged_or_raises_a_foreign_error(name, tmp_path):
 
     if attempt("save_edited", lambda bench: notes.extend(bench.save(tmp_path / "edited").notes)):
         assert whole(load(tmp_path / "edited", tok)) == whole(tok)
+        assert bench.preview_save(tmp_path / "unedited").set_aside == {}
         if not any("use_fast=False" in note for note in notes):
             assert Workbench(tmp_path / "edited").tokenizer.get_vocab() == tok.get_vocab()
     if tok.is_fast and attempt("generic", lambda b: b.save(tmp_path / "g", generic_class=True)):

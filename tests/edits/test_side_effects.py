@@ -5,10 +5,11 @@ from functools import partial
 
 import pytest
 from tokenizers import models
-from transformers import EsmTokenizer
+from transformers import EsmTokenizer, Wav2Vec2CTCTokenizer
 
-from tests.support import classes, real
-from tests.support.oracle import refused
+from tests.support import classes, real, small
+from tests.support.needs import V5
+from tests.support.oracle import own_round_trip, refused, round_trip
 from tokview import EditError, Workbench, diff, example_tokenizer
 
 PROTEIN = "MKTAYIAK"
@@ -108,3 +109,68 @@ def test_other_merges_under_the_same_vocabulary_are_noticed(tok, bench, rework):
     with pytest.warns(UserWarning, match="tokview did not make"):
         bench.undo()
     assert tok(text).input_ids == before
+
+
+def test_a_model_option_that_was_set_in_place_is_undone():
+    tok = small.wordpiece()
+    bench, before = Workbench(tok), tok("hellos").input_ids
+    tok.backend_tokenizer.model.max_input_chars_per_word = 3
+    assert tok("hellos").input_ids != before
+    with pytest.warns(UserWarning, match="tokview did not make"):
+        bench.undo()
+    assert tok("hellos").input_ids == before
+    assert not bench.changes()
+
+
+def test_another_pure_python_vocabulary_of_the_same_size_is_noticed(tmp_path):
+    shared = {"<pad>": 0, "<s>": 1, "</s>": 2, "<unk>": 3, "|": 4}
+    languages = {"eng": shared | {"a": 5, "b": 6}, "fra": shared | {"é": 5, "a": 6}}
+    (tmp_path / "vocab.json").write_text(json.dumps(languages))
+    tok = Wav2Vec2CTCTokenizer(str(tmp_path / "vocab.json"), target_lang="eng")
+    bench = Workbench(tok)
+    tok.set_target_lang("fra")
+    assert list(bench.vocab("#5-6").token) == ["é", "a"]
+
+
+def test_an_outside_change_that_concerns_every_text_is_undone():
+    tok = real.load("wav2vec2")
+    bench, before = Workbench(tok), tok("A B").input_ids
+    tok.word_delimiter_token = "E"
+    with pytest.warns(UserWarning, match="tokview did not make"):
+        bench.undo()
+    assert tok("A B").input_ids == before
+
+
+def test_a_tokenizer_that_splits_at_random_is_edited_and_saved(tok):
+    tok.backend_tokenizer.model.dropout = 0.25
+    bench = Workbench(tok)
+    bench.add("<a>")
+    assert round_trip(bench).backend_tokenizer.model.dropout == 0.25
+
+
+def test_splitting_special_tokens_concerns_the_texts_that_hold_one(tok, bench):
+    bench.add(["\n\n"], promote=True)
+    bench.configure(split_special_tokens=True)
+    assert tok.split_special_tokens
+
+
+def test_a_rename_that_an_attribute_would_not_follow_is_refused(tmp_path):
+    tok, _ = classes.build("NllbTokenizer", tmp_path)
+    Workbench(tok).add("new_Lang")
+    tok.tgt_lang = "new_Lang"
+    with refused(tok, "tgt_lang is 'new_Lang'", EditError):
+        Workbench(tok).rename("new_Lang", "xx_YY")
+
+
+def test_an_edit_that_the_next_call_would_take_back_is_refused(tmp_path):
+    tok, _ = classes.build("MBartTokenizer" + ("" if V5 else "Fast"), tmp_path)
+    with refused(tok, "anew in each call", EditError):
+        Workbench(tok).configure(add_eos=False)
+
+
+def test_the_trial_copes_with_thousands_of_appended_tokens():
+    tok = real.load("wav2vec2")
+    bench = Workbench(tok)
+    ids = bench.add("<code{0..3999}>", special=False)
+    bench.set_role("pad_token", "<code2000>")
+    assert own_round_trip(tok).pad_token_id == ids[2000]

@@ -99,3 +99,10 @@ def test_a_pointer_in_place_of_the_only_vocabulary(tmp_path, name, cls):
     (tmp_path / name).write_text(LFS_POINTER)
     with pytest.raises(InputError, match=f"{name} is a Git LFS pointer"):
         Workbench(tmp_path)
+
+
+def test_a_pointer_in_place_of_a_side_file_that_the_class_reads(copy_of):
+    folder = copy_of("whisper")
+    (folder / "normalizer.json").write_text(LFS_POINTER)
+    with pytest.raises(InputError, match=r"normalizer\.json is a Git LFS pointer"):
+        Workbench(folder)

@@ -208,7 +208,7 @@ def test_a_cloud_mount_without_links_modes_locks_or_folder_renames(old, edited, 
     assert observed(AutoTokenizer.from_pretrained(old)) == observed(edited.tokenizer)
 
 
-def test_a_journal_of_the_first_release_is_rolled_back(old):
+def test_a_journal_of_the_first_release_is_rolled_back(old, bench):
     before, journal = files_in(old), old / ".tokview-save"
     touched = ["additional_chat_templates", "chat_template.jinja", "tokenizer.json", "vocab.txt"]
     for name in ("old", "new"):
@@ -222,5 +222,7 @@ def test_a_journal_of_the_first_release_is_rolled_back(old):
         "A tokview save into this folder was interrupted, so these files must not be loaded.\n"
         "To get the previous tokenizer back:  import tokview; tokview.recover(<this folder>)\n"
     )
+    with pytest.raises(SaveError, match="has not finished"):
+        bench.preview_save(old)
     assert recover(old) is True
     assert files_in(old) == before

@@ -33,6 +33,17 @@ def test_a_word_list_with_the_name_of_a_vocabulary_is_kept_aside(stock, tmp_path
     assert (tmp_path / report.set_aside["vocab.txt"]).read_text() == "my words"
 
 
+@pytest.mark.parametrize(
+    ("name", "file"), [("bert", "vocab.txt"), ("gpt2", "vocab.json"), ("gpt2", "merges.txt")]
+)
+def test_so_is_one_beside_this_very_tokenizer(name, file, copy_of):
+    folder = copy_of(name)
+    bench = Workbench(folder)
+    (folder / file).write_text('{"mine": 1}')
+    report = bench.save(folder)
+    assert (folder / report.set_aside[file]).read_text() == '{"mine": 1}'
+
+
 def test_the_plan_says_beforehand_what_the_report_says_afterwards(bench, llama):
     bench.configure(chat_template=None)
     (llama / "chat_template.jinja").write_text("old")

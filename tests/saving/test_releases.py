@@ -56,6 +56,33 @@ def test_template_files_outlive_a_release_that_does_not_read_them(tmp_path, load
     assert templates == {"default": "plain", "tool_use": "{{ '[unused0]' }}"}
 
 
+def test_a_later_save_pretrained_into_the_folder_changes_the_template(tok, bench, tmp_path):
+    bench.save(tmp_path)
+    bench.configure(chat_template="new")
+    tok.save_pretrained(tmp_path)
+    for loaded in (AutoTokenizer.from_pretrained(tmp_path), Workbench(tmp_path).tokenizer):
+        assert loaded.chat_template == "new"
+
+
+@pytest.mark.parametrize("has_template_file", [False, True])
+def test_named_templates_save_beside_a_processor(bench, tmp_path, has_template_file):
+    (tmp_path / "preprocessor_config.json").write_text("{}")
+    if has_template_file:
+        (tmp_path / "chat_template.jinja").write_text("a")
+    bench.configure(chat_template={"default": "a", "rag": "b"})
+    bench.save(tmp_path)
+    assert Workbench(tmp_path).tokenizer.chat_template == {"default": "a", "rag": "b"}
+    assert (tmp_path / "chat_template.jinja").exists() == has_template_file
+
+
+def test_no_template_is_taken_from_a_sibling_subfolder(tmp_path):
+    for name in ("a", "b"):
+        small.wordpiece().save_pretrained(tmp_path / name)
+    (tmp_path / "a/chat_template.jinja").write_text("only a's")
+    tok = AutoTokenizer.from_pretrained(str(tmp_path), subfolder="b")
+    assert round_trip(Workbench(tok)).chat_template is None
+
+
 def test_the_remark_on_custom_roles_comes_last(tok, bench, tmp_path):
     bench.set_role("audio_token", "<|pad|>")
     tok("a b c d e f", truncation=True, max_length=4)

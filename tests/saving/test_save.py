@@ -20,6 +20,7 @@ def test_a_stock_tokenizer_saves_in_place_and_nothing_else_is_touched(name, copy
     assert set(after) == (set(before) | set(report.written)) - set(report.removed)
     assert {n for n in after if after[n] != before.get(n)} <= set(report.written)
     assert after["model.safetensors"] == b"weights"
+    assert report.set_aside == {}
     assert observed(AutoTokenizer.from_pretrained(folder)) == observed(tok)
 
 

@@ -59,6 +59,13 @@ def test_a_save_says_that_it_waits_and_writes_nothing_meanwhile(bench, tmp_path)
     assert len(AutoTokenizer.from_pretrained(tmp_path)) == len(bench.tokenizer)
 
 
+def test_an_empty_lock_file_from_a_kill_is_taken_over(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(turns, "_SECONDS_TO_FILL_LOCK", 0.1)
+    (tmp_path / turns.LOCK_FILE).touch()
+    bench.save(tmp_path)
+    assert hidden_files(tmp_path) == []
+
+
 def test_where_the_lock_does_not_hold_only_a_whole_save_reports_success(tmp_path, monkeypatch):
     stalled, other, commit = bench_of_rank(0), bench_of_rank(1), save.commit
 

@@ -23,6 +23,7 @@ TEXTS = (
 )
 _PAIR = ("One question?", "One answer.")
 _MOST_TOKENS = 12
+_DRAWS = 20
 
 
 def token_probes(tokens: Iterable[str]) -> list[str]:
@@ -37,6 +38,16 @@ def notable_tokens(snapshot: Snapshot) -> list[str]:
     return [*islice(snapshot.state.roles.values(), _MOST_TOKENS), *newest]
 
 
+def splits_at_random(snapshot: Snapshot) -> bool:
+    """As with BPE dropout or SentencePiece sampling. Then no sample proves a difference."""
+
+    def varies() -> bool:
+        first, *rest = (_outcome(snapshot, (" ".join(TEXTS),), False) for _ in range(_DRAWS))
+        return any(outcome != first for outcome in rest)
+
+    return snapshot.derived("random", varies)
+
+
 def probe_changes(
     a: Snapshot, b: Snapshot, tokens: Iterable[str], decode: bool
 ) -> Iterator[Change]:
@@ -45,6 +56,8 @@ def probe_changes(
         before, after = _outcome(a, inputs, decode), _outcome(b, inputs, decode)
         for was, now in zip(before, after, strict=True):
             if was != now:
+                if splits_at_random(a) and splits_at_random(b):
+                    return
                 yield Change("probes", inputs[0] if len(inputs) == 1 else inputs, was, now)
                 break
 

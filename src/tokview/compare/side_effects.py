@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from tokview.compare.probes import TEXTS
+from tokview.compare.probes import TEXTS, splits_at_random
 from tokview.errors import EditError, InputError
 from tokview.hf import calls
 from tokview.hf.boundary import failing_as
@@ -50,14 +50,14 @@ class Behaviour:
 
     def check_kept(self, after: Snapshot) -> None:
         old, new = self._before, after.state
-        if _is_another_tokenizer(old, new):
-            return
         for text, now in self._read(after, self._readings).items():
             was = self._readings[text]
             for part, before, later in zip(Reading._fields, was, now, strict=True):
                 if before == later or isinstance(before, Failure):
                     continue
-                if isinstance(later, Failure) or not _concerns(old, new, text, part, was, now):
+                if isinstance(later, Failure) or not (
+                    _concerns(old, new, text, part, was, now) or splits_at_random(after)
+                ):
                     verb = "decode" if part == "decoded" else "encode"
                     raise EditError(
                         f"Nothing was changed, because {after.class_name} would then {verb} "
@@ -98,22 +98,12 @@ def _own_words(state: State) -> list[str]:
     return ["".join(tokens[start : start + _TOKENS_A_SAMPLE]) for start in starts]
 
 
-def _is_another_tokenizer(old: State, new: State) -> bool:
-    """Undo also takes back what was done outside tokview, such as setting a new normalizer."""
-
-    def machinery(state: State) -> tuple[Any, ...]:
-        stages = state.pipeline
-        splitting = stages and (stages.normalizer, stages.pre_tokenizer, stages.decoder)
-        options = {k: v for k, v in state.options.items() if not k.startswith("add_")}
-        return splitting, state.base.origin, options
-
-    return machinery(old) != machinery(new)
-
-
 def _concerns(old: State, new: State, text: str, part: str, was: Reading, now: Reading) -> bool:
     ids = {id_ for id_, _ in old.added.items() ^ new.added.items()}
     moved = [r for r in {*old.roles, *new.roles} if old.role_id(r) != new.role_id(r)]
     ids |= {id_ for r in moved for s in (old, new) if (id_ := s.role_id(r)) is not None}
+    if old.settings["split_special_tokens"] != new.settings["split_special_tokens"]:
+        ids |= set(filter(new.is_special, new.added))
     names = {name.casefold() for id_ in ids for s in (old, new) if (name := s.token(id_))}
     used = {id_ for r in (was, now) if not isinstance(r.ids, Failure) for id_ in r.ids}
     if ids & used or any(name in text.casefold() for name in names):

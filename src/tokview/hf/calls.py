@@ -86,7 +86,8 @@ def split(snapshot: Snapshot, text: str) -> list[int]:
 def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
     """Also from the classes whose call wants boxes or a table beside the text."""
     try:
-        return list(tok(text, add_special_tokens=add_special_tokens, verbose=False)["input_ids"])
+        output = tok(text, add_special_tokens=add_special_tokens, padding=False, verbose=False)
+        return list(output["input_ids"])
     except (ValueError, TypeError, AssertionError):
         if not {"boxes", "xpaths", "table"} & set(inspect.signature(tok.__call__).parameters):
             raise
@@ -99,11 +100,14 @@ def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list
     """Encodes on the user's own object, as far as that can be done without changing it.
 
     A call of a Rust-backed one rewrites its backend's truncation, even under another thread. So
-    its backend is asked directly, and the code of its class runs on a twin.
+    its backend is asked directly, and the code of its class runs on a twin. A pure-Python one may
+    set attributes in a call, so a stand-in that shares all of its tables is called.
     """
     state = snapshot.state
     if state.pipeline is None:
-        return partial(_ids, tok)
+        stand_in = object.__new__(type(tok))
+        vars(stand_in).update(vars(tok))
+        return partial(_ids, stand_in)
     is_cut = state.truncation or state.padding
     twin = snapshot.new_twin() if is_cut or not snapshot.is_generic else None
 

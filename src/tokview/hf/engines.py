@@ -117,12 +117,14 @@ def set_truncation_and_padding(backend: Any, state: State) -> None:
         backend.enable_padding(**state.padding)
 
 
-def python_vocabulary(tok: Any) -> BaseVocabulary:
+def python_vocabulary(tok: Any, known: BaseVocabulary | None = None) -> BaseVocabulary:
+    """`known` itself, if it is still the one."""
     ids = tok.get_vocab()
     added = tok._added_tokens_encoder
     last = max((id_ for text, id_ in ids.items() if text not in added), default=-1)
     end = max(last + 1, tok.vocab_size)
-    return BaseVocabulary({text: id_ for text, id_ in ids.items() if id_ < end}, "pure Python")
+    own = {text: id_ for text, id_ in ids.items() if id_ < end}
+    return known if known and known.ids() == own else BaseVocabulary(own, "pure Python")
 
 
 def python_spelling(tok: Any) -> Spelling:

@@ -12,7 +12,7 @@ from tokview.hf.boundary import library_silenced
 from tokview.hf.saved_config import TokenLayout, write_configs
 from tokview.hf.side_files import copy_class_files, write_side_files
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.versions import VERSION
+from tokview.hf.versions import READS_TEMPLATE_FOLDER, VERSION
 from tokview.phrases import joined
 
 
@@ -93,9 +93,17 @@ def export(
 def _write_template_files(
     templates: Mapping[str, str], stage: Path, destination: Path
 ) -> list[str]:
-    """The config has them all. On 4.47 to 4.51 the default's file would hide the named ones."""
+    """The config has them all, so the files are only for a reader that needs them.
+
+    Before 4.52 the default's file hides the named ones, and outlives a later `save_pretrained`.
+    """
     has_named = bool(set(templates) - {"default"})
-    if has_named and not source.has_processor(destination):
+    is_there = (destination / source.TEMPLATE_FILE).is_file()
+    if has_named:
+        is_needed = is_there and source.has_processor(destination)
+    else:
+        is_needed = is_there or READS_TEMPLATE_FOLDER
+    if not is_needed:
         return []
     for name, text in templates.items():
         path = stage / source.template_path(name)

@@ -117,6 +117,8 @@ class RustLive(_Editable):
         return self._read(current, new.base, new.added)
 
     def restore(self, target: Snapshot, leaving: Snapshot | None = None) -> None:
+        assert isinstance(target.state.base, RustVocabulary)
+        target.state.base.restore_options()
         self._install(engines.build_backend(target.state, target.patches))
         self._restore_attributes(target, leaving)
 
@@ -151,15 +153,19 @@ class PythonLive(_Editable):
         self, last: Snapshot | None = None, *, glance: bool = False, exact: bool = False
     ) -> Snapshot:
         tok = self.tok
-        unchanged = last and last.state.options.get("vocab_size") == tok.vocab_size
+        options = {**read_attributes(tok)["options"], "vocab_size": tok.vocab_size}
+        # An option may choose the vocabulary, as MMS's language does.
+        if last and not exact and last.state.options == options:
+            base = last.state.base
+        else:
+            base = engines.python_vocabulary(tok, last.state.base if last else None)
         snapshot = self._snapshot(
             last,
-            base=last.state.base if last and unchanged else engines.python_vocabulary(tok),
+            base=base,
             added=engines.read_added(tok._added_tokens_decoder),
             spelling=engines.python_spelling(tok),
             python_layout=engines.python_layout(tok),
         )
-        options = {**snapshot.state.options, "vocab_size": tok.vocab_size}
         snapshot.state = replace(snapshot.state, options=options)
         snapshot.trie_words = engines.trie_words(tok)
         return snapshot

@@ -13,7 +13,7 @@ from tokview.hf.config_file import config_tokens
 from tokview.hf.post_processor import layout_of
 from tokview.hf.source import CONFIG_FILE, TOKENIZER_FILE, file_pipeline, template_files
 from tokview.hf.state import STANDARD_ROLES
-from tokview.hf.versions import DROPS_LIST_BESIDE_ROLES, READS_TEMPLATE_FOLDER, V5
+from tokview.hf.versions import READS_TEMPLATE_FOLDER, V5
 
 _MODEL_CONFIG = "config.json"
 
@@ -77,16 +77,16 @@ def load(name: str, folder: Path | None, options: LoadOptions, loader: Any = Non
     )
     if tok is False and loader is None:  # v4's class failed, as it does on an empty unk_token.
         return load(name, folder, options, PreTrainedTokenizerFast)
-    if extras := unread_extras(config):
+    if V5 and (extras := listed_beside_roles(config)):
         vocabulary = tok.added_tokens_encoder
         listed = dict.fromkeys([*extras, *tok.extra_special_tokens])
         write_extras(tok, tuple(text for text in listed if text in vocabulary))
     return tok
 
 
-def unread_extras(config: dict[str, Any]) -> list[str]:
-    """The listed special tokens that the installed release overlooks in this config."""
-    if not DROPS_LIST_BESIDE_ROLES or not isinstance(config.get("extra_special_tokens"), dict):
+def listed_beside_roles(config: dict[str, Any]) -> list[str]:
+    """5.1 to 5.17 overlook these, and any v5 does when it converts a slow tokenizer's files."""
+    if not isinstance(config.get("extra_special_tokens"), dict):
         return []
     return [token.text for token in config_tokens(CONFIG_FILE, config).extras]
 

@@ -8,7 +8,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tokview.errors import InputError
-from tokview.files import check_not_lfs_pointer, decode_text, json_error, read_json
+from tokview.files import check_not_lfs_pointer, decode_text, json_error, json_object, read_json
 from tokview.hf.boundary import failing_as
 from tokview.hf.config_file import config_snapshot, is_config
 from tokview.hf.live import Live, PythonLive, RawLive, RustLive
@@ -104,7 +104,10 @@ def _open_folder(name: str, folder: Path | None, options: LoadOptions, loader: A
 def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
     """A pointer in place of a vocab.txt or a template would load without any error."""
     paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
-    for path in [*paths, *(_vocabulary_files(folder) if every_file else ())]:
+    if every_file:
+        names = ("config.json", "merges.txt", *(_class_files(folder) or ()))
+        paths += [*_vocabulary_files(folder), *(folder / name for name in names)]
+    for path in paths:
         check_not_lfs_pointer(path)
 
 
@@ -115,25 +118,25 @@ def _vocabulary_files(folder: Path) -> list[Path]:
 
 def _lone_config(folder: Path) -> Path | None:
     """Given only a config, transformers 5 would quietly build an empty tokenizer."""
-    import transformers
-
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE):
         if (folder / name).is_file():
-            config = read_json(folder / name)
-            if _vocabulary_files(folder):
-                return None
-            named = config.get("tokenizer_class") if isinstance(config, dict) else None
-            files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
-            if files == {} or any((folder / file).is_file() for file in _own_files(files)):
-                return None  # ByT5 needs no vocabulary file, and a few have unusual names.
-            return folder / name
+            read_json(folder / name)  # The library would not say which file is broken.
+            files = _class_files(folder)
+            # ByT5 needs no vocabulary file, and a few classes have unusual names for theirs.
+            is_whole = files == set() or any((folder / file).is_file() for file in files or ())
+            return None if is_whole or _vocabulary_files(folder) else folder / name
     if not _vocabulary_files(folder):
         raise InputError(f"{folder.absolute()} holds no tokenizer files.")
     return None
 
 
-def _own_files(names: dict[str, str] | None) -> set[str]:
-    return set((names or {}).values()) - {CONFIG_FILE}
+def _class_files(folder: Path) -> set[str] | None:
+    """What the class that the config names reads. None if it names none that is known."""
+    import transformers
+
+    named = json_object(folder / CONFIG_FILE).get("tokenizer_class")
+    files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
+    return None if files is None else set(files.values()) - {CONFIG_FILE}
 
 
 def _open_file(path: Path) -> Live:

@@ -48,12 +48,24 @@ def _cached_snapshot(name: str) -> Iterator[Path]:
 
 def origin_folder(snapshot: Snapshot) -> Path | None:
     """None proves nothing about any file: the folder may only have moved."""
+    return next(iter(_possible_origins(snapshot)), None)
+
+
+def sure_origin_folder(snapshot: Snapshot) -> Path | None:
+    """Subfolders with one vocabulary have the same side files, but may have other settings."""
+    folders = _possible_origins(snapshot)
+    return folders[0] if len(folders) == 1 else None
+
+
+def _possible_origins(snapshot: Snapshot) -> list[Path]:
     for place in snapshot.places:
         with suppress(OSError):
-            folders = [place, *sorted(path.parent for path in place.glob(f"*/{CONFIG_FILE}"))]
-            if found := next((f for f in folders if _may_be_origin(snapshot, f)), None):
+            if _may_be_origin(snapshot, place):
+                return [place]
+            inner = sorted(path.parent for path in place.glob(f"*/{CONFIG_FILE}"))
+            if found := [folder for folder in inner if _may_be_origin(snapshot, folder)]:
                 return found
-    return None
+    return []
 
 
 def _may_be_origin(snapshot: Snapshot, folder: Path) -> bool:

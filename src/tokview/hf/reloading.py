@@ -13,7 +13,8 @@ from tokview.hf.live import RawLive
 from tokview.hf.opening import open_live, wrap
 from tokview.hf.patches import Patches
 from tokview.hf.snapshot import Snapshot
-from tokview.hf.versions import V5
+from tokview.hf.source import template_files
+from tokview.hf.versions import READS_TEMPLATE_FOLDER, V5
 
 
 def has_foreign_class(snapshot: Snapshot) -> bool:
@@ -26,7 +27,11 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
     from transformers import AutoTokenizer
 
     loader = like.tokenizer_class if has_foreign_class(like) and not generic else AutoTokenizer
-    options = {"use_fast": False} if loader is AutoTokenizer and not like.state.pipeline else {}
+    options: dict[str, Any] = {}
+    if loader is AutoTokenizer and not like.state.pipeline:
+        options["use_fast"] = False
+    if not READS_TEMPLATE_FOLDER and len(templates := template_files(folder)) > 1:
+        options["chat_template"] = templates  # As Workbench(folder) does; the report says so.
     with library_silenced():
         tok = loader.from_pretrained(  # type: ignore[union-attr]
             str(folder), trust_remote_code=False, local_files_only=True, **options

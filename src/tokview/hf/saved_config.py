@@ -67,7 +67,7 @@ def _set_tokens(config: dict[str, Any], state: State) -> Iterator[str]:
     if state.pipeline and state.extras:
         del config["added_tokens_decoder"]
     elif set(state.extras) - set(state.roles.values()):
-        lost = "5.1 to 5.17 leave the special tokens without a role out of all_special_tokens"
+        lost = "5 may leave the special tokens without a role out of all_special_tokens"
         if DROPS_LIST_BESIDE_ROLES:
             del config[_ROLE_TABLE]
             config["backend"] = "custom"  # It tells tokview on v4 to look for the roles.

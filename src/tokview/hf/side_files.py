@@ -1,10 +1,11 @@
 """The files beside a tokenizer.json that hold its vocabulary again, or data for its class."""
 
+import filecmp
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tokview.files import is_lfs_pointer
+from tokview.files import is_lfs_pointer, json_object
 from tokview.hf import sentencepiece_file
 from tokview.hf.origin import holds_vocabulary, origin_folder, source_file
 from tokview.hf.snapshot import Snapshot
@@ -91,6 +92,21 @@ def _carry_unread(snapshot: Snapshot, path: Path, staged: Path) -> Iterator[str]
 
 def _is_renamed(snapshot: Snapshot) -> bool:
     return snapshot.state.base.origin is not snapshot.state.base
+
+
+def is_earlier_version(snapshot: Snapshot, present: Path, staged: Path) -> bool:
+    """Whether writing `staged` over `present` loses nothing but what the edits have changed."""
+    if filecmp.cmp(present, staged, shallow=False) or holds_vocabulary(present, snapshot.state):
+        return True
+    if present.suffix == ".model" and (model := sentencepiece_file.read_model(present)):
+        return sentencepiece_file.renames_to_match(model, snapshot.state) is not None
+    if present.name == "merges.txt":
+        return _merges_in(present) == _merges_in(staged)
+    return bool(content := json_object(present)) and content == json_object(staged)
+
+
+def _merges_in(path: Path) -> list[bytes]:
+    return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
 
 
 def stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:

@@ -17,6 +17,16 @@ from tokview.phrases import quote
 
 T = TypeVar("T")
 _SAMPLES = 64
+_OPTIONS = (
+    "unk_token",
+    "continuing_subword_prefix",
+    "end_of_word_suffix",
+    "dropout",
+    "fuse_unk",
+    "byte_fallback",
+    "ignore_merges",
+    "max_input_chars_per_word",
+)
 _UNPRINTABLE = [*range(33), *range(127, 161), 173]
 #: Byte-level vocabularies write each byte as one printable character.
 BYTE_SYMBOLS = [chr(256 + _UNPRINTABLE.index(b) if b in _UNPRINTABLE else b) for b in range(256)]
@@ -122,6 +132,7 @@ class RustVocabulary(BaseVocabulary):
         self._derived = {}
         self._renamed_from = renamed_from
         self._fingerprint = fingerprint(model)
+        self._options = {name: getattr(model, name) for name in _OPTIONS if hasattr(model, name)}
         if None in self._fingerprint.tokens or self._token(self.size) is not None:
             self.exact_span()
         check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
@@ -143,6 +154,12 @@ class RustVocabulary(BaseVocabulary):
 
     def stop_following(self) -> None:
         self.follow(self._first_model)
+
+    def restore_options(self) -> None:
+        """They can be set in place, on the model that the history shares."""
+        for name, value in self._options.items():
+            if getattr(self.model, name) != value:
+                setattr(self.model, name, value)
 
     def ids(self) -> Mapping[str, int]:
         ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
@@ -181,7 +198,7 @@ class RustVocabulary(BaseVocabulary):
             rules |= {key: model.get(key) for key in ("unk_id", "byte_fallback")}
         else:
             rules = {}
-        options = model_options(self.model) | {"unk_token": self.unknown_id}
+        options = self._fingerprint.options | {"unk_token": self.unknown_id}
         if self.unknown_id is None:
             options.pop("fuse_unk", None)
         return {"type": self.kind} | rules | options
@@ -219,17 +236,7 @@ def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def model_options(model: Any) -> dict[str, Any]:
-    names = (
-        "unk_token",
-        "continuing_subword_prefix",
-        "end_of_word_suffix",
-        "dropout",
-        "fuse_unk",
-        "byte_fallback",
-        "ignore_merges",
-        "max_input_chars_per_word",
-    )
-    return {name: value for name in names if (value := getattr(model, name, None))}
+    return {name: value for name in _OPTIONS if (value := getattr(model, name, None))}
 
 
 class Fingerprint(NamedTuple):

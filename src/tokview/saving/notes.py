@@ -62,7 +62,8 @@ def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[Remark]:
     state, remarks = snapshot.state, []
     if state.pipeline is None and not has_foreign_class(snapshot):
         remarks.append(
-            "A pure-Python tokenizer's special-token flags differ by transformers version."
+            "Other releases of transformers may give a pure-Python tokenizer other flags"
+            + ("." if V5 else ", and 5 may convert it and split text differently.")
         )
     elif not (V5 or generic or snapshot.is_generic or has_foreign_class(snapshot)):
         remarks.append(

@@ -1,6 +1,5 @@
 """What a save does to the files that are in its folder already."""
 
-import filecmp
 import os
 from dataclasses import dataclass
 from itertools import count
@@ -11,8 +10,8 @@ from tokview.errors import InputError, SaveError
 from tokview.files import json_object
 from tokview.hf import reloading, source
 from tokview.hf.boundary import failing_as
-from tokview.hf.origin import holds_vocabulary, origin_folder
-from tokview.hf.side_files import stale_side_files
+from tokview.hf.origin import origin_folder
+from tokview.hf.side_files import is_earlier_version, stale_side_files
 from tokview.hf.snapshot import Snapshot
 
 _CONFIGS = (source.CONFIG_FILE, source.SPECIAL_TOKENS_FILE, source.ADDED_TOKENS_FILE)
@@ -65,16 +64,14 @@ def _name_aside(folder: Path, name: str) -> str:
 
 def _somebody_elses(snapshot: Snapshot, stage: Path, folder: Path, present: list[str]) -> list[str]:
     """Files that only share a name with ours, such as a word list called vocab.txt."""
-    if folder == origin_folder(snapshot):
-        return []
-    if holds_vocabulary(folder / source.TOKENIZER_FILE, snapshot.state):
-        return []
     if any((folder / name).exists() for name in (source.CONFIG_FILE, source.TOKENIZER_FILE)):
         # These describe the tokenizer that is being replaced.
         described = (*_CONFIGS, source.TOKENIZER_FILE)
         present = [n for n in present if n not in described and not n.endswith(".jinja")]
+    if snapshot.state.pipeline is None and folder == origin_folder(snapshot):
+        return []  # It was loaded from these very files.
     files = (name for name in present if (folder / name).is_file())
-    return [name for name in files if not filecmp.cmp(folder / name, stage / name, shallow=False)]
+    return [name for name in files if not is_earlier_version(snapshot, folder / name, stage / name)]
 
 
 def _stale(snapshot: Snapshot, stage: Path, folder: Path) -> list[str]:

@@ -14,7 +14,7 @@ from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import best_attempt
-from tokview.saving.commit import commit, duplicate
+from tokview.saving.commit import commit, duplicate, is_interrupted
 from tokview.saving.destination import resolve_folder
 from tokview.saving.notes import release_remarks, save_notes
 from tokview.saving.plan import SavePlan, plan_save, shown_path
@@ -49,6 +49,11 @@ class SaveReport:
 
 def preview(snapshot: Snapshot, start: State, path: Any, *, generic: bool) -> SavePlan:
     folder = _destination(snapshot, path)
+    if is_interrupted(folder):
+        raise SaveError(
+            f"A save into {folder} has not finished, so its files cannot be compared yet. "
+            "Saving, or tokview.recover(), first restores the tokenizer that was there."
+        )
     with failing_as(SaveError, f"Nothing can be saved to {folder}"):
         if not folder.exists() or not any(folder.iterdir()):
             return SavePlan(folder, [], {})

@@ -6,18 +6,18 @@ from itertools import filterfalse
 from pathlib import Path
 
 from tokview.compare.changes import Area, Change, Diff
+from tokview.compare.differences import differences
 from tokview.compare.probes import TEXTS
 from tokview.errors import EditError, SaveError
 from tokview.hf import reloading
 from tokview.hf.boundary import failing_as
 from tokview.hf.class_code import spelled_out
 from tokview.hf.export import save_as_the_user_would
-from tokview.hf.miniature import kept_ids, miniature
+from tokview.hf.miniature import miniatures, thinned
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import renames_between
-from tokview.phrases import quoted
+from tokview.phrases import quote, quoted
 from tokview.saving.attempt import would_save
-from tokview.saving.verify import differences_when_used
 from tokview.vocab.slots import is_placeholder
 
 _LOADING: tuple[Area, str] = ("pipeline", "loading")
@@ -26,10 +26,34 @@ _LOADING: tuple[Area, str] = ("pipeline", "loading")
 def check_survives(before: Snapshot, after: Snapshot) -> None:
     if after.tokenizer_class is None or after.is_generic:
         return
+    _check_a_call(before, after)
     _check_reload(before, after)
     # The trial has shown what the class does on load, but not what its methods do later.
-    names = filterfalse(is_placeholder, renames_between(before.state, after.state))
+    names = list(filterfalse(is_placeholder, renames_between(before.state, after.state)))
     check_not_spelled_out(after.tokenizer_class, names, on_load=False)
+    _check_not_held(after, set(names) & before.state.added_ids.keys())
+
+
+def _check_a_call(before: Snapshot, after: Snapshot) -> None:
+    """Translation classes choose the tokens around the text anew in each call."""
+    was, now = before.state.layout, after.state.layout
+    used_was, used_now = (reloading.after_a_call(side).state.layout for side in (before, after))
+    if (was == now) != (used_was == used_now):
+        raise EditError(
+            f"{after.class_name} sets the tokens around the text anew in each call, so it would "
+            "not encode as this edit says.",
+            remedy="force",
+        )
+
+
+def _check_not_held(after: Snapshot, old_names: set[str]) -> None:
+    for attribute, value in after.attributes.items():
+        if isinstance(value, str) and value in old_names:
+            raise EditError(
+                f"The tokenizer's {attribute.lstrip('_')} is {quote(value)}, and would not follow "
+                "the rename. Set it to another token first.",
+                remedy="force",
+            )
 
 
 def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
@@ -43,7 +67,10 @@ def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> 
 
 def _check_reload(before: Snapshot, after: Snapshot) -> None:
     """Model-specific classes rebuild things on load, each in its own way and by version."""
-    if _survives_in_miniature(before, after) or not (lost := _lost_by_edit(before, after)):
+    if _survives_in_miniature(before, after):
+        return
+    before, after = thinned(before, after)
+    if not (lost := _lost_by_edit(before, after)):
         return
     if would_save(after, generic=False):
         kept, then = "tokview's own save keeps it.", ", then save with tokview"
@@ -61,14 +88,9 @@ def _check_reload(before: Snapshot, after: Snapshot) -> None:
 
 def _survives_in_miniature(before: Snapshot, after: Snapshot) -> bool:
     """A real trial takes seconds. So it is made only if a small one fails, or cannot tell."""
-    kept = kept_ids(before.state, after.state, set("".join(TEXTS)))
-    if kept is None:
+    if not (small := miniatures(before, after, set("".join(TEXTS)))):
         return False
-    try:
-        with failing_as(SaveError, "It has no miniature"):
-            small_before, small_after = miniature(before, kept), miniature(after, kept)
-    except (SaveError, EditError):
-        return False
+    small_before, small_after = small
     lost = _lost_on_reload(small_after)
     return not lost or (_LOADING not in _kinds(lost) and not _beyond(lost, small_before))
 
@@ -98,4 +120,4 @@ def _lost_on_reload(snapshot: Snapshot) -> list[Change]:
                 reloaded = reloading.reload(Path(name), snapshot)
         except SaveError as error:
             return [Change(*_LOADING, "works", str(error))]
-        return differences_when_used(snapshot, reloaded, decode=False)
+        return differences(snapshot, reloaded, decode=False).changes

@@ -14,6 +14,7 @@ from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete, roll
 LOCK_FILE = ".tokview-save.lock"
 #: How long a lock must go without a sign of life before another machine takes it over.
 _LEASE_SECONDS = 30
+_SECONDS_TO_FILL_LOCK = 5
 _OWN_PREFIX = "save-"
 _CLAIM_FILE = "claim"
 
@@ -26,12 +27,31 @@ def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None) -> Itera
         lease.acquire(timeout=0)
     except Timeout:
         on_wait()
-        lease.acquire()
+        _wait_for(lease)
     try:
         yield
     finally:
         with suppress(OSError):  # The save stands either way, and a lease runs out by itself.
             lease.release()
+
+
+def _wait_for(lease: SoftFileLease) -> None:
+    """filelock never takes over an empty lock file, which a kill or a power cut can leave."""
+    path = Path(lease.lock_file)
+    while True:
+        empty = _empty_since(path)
+        with suppress(Timeout):
+            lease.acquire(timeout=_SECONDS_TO_FILL_LOCK)
+            return
+        if empty is not None and empty == _empty_since(path):
+            path.unlink(missing_ok=True)
+
+
+def _empty_since(path: Path) -> int | None:
+    with suppress(FileNotFoundError):
+        if (status := path.stat()).st_size == 0:
+            return status.st_mtime_ns
+    return None
 
 
 @contextmanager

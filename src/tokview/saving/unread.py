@@ -11,11 +11,16 @@ import jinja2
 
 from tokview.files import json_object
 from tokview.hf import source
-from tokview.hf.loading import unread_extras
-from tokview.hf.origin import holds_vocabulary, origin_folder
+from tokview.hf.loading import listed_beside_roles
+from tokview.hf.origin import holds_vocabulary, sure_origin_folder
 from tokview.hf.snapshot import Snapshot
 from tokview.hf.state import State, renames_between
-from tokview.hf.versions import READS_TEMPLATE_FILE, READS_TEMPLATE_FOLDER, VERSION
+from tokview.hf.versions import (
+    DROPS_LIST_BESIDE_ROLES,
+    READS_TEMPLATE_FILE,
+    READS_TEMPLATE_FOLDER,
+    VERSION,
+)
 from tokview.phrases import joined, quote, quoted
 from tokview.templates.chats import unix_newlines
 from tokview.templates.renaming import rename_in_template
@@ -23,7 +28,7 @@ from tokview.templates.renaming import rename_in_template
 
 def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Snapshot, list[str]]:
     """The tokenizer to save, and notes. `start` is its state when tokview first saw it."""
-    state, folder = snapshot.state, origin_folder(snapshot)
+    state, folder = snapshot.state, sure_origin_folder(snapshot)
     if folder is None and holds_vocabulary(destination / source.TOKENIZER_FILE, state):
         folder = destination
     if folder is None:
@@ -59,7 +64,9 @@ def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
 
 
 def _extras(folder: Path, start: State, now: State) -> list[str]:
-    listed = unread_extras(json_object(folder / source.CONFIG_FILE))
+    if not DROPS_LIST_BESIDE_ROLES:
+        return []
+    listed = listed_beside_roles(json_object(folder / source.CONFIG_FILE))
     ids = (start.added_ids.get(text) for text in listed if text not in start.extras)
     texts = (now.added[id_].text for id_ in ids if id_ is not None and now.is_special(id_))
     return [text for text in texts if text not in now.extras]

@@ -180,11 +180,13 @@ class Session:
             target, leaving = (
                 (step.before, step.after) if verb == "undo" else (step.after, step.before)
             )
-            behaviour = Behaviour(self.live, now)
+            # A change made outside tokview, such as a new normalizer, may concern any text.
+            behaviour = Behaviour(self.live, now) if step.edit else None
             try:
                 self.live.restore(target, leaving)
                 arrived = self.live.read(target)
-                behaviour.check_kept(arrived)
+                if behaviour:
+                    behaviour.check_kept(arrived)
                 if step.model_change:
                     step.model_change.swap()
             except BaseException:
