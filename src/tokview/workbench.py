@@ -322,7 +322,7 @@ class Workbench:
 
     def check(self) -> list[Finding]:
         """What is likely to go wrong with this tokenizer, the worst first. Changes nothing."""
-        return run_checks(self._session.look(exact=True), self.model)
+        return run_checks(self._session.look(), self.model)
 
     def fix(self, finding: Finding, *, force: bool = False) -> None:
         """Applies a finding's fix as one edit."""

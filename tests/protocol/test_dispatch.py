@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.support.needs import CUSTOM_ROLES
+from tests.support.needs import VERSION
 from tests.support.oracle import saved_bytes
 from tokview import Workbench
 from tokview.protocol.dispatch import dispatch
@@ -112,7 +112,7 @@ def test_a_file_arrives_in_chunks(tok, peer):
     assert tok.convert_ids_to_tokens([1014, 1015]) == ["<a>", "<b>"]
 
 
-@pytest.mark.skipif(not CUSTOM_ROLES, reason="tokenizers 0.20 itself takes quadratic time to add")
+@pytest.mark.skipif(VERSION.release < (4, 56), reason="its tokenizers adds in quadratic time")
 def test_200_000_added_tokens(bench, peer):
     ids = bench.add("<|code_{0..199999}|>")
     page = ask(peer, "special_page", filter="", unfolded=[], start=0)["result"]

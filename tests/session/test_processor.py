@@ -10,7 +10,7 @@ from transformers.models.idefics2.processing_idefics2 import Idefics2Processor
 
 from tests.support.oracle import files_in, refused
 from tokview import SaveError, Workbench, example_tokenizer
-from tokview.hf.versions import READS_TEMPLATE_FILE
+from tokview.hf.versions import READS_TEMPLATE_FOLDER
 
 CHAT = [{"role": "user", "content": "Hi"}]
 
@@ -93,7 +93,9 @@ def test_a_role_that_the_processor_has_copied_warns(processor):
         bench.set_role("image_token", "<|reserved_0|>")
 
 
-@pytest.mark.skipif(not READS_TEMPLATE_FILE, reason="4.45 gives a processor a file of its own")
+@pytest.mark.skipif(
+    not READS_TEMPLATE_FOLDER, reason="before 4.52 a processor has a file of its own"
+)
 @pytest.mark.parametrize("own", [None, "text only"])
 def test_a_save_does_not_replace_the_processors_template(tok, processor, own, tmp_path):
     tok.chat_template = own

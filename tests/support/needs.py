@@ -12,7 +12,7 @@ CUSTOM_ROLES = VERSION.release >= (4, 47)
 
 needs_v5 = pytest.mark.skipif(not V5, reason="only transformers 5 behaves this way")
 needs_v4 = pytest.mark.skipif(V5, reason="only transformers 4 behaves this way")
-needs_custom_roles = pytest.mark.skipif(not CUSTOM_ROLES, reason="4.45 has no custom roles")
+needs_custom_roles = pytest.mark.skipif(not CUSTOM_ROLES, reason="custom roles came with 4.47")
 
 
 def unavailable(reason):
