@@ -170,7 +170,7 @@ def test_the_save_form_names_what_it_replaces_and_what_went_wrong(notebook, view
     notebook.python("view.workbench.save('earlier'); tok.pad_token = '<filler>'")
     button(view, "Save…").click()
     form = view.get_by_role("dialog")
-    expect(form).to_contain_text("Replaces or removes tokenizer_config.json, tokenizer.json")
+    expect(form).to_contain_text("Replaces chat_template.jinja, tokenizer.json, tokenizer_config")
     button(view, "Save").click()
     expect(form.get_by_role("alert")).to_contain_text("Nothing was saved")
 
