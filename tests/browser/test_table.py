@@ -44,6 +44,7 @@ def test_two_and_a_half_million_rows(browser, server, pixel_ratio):
     drag_thumb(page, grid, 0.5, 1.1)
     expect(cell(grid, f"t{SIZE - 1}")).to_be_in_viewport(ratio=0.9)
     drag_thumb(page, grid, 1, -0.1)
+    expect(cell(grid, "t0")).to_be_in_viewport(ratio=0.9)
     assert first_id(grid) == 0
 
     grid.press("End")
