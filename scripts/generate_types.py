@@ -5,12 +5,12 @@ import json
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from tokview import limits
-from tokview.protocol.dispatch import Failure
-from tokview.protocol.peer import METHODS
-from tokview.protocol.summary import Summary
-from tokview.protocol.traces import WINDOW_TOKENS
-from tokview.protocol.vocabulary import PAGE_ROWS
+from tokview.core import limits
+from tokview.widgets.rpc.dispatch import Failure
+from tokview.widgets.rpc.request import METHODS
+from tokview.widgets.rpc.summary import Summary
+from tokview.widgets.rpc.traces import WINDOW_TOKENS
+from tokview.widgets.rpc.vocabulary import PAGE_ROWS
 
 SCALARS = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null"}
 interfaces: dict[str, str] = {}

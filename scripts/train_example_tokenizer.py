@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from tokview.hf.example import FOLDER
+from tokview.formats.example import FOLDER
 
 BOS, EOS = "<|bos|>", "<|eos|>"
 SPECIAL = [BOS, EOS, "<|pad|>", "<|turn|>", *(f"<|reserved_{n}|>" for n in range(20))]

@@ -2,8 +2,7 @@
 
 from tokview.checks.rule import Finding
 from tokview.compare.changes import Change, Diff
-from tokview.edits.token_lists import parse_tokens
-from tokview.errors import (
+from tokview.core.errors import (
     EditError,
     InputError,
     LimitError,
@@ -12,11 +11,12 @@ from tokview.errors import (
     TemplateError,
     TokviewError,
 )
-from tokview.hf.example import example_tokenizer
-from tokview.playground.trace import Trace
+from tokview.edits.token_lists import parse_tokens
+from tokview.formats.example import example_tokenizer
 from tokview.saving.destination import recover
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
+from tokview.tracing.trace import Trace
 from tokview.widgets.extension import load_ipython_extension, unload_ipython_extension
 from tokview.widgets.views import (
     DatasetView,

@@ -9,10 +9,17 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from tokview.backends.drivers import unwrap
+from tokview.backends.snapshot import Snapshot
 from tokview.checks.catalogue import run_checks
 from tokview.checks.rule import Finding
 from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
+from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.files import read_bytes
+from tokview.core.limits import check_count
+from tokview.core.phrases import quote
+from tokview.corpus.scan import Data, DatasetReport
 from tokview.edits.add import Add, kept_flags_note
 from tokview.edits.claim import Claim
 from tokview.edits.configure import Configure
@@ -23,33 +30,27 @@ from tokview.edits.set_role import SetRole
 from tokview.edits.sync_model import SyncModel
 from tokview.edits.tidy import ClearTruncation, Tidy
 from tokview.edits.token_lists import as_tokens
-from tokview.errors import EditError, InputError, StaleError
-from tokview.files import read_bytes
-from tokview.hf.loading import LoadOptions
-from tokview.hf.opening import open_live, unwrap
-from tokview.hf.snapshot import Snapshot
+from tokview.formats.loading import LoadOptions
+from tokview.formats.opening import open_source
 from tokview.importing.plan import ImportPlan, Placing, plan_import
-from tokview.limits import check_count
-from tokview.phrases import quote
-from tokview.playground.chat import encode_chat
-from tokview.playground.comparison import Comparison
-from tokview.playground.dataset.scan import Data, DatasetReport
-from tokview.playground.explain import Explanation, explain
-from tokview.playground.ids import decode_ids
-from tokview.playground.text import encode_text
-from tokview.playground.trace import Trace
 from tokview.saving.destination import recover_before_opening
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.session.code import to_code
 from tokview.session.history import Step
 from tokview.session.session import Session
+from tokview.tracing.chat import encode_chat
+from tokview.tracing.comparison import Comparison
+from tokview.tracing.explain import Explanation, explain
+from tokview.tracing.ids import decode_ids
+from tokview.tracing.text import encode_text
+from tokview.tracing.trace import Trace
 from tokview.vocab.query import Query, Sort
 from tokview.vocab.rows import Kind
 from tokview.vocab.slots import free_slots
 from tokview.vocab.summary import display_name, summary_lines
 
-Token = str | int
+TokenOrId = str | int
 PathLike = str | os.PathLike[str]
 _OPEN: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
 _OPENING = threading.RLock()
@@ -84,7 +85,7 @@ class Workbench:
                 if isinstance(source, str | os.PathLike):
                     recover_before_opening(Path(source).expanduser() / (subfolder or ""))
                 bench = super().__new__(cls)
-                bench._session = Session(open_live(source, options))
+                bench._session = Session(open_source(source, options))
                 if bench.tokenizer is not None:
                     _OPEN[id(bench.tokenizer)] = bench
         if source is not tokenizer:
@@ -96,7 +97,7 @@ class Workbench:
     @property
     def tokenizer(self) -> Any:
         """Your own object, never a copy. None for a config file that was opened alone."""
-        return self._session.live.subject
+        return self._session.driver.subject
 
     @property
     def model(self) -> Any:
@@ -228,17 +229,19 @@ class Workbench:
         ids = self._session.apply(Claim(texts, force=force)).added_ids
         return [ids[text] for text in texts]
 
-    def rename(self, token: Token, new: str, *, promote: bool = False, force: bool = False) -> None:
+    def rename(
+        self, token: TokenOrId, new: str, *, promote: bool = False, force: bool = False
+    ) -> None:
         """Renames a token everywhere, chat templates included. It keeps its id."""
         self._session.apply(Rename(token, new, promote, force=force))
 
-    def remove(self, tokens: Token | Iterable[Token], *, force: bool = False) -> None:
+    def remove(self, tokens: TokenOrId | Iterable[TokenOrId], *, force: bool = False) -> None:
         """Removes added tokens, where no other id moves."""
         self._session.apply(Remove(as_tokens(tokens), force=force))
 
     def set_flags(
         self,
-        token: Token | Iterable[Token],
+        token: TokenOrId | Iterable[TokenOrId],
         *,
         promote: bool = False,
         force: bool = False,
@@ -250,11 +253,11 @@ class Workbench:
     def set_role(
         self,
         role: str,
-        token: Token | None,
+        token: TokenOrId | None,
         *,
         promote: bool = False,
         force: bool = False,
-        replaces: Token | None = None,
+        replaces: TokenOrId | None = None,
     ) -> None:
         """Makes a token the `pad_token`, the `audio_token` or any other role. None clears it."""
         self._session.apply(SetRole(role, token, promote, replaces, force=force))
@@ -306,7 +309,7 @@ class Workbench:
 
     def sync_model(
         self,
-        init: Mapping[Token, str | None] | None = None,
+        init: Mapping[TokenOrId, str | None] | None = None,
         *,
         pad_to_multiple_of: int | None = None,
     ) -> None:
@@ -364,7 +367,7 @@ class Workbench:
     def changes(self) -> Diff:
         """What differs from the tokenizer as tokview first saw it."""
         now = self._session.look(exact=True)
-        return differences(self._session.history.start.light(), now)
+        return differences(self._session.history.start.without_caches(), now)
 
     def to_code(self) -> str:
         """Python that replays the history on a fresh tokenizer named `tok`."""

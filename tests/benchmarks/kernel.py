@@ -12,10 +12,10 @@ from transformers import AutoTokenizer
 from tests.benchmarks.measuring import Result, milliseconds, prose
 from tests.support import real, small
 from tokview import Workbench, example_tokenizer
-from tokview.protocol.peer import Peer
-from tokview.protocol.special import special_page
-from tokview.protocol.vocabulary import page_of
 from tokview.vocab.query import Query
+from tokview.widgets.rpc.request import Peer
+from tokview.widgets.rpc.special import special_page
+from tokview.widgets.rpc.vocabulary import page_of
 from tokview.widgets.views import TokenizerView
 from tokview.workbench import session_of
 

@@ -10,7 +10,7 @@ from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import observed, refused, round_trip
 from tokview import InputError, TokviewError, VocabTable, Workbench, example_tokenizer
-from tokview.importing.formats import read_listing
+from tokview.importing.readers import read_listing
 
 TOKENS = ["<audio>", "<début>", "<a,b;c>"]
 ROLES = {"audio_token": "<audio>"}

@@ -7,7 +7,7 @@ from pathlib import Path
 from transformers import AutoTokenizer
 
 from tokview import example_tokenizer
-from tokview.hf import versions
+from tokview.backends.compat import versions
 
 
 def _loaded(files=(), **config):

@@ -14,7 +14,7 @@ from tests.support import real
 from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import observed
 from tokview import Workbench
-from tokview.hf.versions import DROPS_LIST_BESIDE_ROLES
+from tokview.backends.compat.versions import DROPS_LIST_BESIDE_ROLES
 
 README = Path(__file__).parents[2] / "README.md"
 REAL = ["llama3", "smollm2", "bert", "t5", "whisper", "mistral", "wav2vec2"]

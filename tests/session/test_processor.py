@@ -10,7 +10,7 @@ from transformers.models.idefics2.processing_idefics2 import Idefics2Processor
 
 from tests.support.oracle import files_in, refused
 from tokview import SaveError, Workbench, example_tokenizer
-from tokview.hf.versions import READS_TEMPLATE_FOLDER
+from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
 
 CHAT = [{"role": "user", "content": "Hi"}]
 

@@ -195,13 +195,6 @@ export interface Settings {
   add_eos: boolean;
 }
 
-export interface SourcePart {
-  text: string;
-  tokens: Array<number>;
-  dropped: boolean;
-  word: string;
-}
-
 export interface SpecialPage {
   total: number;
   rows: Array<SpecialRow>;
@@ -253,6 +246,13 @@ export interface TextInput {
   padding: "max_length" | false;
 }
 
+export interface TextPart {
+  text: string;
+  tokens: Array<number>;
+  dropped: boolean;
+  word: string;
+}
+
 export interface TextResult {
   trace: TraceView;
   before: Before | null;
@@ -287,7 +287,7 @@ export interface TraceView {
   start: number;
   tokens: Array<TraceToken>;
   groups: Array<ByteGroup>;
-  sources: Array<Array<SourcePart>>;
+  sources: Array<Array<TextPart>>;
   diffs: Array<Array<DiffPart>>;
   counts: Record<string, number>;
   notes: Array<string>;

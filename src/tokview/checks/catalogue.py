@@ -5,10 +5,10 @@ import pkgutil
 from functools import cache
 from typing import Any, get_args
 
+from tokview.backends.library_errors import is_failure
+from tokview.backends.snapshot import Snapshot
 from tokview.checks import rules
 from tokview.checks.rule import Finding, Rule, Severity, Subject
-from tokview.hf.boundary import is_failure
-from tokview.hf.snapshot import Snapshot
 
 
 @cache

@@ -3,12 +3,12 @@
 import re
 
 from tokview.checks.rule import fix
+from tokview.core.phrases import quote
+from tokview.core.state import State
 from tokview.edits.add import Add
 from tokview.edits.base import Edit
 from tokview.edits.claim import Claim
 from tokview.edits.set_role import SetRole
-from tokview.hf.state import State
-from tokview.phrases import quote
 from tokview.vocab.slots import free_slots
 
 _PAD_LIKE = re.compile(

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import TemplateError
+from tokview.core.phrases import joined, quote
+from tokview.core.state import State
 from tokview.edits.base import Batch, Edit
-from tokview.errors import TemplateError
-from tokview.hf import calls
-from tokview.hf.model import ModelFacts, model_facts
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.phrases import joined, quote
+from tokview.model.reading import ModelFacts, model_facts
 from tokview.templates import chats, sandbox
 
 Severity = Literal["error", "warning", "info"]

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from tokview import static_html
-from tokview.phrases import count, quote
+from tokview.core import static_html
+from tokview.core.phrases import count, quote
 
 Area = Literal[
     "added",

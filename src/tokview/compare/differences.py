@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.changes import Area, Change, Diff
 from tokview.compare.probes import probe_changes
 from tokview.compare.stages import TEXT_STAGES, describe_layout, describe_stage
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
+from tokview.core.state import Added, State
 from tokview.templates.chats import unix_newlines
 
 

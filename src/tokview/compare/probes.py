@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.changes import Change
-from tokview.errors import TokviewError
-from tokview.hf import calls
-from tokview.hf.snapshot import Snapshot
+from tokview.core.errors import TokviewError
 
 TEXTS = (
     "Hello, World! It's a tokenizer's test .",

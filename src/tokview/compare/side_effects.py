@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from tokview.backends import calls
+from tokview.backends.driver import Driver
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.probes import TEXTS, splits_at_random
-from tokview.errors import EditError, InputError
-from tokview.hf import calls
-from tokview.hf.boundary import failing_as
-from tokview.hf.live import Live
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.phrases import quote
+from tokview.core.errors import EditError, InputError
+from tokview.core.phrases import quote
+from tokview.core.state import State
 
 _VOCABULARY_SAMPLES = 6
 _TOKENS_A_SAMPLE = 4
@@ -35,16 +35,16 @@ class Reading(NamedTuple):
 class Behaviour:
     """Made before a change. `check_kept` then refuses one that reached other text."""
 
-    def __init__(self, live: Live, before: Snapshot) -> None:
-        self._live, self._before = live, before.state
+    def __init__(self, driver: Driver, before: Snapshot) -> None:
+        self._driver, self._before = driver, before.state
         self._readings = self._read(before, [*TEXTS, *_own_words(before.state)])
 
     def _read(self, snapshot: Snapshot, texts: Iterable[str]) -> dict[str, Reading]:
-        encode = calls.encoder_in_place(self._live.tok, snapshot)
+        encode = calls.encoder_in_place(self._driver.tok, snapshot)
         readings = {}
         for text in texts:
             ids = _attempt(encode, text, False)
-            decoded = ids if isinstance(ids, Failure) else _attempt(self._live.tok.decode, ids)
+            decoded = ids if isinstance(ids, Failure) else _attempt(self._driver.tok.decode, ids)
             readings[text] = Reading(ids, _attempt(encode, text, True), decoded)
         return readings
 
@@ -67,7 +67,7 @@ class Behaviour:
         self._check_new_tokens(after)
 
     def _check_new_tokens(self, after: Snapshot) -> None:
-        tok, old, new = self._live.tok, self._before, after.state
+        tok, old, new = self._driver.tok, self._before, after.state
         for id_ in list(new.added)[-_NEW_TOKENS_TRIED:]:
             text = new.added[id_].text
             found = id_ if old.token(id_) == text else _attempt(tok.convert_tokens_to_ids, text)

@@ -3,8 +3,8 @@
 import hashlib
 from typing import Any
 
-from tokview.hf.pipeline import Pipeline
-from tokview.hf.state import State
+from tokview.core.pipeline import Pipeline
+from tokview.core.state import State
 
 #: The library writes these fields for every ByteLevel step, but these stages ignore them.
 _UNUSED = {

@@ -4,6 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse, repeat
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError
+from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.phrases import joined, quote, quoted
+from tokview.core.state import Added, State, many_added
 from tokview.edits.base import Edit
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import (
@@ -14,11 +19,6 @@ from tokview.edits.validation import (
     listed,
     needs_promotion,
 )
-from tokview.errors import EditError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State, many_added
-from tokview.limits import MAX_TOKEN_ID, check_limit
-from tokview.phrases import joined, quote, quoted
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
+from tokview.backends.snapshot import Snapshot
+from tokview.core.state import State
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError
+from tokview.core.phrases import count, quote, quoted
+from tokview.core.state import Added, State
 from tokview.edits.base import Edit
 from tokview.edits.rename import with_names
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import check_new_names, listed
-from tokview.errors import EditError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
-from tokview.phrases import count, quote, quoted
 from tokview.vocab.slots import free_slots
 
 

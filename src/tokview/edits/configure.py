@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
+from tokview.backends.compat.attributes import max_length_or_none
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError, InputError
+from tokview.core.limits import check_count, check_text
+from tokview.core.phrases import did_you_mean, joined, quote
+from tokview.core.state import SETTINGS, State
+from tokview.edits.affixes import SIDES, with_affixes
 from tokview.edits.base import Edit
-from tokview.edits.framing import SIDES, with_framing
 from tokview.edits.validation import check_bool
-from tokview.errors import EditError, InputError
-from tokview.hf.attributes import max_length_or_none
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import SETTINGS, State
-from tokview.limits import check_count, check_text
-from tokview.phrases import did_you_mean, joined, quote
 from tokview.templates import sandbox
 from tokview.templates.chats import unix_newlines
 
@@ -93,7 +93,7 @@ def _with_affix(state: State, name: str, wanted: Any) -> State:
     role = f"{name.removeprefix('add_')}_token"
     id_, side, layout = state.role_id(role), SIDES[role], state.layout
     assert id_ is not None
-    return with_framing(
+    return with_affixes(
         state, layout.adding(side, id_) if wanted else layout.replacing(side, id_, None)
     )
 

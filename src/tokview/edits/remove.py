@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError
+from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.state import State
 from tokview.edits.base import Edit
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import resolve, text_of
-from tokview.errors import EditError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.phrases import count, joined, quote, quoted
 
 
 @dataclass(frozen=True)

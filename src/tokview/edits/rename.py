@@ -5,6 +5,11 @@ from dataclasses import dataclass, replace
 
 import jinja2
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError, TemplateError
+from tokview.core.phrases import quote, quoted
+from tokview.core.post_processor import with_layout
+from tokview.core.state import Added, State
 from tokview.edits.base import Edit
 from tokview.edits.validation import (
     check_new_names,
@@ -14,11 +19,6 @@ from tokview.edits.validation import (
     resolve,
     text_of,
 )
-from tokview.errors import EditError, TemplateError
-from tokview.hf.post_processor import with_layout
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
-from tokview.phrases import quote, quoted
 from tokview.templates import chats, sandbox
 from tokview.templates.renaming import rename_in_template, renamer
 from tokview.vocab.rows import row

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError
+from tokview.core.phrases import did_you_mean, quote
+from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
+from tokview.edits.affixes import SIDES, with_affixes
 from tokview.edits.base import Edit
-from tokview.edits.framing import SIDES, with_framing
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
-from tokview.errors import EditError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import STANDARD_ROLES, Added, State, in_role_order
-from tokview.phrases import did_you_mean, quote
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class SetRole(Edit):
         side = SIDES.get(self.role)
         is_shared = any(SIDES.get(role) == side for role in new.roles_by_id.get(old or 0, ()))
         if side and old is not None and state.pipeline and not (id_ is None and is_shared):
-            new = with_framing(new, state.layout.replacing(side, old, id_))
+            new = with_affixes(new, state.layout.replacing(side, old, id_))
         return new
 
     def describe(self, before: State, after: State) -> str:

@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import EditError
+from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
+from tokview.core.phrases import count, joined, quote
+from tokview.core.state import State
 from tokview.edits.base import Edit
 from tokview.edits.validation import resolve
-from tokview.errors import EditError
-from tokview.hf import calls
-from tokview.hf.model import ModelFacts, model_facts
-from tokview.hf.model_change import ModelChange
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
-from tokview.phrases import count, joined, quote
-
-IdValue = int | list[int] | None
+from tokview.model.ids import id_updates
+from tokview.model.reading import model_facts
+from tokview.model.writing import ModelChange
 
 
 @dataclass(frozen=True)
@@ -70,19 +69,3 @@ def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: Any, rows: int) ->
         problem = "has a token with no row yet" if ids else "has no tokens"
         raise EditError(f"The phrase {quote(phrase)} for {quote(token)} {problem}.")
     return ids
-
-
-def id_updates(facts: ModelFacts, state: State) -> dict[tuple[str, str], IdValue]:
-    """The ids to write. A role that the tokenizer lacks is left as the model has it."""
-    updates: dict[tuple[str, str], IdValue] = {}
-    for (where, role), has in facts.ids.items():
-        wanted = state.role_id(role)
-        present = list(has) if isinstance(has, list | tuple) else [] if has is None else [has]
-        # A removed token must not stay a stop id: the next one added would inherit that.
-        living = [id_ for id_ in present if state.token(id_) is not None]
-        if wanted is None or (wanted in present and living == present):
-            continue
-        others = [id_ for id_ in living if id_ != wanted]
-        keeps_stops = role == "eos_token" and (where == "generation_config" or len(present) > 1)
-        updates[where, role] = [wanted, *others] if keeps_stops and others else wanted
-    return updates

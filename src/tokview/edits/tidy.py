@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.state import State
 from tokview.edits.base import Edit
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
 
-from tokview.errors import InputError
-from tokview.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
-from tokview.phrases import quote
+from tokview.core.errors import InputError
+from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
+from tokview.core.phrases import quote
 
 _RANGE = re.compile(r"\{([0-9]{1,12})\.\.([0-9]{1,12})\}")
 _NUMBER = re.compile(r"(.*?)([0-9]{1,12})([^0-9]*)", re.DOTALL)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from itertools import filterfalse
 from typing import Any
 
-from tokview.errors import EditError, InputError
-from tokview.hf import calls
-from tokview.hf.pipeline import normalized
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import FLAGS, State
-from tokview.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
-from tokview.phrases import did_you_mean, quote, quoted
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
+from tokview.backends.stages import normalized
+from tokview.core.errors import EditError, InputError
+from tokview.core.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
+from tokview.core.phrases import did_you_mean, quote, quoted
+from tokview.core.state import FLAGS, State
 
 
 def check_new_names(state: State, texts: Sequence[str]) -> None:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tokview.errors import InputError
-from tokview.hf.config_file import config_tokens, is_config, token_entry
-from tokview.hf.state import Added
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
+from tokview.core.state import Added
+from tokview.formats.config_file import config_tokens, is_config, token_entry
 from tokview.importing.listing import Listing, role_name, whole_number
-from tokview.phrases import quote
 
 
 def read_json_listing(name: str, value: Any) -> Listing:

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from tokview.errors import InputError
-from tokview.hf.state import Added
-from tokview.phrases import quoted
+from tokview.core.errors import InputError
+from tokview.core.phrases import quoted
+from tokview.core.state import Added
 
 
 @dataclass

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from tokview.backends.snapshot import Snapshot
+from tokview.backends.stages import normalized
+from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
+from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.state import Added, State
 from tokview.edits.add import Add, kept_flags_note
 from tokview.edits.base import Batch, Edit
 from tokview.edits.claim import Claim, slots_for
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
 from tokview.edits.validation import check_bool, known_words
-from tokview.hf.pipeline import normalized
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
-from tokview.importing.formats import read_listing
 from tokview.importing.listing import Listing
-from tokview.limits import MAX_TOKENS_PER_EDIT, check_limit
-from tokview.phrases import count, joined, quote, quoted
+from tokview.importing.readers import read_listing
 
 
 class Placing(NamedTuple):

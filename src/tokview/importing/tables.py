@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tokview.errors import InputError
-from tokview.hf.state import FLAGS, Added
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote, quoted
+from tokview.core.state import FLAGS, Added
 from tokview.importing.listing import Listing, role_name, whole_number
-from tokview.phrases import quote, quoted
 
 _DELIMITERS = ",;\t|"
 _TOKEN_HEADS = ("token", "tokens", "content", "special token", "special_token")

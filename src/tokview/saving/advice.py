@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tokview.errors import SaveError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.phrases import quote
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import SaveError
+from tokview.core.phrases import quote
+from tokview.core.state import State
 from tokview.saving.attempt import Attempt, would_save
 from tokview.saving.verify import verify
 

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tokview.errors import SaveError
-from tokview.hf.boundary import failing_as
-from tokview.hf.export import Way, export, ways_to_write
-from tokview.hf.snapshot import Snapshot
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import SaveError
+from tokview.formats.export import Way, export, ways_to_write
 from tokview.saving.commit import delete
 from tokview.saving.plan import SavePlan, plan_save, staged_files
 from tokview.saving.turns import LOCK_FILE

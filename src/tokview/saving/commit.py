@@ -15,8 +15,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from tokview.errors import SaveError
-from tokview.hf.source import CONFIG_FILE
+from tokview.core.errors import SaveError
+from tokview.core.file_names import CONFIG_FILE
 
 WORK_FOLDER = ".tokview-save"
 #: Its name in a save's own part of the work folder, beside the stage.

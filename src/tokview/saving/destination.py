@@ -5,9 +5,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from tokview.errors import SaveError
-from tokview.hf.source import is_hub_cache
-from tokview.phrases import quote
+from tokview.core.errors import SaveError
+from tokview.core.phrases import quote
+from tokview.formats.origin import is_hub_cache
 from tokview.saving.commit import WORK_FOLDER, is_interrupted
 from tokview.saving.turns import LOCK_FILE, restore
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tokview.compare.drift import drift_from_file
-from tokview.edits.sync_model import id_updates
-from tokview.files import json_object
-from tokview.hf.model import ID_ROLES, ModelFacts, model_facts
-from tokview.hf.reloading import has_foreign_class
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.hf.versions import HAS_CUSTOM_ROLES, V5
-from tokview.phrases import joined
+from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
+from tokview.backends.snapshot import Snapshot
+from tokview.compare.file_mismatch import mismatch_with_file
+from tokview.core.files import json_object
+from tokview.core.phrases import joined
+from tokview.core.state import State
+from tokview.formats.reloading import has_foreign_class
+from tokview.model.ids import id_updates
+from tokview.model.reading import ID_ROLES, ModelFacts, model_facts
 
 
 class Remark(str):
@@ -32,10 +32,10 @@ def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -
 
 def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
     state = snapshot.state
-    if drift := drift_from_file(snapshot):
+    if mismatch := mismatch_with_file(snapshot):
         yield (
-            f"The saved {joined(drift.stages)} differs from that in the tokenizer.json that this "
-            f"was loaded from. {drift.evidence} To keep the file's, load it with "
+            f"The saved {joined(mismatch.stages)} differs from that in the tokenizer.json that "
+            f"this was loaded from. {mismatch.evidence} To keep the file's, load it with "
             "PreTrainedTokenizerFast.from_pretrained and edit that."
         )
     if "" in state.roles.values():

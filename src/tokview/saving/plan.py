@@ -5,16 +5,24 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.differences import id_changes
-from tokview.errors import InputError, SaveError
-from tokview.files import json_object
-from tokview.hf import reloading, source
-from tokview.hf.boundary import failing_as
-from tokview.hf.origin import origin_folder
-from tokview.hf.side_files import is_earlier_version, stale_side_files
-from tokview.hf.snapshot import Snapshot
+from tokview.core.errors import InputError, SaveError
+from tokview.core.file_names import (
+    ADDED_TOKENS_FILE,
+    CONFIG_FILE,
+    SET_ASIDE_SUFFIX,
+    SPECIAL_TOKENS_FILE,
+    TOKENIZER_FILE,
+    template_paths,
+)
+from tokview.core.files import json_object
+from tokview.formats import reloading
+from tokview.formats.origin import origin_folder
+from tokview.formats.side_files import is_earlier_version, stale_side_files
 
-_CONFIGS = (source.CONFIG_FILE, source.SPECIAL_TOKENS_FILE, source.ADDED_TOKENS_FILE)
+_CONFIGS = (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,15 +66,15 @@ def plan_save(snapshot: Snapshot, stage: Path, folder: Path) -> SavePlan:
 def _name_aside(folder: Path, name: str) -> str:
     """The old name is cut in two, because loaders search for "tokenizer.model" in file names."""
     stem, suffix = os.path.splitext(name)
-    names = (f"{stem}.tokview-{number}{suffix}{source.SET_ASIDE_SUFFIX}" for number in count(1))
+    names = (f"{stem}.tokview-{number}{suffix}{SET_ASIDE_SUFFIX}" for number in count(1))
     return next(kept for kept in names if not os.path.lexists(folder / kept))
 
 
 def _somebody_elses(snapshot: Snapshot, stage: Path, folder: Path, present: list[str]) -> list[str]:
     """Files that only share a name with ours, such as a word list called vocab.txt."""
-    if any((folder / name).exists() for name in (source.CONFIG_FILE, source.TOKENIZER_FILE)):
+    if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE)):
         # These describe the tokenizer that is being replaced.
-        described = (*_CONFIGS, source.TOKENIZER_FILE)
+        described = (*_CONFIGS, TOKENIZER_FILE)
         present = [n for n in present if n not in described and not n.endswith(".jinja")]
     if snapshot.state.pipeline is None and folder == origin_folder(snapshot):
         return []  # It was loaded from these very files.
@@ -80,14 +88,14 @@ def _stale(snapshot: Snapshot, stage: Path, folder: Path) -> list[str]:
     def is_left(name: str) -> bool:
         return (folder / name).is_file() and not (stage / name).exists()
 
-    templates = (p.relative_to(folder).as_posix() for p in source.template_paths(folder).values())
+    templates = (p.relative_to(folder).as_posix() for p in template_paths(folder).values())
     stale = [*filter(is_left, templates), *stale_side_files(snapshot, stage, folder)]
-    if is_left(source.ADDED_TOKENS_FILE):
-        ids = json_object(folder / source.ADDED_TOKENS_FILE)
+    if is_left(ADDED_TOKENS_FILE):
+        ids = json_object(folder / ADDED_TOKENS_FILE)
         if not ids.items() <= snapshot.state.added_ids.items():
-            stale.append(source.ADDED_TOKENS_FILE)
-    if is_left(source.TOKENIZER_FILE) and not _has_same_ids(snapshot, folder):
-        stale.append(source.TOKENIZER_FILE)
+            stale.append(ADDED_TOKENS_FILE)
+    if is_left(TOKENIZER_FILE) and not _has_same_ids(snapshot, folder):
+        stale.append(TOKENIZER_FILE)
     return stale
 
 
@@ -95,7 +103,7 @@ def _has_same_ids(snapshot: Snapshot, folder: Path) -> bool:
     """A slow tokenizer writes no tokenizer.json, but its fast twin would load the one there."""
     try:
         with failing_as(InputError, "It does not load"):
-            theirs = reloading.reload_file(folder / source.TOKENIZER_FILE, snapshot)
+            theirs = reloading.reload_file(folder / TOKENIZER_FILE, snapshot)
     except InputError:
         return False
     ends = [(state.layout.prefix, state.layout.suffix) for state in (snapshot.state, theirs.state)]

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokview import static_html
-from tokview.errors import SaveError
-from tokview.hf.boundary import failing_as
-from tokview.hf.export import Way, export
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
+from tokview.core import static_html
+from tokview.core.errors import SaveError
+from tokview.core.state import State
+from tokview.formats.export import Way, export
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import best_attempt
 from tokview.saving.commit import commit, duplicate, is_interrupted

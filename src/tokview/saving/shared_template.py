@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tokview.errors import SaveError
-from tokview.hf.source import TEMPLATE_FILE, has_processor, template_files
+from tokview.core.errors import SaveError
+from tokview.core.file_names import TEMPLATE_FILE, has_processor, template_files
 
 
 def shared_template_notes(folder: Path, stage: Path, theirs: Mapping[str, str]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import SoftFileLease, Timeout
 
-from tokview.errors import SaveError
+from tokview.core.errors import SaveError
 from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete, roll_back
 
 LOCK_FILE = ".tokview-save.lock"

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import jinja2
 
-from tokview.files import json_object
-from tokview.hf import source
-from tokview.hf.loading import listed_beside_roles
-from tokview.hf.origin import holds_vocabulary, sure_origin_folder
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State, renames_between
-from tokview.hf.versions import (
+from tokview.backends.compat.versions import (
     DROPS_LIST_BESIDE_ROLES,
     READS_TEMPLATE_FILE,
     READS_TEMPLATE_FOLDER,
     VERSION,
 )
-from tokview.phrases import joined, quote, quoted
+from tokview.backends.snapshot import Snapshot
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE, template_files
+from tokview.core.files import json_object
+from tokview.core.phrases import joined, quote, quoted
+from tokview.core.state import State, renames_between
+from tokview.formats.loading import listed_beside_roles
+from tokview.formats.origin import holds_vocabulary, sure_origin_folder
 from tokview.templates.chats import unix_newlines
 from tokview.templates.renaming import rename_in_template
 
@@ -29,7 +29,7 @@ from tokview.templates.renaming import rename_in_template
 def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Snapshot, list[str]]:
     """The tokenizer to save, and notes. `start` is its state when tokview first saw it."""
     state, folder = snapshot.state, sure_origin_folder(snapshot)
-    if folder is None and holds_vocabulary(destination / source.TOKENIZER_FILE, state):
+    if folder is None and holds_vocabulary(destination / TOKENIZER_FILE, state):
         folder = destination
     if folder is None:
         return snapshot, []
@@ -45,13 +45,13 @@ def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Sn
         f"transformers {VERSION} did not load {joined(carried)}, so that was carried over from "
         "the tokenizer's folder. Workbench(folder) opens it whole."
     )
-    return replace(snapshot.light(), state=whole), [note]
+    return replace(snapshot.without_caches(), state=whole), [note]
 
 
 def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
     if READS_TEMPLATE_FOLDER or (start.templates and not now.templates):
         return {}
-    found = source.template_files(folder)
+    found = template_files(folder)
     loaded = unix_newlines(start.templates.get("default", ""))
     if READS_TEMPLATE_FILE and found.get("default", loaded) != loaded:
         return {}  # This release would have loaded that default, so these are another's.
@@ -66,7 +66,7 @@ def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
 def _extras(folder: Path, start: State, now: State) -> list[str]:
     if not DROPS_LIST_BESIDE_ROLES:
         return []
-    listed = listed_beside_roles(json_object(folder / source.CONFIG_FILE))
+    listed = listed_beside_roles(json_object(folder / CONFIG_FILE))
     ids = (start.added_ids.get(text) for text in listed if text not in start.extras)
     texts = (now.added[id_].text for id_ in ids if id_ is not None and now.is_special(id_))
     return [text for text in texts if text not in now.extras]

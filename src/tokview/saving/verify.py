@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.changes import Change, Diff
 from tokview.compare.differences import differences, id_changes
 from tokview.compare.probes import notable_tokens, probe_changes
-from tokview.errors import SaveError
-from tokview.hf import reloading
-from tokview.hf.boundary import failing_as
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.source import TOKENIZER_FILE
-from tokview.phrases import quote, quoted
+from tokview.core.errors import SaveError
+from tokview.core.file_names import TOKENIZER_FILE
+from tokview.core.phrases import quote, quoted
+from tokview.formats import reloading
 
 #: A tokenizer.json holds no roles, settings or templates.
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tokview.backends.compat.attributes import EXTRAS_ATTRIBUTE, stored_templates
 from tokview.compare.differences import differences
+from tokview.core.errors import TokviewError
 from tokview.edits.base import Edit
 from tokview.edits.configure import Configure
 from tokview.edits.sync_model import SyncModel
-from tokview.errors import TokviewError
-from tokview.hf.attributes import EXTRAS_ATTRIBUTE, stored_templates
 from tokview.session.history import Step
 
 
@@ -55,18 +55,18 @@ def _outside(step: Step) -> Iterator[str]:
         yield f"tok.chat_template = {stored_templates(new.templates)!r}"
     changes = differences(step.before, step.after, probes=False)
     rest = [c for c in changes if c.area in ("removed", "renamed", "moved", "pipeline")]
-    if old.layout != new.layout and (edit := _same_framing(step)):
+    if old.layout != new.layout and (edit := _same_affixes(step)):
         yield edit.to_code()
         rest = [change for change in rest if change.subject != "post_processor"]
     if rest:
         yield f"raise NotImplementedError({f'Repeat this change here: {rest[0]}'!r})"
 
 
-def _same_framing(step: Step) -> Edit | None:
+def _same_affixes(step: Step) -> Edit | None:
     """The edit that does what assigning `add_bos_token` or `add_eos_token` did, if one does."""
     new = step.after.state
     edit = Configure({"add_bos": new.adds_bos, "add_eos": new.adds_eos}, force=True)
     with suppress(TokviewError):
-        unframed = replace(new, pipeline=step.before.state.pipeline)
-        return edit if edit.apply(unframed, step.after).layout == new.layout else None
+        with_old_affixes = replace(new, pipeline=step.before.state.pipeline)
+        return edit if edit.apply(with_old_affixes, step.after).layout == new.layout else None
     return None

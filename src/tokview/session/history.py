@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tokview.backends.snapshot import Snapshot
+from tokview.core.state import State
 from tokview.edits.base import Edit
-from tokview.hf.model_change import ModelChange
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
+from tokview.model.writing import ModelChange
 from tokview.session.processor import ProcessorChange
 
 
@@ -59,7 +59,7 @@ def history_of(subject: Any, read: Callable[[], Snapshot], *, keep: bool) -> His
     if keep and id(subject) in _HISTORIES:
         return _HISTORIES[id(subject)]
     snapshot = read()
-    history = History(snapshot.light(), snapshot)
+    history = History(snapshot.without_caches(), snapshot)
     if keep:
         _HISTORIES[id(subject)] = history
         weakref.finalize(subject, _HISTORIES.pop, id(subject), None)

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokview.backends.compat.attributes import named_templates, stored_templates
+from tokview.core.errors import EditError
+from tokview.core.phrases import joined, quote
+from tokview.core.state import State, renames_between
 from tokview.edits.base import Edit
 from tokview.edits.claim import Claim
 from tokview.edits.rename import with_renamed_templates
-from tokview.errors import EditError
-from tokview.hf.attributes import named_templates, stored_templates
-from tokview.hf.state import State, renames_between
-from tokview.phrases import joined, quote
-from tokview.saving.survival import check_not_spelled_out
+from tokview.saving.reload_trial import check_not_spelled_out
 from tokview.templates.renaming import renamer
 
 _TEMPLATE = "chat_template"

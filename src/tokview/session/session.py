@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from tokview.backends.driver import BareDriver, Driver
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
 from tokview.compare.differences import differences
 from tokview.compare.side_effects import Behaviour
+from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.phrases import joined
+from tokview.core.state import State
 from tokview.edits.base import Edit
 from tokview.edits.sync_model import SyncModel
-from tokview.errors import EditError, InputError, StaleError
-from tokview.hf.boundary import failing_as
-from tokview.hf.live import Live, RawLive
-from tokview.hf.model import ModelFacts, check_model, model_facts
-from tokview.hf.model_change import ModelChange
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
-from tokview.phrases import joined
+from tokview.model.reading import ModelFacts, check_model, model_facts
+from tokview.model.writing import ModelChange
 from tokview.saving.plan import SavePlan
+from tokview.saving.reload_trial import check_kept_on_reload
 from tokview.saving.save import Progress, SaveReport, preview, save
-from tokview.saving.survival import check_survives
 from tokview.session.history import Step, history_of
 from tokview.session.processor import follow_edit, follow_travel, left_behind, templates_of
 
@@ -36,12 +36,12 @@ PROCESSOR_CHANGED = (
 
 
 class Session:
-    def __init__(self, live: Live) -> None:
-        self.live = live
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
         self.lock = threading.RLock()
-        keep = live.subject is not None and not isinstance(live, RawLive)
+        keep = driver.subject is not None and not isinstance(driver, BareDriver)
         with failing_as(InputError, "The tokenizer could not be read"):
-            self.history = history_of(live.subject, live.read, keep=keep)
+            self.history = history_of(driver.subject, driver.read, keep=keep)
         self.model: Any = self.history.model()
         self._model_facts = self._read_model()
         self._subscribers: list[weakref.WeakMethod[Callable[[], None]]] = []
@@ -81,11 +81,18 @@ class Session:
         with self.lock:
             history, last = self.history, self.history.current
             with failing_as(InputError, "The tokenizer could not be read"):
-                now = self.live.read(last, glance=glance, exact=exact)
+                now = self.driver.read(last, glance=glance, exact=exact)
             if now.state != last.state:
                 sentences = differences(last, now, probes=False).sentences(most=3)
                 what = joined(sentences) or _other_attributes(last.state, now.state)
-                history.push(Step(f"Outside tokview: {what}", None, last.light(), now.light()))
+                history.push(
+                    Step(
+                        f"Outside tokview: {what}",
+                        None,
+                        last.without_caches(),
+                        now.without_caches(),
+                    )
+                )
             elif _leftovers(now.state) == _leftovers(last.state):
                 last.attributes, last.origin = now.attributes, now.origin
                 last.patches, last.trie_words = now.patches, now.trie_words
@@ -123,17 +130,17 @@ class Session:
                 changes = wanted != before.state or _leftovers(wanted) != _leftovers(before.state)
                 processor = self.history.processor()
                 following = follow_edit(processor, edit, before.state, wanted)
-                behaviour = Behaviour(self.live, before) if changes else None
+                behaviour = Behaviour(self.driver, before) if changes else None
                 try:
-                    after = self.live.write(before, wanted) if changes else before
+                    after = self.driver.write(before, wanted) if changes else before
                     if behaviour:
                         behaviour.check_kept(after)
                     if changes and not edit.force:
-                        check_survives(before, after)
+                        check_kept_on_reload(before, after)
                     model_change, model_summary = self._sync_model(edit, after)
                 except BaseException:
                     if changes:
-                        self.live.restore(before)
+                        self.driver.restore(before)
                     raise
             behind = left_behind(processor, before.state, after.state)
             if changes or model_change:
@@ -144,7 +151,14 @@ class Session:
                     summary += f", also in the processor's {joined(following.after)}"
                 summary += f". {behind}" if behind else ""
                 self.history.push(
-                    Step(summary, edit, before.light(), after.light(), model_change, following)
+                    Step(
+                        summary,
+                        edit,
+                        before.without_caches(),
+                        after.without_caches(),
+                        model_change,
+                        following,
+                    )
                 )
                 self.history.current = after
                 self._announce()
@@ -181,16 +195,16 @@ class Session:
                 (step.before, step.after) if verb == "undo" else (step.after, step.before)
             )
             # A change made outside tokview, such as a new normalizer, may concern any text.
-            behaviour = Behaviour(self.live, now) if step.edit else None
+            behaviour = Behaviour(self.driver, now) if step.edit else None
             try:
-                self.live.restore(target, leaving)
-                arrived = self.live.read(target)
+                self.driver.restore(target, leaving)
+                arrived = self.driver.read(target)
                 if behaviour:
                     behaviour.check_kept(arrived)
                 if step.model_change:
                     step.model_change.swap()
             except BaseException:
-                self.live.restore(now)
+                self.driver.restore(now)
                 raise
             if step.edit and (processor := history.processor()) is not None:
                 follow_travel(

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tokview import limits
-from tokview.errors import InputError, TemplateError
+from tokview.core import limits
+from tokview.core.errors import InputError, TemplateError
 
 _START = (
     "import json, runpy, sys; sys.path[:] = json.loads(sys.argv[2]); "

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokview.hf.state import Added
-from tokview.hf.vocabulary import BYTE_SYMBOLS, BaseVocabulary, Spelling
+from tokview.core.spelling import BYTE_SYMBOLS, Spelling
+from tokview.core.state import Added
+from tokview.core.vocabulary import Vocabulary
 from tokview.vocab.rows import Kind, as_text, is_byte_token, token_bytes
 from tokview.vocab.scripts import script_codes
 
@@ -89,7 +90,7 @@ def added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
     return Columns(np.array(ids, np.int32), column, column, kind, np.diff(buffers(column)[0]))
 
 
-def base_columns(base: BaseVocabulary, spelling: Spelling) -> Columns:
+def base_columns(base: Vocabulary, spelling: Spelling) -> Columns:
     span, tokens = base.exact_span(), base.tokens()
     chunks = [_chunk(list(islice(tokens, _CHUNK)), spelling) for _ in range(0, span or 1, _CHUNK)]
     token, text, kind, length = zip(*chunks, strict=True)

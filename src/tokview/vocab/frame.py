@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokview.hf.snapshot import Snapshot
+from tokview.backends.snapshot import Snapshot
 from tokview.vocab.columns import KINDS
 from tokview.vocab.query import Query
 from tokview.vocab.search import Index, Positions

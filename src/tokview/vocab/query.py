@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from tokview.errors import InputError
-from tokview.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
-from tokview.phrases import did_you_mean, quote
+from tokview.core.errors import InputError
+from tokview.core.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
+from tokview.core.phrases import did_you_mean, quote
 from tokview.vocab.rows import Kind
 
 Mode = Literal["substring", "exact", "regex"]

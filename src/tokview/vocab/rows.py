@@ -1,15 +1,12 @@
 """One token at a time: what it reads as and what kind it is. Needs no index."""
 
 import re
-from itertools import groupby
 from typing import Literal, NamedTuple
 
-from tokview.hf.state import State
-from tokview.hf.vocabulary import BYTE_SYMBOLS, Spelling
+from tokview.core.spelling import BYTE_SYMBOLS, Spelling
+from tokview.core.state import State
 
 Kind = Literal["normal", "byte", "added", "special", "hole"]
-#: Text, with an int for each byte that is not part of a whole character.
-Spelled = list[str | int]
 
 FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _BYTE_OF = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}
@@ -63,12 +60,3 @@ def is_byte_token(token: str, data: bytes, spelling: Spelling) -> bool:
 
 def as_text(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
-
-
-def spelled(data: bytes, most: int | None = None) -> Spelled:
-    parts: Spelled = []
-    text = data.decode(errors="surrogateescape")[:most]
-    for is_raw, run in groupby(text, lambda char: "\udc80" <= char <= "\udcff"):
-        chars = "".join(run)
-        parts += [ord(char) - 0xDC00 for char in chars] if is_raw else [chars]
-    return parts

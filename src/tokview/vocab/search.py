@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokview.errors import InputError
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import State
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+from tokview.core.state import State
 from tokview.vocab import columns
 from tokview.vocab.columns import KINDS, POOL, Columns, Mask
 from tokview.vocab.query import Query, check_choice

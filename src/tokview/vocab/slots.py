@@ -2,8 +2,8 @@
 
 import re
 
-from tokview.hf.state import State
-from tokview.hf.vocabulary import BaseVocabulary
+from tokview.core.state import State
+from tokview.core.vocabulary import Vocabulary
 
 _PLACEHOLDER = re.compile(
     r"(?:<\|?|\[|>>)"
@@ -19,7 +19,7 @@ def is_placeholder(text: str) -> bool:
     return _PLACEHOLDER.fullmatch(text) is not None
 
 
-def _placeholder_ids(base: BaseVocabulary) -> list[int]:
+def _placeholder_ids(base: Vocabulary) -> list[int]:
     matches = _PLACEHOLDER.fullmatch
     return [id_ for id_, text in enumerate(base.tokens()) if text and matches(text)]
 

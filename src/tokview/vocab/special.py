@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tokview.hf.snapshot import Snapshot
-from tokview.hf.state import Added, State
+from tokview.backends.snapshot import Snapshot
+from tokview.core.state import Added, State
 from tokview.vocab.slots import base_placeholders, free_slots, is_placeholder
 
 _SHORTEST_RUN = 4
@@ -37,7 +37,7 @@ def special_groups(snapshot: Snapshot, start: State | None = None) -> list[Group
 
 def _entries(snapshot: Snapshot, start: State | None) -> Iterator[Entry]:
     state = snapshot.state
-    free, framing = set(free_slots(state)), state.layout.ids
+    free, affixes = set(free_slots(state)), state.layout.ids
     templates = "\n".join(state.templates.values())
     listed = {text: state.id_of(text) for text in (*state.roles.values(), *state.extras)}
 
@@ -48,7 +48,7 @@ def _entries(snapshot: Snapshot, start: State | None) -> Iterator[Entry]:
             return "free slot"
         if text in templates:
             return "in chat template"
-        return "in every text" if id_ in framing else ""
+        return "in every text" if id_ in affixes else ""
 
     known = {id_ for id_ in listed.values() if id_ is not None}
     for id_ in sorted({*state.added, *base_placeholders(state), *known}):

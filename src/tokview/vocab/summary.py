@@ -2,9 +2,9 @@
 
 from pathlib import PurePath
 
-from tokview.hf.example import FOLDER as EXAMPLE_FOLDER
-from tokview.hf.snapshot import Snapshot
-from tokview.phrases import count, joined, quote
+from tokview.backends.snapshot import Snapshot
+from tokview.core.phrases import count, joined, quote
+from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
 
 
 def display_name(snapshot: Snapshot) -> str:

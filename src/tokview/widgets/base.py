@@ -6,14 +6,14 @@ from typing import Any
 import anywidget
 import traitlets
 
-from tokview.errors import InputError
-from tokview.phrases import quote
-from tokview.protocol.dispatch import dispatch
-from tokview.protocol.peer import Peer
-from tokview.protocol.summary import summary
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
 from tokview.vocab.summary import summary_lines
 from tokview.widgets.cell_hook import watch_cells
 from tokview.widgets.fallback import fallback_html
+from tokview.widgets.rpc.dispatch import dispatch
+from tokview.widgets.rpc.request import Peer
+from tokview.widgets.rpc.summary import summary
 from tokview.workbench import Workbench, session_of
 
 DEFAULT_HEIGHT = 520

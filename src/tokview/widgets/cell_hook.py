@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from tokview.errors import TokviewError
+from tokview.core.errors import TokviewError
 from tokview.workbench import open_workbenches, session_of
 
 #: Reading more added tokens than this would slow every cell down noticeably.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tokview.errors import TokviewError
+from tokview.core.errors import TokviewError
 from tokview.widgets.views import TokenizerView
 from tokview.workbench import Workbench
 

@@ -5,9 +5,9 @@ from itertools import islice
 
 from markupsafe import Markup
 
-from tokview.hf.snapshot import Snapshot
-from tokview.phrases import count
-from tokview.static_html import MUTED, code, tag
+from tokview.backends.snapshot import Snapshot
+from tokview.core.phrases import count
+from tokview.core.static_html import MUTED, code, tag
 from tokview.vocab.special import Entry, Group, fold
 from tokview.vocab.summary import display_name, facts
 

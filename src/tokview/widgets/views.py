@@ -8,12 +8,12 @@ from typing import Any
 import traitlets
 
 from tokview.compare.changes import Diff
-from tokview.limits import check_text
-from tokview.playground.dataset.scan import Data, DatasetReport
-from tokview.protocol.peer import Peer
-from tokview.protocol.vocabulary import page_of
+from tokview.core.limits import check_text
+from tokview.corpus.scan import Data, DatasetReport
 from tokview.vocab.query import Query
 from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
+from tokview.widgets.rpc.request import Peer
+from tokview.widgets.rpc.vocabulary import page_of
 from tokview.workbench import PathLike, Workbench, diff
 
 

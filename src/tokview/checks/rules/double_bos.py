@@ -1,5 +1,5 @@
+from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.hf import calls
 
 
 def detect(subject: Subject) -> Problem | None:

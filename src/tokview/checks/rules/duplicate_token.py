@@ -1,8 +1,8 @@
 from collections import Counter
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import quoted
 from tokview.edits.tidy import Tidy
-from tokview.phrases import quoted
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.sync_model import SyncModel
-from tokview.hf.model import obstacle
+from tokview.model.reading import obstacle
 
 
 def detect(subject: Subject) -> Problem | None:

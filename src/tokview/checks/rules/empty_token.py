@@ -1,9 +1,9 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import joined, quote
+from tokview.core.state import State
 from tokview.edits.base import Edit
 from tokview.edits.set_role import SetRole
 from tokview.edits.tidy import Tidy
-from tokview.hf.state import State
-from tokview.phrases import joined, quote
 
 _EVIDENT = {
     "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>"),

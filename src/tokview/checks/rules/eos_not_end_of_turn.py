@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
 from tokview.edits.sync_model import SyncModel
-from tokview.phrases import quote
 from tokview.templates.chats import REPLY
 
 

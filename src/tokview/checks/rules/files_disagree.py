@@ -1,18 +1,19 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.files import read_json
-from tokview.hf import source
-from tokview.hf.config_file import config_tokens
-from tokview.hf.origin import source_file
-from tokview.phrases import quote, quoted
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.files import read_json
+from tokview.core.phrases import quote, quoted
+from tokview.formats.config_file import config_tokens
+from tokview.formats.origin import origin_file
+from tokview.formats.tokenizer_file import read_head
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    path = source_file(subject.snapshot, source.TOKENIZER_FILE)
-    if state.pipeline is None or path is None or not (path.parent / source.CONFIG_FILE).is_file():
+    path = origin_file(subject.snapshot, TOKENIZER_FILE)
+    if state.pipeline is None or path is None or not (path.parent / CONFIG_FILE).is_file():
         return None
-    listed = config_tokens(source.CONFIG_FILE, read_json(path.parent / source.CONFIG_FILE)).added
-    in_file = {t["id"]: t["content"] for t in source.read_head(path).get("added_tokens", ())}
+    listed = config_tokens(CONFIG_FILE, read_json(path.parent / CONFIG_FILE)).added
+    in_file = {t["id"]: t["content"] for t in read_head(path).get("added_tokens", ())}
     differing = {
         id_: token.text
         for id_, token in listed.items()
@@ -22,8 +23,8 @@ def detect(subject: Subject) -> Problem | None:
         return None
     id_, text = next(iter(differing.items()))
     return Problem(
-        f"{source.CONFIG_FILE} lists {quoted(differing.values())} at ids that "
-        f"{source.TOKENIZER_FILE} does not, so each reader gives other ids. Save the tokenizer "
+        f"{CONFIG_FILE} lists {quoted(differing.values())} at ids that "
+        f"{TOKENIZER_FILE} does not, so each reader gives other ids. Save the tokenizer "
         "to write files that agree.",
         evidence=f"{quote(text)} is {id_} in the config, and {state.id_of(text)} here",
         ids=list(map(state.id_of, differing.values())),

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.phrases import count, joined, quoted
+from tokview.core.phrases import count, joined, quoted
 
 
 def detect(subject: Subject) -> Problem | None:

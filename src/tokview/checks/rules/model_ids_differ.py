@@ -1,7 +1,8 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.edits.sync_model import SyncModel, id_updates
-from tokview.hf.model import obstacle
-from tokview.phrases import joined
+from tokview.core.phrases import joined
+from tokview.edits.sync_model import SyncModel
+from tokview.model.ids import id_updates
+from tokview.model.reading import obstacle
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -2,9 +2,9 @@ import re
 
 from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import agree, quote, quoted
 from tokview.edits.base import Edit
 from tokview.edits.set_flags import SetFlags
-from tokview.phrases import agree, quote, quoted
 
 _ORDINARY = re.compile(r"\s+|[ -~]|[A-Za-z][a-z]+|[0-9]+")
 

@@ -1,6 +1,6 @@
 from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.phrases import quote
+from tokview.core.phrases import quote
 
 
 def detect(subject: Subject) -> Problem | None:

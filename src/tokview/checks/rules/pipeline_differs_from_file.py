@@ -1,18 +1,18 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.compare.drift import drift_from_file
-from tokview.phrases import joined
+from tokview.compare.file_mismatch import mismatch_with_file
+from tokview.core.phrases import joined
 
 
 def detect(subject: Subject) -> Problem | None:
-    drift = drift_from_file(subject.snapshot)
-    if drift is None or drift.text is None:
+    mismatch = mismatch_with_file(subject.snapshot)
+    if mismatch is None or mismatch.text is None:
         return None
     return Problem(
-        f"Its tokenizer.json has another {joined(drift.stages)}, so transformers "
+        f"Its tokenizer.json has another {joined(mismatch.stages)}, so transformers "
         "and other runtimes disagree on some text. To get the file's, load it with "
         "PreTrainedTokenizerFast.from_pretrained.",
-        evidence=drift.evidence,
-        sample=drift.text,
+        evidence=mismatch.evidence,
+        sample=mismatch.text,
     )
 
 

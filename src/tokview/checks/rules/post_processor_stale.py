@@ -1,8 +1,8 @@
+from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.edits.framing import SIDES
+from tokview.core.phrases import joined, quote
+from tokview.edits.affixes import SIDES
 from tokview.edits.set_role import SetRole
-from tokview.hf import calls
-from tokview.phrases import joined, quote
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import joined, quoted
 from tokview.edits.add import Add
-from tokview.phrases import joined, quoted
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import joined
+from tokview.core.state import SETTINGS
 from tokview.edits.configure import Configure
-from tokview.hf.state import SETTINGS
-from tokview.phrases import joined
 
 
 def detect(subject: Subject) -> Problem | None:

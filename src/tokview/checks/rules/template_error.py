@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.errors import TemplateError
-from tokview.phrases import quoted
+from tokview.core.errors import TemplateError
+from tokview.core.phrases import quoted
 
 
 def detect(subject: Subject) -> Problem | None:

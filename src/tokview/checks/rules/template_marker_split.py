@@ -1,9 +1,9 @@
 import re
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import count, quote, quoted
 from tokview.edits.add import Add
 from tokview.edits.claim import Claim
-from tokview.phrases import count, quote, quoted
 from tokview.vocab.slots import free_slots
 
 #: Llama 2's [INST] is plain text by design, so square brackets do not count.

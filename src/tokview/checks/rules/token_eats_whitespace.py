@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.phrases import agree, quote
+from tokview.core.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:

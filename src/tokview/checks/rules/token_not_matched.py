@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import agree, quote
 from tokview.edits.set_flags import SetFlags
-from tokview.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,6 +1,6 @@
+from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.hf import calls
-from tokview.phrases import agree, quote
+from tokview.core.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import agree, quote
+from tokview.core.state import State
 from tokview.edits.set_flags import SetFlags
-from tokview.hf.state import State
-from tokview.phrases import agree, quote
 
 _LONGEST = 24
 

@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.hf.model import distances_from_mean
+from tokview.model.reading import distances_from_mean
 
 #: As a share of the typical row's distance from the mean.
 _NEAR = 0.1

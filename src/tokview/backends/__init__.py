@@ -1,0 +1,1 @@
+"""Reads, writes and calls Rust-backed, pure-Python and bare tokenizers."""

@@ -1,0 +1,177 @@
+"""Encoding and decoding, through transformers itself and without changing the user's object."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from tokview.backends.library_errors import failing_as
+from tokview.backends.rust_vocabulary import RustVocabulary
+from tokview.backends.snapshot import Snapshot
+from tokview.backends.stages import backend_with
+from tokview.core.errors import InputError
+from tokview.core.pipeline import Pipeline
+
+Span = tuple[int, int]
+_ENCODE_FAILED = "The tokenizer could not encode this"
+
+
+class Encoded:
+    """One call's output. Columns are fetched on demand, since most callers want only the ids."""
+
+    def __init__(self, output: Any, row: int | None = None) -> None:
+        self._output = output if row is None else {key: rows[row] for key, rows in output.items()}
+        self._rust = output.encodings[row or 0] if getattr(output, "encodings", None) else None
+        self.ids: list[int] = self._output["input_ids"]
+        self.assistant_mask: list[int] | None = self._output.get("assistant_masks")
+
+    def _column(self, rust_name: str, key: str, default: int) -> list[int]:
+        if self._rust is not None:
+            return list(getattr(self._rust, rust_name))
+        values = self._output.get(key, ())
+        return list(values) if len(values) == len(self.ids) else [default] * len(self.ids)
+
+    @cached_property
+    def type_ids(self) -> list[int]:
+        return self._column("type_ids", "token_type_ids", 0)
+
+    @cached_property
+    def attention(self) -> list[int]:
+        return self._column("attention_mask", "attention_mask", 1)
+
+    @cached_property
+    def inserted(self) -> list[int]:
+        """1 for a token that the post-processor or padding put there."""
+        return self._column("special_tokens_mask", "special_tokens_mask", 0)
+
+    @cached_property
+    def offsets(self) -> list[Span] | None:
+        return None if self._rust is None else list(self._rust.offsets)
+
+    @cached_property
+    def sequences(self) -> list[int | None] | None:
+        return None if self._rust is None else list(self._rust.sequence_ids)
+
+
+def encode(snapshot: Snapshot, text: str, pair: str | None = None, **options: Any) -> Encoded:
+    texts = (text,) if pair is None else (text, pair)
+    if snapshot.state.pipeline:
+        options["return_attention_mask"] = options["return_token_type_ids"] = False
+    elif not snapshot.read_only:
+        options |= {"return_special_tokens_mask": True, "return_attention_mask": True}
+    elif pair is not None and snapshot.tokenizer_class:
+        raise InputError(f"{snapshot.class_name} does not encode pairs.")
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return Encoded(twin(*texts, verbose=False, **options))
+
+
+def encode_many(
+    snapshot: Snapshot,
+    texts: Sequence[str],
+    pairs: Sequence[str] | None = None,
+    *,
+    add_special_tokens: bool = True,
+) -> list[list[int]]:
+    if not texts:
+        return []
+    inputs = [list(texts)] if pairs is None else [list(texts), list(pairs)]
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return list(twin(*inputs, add_special_tokens=add_special_tokens, verbose=False).input_ids)
+
+
+def split(snapshot: Snapshot, text: str) -> list[int]:
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return _ids(twin, text, True)
+
+
+def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
+    """Also from the classes whose call wants boxes or a table beside the text."""
+    try:
+        output = tok(text, add_special_tokens=add_special_tokens, padding=False, verbose=False)
+        return list(output["input_ids"])
+    except (ValueError, TypeError, AssertionError):
+        if not {"boxes", "xpaths", "table"} & set(inspect.signature(tok.__call__).parameters):
+            raise
+    if tok.is_fast:
+        return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
+    return list(tok.convert_tokens_to_ids(tok.tokenize(text)))
+
+
+def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list[int]]:
+    """Encodes on the user's own object, as far as that can be done without changing it.
+
+    A call of a Rust-backed one rewrites its backend's truncation, even under another thread. So
+    its backend is asked directly, and the code of its class runs on a twin. A pure-Python one may
+    set attributes in a call, so a stand-in that shares all of its tables is called.
+    """
+    state = snapshot.state
+    if state.pipeline is None:
+        stand_in = object.__new__(type(tok))
+        vars(stand_in).update(vars(tok))
+        return partial(_ids, stand_in)
+    is_cut = state.truncation or state.padding
+    twin = snapshot.new_twin() if is_cut or not snapshot.is_generic else None
+
+    def encode(text: str, add_special_tokens: bool) -> list[int]:
+        if twin is not None and (is_cut or add_special_tokens):
+            return _ids(twin, text, add_special_tokens)
+        return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
+
+    return encode
+
+
+def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:
+    with snapshot.twin("The tokenizer could not decode these ids") as twin:
+        return str(twin.decode(list(ids), skip_special_tokens=skip_special_tokens))
+
+
+def chat_text(snapshot: Snapshot, messages: Any, options: Mapping[str, Any]) -> str:
+    """Runs the template in this process, so call it only once the sandbox has seen it finish."""
+    with snapshot.twin("The chat template failed") as twin:
+        return str(twin.apply_chat_template(messages, tokenize=False, **options))
+
+
+def encode_chats(snapshot: Snapshot, chats: Sequence[Any], **options: Any) -> list[Encoded]:
+    """Like `chat_text`, it must come after the sandbox."""
+    if snapshot.state.pipeline:
+        options["tokenizer_kwargs"] = {"verbose": False, **options.get("tokenizer_kwargs", {})}
+    with snapshot.twin("The tokenizer could not encode this chat") as twin:
+        output = twin.apply_chat_template(list(chats), return_dict=True, **options)
+    return [Encoded(output, row) for row in range(len(chats))]
+
+
+def tool_schemas(tools: Any) -> list[Any]:
+    """A function becomes its JSON schema, as it does in `apply_chat_template`."""
+    from transformers.utils import get_json_schema
+
+    if not isinstance(tools, list | tuple):
+        raise InputError(f"tools must be a list, not {type(tools).__name__}.")
+    with failing_as(InputError, "A tool's schema could not be read"):
+        return [get_json_schema(tool) if callable(tool) else tool for tool in tools]
+
+
+def stages(
+    snapshot: Snapshot, text: str, *, is_start: bool
+) -> tuple[str, list[tuple[str, list[int]]]]:
+    """The normalizer's output, and each of the pre-tokenizer's pieces with its ids."""
+    pipeline = snapshot.state.pipeline
+    assert pipeline is not None
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        backend = twin._tokenizer
+        splitter = backend.pre_tokenizer
+        if not is_start and pipeline.pre_tokenizer:
+            # After an added token, a space is not prepended where the scheme is "first".
+            later = pipeline.pre_tokenizer.replace(
+                '"prepend_scheme":"first"', '"prepend_scheme":"never"'
+            )
+            splitter = backend_with(Pipeline(pre_tokenizer=later)).pre_tokenizer
+        normalized = backend.normalizer.normalize_str(text) if backend.normalizer else text
+        pieces = [p for p, _ in splitter.pre_tokenize_str(normalized)] if splitter else [normalized]
+        return normalized, [(p, [token.id for token in backend.model.tokenize(p)]) for p in pieces]
+
+
+def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) -> list[list[int]]:
+    """Ids from this vocabulary under other stages, with no added or special tokens."""
+    assert isinstance(snapshot.state.base, RustVocabulary)
+    backend = backend_with(pipeline, snapshot.state.base.model)
+    return [backend.encode(text, add_special_tokens=False).ids for text in texts]

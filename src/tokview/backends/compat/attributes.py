@@ -1,0 +1,272 @@
+"""Roles, extras, settings and templates: where each version keeps them on the Python object."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from tokenizers import AddedToken
+
+from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
+from tokview.core.state import SETTINGS, STANDARD_ROLES, State, in_role_order, renames_between
+
+NO_MAX_LENGTH = int(1e30)
+_EXTRAS = "additional_special_tokens"
+EXTRAS_ATTRIBUTE = "extra_special_tokens" if V5 else _EXTRAS
+_NOT_OPTIONS = {*SETTINGS, "chat_template", "name_or_path", "verbose", "total_vocab_size"}
+#: Containers that the libraries change in place. Large ones, such as vocabularies, are shared.
+MUTABLE = (
+    "init_kwargs",
+    "_special_tokens_map",
+    "_extra_special_tokens",
+    "_additional_special_tokens",
+    "extra_special_tokens",
+    "SPECIAL_TOKENS_ATTRIBUTES",
+    "chat_template",
+    "chat_control_tokens",
+    "deprecation_warnings",
+    "_added_tokens_decoder",
+    "_added_tokens_encoder",
+)
+
+
+def copy_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    copied = dict(attributes)
+    for key in MUTABLE:
+        value = copied.get(key)
+        if isinstance(value, dict):
+            copied[key] = {k: v.copy() if type(v) is list else v for k, v in value.items()}
+        elif isinstance(value, list):
+            copied[key] = value.copy()
+    return copied
+
+
+def read_attributes(tok: Any) -> dict[str, Any]:
+    """The State fields that come from the Python object."""
+    registered = _registered_roles(tok)
+    own_options = _arguments_of(tok.__class__) - {*STANDARD_ROLES, *registered}
+    plain = {
+        name: str(value)
+        for name, value in vars(tok).items()
+        if _names_a_token(name, value) and name not in own_options
+    }
+    loose = {role for role, text in plain.items() if registered.get(role) != text}
+    if isinstance(saved := vars(tok).get("extra_special_tokens"), dict):
+        # v4 saves this table, and assigning to a role does not update it.
+        loose |= {role for role, text in saved.items() if registered.get(role) != str(text)}
+    settings = {name: getattr(tok, name, None) for name in SETTINGS}
+    settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
+    return {
+        "roles": in_role_order(registered | plain),
+        "extras": tuple(map(str, _extras(tok))),
+        "settings": settings,
+        "templates": named_templates(getattr(tok, "chat_template", None)),
+        "unsaved": frozenset(loose | _unsaved_settings(tok)),
+        "options": {
+            name: value
+            for name, value in vars(tok).items()
+            if isinstance(value, str | int | float | None)
+            and name[0] != "_"
+            and name not in _NOT_OPTIONS
+            and name.removesuffix("_id") not in plain
+        },
+    }
+
+
+def _names_a_token(name: str, value: object) -> bool:
+    return name.endswith("_token") and name[0] != "_" and isinstance(value, str | AddedToken)
+
+
+@lru_cache(maxsize=16)
+def _arguments_of(cls: Any) -> frozenset[str]:
+    """One such as CodeLlama's `fill_token` is the class's own business, and not a lost role."""
+    return frozenset(inspect.signature(cls.__init__).parameters)
+
+
+def max_length_or_none(length: Any) -> int | None:
+    return int(length) if isinstance(length, int | float) and length < 1e20 else None
+
+
+def named_templates(template: Any) -> dict[str, str]:
+    if isinstance(template, str):
+        return {"default": template}
+    if isinstance(template, list | tuple):
+        return {entry["name"]: entry["template"] for entry in template}
+    return dict(template or {})
+
+
+def stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:
+    """The value of a `chat_template` attribute; the reverse of `named_templates`."""
+    return templates.get("default") if set(templates) <= {"default"} else dict(templates)
+
+
+def _registered_roles(tok: Any) -> dict[str, str]:
+    if HAS_CUSTOM_ROLES:
+        found = {r: v for r, v in vars(tok).get("_special_tokens_map", {}).items() if r != _EXTRAS}
+    else:
+        # 4.45 knows no custom roles, but carries the key that newer versions read them from.
+        found = {role: vars(tok).get(f"_{role}") for role in STANDARD_ROLES}
+        found |= _as_dict(tok.init_kwargs.get("extra_special_tokens"))
+    return {role: str(value) for role, value in found.items() if value is not None}
+
+
+def _as_dict(value: object) -> dict[str, Any]:
+    return dict(value) if isinstance(value, dict) else {}
+
+
+def _extras(tok: Any) -> Iterable[Any]:
+    if V5:
+        return vars(tok).get("_extra_special_tokens") or ()
+    if HAS_CUSTOM_ROLES:
+        return tok._special_tokens_map[_EXTRAS] or ()
+    return tok._additional_special_tokens or ()
+
+
+def _unsaved_settings(tok: Any) -> set[str]:
+    defaults = {
+        "padding_side": type(tok).padding_side,
+        "truncation_side": type(tok).truncation_side,
+        "split_special_tokens": False,
+    }
+    if V5:
+        defaults["clean_up_tokenization_spaces"] = False
+    return {
+        name
+        for name, default in defaults.items()
+        if name not in tok.init_kwargs and getattr(tok, name, default) != default
+    }
+
+
+def is_taken_name(tok: Any, role: str) -> bool:
+    """Whether a role of this name would hide a method or a setting."""
+    if role in STANDARD_ROLES or role in _registered_roles(tok):
+        return False
+    value = vars(tok).get(role)
+    return (
+        role in ("add_bos_token", "add_eos_token", "use_auth_token")
+        or hasattr(type(tok), role)
+        or not isinstance(value, str | AddedToken | None)
+    )
+
+
+def write_attributes(tok: Any, old: State, new: State) -> None:
+    """Makes `tok`, which is at `old`, both behave and save as `new`."""
+    persisted = old.unsaved - new.unsaved
+    if renames := renames_between(old, new):
+        _rename_elsewhere(tok, renames)
+    for role in {**old.roles, **new.roles}:
+        text, id_ = new.roles.get(role), new.role_id(role)
+        # A role may hold its own copy of the flags, so a change of flags rewrites it too.
+        reflagged = id_ is not None and old.added.get(id_) != new.added.get(id_)
+        if role in new.unsaved:
+            if text != old.roles.get(role):
+                setattr(tok, role, text)
+        elif text != old.roles.get(role) or role in persisted or reflagged:
+            _write_role(tok, role, text, id_)
+    if new.extras != old.extras or new.added is not old.added:
+        write_extras(tok, new.extras)
+    for name, value in new.settings.items():
+        if value != old.settings[name] or name in persisted:
+            stored = NO_MAX_LENGTH if name == "model_max_length" and value is None else value
+            setattr(tok, name, stored)
+            tok.init_kwargs[name] = stored
+    if new.templates != old.templates:
+        tok.chat_template = stored_templates(new.templates)
+        tok.init_kwargs["chat_template"] = None  # Saving fills it in; it shows that it was edited.
+    for name, value in new.options.items():
+        if value != old.options.get(name):
+            vars(tok)[name] = tok.init_kwargs[name] = value
+    if new.pipeline and new.layout != old.layout:
+        _write_affix_flags(tok, new)
+
+
+def _write_role(tok: Any, role: str, text: str | None, id_: int | None) -> None:
+    own, saved = vars(tok), tok.init_kwargs
+    for plain in (role, f"{role}_id"):
+        own.pop(plain, None)
+    if f"_{role}" in own:
+        own[f"_{role}"] = text
+    if role in STANDARD_ROLES:
+        if HAS_CUSTOM_ROLES:
+            tok._special_tokens_map[role] = text
+        saved[role] = text  # An explicit None keeps the class's default from coming back.
+        return
+
+    def updated(roles: object) -> dict[str, Any]:
+        return {r: value for r, value in (_as_dict(roles) | {role: text}).items() if value}
+
+    if text is None:
+        saved.pop(role, None)
+    elif role in saved or not V5:
+        saved[role] = text
+    if "model_specific_special_tokens" in saved:
+        saved["model_specific_special_tokens"] = updated(saved["model_specific_special_tokens"])
+    if not V5:
+        known = own.get("extra_special_tokens") or saved.get("extra_special_tokens")
+        saved["extra_special_tokens"] = updated(known)
+    if not HAS_CUSTOM_ROLES:
+        own.update({} if text is None else {role: text, f"{role}_id": id_})
+        return
+    if not V5:
+        own["extra_special_tokens"] = dict(saved["extra_special_tokens"])
+    others = [name for name in tok.SPECIAL_TOKENS_ATTRIBUTES if name != role]
+    if text is None:
+        own["SPECIAL_TOKENS_ATTRIBUTES"] = others
+        tok._special_tokens_map.pop(role, None)
+    else:
+        own["SPECIAL_TOKENS_ATTRIBUTES"] = [*others, role]
+        tok._special_tokens_map[role] = text
+
+
+def write_extras(tok: Any, extras: tuple[str, ...]) -> None:
+    if V5:
+        tok._extra_special_tokens = list(extras)
+    elif HAS_CUSTOM_ROLES:
+        tok._special_tokens_map[_EXTRAS] = list(extras)
+    else:
+        tok._additional_special_tokens = list(extras)
+    for key in (_EXTRAS, "extra_special_tokens"):
+        if isinstance(tok.init_kwargs.get(key), list | tuple):
+            tok.init_kwargs[key] = list(extras)
+    if "extra_ids" in tok.init_kwargs and "_extra_ids" in vars(tok) and tok.is_fast:
+        # T5 refuses to load when this is not the number of sentinels among the extras.
+        sentinels = sum("<extra_id_" in text for text in extras)
+        tok._extra_ids = tok.init_kwargs["extra_ids"] = sentinels
+
+
+def _write_affix_flags(tok: Any, state: State) -> None:
+    """Some classes rebuild their post-processor from these on load. Their setters would now."""
+    for name, value in (("add_bos_token", state.adds_bos), ("add_eos_token", state.adds_eos)):
+        for holder, key in ((vars(tok), name), (vars(tok), f"_{name}"), (tok.init_kwargs, name)):
+            if key in holder:
+                holder[key] = value
+
+
+def _rename_elsewhere(tok: Any, renames: Mapping[str, str]) -> None:
+    def swapped(value: Any) -> Any:
+        if isinstance(value, str | AddedToken):
+            return renames.get(str(value), value)
+        if isinstance(value, list | tuple):
+            return [swapped(item) for item in value]
+        if isinstance(value, dict):
+            return {key: swapped(item) for key, item in value.items()}
+        return value
+
+    for key, value in tok.init_kwargs.items():
+        if key.endswith(("_token", "_tokens")) or key == "response_template":
+            tok.init_kwargs[key] = swapped(value)
+    named = [name for name, value in vars(tok).items() if _names_a_token(name, value)]
+    for key in ("chat_control_tokens", "response_template", *named):
+        if vars(tok).get(key):
+            vars(tok)[key] = swapped(vars(tok)[key])
+    if not V5 and rebuilds_from_sentencepiece(tok):
+        tok.init_kwargs.pop("add_prefix_space", None)
+
+
+def rebuilds_from_sentencepiece(tok: Any) -> bool:
+    """On v4 `add_prefix_space` makes these classes ignore tokenizer.json, and so every rename."""
+    return bool(tok.is_fast) and any(
+        str(name).endswith(".model") and base.__name__.startswith(("Llama", "T5"))
+        for base in type(tok).__mro__
+        for name in getattr(base, "vocab_files_names", {}).values()
+    )

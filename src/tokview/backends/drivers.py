@@ -1,0 +1,51 @@
+"""Chooses the driver for a tokenizer object."""
+
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from tokview.backends.driver import BareDriver, Driver, PythonDriver, RustDriver
+from tokview.backends.mistral import is_mistral_common, mistral_snapshot
+from tokview.backends.stages import backend_with
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
+from tokview.core.pipeline import Pipeline
+
+
+def is_transformers_tokenizer(value: object) -> bool:
+    return any(base.__name__ == "PreTrainedTokenizerBase" for base in type(value).__mro__)
+
+
+def unwrap(source: Any) -> Any:
+    """A processor's tokenizer; anything else as it is."""
+    if is_transformers_tokenizer(source):
+        return source
+    inner = getattr(source, "tokenizer", None) or getattr(source, "_tokenizer", None)
+    return inner if is_transformers_tokenizer(inner) or isinstance(inner, Tokenizer) else source
+
+
+def wrap(backend: Any) -> Any:
+    """A transformers tokenizer around this very backend; the constructor would deep-copy it."""
+    from transformers import PreTrainedTokenizerFast
+
+    wrapper = PreTrainedTokenizerFast(
+        tokenizer_object=backend_with(Pipeline()),
+        split_special_tokens=backend.encode_special_tokens,
+        clean_up_tokenization_spaces=False,
+    )
+    wrapper._tokenizer = backend
+    return wrapper
+
+
+def driver_for(tokenizer: Any) -> Driver:
+    if is_mistral_common(tokenizer):
+        return Driver(tokenizer, mistral_snapshot(tokenizer))
+    if is_transformers_tokenizer(tokenizer):
+        return RustDriver(tokenizer) if tokenizer.is_fast else PythonDriver(tokenizer)
+    if isinstance(tokenizer, Tokenizer):
+        return BareDriver(tokenizer, wrap(tokenizer))
+    raise InputError(
+        "Expected a transformers tokenizer or processor, a tokenizers.Tokenizer, a Workbench, a "
+        "hub name, a folder, or the path of a tokenizer.json, tokenizer_config.json or "
+        f"special_tokens_map.json; got {type(tokenizer).__name__}: {quote(tokenizer)}."
+    )

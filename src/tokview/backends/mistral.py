@@ -1,0 +1,49 @@
+"""`MistralCommonBackend`, which wraps Mistral's own library and cannot be changed."""
+
+from dataclasses import replace
+from typing import Any
+
+from tokview.backends.compat.attributes import copy_attributes, read_attributes
+from tokview.backends.snapshot import Snapshot
+from tokview.core.post_processor import Layout, Slot
+from tokview.core.spelling import BYTE_SYMBOLS, Spelling
+from tokview.core.state import Added, State
+from tokview.core.vocabulary import Vocabulary
+
+
+def is_mistral_common(value: object) -> bool:
+    return any(base.__name__ == "MistralCommonBackend" for base in type(value).__mro__)
+
+
+def mistral_snapshot(tok: Any) -> Snapshot:
+    inner = tok.tokenizer.instruct_tokenizer.tokenizer
+    special = {id_: Added(inner.id_to_piece(id_)) for id_ in tok.all_special_ids}
+    is_tekken = hasattr(inner, "id_to_byte_piece")
+
+    def stored(id_: int) -> str:
+        if id_ in special or not is_tekken:
+            return str(inner.id_to_piece(id_))
+        # Its own pieces turn every partial character into U+FFFD, so they are not unique.
+        return "".join(BYTE_SYMBOLS[byte] for byte in inner.id_to_byte_piece(id_))
+
+    plain = tok("a", add_special_tokens=False).input_ids
+    whole = tok("a").input_ids
+    start = whole.index(plain[0])
+    single = (*map(Slot, whole[:start]), Slot("A"), *map(Slot, whole[start + len(plain) :]))
+    state = State(
+        base=Vocabulary({stored(id_): id_ for id_ in range(inner.n_words)}, "mistral-common"),
+        added=special,
+        spelling=Spelling("mapped") if is_tekken else Spelling(space="▁", byte_fallback=True),
+        python_layout=Layout(single, single),
+        **read_attributes(tok),
+    )
+    # The class names a pad token even for the models that have none.
+    roles = {role: text for role, text in state.roles.items() if state.id_of(text) is not None}
+    return Snapshot(
+        replace(state, roles=roles, unsaved=frozenset()),
+        origin=str(tok.name_or_path or tok._tokenizer_path),
+        tokenizer_class=type(tok),
+        attributes=copy_attributes(vars(tok)),
+        read_only="MistralCommonBackend cannot add or change tokens. To edit, load the "
+        "repository's tokenizer.json with PreTrainedTokenizerFast.",
+    )

@@ -1,0 +1,94 @@
+"""Reads a `tokenizers.Tokenizer`, and builds a new one from a State."""
+
+from bisect import bisect_left
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+from tokview.backends.added_tokens import library_token
+from tokview.backends.compat.patches import Patches
+from tokview.backends.rust_vocabulary import RustVocabulary
+from tokview.backends.stages import backend_with, pipeline_of
+from tokview.core.errors import EditError
+from tokview.core.phrases import quote
+from tokview.core.pipeline import Pipeline
+from tokview.core.spelling import Spelling
+from tokview.core.state import State
+
+
+def read_backend(backend: Any, base: RustVocabulary) -> dict[str, Any]:
+    pipeline = pipeline_of(backend)
+    marks = ("continuing_subword_prefix", "end_of_word_suffix")
+    continuation, word_end = (getattr(base.model, name, None) or None for name in marks)
+    return {
+        "base": base,
+        "pipeline": pipeline,
+        "spelling": _spelling(pipeline, continuation, word_end),
+        "truncation": backend.truncation,
+        "padding": backend.padding,
+    }
+
+
+@lru_cache(maxsize=16)
+def _spelling(pipeline: Pipeline, continuation: str | None, word_end: str | None) -> Spelling:
+    stages = ("normalizer", "pre_tokenizer", "decoder")
+    steps = [step for stage in stages for step in pipeline.steps(stage)]
+    kinds = {step["type"] for step in steps}
+    spaces = [step.get("replacement") or step.get("word_delimiter_token") for step in steps]
+    spaces += [
+        step["pattern"].get("String")
+        for step in pipeline.steps("decoder")
+        if step["type"] == "Replace" and step["content"] == " "
+    ]
+    return Spelling(
+        byte_alphabet="mapped" if "ByteLevel" in kinds else None,
+        space=next(filter(None, spaces), None),
+        byte_fallback="ByteFallback" in kinds,
+        continuation=continuation,
+        word_end=word_end,
+    )
+
+
+def build_backend(state: State, patches: Patches) -> Any:
+    """A new backend in `state`. Rebuilding is the only way to rename, remove or unflag."""
+    assert state.pipeline is not None
+    assert isinstance(state.base, RustVocabulary)
+    backend = backend_with(state.pipeline, state.base.model)
+    patches.copy_to(backend)
+    _add_in_id_order(backend, state)
+    backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
+    set_truncation_and_padding(backend, state)
+    return backend
+
+
+def _add_in_id_order(backend: Any, state: State) -> None:
+    ids, tokens = list(state.added), state.added.values()
+    if all(map(attrgetter("special"), tokens)):
+        # A string gets the usual flags here, and is much quicker to pass than an AddedToken.
+        backend.add_special_tokens(
+            [
+                library_token(t)
+                if t.lstrip or t.rstrip or t.single_word or t.normalized
+                else t.text
+                for t in tokens
+            ]
+        )
+    else:
+        backend.add_tokens(list(map(library_token, tokens)))
+    # Past the model's ids they are given out in order, so if the last is right, all are.
+    for id_ in [*ids[: bisect_left(ids, state.base.span)], *ids[-1:]]:
+        text = state.added[id_].text
+        if (given := backend.token_to_id(text)) != id_:
+            raise EditError(
+                f"The tokenizers library would give {quote(text)} id {given}, not {id_}, because "
+                "the ids before it have a gap or a duplicate."
+            )
+
+
+def set_truncation_and_padding(backend: Any, state: State) -> None:
+    backend.no_truncation()
+    backend.no_padding()
+    if state.truncation:
+        backend.enable_truncation(**state.truncation)
+    if state.padding:
+        backend.enable_padding(**state.padding)

@@ -1,0 +1,171 @@
+"""The vocabulary of a Rust model, read on demand."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer
+
+from tokview.backends.stages import model_from_json
+from tokview.core.errors import EditError
+from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.phrases import quote
+from tokview.core.vocabulary import Vocabulary
+
+_SAMPLES = 64
+_OPTIONS = (
+    "unk_token",
+    "continuing_subword_prefix",
+    "end_of_word_suffix",
+    "dropout",
+    "fuse_unk",
+    "byte_fallback",
+    "ignore_merges",
+    "max_input_chars_per_word",
+)
+
+
+class RustVocabulary(Vocabulary):
+    """Costs nothing in proportion to its size until somebody asks for all of it."""
+
+    def __init__(self, model: Any, renamed_from: Vocabulary | None = None) -> None:
+        self.follow(model)
+        self._first_model = model
+        self.kind = type(model).__name__
+        self.span = self.size = Tokenizer(model).get_vocab_size(False)
+        self._derived = {}
+        self._renamed_from = renamed_from
+        self._fingerprint = fingerprint(model)
+        self._options = {name: getattr(model, name) for name in _OPTIONS if hasattr(model, name)}
+        if None in self._fingerprint.tokens or self._token(self.size) is not None:
+            self.exact_span()
+        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
+
+    def follow(self, model: Any) -> None:
+        self.model = model
+        self._token = model.id_to_token
+        self._id = model.token_to_id
+
+    def resembles(self, model: Any) -> bool:
+        """The library has no cheap way to tell whether two models are one, so this samples."""
+        return fingerprint(model) == self._fingerprint
+
+    def equals(self, model: Any) -> bool:
+        """Exact, and so in proportion to the vocabulary."""
+        other = RustVocabulary(model)
+        first_tokens = map(self._first_model.id_to_token, range(self.exact_span()))
+        return self.rules == other.rules and list(first_tokens) == list(other.tokens())
+
+    def stop_following(self) -> None:
+        self.follow(self._first_model)
+
+    def restore_options(self) -> None:
+        """They can be set in place, on the model that the history shares."""
+        for name, value in self._options.items():
+            if getattr(self.model, name) != value:
+                setattr(self.model, name, value)
+
+    def ids(self) -> Mapping[str, int]:
+        ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
+        return ids
+
+    def exact_span(self) -> int:
+        if not self.is_dense():
+            span = self.derived("span", lambda base: max(base.ids().values()) + 1)
+            check_limit("The largest token id", span - 1, MAX_TOKEN_ID)
+            self.span = span
+        return self.span
+
+    def _json(self) -> dict[str, Any]:
+        self.exact_span()  # Serialising walks every id up to the largest, so check it first.
+        model: dict[str, Any] = json.loads(self.model.__getstate__())
+        return model
+
+    def scores(self) -> list[float] | None:
+        return [score for _, score in self._json()["vocab"]] if self.kind == "Unigram" else None
+
+    def merges(self) -> list[tuple[str, str]] | None:
+        return _merges(self._json()) if self.kind == "BPE" else None
+
+    @cached_property
+    def rules(self) -> dict[str, Any]:
+        self.exact_span()
+        if self.kind == "BPE":
+            # Hashing the JSON's tail spares parsing hundreds of thousands of merges.
+            merges = self._first_model.__getstate__().rpartition(b'"merges":[')[2]
+            rules: dict[str, Any] = {"merges": hashlib.sha256(merges).hexdigest()[:12]}
+        elif self.kind == "Unigram":
+            model = json.loads(self._first_model.__getstate__())
+            # Nine digits, because the library's JSON parser moves the last bit of a float.
+            scores = ",".join(f"{score:.9g}" for _, score in model["vocab"]).encode()
+            rules = {"scores": hashlib.sha256(scores).hexdigest()[:12]}
+            rules |= {key: model.get(key) for key in ("unk_id", "byte_fallback")}
+        else:
+            rules = {}
+        options = self._fingerprint.options | {"unk_token": self.unknown_id}
+        if self.unknown_id is None:
+            options.pop("fuse_unk", None)
+        return {"type": self.kind} | rules | options
+
+    @cached_property
+    def unknown_id(self) -> int | None:
+        text = getattr(self.model, "unk_token", None)
+        return self.id_of(text) if text else None
+
+    def renamed(self, names: Mapping[int, str]) -> Vocabulary:
+        model = self._json()
+        changes = {self.token(id_): new for id_, new in names.items()}
+        prefix = model.get("continuing_subword_prefix") or ""
+        for left, right in _merges(model):
+            for piece in (left, right, left + right.removeprefix(prefix)):
+                if piece in changes:
+                    raise EditError(
+                        f"{quote(piece)} is a piece of the BPE merge {quote(left)} + "
+                        f"{quote(right)}. Renaming it would change how ordinary text is split."
+                    )
+        if self.kind == "Unigram":
+            for id_, new in names.items():
+                model["vocab"][id_][0] = new
+        else:
+            model["vocab"] = {changes.get(text, text): id_ for text, id_ in model["vocab"].items()}
+        if model.get("unk_token") in changes:
+            model["unk_token"] = changes[model["unk_token"]]
+        origin = self.origin if self.equals(self.model) else None
+        return RustVocabulary(model_from_json(model), origin)
+
+
+def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
+    pairs = (m.split(" ") if isinstance(m, str) else m for m in model.get("merges", ()))
+    return [(left, right) for left, right in pairs]
+
+
+def model_options(model: Any) -> dict[str, Any]:
+    return {name: value for name in _OPTIONS if (value := getattr(model, name, None))}
+
+
+class Fingerprint(NamedTuple):
+    kind: str
+    size: int
+    options: dict[str, Any]
+    tokens: list[str | None]
+    #: How it splits pairs of those tokens, which shows its merges or scores.
+    splits: list[list[int]]
+
+
+def fingerprint(model: Any) -> Fingerprint:
+    size = Tokenizer(model).get_vocab_size(False)
+    ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -max(1, size // _SAMPLES))]
+    tokens, options = list(map(model.id_to_token, ids)), model_options(model)
+    words = [a + b for a, b in pairwise(filter(None, tokens[_SAMPLES:]))]
+    splits = [] if "dropout" in options else [_split(model, word) for word in words]
+    return Fingerprint(type(model).__name__, size, options, tokens, splits)
+
+
+def _split(model: Any, word: str) -> list[int]:
+    try:
+        return [token.id for token in model.tokenize(word)]
+    except Exception:  # It has an unknown piece, and the model has no token for those.
+        return []

@@ -1,0 +1,115 @@
+"""A tokenizer at one moment, with a private twin to try things on."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tokview.backends.compat.attributes import copy_attributes, is_taken_name
+from tokview.backends.compat.patches import Patches
+from tokview.backends.library_errors import failing_as
+from tokview.backends.python_tables import replace_trie
+from tokview.backends.rust_backend import build_backend
+from tokview.backends.rust_vocabulary import RustVocabulary
+from tokview.backends.stages import pipeline_of
+from tokview.core.errors import InputError
+from tokview.core.state import State
+
+T = TypeVar("T")
+_GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
+
+
+@dataclass(eq=False)
+class Snapshot:
+    """Never changes, so views read it from any thread without holding up the live object."""
+
+    state: State
+    #: The hub name or path that it was loaded from, or "".
+    origin: str
+    #: None when there is only a config file, and so nothing that can encode.
+    tokenizer_class: type | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    patches: Patches = field(default_factory=Patches)
+    #: Only a pure-Python tokenizer has them.
+    trie_words: frozenset[str] | None = None
+    #: Where its files may be, as absolute paths from the time that tokview first saw it.
+    places: tuple[Path, ...] = ()
+    #: Why it cannot be edited or saved.
+    read_only: str | None = None
+    _derived: dict[object, Any] = field(default_factory=dict)
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    @property
+    def class_name(self) -> str:
+        return self.tokenizer_class.__name__ if self.tokenizer_class else "config file"
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether the class loads tokenizer.json as it stands, without rebuilding any of it."""
+        return self.class_name in _GENERIC_CLASSES
+
+    @property
+    def class_files(self) -> list[str]:
+        """What a model-specific class reads beside tokenizer.json and the configs."""
+        names = {} if self.is_generic else getattr(self.tokenizer_class, "vocab_files_names", {})
+        return [name for name in names.values() if not re.fullmatch(r"tokenizer.*\.json", name)]
+
+    def derived(self, key: object, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._derived:
+                self._derived[key] = compute()
+            value: T = self._derived[key]
+            return value
+
+    def without_caches(self) -> "Snapshot":
+        """A copy without the twin and the caches, for keeping in the history."""
+        return replace(self, _derived={}, _lock=threading.RLock())
+
+    def new_twin(self) -> Any:
+        """An object of the user's class that shares only the vocabulary with theirs."""
+        twin = self._bare_twin()
+        if self.state.pipeline:
+            twin._tokenizer = build_backend(self.state, self.patches)
+        elif self.trie_words is not None:
+            replace_trie(twin, self.trie_words)
+        return twin
+
+    def _bare_twin(self) -> Any:
+        if self.tokenizer_class is None:
+            raise InputError(
+                "A config file has no vocabulary, so it cannot encode or decode. "
+                "Open the whole folder instead."
+            )
+        twin: Any = object.__new__(self.tokenizer_class)
+        vars(twin).update(copy_attributes(self.attributes))
+        return twin
+
+    @contextmanager
+    def twin(self, failure: str) -> Iterator[Any]:
+        """The shared twin, one caller at a time: each call rewrites its truncation."""
+        with self._lock, failing_as(InputError, failure):
+            twin = self.derived("twin", self.new_twin)
+            if isinstance(base := self.state.base, RustVocabulary):
+                twin._tokenizer.model = base.model  # It may have been replaced, and not noticed.
+            try:
+                yield twin
+            finally:
+                if self._is_reworked(twin):
+                    del self._derived["twin"]
+
+    def _is_reworked(self, twin: Any) -> bool:
+        """Some classes swap stages in a call, which would make one preview change the next."""
+        pipeline = self.state.pipeline
+        return bool(pipeline) and not self.is_generic and pipeline_of(twin._tokenizer) != pipeline
+
+    def is_taken_name(self, role: str) -> bool:
+        return is_taken_name(self._bare_twin(), role)
+
+    def unknown_id(self) -> int | None:
+        own = self.state.base.unknown_id
+        if self.state.spelling.byte_alphabet and own is None:
+            return None  # Every byte has a token; GPT-2's unk role is only its end-of-text.
+        return self.state.role_id("unk_token") if own is None else own

@@ -1,0 +1,46 @@
+"""Turns a Pipeline into the library's stages, and back."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from tokview.core.pipeline import STAGES, Pipeline
+
+_EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
+
+
+def pipeline_of(backend: Any) -> Pipeline:
+    stages, custom = {}, []
+    for name in STAGES:
+        if (stage := getattr(backend, name)) is not None:
+            try:
+                stages[name] = stage.__getstate__().decode()
+            except Exception:
+                custom.append(name)
+    return Pipeline(**stages, custom=tuple(custom))
+
+
+def backend_with(pipeline: Pipeline, model: Any = None) -> Any:
+    """A new backend with these stages. It shares the model, so it costs a millisecond."""
+    stages = "".join(f'"{name}":{getattr(pipeline, name) or "null"},' for name in STAGES)
+    backend = Tokenizer.from_str(f'{{{stages}"model":{_EMPTY_MODEL}}}')
+    if model is not None:
+        backend.model = model
+    return backend
+
+
+@lru_cache(maxsize=4)
+def _normalizer(stage: str) -> Any:
+    return backend_with(Pipeline(normalizer=stage)).normalizer
+
+
+def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
+    if pipeline is None or pipeline.normalizer is None:
+        return texts
+    return list(map(_normalizer(pipeline.normalizer).normalize_str, texts))
+
+
+def model_from_json(model: dict[str, Any]) -> Any:
+    return Tokenizer.from_str(json.dumps({"model": model})).model

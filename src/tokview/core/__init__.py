@@ -1,0 +1,1 @@
+"""Plain data, errors and limits. Nothing here imports a Hugging Face library."""

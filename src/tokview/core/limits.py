@@ -1,0 +1,49 @@
+"""The size limits, and the refusals that name them."""
+
+from numbers import Integral
+from typing import Any
+
+from tokview.core.errors import InputError, LimitError
+from tokview.core.phrases import quote
+
+MAX_TOKEN_ID = 10_000_000
+MAX_TOKENS_PER_EDIT = 500_000
+MAX_TOKEN_CHARS = 10_000
+MAX_TEXT_BYTES = 2_000_000
+MAX_QUERY_CHARS = 1_000
+MAX_FILE_BYTES = 64_000_000
+MAX_NESTING = 100
+MAX_RENDER_SECONDS = 5
+MAX_RENDER_BYTES = 10_000_000
+
+
+def check_limit(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """A plain int, also from numpy's."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        kind = "positive whole number" if least else "whole number"
+        raise InputError(f"{name} must be a {kind}, not {quote(value)}.")
+    return int(value)
+
+
+def check_unicode(what: str, text: object) -> int:
+    """Refuses what is not valid text, and returns its size in UTF-8."""
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be a str, not {type(text).__name__}: {quote(text)}.")
+    try:
+        return len(text.encode())
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{what} holds a lone surrogate, U+{ord(text[error.start]):04X}, at position "
+            f"{error.start}. That is half of a character, and no tokenizer can read it."
+        ) from None
+
+
+def check_text(what: str, text: object) -> None:
+    size = check_unicode(what, text)
+    if size > MAX_TEXT_BYTES:
+        raise LimitError(f"{what} is {size:,} bytes; the limit is {MAX_TEXT_BYTES // 10**6} MB.")

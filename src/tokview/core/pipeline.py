@@ -1,0 +1,39 @@
+"""The stages around a Rust-backed tokenizer's model, held as JSON so that they cannot change."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_CHILDREN = ("normalizers", "pretokenizers", "processors", "decoders")
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    normalizer: str | None = None
+    pre_tokenizer: str | None = None
+    post_processor: str | None = None
+    decoder: str | None = None
+    #: Stages written in Python. They have no JSON, so they are shared and cannot be saved.
+    custom: tuple[str, ...] = ()
+
+    def steps(self, stage: str) -> list[dict[str, Any]]:
+        return steps_of(getattr(self, stage))
+
+    def step(self, stage: str, kind: str) -> dict[str, Any] | None:
+        return next((step for step in self.steps(stage) if step["type"] == kind), None)
+
+
+def steps_of(stage: str | None) -> list[dict[str, Any]]:
+    """A stage's steps in order, with sequences flattened."""
+    return list(_flatten(json.loads(stage))) if stage else []
+
+
+def _flatten(step: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    if step.get("type") != "Sequence":
+        yield step
+        return
+    for key in _CHILDREN:
+        for child in step.get(key, ()):
+            yield from _flatten(child)

@@ -1,0 +1,148 @@
+"""A tokenizer as plain, immutable data. An edit is a function from one State to the next."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import repeat, takewhile
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from tokview.core.pipeline import Pipeline
+from tokview.core.post_processor import Layout, layout_of
+from tokview.core.spelling import Spelling
+from tokview.core.vocabulary import Vocabulary
+
+FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
+STANDARD_ROLES = tuple(
+    f"{name}_token" for name in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+)
+SETTINGS = (
+    "padding_side",
+    "truncation_side",
+    "model_max_length",
+    "split_special_tokens",
+    "clean_up_tokenization_spaces",
+)
+
+
+class Added(NamedTuple):
+    """A token that is matched whole, before the model splits the text."""
+
+    text: str
+    special: bool = True
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
+    normalized: bool = False
+
+    def flags(self) -> dict[str, bool]:
+        return dict(zip(FLAGS, self[1:], strict=True))
+
+
+def many_added(fields: Iterable[tuple[Any, ...]]) -> Iterator[Added]:
+    """Three times as fast as calling the class, which shows with 200,000 tokens."""
+    return map(tuple.__new__, repeat(Added), fields)
+
+
+@dataclass(frozen=True)
+class State:
+    base: Vocabulary
+    #: In the order of their ids.
+    added: Mapping[int, Added]
+    roles: Mapping[str, str]
+    #: The special tokens that transformers lists beside the roles.
+    extras: tuple[str, ...]
+    #: `model_max_length` is None when it is not set.
+    settings: Mapping[str, Any]
+    #: By name; a lone template is "default".
+    templates: Mapping[str, str]
+    #: Roles and settings that are plain attributes, which `save_pretrained` would drop.
+    unsaved: frozenset[str] = frozenset()
+    #: Only a Rust-backed tokenizer has one.
+    pipeline: Pipeline | None = None
+    #: What a tokenizer without a pipeline puts around the text.
+    python_layout: Layout = field(default_factory=Layout)
+    spelling: Spelling = field(default_factory=Spelling)
+    #: Other public attributes of the class, such as `do_lower_case` or `language`.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: Every call of the tokenizer rewrites these two, so a change of them is not history.
+    truncation: Mapping[str, Any] | None = field(default=None, compare=False)
+    padding: Mapping[str, Any] | None = field(default=None, compare=False)
+
+    @cached_property
+    def added_ids(self) -> dict[str, int]:
+        return dict(zip(map(attrgetter("text"), self.added.values()), self.added, strict=True))
+
+    @cached_property
+    def size(self) -> int:
+        """How many ids are in use."""
+        base = self.base
+        shared = sum(base.token(id_) is not None for id_ in self.added if id_ < base.span)
+        return base.size + len(self.added) - shared
+
+    @cached_property
+    def _added_span(self) -> int:
+        return max(self.added, default=-1) + 1
+
+    @property
+    def span(self) -> int:
+        """One more than the highest id: the rows that an embedding matrix needs."""
+        return max(self.base.span, self._added_span)
+
+    @property
+    def next_id(self) -> int:
+        """The id that the library gives to the next token. After a hole it may be taken."""
+        return max(self.base.size, self._added_span) if self.pipeline else self.size
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.pipeline.post_processor) if self.pipeline else self.python_layout
+
+    @cached_property
+    def roles_by_id(self) -> dict[int, tuple[str, ...]]:
+        found: dict[int, tuple[str, ...]] = {}
+        for role, text in self.roles.items():
+            if (id_ := self.id_of(text)) is not None:
+                found[id_] = (*found.get(id_, ()), role)
+        return found
+
+    @property
+    def custom_roles(self) -> dict[str, str]:
+        return {role: text for role, text in self.roles.items() if role not in STANDARD_ROLES}
+
+    @property
+    def adds_bos(self) -> bool:
+        return self.role_id("bos_token") in self.layout.prefix
+
+    @property
+    def adds_eos(self) -> bool:
+        return self.role_id("eos_token") in self.layout.suffix
+
+    def token(self, id_: int) -> str | None:
+        added = self.added.get(id_)
+        return added.text if added else self.base.token(id_)
+
+    def id_of(self, text: str) -> int | None:
+        """Never falls back to the unknown token, as transformers does."""
+        id_ = self.added_ids.get(text)
+        return self.base.id_of(text) if id_ is None else id_
+
+    def role_id(self, role: str) -> int | None:
+        text = self.roles.get(role)
+        return self.id_of(text) if text else None
+
+    def is_special(self, id_: int) -> bool:
+        return id_ in self.added and self.added[id_].special
+
+
+def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
+    """The standard roles first, then the rest as they came."""
+    return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
+
+
+def renames_between(old: State, new: State) -> dict[str, str]:
+    """The new name of each token whose id stayed and whose name did not."""
+    if new.added is old.added:
+        return {}
+    names = ((old.token(id_), new.added[id_].text) for id_ in takewhile(old.span.__gt__, new.added))
+    return {was: now for was, now in names if was is not None and was != now}

@@ -1,0 +1,88 @@
+"""The model's own vocabulary, beneath the added tokens."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from tokview.core.errors import EditError
+from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.phrases import quote
+
+T = TypeVar("T")
+
+
+class Vocabulary:
+    """A fixed vocabulary held in a dict. Subclasses read theirs from the Rust model."""
+
+    def __init__(self, ids: Mapping[str, int], kind: str) -> None:
+        self.kind = kind
+        self.size = len(ids)
+        self.span = max(ids.values(), default=-1) + 1
+        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
+        self._ids = ids
+        self._token: Callable[[int], str | None] = {id_: text for text, id_ in ids.items()}.get
+        self._id: Callable[[str], int | None] = ids.get
+        self._derived: dict[object, Any] = {}
+        self._renamed_from: Vocabulary | None = None
+
+    @property
+    def origin(self) -> "Vocabulary":
+        """This vocabulary before any rename."""
+        return self._renamed_from or self
+
+    def token(self, id_: int) -> str | None:
+        return self._token(id_) if 0 <= id_ <= MAX_TOKEN_ID else None
+
+    def id_of(self, text: str) -> int | None:
+        return self._id(text)
+
+    def ids_of(self, texts: Sequence[str]) -> dict[str, int]:
+        """Of those that it has."""
+        ids = list(map(self._id, texts))
+        if ids.count(None) == len(ids):
+            return {}
+        return {text: id_ for text, id_ in zip(texts, ids, strict=True) if id_ is not None}
+
+    def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
+        """Tokens in id order, with None for a hole."""
+        return map(self._token, range(start, self.exact_span() if stop is None else stop))
+
+    def ids(self) -> Mapping[str, int]:
+        return self._ids
+
+    def exact_span(self) -> int:
+        return self.span
+
+    def is_dense(self) -> bool:
+        """Whether the ids are 0 to size - 1, one token each."""
+        return self.derived("dense", lambda base: None not in base.tokens(0, base.size))
+
+    def derived(self, key: object, compute: Callable[["Vocabulary"], T]) -> T:
+        """Computed once, from the origin. Readers overlay the added tokens, renamed ones too."""
+        cache = self.origin._derived
+        if key not in cache:
+            cache[key] = compute(self.origin)
+        value: T = cache[key]
+        return value
+
+    def scores(self) -> list[float] | None:
+        return None
+
+    def merges(self) -> list[tuple[str, str]] | None:
+        return None
+
+    @cached_property
+    def rules(self) -> dict[str, Any]:
+        """What decides splitting besides the tokens, in a form that compares across versions."""
+        return {}
+
+    @property
+    def unknown_id(self) -> int | None:
+        return None
+
+    def renamed(self, names: Mapping[int, str]) -> "Vocabulary":
+        text = self.token(next(iter(names)))
+        raise EditError(
+            f"{quote(text)} is in the vocabulary file of a pure-Python tokenizer, which tokview "
+            "cannot rewrite. Only tokens added after that file's last id can be renamed."
+        )

@@ -1,0 +1,53 @@
+"""The SentencePiece model that often lies beside a tokenizer.json."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tokview.core.state import State
+
+NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
+_ORDINARY_PIECE = 1
+
+
+def read_model(path: Path) -> Any:
+    """None if it is another kind of file, or if the protobuf package is missing."""
+    try:
+        from transformers.convert_slow_tokenizer import import_protobuf
+
+        model = import_protobuf().ModelProto()
+        model.ParseFromString(path.read_bytes())
+    except Exception:
+        return None
+    return model if model.pieces else None
+
+
+def renames_to_match(model: Any, state: State) -> dict[str, str] | None:
+    """The pieces that `state` has other names for. None if this is another vocabulary."""
+    pieces = [piece.piece for piece in model.pieces]
+    ordinary = [at for at, piece in enumerate(model.pieces) if piece.type == _ORDINARY_PIECE]
+    ids = list(map(state.id_of, pieces))
+    # Several classes put a few tokens of their own in front of the pieces.
+    shifts = Counter(id_ - at for at in ordinary if (id_ := ids[at]) is not None)
+    if not shifts:
+        return None
+    [(shift, _)] = shifts.most_common(1)
+    if any(ids[at] != at + shift and at + shift not in state.added for at in ordinary):
+        return None
+    renames = {}
+    for at in (at for at, id_ in enumerate(ids) if id_ is None):
+        # Control pieces are not shifted with the rest, so the old name is the surer way.
+        id_ = state.base.origin.id_of(pieces[at])
+        token = state.added.get(at + shift if id_ is None else id_)
+        if token and token.text not in pieces:
+            renames[pieces[at]] = token.text
+    return renames
+
+
+def renamed_bytes(model: Any, renames: dict[str, str]) -> bytes:
+    for piece in model.pieces:
+        piece.piece = renames.get(piece.piece, piece.piece)
+    for field in ("unk_piece", "bos_piece", "eos_piece", "pad_piece"):
+        if (old := getattr(model.trainer_spec, field)) in renames:
+            setattr(model.trainer_spec, field, renames[old])
+    return bytes(model.SerializeToString())

@@ -1,1 +1,0 @@
-"""The only code that knows transformers, tokenizers and torch, and how their versions differ."""

@@ -1,1 +1,0 @@
-"""Text, pairs, chats, ids and datasets, seen as the model sees them."""

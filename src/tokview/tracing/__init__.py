@@ -1,0 +1,1 @@
+"""Text, pairs, chats and ids, seen as the model sees them."""

@@ -1,0 +1,33 @@
+"""One text under several tokenizers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from markupsafe import Markup
+
+from tokview.core import static_html
+from tokview.core.phrases import count
+from tokview.tracing.trace import Trace
+
+
+class Comparison:
+    def __init__(self, traces: Iterable[tuple[str, Trace]]) -> None:
+        #: By tokenizer name. A name that repeats gets a number.
+        self.traces: dict[str, Trace] = {}
+        for name, trace in traces:
+            taken = name in self.traces
+            self.traces[f"{name} ({len(self.traces) + 1})" if taken else name] = trace
+
+    def to_pandas(self) -> Any:
+        """The counts, one row a tokenizer."""
+        import pandas as pd
+
+        columns = ["tokens", "characters", "bytes", "unknown", "dropped"]
+        return pd.DataFrame([t.counts for t in self.traces.values()], list(self.traces))[columns]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {count(len(t), 'token')}" for name, t in self.traces.items())
+
+    def _repr_html_(self) -> str:
+        cells = [Markup(trace._repr_html_()) for trace in self.traces.values()]
+        return str(static_html.table(list(self.traces), [cells]))

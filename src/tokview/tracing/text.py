@@ -1,0 +1,115 @@
+"""Encodes a text or a pair."""
+
+from typing import Any
+
+from tokview.backends import calls
+from tokview.backends.calls import Encoded
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+from tokview.core.limits import MAX_TEXT_BYTES, check_count, check_limit, check_text
+from tokview.core.phrases import quote
+from tokview.tracing.tokens import Details
+from tokview.tracing.trace import Trace
+
+
+def encode_text(
+    snapshot: Snapshot,
+    text: str,
+    pair: str | None = None,
+    *,
+    add_special_tokens: bool = True,
+    max_length: int | None = None,
+    truncation: bool | None = None,
+    padding: bool | str = False,
+) -> Trace:
+    check_text("The text", text)
+    if pair is not None:
+        check_text("The second text", pair)
+    sizing = _sizing(snapshot, max_length, truncation, padding)
+    encoded = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens, **sizing)
+
+    def details() -> Details:
+        whole = encoded
+        if sizing:
+            whole = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens)
+        found = details_of(whole, _first_length(snapshot, text, whole) if pair else None)
+        return _with_sizing(found, encoded, snapshot) if sizing else found
+
+    return Trace(snapshot, encoded.ids, text, details, pair=pair)
+
+
+def _sizing(
+    snapshot: Snapshot, length: Any, truncation: bool | None, padding: bool | str
+) -> dict[str, Any]:
+    if padding not in (False, True, "longest", "do_not_pad", "max_length"):
+        raise InputError(f"padding must be True, False or 'max_length', not {quote(padding)}.")
+    # As in transformers: a max length on its own truncates, and one text is its own longest.
+    truncation = length is not None and not padding if truncation is None else truncation
+    pads = padding == "max_length"
+    length = (
+        snapshot.state.settings["model_max_length"]
+        if length is None
+        else check_count("max_length", length)
+    )
+    if not (truncation or pads):
+        return {}
+    if length is None:
+        raise InputError("Give a max length: this tokenizer has no model_max_length.")
+    if pads:
+        check_limit("The length to pad to", length, MAX_TEXT_BYTES)
+        if snapshot.state.role_id("pad_token") is None:
+            raise InputError("Padding needs a pad_token, and this tokenizer has none.")
+    return {"max_length": length, "truncation": truncation, "padding": pads and "max_length"}
+
+
+def _first_length(snapshot: Snapshot, text: str, whole: Encoded) -> int | None:
+    if whole.sequences is not None:
+        return None
+    return len(calls.encode(snapshot, text, add_special_tokens=False).ids)
+
+
+def details_of(encoded: Encoded, first_length: int | None = None) -> Details:
+    inserted, sequences = encoded.inserted, encoded.sequences
+    if sequences is None:  # A pure-Python tokenizer does not say, so count.
+        sequences, seen = [], 0
+        for put in inserted:
+            seen += not put
+            sequences.append(None if put else int(first_length is not None and seen > first_length))
+    return Details(
+        encoded.ids, encoded.offsets, sequences, encoded.type_ids, encoded.attention, inserted
+    )
+
+
+def _with_sizing(whole: Details, sized: Encoded, snapshot: Snapshot) -> Details:
+    """The whole encoding with the cut tokens marked and the padding attached."""
+    settings, pads = snapshot.state.settings, sized.attention.count(0)
+    assert whole.sequences is not None
+    texts = [[at for at, own in enumerate(whole.sequences) if own == n] for n in (0, 1)]
+    surplus = len(whole.ids) - (len(sized.ids) - pads)
+    if sized.sequences is not None:
+        kept = [sized.sequences.count(n) for n in (0, 1)]
+    else:
+        kept = [len(positions) for positions in texts]
+        for _ in range(surplus):  # transformers takes from the longer text, the second on a tie.
+            kept[kept[0] <= kept[1]] -= 1
+    cut = []
+    for positions, keep in zip(texts, kept, strict=True):
+        from_left = settings["truncation_side"] == "left"
+        cut += positions[: len(positions) - keep] if from_left else positions[keep:]
+    pad_left = settings["padding_side"] == "left"
+
+    def padded(column: Any, value: Any) -> Any:
+        return column and ([value] * pads + column if pad_left else column + [value] * pads)
+
+    if not whole.ids:
+        return details_of(sized)
+    pad_at = 0 if pad_left else -1
+    return Details(
+        ids=padded(whole.ids, sized.ids[pad_at] if pads else None),
+        spans=padded(whole.spans, (0, 0)),
+        sequences=padded(whole.sequences, None),
+        type_ids=padded(whole.type_ids, sized.type_ids[pad_at] if pads else None),
+        attention=padded(whole.attention, 0),
+        inserted=padded(whole.inserted, 1),
+        cut={at + pads * pad_left for at in cut},
+    )

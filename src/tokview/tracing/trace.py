@@ -1,0 +1,188 @@
+"""The result of encoding or decoding: ids, and everything known about each of them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
+from tokview.core.phrases import count, quote
+from tokview.tracing import faults, trace_html
+from tokview.tracing.losses import dropped_positions
+from tokview.tracing.tokens import Details, Token
+from tokview.vocab.rows import row
+
+IGNORED_LABEL = -100
+_REPR_IDS = 24
+_HTML_TOKENS = 400
+
+
+class Trace:
+    """Token ids with their texts, spans and masks. It displays itself in a notebook."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        ids: list[int],
+        text: str,
+        details: Callable[[], Details],
+        *,
+        pair: str | None = None,
+        assistant_mask: list[int] | None = None,
+        decoded_from_ids: bool = False,
+        remarks: Sequence[str] = (),
+    ) -> None:
+        self.ids = ids
+        #: What was encoded: for a chat, the rendered template. For ids, what they decode to.
+        self.text = text
+        self.pair = pair
+        #: None where the template marks nothing.
+        self.assistant_mask = assistant_mask
+        self._snapshot, self._load_details = snapshot, details
+        self._decoded_from_ids, self._remarks = decoded_from_ids, remarks
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def details(self) -> Details:
+        return self._load_details()
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.text] if self.pair is None else [self.text, self.pair]
+
+    def tokens(self, start: int = 0, stop: int | None = None) -> list[Token]:
+        """With the tokens that truncation cut, in their place."""
+        d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
+        found = []
+        for at in range(len(d.ids))[start:stop]:
+            attention = d.attention[at] if d.attention else 1
+            inserted = bool(d.inserted and d.inserted[at])
+            found.append(
+                Token(
+                    row=row(state, d.ids[at]),
+                    span=d.spans[at] if d.spans and not inserted else None,
+                    sequence=d.sequences[at] if d.sequences else None,
+                    type_id=d.type_ids[at] if d.type_ids else 0,
+                    attention=attention,
+                    inserted=inserted and bool(attention),
+                    trained=None if d.trained is None else bool(d.trained[at]),
+                    cut=at in d.cut,
+                    unknown=d.ids[at] == unknown and not inserted and bool(attention),
+                    from_content=at in d.from_content,
+                )
+            )
+        return found
+
+    @cached_property
+    def text_without_special(self) -> str:
+        """The ids decoded with `skip_special_tokens=True`."""
+        known = [id_ for id_ in self.ids if self._snapshot.state.token(id_) is not None]
+        return calls.decode(self._snapshot, known, skip_special_tokens=True)
+
+    @cached_property
+    def round_trips(self) -> list[tuple[str, str]]:
+        """Each text with what its tokens decode to, where that is something else."""
+        d = self.details
+        if self._decoded_from_ids or d.sequences is None:
+            return []
+        found = []
+        for sequence, text in enumerate(self.sources):
+            ids = [id_ for id_, own in zip(d.ids, d.sequences, strict=True) if own == sequence]
+            if (decoded := calls.decode(self._snapshot, ids)) != text:
+                found.append((text, decoded))
+        return found
+
+    @cached_property
+    def dropped(self) -> list[list[int]]:
+        """For each text, the positions of the characters other than spaces that no token has."""
+        d = self.details
+        if d.spans is None or d.sequences is None:
+            return [[] for _ in self.sources]
+        both = list(zip(d.spans, d.sequences, strict=True))
+        return [
+            dropped_positions(self._snapshot, text, [span for span, own in both if own == sequence])
+            for sequence, text in enumerate(self.sources)
+        ]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
+        attention = d.attention or [1] * len(d.ids)
+        marks = zip(d.ids, d.inserted or [0] * len(d.ids), attention, strict=True)
+        padding = attention.count(0)
+        counts = {
+            "tokens": len(self.ids),
+            "characters": sum(map(len, self.sources)),
+            "bytes": sum(len(text.encode()) for text in self.sources),
+            "unknown": sum(id_ == unknown and seen and not put for id_, put, seen in marks),
+            "dropped": sum(map(len, self.dropped)),
+            "inserted": max(0, sum(d.inserted) - padding) if d.inserted else 0,
+            "cut": len(d.cut),
+            "padding": padding,
+            "from_content": len(d.from_content),
+            "invalid": sum(state.token(id_) is None for id_ in self.ids if self._decoded_from_ids),
+        }
+        if self._decoded_from_ids and "\ufffd" in self.text:  # Each stands for one stray byte.
+            counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
+        return counts if d.trained is None else counts | {"trained": sum(map(bool, d.trained))}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a person checking these ids should know."""
+        d, state = self.details, self._snapshot.state
+        seen = [
+            id_
+            for at, id_ in enumerate(d.ids)
+            if at not in d.cut and (not d.attention or d.attention[at])
+        ]
+        notes = list(self._remarks)
+        if (at := faults.second_bos(state, seen)) is not None:
+            notes.append(f"A second BOS, {quote(state.token(seen[at]))}, is at position {at}.")
+        if seen and faults.lacks_eos(state, seen):
+            notes.append(
+                f"No EOS: it does not end with {quote(state.token(faults.end_id(state) or 0))}."
+            )
+        if d.from_content:
+            notes.append(
+                f"{count(len(d.from_content), 'control token')} came from a message's content, "
+                "not from the template."
+            )
+        if (most := state.settings["model_max_length"]) and len(self.ids) > most:
+            notes.append(f"Longer than model_max_length, which is {most:,}.")
+        return notes
+
+    def to_pandas(self) -> Any:
+        """One row for each of `ids`."""
+        import pandas as pd
+
+        kept = [token for token in self.tokens() if not token.cut]
+        frame = pd.DataFrame(
+            {
+                "id": [token.row.id for token in kept],
+                "token": [token.row.token for token in kept],
+                "text": [token.row.text for token in kept],
+                "kind": [token.row.kind for token in kept],
+                "start": pd.array([t.span and t.span[0] for t in kept], "Int64"),
+                "end": pd.array([t.span and t.span[1] for t in kept], "Int64"),
+                "sequence": pd.array([token.sequence for token in kept], "Int64"),
+                "type_id": [token.type_id for token in kept],
+                "attention_mask": [token.attention for token in kept],
+                "inserted": [token.inserted for token in kept],
+            }
+        )
+        if self.details.trained is not None:
+            frame["trained"] = [token.trained for token in kept]
+        return frame
+
+    def __repr__(self) -> str:
+        more = ", …" if len(self.ids) > _REPR_IDS else ""
+        shown = ", ".join(map(str, self.ids[:_REPR_IDS]))
+        return "\n  ".join([f"Trace: {count(len(self), 'token')} [{shown}{more}]", *self.notes])
+
+    def _repr_html_(self) -> str:
+        shown = self.tokens(0, _HTML_TOKENS)
+        hidden = len(self.details.ids) - len(shown)
+        more = [f"… and {hidden:,} more"] if hidden else []
+        return str(trace_html.render(count(len(self), "token"), shown, [*more, *self.notes]))

@@ -1,0 +1,151 @@
+"""A window of a trace, cut up for the browser. Offsets are code points, so slicing is done here."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypedDict
+
+from tokview.core.spelling import Spelled, spelled
+from tokview.tracing.losses import text_diff
+from tokview.tracing.tokens import Token
+from tokview.tracing.trace import Trace
+from tokview.vocab.rows import Kind
+
+WINDOW_TOKENS = 500
+_LONGEST_TEXT = 20_000
+_LONGEST_WORD = 60
+Mark = Literal["inserted", "cut", "padding", "unknown", "from_content", "trained", "untrained"]
+
+
+class TraceToken(TypedDict):
+    id: int
+    text: Spelled
+    kind: Kind
+    marks: list[Mark]
+    sequence: int | None
+    type_id: int
+    attention: int
+
+
+class ByteGroup(TypedDict):
+    """Tokens that are whole characters only together."""
+
+    first: int
+    last: int
+    text: Spelled
+
+
+class TextPart(TypedDict):
+    text: str
+    #: The tokens that it became, as positions in the window.
+    tokens: list[int]
+    dropped: bool
+    word: str
+
+
+class DiffPart(TypedDict):
+    kind: Literal["same", "lost", "gained"]
+    text: str
+
+
+class TraceView(TypedDict):
+    total: int
+    start: int
+    tokens: list[TraceToken]
+    groups: list[ByteGroup]
+    #: One for each text; none when the tokenizer gives no offsets.
+    sources: list[list[TextPart]]
+    diffs: list[list[DiffPart]]
+    counts: dict[str, int]
+    notes: list[str]
+
+
+def trace_view(trace: Trace, start: int = 0, size: int = WINDOW_TOKENS) -> TraceView:
+    total = len(trace.details.ids)
+    start = max(0, min(start, (total - 1) // size * size))
+    tokens = trace.tokens(start, start + size)
+    sources = []
+    if trace.details.spans is not None:
+        sources = [list(_source(trace, n, tokens, start)) for n in range(len(trace.sources))]
+    return {
+        "total": total,
+        "start": start,
+        "tokens": list(map(_token, tokens)),
+        "groups": list(_groups(tokens)),
+        "sources": sources,
+        "diffs": [
+            [DiffPart(kind=kind, text=text) for kind, text in text_diff(*both)]
+            for both in trace.round_trips
+        ],
+        "counts": trace.counts,
+        "notes": trace.notes,
+    }
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+
+
+def _token(token: Token) -> TraceToken:
+    marks: dict[Mark, bool] = {
+        "inserted": token.inserted,
+        "cut": token.cut,
+        "padding": not token.attention,
+        "unknown": token.unknown,
+        "from_content": token.from_content,
+        "trained": token.trained is True,
+        "untrained": token.trained is False,
+    }
+    return {
+        "id": token.row.id,
+        "text": spelled(token.row.data, 200),
+        "kind": token.row.kind,
+        "marks": [mark for mark, present in marks.items() if present],
+        "sequence": token.sequence,
+        "type_id": token.type_id,
+        "attention": token.attention,
+    }
+
+
+def _groups(tokens: Sequence[Token]) -> Iterator[ByteGroup]:
+    first = 0
+    for at in range(1, len(tokens) + 1):
+        continues = at < len(tokens) and b"\x80" <= tokens[at].row.data[:1] <= b"\xbf"
+        if not (continues and tokens[at - 1].row.kind == "byte"):
+            if at - first > 1:
+                data = b"".join(token.row.data for token in tokens[first:at])
+                yield {"first": first, "last": at - 1, "text": spelled(data, 200)}
+            first = at
+
+
+def _source(trace: Trace, sequence: int, tokens: Sequence[Token], start: int) -> Iterator[TextPart]:
+    text, dropped = trace.sources[sequence], set(trace.dropped[sequence])
+    merged: list[tuple[int, int, list[int]]] = []
+    for at, token in enumerate(tokens):
+        if token.sequence == sequence and token.span:
+            begin, end = token.span
+            if merged and begin < merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(end, merged[-1][1]), [*merged[-1][2], at])
+            else:
+                merged.append((begin, end, [at]))
+    owners = trace.details.sequences or ()
+    earlier, later = sequence in owners[:start], sequence in owners[start + len(tokens) :]
+    if not merged and (earlier or later):
+        return
+    covered = merged[0][0] if earlier else 0
+    for begin, end, members in merged + [(len(text), len(text), [])] * (not later):
+        if begin > covered:
+            is_dropped = not dropped.isdisjoint(range(covered, begin))
+            yield TextPart(text=text[covered:begin][:200], tokens=[], dropped=is_dropped, word="")
+        if end > begin:
+            word = _word_at(text, begin, end)
+            yield TextPart(text=text[begin:end][:2000], tokens=members, dropped=False, word=word)
+        covered = end
+
+
+def _word_at(text: str, begin: int, end: int) -> str:
+    """With its leading space, which decides how it splits."""
+    own = text[begin:end][:_LONGEST_WORD]
+    before = re.search(r" ?\S*\Z", text[max(0, begin - _LONGEST_WORD) : begin])
+    after = re.match(r"\S*", text[end : end + _LONGEST_WORD])
+    head = before[0] if before and not own[0].isspace() else ""
+    return head + own + (after[0] if after and not own[-1].isspace() else "")

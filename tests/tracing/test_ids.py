@@ -1,0 +1,56 @@
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokview import InputError
+from tokview.tracing.ids import parse_ids
+
+FORMS = [
+    repr,
+    lambda ids: "\r\n".join(map(str, ids)),
+    lambda ids: " ".join(map(str, ids)),
+    lambda ids: f"tensor([{ids}], device='cuda:0', dtype=torch.int32)",
+    lambda ids: np.array2string(np.array(ids, int), threshold=sys.maxsize),
+    lambda ids: repr(np.array([ids], np.int32)),
+    lambda ids: repr(list(np.array(ids, int))),
+    lambda ids: f"{{'input_ids': tensor([{ids}]), 'attention_mask': [1, 1]}}",
+    lambda ids: f'{{"labels": [9], "input_ids": {ids}}}',
+]
+
+
+@given(ids=st.lists(st.integers(-100, 200_000), max_size=40), form=st.sampled_from(FORMS))
+def test_ids_are_read_as_people_have_them(ids, form):
+    assert parse_ids(form(ids)) == ids
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [
+        ("tensor([1, 2, ..., 9])", "most are missing"),
+        ("1, 2.5", "'2.5' is not a token id"),
+        ("1 hello", "'hello' is not a token id"),
+        ([1, None], "None is not a token id"),
+        ([[1], [2]], "batch of 2"),
+        ("tensor([[1, 2],\n [3, 4]])", "batch of several"),
+        ([10**30], "not a token id"),
+    ],
+)
+def test_what_is_not_ids_is_refused(bench, ids, cause):
+    with pytest.raises(InputError, match=cause):
+        bench.decode(ids)
+
+
+def test_labels_and_strays_are_marked_and_not_fatal(tok, bench):
+    ids = tok("Hello 🙂<|eos|>").input_ids
+    trace = bench.decode(np.array([[-100, *ids, 5_000_000_000]]))
+    assert trace.text == tok.decode(ids)
+    assert trace.text_without_special == "Hello 🙂"
+    assert list(trace.to_pandas().kind.iloc[[0, -1]]) == ["hole", "hole"]
+    assert trace.notes[:2] == [
+        "1 id of -100, the label that the loss ignores.",
+        "1 id with no token; ids end at 1013.",
+    ]
+    assert bench.decode(tok("Hello")).ids == tok("Hello").input_ids
