@@ -4,7 +4,7 @@ TEST := .venv-test
 # Without --nbval-current-env, nbval would look for a kernel installed on the machine.
 PYTEST := $(TEST)/bin/pytest -n 2 --dist loadscope --nbval --nbval-current-env
 
-.PHONY: lab test torch lint bundle docs bench releases
+.PHONY: lab test torch lint bundle watch docs bench releases
 
 lab: $(LAB)/.ready
 	$(LAB)/bin/jupyter lab notebooks/01-add-audio-tokens.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
@@ -28,6 +28,9 @@ lint: $(TEST)/.ready js/node_modules/.ready
 bundle: $(TEST)/.ready js/node_modules/.ready
 	$(TEST)/bin/python scripts/generate_types.py > js/src/protocol/generated.ts
 	cd js && node build.mjs
+
+watch: js/node_modules/.ready
+	cd js && node build.mjs --watch
 
 docs: $(TEST)/.ready
 	$(TEST)/bin/python scripts/generate_checks_page.py > docs/checks.md

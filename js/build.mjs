@@ -1,5 +1,6 @@
-// Builds the one bundle that the Python package ships. With --check, compares it instead.
-import { readFileSync, writeFileSync } from "node:fs";
+// Builds the one bundle that the Python package ships.
+// With --check it compares instead, and with --watch it builds again whenever a source changes.
+import { readFileSync, watch, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const BUNDLE = "../src/tokview/widgets/static/widget.js";
@@ -11,20 +12,30 @@ async function text(options) {
   return result.outputFiles[0].text;
 }
 
-const css = await text({ entryPoints: ["src/styles/index.css"], target: "chrome111" });
-const bundle = await text({
-  entryPoints: ["src/index.tsx"],
-  format: "esm",
-  target: "es2022",
-  define: { STYLES: JSON.stringify(css) },
-  banner: {
-    js: "// Generated from js/src by `make bundle`. Do not edit.\n// Includes Preact and Preact Signals: MIT licence, (c) Jason Miller and the Preact team.",
-  },
-});
+async function makeBundle() {
+  const css = await text({ entryPoints: ["src/styles/index.css"], target: "chrome111" });
+  const bundle = await text({
+    entryPoints: ["src/index.tsx"],
+    format: "esm",
+    target: "es2022",
+    define: { STYLES: JSON.stringify(css) },
+    banner: {
+      js: "// Generated from js/src by `make bundle`. Do not edit.\n// Includes Preact and Preact Signals: MIT licence, (c) Jason Miller and the Preact team.",
+    },
+  });
 
-const size = Buffer.byteLength(bundle);
-if (size > MOST_BYTES) throw new Error(`The bundle is ${size} bytes; the limit is ${MOST_BYTES}.`);
-if (!process.argv.includes("--check")) writeFileSync(BUNDLE, bundle);
-else if (readFileSync(BUNDLE, "utf8") !== bundle)
-  throw new Error("Stale bundle: run `make bundle`.");
-console.log(`widget.js: ${size} bytes`);
+  const size = Buffer.byteLength(bundle);
+  if (size > MOST_BYTES)
+    throw new Error(`The bundle is ${size} bytes; the limit is ${MOST_BYTES}.`);
+  if (!process.argv.includes("--check")) writeFileSync(BUNDLE, bundle);
+  else if (readFileSync(BUNDLE, "utf8") !== bundle)
+    throw new Error("Stale bundle: run `make bundle`.");
+  console.log(`widget.js: ${size} bytes`);
+}
+
+await makeBundle();
+if (process.argv.includes("--watch")) {
+  watch("src", { recursive: true }, () =>
+    makeBundle().catch(({ message }) => console.error(message)),
+  );
+}

@@ -2,13 +2,14 @@
 
 import inspect
 import json
+from dataclasses import is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
+from tokview import Summary
 from tokview.core import limits
 from tokview.widgets.rpc.dispatch import Failure
 from tokview.widgets.rpc.request import METHODS
-from tokview.widgets.rpc.summary import Summary
 from tokview.widgets.rpc.traces import WINDOW_TOKENS
 from tokview.widgets.rpc.vocabulary import PAGE_ROWS
 
@@ -29,9 +30,10 @@ def typescript(hint: Any) -> str:
     if origin is tuple:
         return f"[{', '.join(map(typescript, arguments))}]"
     if origin is dict:
-        return f"Record<string, {typescript(arguments[1])}>"
-    if is_typeddict(hint):
-        fields = (f"  {name}: {typescript(t)};\n" for name, t in get_type_hints(hint).items())
+        return f"Record<{typescript(arguments[0])}, {typescript(arguments[1])}>"
+    if is_typeddict(hint) or is_dataclass(hint):
+        public = {name: t for name, t in get_type_hints(hint).items() if not name.startswith("_")}
+        fields = (f"  {name}: {typescript(t)};\n" for name, t in public.items())
         interfaces[hint.__name__] = f"export interface {hint.__name__} {{\n{''.join(fields)}}}\n"
         return str(hint.__name__)
     raise TypeError(f"No TypeScript type for {hint}")

@@ -32,5 +32,5 @@ def test_links_and_images_exist(name):
 
 
 def test_the_api_page_has_every_public_name():
-    names = [*tokview.__all__, *(name for name in vars(tokview.Workbench) if name[0] != "_")]
+    names = [*tokview.__all__, *(name for name in dir(tokview.Workbench) if name[0] != "_")]
     assert [name for name in names if not re.search(f"`{name}[`(]", PAGES["api.md"][1])] == []

@@ -1,58 +1,8 @@
 """Jupyter widgets to inspect, try, edit and safely save Hugging Face tokenizers."""
 
-from tokview.checks.rule import Finding
-from tokview.compare.changes import Change, Diff
-from tokview.core.errors import (
-    EditError,
-    InputError,
-    LimitError,
-    SaveError,
-    StaleError,
-    TemplateError,
-    TokviewError,
-)
-from tokview.edits.token_lists import parse_tokens
-from tokview.formats.example import example_tokenizer
-from tokview.saving.destination import recover
-from tokview.saving.plan import SavePlan
-from tokview.saving.save import SaveReport
-from tokview.tracing.trace import Trace
-from tokview.widgets.extension import load_ipython_extension, unload_ipython_extension
-from tokview.widgets.views import (
-    DatasetView,
-    Playground,
-    SpecialTokenEditor,
-    TokenizerDiff,
-    TokenizerView,
-    VocabTable,
-)
-from tokview.workbench import Workbench, diff
+import lazy_loader
 
-__all__ = [
-    "Change",
-    "DatasetView",
-    "Diff",
-    "EditError",
-    "Finding",
-    "InputError",
-    "LimitError",
-    "Playground",
-    "SaveError",
-    "SavePlan",
-    "SaveReport",
-    "SpecialTokenEditor",
-    "StaleError",
-    "TemplateError",
-    "TokenizerDiff",
-    "TokenizerView",
-    "TokviewError",
-    "Trace",
-    "VocabTable",
-    "Workbench",
-    "diff",
-    "example_tokenizer",
-    "load_ipython_extension",
-    "parse_tokens",
-    "recover",
-    "unload_ipython_extension",
-]
+__version__ = "0.1.0"
+
+# The names are in __init__.pyi. Importing them all would load transformers and IPython.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

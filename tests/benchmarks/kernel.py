@@ -12,12 +12,10 @@ from transformers import AutoTokenizer
 from tests.benchmarks.measuring import Result, milliseconds, prose
 from tests.support import real, small
 from tokview import Workbench, example_tokenizer
-from tokview.vocab.query import Query
-from tokview.widgets.rpc.request import Peer
+from tokview.widgets.rpc.request import Request, WidgetState
 from tokview.widgets.rpc.special import special_page
 from tokview.widgets.rpc.vocabulary import page_of
 from tokview.widgets.views import TokenizerView
-from tokview.workbench import session_of
 
 
 def results():
@@ -26,7 +24,7 @@ def results():
 
     def fresh():
         """Another object on the same model, with no index or history yet."""
-        other = session_of(bench).look().new_twin()
+        other = bench._session.read().new_twin()
         return Workbench(other)
 
     yield from searching(tok, bench, fresh)
@@ -110,9 +108,8 @@ def editing(tok, bench, fresh):
 
 def scaling(bench):
     def fetch(subject):
-        session = session_of(subject)
-        middle = session.look().state.span // 2
-        return milliseconds(lambda _: page_of(session.look(glance=True), Query(), middle), runs=21)
+        middle = subject.summary().span // 2
+        return milliseconds(lambda _: page_of(subject, {}, middle), runs=21)
 
     huge = fetch(Workbench(small.huge(2_500_000)))
     yield Result("Page fetch at 2.5 million tokens", huge, "ms", 2, "at 128,256", fetch(bench))
@@ -125,7 +122,7 @@ def scaling(bench):
     def everything(tok):
         view = TokenizerView(tok)
         view._repr_mimebundle_()
-        special_page(Peer(view.workbench), "", [], 0)
+        special_page(Request(WidgetState(view.workbench), 0), "", [], 0)
         view.workbench.vocab("code_1")
         view.workbench.check()
         view.workbench.rename("<|code_5|>", "<a>")

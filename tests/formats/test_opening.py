@@ -9,7 +9,6 @@ from tests.support.needs import CUSTOM_ROLES, needs_v5
 from tests.support.oracle import CHAT, chat_ids, round_trip
 from tokview import EditError, InputError, LimitError, SaveError, TokenizerView, Workbench
 from tokview.vocab.special import special_groups
-from tokview.workbench import session_of
 
 
 @pytest.mark.parametrize("value", [42, None, ["gpt2"], dict])
@@ -76,7 +75,7 @@ def test_mistral_common_opens_read_only(file, tmp_path):
 def test_a_lone_config_opens_read_only_with_its_runs_folded(tmp_path, config, name, run, roles):
     for source in (configs.write(tmp_path, config, name), tmp_path):
         view = TokenizerView(source)
-        assert run in [group.label for group in special_groups(session_of(view.workbench).look())]
+        assert run in [group.label for group in special_groups(view.workbench._session.read())]
         assert len(view._summary["roles"]) == roles
         assert len(view.workbench.vocab()) == len(config.get("added_tokens_decoder", ()))
         with pytest.raises(EditError, match="opened alone"):

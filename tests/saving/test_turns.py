@@ -49,8 +49,7 @@ def test_a_save_says_that_it_waits_and_writes_nothing_meanwhile(bench, tmp_path)
         if step.startswith("Waiting"):
             waiting.set()
 
-    options = {"generic": False, "progress": progress}
-    saver = threading.Thread(target=bench._session.save, args=[tmp_path], kwargs=options)
+    saver = threading.Thread(target=bench.save, args=[tmp_path], kwargs={"progress": progress})
     with turns.exclusive(tmp_path):
         saver.start()
         assert waiting.wait(60)

@@ -12,7 +12,6 @@ from tests.support.needs import needs_v5
 from tokview import InputError, LimitError, TokenizerView, VocabTable, Workbench
 from tokview.vocab import search
 from tokview.vocab.rows import row
-from tokview.workbench import session_of
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,7 @@ def test_every_token_is_listed_and_reads_as_it_decodes(name, stock):
     assert len(view.workbench.vocab("E")) > 0
     assert f"{len(tok):,} tokens" in repr(view)
 
-    state = session_of(view.workbench).look().state
+    state = view.workbench._session.read().state
     for token in frame[:: 1 + len(frame) // 3000].itertuples():
         single = row(state, token.id)
         assert (single.text, single.kind, len(single.data)) == (

@@ -2,11 +2,10 @@ import pytest
 
 from tokview import Workbench
 from tokview.vocab.special import special_groups
-from tokview.workbench import session_of
 
 
 def runs(bench):
-    groups = special_groups(session_of(bench).look())
+    groups = special_groups(bench._session.read())
     return {group.label: len(group.entries) for group in groups if len(group.entries) > 1}
 
 

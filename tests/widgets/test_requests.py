@@ -1,13 +1,12 @@
-import base64
 import json
 
 import pytest
 
 from tests.support.needs import VERSION
 from tests.support.oracle import saved_bytes
-from tokview import Workbench
+from tokview import TokviewWarning, Workbench
 from tokview.widgets.rpc.dispatch import dispatch
-from tokview.widgets.rpc.request import Peer
+from tokview.widgets.rpc.request import WidgetState
 
 FILTER = {"text": "", "mode": "substring", "sort": "id", "descending": False}
 FILTER |= dict.fromkeys(("kind", "script", "length"))
@@ -20,21 +19,22 @@ TEXT = {
 }
 
 
-def ask(peer, method, revision=None, **params):
-    revision = peer.session.history.revision if revision is None else revision
-    reply = dispatch(peer, {"id": "7", "method": method, "params": params, "revision": revision})
+def ask(widget, method, revision=None, display="first", buffers=(), **params):
+    revision = widget.bench.revision if revision is None else revision
+    message = {"method": method, "params": params, "revision": revision}
+    reply = dispatch(widget, {"id": "7", "display": display, **message}, buffers)
     assert reply["id"] == "7"
     return json.loads(json.dumps(reply, ensure_ascii=False, allow_nan=False).encode())
 
 
 @pytest.fixture
-def peer(bench):
-    return Peer(bench)
+def widget(bench):
+    return WidgetState(bench)
 
 
 @pytest.mark.parametrize("outside", [False, True])
-def test_a_click_on_a_stale_revision_changes_nothing(tok, bench, peer, outside):
-    seen = peer.session.history.revision
+def test_a_click_on_a_stale_revision_changes_nothing(tok, bench, widget, outside):
+    seen = widget.bench.revision
     tok.add_tokens(["<a>"]) if outside else bench.add("<a>")
     before = saved_bytes(tok)
     for method, params in (
@@ -42,7 +42,8 @@ def test_a_click_on_a_stale_revision_changes_nothing(tok, bench, peer, outside):
         ("add", {"lines": "<b>", "claim": False, "special": True}),
     ):
         assert (
-            "changed since this was shown" in ask(peer, method, seen, **params)["error"]["message"]
+            "changed since this was shown"
+            in ask(widget, method, seen, **params)["error"]["message"]
         )
     assert saved_bytes(tok) == before
 
@@ -50,74 +51,94 @@ def test_a_click_on_a_stale_revision_changes_nothing(tok, bench, peer, outside):
 @pytest.mark.parametrize(
     "request_", [None, {}, {"method": "nope"}, {"method": "decode", "params": {"x": "\ud800"}}]
 )
-def test_every_request_gets_an_answer(peer, request_):
-    assert dispatch(peer, request_)["error"]["message"].encode()
+def test_every_request_gets_an_answer(widget, request_):
+    assert dispatch(widget, request_)["error"]["message"].encode()
 
 
-def test_a_refusal_carries_its_way_out(peer):
+def test_a_refusal_carries_its_way_out(widget):
     params = {"lines": "Hello", "claim": False, "special": True}
-    error = ask(peer, "add", **params)["error"]
+    error = ask(widget, "add", **params)["error"]
     assert error["remedy"] == "promote"
     assert error["message"].endswith("is split.")  # A button takes the keyword's place.
-    assert "result" in ask(peer, "add", **params, promote=True)
+    assert "result" in ask(widget, "add", **params, promote=True)
 
 
 @pytest.mark.parametrize(
     ("text", "mode", "marks"),
     [("ELL", "substring", [[2, 5]]), ("l+o$", "regex", [[3, 6]]), (" hello", "exact", [[0, 6]])],
 )
-def test_matches_are_marked(peer, text, mode, marks):
-    page = ask(peer, "vocab_page", filter=FILTER | {"text": text, "mode": mode}, start=0)["result"]
+def test_matches_are_marked(widget, text, mode, marks):
+    page = ask(widget, "vocab_page", filter=FILTER | {"text": text, "mode": mode}, start=0)[
+        "result"
+    ]
     assert next(r for r in page["rows"] if r["text"] == [" hello"])["text_marks"] == marks
 
 
 def test_token_details(stock):
-    peer = Peer(Workbench(stock("mistral")))
+    widget = WidgetState(Workbench(stock("mistral")))
     id_ = stock("mistral").convert_tokens_to_ids("▁Hello")
-    detail = ask(peer, "token_detail", id=id_)["result"]
+    detail = ask(widget, "token_detail", id=id_)["result"]
     assert (detail["hex"], detail["encodes_to"]) == ("20 48 65 6c 6c 6f", [id_])
-    partial = ask(peer, "token_detail", id=3 + 0xE2)["result"]
-    assert (partial["text"], partial["encodes_to"]) == ([0xE2], None)
+    partial = ask(widget, "token_detail", id=3 + 0xE2)["result"]
+    assert (partial["spelled"], partial["encodes_to"]) == ([0xE2], None)
 
 
 def test_byte_tokens_are_grouped_and_the_source_is_whole(stock):
-    peer, text = Peer(Workbench(stock("mistral"))), "a 🦩 b"
-    trace = ask(peer, "encode", input=TEXT | {"text": text}, start=0)["result"]["trace"]
+    widget, text = WidgetState(Workbench(stock("mistral"))), "a 🦩 b"
+    trace = ask(widget, "encode", input=TEXT | {"text": text}, start=0)["result"]["trace"]
     assert trace["groups"] == [{"first": 3, "last": 6, "text": ["🦩"]}]
-    assert "".join(part["text"] for part in trace["sources"][0]) == text
+    assert "".join(part["text"] for part in trace["texts"][0]) == text
     assert {"text": "🦩", "tokens": [3, 4, 5, 6], "dropped": False, "word": " 🦩"} in trace[
-        "sources"
+        "texts"
     ][0]
 
 
-def test_a_long_text_comes_in_windows_that_add_up(tok, peer):
+def test_a_long_text_comes_in_windows_that_add_up(tok, widget):
     text, ids, source = "Hello, world. " * 400, [], ""
     while len(ids) < len(tok(text).input_ids):
-        trace = ask(peer, "encode", input=TEXT | {"text": text}, start=len(ids))["result"]["trace"]
+        trace = ask(widget, "encode", input=TEXT | {"text": text}, start=len(ids))["result"][
+            "trace"
+        ]
         ids += [token["id"] for token in trace["tokens"]]
-        source += "".join(part["text"] for part in trace["sources"][0])
+        source += "".join(part["text"] for part in trace["texts"][0])
     assert (ids, source) == (tok(text).input_ids, text)
 
 
-def test_a_file_arrives_in_chunks(tok, peer):
+def test_a_file_arrives_in_chunks_and_each_display_has_its_own(tok, widget):
     for offset, chunk in ((0, b"<a>\n<"), (5, b"b>")):
-        ask(peer, "upload", offset=offset, base64_chunk=base64.b64encode(chunk).decode())
-    assert "went missing" in ask(peer, "upload", offset=99, base64_chunk="")["error"]["message"]
-    assert (
-        ask(peer, "import_tokens", name="a.txt", claim=False, special=True, skip_ordinary=False)[
-            "result"
-        ]
-        == 1014
-    )
-    assert tok.convert_ids_to_tokens([1014, 1015]) == ["<a>", "<b>"]
+        ask(widget, "upload", offset=offset, buffers=[memoryview(chunk)])
+    ask(widget, "upload", display="second", offset=0, buffers=[b"<other>"])
+    assert "went missing" in ask(widget, "upload", offset=99)["error"]["message"]
+    params = {"name": "a.txt", "claim": False, "special": True, "skip_ordinary": False}
+    preview = ask(widget, "import_preview", **params)["result"]
+    assert (preview["first_id"], preview["lines"][-1]) == (1014, "Read as UTF-8")
+    ask(widget, "import_tokens", **params)
+    ask(widget, "import_tokens", display="second", **params)
+    assert tok.convert_ids_to_tokens([1014, 1015, 1016]) == ["<a>", "<b>", "<other>"]
+
+
+def test_the_reply_to_an_edit_has_the_notes_that_python_gives_as_warnings(bench, widget, recwarn):
+    notes = ask(widget, "add", lines="<|pad|>", claim=False, special=False)["notes"]
+    assert not recwarn.list
+    with pytest.warns(TokviewWarning) as caught:
+        bench.add("<|pad|>", special=False)
+    assert notes == [str(caught[0].message)]
+
+
+def test_a_bug_in_a_handler_is_answered_and_logged_with_its_traceback(widget, monkeypatch, caplog):
+    monkeypatch.setattr(Workbench, "explain", lambda self, word: self.no_such_thing)
+    assert "Unexpected AttributeError" in ask(widget, "explain", word="a")["error"]["message"]
+    assert (caplog.records[-1].levelname, "Traceback" in caplog.text) == ("ERROR", True)
 
 
 @pytest.mark.skipif(VERSION.release < (4, 56), reason="its tokenizers adds in quadratic time")
-def test_200_000_added_tokens(bench, peer):
+def test_200_000_added_tokens(bench, widget):
     ids = bench.add("<|code_{0..199999}|>")
-    page = ask(peer, "special_page", filter="", unfolded=[], start=0)["result"]
+    page = ask(widget, "special_page", filter="", unfolded=[], start=0)["result"]
     assert page["rows"][-1]["text"] == "<|code_0…199999|>"
-    opened = ask(peer, "special_page", filter="", unfolded=[page["rows"][-1]["key"]], start=200_000)
+    opened = ask(
+        widget, "special_page", filter="", unfolded=[page["rows"][-1]["key"]], start=200_000
+    )
     assert opened["result"]["rows"][-1]["id"] == ids[-1]
     bench.rename(ids[5], "<x>")
     assert list(bench.vocab("<x>").id) == [ids[5]]

@@ -41,7 +41,7 @@ function Finding({ finding, stale }: { finding: CheckFinding; stale: boolean }) 
               id {id}
             </button>
           ))}
-          {sample !== null && host.summary.value.can_encode && (
+          {sample !== null && host.summary.value.can.encode && (
             <button type="button" class="link" onClick={() => host.tryText(sample)}>
               Try in playground
             </button>

@@ -19,8 +19,12 @@ export function Header(props: {
   const frozen = host.frozen.value;
   const action = useAction();
   const [notice, setNotice] = useState({ text: "", revision: -1 });
-  const tell = (text: string | null) =>
-    setNotice({ text: text ?? "", revision: host.summary.peek().revision });
+  const tell = (text: string) => setNotice({ text, revision: host.summary.peek().revision });
+  const notes = host.client.notes.value;
+  const told = [
+    ...(notice.revision === summary.revision ? [notice.text] : []),
+    ...(notes.revision === summary.revision ? notes.texts : []),
+  ];
 
   const travel = (verb: "undo" | "redo", name: string) => (
     <button
@@ -62,15 +66,15 @@ export function Header(props: {
       </div>
       <Roles roles={summary.roles}>
         {summary.model && (
-          <ModelChip model={summary.model} onSync={() => action.run("sync_model", {}, tell)} />
+          <ModelChip model={summary.model} onSync={() => action.run("sync_model", {})} />
         )}
       </Roles>
       {summary.read_only && <div class="muted">{summary.read_only}</div>}
       <Refusal of={action} />
       <div role="status" class="notice">
-        {notice.revision === summary.revision && notice.text && (
-          <div key={notice.revision}>{notice.text}</div>
-        )}
+        {told.map((text) => (
+          <div key={`${summary.revision} ${text}`}>{text}</div>
+        ))}
       </div>
     </div>
   );
@@ -94,7 +98,7 @@ function Roles({ roles, children }: { roles: Role[]; children: preact.ComponentC
             onClick={() => id !== null && host.open("Special tokens", id)}
           >
             <span class="muted">{shortRole(name)}</span> <Glyphs text={text} />{" "}
-            <span class="muted">{id ?? (host.summary.value.can_encode ? "no id" : "")}</span>
+            <span class="muted">{id ?? (host.summary.value.can.encode ? "no id" : "")}</span>
           </button>
         ))}
       {!roles.some((role) => role.name === "pad_token") && (

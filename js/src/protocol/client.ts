@@ -11,6 +11,15 @@ interface Reply {
   result?: unknown;
   error?: Failure;
   progress?: string;
+  revision?: number;
+  notes?: string[];
+  roll_call?: boolean;
+}
+
+interface Options {
+  onProgress?(step: string): void;
+  revision?: number;
+  buffers?: ArrayBuffer[];
 }
 
 interface Pending {
@@ -48,9 +57,11 @@ export function refusal(value: unknown): string | null {
 
 export class Client {
   readonly status = signal<"ready" | "busy" | "gone">("ready");
+  /** What the last edit wants the user to know, and the revision that it led to. */
+  readonly notes = signal({ texts: [] as string[], revision: -1 });
   private readonly pending = new Map<string, Pending>();
-  /** Replies reach every view of the widget, in every browser tab. */
-  private readonly prefix = Math.random().toString(36).slice(2);
+  /** Replies reach every display of the widget, in every browser tab. */
+  private readonly display = Math.random().toString(36).slice(2);
   private sent = 0;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -60,23 +71,34 @@ export class Client {
   ) {
     model.on("msg:custom", this.receive);
     model.on("comm_live_update", this.lose);
+    this.tell({ drawn: this.display });
+  }
+
+  /** The kernel releases a widget that has no display and no name. */
+  private tell(presence: { drawn: string } | { removed: string }): void {
+    try {
+      this.model.send(presence);
+    } catch {
+      // The kernel is gone, or the notebook was closed.
+    }
   }
 
   /** Never retried: a write that got no answer may still have happened. */
   request<M extends keyof Methods>(
     method: M,
     params: Params<M>,
-    { onProgress, revision }: { onProgress?(step: string): void; revision?: number } = {},
+    { onProgress, revision = this.revision(), buffers }: Options = {},
   ): Promise<Result<M>> {
     return new Promise((resolve, reject) => {
       const tooLarge = new Blob([JSON.stringify(params)]).size > MOST_MESSAGE_BYTES;
       const reason = refusal(params) ?? (tooLarge ? "That is too much text to send." : null);
       if (reason) return reject(failure(reason));
-      const id = `${this.prefix}-${this.sent++}`;
+      const id = `${this.display}-${this.sent++}`;
       this.pending.set(id, { resolve: resolve as Pending["resolve"], reject, onProgress });
       if (this.pending.size === 1) this.watch();
       try {
-        this.model.send({ id, method, params, revision: revision ?? this.revision() });
+        const message = { id, display: this.display, method, params, revision };
+        this.model.send(message, undefined, buffers);
       } catch {
         this.lose();
       }
@@ -84,6 +106,7 @@ export class Client {
   }
 
   private readonly receive = (reply: Reply): void => {
+    if (reply?.roll_call) this.tell({ drawn: this.display });
     const waiting = this.pending.get(reply?.id ?? "");
     if (!waiting) return;
     this.status.value = "ready";
@@ -94,6 +117,9 @@ export class Client {
     }
     this.pending.delete(reply.id ?? "");
     this.watch();
+    if (reply.notes?.length) {
+      this.notes.value = { texts: reply.notes, revision: reply.revision ?? -1 };
+    }
     if (reply.error) waiting.reject(reply.error);
     else waiting.resolve(reply.result);
   };
@@ -117,5 +143,7 @@ export class Client {
     clearTimeout(this.timer);
     this.model.off("msg:custom", this.receive);
     this.model.off("comm_live_update", this.lose);
+    // Later, so that it is never sent when the notebook is being closed: that may be opened again.
+    setTimeout(() => this.tell({ removed: this.display }));
   }
 }

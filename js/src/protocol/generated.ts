@@ -147,6 +147,7 @@ export interface IdsResult {
 
 export interface ImportPreview {
   lines: Array<string>;
+  first_id: number;
 }
 
 export interface MergeStep {
@@ -226,8 +227,8 @@ export interface Summary {
   roles: Array<Role>;
   settings: Settings;
   locked: Record<string, string>;
+  can: Record<"encode" | "pairs" | "offsets" | "templates" | "edit" | "save", boolean>;
   read_only: string | null;
-  can_encode: boolean;
   has_scores: boolean;
   steps: number;
   undo: string | null;
@@ -261,8 +262,8 @@ export interface TextResult {
 export interface TokenDetail {
   id: number;
   token: string;
-  text: Array<string | number>;
-  plain: string | null;
+  text: string;
+  spelled: Array<string | number>;
   kind: "normal" | "byte" | "added" | "special" | "hole";
   hex: string;
   code_points: Array<string>;
@@ -287,7 +288,7 @@ export interface TraceView {
   start: number;
   tokens: Array<TraceToken>;
   groups: Array<ByteGroup>;
-  sources: Array<Array<TextPart>>;
+  texts: Array<Array<TextPart>>;
   diffs: Array<Array<DiffPart>>;
   counts: Record<string, number>;
   notes: Array<string>;
@@ -333,26 +334,26 @@ export interface Reads {
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
   templates: { params: Record<string, never>; result: Record<string, string> };
   token_detail: { params: { id: number }; result: TokenDetail };
-  upload: { params: { offset: number; base64_chunk: string }; result: null };
+  upload: { params: { offset: number }; result: null };
   vocab_export: { params: { filter: Filter }; result: string };
   vocab_histograms: { params: { filter: Filter }; result: Histograms };
   vocab_ids: { params: { filter: Filter; start: number; stop: number }; result: Array<number> };
   vocab_page: { params: { filter: Filter; start: number }; result: VocabPage };
-  vocab_prepare: { params: Record<string, never>; result: null };
+  vocab_prepare: { params: Record<string, never>; result: number };
 }
 
 export interface Writes {
   add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean; force?: boolean }; result: Array<number> };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
-  import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: number };
+  import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };
   redo: { params: Record<string, never>; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
   save: { params: { path: string; generic_class?: boolean }; result: Saved };
   set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
-  set_template: { params: { name: string; source: string }; result: null };
-  sync_model: { params: Record<string, never>; result: string | null };
+  set_template: { params: { name: string; text: string }; result: null };
+  sync_model: { params: Record<string, never>; result: null };
   undo: { params: Record<string, never>; result: string };
 }

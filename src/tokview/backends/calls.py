@@ -1,10 +1,10 @@
 """Encoding and decoding, through transformers itself and without changing the user's object."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from tokview.backends.compat.classes import needs_more_than_text
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
@@ -55,14 +55,14 @@ class Encoded:
 
 def encode(snapshot: Snapshot, text: str, pair: str | None = None, **options: Any) -> Encoded:
     texts = (text,) if pair is None else (text, pair)
-    if snapshot.state.pipeline:
+    snapshot.require("encode" if pair is None else "pairs", InputError)
+    if snapshot.can("offsets"):  # The encoding has every mask then.
         options["return_attention_mask"] = options["return_token_type_ids"] = False
-    elif not snapshot.read_only:
+    elif snapshot.can("pairs"):
         options |= {"return_special_tokens_mask": True, "return_attention_mask": True}
-    elif pair is not None and snapshot.tokenizer_class:
-        raise InputError(f"{snapshot.class_name} does not encode pairs.")
     with snapshot.twin(_ENCODE_FAILED) as twin:
-        return Encoded(twin(*texts, verbose=False, **options))
+        output = twin(*texts, verbose=False, **options)
+    return Encoded(output)
 
 
 def encode_many(
@@ -90,7 +90,7 @@ def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
         output = tok(text, add_special_tokens=add_special_tokens, padding=False, verbose=False)
         return list(output["input_ids"])
     except (ValueError, TypeError, AssertionError):
-        if not {"boxes", "xpaths", "table"} & set(inspect.signature(tok.__call__).parameters):
+        if not needs_more_than_text(tok):
             raise
     if tok.is_fast:
         return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
@@ -133,7 +133,7 @@ def chat_text(snapshot: Snapshot, messages: Any, options: Mapping[str, Any]) -> 
 
 def encode_chats(snapshot: Snapshot, chats: Sequence[Any], **options: Any) -> list[Encoded]:
     """Like `chat_text`, it must come after the sandbox."""
-    if snapshot.state.pipeline:
+    if snapshot.can("offsets"):
         options["tokenizer_kwargs"] = {"verbose": False, **options.get("tokenizer_kwargs", {})}
     with snapshot.twin("The tokenizer could not encode this chat") as twin:
         output = twin.apply_chat_template(list(chats), return_dict=True, **options)
@@ -174,4 +174,5 @@ def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) ->
     """Ids from this vocabulary under other stages, with no added or special tokens."""
     assert isinstance(snapshot.state.base, RustVocabulary)
     backend = backend_with(pipeline, snapshot.state.base.model)
-    return [backend.encode(text, add_special_tokens=False).ids for text in texts]
+    with failing_as(InputError, _ENCODE_FAILED):
+        return [backend.encode(text, add_special_tokens=False).ids for text in texts]

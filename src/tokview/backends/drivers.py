@@ -4,8 +4,10 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from tokview.backends.driver import BareDriver, Driver, PythonDriver, RustDriver
+from tokview.backends.driver import Driver, ReadOnlyDriver
 from tokview.backends.mistral import is_mistral_common, mistral_snapshot
+from tokview.backends.python_driver import PythonDriver
+from tokview.backends.rust_driver import BareDriver, RustDriver
 from tokview.backends.stages import backend_with
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
@@ -39,7 +41,7 @@ def wrap(backend: Any) -> Any:
 
 def driver_for(tokenizer: Any) -> Driver:
     if is_mistral_common(tokenizer):
-        return Driver(tokenizer, mistral_snapshot(tokenizer))
+        return ReadOnlyDriver(tokenizer, mistral_snapshot(tokenizer))
     if is_transformers_tokenizer(tokenizer):
         return RustDriver(tokenizer) if tokenizer.is_fast else PythonDriver(tokenizer)
     if isinstance(tokenizer, Tokenizer):

@@ -14,6 +14,7 @@ def is_failure(error: BaseException) -> bool:
 
 @contextmanager
 def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
+    """Goes around a call into a library and nothing else, or it would hide a bug of ours."""
     try:
         yield
     except BaseException as error:
@@ -27,8 +28,8 @@ def library_silenced() -> Iterator[None]:
     """Its warnings about our temporary folders are false, or name a path that is gone."""
     logger = logging.getLogger("transformers")
     level = logger.level
-    logger.setLevel(logging.CRITICAL)
     try:
+        logger.setLevel(logging.CRITICAL)
         yield
     finally:
         if level != logging.CRITICAL:  # Otherwise another thread is here too, and restores it.

@@ -13,7 +13,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import write_python_added
 from tokview.backends.rust_vocabulary import RustVocabulary, model_options
 from tokview.backends.snapshot import Snapshot
-from tokview.core.errors import EditError
+from tokview.core.errors import EditError, TokviewError
 from tokview.core.post_processor import Layout, Slot, with_layout
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
@@ -34,7 +34,7 @@ def miniatures(
     spellings = [mark + letter for letter in ("", *letters) for mark in marks]
     kept = {*_ends(range(new.base.span)), *_notable_ids(before.state, new)}
     kept |= {*new.base.ids_of(spellings).values(), new.base.unknown_id or 0}
-    with suppress(EditError), failing_as(EditError, "It has no miniature"):
+    with suppress(TokviewError):
         return _miniature(before, kept), _miniature(after, kept)
     return None
 
@@ -43,7 +43,7 @@ def thinned(before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
     """With the whole vocabulary but few appended tokens, which load in quadratic time."""
     if max(len(before.state.added), len(after.state.added)) > _SMALL_ALREADY:
         kept = _notable_ids(before.state, after.state)
-        with suppress(EditError), failing_as(EditError, "It cannot be thinned"):
+        with suppress(TokviewError):
             return _thinned(before, kept), _thinned(after, kept)
     return before, after
 
@@ -89,7 +89,11 @@ def _with_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot
 
 
 def _renumbered(slot: Slot, new_id: dict[int, int]) -> Slot:
-    return slot._replace(holds=new_id[slot.holds]) if isinstance(slot.holds, int) else slot
+    if isinstance(slot.holds, str):
+        return slot
+    if slot.holds not in new_id:
+        raise EditError(f"The post-processor adds id {slot.holds}, which has no token.")
+    return slot._replace(holds=new_id[slot.holds])
 
 
 def _model_of(state: State, tokens: list[str]) -> Any:
@@ -98,8 +102,11 @@ def _model_of(state: State, tokens: list[str]) -> Any:
     if base.kind == "Unigram":
         unknown = state.roles.get("unk_token")
         unknown_id = tokens.index(unknown) if unknown in tokens else 0
-        return models.Unigram([(token, -1.0) for token in tokens], unknown_id, False)
+        with failing_as(EditError, "It has no miniature"):
+            return models.Unigram([(token, -1.0) for token in tokens], unknown_id, False)
     options = model_options(base.model)
     if base.kind == "BPE":
         options["merges"] = []
-    return type(base.model)(vocab={token: id_ for id_, token in enumerate(tokens)}, **options)
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    with failing_as(EditError, "It has no miniature"):
+        return type(base.model)(vocab=vocab, **options)

@@ -4,11 +4,26 @@ from dataclasses import replace
 from typing import Any
 
 from tokview.backends.compat.attributes import copy_attributes, read_attributes
+from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
+from tokview.core.choices import Ability
+from tokview.core.errors import InputError
 from tokview.core.post_processor import Layout, Slot
 from tokview.core.spelling import BYTE_SYMBOLS, Spelling
 from tokview.core.state import Added, State
 from tokview.core.vocabulary import Vocabulary
+
+_READ_ONLY = (
+    "MistralCommonBackend cannot add or change tokens. To edit, load the repository's "
+    "tokenizer.json with PreTrainedTokenizerFast."
+)
+_CANNOT: dict[Ability, str] = {
+    "pairs": "MistralCommonBackend does not encode pairs.",
+    "offsets": "This tokenizer splits text in its own code, which shows no stages.",
+    "templates": "MistralCommonBackend writes chats in its own code.",
+    "edit": _READ_ONLY,
+    "save": _READ_ONLY,
+}
 
 
 def is_mistral_common(value: object) -> bool:
@@ -26,8 +41,8 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         # Its own pieces turn every partial character into U+FFFD, so they are not unique.
         return "".join(BYTE_SYMBOLS[byte] for byte in inner.id_to_byte_piece(id_))
 
-    plain = tok("a", add_special_tokens=False).input_ids
-    whole = tok("a").input_ids
+    with failing_as(InputError, "The tokenizer could not be read"):
+        plain, whole = tok("a", add_special_tokens=False).input_ids, tok("a").input_ids
     start = whole.index(plain[0])
     single = (*map(Slot, whole[:start]), Slot("A"), *map(Slot, whole[start + len(plain) :]))
     state = State(
@@ -44,6 +59,5 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         origin=str(tok.name_or_path or tok._tokenizer_path),
         tokenizer_class=type(tok),
         attributes=copy_attributes(vars(tok)),
-        read_only="MistralCommonBackend cannot add or change tokens. To edit, load the "
-        "repository's tokenizer.json with PreTrainedTokenizerFast.",
+        cannot=_CANNOT,
     )

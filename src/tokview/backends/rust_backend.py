@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
-from tokview.backends.added_tokens import library_token
+from tokview.backends.compat.added_tokens import library_token
 from tokview.backends.compat.patches import Patches
+from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.stages import backend_with, pipeline_of
 from tokview.core.errors import EditError
@@ -56,26 +56,16 @@ def build_backend(state: State, patches: Patches) -> Any:
     backend = backend_with(state.pipeline, state.base.model)
     patches.copy_to(backend)
     _add_in_id_order(backend, state)
-    backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
-    set_truncation_and_padding(backend, state)
+    set_options(backend, state)
     return backend
 
 
 def _add_in_id_order(backend: Any, state: State) -> None:
-    ids, tokens = list(state.added), state.added.values()
-    if all(map(attrgetter("special"), tokens)):
-        # A string gets the usual flags here, and is much quicker to pass than an AddedToken.
-        backend.add_special_tokens(
-            [
-                library_token(t)
-                if t.lstrip or t.rstrip or t.single_word or t.normalized
-                else t.text
-                for t in tokens
-            ]
-        )
-    else:
-        backend.add_tokens(list(map(library_token, tokens)))
+    tokens = [library_token(token) for token in state.added.values()]
+    with failing_as(EditError, "The tokenizers library could not add these tokens"):
+        backend.add_tokens(tokens)
     # Past the model's ids they are given out in order, so if the last is right, all are.
+    ids = list(state.added)
     for id_ in [*ids[: bisect_left(ids, state.base.span)], *ids[-1:]]:
         text = state.added[id_].text
         if (given := backend.token_to_id(text)) != id_:
@@ -85,10 +75,13 @@ def _add_in_id_order(backend: Any, state: State) -> None:
             )
 
 
-def set_truncation_and_padding(backend: Any, state: State) -> None:
+def set_options(backend: Any, state: State) -> None:
+    """All that a backend lets us change in place."""
+    backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
     backend.no_truncation()
     backend.no_padding()
-    if state.truncation:
-        backend.enable_truncation(**state.truncation)
-    if state.padding:
-        backend.enable_padding(**state.padding)
+    with failing_as(EditError, "The truncation or padding left in the backend no longer fits"):
+        if state.truncation:
+            backend.enable_truncation(**state.truncation)
+        if state.padding:
+            backend.enable_padding(**state.padding)

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
+from tokview.backends.compat.model_identity import share_one_model
+from tokview.backends.library_errors import failing_as
 from tokview.backends.stages import model_from_json
-from tokview.core.errors import EditError
+from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import quote
 from tokview.core.vocabulary import Vocabulary
+from tokview.core.writes import Write, attribute
 
 _SAMPLES = 64
 _OPTIONS = (
@@ -32,56 +35,52 @@ class RustVocabulary(Vocabulary):
     """Costs nothing in proportion to its size until somebody asks for all of it."""
 
     def __init__(self, model: Any, renamed_from: Vocabulary | None = None) -> None:
-        self.follow(model)
-        self._first_model = model
+        self.model = self._equal_model = model
+        self._token, self._id = model.id_to_token, model.token_to_id
         self.kind = type(model).__name__
-        self.span = self.size = Tokenizer(model).get_vocab_size(False)
+        self._span = self.size = Tokenizer(model).get_vocab_size(False)
         self._derived = {}
         self._renamed_from = renamed_from
         self._fingerprint = fingerprint(model)
         self._options = {name: getattr(model, name) for name in _OPTIONS if hasattr(model, name)}
-        if None in self._fingerprint.tokens or self._token(self.size) is not None:
-            self.exact_span()
-        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
-
-    def follow(self, model: Any) -> None:
-        self.model = model
-        self._token = model.id_to_token
-        self._id = model.token_to_id
-
-    def resembles(self, model: Any) -> bool:
-        """The library has no cheap way to tell whether two models are one, so this samples."""
-        return fingerprint(model) == self._fingerprint
+        has_gap = None in self._fingerprint.tokens or self._token(self.size) is not None
+        _check_span(self.exact_span() if has_gap else self.span)
 
     def equals(self, model: Any) -> bool:
-        """Exact, and so in proportion to the vocabulary."""
+        """In tokens, merges or scores, and options. Another model is compared whole, once."""
+        if fingerprint(model) != self._fingerprint:  # Also shows what was changed in place.
+            return False
+        if share_one_model(model, self.model) or share_one_model(model, self._equal_model):
+            return True
         other = RustVocabulary(model)
-        first_tokens = map(self._first_model.id_to_token, range(self.exact_span()))
-        return self.rules == other.rules and list(first_tokens) == list(other.tokens())
+        if self.rules != other.rules or list(self.tokens()) != list(other.tokens()):
+            return False
+        self._equal_model = model
+        return True
 
-    def stop_following(self) -> None:
-        self.follow(self._first_model)
-
-    def restore_options(self) -> None:
-        """They can be set in place, on the model that the history shares."""
-        for name, value in self._options.items():
-            if getattr(self.model, name) != value:
-                setattr(self.model, name, value)
+    def option_writes(self) -> list[Write]:
+        """Takes back options, such as dropout, that were set in place on the shared model."""
+        changed = {
+            n: value for n, value in self._options.items() if getattr(self.model, n) != value
+        }
+        return [attribute(self.model, name, value) for name, value in changed.items()]
 
     def ids(self) -> Mapping[str, int]:
         ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
         return ids
 
     def exact_span(self) -> int:
-        if not self.is_dense():
-            span = self.derived("span", lambda base: max(base.ids().values()) + 1)
-            check_limit("The largest token id", span - 1, MAX_TOKEN_ID)
-            self.span = span
-        return self.span
+        if self.is_dense():
+            return self.size
+        return self.derived("span", lambda base: _check_span(max(base.ids().values()) + 1))
+
+    def _serialised(self) -> bytes:
+        _check_span(self.exact_span())  # Serialising walks every id up to the largest.
+        with failing_as(InputError, "The tokenizer's model could not be read"):
+            return bytes(self.model.__getstate__())
 
     def _json(self) -> dict[str, Any]:
-        self.exact_span()  # Serialising walks every id up to the largest, so check it first.
-        model: dict[str, Any] = json.loads(self.model.__getstate__())
+        model: dict[str, Any] = json.loads(self._serialised())
         return model
 
     def scores(self) -> list[float] | None:
@@ -92,13 +91,12 @@ class RustVocabulary(Vocabulary):
 
     @cached_property
     def rules(self) -> dict[str, Any]:
-        self.exact_span()
         if self.kind == "BPE":
             # Hashing the JSON's tail spares parsing hundreds of thousands of merges.
-            merges = self._first_model.__getstate__().rpartition(b'"merges":[')[2]
+            merges = self._serialised().rpartition(b'"merges":[')[2]
             rules: dict[str, Any] = {"merges": hashlib.sha256(merges).hexdigest()[:12]}
         elif self.kind == "Unigram":
-            model = json.loads(self._first_model.__getstate__())
+            model = self._json()
             # Nine digits, because the library's JSON parser moves the last bit of a float.
             scores = ",".join(f"{score:.9g}" for _, score in model["vocab"]).encode()
             rules = {"scores": hashlib.sha256(scores).hexdigest()[:12]}
@@ -133,8 +131,12 @@ class RustVocabulary(Vocabulary):
             model["vocab"] = {changes.get(text, text): id_ for text, id_ in model["vocab"].items()}
         if model.get("unk_token") in changes:
             model["unk_token"] = changes[model["unk_token"]]
-        origin = self.origin if self.equals(self.model) else None
-        return RustVocabulary(model_from_json(model), origin)
+        return RustVocabulary(model_from_json(model), self.origin)
+
+
+def _check_span(span: int) -> int:
+    check_limit("The largest token id", span - 1, MAX_TOKEN_ID)
+    return span
 
 
 def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -147,6 +149,8 @@ def model_options(model: Any) -> dict[str, Any]:
 
 
 class Fingerprint(NamedTuple):
+    """A sample of a model. Two that differ prove that the models do."""
+
     kind: str
     size: int
     options: dict[str, Any]

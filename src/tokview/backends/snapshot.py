@@ -13,9 +13,9 @@ from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import replace_trie
 from tokview.backends.rust_backend import build_backend
-from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.stages import pipeline_of
-from tokview.core.errors import InputError
+from tokview.core.choices import Ability
+from tokview.core.errors import InputError, TokviewError
 from tokview.core.state import State
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Snapshot:
     state: State
     #: The hub name or path that it was loaded from, or "".
     origin: str
-    #: None when there is only a config file, and so nothing that can encode.
+    #: None when there is only a config file.
     tokenizer_class: type | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
     patches: Patches = field(default_factory=Patches)
@@ -37,10 +37,17 @@ class Snapshot:
     trie_words: frozenset[str] | None = None
     #: Where its files may be, as absolute paths from the time that tokview first saw it.
     places: tuple[Path, ...] = ()
-    #: Why it cannot be edited or saved.
-    read_only: str | None = None
+    #: What it cannot do, with the reason.
+    cannot: Mapping[Ability, str] = field(default_factory=dict)
     _derived: dict[object, Any] = field(default_factory=dict)
     _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def can(self, ability: Ability) -> bool:
+        return ability not in self.cannot
+
+    def require(self, ability: Ability, refusal: type[TokviewError]) -> None:
+        if not self.can(ability):
+            raise refusal(self.cannot[ability])
 
     @property
     def class_name(self) -> str:
@@ -65,24 +72,22 @@ class Snapshot:
             return value
 
     def without_caches(self) -> "Snapshot":
-        """A copy without the twin and the caches, for keeping in the history."""
+        """A copy with no twin and no search index."""
         return replace(self, _derived={}, _lock=threading.RLock())
 
     def new_twin(self) -> Any:
         """An object of the user's class that shares only the vocabulary with theirs."""
-        twin = self._bare_twin()
+        twin = self.stand_in()
         if self.state.pipeline:
             twin._tokenizer = build_backend(self.state, self.patches)
         elif self.trie_words is not None:
             replace_trie(twin, self.trie_words)
         return twin
 
-    def _bare_twin(self) -> Any:
-        if self.tokenizer_class is None:
-            raise InputError(
-                "A config file has no vocabulary, so it cannot encode or decode. "
-                "Open the whole folder instead."
-            )
+    def stand_in(self) -> Any:
+        """An object of the user's class with copies of its attributes, and no Rust backend."""
+        self.require("encode", InputError)
+        assert self.tokenizer_class is not None
         twin: Any = object.__new__(self.tokenizer_class)
         vars(twin).update(copy_attributes(self.attributes))
         return twin
@@ -90,12 +95,11 @@ class Snapshot:
     @contextmanager
     def twin(self, failure: str) -> Iterator[Any]:
         """The shared twin, one caller at a time: each call rewrites its truncation."""
-        with self._lock, failing_as(InputError, failure):
+        with self._lock:
             twin = self.derived("twin", self.new_twin)
-            if isinstance(base := self.state.base, RustVocabulary):
-                twin._tokenizer.model = base.model  # It may have been replaced, and not noticed.
             try:
-                yield twin
+                with failing_as(InputError, failure):
+                    yield twin
             finally:
                 if self._is_reworked(twin):
                     del self._derived["twin"]
@@ -106,7 +110,7 @@ class Snapshot:
         return bool(pipeline) and not self.is_generic and pipeline_of(twin._tokenizer) != pipeline
 
     def is_taken_name(self, role: str) -> bool:
-        return is_taken_name(self._bare_twin(), role)
+        return is_taken_name(self.stand_in(), role)
 
     def unknown_id(self) -> int | None:
         own = self.state.base.unknown_id

@@ -6,6 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from tokview.backends.library_errors import failing_as
+from tokview.core.errors import EditError, InputError
 from tokview.core.pipeline import STAGES, Pipeline
 
 _EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
@@ -39,8 +41,12 @@ def _normalizer(stage: str) -> Any:
 def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
     if pipeline is None or pipeline.normalizer is None:
         return texts
-    return list(map(_normalizer(pipeline.normalizer).normalize_str, texts))
+    normalize = _normalizer(pipeline.normalizer).normalize_str
+    with failing_as(InputError, "The tokenizer's normalizer failed"):
+        return list(map(normalize, texts))
 
 
 def model_from_json(model: dict[str, Any]) -> Any:
-    return Tokenizer.from_str(json.dumps({"model": model})).model
+    content = json.dumps({"model": model})
+    with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
+        return Tokenizer.from_str(content).model

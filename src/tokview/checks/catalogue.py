@@ -1,6 +1,7 @@
 """Finds the rules and runs them."""
 
 import importlib
+import logging
 import pkgutil
 from functools import cache
 from typing import Any, get_args
@@ -8,7 +9,9 @@ from typing import Any, get_args
 from tokview.backends.library_errors import is_failure
 from tokview.backends.snapshot import Snapshot
 from tokview.checks import rules
-from tokview.checks.rule import Finding, Rule, Severity, Subject
+from tokview.checks.finding import Finding, Findings
+from tokview.checks.rule import Rule, Subject
+from tokview.core.choices import Severity
 
 
 @cache
@@ -19,12 +22,12 @@ def all_rules() -> list[Rule]:
     return sorted(found, key=lambda rule: (get_args(Severity).index(rule.severity), rule.code))
 
 
-def run_checks(snapshot: Snapshot, model: Any, only: str | None = None) -> list[Finding]:
+def run_checks(snapshot: Snapshot, model: Any, only: str | None = None) -> Findings:
     subject = Subject(snapshot, model)
-    has = {"config": True, "vocabulary": snapshot.tokenizer_class, "model": model is not None}
+    has = {"config": True, "vocabulary": snapshot.can("encode"), "model": model is not None}
     wanted = [rule for rule in all_rules() if has[rule.needs] and only in (None, rule.code)]
     findings = filter(None, (_run(rule, subject) for rule in wanted))
-    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
 
 
 def _run(rule: Rule, subject: Subject) -> Finding | None:
@@ -33,6 +36,7 @@ def _run(rule: Rule, subject: Subject) -> Finding | None:
     except BaseException as error:
         if not is_failure(error):
             raise
+        logging.getLogger("tokview").exception("The check %s crashed", rule.code)
         message = f"The check {rule.code} crashed, so it says nothing about this tokenizer."
         return Finding(
             "check-crashed", "warning", message, evidence=f"{type(error).__name__}: {error}"
@@ -43,7 +47,7 @@ def _run(rule: Rule, subject: Subject) -> Finding | None:
         rule.code,
         rule.severity,
         problem.message,
-        None if subject.snapshot.read_only else problem.fix,
+        problem.fix if subject.snapshot.can("edit") else None,
         problem.evidence,
         tuple(id_ for id_ in problem.ids if id_ is not None),
         problem.sample,

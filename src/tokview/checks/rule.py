@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
+from tokview.core.choices import Severity
 from tokview.core.errors import TemplateError
 from tokview.core.phrases import joined, quote
 from tokview.core.state import State
@@ -14,28 +15,7 @@ from tokview.edits.base import Batch, Edit
 from tokview.model.reading import ModelFacts, model_facts
 from tokview.templates import chats, sandbox
 
-Severity = Literal["error", "warning", "info"]
 Need = Literal["config", "vocabulary", "model"]
-
-
-@dataclass(frozen=True, repr=False)
-class Finding:
-    code: str
-    severity: Severity
-    #: Names the tokens and says what will go wrong.
-    message: str
-    #: None where no fix is right in every case.
-    fix: Edit | None = None
-    evidence: str = ""
-    #: Every token that it applies to.
-    ids: tuple[int, ...] = ()
-    #: A text that shows the problem in the playground.
-    sample: str | None = None
-
-    def __repr__(self) -> str:
-        return f"{self.severity} {self.code}: {self.message}" + (
-            f" Fix: {self.fix}." if self.fix else ""
-        )
 
 
 @dataclass(frozen=True)
@@ -68,12 +48,12 @@ class Subject:
     def renders(self) -> dict[str, str | TemplateError]:
         """A plain chat under each template."""
         found: dict[str, str | TemplateError] = {}
-        for name, source in self.state.templates.items():
+        for name, template in self.state.templates.items():
             # Templates for tools or documents may rightly refuse a chat that has none.
             extra = {} if name == "default" else {"tools": chats.TOOLS, "documents": []}
             variables = chats.variables(self.state, {"messages": chats.PLAIN_CHAT, **extra})
             try:
-                found[name] = sandbox.render(source, variables)
+                found[name] = sandbox.render(template, variables)
             except TemplateError as error:
                 found[name] = error
         return found

@@ -1,25 +1,18 @@
 """The result of a comparison."""
 
+import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokview.core import static_html
-from tokview.core.phrases import count, quote
+from tokview.core.choices import Area
+from tokview.core.json_ready import json_ready
+from tokview.core.phrases import count, indented, quote
 
-Area = Literal[
-    "added",
-    "removed",
-    "renamed",
-    "moved",
-    "flags",
-    "roles",
-    "extras",
-    "settings",
-    "pipeline",
-    "templates",
-    "probes",
-]
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MANY: dict[Area, str] = {
     "added": "tokens added",
     "removed": "tokens removed",
@@ -67,7 +60,10 @@ def _shown(value: Any) -> str:
 
 
 class Diff:
-    """What changes from one tokenizer to another. Falsy when they behave the same."""
+    """What changes from one tokenizer to another. Falsy when they behave the same.
+
+    It iterates over `Change`s, and `diff["renamed"]` gives those of one area.
+    """
 
     def __init__(self, changes: Sequence[Change]) -> None:
         self.changes = list(changes)
@@ -85,6 +81,7 @@ class Diff:
         return [change for change in self.changes if change.area == area]
 
     def counts(self) -> dict[Area, int]:
+        """How many changes each area has."""
         return dict(Counter(change.area for change in self.changes))
 
     def sentences(self, most: int = 5) -> list[str]:
@@ -96,18 +93,33 @@ class Diff:
             lines += map(str, changes) if number <= most else many
         return lines
 
-    def to_pandas(self) -> Any:
+    def template_diff(self, name: str = "default") -> str:
+        """The lines of a chat template that differ, as a unified diff. Empty if none do.
+
+        Args:
+            name: The template's name. A tokenizer's only template is "default".
+        """
+        for change in self["templates"]:
+            if change.subject == name:
+                old, new = ((text or "").split("\n") for text in (change.before, change.after))
+                return "\n".join(difflib.unified_diff(old, new, "a", "b", n=1, lineterm=""))
+        return ""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row a change."""
         import pandas as pd
 
         return pd.DataFrame(self.changes, columns=Change._fields, dtype=object)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The counts and the changes as plain data, ready for `json.dumps`."""
+        return {"counts": self.counts(), "changes": json_ready(self.changes)}
+
+    def _title(self) -> str:
+        return f"Diff: {count(len(self), 'change') if self else 'no differences'}"
+
     def __repr__(self) -> str:
-        head = f"Diff: {count(len(self), 'change') if self else 'no differences'}"
-        return "\n  ".join([head, *self.sentences()])
+        return indented(self._title(), self.sentences())
 
     def _repr_html_(self) -> str:
-        head, *rest = repr(self).split("\n  ")
-        items = (static_html.tag("li", line) for line in rest)
-        return str(
-            static_html.tag("div", static_html.tag("b", head), static_html.tag("ul", *items))
-        )
+        return str(static_html.titled_list(self._title(), self.sentences()))

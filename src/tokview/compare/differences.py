@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Area, Change, Diff
+from tokview.compare.changes import Change, Diff
 from tokview.compare.probes import probe_changes
 from tokview.compare.stages import TEXT_STAGES, describe_layout, describe_stage
+from tokview.core.choices import Area
 from tokview.core.state import Added, State
 from tokview.templates.chats import unix_newlines
 
@@ -23,10 +24,10 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
         pair = old.layout.single == new.layout.single
         layouts = (describe_layout(state, pair=pair) for state in (old, new))
         changes.append(Change("pipeline", "post_processor", *layouts))
-    changes += _mapping("pipeline", *(_pipeline(one, two) for one, two in ((old, new), (new, old))))
+    changes += _mapping("pipeline", _pipeline(old, new), _pipeline(new, old))
     templates = ({n: unix_newlines(t) for n, t in s.templates.items()} for s in (old, new))
     changes += _mapping("templates", *templates)
-    if probes and a.tokenizer_class and b.tokenizer_class:
+    if probes and a.can("encode") and b.can("encode"):
         tokens = (c.after if c.area == "renamed" else c.subject for c in changes[:12])
         changes += probe_changes(a, b, list(tokens), decode)
     return Diff(changes)

@@ -6,6 +6,7 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.probes import TEXTS
 from tokview.compare.stages import describe_stage
+from tokview.core.errors import InputError
 from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote
 from tokview.formats.origin import origin_file
@@ -34,7 +35,7 @@ def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
         return None
     try:
         on_disk = file_pipeline(path)
-    except Exception:  # The file changed or broke since loading, so it is no longer the source.
+    except InputError:  # The file changed or broke since loading, so it is no longer the source.
         return None
     stages = [
         stage

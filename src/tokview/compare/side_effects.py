@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from tokview.backends import calls
+from tokview.backends.compat.whisper import check_timestamps, has_right_timestamps
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
@@ -38,6 +39,7 @@ class Behaviour:
     def __init__(self, driver: Driver, before: Snapshot) -> None:
         self._driver, self._before = driver, before.state
         self._readings = self._read(before, [*TEXTS, *_own_words(before.state)])
+        self._had_timestamps = has_right_timestamps(driver.tok)
 
     def _read(self, snapshot: Snapshot, texts: Iterable[str]) -> dict[str, Reading]:
         encode = calls.encoder_in_place(self._driver.tok, snapshot)
@@ -65,6 +67,8 @@ class Behaviour:
                         f"would give {quote(later)}."
                     )
         self._check_new_tokens(after)
+        if self._had_timestamps:
+            check_timestamps(self._driver.tok)
 
     def _check_new_tokens(self, after: Snapshot) -> None:
         tok, old, new = self._driver.tok, self._before, after.state

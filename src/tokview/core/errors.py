@@ -1,4 +1,4 @@
-"""The errors that tokview raises on purpose."""
+"""The errors and the warning that tokview gives on purpose."""
 
 from typing import Literal
 
@@ -44,3 +44,7 @@ class TemplateError(TokviewError):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(f"Chat template, line {line}: {message}" if line else message)
         self.line = line
+
+
+class TokviewWarning(UserWarning):
+    """Every warning of tokview. The call that gave it has gone through."""

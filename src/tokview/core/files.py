@@ -1,23 +1,27 @@
 """The one place where users' text and JSON files are read."""
 
-import codecs
 import json
-import re
+import os
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from tokview.core.errors import InputError, LimitError
 from tokview.core.limits import MAX_FILE_BYTES, MAX_NESTING
+from tokview.core.phrases import quote
 
-# UTF-32 LE comes first, because its mark starts with that of UTF-16 LE.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+#: By Python's name, with the name that people know.
+_ENCODINGS = {
+    "ascii": "UTF-8",
+    "utf-8": "UTF-8",
+    "utf-8-sig": "UTF-8",
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16",
+    "utf-16-be": "UTF-16",
+    "utf-32": "UTF-32",
+    "cp1252": "Windows-1252",
+}
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -55,57 +59,72 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def read_named(file: Any) -> tuple[str, bytes]:
+    """The name and the content of a path, or of an open binary file."""
+    if isinstance(file, str | os.PathLike):
+        path = Path(file).expanduser()
+        return path.name, read_bytes(path)
+    data = file.read(MAX_FILE_BYTES + 1) if hasattr(file, "read") else None
+    if not isinstance(data, bytes):
+        raise InputError(f"Expected the path of a file, or one open in binary; got {quote(file)}.")
+    name = Path(str(getattr(file, "name", "the file"))).name
+    check_file_size(name, len(data))
+    return name, data
+
+
 def decode_text(name: str, data: bytes) -> tuple[str, str]:
-    """The text and its encoding: by byte-order mark, else UTF-8, else Windows-1252."""
+    """The text, and the name of its encoding."""
     if data.startswith(_LFS_POINTER):
         raise _lfs_error(name)
-    encoding = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
-    encoding = encoding or _unmarked_encoding(data)
+    codec = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    )["encoding"]
+    if codec is None:
+        raise InputError(
+            f"{name} is not plain text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8. "
+            'A token with a control character goes in double quotes, as in "\\u0007".'
+        )
     try:
-        text = data.decode(encoding)
+        text = data.decode(codec)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{name}, line {line}: byte 0x{data[error.start]:02x} is not valid {encoding}. "
-            "Save the file as UTF-8."
+            f"{name}, line {line}: byte 0x{data[error.start]:02x} is not valid "
+            f"{_ENCODINGS[codec]}. Save the file as UTF-8."
         ) from None
     if "\0" in text:
         raise InputError(f"{name} is not a text file: it holds NUL bytes.")
-    return text.lstrip("\ufeff"), encoding
+    return text.lstrip("\ufeff"), _ENCODINGS[codec]
 
 
-def _unmarked_encoding(data: bytes) -> str:
-    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    if max(even, odd) * 8 > min(len(data), 4096):
-        return "utf-16-le" if odd > even else "utf-16-be"
+def load_json(name: str, text: str) -> Any:
     try:
-        data.decode()
-    except UnicodeDecodeError:
-        # Damaged UTF-8 must be reported: read as Windows-1252 it would be silent mojibake.
-        return "utf-8" if _UTF8_SEQUENCE.search(data) else "cp1252"
-    return "utf-8"
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise _json_error(name, error) from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
+        raise InputError(f"{name} is not usable JSON: {error}") from None
 
 
 def parse_json(name: str, text: str) -> Any:
-    too_deep = LimitError(f"{name} is nested too deeply; the limit is {MAX_NESTING} levels.")
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise json_error(name, error) from None
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        raise InputError(f"{name} is not usable JSON: {error}") from None
+    """Within the limit on nesting."""
+    value = load_json(name, text)
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [item for item in level if isinstance(item, list | dict)]
         if not containers:
             return value
         level = [c for item in containers for c in (item.values() if type(item) is dict else item)]
-    raise too_deep
+    raise _too_deep(name)
 
 
-def json_error(name: str, error: json.JSONDecodeError) -> InputError:
+def _too_deep(name: str) -> LimitError:
+    return LimitError(f"{name} is nested too deeply; the limit is {MAX_NESTING} levels.")
+
+
+def _json_error(name: str, error: json.JSONDecodeError) -> InputError:
     cut_short = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
     return InputError(
         f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."

@@ -1,10 +1,8 @@
-"""A tokenizer as plain, immutable data. An edit is a function from one State to the next."""
+"""A tokenizer as plain, immutable data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat, takewhile
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tokview.core.pipeline import Pipeline
@@ -36,12 +34,11 @@ class Added(NamedTuple):
     normalized: bool = False
 
     def flags(self) -> dict[str, bool]:
-        return dict(zip(FLAGS, self[1:], strict=True))
+        return {flag: getattr(self, flag) for flag in FLAGS}
 
-
-def many_added(fields: Iterable[tuple[Any, ...]]) -> Iterator[Added]:
-    """Three times as fast as calling the class, which shows with 200,000 tokens."""
-    return map(tuple.__new__, repeat(Added), fields)
+    def unnamed(self) -> "Added":
+        """Equal for tokens that have the same flags."""
+        return self._replace(text="")
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class State:
 
     @cached_property
     def added_ids(self) -> dict[str, int]:
-        return dict(zip(map(attrgetter("text"), self.added.values()), self.added, strict=True))
+        return {token.text: id_ for id_, token in self.added.items()}
 
     @cached_property
     def size(self) -> int:
@@ -88,6 +85,15 @@ class State:
     def span(self) -> int:
         """One more than the highest id: the rows that an embedding matrix needs."""
         return max(self.base.span, self._added_span)
+
+    def exact_span(self) -> int:
+        """Also right where the model's ids have a gap that no sample has shown."""
+        return max(self.base.exact_span(), self._added_span)
+
+    @property
+    def leftovers(self) -> tuple[Any, Any]:
+        """The truncation and padding in the backend, which `==` leaves out."""
+        return self.truncation, self.padding
 
     @property
     def next_id(self) -> int:
@@ -138,11 +144,3 @@ class State:
 def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
     """The standard roles first, then the rest as they came."""
     return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
-
-
-def renames_between(old: State, new: State) -> dict[str, str]:
-    """The new name of each token whose id stayed and whose name did not."""
-    if new.added is old.added:
-        return {}
-    names = ((old.token(id_), new.added[id_].text) for id_ in takewhile(old.span.__gt__, new.added))
-    return {was: now for was, now in names if was is not None and was != now}

@@ -1,6 +1,6 @@
 """The model's own vocabulary, beneath the added tokens."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -17,8 +17,8 @@ class Vocabulary:
     def __init__(self, ids: Mapping[str, int], kind: str) -> None:
         self.kind = kind
         self.size = len(ids)
-        self.span = max(ids.values(), default=-1) + 1
-        check_limit("The largest token id", self.span - 1, MAX_TOKEN_ID)
+        self._span = max(ids.values(), default=-1) + 1
+        check_limit("The largest token id", self._span - 1, MAX_TOKEN_ID)
         self._ids = ids
         self._token: Callable[[int], str | None] = {id_: text for text, id_ in ids.items()}.get
         self._id: Callable[[str], int | None] = ids.get
@@ -30,18 +30,21 @@ class Vocabulary:
         """This vocabulary before any rename."""
         return self._renamed_from or self
 
+    @property
+    def span(self) -> int:
+        """One more than the highest id that is known. `exact_span` looks at every id."""
+        span: int = self.origin._derived.get("span", self._span)
+        return span
+
     def token(self, id_: int) -> str | None:
         return self._token(id_) if 0 <= id_ <= MAX_TOKEN_ID else None
 
     def id_of(self, text: str) -> int | None:
         return self._id(text)
 
-    def ids_of(self, texts: Sequence[str]) -> dict[str, int]:
+    def ids_of(self, texts: Iterable[str]) -> dict[str, int]:
         """Of those that it has."""
-        ids = list(map(self._id, texts))
-        if ids.count(None) == len(ids):
-            return {}
-        return {text: id_ for text, id_ in zip(texts, ids, strict=True) if id_ is not None}
+        return {text: id_ for text in texts if (id_ := self._id(text)) is not None}
 
     def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
         """Tokens in id order, with None for a hole."""

@@ -110,7 +110,9 @@ def _rows_of(data: Any) -> Rows:
             return Rows(size, lambda a, b: (data[at] for at in range(a, min(b, size))))
         if isinstance(data, Iterable):
             return StreamedRows(data)
-    spent = " A generator can be read only once, so wrap it in list()." * isinstance(data, Iterator)
+    spent = ""
+    if isinstance(data, Iterator):
+        spent = " A generator can be read only once, so wrap it in list()."
     raise InputError(
         "Expected a datasets.Dataset, DatasetDict or streaming dataset, a DataFrame, a "
         f"BatchEncoding or a list; got {type(data).__name__}: {quote(data)}.{spent}"

@@ -1,75 +1,71 @@
 """Counts lengths and faults over many rows, a batch at a time, keeping none of the text."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
+from tokview.core.choices import FAULTS, Fault
 from tokview.core.errors import InputError, TokviewError
+from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
 from tokview.core.phrases import count
-from tokview.corpus.reading import Example, Reader, choose_reader
-from tokview.corpus.rows import Record, Rows, splits_of
+from tokview.corpus.reading import Example, choose_reader
+from tokview.corpus.rows import Record, splits_of
 from tokview.templates.sandbox import RunawayTemplateError
 from tokview.tracing import faults
+from tokview.tracing.trace import Trace
 
-Fault = Literal["double_bos", "no_eos", "unknown", "nothing_to_train", "unreadable"]
-FAULTS: dict[Fault, str] = {
-    "double_bos": "doubled BOS",
-    "no_eos": "no EOS",
-    "unknown": "unknown tokens",
-    "nothing_to_train": "nothing to train on",
-    "unreadable": "unreadable",
-}
-SAMPLE_ROWS = 1_000
 #: Row numbers kept for each fault. The counts go on past it.
 MOST_KEPT_ROWS = 10_000
 _LARGEST_BATCH = 128
-
-
-class Data:
-    """The user's data with its splits, and how to read each."""
-
-    def __init__(self, data: Any, columns: str | Sequence[str] | None = None) -> None:
-        self.splits = splits_of(data)
-        self.default_split = "train" if "train" in self.splits else next(iter(self.splits))
-        self._columns = columns
-        self._readers: dict[str, Reader] = {}
-        self.open(None)
-
-    def open(self, split: str | None) -> tuple[Rows, Reader]:
-        split = self.default_split if split is None else split
-        if split not in self.splits:
-            raise InputError(f"There is no split {split!r}; there are {list(self.splits)}.")
-        source = self.splits[split]
-        if split not in self._readers:
-            self._readers[split] = choose_reader(list(islice(source.rows(), 20)), self._columns)
-        return source, self._readers[split]
+_ROWS_TO_CHOOSE_READER = 20
 
 
 class DatasetReport:
-    """Lengths and faults of the rows scanned so far."""
+    """Lengths and faults of the rows that `Workbench.scan` has read so far."""
 
     def __init__(
-        self, snapshot: Snapshot, source: Rows, reader: Reader, sample: int | None
+        self,
+        snapshot: Snapshot,
+        data: Any,
+        columns: str | Sequence[str] | None,
+        split: str | None,
+        sample: int | None,
     ) -> None:
+        splits = splits_of(data)
+        if split is None:
+            split = "train" if "train" in splits else next(iter(splits))
+        if split not in splits:
+            raise InputError(f"There is no split {split!r}; there are {list(splits)}.")
+        rows = self._data = splits[split]
+        reader = choose_reader(list(islice(rows.rows(), _ROWS_TO_CHOOSE_READER)), columns)
+        #: The split that is scanned. Data without splits has one, named "".
+        self.split = split
+        #: The number of rows in each split; None for a stream.
+        self.splits = {name: own.length for name, own in splits.items()}
+        #: How the rows are read, such as "pair from question and answer".
+        self.reading = str(reader)
         self.scanned = 0
         #: None for a stream, until its end is reached.
-        self.total = source.length
+        self.total = rows.length
         self.finished = False
         #: Why the first unreadable row is so.
         self.first_error = ""
         #: How many rows have each length, padding aside.
         self.lengths: Counter[int] = Counter()
+        #: How many rows have each fault.
         self.counts = dict.fromkeys(FAULTS, 0)
+        #: The numbers of the first 10,000 rows with each fault.
         self.rows: dict[Fault, list[int]] = {fault: [] for fault in FAULTS}
         self._snapshot, self._reader, self._sample, self._batch = snapshot, reader, sample, 4
-        self._is_stream = source.length is None
+        self._is_stream = rows.length is None
         self._pending: Iterator[tuple[int, Record]] = (
-            enumerate(source.rows()) if sample is None else source.sample(sample)
+            enumerate(rows.rows()) if sample is None else rows.sample(sample)
         )
 
     @property
@@ -79,6 +75,7 @@ class DatasetReport:
 
     @property
     def coverage(self) -> str:
+        """Which rows the figures cover, in words."""
         if self.is_complete:
             return f"All {count(self.scanned, 'row')}"
         of = "of a stream" if self.total is None else f"of {self.total:,}"
@@ -94,9 +91,22 @@ class DatasetReport:
         over = sum(rows for length, rows in self.lengths.items() if length > max_length)
         return over / max(1, self.lengths.total())
 
-    def advance(self, seconds: float = float("inf")) -> None:
+    def row(self, index: int) -> Trace:
+        """One row as the model sees it, whether or not it has been scanned.
+
+        Args:
+            index: The row's number in the split, from 0, as in `rows`.
+
+        Raises:
+            InputError: There is no such row, or it cannot be read.
+        """
+        index = check_count("index", index, least=0)
+        return self._reader.trace(self._snapshot, self._data.row(index))
+
+    def advance(self, seconds: float = math.inf) -> None:
+        """Scans on, until the end or for about `seconds`."""
         deadline = time.monotonic() + seconds
-        while not self.finished:
+        while not self.finished and time.monotonic() < deadline:
             started = time.monotonic()
             batch = list(islice(self._pending, self._batch))
             self._tally(batch)
@@ -109,8 +119,6 @@ class DatasetReport:
             self._batch = (
                 min(_LARGEST_BATCH, self._batch * 2) if quick else max(1, self._batch // 2)
             )
-            if time.monotonic() > deadline:
-                return
 
     def _tally(self, batch: Sequence[tuple[int, Record]]) -> None:
         if not batch:
@@ -149,8 +157,23 @@ class DatasetReport:
             if len(self.rows[fault]) < MOST_KEPT_ROWS:
                 self.rows[fault].append(index)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain data. `lengths` has pairs of a length and a number of rows."""
+        names = (
+            "split",
+            "reading",
+            "coverage",
+            "scanned",
+            "total",
+            "counts",
+            "rows",
+            "first_error",
+        )
+        plain = {name: json_ready(getattr(self, name)) for name in names}
+        return plain | {"lengths": json_ready(sorted(self.lengths.items()))}
+
     def __repr__(self) -> str:
-        lines = [f"{self.coverage} ({self._reader})"]
+        lines = [f"{self.coverage} ({self.reading})"]
         if self.lengths:
             mean = sum(n * rows for n, rows in self.lengths.items()) / self.lengths.total()
             lines.append(f"length {min(self.lengths):,} to {max(self.lengths):,}, mean {mean:,.1f}")

@@ -1,1 +1,1 @@
-"""One frozen dataclass an edit. Each turns a State into the next, or refuses."""
+"""One frozen dataclass an edit. Each returns a Plan or refuses, and changes nothing."""

@@ -1,15 +1,15 @@
 """Appends tokens."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse, repeat
+from typing import NamedTuple
 
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
-from tokview.core.phrases import joined, quote, quoted
-from tokview.core.state import Added, State, many_added
-from tokview.edits.base import Edit
+from tokview.core.phrases import quote, quoted
+from tokview.core.plan import Plan
+from tokview.core.state import Added, State
+from tokview.edits.base import Edit, Situation
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import (
     check_flags,
@@ -20,72 +20,108 @@ from tokview.edits.validation import (
     needs_promotion,
 )
 
+_SPECIAL = {"special": True}
+
 
 @dataclass(frozen=True)
 class Add(Edit):
-    tokens: tuple[str, ...]
+    #: A text takes the usual flags; an `Added` brings its own.
+    tokens: tuple[str | Added, ...]
+    #: These hold for all of the tokens.
     flags: Mapping[str, bool] = field(default_factory=dict)
     promote: bool = False
+    skip_ordinary: bool = False
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state = now.state
         check_flags(self.flags)
-        check_new_names(state, self.tokens)
+        texts = [token.text if isinstance(token, Added) else token for token in self.tokens]
+        check_new_names(state, texts)
+        skipped = known_words(now.snapshot, texts) if self.skip_ordinary else {}
+        fresh = self._fresh(state, texts, skipped)
+        ids = self._places(state, fresh)
+        added = dict(sorted({**state.added, **{ids[t.text]: t for t in fresh.values()}}.items()))
+        extras = listed(state, [token.text for token in fresh.values() if token.special])
+        new = replace(state, added=added, extras=extras) if fresh else state
+        check_normalized_forms(state, new, promote=self.promote)
+        ids |= state.added_ids | skipped
+        return Plan(
+            new,
+            f"Add {quoted(fresh)}",
+            ids=[ids[text] for text in texts],
+            notes=kept_flags_notes(state, self._asked_again(state, texts)),
+        )
+
+    def _fresh(self, state: State, texts: list[str], skipped: Collection[str]) -> dict[str, Added]:
+        """The tokens that are not added yet, each once."""
         special = self.flags.get("special", True)
-        flags = Added("", **{"normalized": not special, **self.flags})[1:]
-        fresh = list(filterfalse(state.added_ids.__contains__, dict.fromkeys(self.tokens)))
-        if not fresh:
-            return state
+        usual = Added("", **{"normalized": not special, **self.flags}).flags().values()
+        fresh: dict[str, Added] = {}
+        for text, token in zip(texts, self.tokens, strict=True):
+            if text in fresh or text in state.added_ids or text in skipped:
+                continue
+            if isinstance(token, Added):
+                fresh[text] = Added(text, **{**token.flags(), **self.flags})
+            elif text.isspace():
+                # Many normalizers turn a newline into a space, and every space would then match.
+                fresh[text] = Added(text, **self.flags)
+            else:
+                fresh[text] = Added(text, *usual)
+        return fresh
+
+    def _places(self, state: State, fresh: Collection[str]) -> dict[str, int]:
+        """An ordinary token keeps its id, and the others get the next ones."""
         ordinary = state.base.ids_of(fresh)
         if ordinary and not self.promote:
             raise needs_promotion(ordinary)
-        appended = list(filterfalse(ordinary.__contains__, fresh)) if ordinary else fresh
+        appended = [text for text in fresh if text not in ordinary]
         ids = range(state.next_id, state.next_id + len(appended))
         _check_ids_are_free(state, ids)
-        promoted = {id_: Added._make((text, *flags)) for text, id_ in ordinary.items()}
-        added = dict(sorted({**state.added, **promoted}.items()))
-        added.update(
-            zip(ids, many_added(zip(appended, *map(repeat, flags), strict=False)), strict=True)
-        )
-        new = replace(state, added=added, extras=listed(state, fresh) if special else state.extras)
-        if flags[-1]:
-            if "normalized" not in self.flags:
-                # Many normalizers turn a newline into a space, and every space would then match.
-                spaces = [i for i, t in added.items() if t.text.isspace() and i not in state.added]
-                added.update({i: added[i]._replace(normalized=False) for i in spaces})
-            check_normalized_forms(state, new, promote=self.promote)
-        return new
+        return ordinary | dict(zip(appended, ids, strict=True))
 
-    def without_ordinary(self, snapshot: Snapshot) -> tuple["Add", dict[str, int]]:
-        """And the ids of the tokens that were left out."""
-        check_new_names(snapshot.state, self.tokens)
-        skipped = known_words(snapshot, self.tokens)
-        return replace(self, tokens=tuple(t for t in self.tokens if t not in skipped)), skipped
-
-    def describe(self, before: State, after: State) -> str:
-        new = (quote(token.text) for id_, token in after.added.items() if id_ not in before.added)
-        return f"Add {joined(new, len(after.added) - len(before.added))}"
+    def _asked_again(self, state: State, texts: list[str]) -> dict[str, dict[str, bool]]:
+        """The flags that were asked for, for each token that is added already."""
+        return {
+            text: {**(token.flags() if isinstance(token, Added) else _SPECIAL), **self.flags}
+            for text, token in zip(texts, self.tokens, strict=True)
+            if text in state.added_ids
+        }
 
     def to_code(self) -> str:
-        flags = {name: on for name, on in self.flags.items() if (name, on) != ("special", True)}
-        return self._call("add", compact(self.tokens), **flags, promote=bool(self.promote))
+        tokens = [_AsCode(t) if isinstance(t, Added) else t for t in self.tokens]
+        options = dict(self.flags)
+        if options.get("special") and all(isinstance(token, str) for token in tokens):
+            del options["special"]
+        if self.skip_ordinary:
+            options["skip_ordinary"] = True
+        return self._call("add", compact(tokens), **options, promote=self.promote)
 
 
-def kept_flags_note(state: State, texts: Iterable[str], flags: Mapping[str, bool]) -> str | None:
-    again = filter(state.added_ids.__contains__, texts)
-    kept = [
-        t for t in again if not flags.items() <= state.added[state.added_ids[t]].flags().items()
-    ]
+class _AsCode(NamedTuple):
+    token: Added
+
+    def __repr__(self) -> str:
+        return added_token_code(self.token)
+
+
+def added_token_code(token: Added) -> str:
+    flags = "".join(f", {flag}={on}" for flag, on in token.flags().items())
+    return f"AddedToken({token.text!r}{flags})"
+
+
+def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> list[str]:
+    present = {text: state.added[state.added_ids[text]].flags() for text in asked}
+    kept = [text for text, flags in asked.items() if not flags.items() <= present[text].items()]
     if not kept:
-        return None
-    return f"Already added, so its flags stay: {quoted(kept)}. set_flags() changes them."
+        return []
+    return [f"Already added, so its flags stay: {quoted(kept)}. Setting flags is another edit."]
 
 
 def _check_ids_are_free(state: State, ids: range) -> None:
     check_limit("The largest token id", ids.stop - 1, MAX_TOKEN_ID)
-    if ids.start < state.span or any(state.base.tokens(ids.start, ids.stop)):
-        for id_ in ids:
-            if (holder := state.token(id_)) is not None:
-                raise EditError(
-                    f"A new token would get id {id_}, which {quote(holder)} already has, because "
-                    "the vocabulary's ids have gaps. Rename or claim an existing token instead."
-                )
+    for id_ in ids:
+        if (holder := state.token(id_)) is not None:
+            raise EditError(
+                f"A new token would get id {id_}, which {quote(holder)} already has, because "
+                "the vocabulary's ids have gaps. Rename or claim an existing token instead."
+            )

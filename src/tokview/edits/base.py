@@ -1,12 +1,22 @@
 """What every edit has, and the edit made of several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
+from tokview.core.plan import Plan
 from tokview.core.state import State
+from tokview.model.reading import ModelFacts
+
+
+class Situation(NamedTuple):
+    """What an edit plans from."""
+
+    #: In a batch it is ahead of the snapshot's, by the edits that came before.
+    state: State
+    snapshot: Snapshot
+    model: ModelFacts | None = None
 
 
 @dataclass(frozen=True)
@@ -15,29 +25,26 @@ class Edit(ABC):
     force: bool = field(default=False, kw_only=True)
 
     @abstractmethod
-    def apply(self, state: State, snapshot: Snapshot) -> State:
-        """Validates and returns the next state. `snapshot` only tells about the class."""
-
-    @abstractmethod
-    def describe(self, before: State, after: State) -> str: ...
+    def plan(self, now: Situation) -> Plan: ...
 
     @abstractmethod
     def to_code(self) -> str:
         """The call on a Workbench named `bench` that makes this edit."""
 
-    def parts(self) -> Sequence["Edit"]:
-        return [self]
-
     def forced(self) -> "Edit":
         return replace(self, force=True)
 
-    def _call(self, method: str, *arguments: Any, **options: Any) -> str:
-        if not options.get("promote"):
-            options.pop("promote", None)
-        takes_force = method not in ("tidy", "clear_truncation", "sync_model")
-        options |= {"force": True} if self.force and takes_force else {}
-        written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]
-        return f"bench.{method}({', '.join(written)})"
+    def _call(self, method: str, *arguments: Any, promote: bool = False, **options: Any) -> str:
+        if promote:
+            options["promote"] = True
+        if self.force:
+            options["force"] = True
+        return call_code(method, *arguments, **options)
+
+
+def call_code(method: str, *arguments: Any, **options: Any) -> str:
+    written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]
+    return f"bench.{method}({', '.join(written)})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,22 +54,19 @@ class Batch(Edit):
     summary: str
     edits: tuple[Edit, ...]
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        whole, summary = Plan(now.state), self.summary
         for edit in self.edits:
-            state = edit.apply(state, snapshot)
-        return state
-
-    def describe(self, before: State, after: State) -> str:
-        return self.summary
+            whole = whole.then(edit.plan(now._replace(state=whole.state)))
+        if whole.model and not whole.model.is_empty:
+            summary += f": {whole.model}"
+        return replace(whole, description=summary)
 
     def forced(self) -> Edit:
         return replace(self, edits=tuple(edit.forced() for edit in self.edits), force=True)
 
     def to_code(self) -> str:
         return "\n".join(edit.to_code() for edit in self.edits)
-
-    def parts(self) -> Sequence[Edit]:
-        return [part for edit in self.edits for part in edit.parts()]
 
     def __repr__(self) -> str:
         return self.summary

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import count, quote, quoted
+from tokview.core.plan import Plan
 from tokview.core.state import Added, State
-from tokview.edits.base import Edit
+from tokview.edits.base import Edit, Situation
 from tokview.edits.rename import with_names
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import check_new_names, listed
@@ -18,25 +18,25 @@ from tokview.vocab.slots import free_slots
 class Claim(Edit):
     tokens: tuple[str, ...]
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state = now.state
         check_new_names(state, self.tokens)
-        if not (fresh := self._fresh(state)):
-            return state
+        fresh = [text for text in dict.fromkeys(self.tokens) if text not in state.added_ids]
         for text in fresh:
             if (id_ := state.id_of(text)) is not None:
                 raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
         names = slots_for(state, fresh, map(state.id_of, self.tokens))
-        new = with_names(state, names)
+        renamed = with_names(state, names)
         # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
-        added = {**new.added, **{id_: Added(text) for id_, text in names.items()}}
-        return replace(new, added=added, extras=listed(new, fresh))
-
-    def _fresh(self, state: State) -> list[str]:
-        return [text for text in dict.fromkeys(self.tokens) if text not in state.added_ids]
-
-    def describe(self, before: State, after: State) -> str:
-        fresh = self._fresh(before)
-        return f"Claim {count(len(fresh), 'free slot')} for {quoted(fresh)}"
+        added = {**renamed.state.added, **{id_: Added(text) for id_, text in names.items()}}
+        new = replace(renamed.state, added=added, extras=listed(renamed.state, fresh))
+        return Plan(
+            new,
+            f"Claim {count(len(fresh), 'free slot')} for {quoted(fresh)}",
+            ids=[new.added_ids[text] for text in self.tokens],
+            renames=renamed.renames,
+            claimed=list(renamed.renames),
+        )
 
     def to_code(self) -> str:
         return self._call("claim", compact(self.tokens))

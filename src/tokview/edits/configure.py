@@ -7,13 +7,13 @@ from numbers import Integral
 from typing import Any
 
 from tokview.backends.compat.attributes import max_length_or_none
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count, check_text
 from tokview.core.phrases import did_you_mean, joined, quote
+from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
 from tokview.edits.affixes import SIDES, with_affixes
-from tokview.edits.base import Edit
+from tokview.edits.base import Edit, Situation
 from tokview.edits.validation import check_bool
 from tokview.templates import sandbox
 from tokview.templates.chats import unix_newlines
@@ -25,26 +25,20 @@ _NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template")
 class Configure(Edit):
     settings: Mapping[str, Any]
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state, phrases = now.state, []
         for name, value in self.settings.items():
             if name == "chat_template":
                 state = replace(state, templates=_templates(value))
-            elif name in ("add_bos", "add_eos"):
-                state = _with_affix(state, name, value)
-            else:
-                state = _with_setting(state, name, value)
-        return state
-
-    def describe(self, before: State, after: State) -> str:
-        def phrase(name: str, value: Any) -> str:
-            if name == "chat_template":
-                return "the chat template" if after.templates else "no chat template"
-            return f"{name}={quote(value)}"
-
-        return "Set " + joined([phrase(*item) for item in self.settings.items()], most=8)
+                phrases.append("the chat template" if state.templates else "no chat template")
+                continue
+            change = _with_affix if name in ("add_bos", "add_eos") else _with_setting
+            state = change(state, name, value)
+            phrases.append(f"{name}={quote(value)}")
+        return Plan(state, f"Set {joined(phrases, most=8)}")
 
     def to_code(self) -> str:
-        plain = {k: int(v) if _is_count(v) else v for k, v in self.settings.items()}
+        plain: dict[str, Any] = {k: int(v) if _is_count(v) else v for k, v in self.settings.items()}
         return self._call("configure", **plain)
 
 
@@ -104,12 +98,12 @@ def _templates(value: Any) -> dict[str, str]:
             f"chat_template must be a str, a dict of them by name, or None; got {quote(value)}."
         )
     named = value if isinstance(value, Mapping) else {"default": value} if value else {}
-    for name, source in named.items():
+    for name, template in named.items():
         if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,99}", name)):
             raise InputError(
                 f"{quote(name)} cannot name a template, because it becomes a file name. "
                 "Use letters, digits, '_', '-' and '.'."
             )
-        check_text("The chat template", source)
-        sandbox.render(source, None)
-    return {name: unix_newlines(source) for name, source in named.items()}
+        check_text("The chat template", template)
+        sandbox.render(template, None)
+    return {name: unix_newlines(template) for name, template in named.items()}

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.base import Edit
+from tokview.edits.base import Edit, Situation
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import resolve, text_of
 
@@ -15,10 +15,11 @@ from tokview.edits.validation import resolve, text_of
 class Remove(Edit):
     tokens: tuple[str | int, ...]
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state = now.state
         gone = {resolve(state, token): text_of(state, token) for token in self.tokens}
         if not gone:
-            return state
+            return Plan(state)
         for id_, text in gone.items():
             if state.base.token(id_) is not None:
                 raise EditError(
@@ -35,27 +36,25 @@ class Remove(Edit):
         for id_, text in gone.items():
             self._check_unused(state, id_, text)
         texts = set(gone.values())
-        return replace(
+        new = replace(
             state,
             added={id_: token for id_, token in state.added.items() if id_ not in gone},
             extras=tuple(text for text in state.extras if text not in texts),
             padding=None if state.padding and state.padding["pad_id"] in gone else state.padding,
         )
+        return Plan(new, f"Remove {quoted(gone.values())}", list(gone), removed=list(gone.values()))
 
     def _check_unused(self, state: State, id_: int, text: str) -> None:
         if roles := state.roles_by_id.get(id_):
             raise EditError(f"{quote(text)} is the {joined(roles)}. Clear or move the role first.")
         if id_ in state.layout.ids:
             raise EditError(f"The post-processor adds {quote(text)} to every text.")
-        if not self.force and any(text in source for source in state.templates.values()):
+        if not self.force and any(text in template for template in state.templates.values()):
             raise EditError(
                 f"The chat template uses {quote(text)}, which would then split into pieces. "
                 "It is safer to change the template first.",
                 remedy="force",
             )
-
-    def describe(self, before: State, after: State) -> str:
-        return f"Remove {quoted([text_of(before, token) for token in self.tokens])}"
 
     def to_code(self) -> str:
         return self._call("remove", compact(self.tokens))

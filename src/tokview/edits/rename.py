@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import jinja2
 
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, TemplateError
 from tokview.core.phrases import quote, quoted
+from tokview.core.plan import Plan
 from tokview.core.post_processor import with_layout
 from tokview.core.state import Added, State
-from tokview.edits.base import Edit
+from tokview.edits.base import Edit, Situation
 from tokview.edits.validation import (
     check_new_names,
     check_normalized_forms,
@@ -31,11 +31,12 @@ class Rename(Edit):
     new: str
     promote: bool = False
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state = now.state
         id_, old = resolve(state, self.token), text_of(state, self.token)
         check_new_names(state, [self.new])
         if self.new == old:
-            return state
+            return Plan(state, ids=[id_])
         if (holder := state.id_of(self.new)) is not None:
             raise EditError(
                 f"{quote(self.new)} already exists, with id {holder}. Two ids cannot share a name."
@@ -43,19 +44,17 @@ class Rename(Edit):
         renamed = with_names(state, {id_: self.new})  # First, as a merge piece has no way out.
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
             raise needs_promotion({old: id_})
-        check_normalized_forms(state, renamed, promote=self.promote)
-        return with_renamed_templates(state, renamed, {old: self.new}, self.force)
-
-    def describe(self, before: State, after: State) -> str:
-        old, id_ = text_of(before, self.token), resolve(before, self.token)
-        return f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
+        check_normalized_forms(state, renamed.state, promote=self.promote)
+        new = with_renamed_templates(state, renamed.state, renamed.renames, self.force)
+        description = f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
+        return Plan(new, description, [id_], renamed.renames)
 
     def to_code(self) -> str:
         token = self.token if isinstance(self.token, str) else int(self.token)
-        return self._call("rename", token, self.new, promote=bool(self.promote))
+        return self._call("rename", token, self.new, promote=self.promote)
 
 
-def with_names(state: State, names: Mapping[int, str]) -> State:
+def with_names(state: State, names: Mapping[int, str]) -> Plan:
     """Everything but the templates. A token that was not an added one becomes special."""
     renames = {state.token(id_) or "": new for id_, new in names.items()}
     for id_ in names.keys() - state.added.keys():
@@ -80,25 +79,25 @@ def with_names(state: State, names: Mapping[int, str]) -> State:
         new = replace(new, pipeline=replace(state.pipeline, post_processor=stage))
     if state.padding and state.padding["pad_id"] in names:
         new = replace(new, padding={**state.padding, "pad_token": names[state.padding["pad_id"]]})
-    return new
+    return Plan(new, renames=renames)
 
 
 def with_renamed_templates(
     old: State, new: State, renames: Mapping[str, str], force: bool
 ) -> State:
     templates = {}
-    for name, source in old.templates.items():
+    for name, template in old.templates.items():
         try:
-            templates[name] = rename_in_template(source, renames, old.added_ids)
+            templates[name] = rename_in_template(template, renames, old.added_ids)
         except jinja2.TemplateSyntaxError as error:
-            if not force and any(text in source for text in renames):
+            if not force and any(text in template for text in renames):
                 raise EditError(
                     f"The chat template {quote(name)} uses {quoted(renames)} but does not parse "
                     f"(line {error.lineno}: {error.message}). Unless you mend it first, it keeps "
                     "the old name.",
                     remedy="force",
                 ) from None
-            templates[name] = source
+            templates[name] = template
     new = replace(new, templates=templates)
     if not force:
         for name in templates:

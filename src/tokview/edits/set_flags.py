@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import joined, quote, quoted
-from tokview.core.state import State
-from tokview.edits.base import Edit
+from tokview.core.plan import Plan
+from tokview.edits.base import Edit, Situation
 from tokview.edits.token_lists import compact
-from tokview.edits.validation import check_flags, check_normalized_forms, listed, resolve, text_of
+from tokview.edits.validation import check_flags, check_normalized_forms, listed, resolve
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,12 @@ class SetFlags(Edit):
     flags: Mapping[str, bool]
     promote: bool = False
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
+    def plan(self, now: Situation) -> Plan:
+        state = now.state
         check_flags(self.flags)
         special, added, turned = self.flags.get("special"), dict(state.added), []
-        for id_ in [resolve(state, token) for token in self.tokens]:
+        ids = [resolve(state, token) for token in self.tokens]
+        for id_ in ids:
             if id_ not in added:
                 raise EditError(
                     f"{quote(state.token(id_))} is an ordinary token, and only added tokens have "
@@ -40,13 +41,8 @@ class SetFlags(Edit):
         kept = tuple(text for text in state.extras if text not in unlisted)
         new = replace(state, added=added, extras=listed(state, turned) if special else kept)
         check_normalized_forms(state, new, promote=self.promote)
-        return new
-
-    def describe(self, before: State, after: State) -> str:
         flags = ", ".join(f"{name}={on}" for name, on in self.flags.items())
-        return f"Set {flags} on {quoted([text_of(before, token) for token in self.tokens])}"
+        return Plan(new, f"Set {flags} on {quoted([added[id_].text for id_ in ids])}", ids)
 
     def to_code(self) -> str:
-        return self._call(
-            "set_flags", compact(self.tokens), **self.flags, promote=bool(self.promote)
-        )
+        return self._call("set_flags", compact(self.tokens), **self.flags, promote=self.promote)

@@ -1,16 +1,21 @@
 """Points a role such as `pad_token` at a token."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
-from tokview.core.phrases import did_you_mean, quote
+from tokview.core.phrases import quote
+from tokview.core.plan import Plan
+from tokview.core.post_processor import Layout
 from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
 from tokview.edits.affixes import SIDES, with_affixes
-from tokview.edits.base import Edit
+from tokview.edits.base import Edit, Situation
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
+
+_SUFFIXED = re.compile(r"tokens?$|_ids?$")
 
 
 @dataclass(frozen=True)
@@ -21,49 +26,76 @@ class SetRole(Edit):
     #: The token to swap out of the post-processor, when that is not the role's present one.
     replaces: str | int | None = None
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
-        check_role_name(self.role, snapshot)
+    def plan(self, now: Situation) -> Plan:
+        state, role = now.state, self.role
+        check_role_name(role, now.snapshot)
         id_ = None if self.token is None else resolve(state, self.token)
         roles, added = dict(state.roles), state.added
         if id_ is None:
-            roles.pop(self.role, None)
+            roles.pop(role, None)
         else:
-            text = roles[self.role] = text_of(state, id_)
-            if id_ not in added:
-                if not self.promote:
-                    raise needs_promotion({text: id_})
-                check_new_names(state, [text])
-                added = dict(sorted({**added, id_: Added(text)}.items()))
-            elif not added[id_].special and (state.pipeline or id_ not in state.roles_by_id):
-                # Loading would do this anyway. Some pure-Python classes undo it for their own.
-                added = {**added, id_: added[id_]._replace(special=True)}
+            roles[role], added = text_of(state, id_), self._with_special(state, id_)
         new = replace(
-            state, added=added, roles=in_role_order(roles), unsaved=state.unsaved - {self.role}
+            state, added=added, roles=in_role_order(roles), unsaved=state.unsaved - {role}
         )
-        if self.role == "pad_token" and state.padding:
-            padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(self.role)}
+        if role == "pad_token" and state.padding:
+            padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(role)}
             new = replace(new, padding=None if id_ is None else padding)
-        old = state.role_id(self.role) if self.replaces is None else resolve(state, self.replaces)
-        # BERT's [SEP] stays when an eos role that only borrowed it is cleared.
-        side = SIDES.get(self.role)
-        is_shared = any(SIDES.get(role) == side for role in new.roles_by_id.get(old or 0, ()))
-        if side and old is not None and state.pipeline and not (id_ is None and is_shared):
-            new = with_affixes(new, state.layout.replacing(side, old, id_))
-        return new
+        new = with_affixes(new, self._layout(state, new))
+        if id_ is None:
+            return Plan(new, f"Clear {role}")
+        return Plan(new, f"Set {role} to {quote(roles[role])}", [id_])
 
-    def describe(self, before: State, after: State) -> str:
-        if self.token is None:
-            return f"Clear {self.role}"
-        return f"Set {self.role} to {quote(after.roles[self.role])}"
+    def _with_special(self, state: State, id_: int) -> Mapping[int, Added]:
+        """The added tokens, with this one among them and special."""
+        token = state.added.get(id_)
+        if token is None:
+            text = text_of(state, id_)
+            if not self.promote:
+                raise needs_promotion({text: id_})
+            check_new_names(state, [text])
+            return dict(sorted({**state.added, id_: Added(text)}.items()))
+        # Loading would make it special anyway. Some pure-Python classes undo that for their own.
+        if token.special or (state.pipeline is None and id_ in state.roles_by_id):
+            return state.added
+        return {**state.added, id_: token._replace(special=True)}
+
+    def _layout(self, old: State, new: State) -> Layout:
+        """With the role's new token where the post-processor had its old one."""
+        was = old.role_id(self.role) if self.replaces is None else resolve(old, self.replaces)
+        side, now = SIDES.get(self.role), new.role_id(self.role)
+        if side is None or was is None or old.pipeline is None:
+            return old.layout
+        # BERT's [SEP] stays when an eos role that only borrowed it is cleared.
+        if now is None and any(SIDES.get(role) == side for role in new.roles_by_id.get(was, ())):
+            return old.layout
+        return old.layout.replacing(side, was, now)
 
     def to_code(self) -> str:
-        options: dict[str, Any] = {"promote": bool(self.promote)}
-        options |= {} if self.replaces is None else {"replaces": _plain(self.replaces)}
-        return self._call("set_role", self.role, _plain(self.token), **options)
+        options = {} if self.replaces is None else {"replaces": _plain(self.replaces)}
+        return self._call(
+            "set_role", self.role, _plain(self.token), promote=self.promote, **options
+        )
 
 
 def _plain(token: str | int | None) -> str | int | None:
     return token if token is None or isinstance(token, str) else int(token)
+
+
+def full_role_name(role: str) -> str:
+    """'pad' is `pad_token`. A name that may be a slip, such as 'padding', is not completed."""
+    if not (isinstance(role, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", role)):
+        return role
+    stem = role.lower()
+    if f"{stem}_token" not in STANDARD_ROLES and (_meant_role(stem) or _SUFFIXED.search(stem)):
+        return role
+    return f"{stem}_token"
+
+
+def _meant_role(stem: str) -> str | None:
+    """The standard role that a single word such as 'padding' or 'unknown' spells out."""
+    roles = (role for role in STANDARD_ROLES if stem.startswith(role.removesuffix("_token")))
+    return next(roles, None) if stem.isalpha() else None
 
 
 def check_role_name(role: Any, snapshot: Snapshot) -> None:
@@ -71,8 +103,10 @@ def check_role_name(role: Any, snapshot: Snapshot) -> None:
         stem = re.sub(r"[^a-z0-9]+", "_", str(role).lower()).strip("_")
         stem = re.sub(r"_?tokens?(_ids?)?$", "", stem)
         guess = f"{stem if stem[:1].isalpha() else 'audio'}_token"
-        hint = did_you_mean(guess, [guess] if len(stem) > 4 else [guess, *STANDARD_ROLES])
-        raise EditError(f"{quote(role)} is not a role: a role is a name that ends in _token.{hint}")
+        raise EditError(
+            f"{quote(role)} is not a role: a role is a name such as pad_token, or pad for short. "
+            f"Did you mean {quote(_meant_role(stem) or guess)}?"
+        )
     if snapshot.is_taken_name(role):
         way = "Choose another name, such as " + quote(f"my_{role}")
         if role in ("add_bos_token", "add_eos_token"):

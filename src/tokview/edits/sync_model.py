@@ -8,13 +8,11 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
-from tokview.core.phrases import count, joined, quote
-from tokview.core.state import State
-from tokview.edits.base import Edit
+from tokview.core.phrases import quote
+from tokview.core.plan import ModelPlan, Plan
+from tokview.edits.base import Edit, Situation, call_code
 from tokview.edits.validation import resolve
 from tokview.model.ids import id_updates
-from tokview.model.reading import model_facts
-from tokview.model.writing import ModelChange
 
 
 @dataclass(frozen=True)
@@ -22,38 +20,26 @@ class SyncModel(Edit):
     init: Mapping[str | int, str | None] = field(default_factory=dict)
     pad_to_multiple_of: int | None = None
 
-    def apply(self, state: State, snapshot: Snapshot) -> State:
-        return state
-
-    def describe(self, before: State, after: State) -> str:
-        return "Sync the model"
+    def plan(self, now: Situation) -> Plan:
+        state, model, asked = now.state, now.model, self.pad_to_multiple_of
+        if model is None:
+            raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+        multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
+        needed = max(model.rows, state.exact_span())
+        rows = (needed + multiple - 1) // multiple * multiple
+        check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
+        resets = {
+            resolve(state, token): _phrase_ids(now.snapshot, token, phrase, model.rows)
+            for token, phrase in self.init.items()
+        }
+        change = ModelPlan(rows, range(model.rows, rows), resets, id_updates(model, state))
+        return Plan(state, f"Sync the model: {change}", list(resets), model=change)
 
     def to_code(self) -> str:
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
         if self.pad_to_multiple_of:
             options["pad_to_multiple_of"] = int(self.pad_to_multiple_of)
-        return self._call("sync_model", **options)
-
-    def plan(self, model: Any, snapshot: Snapshot) -> tuple[ModelChange | None, str]:
-        """The change, not yet made, and its description. None if the model is in step."""
-        if model is None:
-            raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
-        facts, state = model_facts(model), snapshot.state
-        asked = self.pad_to_multiple_of
-        multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
-        state.base.exact_span()
-        rows = -(-max(facts.rows, state.span) // multiple) * multiple
-        check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
-        resets = {
-            resolve(state, token): _phrase_ids(snapshot, token, phrase, facts.rows)
-            for token, phrase in self.init.items()
-        }
-        ids = id_updates(facts, state)
-        done = [f"grow from {facts.rows:,} to {rows:,} rows"] if rows > facts.rows else []
-        done += [f"reset {count(len(resets), 'row')}"] if resets else []
-        if ids:
-            done.append(f"set {joined(dict.fromkeys(f'{role}_id' for _, role in ids))}")
-        return (ModelChange(model, rows, ids, resets) if done else None), ", ".join(done)
+        return call_code("sync_model", **options)
 
 
 def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: Any, rows: int) -> list[int] | None:

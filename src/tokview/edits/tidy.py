@@ -2,30 +2,26 @@
 
 from dataclasses import dataclass, replace
 
-from tokview.backends.snapshot import Snapshot
-from tokview.core.state import State
-from tokview.edits.base import Edit
+from tokview.core.plan import Plan
+from tokview.edits.base import Edit, Situation, call_code
 
 
 @dataclass(frozen=True)
 class Tidy(Edit):
-    def apply(self, state: State, snapshot: Snapshot) -> State:
-        return replace(state, extras=tuple(filter(None, dict.fromkeys(state.extras))))
-
-    def describe(self, before: State, after: State) -> str:
-        return "Drop empty and repeated entries from the list of special tokens"
+    def plan(self, now: Situation) -> Plan:
+        extras = tuple(text for text in dict.fromkeys(now.state.extras) if text)
+        description = "Drop empty and repeated entries from the list of special tokens"
+        return Plan(replace(now.state, extras=extras), description)
 
     def to_code(self) -> str:
-        return self._call("tidy")
+        return call_code("tidy")
 
 
 @dataclass(frozen=True)
 class ClearTruncation(Edit):
-    def apply(self, state: State, snapshot: Snapshot) -> State:
-        return replace(state, truncation=None, padding=None)
-
-    def describe(self, before: State, after: State) -> str:
-        return "Clear the truncation and padding left in the backend"
+    def plan(self, now: Situation) -> Plan:
+        cleared = replace(now.state, truncation=None, padding=None)
+        return Plan(cleared, "Clear the truncation and padding left in the backend")
 
     def to_code(self) -> str:
-        return self._call("clear_truncation")
+        return call_code("clear_truncation")

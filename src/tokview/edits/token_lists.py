@@ -6,14 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
 
+from tokview.backends.compat.added_tokens import as_added, is_library_token
 from tokview.core.errors import InputError
-from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
+from tokview.core.limits import (
+    MAX_EDIT_CHARS,
+    MAX_TOKEN_CHARS,
+    MAX_TOKENS_PER_EDIT,
+    check_limit,
+    check_unicode,
+)
 from tokview.core.phrases import quote
 
 _RANGE = re.compile(r"\{([0-9]{1,12})\.\.([0-9]{1,12})\}")
 _NUMBER = re.compile(r"(.*?)([0-9]{1,12})([^0-9]*)", re.DOTALL)
 _SEVERAL = re.compile(r"""[>\]]['"]?(?:\s*[,;]\s*['"]?(?:[<\[]|\w+_token$)|[ \t]+['"]?[<\[])""")
 _TOO_MANY = "The number of tokens in one edit"
+TOO_LARGE = "The number of characters in one edit"
 
 
 def expand_range(text: str) -> list[str]:
@@ -27,6 +35,8 @@ def expand_range(text: str) -> list[str]:
     first, last = int(found[1]), int(found[2])
     check_limit(_TOO_MANY, abs(last - first) + 1, MAX_TOKENS_PER_EDIT)
     check_limit("The length of a token", len(before + after), MAX_TOKEN_CHARS)
+    least_size = (abs(last - first) + 1) * len(before + after)
+    check_limit(TOO_LARGE, least_size, MAX_EDIT_CHARS)
     width = len(found[1]) if found[1].startswith("0") else 0
     step = 1 if last >= first else -1
     return [f"{before}{n:0{width}}{after}" for n in range(first, last + step, step)]
@@ -37,11 +47,29 @@ def parse_tokens(text: str) -> list[str]:
 
     Blank lines and the space around a token are dropped, and ranges are expanded. A line in
     double quotes is a JSON string, which is how to write a token such as "\\n" or " x".
+
+    Args:
+        text: One token or range on each line.
+
+    Returns:
+        The tokens, in order.
+
+    Raises:
+        InputError: A line looks like several tokens, or the list is past a limit.
+
+    Example:
+        >>> parse_tokens("<audio>\\n<code_{0..1}>")
+        ['<audio>', '<code_0>', '<code_1>']
     """
+    check_unicode("The text", text)
     tokens: list[str] = []
+    size = 0
     for line in re.split(r"\r\n|\r|\n", text):
         if line := line.strip(" \t\ufeff\xa0"):
-            tokens += _quoted(line) or _unquoted(line)
+            found = _quoted(line) or _unquoted(line)
+            tokens += found
+            size += sum(map(len, found))
+            check_limit(TOO_LARGE, size, MAX_EDIT_CHARS)
             check_limit(_TOO_MANY, len(tokens), MAX_TOKENS_PER_EDIT)
     return tokens
 
@@ -73,15 +101,19 @@ def as_tokens(tokens: Any) -> tuple[Any, ...]:
             f"Pass tokens as a list, not a {type(tokens).__name__}: their order decides their ids."
         )
     if isinstance(tokens, bytes) or not isinstance(tokens, Iterable):
-        return (tokens,)
+        return (_plain_token(tokens),)
     listed = tuple(islice(tokens, MAX_TOKENS_PER_EDIT + 1))
     check_limit(
         _TOO_MANY, len(tokens if isinstance(tokens, Sized) else listed), MAX_TOKENS_PER_EDIT
     )
-    if set(map(type, listed)) <= {str, int}:
-        return listed
+    return tuple(map(_plain_token, listed))
+
+
+def _plain_token(token: Any) -> Any:
+    if is_library_token(token):
+        return as_added(token)
     # numpy's str_ and int64 would put their own names into the generated code.
-    return tuple(t.item() if type(t) is not str and hasattr(t, "item") else t for t in listed)
+    return token.item() if hasattr(token, "item") else token
 
 
 def compact(tokens: Sequence[Any]) -> Any:

@@ -2,28 +2,28 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from itertools import filterfalse
 from typing import Any
 
 from tokview.backends import calls
+from tokview.backends.compat.whisper import extras_with
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
-from tokview.core.errors import EditError, InputError
-from tokview.core.limits import MAX_TOKEN_CHARS, check_limit, check_unicode
+from tokview.core.errors import EditError, InputError, TokviewError
+from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, check_limit, check_unicode
 from tokview.core.phrases import did_you_mean, quote, quoted
-from tokview.core.state import FLAGS, State
+from tokview.core.state import FLAGS, Added, State
+from tokview.edits.token_lists import TOO_LARGE
 
 
 def check_new_names(state: State, texts: Sequence[str]) -> None:
-    try:
-        "".join(texts).encode()
-    except (TypeError, UnicodeEncodeError):
-        for at, text in enumerate(texts, 1):
-            if hasattr(text, "single_word"):
-                raise InputError(
-                    f"Token {at} is an AddedToken. Pass its text, and its flags as keywords."
-                ) from None
+    size = 0
+    for at, text in enumerate(texts, 1):
+        if isinstance(text, Added):
+            raise InputError(f"Token {at} is an AddedToken. Only add() takes those; pass its text.")
+        if not (isinstance(text, str) and text.isascii()):
             check_unicode(f"Token {at}", text)
+        size += len(text)
+    check_limit(TOO_LARGE, size, MAX_EDIT_CHARS)
     if "" in texts:
         raise EditError(
             f"Token {texts.index('') + 1} of {len(texts)} is the empty token ''. It would get no "
@@ -69,18 +69,19 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
             )
 
 
-def resolve(state: State, token: Any) -> int:
+def resolve(state: State, token: Any, missing: type[TokviewError] = EditError) -> int:
     """The id of an existing token, given as its text or its id."""
     if isinstance(token, str):
         check_unicode("The token", token)
         if (id_ := state.id_of(token)) is None:
             hint = _stored_as(state, token) or did_you_mean(token, state.added_ids)
-            raise EditError(f"{quote(token)} is not in the vocabulary.{hint or ' Add it first.'}")
+            raise missing(f"{quote(token)} is not in the vocabulary.{hint or ' Add it first.'}")
         return id_
     if isinstance(token, bool) or not hasattr(token, "__index__"):
-        raise InputError(f"A token is a str or an id, not {type(token).__name__}: {quote(token)}.")
+        kind = "an AddedToken" if isinstance(token, Added) else type(token).__name__
+        raise InputError(f"A token is a str or an id, not {kind}: {quote(token)}.")
     if state.token(id_ := operator.index(token)) is None:
-        raise EditError(f"No token has id {id_}; the ids end at {state.span - 1}.")
+        raise missing(f"No token has id {id_}; the ids end at {state.span - 1}.")
     return id_
 
 
@@ -115,7 +116,7 @@ def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
     state = snapshot.state
     texts = [text for text in texts if text not in state.added_ids]
     found = state.base.ids_of(texts)
-    for space in (" ", "") if texts and not snapshot.read_only else ():
+    for space in (" ", "") if texts and snapshot.can("encode") else ():
         encoded = calls.encode_many(
             snapshot, [space + text for text in texts], add_special_tokens=False
         )
@@ -141,8 +142,6 @@ def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
 
 
 def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
-    """The extras with `texts` appended, so that `all_special_tokens` has them."""
+    """The extras with `texts` among them, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
-    # Whisper takes the id after the last special token for its first timestamp.
-    at = len(state.extras) - (state.extras[-1:] == ("<|notimestamps|>",))
-    return (*state.extras[:at], *filterfalse(known.__contains__, texts), *state.extras[at:])
+    return extras_with(state.extras, [text for text in texts if text not in known])

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, get_args
 from tokview.backends.compat.attributes import write_attributes, write_extras
 from tokview.backends.compat.saved_config import TokenLayout, write_configs
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, VERSION
-from tokview.backends.library_errors import library_silenced
+from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import TEMPLATE_FILE, has_processor, template_path
+from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import joined
+from tokview.core.state import State
 from tokview.formats.side_files import copy_class_files, write_side_files
 
 
@@ -33,8 +35,9 @@ def ways_to_write(snapshot: Snapshot) -> list[Way]:
 
 
 def save_as_the_user_would(snapshot: Snapshot, folder: Path) -> None:
-    with library_silenced():
-        _twin_to_save(snapshot).save_pretrained(str(folder))
+    twin = _twin_to_save(snapshot)
+    with library_silenced(), failing_as(SaveError, "it would not save"):
+        twin.save_pretrained(str(folder))
 
 
 def _twin_to_save(snapshot: Snapshot) -> Any:
@@ -56,26 +59,14 @@ def export(
             f"The generic class would lack the {joined(state.pipeline.custom)}, which is written "
             "in Python and cannot go into tokenizer.json."
         )
-    state.base.exact_span()
+    check_limit("The largest token id", state.exact_span() - 1, MAX_TOKEN_ID)
     twin = _twin_to_save(snapshot)
-    write_attributes(twin, state, replace(state, unsaved=frozenset()))
+    write_attributes(twin, state, replace(state, unsaved=frozenset()), {})
     write_extras(twin, state.extras)
     twin.chat_template = None  # Each release would put the templates somewhere else.
     if state.pipeline and not Path(str(vars(twin).get("vocab_file"))).is_file():
         vars(twin)["vocab_file"] = None
-    try:
-        with library_silenced():
-            twin.save_pretrained(str(stage))
-    except NotImplementedError:  # A fast class that cannot write its slow twin's files.
-        twin.save_pretrained(str(stage), legacy_format=False)
-    except Exception as error:
-        # A class that brings such a stage itself, as RoFormer does, also knows how to save it.
-        if state.pipeline and state.pipeline.custom and not isinstance(error, OSError):
-            raise SaveError(
-                f"The {joined(state.pipeline.custom)} is written in Python, and the tokenizers "
-                "library cannot save that. Put a built-in one in its place for the save."
-            ) from error
-        raise
+    _save_pretrained(twin, state, stage, destination)
 
     notes = write_side_files(snapshot, stage, destination) if state.pipeline else []
     if way.original_files:
@@ -88,6 +79,22 @@ def export(
             f"one is for transformers {VERSION}. Elsewhere, open it with Workbench(folder)."
         )
     return notes + _write_template_files(state.templates, stage, destination)
+
+
+def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) -> None:
+    with library_silenced(), failing_as(SaveError, f"Nothing was saved to {destination}"):
+        try:
+            twin.save_pretrained(str(stage))
+        except NotImplementedError:  # A fast class that cannot write its slow twin's files.
+            twin.save_pretrained(str(stage), legacy_format=False)
+        except Exception as error:
+            # A class that brings such a stage itself, as RoFormer does, also knows how to save it.
+            if state.pipeline and state.pipeline.custom and not isinstance(error, OSError):
+                raise SaveError(
+                    f"The {joined(state.pipeline.custom)} is written in Python, and the tokenizers "
+                    "library cannot save that. Put a built-in one in its place for the save."
+                ) from error
+            raise
 
 
 def _write_template_files(

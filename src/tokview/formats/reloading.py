@@ -9,11 +9,12 @@ from tokenizers import Tokenizer
 
 from tokview.backends.compat.patches import Patches
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, V5
-from tokview.backends.driver import BareDriver
 from tokview.backends.drivers import driver_for, wrap
-from tokview.backends.library_errors import library_silenced
+from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.backends.rust_backend import build_backend
+from tokview.backends.rust_driver import BareDriver
 from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import SaveError
 from tokview.core.file_names import template_files
 
 
@@ -32,10 +33,12 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
         options["use_fast"] = False
     if not READS_TEMPLATE_FOLDER and len(templates := template_files(folder)) > 1:
         options["chat_template"] = templates  # As Workbench(folder) does; the report says so.
-    with library_silenced():
+    with library_silenced(), failing_as(SaveError, "the files would not load"):
         tok = loader.from_pretrained(  # type: ignore[union-attr]
             str(folder), trust_remote_code=False, local_files_only=True, **options
         )
+    if tok is False:  # As v4 answers when the class fails.
+        raise SaveError("the files would not load")
     return driver_for(tok).read()
 
 
@@ -47,7 +50,7 @@ def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
         return None
     if not hasattr(transformers, f"{like.class_name}Fast"):
         return None
-    with library_silenced():
+    with library_silenced(), failing_as(SaveError, "fails"):
         tok = transformers.AutoTokenizer.from_pretrained(
             str(folder), trust_remote_code=False, local_files_only=True
         )
@@ -55,7 +58,8 @@ def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
 
 
 def reload_file(path: Path, like: Snapshot) -> Snapshot:
-    backend = Tokenizer.from_file(str(path))
+    with failing_as(SaveError, f"{path.name} would not load"):
+        backend = Tokenizer.from_file(str(path))
     backend.encode_special_tokens = bool(like.state.settings["split_special_tokens"])
     return _bare(backend)
 
@@ -71,7 +75,7 @@ def after_a_call(snapshot: Snapshot) -> Snapshot:
     twin = snapshot.new_twin()
     with suppress(Exception), library_silenced():  # Some take only words with their boxes.
         twin("a")
-    used = driver_for(twin).read(snapshot).state
+    used = driver_for(twin).read(snapshot, "keystroke").state
     state = replace(snapshot.state, pipeline=used.pipeline, python_layout=used.python_layout)
     return replace(snapshot.without_caches(), state=state)
 

@@ -5,8 +5,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import SaveError
 from tokview.core.files import is_lfs_pointer, json_object
 from tokview.formats import sentencepiece_file
 from tokview.formats.origin import holds_vocabulary, origin_file, origin_folder
@@ -47,7 +49,8 @@ def _write_model_files(snapshot: Snapshot, stage: Path, destination: Path) -> No
     if holder is None or not base.is_dense():
         return
     if names[0] in snapshot.class_files or holds_vocabulary(holder / names[0], snapshot.state):
-        base.model.save(str(stage))
+        with failing_as(SaveError, f"Nothing was saved to {destination}"):
+            base.model.save(str(stage))
 
 
 def _write_sentencepiece(

@@ -5,7 +5,16 @@ import re
 from pathlib import Path
 from typing import Any
 
+from tokenizers import Tokenizer
+
+from tokview.backends.driver import Driver
+from tokview.backends.drivers import wrap
+from tokview.backends.library_errors import failing_as
+from tokview.backends.rust_driver import RustDriver
 from tokview.backends.stages import backend_with, pipeline_of
+from tokview.core.errors import InputError
+from tokview.core.files import decode_text, load_json
+from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.pipeline import STAGES, Pipeline
 
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
@@ -34,7 +43,30 @@ def read_head(path: Path) -> dict[str, Any]:
 
 
 def file_pipeline(path: Path) -> Pipeline:
-    head = read_head(path)
-    stages = {name: json.dumps(head[name]) for name in STAGES if head.get(name)}
-    # Through the library, which fills in the defaults that an old file leaves out.
-    return pipeline_of(backend_with(Pipeline(**stages, custom=())))
+    with failing_as(InputError, f"Could not load {path}"):
+        head = read_head(path)
+        stages = {name: json.dumps(head[name]) for name in STAGES if head.get(name)}
+        # Through the library, which fills in the defaults that an old file leaves out.
+        return pipeline_of(backend_with(Pipeline(**stages, custom=())))
+
+
+def read_whole(path: Path) -> Any:
+    """Without the size limit of a config file, which a large tokenizer.json exceeds."""
+    return load_json(path.name, decode_text(path.name, path.read_bytes())[0])
+
+
+def is_tokenizer_file(content: Any) -> bool:
+    if not (isinstance(content, dict) and isinstance(content.get("model"), dict)):
+        return False
+    if isinstance(vocab := content["model"].get("vocab"), dict):
+        ids = (id_ for id_ in vocab.values() if isinstance(id_, int))
+        check_limit("The largest token id", max(ids, default=0), MAX_TOKEN_ID)
+    return True
+
+
+def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
+    with failing_as(InputError, f"Could not load {path}"):
+        backend = Tokenizer.from_str(json.dumps(content))
+    tok = wrap(backend)
+    tok.name_or_path = str(path)
+    return RustDriver(tok)

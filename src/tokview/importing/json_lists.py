@@ -1,16 +1,24 @@
 """A JSON list, an added_tokens.json, or either config file."""
 
+import re
 from typing import Any
 
+from tokview.backends.compat.config_dialects import config_tokens, is_config, token_entry
 from tokview.core.errors import InputError
+from tokview.core.files import parse_json
 from tokview.core.phrases import quote
 from tokview.core.state import Added
-from tokview.formats.config_file import config_tokens, is_config, token_entry
 from tokview.importing.listing import Listing, role_name, whole_number
 
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
 
-def read_json_listing(name: str, value: Any) -> Listing:
-    listing = Listing(name)
+
+def is_json(name: str, text: str) -> bool:
+    return name.lower().endswith(".json") or _STARTS_AS_JSON.match(text) is not None
+
+
+def read_json_listing(name: str, text: str) -> Listing:
+    listing, value = Listing(name), parse_json(name, text)
     if isinstance(value, dict) and isinstance(value.get("added_tokens"), list):
         value = value["added_tokens"]
     if isinstance(value, list):

@@ -11,11 +11,16 @@ from typing import NamedTuple
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote, quoted
 from tokview.core.state import FLAGS, Added
-from tokview.importing.listing import Listing, role_name, whole_number
+from tokview.importing.listing import (
+    ROLE_HEADS,
+    Listing,
+    refuse_what_is_no_token,
+    role_name,
+    whole_number,
+)
 
 _DELIMITERS = ",;\t|"
 _TOKEN_HEADS = ("token", "tokens", "content", "special token", "special_token")
-ROLE_HEADS = ("role", "roles")
 _SPACE = " \t\xa0"
 _HEADER_WITHIN = 20
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -51,7 +56,7 @@ def _rows(name: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
         ) from None
 
 
-def find_header(name: str, text: str) -> Header | None:
+def _find_header(name: str, text: str) -> Header | None:
     """The row that names a token column. With one column, any delimiter fits, so count cells."""
     found: list[Header] = []
     for delimiter in _DELIMITERS:
@@ -73,9 +78,13 @@ def _possible_headers(name: str, text: str, delimiter: str) -> Iterator[Header]:
         below_a_word |= is_lone and "".join(cells).isalnum()
 
 
-def read_table(name: str, text: str, header: Header | None) -> Listing:
-    listing = Listing(name)
-    header = header or _assumed_header(name, text)
+def is_table(name: str, text: str) -> bool:
+    header = _find_header(name, text)
+    return name.lower().endswith((".csv", ".tsv")) or (header is not None and len(header.cells) > 1)
+
+
+def read_table(name: str, text: str) -> Listing:
+    listing, header = Listing(name), _find_header(name, text) or _assumed_header(name, text)
     columns = {
         "token": _TOKEN_HEADS,
         "role": ROLE_HEADS,
@@ -97,6 +106,8 @@ def read_table(name: str, text: str, header: Header | None) -> Listing:
             row["token"] = row["token"].removeprefix("'")
             row["special"] = str(cells[header.cells.index("kind")] == "special")
         _add_row(listing, f"{name}, line {line}", row)
+    if not header.is_our_export:
+        refuse_what_is_no_token(listing, has_header=header.line > 0)
     return listing
 
 
@@ -104,8 +115,9 @@ def _add_row(listing: Listing, where: str, row: dict[str, str]) -> None:
     if "token" not in row:
         raise InputError(f"{where}: the token is empty. Put a token made of spaces in quotes.")
     flags = {flag: _TRUTH.get(row[flag].strip().lower()) for flag in FLAGS if flag in row}
-    for flag in (flag for flag, value in flags.items() if value is None):
-        raise InputError(f"{where}: {flag} must be true or false, not {quote(row[flag])}.")
+    for flag, value in flags.items():
+        if value is None:
+            raise InputError(f"{where}: {flag} must be true or false, not {quote(row[flag])}.")
     flags.setdefault("normalized", flags.get("special") is False and not row["token"].isspace())
     token = Added(row["token"], **{flag: bool(value) for flag, value in flags.items()})
     listing.add(token)

@@ -1,9 +1,8 @@
 """Which of a model's bos, eos and pad ids are not the tokenizer's."""
 
+from tokview.core.plan import IdValue
 from tokview.core.state import State
 from tokview.model.reading import ModelFacts
-
-IdValue = int | list[int] | None
 
 
 def id_updates(facts: ModelFacts, state: State) -> dict[tuple[str, str], IdValue]:

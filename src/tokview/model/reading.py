@@ -8,6 +8,7 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.core.plan import IdValue
 
 ID_ROLES = ("bos_token", "eos_token", "pad_token")
 _CHUNK_ROWS = 8192
@@ -20,7 +21,7 @@ class ModelFacts:
     #: The smaller of the input embeddings and the output head.
     rows: int
     #: Such as {("generation_config", "eos_token"): [2, 5]}.
-    ids: dict[tuple[str, str], int | list[int] | None]
+    ids: dict[tuple[str, str], IdValue]
 
 
 def check_model(model: Any) -> None:
@@ -30,8 +31,11 @@ def check_model(model: Any) -> None:
             f"{type(model).__name__}: {quote(model)}."
         )
     with failing_as(InputError, f"{type(model).__name__} has no token embeddings"):
-        if model.get_input_embeddings().weight.ndim > 2:
-            raise ValueError("its input layer is a convolution")
+        weight = model.get_input_embeddings().weight
+    if weight.ndim > 2:
+        raise InputError(
+            f"{type(model).__name__} has no token embeddings: its input layer is a convolution"
+        )
 
 
 def token_layers(model: Any) -> list[Any]:

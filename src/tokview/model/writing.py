@@ -5,11 +5,15 @@ them, and it misses the bias of some heads.
 """
 
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
+from tokview.core.plan import ModelPlan
+from tokview.core.writes import Write, attribute
 from tokview.model.reading import (
     configs,
     layer_rows,
@@ -20,68 +24,78 @@ from tokview.model.reading import (
     token_tensors,
 )
 
+_NO_ROOM = "The model's embeddings could not be resized"
 
-class ModelChange:
-    """What a model should become. `swap()` puts that in place and keeps what it displaced."""
 
-    def __init__(
-        self,
-        model: Any,
-        rows: int,
-        ids: Mapping[tuple[str, str], Any],
-        resets: Mapping[int, Sequence[int] | None],
-    ) -> None:
-        # The history outlives the model, and must not keep gigabytes of weights alive.
-        self._model = weakref.ref(model)
-        self._rows, self._left_at = rows, model_rows(model)
-        self._settings = dict(_settings(model, ids))
-        self._row_ids = sorted({*resets, *range(self._left_at, rows)})
-        self._values: list[Any] = []
-        if self._row_ids:
-            _check_writable(model, resizes=rows != self._left_at)
-            self._values = [self._start_values(t, resets) for t in _by_row(model)]
+@dataclass(frozen=True)
+class ModelTarget:
+    """What a model should become. It holds only the rows that change, so a history can keep it."""
 
-    def _start_values(self, tensor: Any, resets: Mapping[int, Sequence[int] | None]) -> Any:
-        mean = mean_row(tensor)
-        values = mean.expand(len(self._row_ids), *mean.shape).clone()
-        for at, id_ in enumerate(self._row_ids):
-            if phrase := resets.get(id_):
-                values[at] = mean_row(tensor[list(phrase)])
-        return values.to(tensor.dtype).cpu()
+    #: The history outlives the model, and must not keep gigabytes of weights alive.
+    model: Callable[[], Any]
+    rows_before: int
+    rows: int
+    row_ids: list[int]
+    #: For each of the model's token tensors, the values of those rows.
+    values: list[Any]
+    #: By the name of a config or module, and of its attribute.
+    settings: Mapping[tuple[str, str], Any]
 
-    @property
-    def leaves_frozen_rows(self) -> bool:
-        layers = token_layers(self._model()) if self._row_ids else []
-        return not all(layer.weight.requires_grad for layer in layers)
 
-    def swap(self) -> None:
-        """Applies, undoes and redoes in turn. A model that is gone needs neither."""
-        model = self._model()
-        if model is None:
-            return
-        if self._row_ids:
-            with failing_as(EditError, "The model's embeddings could not be resized"):
-                self._swap_rows(model)
-        holders = {**dict(model.named_modules()), **dict(configs(model))}
-        for (where, name), value in self._settings.items():
-            self._settings[where, name] = getattr(holders[where], name, None)
-            setattr(holders[where], name, value)
+def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
+    row_ids, values = sorted({*plan.reset_rows, *plan.new_rows}), []
+    if row_ids:
+        _check_writable(model, resizes=bool(plan.new_rows))
+        tensors = map(_by_row, _distinct_tensors(model))
+        values = [_start_values(tensor, row_ids, plan.reset_rows) for tensor in tensors]
+    settings = dict(_settings(model, plan.ids))
+    return ModelTarget(weakref.ref(model), model_rows(model), plan.rows, row_ids, values, settings)
 
-    def _swap_rows(self, model: Any) -> None:
-        rows = model_rows(model)
-        if self._left_at != rows:
-            raise EditError(
-                f"The model was resized outside tokview, from {self._left_at:,} to {rows:,} rows."
-            )
-        _check_writable(model, resizes=self._rows != rows)
-        present = [id_ for id_ in self._row_ids if id_ < rows]
-        displaced = [tensor[present].cpu() for tensor in _by_row(model)]
-        if self._rows != rows:
-            _resize(model, rows, self._rows)
-        wanted = [id_ for id_ in self._row_ids if id_ < self._rows]
-        for tensor, values in zip(_by_row(model), self._values, strict=True):
-            tensor[wanted] = values.to(tensor.device, tensor.dtype)
-        self._left_at, self._rows, self._values = self._rows, rows, displaced
+
+def _start_values(
+    tensor: Any, row_ids: list[int], phrases: Mapping[int, Sequence[int] | None]
+) -> Any:
+    mean = mean_row(tensor)
+    with failing_as(EditError, _NO_ROOM):
+        values = mean.expand(len(row_ids), *mean.shape).clone()
+    for at, id_ in enumerate(row_ids):
+        if phrase := phrases.get(id_):
+            values[at] = mean_row(tensor[list(phrase)])
+    return values.to(tensor.dtype).cpu()
+
+
+def has_frozen_rows(model: Any) -> bool:
+    return not all(layer.weight.requires_grad for layer in token_layers(model))
+
+
+def prepare_model(target: ModelTarget) -> tuple[list[Write], ModelTarget]:
+    """The writes, and the target that takes them back. A model that is gone needs neither."""
+    model = target.model()
+    if model is None:
+        return [], target
+    holders = {**dict(model.named_modules()), **dict(configs(model))}
+    writes, settings = [], {}
+    for (where, name), value in target.settings.items():
+        writes.append(attribute(holders[where], name, value))
+        settings[where, name] = getattr(holders[where], name, None)
+    rows, resizes = model_rows(model), target.rows != target.rows_before
+    if not (target.row_ids or resizes):
+        return writes, replace(target, settings=settings)
+    if rows != target.rows_before:
+        raise EditError(
+            f"The model was resized outside tokview, from {target.rows_before:,} to {rows:,} rows."
+        )
+    _check_writable(model, resizes=resizes)
+    tensors = _distinct_tensors(model)
+    lost = sorted({*(id_ for id_ in target.row_ids if id_ < rows), *range(target.rows, rows)})
+    displaced = [_by_row(tensor)[lost].cpu() for tensor in tensors]
+    if resizes:
+        writes += _resize(model, tensors, target)
+    else:
+        for tensor, new, old in zip(tensors, target.values, displaced, strict=True):
+            put = partial(_put_rows, tensor, target.row_ids)
+            writes.append(Write(partial(put, new), partial(put, old)))
+    return writes, ModelTarget(target.model, target.rows, rows, lost, displaced, settings)
 
 
 def _settings(
@@ -115,35 +129,55 @@ def _axis(tensor: Any) -> int:
     return int(tensor.ndim == 2 and len(tensor) == 1)
 
 
-def _by_row(model: Any) -> list[Any]:
-    """Writable views with the tokens along the first axis. A shared tensor comes once."""
-    distinct = {id(tensor): tensor for _, _, tensor in token_tensors(model)}
-    return [tensor.detach().movedim(_axis(tensor), 0) for tensor in distinct.values()]
+def _distinct_tensors(model: Any) -> list[Any]:
+    """A tensor that several layers share comes once."""
+    return list({id(tensor): tensor for _, _, tensor in token_tensors(model)}.values())
 
 
-def _resize(model: Any, old_rows: int, rows: int) -> None:
+def _by_row(tensor: Any) -> Any:
+    """A writable view with the tokens along the first axis."""
+    return tensor.detach().movedim(_axis(tensor), 0)
+
+
+def _put_rows(tensor: Any, row_ids: list[int], values: Any) -> None:
+    with failing_as(EditError, "The model's embeddings could not be written"):
+        _by_row(tensor)[row_ids] = values.to(tensor.device, tensor.dtype)
+
+
+def _resize(model: Any, tensors: list[Any], target: ModelTarget) -> Iterator[Write]:
+    """The new tensors are filled here, so that committing only swaps them in."""
+    resized = {}
+    for tensor, values in zip(tensors, target.values, strict=True):
+        resized[id(tensor)] = _with_rows(tensor, target.rows)
+        _put_rows(resized[id(tensor)], target.row_ids, values)
+    for layer in token_layers(model):
+        size = "out_features" if hasattr(layer, "out_features") else "num_embeddings"
+        yield attribute(layer, size, target.rows)
+    for module, name, tensor in token_tensors(model):
+        yield attribute(module, name, resized[id(tensor)])
+    for holder, name in _vocabulary_sizes(model, target.rows_before):
+        yield attribute(holder, name, target.rows)
+
+
+def _with_rows(tensor: Any, rows: int) -> Any:
     import torch
 
-    places, resized = token_tensors(model), {}
-    for _, _, tensor in places:  # Everything is allocated before anything is replaced.
-        if id(tensor) not in resized:
-            axis, kept = _axis(tensor), min(rows, old_rows)
-            new = tensor.new_zeros(
-                [rows if n == axis else size for n, size in enumerate(tensor.shape)]
-            )
-            new.narrow(axis, 0, kept).copy_(tensor.detach().narrow(axis, 0, kept))
-            is_parameter = isinstance(tensor, torch.nn.Parameter)
-            resized[id(tensor)] = (
-                torch.nn.Parameter(new, tensor.requires_grad) if is_parameter else new
-            )
-    for layer in token_layers(model):
-        setattr(layer, "out_features" if hasattr(layer, "out_features") else "num_embeddings", rows)
-    for module, name, tensor in places:
-        setattr(module, name, resized[id(tensor)])
-    holders = [*model.modules(), *(vars(module).get("config") for module in model.modules())]
-    for holder in holders:  # It grows as nested configs are found.
-        for name, value in list(getattr(holder, "__dict__", {}).items()):
-            if "vocab_size" in name and name != "type_vocab_size" and value == old_rows:
-                setattr(holder, name, rows)
-            elif hasattr(type(value), "model_type") and not any(value is seen for seen in holders):
+    axis, shape = _axis(tensor), list(tensor.shape)
+    kept, shape[axis] = min(rows, shape[axis]), rows
+    with failing_as(EditError, _NO_ROOM):
+        new = tensor.new_zeros(shape)
+    new.narrow(axis, 0, kept).copy_(tensor.detach().narrow(axis, 0, kept))
+    is_parameter = isinstance(tensor, torch.nn.Parameter)
+    return torch.nn.Parameter(new, tensor.requires_grad) if is_parameter else new
+
+
+def _vocabulary_sizes(model: Any, rows: int) -> Iterator[tuple[Any, str]]:
+    """Each module or config, with the attribute in which it notes the number of rows."""
+    holders = list(model.modules())
+    for holder in holders:  # It grows as configs are found.
+        for name, value in vars(holder).items():
+            is_config = name == "config" or hasattr(type(value), "model_type")
+            if "vocab_size" in name and name != "type_vocab_size" and value == rows:
+                yield holder, name
+            elif is_config and hasattr(value, "__dict__") and all(value is not h for h in holders):
                 holders.append(value)

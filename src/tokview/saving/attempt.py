@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.formats.export import Way, export, ways_to_write
@@ -56,8 +55,7 @@ def would_save(snapshot: Snapshot, folder: Path | None = None, *, generic: bool)
     with tempfile.TemporaryDirectory(prefix="tokview-") as name:
         (stage := Path(name, "stage")).mkdir()
         try:
-            with failing_as(SaveError, "It cannot be written"):
-                folder = folder or Path(name, "empty")
-                return not best_attempt(snapshot, stage, folder, generic=generic).problem
-        except SaveError:
+            folder = folder or Path(name, "empty")
+            return not best_attempt(snapshot, stage, folder, generic=generic).problem
+        except (SaveError, OSError):
             return False

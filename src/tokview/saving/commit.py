@@ -88,7 +88,12 @@ def roll_back(folder: Path) -> bool:
     """Undoes an unfinished commit and drops its journal. Safe to interrupt and run again."""
     work, interrupted = folder / WORK_FOLDER, is_interrupted(folder)
     if interrupted:
-        touched = json.loads((work / "touched.json").read_text(encoding="utf-8"))
+        try:
+            touched = json.loads((work / "touched.json").read_text(encoding="utf-8"))
+        except ValueError as error:
+            raise SaveError(
+                f"Could not restore the interrupted save in {folder}: {error}"
+            ) from None
         if any(Path(name).name != name or name in ("", "..") for name in touched):
             raise SaveError(f"{work} names files outside {folder}, so tokview did not write it.")
         for name in (*touched, CONFIG_FILE):

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from tokview.core.errors import SaveError
+from tokview.core.errors import SaveError, TokviewWarning
 from tokview.core.phrases import quote
 from tokview.formats.origin import is_hub_cache
 from tokview.saving.commit import WORK_FOLDER, is_interrupted
@@ -34,7 +34,20 @@ def resolve_folder(path: Any) -> Path:
 def recover(path: str | os.PathLike[str]) -> bool:
     """Restores the tokenizer that a folder held before a save into it was killed.
 
-    Returns whether anything had to be restored.
+    Opening the folder with `Workbench`, or saving into it, does this too.
+
+    Args:
+        path: The folder.
+
+    Returns:
+        Whether anything had to be restored.
+
+    Raises:
+        SaveError: The files that the save left cannot be read or moved.
+
+    Example:
+        >>> recover("my-tokenizer")
+        False
     """
     folder = Path(path).expanduser()
     has_remains = any(os.path.lexists(folder / name) for name in (WORK_FOLDER, LOCK_FILE))
@@ -49,4 +62,5 @@ def recover(path: str | os.PathLike[str]) -> bool:
 def recover_before_opening(path: Path) -> None:
     folder = path.parent if path.suffix == ".json" else path
     if is_interrupted(folder) and recover(folder):
-        warnings.warn(f"A save into {folder} was interrupted; it is now restored.", stacklevel=3)
+        message = f"A save into {folder} was interrupted; it is now restored."
+        warnings.warn(message, TokviewWarning, stacklevel=3)

@@ -15,10 +15,6 @@ from tokview.model.ids import id_updates
 from tokview.model.reading import ID_ROLES, ModelFacts, model_facts
 
 
-class Remark(str):
-    """A note that is true of most saves and needs no action. It comes last, and is shown muted."""
-
-
 def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -> list[str]:
     notes = [*_tokenizer_notes(snapshot, generic), *_folder_notes(snapshot.state, folder)]
     if model is not None and (gaps := _gaps(model_facts(model), snapshot.state)):
@@ -57,7 +53,7 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
         )
 
 
-def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[Remark]:
+def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[str]:
     """How other releases of transformers load it, whatever was edited."""
     state, remarks = snapshot.state, []
     if state.pipeline is None and not has_foreign_class(snapshot):
@@ -73,7 +69,7 @@ def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[Remark]:
     if state.custom_roles:
         this = "" if HAS_CUSTOM_ROLES else ", as installed here,"
         remarks.append(f"transformers 4.45 and 4.46{this} load custom roles as tokens only.")
-    return list(map(Remark, remarks))
+    return remarks
 
 
 def _folder_notes(state: State, folder: Path) -> Iterator[str]:

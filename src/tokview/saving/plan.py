@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.differences import id_changes
-from tokview.core.errors import InputError, SaveError
+from tokview.core.errors import SaveError, TokviewError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
     CONFIG_FILE,
@@ -18,6 +17,8 @@ from tokview.core.file_names import (
     template_paths,
 )
 from tokview.core.files import json_object
+from tokview.core.json_ready import PlainData
+from tokview.core.phrases import indented
 from tokview.formats import reloading
 from tokview.formats.origin import origin_folder
 from tokview.formats.side_files import is_earlier_version, stale_side_files
@@ -26,7 +27,7 @@ _CONFIGS = (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 
 
 @dataclass(frozen=True, repr=False)
-class SavePlan:
+class SavePlan(PlainData):
     """What a save would do in a folder. File names are relative to `path`."""
 
     path: Path
@@ -38,7 +39,7 @@ class SavePlan:
     def __repr__(self) -> str:
         lines = [f"replaces {', '.join(self.replaced) or 'nothing'}"]
         lines += [f"moves {name} aside to {kept}" for name, kept in self.set_aside.items()]
-        return "\n  ".join([f"A save to {shown_path(self.path)}", *lines])
+        return indented(f"A save to {shown_path(self.path)}", lines)
 
 
 def shown_path(path: Path) -> Path:
@@ -102,9 +103,8 @@ def _stale(snapshot: Snapshot, stage: Path, folder: Path) -> list[str]:
 def _has_same_ids(snapshot: Snapshot, folder: Path) -> bool:
     """A slow tokenizer writes no tokenizer.json, but its fast twin would load the one there."""
     try:
-        with failing_as(InputError, "It does not load"):
-            theirs = reloading.reload_file(folder / TOKENIZER_FILE, snapshot)
-    except InputError:
+        theirs = reloading.reload_file(folder / TOKENIZER_FILE, snapshot)
+    except TokviewError:
         return False
     ends = [(state.layout.prefix, state.layout.suffix) for state in (snapshot.state, theirs.state)]
     return ends[0] == ends[1] and not id_changes(snapshot, theirs)

@@ -1,20 +1,19 @@
-"""Whether an edit survives the user's own `save_pretrained`, found by trying it."""
+"""Whether an edit is kept by the user's own `save_pretrained` and a load, found by trying it."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
 from tokview.backends.compat.class_code import spelled_out
-from tokview.backends.library_errors import failing_as
 from tokview.backends.miniature import miniatures, thinned
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Area, Change, Diff
+from tokview.compare.changes import Change, Diff
 from tokview.compare.differences import differences
 from tokview.compare.probes import TEXTS
-from tokview.core.errors import EditError, SaveError
+from tokview.core.choices import Area
+from tokview.core.errors import EditError, TokviewError
 from tokview.core.phrases import quote, quoted
-from tokview.core.state import renames_between
 from tokview.formats import reloading
 from tokview.formats.export import save_as_the_user_would
 from tokview.saving.attempt import would_save
@@ -23,13 +22,14 @@ from tokview.vocab.slots import is_placeholder
 _LOADING: tuple[Area, str] = ("pipeline", "loading")
 
 
-def check_kept_on_reload(before: Snapshot, after: Snapshot) -> None:
-    if after.tokenizer_class is None or after.is_generic:
+def check_kept_on_reload(before: Snapshot, after: Snapshot, renames: Mapping[str, str]) -> None:
+    if after.is_generic:
         return
     _check_a_call(before, after)
     _check_reload(before, after)
     # The trial has shown what the class does on load, but not what its methods do later.
-    names = list(filterfalse(is_placeholder, renames_between(before.state, after.state)))
+    names = list(filterfalse(is_placeholder, renames))
+    assert after.tokenizer_class is not None
     check_not_spelled_out(after.tokenizer_class, names, on_load=False)
     _check_not_held(after, set(names) & before.state.added_ids.keys())
 
@@ -105,7 +105,8 @@ def _beyond(lost: list[Change], before: Snapshot) -> list[Change]:
     already = _kinds(_lost_on_reload(before))
     # A sample that holds a new token has no counterpart before, so it cannot be blamed.
     had_probes = any(area == "probes" for area, _ in already)
-    return [c for c in lost if c[:2] not in already and not (had_probes and c.area == "probes")]
+    fresh = [change for change in lost if (change.area, change.subject) not in already]
+    return [change for change in fresh if not (had_probes and change.area == "probes")]
 
 
 def _kinds(changes: list[Change]) -> set[tuple[str, object]]:
@@ -115,9 +116,8 @@ def _kinds(changes: list[Change]) -> set[tuple[str, object]]:
 def _lost_on_reload(snapshot: Snapshot) -> list[Change]:
     with tempfile.TemporaryDirectory(prefix="tokview-") as name:
         try:
-            with failing_as(SaveError, "it would not load"):
-                save_as_the_user_would(snapshot, Path(name))
-                reloaded = reloading.reload(Path(name), snapshot)
-        except SaveError as error:
+            save_as_the_user_would(snapshot, Path(name))
+            reloaded = reloading.reload(Path(name), snapshot)
+        except TokviewError as error:
             return [Change(*_LOADING, "works", str(error))]
         return differences(snapshot, reloaded, decode=False).changes

@@ -1,16 +1,17 @@
 """A save from start to finish."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.errors import SaveError
-from tokview.core.state import State
+from tokview.core.json_ready import PlainData
+from tokview.core.phrases import indented
 from tokview.formats.export import Way, export
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import best_attempt
@@ -20,13 +21,13 @@ from tokview.saving.notes import release_remarks, save_notes
 from tokview.saving.plan import SavePlan, plan_save, shown_path
 from tokview.saving.shared_template import shared_template_notes
 from tokview.saving.turns import staging
-from tokview.saving.unread import with_unread
+from tokview.saving.unread import Past, with_unread
 
 Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True, repr=False)
-class SaveReport:
+class SaveReport(PlainData):
     """A save that was reloaded and matched. File names are relative to `path`."""
 
     path: Path
@@ -36,28 +37,34 @@ class SaveReport:
     notes: list[str]
     #: Files that were kept under a name that no loader reads, with that name.
     set_aside: dict[str, str] = field(default_factory=dict)
+    #: Those of the notes that are true of most saves, and need no action.
+    remarks: list[str] = field(default_factory=list)
+
+    def _title(self) -> str:
+        return f"Saved to {shown_path(self.path)} and verified by reloading"
+
+    def _lines(self) -> list[str]:
+        moved = [f"moved {name} aside to {kept}" for name, kept in self.set_aside.items()]
+        return [f"wrote {', '.join(self.written)}", *moved, *(f"note: {n}" for n in self.notes)]
 
     def __repr__(self) -> str:
-        lines = [f"Saved to {shown_path(self.path)} and verified by reloading"]
-        lines += [f"wrote {', '.join(self.written)}"]
-        lines += [f"moved {name} aside to {kept}" for name, kept in self.set_aside.items()]
-        return "\n  ".join([*lines, *(f"note: {note}" for note in self.notes)])
+        return indented(self._title(), self._lines())
 
     def _repr_html_(self) -> str:
-        return str(static_html.lines(*repr(self).split("\n  ")))
+        return str(static_html.lines(self._title(), *self._lines()))
 
 
-def preview(snapshot: Snapshot, start: State, path: Any, *, generic: bool) -> SavePlan:
+def preview(snapshot: Snapshot, past: Past, path: Any, *, generic: bool) -> SavePlan:
     folder = _destination(snapshot, path)
     if is_interrupted(folder):
         raise SaveError(
             f"A save into {folder} has not finished, so its files cannot be compared yet. "
             "Saving, or tokview.recover(), first restores the tokenizer that was there."
         )
-    with failing_as(SaveError, f"Nothing can be saved to {folder}"):
+    with _refusing_file_errors(f"Nothing can be saved to {folder}"):
         if not folder.exists() or not any(folder.iterdir()):
             return SavePlan(folder, [], {})
-        snapshot, _ = with_unread(snapshot, start, folder)
+        snapshot, _ = with_unread(snapshot, past, folder)
         with tempfile.TemporaryDirectory(prefix="tokview-") as stage:
             export(snapshot, Path(stage), folder, Way(), generic=generic)
             return plan_save(snapshot, Path(stage), folder)
@@ -65,7 +72,7 @@ def preview(snapshot: Snapshot, start: State, path: Any, *, generic: bool) -> Sa
 
 def save(
     snapshot: Snapshot,
-    start: State,
+    past: Past,
     path: Any,
     model: Any,
     processor_templates: Mapping[str, str],
@@ -75,11 +82,11 @@ def save(
 ) -> SaveReport:
     folder = _destination(snapshot, path)
     with (
-        failing_as(SaveError, f"Nothing was saved to {folder}"),
+        _refusing_file_errors(f"Nothing was saved to {folder}"),
         staging(folder, lambda: progress("Waiting for another save into this folder")) as stage,
     ):
         progress("Writing, reloading and comparing")
-        snapshot, carried = with_unread(snapshot, start, folder)
+        snapshot, carried = with_unread(snapshot, past, folder)
         notes = [*save_notes(snapshot, folder, model, generic=generic), *carried]
         attempt = best_attempt(snapshot, stage, folder, generic=generic)
         if attempt.problem:
@@ -92,11 +99,18 @@ def save(
             (stage / kept).parent.mkdir(exist_ok=True)
             duplicate(folder / name, stage / kept)
         commit(stage, folder, [*attempt.written, *set_aside.values()], attempt.removed)
-    notes += release_remarks(snapshot, generic=generic)
-    return SaveReport(folder, attempt.written, attempt.removed, notes, set_aside)
+    remarks = release_remarks(snapshot, generic=generic)
+    return SaveReport(folder, attempt.written, attempt.removed, notes + remarks, set_aside, remarks)
 
 
 def _destination(snapshot: Snapshot, path: Any) -> Path:
-    if snapshot.read_only:
-        raise SaveError(snapshot.read_only)
+    snapshot.require("save", SaveError)
     return resolve_folder(path)
+
+
+@contextmanager
+def _refusing_file_errors(summary: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        raise SaveError(f"{summary}: {error}") from error

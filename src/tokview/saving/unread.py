@@ -3,12 +3,15 @@
 Its absence from the live object is not a removal, so a save carries it over.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
+from tokview.backends.compat.load_overrides import listed_beside_roles
 from tokview.backends.compat.versions import (
     DROPS_LIST_BESIDE_ROLES,
     READS_TEMPLATE_FILE,
@@ -19,21 +22,27 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE, template_files
 from tokview.core.files import json_object
 from tokview.core.phrases import joined, quote, quoted
-from tokview.core.state import State, renames_between
-from tokview.formats.loading import listed_beside_roles
+from tokview.core.state import State
 from tokview.formats.origin import holds_vocabulary, sure_origin_folder
 from tokview.templates.chats import unix_newlines
 from tokview.templates.renaming import rename_in_template
 
 
-def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Snapshot, list[str]]:
-    """The tokenizer to save, and notes. `start` is its state when tokview first saw it."""
+class Past(NamedTuple):
+    #: The tokenizer as tokview first saw it.
+    start: State
+    #: All since then, from first name to present name.
+    renames: Mapping[str, str]
+
+
+def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snapshot, list[str]]:
+    """The tokenizer to save, and notes."""
     state, folder = snapshot.state, sure_origin_folder(snapshot)
     if folder is None and holds_vocabulary(destination / TOKENIZER_FILE, state):
         folder = destination
     if folder is None:
         return snapshot, []
-    templates, extras = _templates(folder, start, state), _extras(folder, start, state)
+    templates, extras = _templates(folder, past, state), _extras(folder, past.start, state)
     carried = [f"the chat template {quote(name)}" for name in templates]
     carried += [f"{quoted(extras)} in all_special_tokens"] if extras else []
     if not carried:
@@ -48,7 +57,8 @@ def with_unread(snapshot: Snapshot, start: State, destination: Path) -> tuple[Sn
     return replace(snapshot.without_caches(), state=whole), [note]
 
 
-def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
+def _templates(folder: Path, past: Past, now: State) -> dict[str, str]:
+    start, renames = past
     if READS_TEMPLATE_FOLDER or (start.templates and not now.templates):
         return {}
     found = template_files(folder)
@@ -56,7 +66,7 @@ def _templates(folder: Path, start: State, now: State) -> dict[str, str]:
     if READS_TEMPLATE_FILE and found.get("default", loaded) != loaded:
         return {}  # This release would have loaded that default, so these are another's.
     unread = {n: text for n, text in found.items() if n not in {*start.templates, *now.templates}}
-    if renames := renames_between(start, now):
+    if renames:
         for name, text in unread.items():
             with suppress(jinja2.TemplateSyntaxError):
                 unread[name] = rename_in_template(text, renames, start.added_ids)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.changes import Change, Diff
 from tokview.compare.differences import differences, id_changes
@@ -29,7 +28,7 @@ class Verdict(NamedTuple):
 def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: bool) -> Verdict:
     """`neighbours` are the files that will lie beside the staged ones."""
     try:
-        with _borrowing(neighbours, stage), failing_as(SaveError, "the files would not load"):
+        with _borrowing(neighbours, stage):
             reloaded = reloading.reload(stage, live, generic=generic)
         verdict = _compare(live, reloaded, generic)
         del reloaded
@@ -96,8 +95,7 @@ def _file_problem(live: Snapshot, stage: Path) -> str | None:
     """Other runtimes read tokenizer.json alone. It cannot hold a stage written in Python."""
     if live.state.pipeline is None or live.state.pipeline.custom:
         return None
-    with failing_as(SaveError, f"{TOKENIZER_FILE} would not load"):
-        bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
+    bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
     changes = differences(reloading.without_class(live), bare, decode=False).changes
     mismatches = [change for change in changes if change.area not in _NOT_IN_THE_FILE]
     return _mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
@@ -106,8 +104,7 @@ def _file_problem(live: Snapshot, stage: Path) -> str | None:
 def _fast_class_notes(live: Snapshot, stage: Path) -> list[str]:
     """Converting a slow tokenizer can move ids: Gemma's converter puts any pad token at 0."""
     try:
-        with failing_as(SaveError, "fails"):
-            converted = reloading.reload_converted(stage, live)
+        converted = reloading.reload_converted(stage, live)
     except SaveError as error:
         outcome = str(error).removesuffix(".")
     else:

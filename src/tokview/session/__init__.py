@@ -1,1 +1,1 @@
-"""One live tokenizer over time: its lock, revision, history and subscribers."""
+"""One live tokenizer over time: its history, and the one transaction that changes it."""

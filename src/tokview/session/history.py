@@ -1,32 +1,41 @@
 """The steps taken on one tokenizer."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
+from tokview.backends.snapshot_delta import SnapshotDelta
+from tokview.core.plan import chain_renames, reversed_renames
 from tokview.core.state import State
-from tokview.edits.base import Edit
-from tokview.model.writing import ModelChange
+from tokview.core.writes import Write, entries
+from tokview.model.writing import ModelTarget
+from tokview.saving.unread import Past
 from tokview.session.processor import ProcessorChange
+from tokview.session.step import Step
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Step:
-    """One entry of the history. It prints as its description."""
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A step, with what it takes to cross it: backwards if it is done, forwards if it is undone."""
 
-    description: str
-    #: None for a change that was made outside tokview.
-    edit: Edit | None
-    before: Snapshot
-    after: Snapshot
-    model_change: ModelChange | None = None
-    processor_change: ProcessorChange | None = None
+    step: Step
+    tokenizer: SnapshotDelta
+    renames: Mapping[str, str] = field(default_factory=dict)
+    processor: ProcessorChange | None = None
+    model: ModelTarget | None = None
+    #: Whether its code calls `sync_model`, even if that had nothing to do.
+    needs_model: bool = False
+    changes_leftovers: bool = False
 
-    def __repr__(self) -> str:
-        return self.description
+
+class Saved(NamedTuple):
+    state: State
+    leftover_steps: list[Step]
+    folder: Path | None
 
 
 @dataclass
@@ -35,32 +44,55 @@ class History:
 
     start: Snapshot
     current: Snapshot
-    done: list[Step] = field(default_factory=list)
-    undone: list[Step] = field(default_factory=list)
+    done: tuple[Entry, ...] = ()
+    undone: tuple[Entry, ...] = ()
     revision: int = 0
-    saved: tuple[State, Path] | None = None
+    saved: Saved | None = None
     model: Callable[[], Any] = lambda: None
     processor: Callable[[], Any] = lambda: None
 
-    def push(self, step: Step) -> None:
-        self.done.append(step)
-        self.undone.clear()
+    def moved_to(self, current: Snapshot, done: Iterable[Entry], undone: Iterable[Entry]) -> Write:
+        stacks = {"done": tuple(done), "undone": tuple(undone)}
+        return entries(vars(self), {**stacks, "current": current, "revision": self.revision + 1})
+
+    def as_of(self, steps: int) -> Snapshot:
+        """The tokenizer after that many of the steps."""
+        if steps == 0:
+            return self.start
+        snapshot = self.current
+        for entry in reversed(self.done[steps:]):
+            snapshot = entry.tokenizer.earlier(snapshot)
+        return snapshot
+
+    @property
+    def past(self) -> Past:
+        backwards: dict[str, str] = {}
+        for entry in reversed(self.done):
+            backwards = chain_renames(backwards, entry.renames)
+        return Past(self.start.state, reversed_renames(backwards))
+
+    @property
+    def leftover_steps(self) -> list[Step]:
+        """Any call changes the backend's truncation, so only a step makes that unsaved."""
+        return [entry.step for entry in self.done if entry.changes_leftovers]
 
     @property
     def is_unsaved(self) -> bool:
-        return self.current.state != (self.saved[0] if self.saved else self.start.state)
+        saved = self.saved or Saved(self.start.state, [], None)
+        return (self.current.state, self.leftover_steps) != (saved.state, saved.leftover_steps)
 
 
 _HISTORIES: dict[int, History] = {}
 
 
-def history_of(subject: Any, read: Callable[[], Snapshot], *, keep: bool) -> History:
-    """With `keep` it lasts as long as `subject`. As an attribute it would get pickled too."""
-    if keep and id(subject) in _HISTORIES:
-        return _HISTORIES[id(subject)]
-    snapshot = read()
+def history_of(driver: Driver) -> History:
+    """It may last as long as the user's object. As an attribute it would get pickled too."""
+    key = id(driver.subject)
+    if driver.keeps_history and key in _HISTORIES:
+        return _HISTORIES[key]
+    snapshot = driver.read()
     history = History(snapshot.without_caches(), snapshot)
-    if keep:
-        _HISTORIES[id(subject)] = history
-        weakref.finalize(subject, _HISTORIES.pop, id(subject), None)
+    if driver.keeps_history:
+        weakref.finalize(driver.subject, _HISTORIES.pop, key, None)
+        _HISTORIES[key] = history
     return history

@@ -10,9 +10,9 @@ from typing import Any
 from tokview.backends.compat.attributes import named_templates, stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import joined, quote
-from tokview.core.state import State, renames_between
-from tokview.edits.base import Edit
-from tokview.edits.claim import Claim
+from tokview.core.plan import Plan
+from tokview.core.state import State
+from tokview.core.writes import Write, entries
 from tokview.edits.rename import with_renamed_templates
 from tokview.saving.reload_trial import check_not_spelled_out
 from tokview.templates.renaming import renamer
@@ -27,8 +27,8 @@ class ProcessorChange:
     before: Mapping[str, Any]
     after: Mapping[str, Any]
 
-    def apply(self, processor: Any) -> None:
-        _own(processor).update(self.after)
+    def write(self, processor: Any) -> Write:
+        return entries(_own(processor), self.after)
 
 
 def _own(processor: Any) -> dict[str, Any]:
@@ -52,50 +52,53 @@ def _token_attributes(processor: Any) -> dict[str, str]:
 
 def _users_of(processor: Any, text: str) -> list[str]:
     users = [name for name, value in _token_attributes(processor).items() if text in value]
-    return users + [_TEMPLATE] * any(text in source for source in templates_of(processor).values())
+    if any(text in template for template in templates_of(processor).values()):
+        users.append(_TEMPLATE)
+    return users
 
 
-def follow_edit(processor: Any, edit: Edit, old: State, new: State) -> ProcessorChange | None:
+def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> ProcessorChange | None:
     if processor is None:
         return None
-    renames = renames_between(old, new)
-    if any(isinstance(part, Claim) for part in edit.parts()):
-        for slot in renames:
-            if users := _users_of(processor, slot):
-                raise EditError(
-                    f"The next free slot, {quote(slot)}, is in the processor's {joined(users)}. "
-                    "Rename it or give it a role first, so that it no longer counts as free."
-                )
-    if not edit.force:
-        check_not_spelled_out(type(processor), renames, on_load=True)
-        for id_ in old.added.keys() - new.added.keys():
-            if users := _users_of(processor, text := old.added[id_].text):
+    for slot in plan.claimed:
+        if users := _users_of(processor, slot):
+            raise EditError(
+                f"The next free slot, {quote(slot)}, is in the processor's {joined(users)}. "
+                "Rename it or give it a role first, so that it no longer counts as free."
+            )
+    if not force:
+        check_not_spelled_out(type(processor), plan.renames, on_load=True)
+        for text in plan.removed:
+            if users := _users_of(processor, text):
                 raise EditError(
                     f"{quote(text)} is in the processor's {joined(users)}, and would then split "
                     "into pieces.",
                     remedy="force",
                 )
-    after = _followed(processor, old, new, edit.force)
-    return (
-        ProcessorChange({name: _own(processor)[name] for name in after}, after) if after else None
-    )
+    return _change_to(processor, _followed(processor, old, plan, force))
 
 
-def follow_travel(
-    processor: Any, change: ProcessorChange | None, old: State, new: State, *, undo: bool
-) -> None:
-    """Exact where an attribute is as the step left it. One that was set since follows the names."""
-    own, values = _own(processor), _followed(processor, old, new, force=True)
-    if change:
-        expected, wanted = (change.after, change.before) if undo else (change.before, change.after)
-        values |= {name: wanted[name] for name in wanted if own.get(name) is expected[name]}
-    own.update(values)
+def follow_return(
+    processor: Any, old: State, plan: Plan, last: ProcessorChange | None
+) -> ProcessorChange | None:
+    """Exact where an attribute is as `last` left it. One that was set since follows the names."""
+    values = _followed(processor, old, plan, force=True)
+    if last:
+        untouched = (name for name in last.after if _own(processor).get(name) is last.after[name])
+        values |= {name: last.before[name] for name in untouched}
+    return _change_to(processor, values)
 
 
-def _followed(processor: Any, old: State, new: State, force: bool) -> dict[str, Any]:
+def _change_to(processor: Any, values: Mapping[str, Any]) -> ProcessorChange | None:
+    before = {name: _own(processor)[name] for name in values}
+    return ProcessorChange(before, values) if values else None
+
+
+def _followed(processor: Any, old: State, plan: Plan, force: bool) -> dict[str, Any]:
+    new, renames = plan.state, plan.renames
     after: dict[str, Any] = {}
     templates = wanted = templates_of(processor)
-    if renames := renames_between(old, new):
+    if renames:
         rename = renamer(renames, old.added_ids)
         attributes = _token_attributes(processor).items()
         after |= {name: rename(text) for name, text in attributes if rename(text) != text}

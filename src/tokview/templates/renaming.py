@@ -25,11 +25,11 @@ def renamer(
     )
 
 
-def rename_in_template(source: str, renames: Mapping[str, str], all_tokens: Iterable[str]) -> str:
+def rename_in_template(template: str, renames: Mapping[str, str], all_tokens: Iterable[str]) -> str:
     all_tokens = list(all_tokens)
     in_text = renamer(renames, all_tokens)
     in_data = renamer(renames, all_tokens, _as_data)
-    unix, rewritten, at, raw = unix_newlines(source), [], 0, False
+    unix, rewritten, at, raw = unix_newlines(template), [], 0, False
     for _, kind, value in _JINJA.lex(unix):
         start = unix.index(value, at)
         raw = kind == "raw_begin" or (raw and kind != "raw_end")
@@ -41,7 +41,7 @@ def rename_in_template(source: str, renames: Mapping[str, str], all_tokens: Iter
         rewritten += [unix[at:start], new]
         at = start + len(value)
     result = "".join(rewritten) + unix[at:]
-    return source if result == unix else result
+    return template if result == unix else result
 
 
 def _as_data(name: str) -> str:

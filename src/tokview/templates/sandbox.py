@@ -87,11 +87,11 @@ if hasattr(os, "register_at_fork"):
 
 
 def render_each(
-    source: str, renders: Sequence[Mapping[str, Any] | None]
+    template: str, renders: Sequence[Mapping[str, Any] | None]
 ) -> list[str | TemplateError]:
     """One text or error for each set of variables. None only compiles."""
     job = {
-        "source": source,
+        "template": template,
         "renders": renders,
         "seconds": limits.MAX_RENDER_SECONDS,
         "bytes": limits.MAX_RENDER_BYTES,
@@ -119,8 +119,8 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def render(source: str, variables: Mapping[str, Any] | None) -> str:
-    [result] = render_each(source, [variables])
+def render(template: str, variables: Mapping[str, Any] | None) -> str:
+    [result] = render_each(template, [variables])
     if isinstance(result, TemplateError):
         raise result
     return result

@@ -42,20 +42,20 @@ def _to_json(value: Any, ensure_ascii: bool = False, indent: Any = None, **optio
 
 
 @lru_cache(maxsize=16)
-def _compile(source: str) -> jinja2.Template:
+def _compile(template: str) -> jinja2.Template:
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
     )
     environment.filters["tojson"] = _to_json
     environment.globals["raise_exception"] = _raise
     environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
-    return environment.from_string(source)
+    return environment.from_string(template)
 
 
-def _render(source: str, variables: dict[str, Any] | None, most_bytes: int) -> dict[str, Any]:
+def _render(template: str, variables: dict[str, Any] | None, most_bytes: int) -> dict[str, Any]:
     try:
-        template, blocks, size = _compile(source), [], 0
-        for block in template.generate(variables) if variables is not None else ():
+        compiled, blocks, size = _compile(template), [], 0
+        for block in compiled.generate(variables) if variables is not None else ():
             size += len(block.encode(errors="replace"))
             if size > most_bytes:
                 raise MemoryError
@@ -83,7 +83,7 @@ def _serve() -> None:
             for variables in job["renders"]:
                 # This watchdog is a C thread, so it fires even inside one huge multiplication.
                 faulthandler.dump_traceback_later(job["seconds"], exit=True, file=nowhere)
-                results.append(_render(job["source"], variables, job["bytes"]))
+                results.append(_render(job["template"], variables, job["bytes"]))
             faulthandler.cancel_dump_traceback_later()
             print(json.dumps(results), flush=True)
 

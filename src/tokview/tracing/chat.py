@@ -67,18 +67,18 @@ def encode_chats(
     options = {name: value for name, value in options.items() if name not in _OURS}
     for messages in conversations:
         check_text("The chat", json.dumps([messages, options], ensure_ascii=False, default=str))
-    if snapshot.read_only and snapshot.tokenizer_class:  # mistral-common has code, not a template.
+    if not snapshot.can("templates"):
         return calls.encode_chats(snapshot, conversations, **options), options
-    source = chosen_template(snapshot, options.pop("chat_template", None), options.get("tools"))
+    template = chosen_template(snapshot, options.pop("chat_template", None), options.get("tools"))
     if options.get("tools") is not None:
         options["tools"] = calls.tool_schemas(options["tools"])
     renders = [chats.variables(snapshot.state, {**options, "messages": m}) for m in conversations]
-    for result in sandbox.render_each(source, renders):
+    for result in sandbox.render_each(template, renders):
         if isinstance(result, TemplateError):
             raise result
         check_text("The rendered chat", result)
-    options["chat_template"] = source
-    masks = chats.marks_assistant(source) and snapshot.state.pipeline is not None
+    options["chat_template"] = template
+    masks = chats.marks_assistant(template) and snapshot.can("offsets")
     mask = (
         {"return_assistant_tokens_mask": True}
         if masks and not options.get("continue_final_message")
@@ -91,7 +91,7 @@ def encode_chat(snapshot: Snapshot, messages: Any, **options: Any) -> Trace:
     messages = as_messages(messages)
     [encoded], options = encode_chats(snapshot, [messages], options)
     text, mask = calls.chat_text(snapshot, messages, options), encoded.assistant_mask
-    source = options.get("chat_template")
+    template = options.get("chat_template")
 
     def details() -> Details:
         found = details_of(encoded)
@@ -99,7 +99,7 @@ def encode_chat(snapshot: Snapshot, messages: Any, **options: Any) -> Trace:
         found.from_content = _from_content(snapshot, messages, options, text, found)
         return found
 
-    remarks = [NO_MASK] if source and not chats.marks_assistant(source) else []
+    remarks = [NO_MASK] if template and not chats.marks_assistant(template) else []
     remarks += _left_out(messages, text)
     return Trace(snapshot, encoded.ids, text, details, assistant_mask=mask, remarks=remarks)
 

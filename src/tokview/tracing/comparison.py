@@ -1,7 +1,7 @@
 """One text under several tokenizers."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
@@ -9,8 +9,13 @@ from tokview.core import static_html
 from tokview.core.phrases import count
 from tokview.tracing.trace import Trace
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 class Comparison:
+    """One text under several tokenizers, side by side."""
+
     def __init__(self, traces: Iterable[tuple[str, Trace]]) -> None:
         #: By tokenizer name. A name that repeats gets a number.
         self.traces: dict[str, Trace] = {}
@@ -18,12 +23,16 @@ class Comparison:
             taken = name in self.traces
             self.traces[f"{name} ({len(self.traces) + 1})" if taken else name] = trace
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """The counts, one row a tokenizer."""
         import pandas as pd
 
         columns = ["tokens", "characters", "bytes", "unknown", "dropped"]
         return pd.DataFrame([t.counts for t in self.traces.values()], list(self.traces))[columns]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each trace as plain data, by tokenizer name."""
+        return {name: trace.to_dict() for name, trace in self.traces.items()}
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {count(len(t), 'token')}" for name, t in self.traces.items())

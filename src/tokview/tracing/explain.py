@@ -11,6 +11,7 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.errors import InputError
+from tokview.core.json_ready import PlainData
 from tokview.core.limits import MAX_QUERY_CHARS, MAX_TOKEN_ID, check_limit, check_unicode
 from tokview.core.phrases import quote
 from tokview.core.state import State
@@ -41,7 +42,9 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(PlainData):
+    """Why a word is split as it is. Each of `pieces` has `text`, `ids`, `tokens` and `merges`."""
+
     text: str
     normalized: str
     pieces: list[Piece]
@@ -60,10 +63,9 @@ class Explanation:
 def explain(snapshot: Snapshot, text: str) -> Explanation:
     check_unicode("The word", text)
     check_limit("The length of a word to explain", len(text), MAX_QUERY_CHARS)
+    snapshot.require("offsets", InputError)
     state = snapshot.state
     encoded = calls.encode(snapshot, text, add_special_tokens=False)
-    if state.pipeline is None:
-        raise InputError("This tokenizer splits text in its own code, which shows no stages.")
     normalized, pieces, at = "", [], 0
     spans = [*zip(encoded.ids, encoded.offsets or (), strict=True), (None, (len(text), len(text)))]
     for id_, (start, end) in spans:

@@ -58,4 +58,6 @@ def text_diff(text: str, decoded: str) -> list[Segment]:
             segments.append(Segment("same", f"{was[:_CONTEXT]}…{was[-_CONTEXT:]}"))
         else:
             segments.append(Segment("same", was))
-    return [segment for segment in segments if segment.text] + [Segment("same", "…")] * cropped
+    if cropped:
+        segments.append(Segment("same", "…"))
+    return [segment for segment in segments if segment.text]

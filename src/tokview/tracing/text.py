@@ -1,5 +1,7 @@
 """Encodes a text or a pair."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tokview.backends import calls
@@ -26,6 +28,15 @@ def encode_text(
     if pair is not None:
         check_text("The second text", pair)
     sizing = _sizing(snapshot, max_length, truncation, padding)
+    if pair is not None and sizing.get("truncation") and snapshot.can("offsets"):
+        # The library pairs every piece cut from one text with every piece cut from the other,
+        # which takes gigabytes for two long texts and a small length. So the cut is made here.
+        uncut = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens)
+        if cut := _cut_from_pair(snapshot, uncut, sizing):
+            ids = [id_ for at, id_ in enumerate(uncut.ids) if at not in cut]
+            return Trace(
+                snapshot, ids, text, lambda: replace(details_of(uncut), cut=cut), pair=pair
+            )
     encoded = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens, **sizing)
 
     def details() -> Details:
@@ -84,18 +95,14 @@ def _with_sizing(whole: Details, sized: Encoded, snapshot: Snapshot) -> Details:
     """The whole encoding with the cut tokens marked and the padding attached."""
     settings, pads = snapshot.state.settings, sized.attention.count(0)
     assert whole.sequences is not None
-    texts = [[at for at, own in enumerate(whole.sequences) if own == n] for n in (0, 1)]
-    surplus = len(whole.ids) - (len(sized.ids) - pads)
     if sized.sequences is not None:
         kept = [sized.sequences.count(n) for n in (0, 1)]
     else:
-        kept = [len(positions) for positions in texts]
-        for _ in range(surplus):  # transformers takes from the longer text, the second on a tie.
-            kept[kept[0] <= kept[1]] -= 1
-    cut = []
-    for positions, keep in zip(texts, kept, strict=True):
-        from_left = settings["truncation_side"] == "left"
-        cut += positions[: len(positions) - keep] if from_left else positions[keep:]
+        kept = [whole.sequences.count(n) for n in (0, 1)]
+        for _ in range(len(whole.ids) - (len(sized.ids) - pads)):
+            # transformers takes from the longer text, the second on a tie.
+            kept[0 if kept[0] > kept[1] else 1] -= 1
+    cut = _cut_positions(snapshot, whole.sequences, kept)
     pad_left = settings["padding_side"] == "left"
 
     def padded(column: Any, value: Any) -> Any:
@@ -111,5 +118,33 @@ def _with_sizing(whole: Details, sized: Encoded, snapshot: Snapshot) -> Details:
         type_ids=padded(whole.type_ids, sized.type_ids[pad_at] if pads else None),
         attention=padded(whole.attention, 0),
         inserted=padded(whole.inserted, 1),
-        cut={at + pads * pad_left for at in cut},
+        cut={at + (pads if pad_left else 0) for at in cut},
     )
+
+
+def _cut_from_pair(snapshot: Snapshot, uncut: Encoded, sizing: Mapping[str, Any]) -> set[int]:
+    """Empty if it fits, or if it cannot be made to fit: the library then has the last word."""
+    assert uncut.sequences is not None
+    first, second = (uncut.sequences.count(n) for n in (0, 1))
+    room = sizing["max_length"] - (len(uncut.ids) - first - second)
+    if room <= 0 or first + second <= room:
+        return set()
+    shorter = min(first, second, room // 2)
+    longest_first = (room - shorter, shorter) if first > second else (shorter, room - shorter)
+    only_one = {"only_first": (room - second, second), "only_second": (first, room - first)}
+    if sizing["truncation"] in (True, "longest_first"):
+        return _cut_positions(snapshot, uncut.sequences, longest_first)
+    kept = only_one.get(sizing["truncation"])
+    return _cut_positions(snapshot, uncut.sequences, kept) if kept and min(kept) > 0 else set()
+
+
+def _cut_positions(
+    snapshot: Snapshot, sequences: Sequence[int | None], kept: Sequence[int]
+) -> set[int]:
+    """Those that go when each text keeps that many tokens."""
+    from_left = snapshot.state.settings["truncation_side"] == "left"
+    cut: set[int] = set()
+    for sequence, keep in enumerate(kept):
+        positions = [at for at, own in enumerate(sequences) if own == sequence]
+        cut.update(positions[: len(positions) - keep] if from_left else positions[keep:])
+    return cut

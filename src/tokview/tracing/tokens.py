@@ -23,7 +23,9 @@ class Details:
     from_content: Collection[int] = field(default_factory=frozenset)
 
 
-class Token(NamedTuple):
+class TracedToken(NamedTuple):
+    """One of `Trace.tokens()`. Its `row` has `id`, `token`, `text`, `data` and `kind`."""
+
     row: Row
     span: Span | None
     sequence: int | None

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.core.phrases import count, quote
+from tokview.core.json_ready import json_ready
+from tokview.core.phrases import count, indented, quote
 from tokview.tracing import faults, trace_html
-from tokview.tracing.losses import dropped_positions
-from tokview.tracing.tokens import Details, Token
+from tokview.tracing.losses import Segment, dropped_positions, text_diff
+from tokview.tracing.tokens import Details, TracedToken
 from tokview.vocab.rows import row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 IGNORED_LABEL = -100
 _REPR_IDS = 24
@@ -49,10 +53,13 @@ class Trace:
         return self._load_details()
 
     @property
-    def sources(self) -> list[str]:
+    def texts(self) -> list[str]:
+        """The text, and the second one of a pair."""
         return [self.text] if self.pair is None else [self.text, self.pair]
 
-    def tokens(self, start: int = 0, stop: int | None = None) -> list[Token]:
+    sources = texts  # Its name in the first release.
+
+    def tokens(self, start: int = 0, stop: int | None = None) -> list[TracedToken]:
         """With the tokens that truncation cut, in their place."""
         d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
         found = []
@@ -60,7 +67,7 @@ class Trace:
             attention = d.attention[at] if d.attention else 1
             inserted = bool(d.inserted and d.inserted[at])
             found.append(
-                Token(
+                TracedToken(
                     row=row(state, d.ids[at]),
                     span=d.spans[at] if d.spans and not inserted else None,
                     sequence=d.sequences[at] if d.sequences else None,
@@ -88,34 +95,39 @@ class Trace:
         if self._decoded_from_ids or d.sequences is None:
             return []
         found = []
-        for sequence, text in enumerate(self.sources):
+        for sequence, text in enumerate(self.texts):
             ids = [id_ for id_, own in zip(d.ids, d.sequences, strict=True) if own == sequence]
             if (decoded := calls.decode(self._snapshot, ids)) != text:
                 found.append((text, decoded))
         return found
+
+    def round_trip_diffs(self) -> list[list[Segment]]:
+        """For each of `round_trips`, the parts that are the same, lost and gained."""
+        return [text_diff(text, decoded) for text, decoded in self.round_trips]
 
     @cached_property
     def dropped(self) -> list[list[int]]:
         """For each text, the positions of the characters other than spaces that no token has."""
         d = self.details
         if d.spans is None or d.sequences is None:
-            return [[] for _ in self.sources]
+            return [[] for _ in self.texts]
         both = list(zip(d.spans, d.sequences, strict=True))
         return [
             dropped_positions(self._snapshot, text, [span for span, own in both if own == sequence])
-            for sequence, text in enumerate(self.sources)
+            for sequence, text in enumerate(self.texts)
         ]
 
     @cached_property
     def counts(self) -> dict[str, int]:
+        """Of tokens, characters and bytes, and of what was unknown, dropped, cut or padded."""
         d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
         attention = d.attention or [1] * len(d.ids)
         marks = zip(d.ids, d.inserted or [0] * len(d.ids), attention, strict=True)
         padding = attention.count(0)
         counts = {
             "tokens": len(self.ids),
-            "characters": sum(map(len, self.sources)),
-            "bytes": sum(len(text.encode()) for text in self.sources),
+            "characters": sum(map(len, self.texts)),
+            "bytes": sum(len(text.encode()) for text in self.texts),
             "unknown": sum(id_ == unknown and seen and not put for id_, put, seen in marks),
             "dropped": sum(map(len, self.dropped)),
             "inserted": max(0, sum(d.inserted) - padding) if d.inserted else 0,
@@ -153,7 +165,7 @@ class Trace:
             notes.append(f"Longer than model_max_length, which is {most:,}.")
         return notes
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """One row for each of `ids`."""
         import pandas as pd
 
@@ -176,10 +188,15 @@ class Trace:
             frame["trained"] = [token.trained for token in kept]
         return frame
 
+    def to_dict(self) -> dict[str, Any]:
+        """The ids, texts, mask, counts and notes as plain data, ready for `json.dumps`."""
+        names = ("ids", "text", "pair", "assistant_mask", "counts", "notes")
+        return {name: json_ready(getattr(self, name)) for name in names}
+
     def __repr__(self) -> str:
         more = ", …" if len(self.ids) > _REPR_IDS else ""
         shown = ", ".join(map(str, self.ids[:_REPR_IDS]))
-        return "\n  ".join([f"Trace: {count(len(self), 'token')} [{shown}{more}]", *self.notes])
+        return indented(f"Trace: {count(len(self), 'token')} [{shown}{more}]", self.notes)
 
     def _repr_html_(self) -> str:
         shown = self.tokens(0, _HTML_TOKENS)

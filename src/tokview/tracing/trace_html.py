@@ -6,12 +6,12 @@ from markupsafe import Markup
 
 from tokview.core.spelling import spelled
 from tokview.core.static_html import MONO, MUTED, lines, tag, visible
-from tokview.tracing.tokens import Token
+from tokview.tracing.tokens import TracedToken
 
 _HUES = (215, 145, 40, 330, 270)
 
 
-def render(title: str, tokens: Sequence[Token], remarks: Sequence[str]) -> Markup:
+def render(title: str, tokens: Sequence[TracedToken], remarks: Sequence[str]) -> Markup:
     return tag(
         "div",
         tag("b", title),
@@ -20,7 +20,7 @@ def render(title: str, tokens: Sequence[Token], remarks: Sequence[str]) -> Marku
     )
 
 
-def _chip(token: Token, at: int) -> Markup:
+def _chip(token: TracedToken, at: int) -> Markup:
     style = f"background:hsl({_HUES[at % len(_HUES)]} 80% 55%/.22)"
     if token.row.kind in ("special", "hole"):
         style = "box-shadow:inset 0 0 0 1px #888"

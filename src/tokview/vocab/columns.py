@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tokview.core.choices import Kind
 from tokview.core.spelling import BYTE_SYMBOLS, Spelling
 from tokview.core.state import Added
 from tokview.core.vocabulary import Vocabulary
-from tokview.vocab.rows import Kind, as_text, is_byte_token, token_bytes
+from tokview.vocab.rows import as_text, is_byte_token, token_bytes
 from tokview.vocab.scripts import script_codes
 
 KINDS: tuple[Kind, ...] = ("normal", "byte", "added", "special", "hole")

@@ -2,8 +2,6 @@
 
 import csv
 import io
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,23 +9,14 @@ import pandas as pd
 from tokview.backends.snapshot import Snapshot
 from tokview.vocab.columns import KINDS
 from tokview.vocab.query import Query
-from tokview.vocab.search import Index, Positions
+from tokview.vocab.search import Index
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def vocab_frame(snapshot: Snapshot, query: Query) -> Any:
-    return _frame(snapshot, Index.of(snapshot).select(query))
-
-
-def frame_of_ids(snapshot: Snapshot, ids: Sequence[int]) -> Any:
-    index = Index.of(snapshot)
-    positions = index.select(Query())
-    return _frame(snapshot, positions[np.isin(index.numbers("ids", positions), ids)])
-
-
-def _frame(snapshot: Snapshot, positions: Positions) -> Any:
+def vocab_frame(snapshot: Snapshot, query: Query) -> pd.DataFrame:
     index, roles = Index.of(snapshot), snapshot.state.roles_by_id
+    positions = index.select(query)
     ids = index.numbers("ids", positions).astype(np.int64)
     data = {
         "id": ids,

@@ -2,15 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
+from tokview.core.choices import Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
 from tokview.core.phrases import did_you_mean, quote
-from tokview.vocab.rows import Kind
 
-Mode = Literal["substring", "exact", "regex"]
-Sort = Literal["id", "text", "length", "score"]
 _IDS = re.compile(r"\s*(#?)([0-9]{1,12})(?:\s*(?:-|\.\.|–)\s*([0-9]{1,12}))?\s*")
 
 
@@ -30,6 +28,7 @@ class Query:
     length: tuple[int, int | None] | None = None
     sort: Sort = "id"
     descending: bool = False
+    ids: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         check_unicode("The query", self.text)
@@ -39,14 +38,15 @@ class Query:
         if self.length is not None:
             if not (isinstance(self.length, tuple | list) and len(self.length) == 2):
                 raise InputError(f"length must be (least, most), not {quote(self.length)}.")
-            for end in self.length[: 1 if self.length[1] is None else 2]:
+            least, most = self.length
+            for end in (least, least if most is None else most):
                 check_count("Each end of length", end, least=0)
         if self.kind is not None:
             check_choice("kind", self.kind, get_args(Kind))
 
     @property
     def filters(self) -> bool:
-        return bool(self.text or self.kind or self.script or self.length)
+        return bool(self.text or self.kind or self.script or self.length) or self.ids is not None
 
     @property
     def id_range(self) -> tuple[int, int] | None:

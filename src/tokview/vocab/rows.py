@@ -1,12 +1,11 @@
 """One token at a time: what it reads as and what kind it is. Needs no index."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from tokview.core.choices import Kind
 from tokview.core.spelling import BYTE_SYMBOLS, Spelling
 from tokview.core.state import State
-
-Kind = Literal["normal", "byte", "added", "special", "hole"]
 
 FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _BYTE_OF = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}

@@ -27,7 +27,6 @@ class Index:
         state = self._state = snapshot.state
         spelling = state.spelling
         base = state.base.derived(spelling, lambda origin: columns.base_columns(origin, spelling))
-        state.base.exact_span()
         added = columns.added_columns(list(state.added), list(state.added.values()))
         self._parts = (base, added)
         self._shadowed = added.ids[added.ids < len(base.ids)]
@@ -107,6 +106,8 @@ def _matches(part: Columns, query: Query) -> Mask:
     found = _text_matches(part, query)
     if query.id_range:
         found |= (part.ids >= query.id_range[0]) & (part.ids <= query.id_range[1])
+    if query.ids is not None:
+        found &= np.isin(part.ids, query.ids)
     if query.kind:
         found &= part.kind == KINDS.index(query.kind)
     else:

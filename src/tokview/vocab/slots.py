@@ -31,7 +31,9 @@ def base_placeholders(state: State) -> list[int]:
 
 def free_slots(state: State) -> list[int]:
     """Ids, lowest first."""
-    named = {text for source in state.templates.values() for text in _PLACEHOLDER.findall(source)}
+    named = {
+        text for template in state.templates.values() for text in _PLACEHOLDER.findall(template)
+    }
     used = {*state.roles_by_id, *state.layout.ids, *map(state.id_of, named)}
     if state.padding:
         used.add(state.padding["pad_id"])

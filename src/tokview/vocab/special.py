@@ -13,7 +13,9 @@ _NUMBERED = re.compile(r"(.*?)([0-9]{1,15}(?:\.[0-9]{1,15})?)([^0-9]*)", re.DOTA
 _LONGEST_NUMBERED = 200
 
 
-class Entry(NamedTuple):
+class TokenEntry(NamedTuple):
+    """One token of `Workbench.special_tokens`."""
+
     #: None for a token that a config names but the vocabulary lacks.
     id: int | None
     text: str
@@ -23,19 +25,19 @@ class Entry(NamedTuple):
     note: str
 
 
-class Group(NamedTuple):
+class TokenGroup(NamedTuple):
     """One token, or a numbered run of them."""
 
     label: str
-    entries: list[Entry]
+    entries: list[TokenEntry]
 
 
-def special_groups(snapshot: Snapshot, start: State | None = None) -> list[Group]:
+def special_groups(snapshot: Snapshot, start: State | None = None) -> list[TokenGroup]:
     """`start` is the tokenizer before any edit, which tells new and renamed tokens apart."""
     return snapshot.derived("groups", lambda: list(fold(_entries(snapshot, start))))
 
 
-def _entries(snapshot: Snapshot, start: State | None) -> Iterator[Entry]:
+def _entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
     state = snapshot.state
     free, affixes = set(free_slots(state)), state.layout.ids
     templates = "\n".join(state.templates.values())
@@ -53,7 +55,7 @@ def _entries(snapshot: Snapshot, start: State | None) -> Iterator[Entry]:
     known = {id_ for id_ in listed.values() if id_ is not None}
     for id_ in sorted({*state.added, *base_placeholders(state), *known}):
         text = state.token(id_) or ""
-        yield Entry(
+        yield TokenEntry(
             id_, text, state.added.get(id_), state.roles_by_id.get(id_, ()), note(id_, text)
         )
     roles: dict[str, tuple[str, ...]] = {}
@@ -61,19 +63,26 @@ def _entries(snapshot: Snapshot, start: State | None) -> Iterator[Entry]:
         roles[text] = (*roles.get(text, ()), role)
     for text, found in listed.items():
         if found is None:
-            lacking = "not in the vocabulary" if snapshot.tokenizer_class else ""
+            lacking = "not in the vocabulary" if snapshot.can("encode") else ""
             is_slot = is_placeholder(text) and text not in roles and not lacking
-            yield Entry(None, text, None, roles.get(text, ()), "free slot" if is_slot else lacking)
+            yield TokenEntry(
+                None, text, None, roles.get(text, ()), "free slot" if is_slot else lacking
+            )
 
 
-def fold(entries: Iterable[Entry]) -> Iterator[Group]:
-    run: list[Entry] = []
+def fold(entries: Iterable[TokenEntry]) -> Iterator[TokenGroup]:
+    run: list[TokenEntry] = []
     numbers: list[str] = []
     shape: tuple[object, ...] | None = None
     for entry in entries:
         foldable = not entry.roles and len(entry.text) <= _LONGEST_NUMBERED
         found = _NUMBERED.fullmatch(entry.text) if foldable else None
-        its_shape = found and (found[1], found[3], entry.added and entry.added[1:], entry.note)
+        its_shape = found and (
+            found[1],
+            found[3],
+            entry.added and entry.added.unnamed(),
+            entry.note,
+        )
         if not (found and its_shape == shape and _continues(run[-1], entry, numbers, found[2])):
             yield from _close(run, numbers, shape)
             run, numbers, shape = [], [], its_shape
@@ -82,7 +91,7 @@ def fold(entries: Iterable[Entry]) -> Iterator[Group]:
     yield from _close(run, numbers, shape)
 
 
-def _continues(last: Entry, entry: Entry, numbers: list[str], number: str) -> bool:
+def _continues(last: TokenEntry, entry: TokenEntry, numbers: list[str], number: str) -> bool:
     if entry.id != (None if last.id is None else last.id + 1):
         return False
     step = float(number) - float(numbers[-1])
@@ -92,9 +101,9 @@ def _continues(last: Entry, entry: Entry, numbers: list[str], number: str) -> bo
 
 
 def _close(
-    run: list[Entry], numbers: list[str], shape: tuple[object, ...] | None
-) -> Iterator[Group]:
+    run: list[TokenEntry], numbers: list[str], shape: tuple[object, ...] | None
+) -> Iterator[TokenGroup]:
     if shape and len(run) >= _SHORTEST_RUN:
-        yield Group(f"{shape[0]}{numbers[0]}…{numbers[-1]}{shape[1]}", run)
+        yield TokenGroup(f"{shape[0]}{numbers[0]}…{numbers[-1]}{shape[1]}", run)
     else:
-        yield from (Group(entry.text, [entry]) for entry in run)
+        yield from (TokenGroup(entry.text, [entry]) for entry in run)

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from tokview.backends.snapshot import Snapshot
-from tokview.core.phrases import count, joined, quote
+from tokview.core.phrases import count
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
 
 
@@ -23,24 +23,8 @@ def facts(snapshot: Snapshot) -> list[str]:
     state = snapshot.state
     kind = f"{'byte-level ' if state.spelling.byte_alphabet else ''}{state.base.kind}"
     sizes = [count(state.size, "token"), f"{len(state.added):,} added"]
-    if snapshot.tokenizer_class is None:
+    if not snapshot.can("encode"):
         listed = {*state.added_ids, *state.extras, *state.roles.values()}
         sizes = [count(len(listed), "listed token")]
     most = state.settings["model_max_length"]
     return [kind, *sizes, f"max length {'not set' if most is None else format(most, ',')}"]
-
-
-def summary_lines(title: str, snapshot: Snapshot) -> list[str]:
-    state = snapshot.state
-
-    def role(name: str) -> str:
-        id_ = state.role_id(name)
-        return f"{name.removesuffix('_token')} {quote(state.roles[name])}" + (
-            "" if id_ is None else f" ({id_})"
-        )
-
-    return [
-        f"{title}: {display_name(snapshot)}",
-        ", ".join(facts(snapshot)),
-        f"roles: {joined(map(role, state.roles), len(state.roles), most=8) or 'none'}",
-    ]

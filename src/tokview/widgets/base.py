@@ -1,92 +1,123 @@
 """What all the widgets share: the bundle, the request channel and the link to a workbench."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 
-from tokview.core.errors import InputError
+from tokview import InputError, Workbench
 from tokview.core.phrases import quote
-from tokview.vocab.summary import summary_lines
-from tokview.widgets.cell_hook import watch_cells
-from tokview.widgets.fallback import fallback_html
+from tokview.widgets import cells
+from tokview.widgets.displays import Displays
 from tokview.widgets.rpc.dispatch import dispatch
-from tokview.widgets.rpc.request import Peer
-from tokview.widgets.rpc.summary import summary
-from tokview.workbench import Workbench, session_of
+from tokview.widgets.rpc.request import WidgetState
 
 DEFAULT_HEIGHT = 520
 _LEAST_HEIGHT = 200
+_LONGEST_ROLE_TEXT = 200
+_BUNDLE = Path(__file__).with_name("static") / "widget.js"
 
 
 class BaseWidget(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("static") / "widget.js"
+    # anywidget reloads a path when the file changes, but then keeps every widget alive.
+    _esm = _BUNDLE if os.environ.get("ANYWIDGET_HMR") == "1" else _BUNDLE.read_text("utf-8")
 
     #: In pixels. The lower right corner can also be dragged.
     height = traitlets.Int(DEFAULT_HEIGHT, min=_LEAST_HEIGHT).tag(sync=True)
     _kind = traitlets.Unicode().tag(sync=True)
     _summary = traitlets.Dict().tag(sync=True)
-    _peer: Peer | None = None
+    _state: WidgetState | None = None
+    _own_layout: Any = None
     # ipywidgets 7 displays through this hook, which would leave out the static fallback.
     _ipython_display_ = None
 
-    def __init__(self, kind: str, peer: Peer, height: int, **traits: Any) -> None:
+    def __init__(
+        self, kind: str, state: WidgetState, height: int, layout: Any, **traits: Any
+    ) -> None:
         if type(height) is not int or height < _LEAST_HEIGHT:
             raise InputError(f"height is in pixels, at least {_LEAST_HEIGHT}; got {quote(height)}.")
-        peer.session.look()
-        self._peer = peer
-        traits["layout"] = {"width": "100%"}  # In an HBox it would otherwise shrink to nothing.
-        super().__init__(_kind=kind, height=height, **self._state(peer), **traits)
-        self.on_msg(self._answer)
-        for bench in (peer.bench, *peer.others):
-            session_of(bench).subscribe(self._refresh)
-        watch_cells()
+        for name in traits:
+            if name.startswith("_") or not self.has_trait(name):
+                raise TypeError(f"{kind}() got an unexpected keyword argument {name!r}")
+        state.bench.refresh()
+        self._state, self._displays = state, Displays()
+        if layout is None or isinstance(layout, Mapping):
+            # In an HBox it would otherwise shrink to nothing.
+            layout = self._own_layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
+        super().__init__(_kind=kind, height=height, layout=layout, **self._synced(state), **traits)
+        self.on_msg(self._receive)
+        for bench in self._benches():
+            bench.subscribe(self._refresh)
+        cells.watch(self)
 
     @property
     def workbench(self) -> Workbench:
-        return self._open_peer().bench
+        """The tokenizer's one workbench, through which every click goes."""
+        return self._open_state().bench
 
-    def _open_peer(self) -> Peer:
-        if self._peer is None:
+    def _open_state(self) -> WidgetState:
+        if self._state is None:
             raise InputError("This widget is closed.")
-        return self._peer
+        return self._state
 
-    def _state(self, peer: Peer) -> dict[str, Any]:
+    def _benches(self) -> list[Workbench]:
+        return [self._state.bench, *self._state.others] if self._state else []
+
+    def _synced(self, state: WidgetState) -> dict[str, Any]:
+        summary = state.bench.summary().to_dict()
+        for role in summary["roles"]:
+            role["text"] = role["text"][:_LONGEST_ROLE_TEXT]
         # The other revisions make a diff or a comparison follow both of its tokenizers.
-        others = [session_of(bench).history.revision for bench in peer.others]
-        return {"_summary": {**summary(peer.session), "others": others}}
+        return {"_summary": {**summary, "others": [bench.revision for bench in state.others]}}
 
     def _refresh(self) -> None:
-        if self._peer is not None:
+        if self._state is not None:
+            synced = self._synced(self._state)
             with self.hold_sync():
-                for name, value in self._state(self._peer).items():
+                for name, value in synced.items():
                     setattr(self, name, value)
 
-    def _answer(self, _widget: object, request: Any, _buffers: object) -> None:
-        if self._peer is not None and isinstance(request, dict):
-            self._peer.progress = lambda step: self.send(
-                {"id": request.get("id"), "progress": step}
-            )
-            self.send(dispatch(self._peer, request))
+    def _receive(self, _widget: object, message: Any, buffers: Sequence[bytes] | None) -> None:
+        if self._state is None or not isinstance(message, dict):
+            return
+        if "drawn" in message:
+            self._displays.drawn(str(message["drawn"]))
+        elif "removed" in message:
+            self._displays.removed(str(message["removed"]))
+            self._state.uploads.pop(str(message["removed"]), None)
+            self.send({"roll_call": True})
+        else:
+
+            def progress(stage: str) -> None:
+                self.send({"id": message.get("id"), "progress": stage})
+
+            self.send(dispatch(self._state, message, buffers or (), progress))
 
     def close(self) -> None:
         """Removes the widget and lets go of the tokenizer, the model and the data."""
-        peer, self._peer = self._peer, None
-        for bench in (peer.bench, *peer.others) if peer else ():
-            session_of(bench).unsubscribe(self._refresh)
+        for bench in self._benches():
+            bench.unsubscribe(self._refresh)
+        self._state = None
+        cells.forget(self)
         super().close()
+        if self._own_layout is not None:
+            self._own_layout.close()
 
     def __repr__(self) -> str:
-        if self._peer is None:
+        if self._state is None:
             return f"{type(self).__name__} (closed)"
-        return "\n  ".join(summary_lines(type(self).__name__, self._peer.session.look(glance=True)))
+        return self.workbench.summary().to_text(type(self).__name__)
 
     def _static_html(self) -> str:
-        return fallback_html(self._open_peer().snapshot)
+        return self.workbench.summary()._repr_html_()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        if self._peer is None:
+        if self._state is None:
             return None
+        self._displays.asked_for()
         data, metadata = super()._repr_mimebundle_(**options)
         return {**data, "text/plain": repr(self), "text/html": self._static_html()}, metadata

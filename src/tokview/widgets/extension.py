@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from tokview.core.errors import TokviewError
+from tokview import TokviewError, Workbench
 from tokview.widgets.views import TokenizerView
-from tokview.workbench import Workbench
 
 #: By name, so that loading the extension does not import transformers.
 _CLASSES = (
@@ -25,6 +24,7 @@ def _formatters(shell: Any) -> Any:
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """Behind `%load_ext tokview`: a tokenizer at the end of a cell then shows as a widget."""
     for module, name in _CLASSES:
         _formatters(shell).for_type_by_name(module, name, _bundle)
         # IPython would still compute the long repr, and keep it in the notebook.
@@ -39,6 +39,7 @@ def _plain(tokenizer: Any, printer: Any, _cycle: bool) -> None:
 
 
 def unload_ipython_extension(shell: Any) -> None:
+    """Behind `%unload_ext tokview`: a tokenizer shows its usual repr again."""
     for module, name in _CLASSES:
         _formatters(shell).pop(f"{module}.{name}", None)
         shell.display_formatter.formatters["text/plain"].pop(f"{module}.{name}", None)

@@ -1,85 +1,47 @@
 """The public widgets."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
+import ipywidgets
 import traitlets
 
-from tokview.compare.changes import Diff
-from tokview.core.limits import check_text
-from tokview.corpus.scan import Data, DatasetReport
-from tokview.vocab.query import Query
+from tokview import DatasetReport, Diff, Workbench, diff
 from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
-from tokview.widgets.rpc.request import Peer
-from tokview.widgets.rpc.vocabulary import page_of
-from tokview.workbench import PathLike, Workbench, diff
+from tokview.widgets.rpc.request import WidgetState
+from tokview.widgets.traits import Selecting, WithTable, WithText
+
+LayoutLike: TypeAlias = ipywidgets.Layout | Mapping[str, str] | None
 
 
-class _Selecting(BaseWidget):
-    #: The tokens chosen in the widget. Setting it chooses them there.
-    selected_ids = traitlets.List(traitlets.CInt()).tag(sync=True)
-
-    @property
-    def selection(self) -> Any:
-        """The selected tokens as a DataFrame."""
-        from tokview.vocab.frame import frame_of_ids
-
-        return frame_of_ids(self._open_peer().session.look(), self.selected_ids)
-
-
-class _WithTable(_Selecting):
-    #: What is in the search box.
-    query = traitlets.Unicode().tag(sync=True)
-    _first_page = traitlets.Dict().tag(sync=True)
-
-    @traitlets.validate("query")
-    def _check_query(self, proposal: Any) -> str:
-        return Query(proposal["value"]).text
-
-    def _state(self, peer: Peer) -> dict[str, Any]:
-        return {**super()._state(peer), "_first_page": page_of(peer.snapshot, Query(), 0)}
-
-    def _shown(self) -> Query:
-        return replace(self._open_peer().query, text=self.query)
-
-    @property
-    def filtered(self) -> Any:
-        """The rows that the table shows, after search, filters and sorting, as a DataFrame."""
-        from tokview.vocab.frame import vocab_frame
-
-        return vocab_frame(self._open_peer().session.look(), self._shown())
-
-    def to_csv(self, path: PathLike) -> None:
-        """Writes those rows so that a spreadsheet takes no token for a formula."""
-        from tokview.vocab.frame import vocab_csv
-
-        Path(path).write_bytes(vocab_csv(self._open_peer().session.look(), self._shown()).encode())
-
-
-class _WithText(_Selecting):
-    #: What is in the playground's text box.
-    text = traitlets.Unicode().tag(sync=True)
-
-    @traitlets.validate("text")
-    def _check_text(self, proposal: Any) -> str:
-        check_text("The text", proposal["value"])
-        return str(proposal["value"])
-
-
-def _peer(tokenizer: Any, model: Any, trust_remote_code: bool, compare: Any = ()) -> Peer:
+def _state(tokenizer: Any, model: Any, trust_remote_code: bool, compare: Any = ()) -> WidgetState:
     others = compare if isinstance(compare, list | tuple) else [compare]
-    return Peer(
+    return WidgetState(
         Workbench(tokenizer, model, trust_remote_code=trust_remote_code),
         [Workbench(other, trust_remote_code=trust_remote_code) for other in others],
     )
 
 
-class TokenizerView(_WithTable, _WithText):
-    """Browse, try, edit and save a tokenizer. It takes whatever `Workbench` takes, or one.
+class TokenizerView(WithTable, WithText):
+    """Browse, try, edit and save a tokenizer.
 
-    `compare` lists other tokenizers for the playground's Compare mode.
+    Args:
+        tokenizer: Whatever `Workbench` opens, or a workbench.
+        model: A transformers or PEFT model to keep in step with the tokenizer.
+        query: What the search box starts with.
+        text: What the playground's text box starts with.
+        compare: Other tokenizers for the playground's Compare mode.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = TokenizerView(tok, query="reserved")
     """
 
     def __init__(
@@ -91,25 +53,64 @@ class TokenizerView(_WithTable, _WithText):
         text: str = "",
         compare: Sequence[Any] = (),
         height: int = DEFAULT_HEIGHT,
+        layout: LayoutLike = None,
         trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        peer = _peer(tokenizer, model, trust_remote_code, compare)
-        super().__init__("TokenizerView", peer, height, query=query, text=text)
+        state = _state(tokenizer, model, trust_remote_code, compare)
+        super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
 
 
-class VocabTable(_WithTable):
-    """The vocabulary table alone."""
+class VocabTable(WithTable):
+    """The vocabulary table alone.
+
+    Args:
+        tokenizer: Whatever `Workbench` opens, or a workbench.
+        query: What the search box starts with.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = VocabTable(tok, layout={"width": "600px"})
+    """
 
     def __init__(
-        self, tokenizer: Any, *, query: str = "", height: int = 400, trust_remote_code: bool = False
+        self,
+        tokenizer: Any,
+        *,
+        query: str = "",
+        height: int = 400,
+        layout: LayoutLike = None,
+        trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        super().__init__(
-            "VocabTable", _peer(tokenizer, None, trust_remote_code), height, query=query
-        )
+        state = _state(tokenizer, None, trust_remote_code)
+        super().__init__("VocabTable", state, height, layout, query=query, **traits)
 
 
-class Playground(_WithText):
-    """The playground alone."""
+class Playground(WithText):
+    """The playground alone: text, chats, ids and comparisons.
+
+    Args:
+        tokenizer: Whatever `Workbench` opens, or a workbench.
+        text: What the playground's text box starts with.
+        compare: Other tokenizers for the playground's Compare mode.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = Playground(tok, text="Hello, world")
+    """
 
     def __init__(
         self,
@@ -118,14 +119,31 @@ class Playground(_WithText):
         text: str = "",
         compare: Sequence[Any] = (),
         height: int = 400,
+        layout: LayoutLike = None,
         trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        peer = _peer(tokenizer, None, trust_remote_code, compare)
-        super().__init__("Playground", peer, height, text=text)
+        state = _state(tokenizer, None, trust_remote_code, compare)
+        super().__init__("Playground", state, height, layout, text=text, **traits)
 
 
-class SpecialTokenEditor(_Selecting):
-    """The special-token editor alone, with Undo, Redo and Save."""
+class SpecialTokenEditor(Selecting):
+    """The special-token editor alone, with Undo, Redo and Save.
+
+    Args:
+        tokenizer: Whatever `Workbench` opens, or a workbench.
+        model: A transformers or PEFT model to keep in step with the tokenizer.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = SpecialTokenEditor(tok, selected_ids=[991])
+    """
 
     def __init__(
         self,
@@ -133,25 +151,52 @@ class SpecialTokenEditor(_Selecting):
         model: Any = None,
         *,
         height: int = DEFAULT_HEIGHT,
+        layout: LayoutLike = None,
         trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        super().__init__("SpecialTokenEditor", _peer(tokenizer, model, trust_remote_code), height)
+        state = _state(tokenizer, model, trust_remote_code)
+        super().__init__("SpecialTokenEditor", state, height, layout, **traits)
 
 
 class TokenizerDiff(BaseWidget):
-    """What changes from tokenizer `a` to `b`. It follows edits to either."""
+    """What changes from one tokenizer to another. It follows edits to either.
+
+    Args:
+        a: The first tokenizer, as whatever `Workbench` opens.
+        b: The second.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = TokenizerDiff(example_tokenizer(), tok)
+    """
 
     def __init__(
-        self, a: Any, b: Any, *, height: int = 400, trust_remote_code: bool = False
+        self,
+        a: Any,
+        b: Any,
+        *,
+        height: int = 400,
+        layout: LayoutLike = None,
+        trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        super().__init__("TokenizerDiff", _peer(a, None, trust_remote_code, [b]), height)
+        state = _state(a, None, trust_remote_code, [b])
+        super().__init__("TokenizerDiff", state, height, layout, **traits)
 
     @property
     def diff(self) -> Diff:
-        return diff(self.workbench, self._open_peer().others[0])
+        """The changes on show."""
+        return diff(self.workbench, self._open_state().others[0])
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._peer is None else f"Tokenizer{self.diff!r}"
+        return super().__repr__() if self._state is None else f"Tokenizer{self.diff!r}"
 
     def _static_html(self) -> str:
         return self.diff._repr_html_()
@@ -160,7 +205,20 @@ class TokenizerDiff(BaseWidget):
 class DatasetView(BaseWidget):
     """A dataset's rows as the model sees them, with their lengths and faults.
 
-    `columns` names the column to tokenize, or two for a pair, where that is not evident.
+    Args:
+        tokenizer: Whatever `Workbench` opens, or a workbench.
+        data: A `datasets` dataset, dict or stream, a DataFrame, a `BatchEncoding` or a list.
+        columns: The column to tokenize, or two for a pair, where the names do not tell.
+        height: In pixels, at least 200.
+        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        **traits: Starting values for the widget's other traits.
+
+    Raises:
+        InputError: A tokenizer cannot be opened, or another argument cannot be used.
+
+    Example:
+        >>> view = DatasetView(tok, ["Hello", "<|bos|>Hello"], row=1)
     """
 
     #: The row on show.
@@ -173,13 +231,16 @@ class DatasetView(BaseWidget):
         *,
         columns: str | Sequence[str] | None = None,
         height: int = 440,
+        layout: LayoutLike = None,
         trust_remote_code: bool = False,
+        **traits: Any,
     ) -> None:
-        peer = _peer(tokenizer, None, trust_remote_code)
-        peer.data = Data(data, columns)
-        super().__init__("DatasetView", peer, height)
+        state = _state(tokenizer, None, trust_remote_code)
+        state.scan = partial(state.bench.scan, data, columns=columns)
+        state.default_split = state.scan(seconds=0).split
+        super().__init__("DatasetView", state, height, layout, **traits)
 
     @property
     def report(self) -> DatasetReport | None:
         """The figures on show, once the browser has started a scan."""
-        return self._open_peer().report
+        return self._open_state().report

@@ -84,7 +84,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           {draft !== null && (
             <TemplateEditor
               name={edited}
-              source={draft}
+              text={draft}
               present={known.stale ? null : (templates[edited] ?? "")}
               errorLine={answer.stale ? null : (answer.error?.line ?? null)}
               onInput={setDraft}

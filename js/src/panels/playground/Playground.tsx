@@ -23,7 +23,7 @@ export function Playground() {
     const pressed = ".panel:not([hidden]) > .toolbar > .segmented [aria-pressed=true]";
     bar.current?.querySelector<HTMLElement>(`:scope > ${pressed}`)?.focus();
   });
-  if (!host.summary.value.can_encode) {
+  if (!host.summary.value.can.encode) {
     return (
       <p class="empty">A config file has no vocabulary to encode with. Open its whole folder.</p>
     );

@@ -10,21 +10,21 @@ const OUTDATED = "The template has changed since you began, and this draft lacks
 
 export function TemplateEditor(props: {
   name: string;
-  source: string;
+  text: string;
   /** The tokenizer's template now; null while that is being fetched. */
   present: string | null;
   errorLine: number | null;
-  onInput(source: string): void;
+  onInput(text: string): void;
   onClose(): void;
 }) {
-  const { name, source, present } = props;
+  const { name, text, present } = props;
   const [base, setBase] = useState(present);
   const isOutdated = present !== null && base !== present;
   const frozen = useHost().frozen.value;
   const action = useAction();
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => box.current?.querySelector("textarea")?.focus({ preventScroll: true }), []);
-  const lines = source.split("\n", MOST_NUMBERED_LINES);
+  const lines = text.split("\n", MOST_NUMBERED_LINES);
   const longest = Math.max(...lines.map((line) => line.length));
   return (
     <div class="section">
@@ -35,7 +35,7 @@ export function TemplateEditor(props: {
           class="primary"
           disabled={Boolean(frozen) || present === null}
           title={frozen ?? undefined}
-          onClick={() => action.run("set_template", { name, source }, props.onClose)}
+          onClick={() => action.run("set_template", { name, text }, props.onClose)}
         >
           {isOutdated ? "Overwrite" : "Apply"}
         </button>
@@ -68,7 +68,7 @@ export function TemplateEditor(props: {
           label="Chat template"
           class="mono"
           rows={Math.max(8, lines.length + 1)}
-          value={source}
+          value={text}
           onInput={action.clearing(props.onInput)}
         />
       </div>

@@ -58,7 +58,7 @@ export function Trace({
     if (token && !foreign && token.kind !== "hole") host.open("Vocabulary", token.id);
   }
   function chooseWord(at: number): void {
-    const part = trace.sources.flat().find((source) => source.tokens.includes(at));
+    const part = trace.texts.flat().find((own) => own.tokens.includes(at));
     if (part) onWord?.(part.word);
   }
   function onKeyDown(event: KeyboardEvent): void {
@@ -129,7 +129,7 @@ export function Trace({
             </div>
           </Section>
           {onWord &&
-            trace.sources.map((parts, sequence) => (
+            trace.texts.map((parts, sequence) => (
               <Section
                 key={sequence}
                 title={sequence ? "Second source" : "Source (click a word to see why it splits)"}

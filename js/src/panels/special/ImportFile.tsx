@@ -1,6 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
-import { asBase64 } from "../../host/transfer";
 import { failure } from "../../protocol/client";
 import { type Failure, MAX_FILE_BYTES } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
@@ -38,8 +37,8 @@ export function ImportFile(props: {
         );
       }
       for (let offset = 0; wanted && (offset === 0 || offset < file.size); offset += CHUNK_BYTES) {
-        const chunk = await asBase64(file.slice(offset, offset + CHUNK_BYTES));
-        if (wanted) await client.request("upload", { offset, base64_chunk: chunk });
+        const chunk = await file.slice(offset, offset + CHUNK_BYTES).arrayBuffer();
+        if (wanted) await client.request("upload", { offset }, { buffers: [chunk] });
       }
     }
     send()
@@ -52,9 +51,9 @@ export function ImportFile(props: {
 
   const error = finished?.error ?? preview.error;
   const apply = () =>
-    action.run("import_tokens", params, (id) => {
+    action.run("import_tokens", params, () => {
       onClose();
-      props.onImported(id);
+      if (preview.data) props.onImported(preview.data.first_id);
     });
   return (
     <div role="group" aria-label="Import preview" class="inset">

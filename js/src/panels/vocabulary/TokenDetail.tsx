@@ -16,7 +16,7 @@ export function TokenDetail({ id, note, onClose }: { id: number; note: string; o
         <span class="grow wrap">
           {token && (
             <span class="specimen">
-              <Glyphs text={token.text} />
+              <Glyphs text={token.spelled} />
             </span>
           )}{" "}
           <span class="muted">{token?.id}</span>
@@ -35,7 +35,7 @@ export function TokenDetail({ id, note, onClose }: { id: number; note: string; o
               <button
                 type="button"
                 aria-label="Try in playground"
-                onClick={() => host.tryText(token.plain ?? "")}
+                onClick={() => host.tryText(token.text)}
               >
                 Try
               </button>
@@ -54,7 +54,9 @@ export function TokenDetail({ id, note, onClose }: { id: number; note: string; o
           </Section>
           <Section title="Encodes back to itself">
             {!roundTrip &&
-              (token.plain === null ? "Not alone: it is part of a character" : "Unknown")}
+              (token.spelled.some((part) => typeof part === "number")
+                ? "Not alone: it is part of a character"
+                : "Unknown")}
             {roundTrip &&
               (roundTrip.join() === `${token.id}`
                 ? "Yes"

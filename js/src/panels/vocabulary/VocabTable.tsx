@@ -53,15 +53,15 @@ export function VocabTable() {
     isFiltered ? null : host.firstPage.peek(),
   );
   const rowsAreIds =
-    summary.can_encode && !isFiltered && filter.sort === "id" && !filter.descending;
+    summary.can.encode && !isFiltered && filter.sort === "id" && !filter.descending;
   const selection = useSelection(rows, filter, rowsAreIds && !host.hasTabs);
   const exporting = useAction();
 
   function goTo(id: number): void {
     // A config file lists only some ids, so its rows are not at their id's position.
-    host.query.value = summary.can_encode ? "" : `#${id}`;
+    host.query.value = summary.can.encode ? "" : `#${id}`;
     change(UNFILTERED);
-    selection.moveTo(summary.can_encode ? id : 0, {
+    selection.moveTo(summary.can.encode ? id : 0, {
       ...filter,
       ...UNFILTERED,
       text: host.query.value,

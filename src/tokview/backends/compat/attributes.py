@@ -7,8 +7,10 @@ from typing import Any
 
 from tokenizers import AddedToken
 
+from tokview.backends.compat.added_tokens import library_token
+from tokview.backends.compat.classes import rebuilds_from_sentencepiece
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
-from tokview.core.state import SETTINGS, STANDARD_ROLES, State, in_role_order, renames_between
+from tokview.core.state import SETTINGS, STANDARD_ROLES, State, in_role_order
 
 NO_MAX_LENGTH = int(1e30)
 _EXTRAS = "additional_special_tokens"
@@ -149,10 +151,10 @@ def is_taken_name(tok: Any, role: str) -> bool:
     )
 
 
-def write_attributes(tok: Any, old: State, new: State) -> None:
+def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str]) -> None:
     """Makes `tok`, which is at `old`, both behave and save as `new`."""
     persisted = old.unsaved - new.unsaved
-    if renames := renames_between(old, new):
+    if renames:
         _rename_elsewhere(tok, renames)
     for role in {**old.roles, **new.roles}:
         text, id_ = new.roles.get(role), new.role_id(role)
@@ -178,6 +180,17 @@ def write_attributes(tok: Any, old: State, new: State) -> None:
             vars(tok)[name] = tok.init_kwargs[name] = value
     if new.pipeline and new.layout != old.layout:
         _write_affix_flags(tok, new)
+    if new.pipeline and new.added is not old.added:
+        _write_loaded_tokens(tok, old, new)
+
+
+def _write_loaded_tokens(tok: Any, old: State, new: State) -> None:
+    """`train_new_from_iterator` builds from this copy, and would bring old names back."""
+    if loaded := tok.init_kwargs.get("added_tokens_decoder"):
+        kept = {id_: token for id_, token in loaded.items() if id_ in new.added}
+        changed = (id_ for id_ in kept if old.added.get(id_) != new.added[id_])
+        rewritten = {id_: library_token(new.added[id_]) for id_ in changed}
+        tok.init_kwargs["added_tokens_decoder"] = kept | rewritten
 
 
 def _write_role(tok: Any, role: str, text: str | None, id_: int | None) -> None:
@@ -205,7 +218,8 @@ def _write_role(tok: Any, role: str, text: str | None, id_: int | None) -> None:
         known = own.get("extra_special_tokens") or saved.get("extra_special_tokens")
         saved["extra_special_tokens"] = updated(known)
     if not HAS_CUSTOM_ROLES:
-        own.update({} if text is None else {role: text, f"{role}_id": id_})
+        if text is not None:
+            own.update({role: text, f"{role}_id": id_})
         return
     if not V5:
         own["extra_special_tokens"] = dict(saved["extra_special_tokens"])
@@ -261,12 +275,3 @@ def _rename_elsewhere(tok: Any, renames: Mapping[str, str]) -> None:
             vars(tok)[key] = swapped(vars(tok)[key])
     if not V5 and rebuilds_from_sentencepiece(tok):
         tok.init_kwargs.pop("add_prefix_space", None)
-
-
-def rebuilds_from_sentencepiece(tok: Any) -> bool:
-    """On v4 `add_prefix_space` makes these classes ignore tokenizer.json, and so every rename."""
-    return bool(tok.is_fast) and any(
-        str(name).endswith(".model") and base.__name__.startswith(("Llama", "T5"))
-        for base in type(tok).__mro__
-        for name in getattr(base, "vocab_files_names", {}).values()
-    )

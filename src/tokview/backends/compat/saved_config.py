@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tokview.backends.compat.attributes import rebuilds_from_sentencepiece
+from tokview.backends.compat.classes import rebuilds_from_sentencepiece
 from tokview.backends.compat.versions import DROPS_LIST_BESIDE_ROLES
 from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE, SPECIAL_TOKENS_FILE
 from tokview.core.files import json_object

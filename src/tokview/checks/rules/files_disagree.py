@@ -1,8 +1,8 @@
+from tokview.backends.compat.config_dialects import config_tokens
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.files import read_json
 from tokview.core.phrases import quote, quoted
-from tokview.formats.config_file import config_tokens
 from tokview.formats.origin import origin_file
 from tokview.formats.tokenizer_file import read_head
 

@@ -1,3 +1,4 @@
+from tokview.backends.compat.classes import pads_with_eos
 from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
@@ -6,7 +7,7 @@ from tokview.core.phrases import quote
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
     pad = state.roles.get("pad_token")
-    if not pad or pad != state.roles.get("eos_token") or "Whisper" in subject.snapshot.class_name:
+    if not pad or pad != state.roles.get("eos_token") or pads_with_eos(subject.snapshot.class_name):
         return None
     return Problem(
         f"{quote(pad)} is both pad and eos. A collator that masks padding by id hides eos too, "

@@ -1,4 +1,5 @@
 from tokview.backends import calls
+from tokview.backends.compat.classes import has_task_prefix
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined, quote
 from tokview.edits.affixes import SIDES
@@ -13,10 +14,7 @@ def detect(subject: Subject) -> Problem | None:
     for side in ("prefix", "suffix"):
         added = getattr(state.layout, side)
         roles = [r for r, own in SIDES.items() if own == side and state.role_id(r) is not None]
-        # Several tokens on one side are a task prefix, such as Whisper's or a language code.
-        is_own = side == "prefix" and {"_src_lang", "predict_timestamps"} & set(
-            subject.snapshot.attributes
-        )
+        is_own = side == "prefix" and has_task_prefix(subject.snapshot.attributes)
         if len(added) == 1 and roles and not is_own and added[0] not in state.roles_by_id:
             stale[roles[0]] = added[0]
     if not stale:

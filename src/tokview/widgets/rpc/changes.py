@@ -1,16 +1,15 @@
 """The Changes tab and TokenizerDiff."""
 
-import difflib
 from typing import TypedDict
 
-from tokview.compare.changes import Area, Change, Diff
-from tokview.vocab.summary import display_name
-from tokview.widgets.rpc.request import Peer, reads
+from tokview import Change, Diff, diff
+from tokview.core.choices import Area
+from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.vocabulary import PAGE_ROWS
-from tokview.workbench import diff, session_of
 
 _LONGEST_VALUE = 4_000
 _LONG_AREA = 20
+_MOST_TEMPLATE_LINES = 400
 
 
 class HistoryStep(TypedDict):
@@ -47,41 +46,42 @@ class DiffSummary(TypedDict):
 
 
 @reads
-def history(peer: Peer) -> HistoryView:
-    record = peer.session.history
-    steps = [(step, False) for step in record.done] + [(s, True) for s in record.undone[::-1]]
+def history(request: Request) -> HistoryView:
+    bench = request.bench
+    done = bench.history
+    steps = [(step, False) for step in done] + [(step, True) for step in bench.undone]
+    changed = {part for step in done for part in step.changed}
     return {
         "steps": [
-            {"description": step.description, "outside": step.edit is None, "undone": undone}
+            {"description": step.description, "outside": step.outside, "undone": undone}
             for step, undone in steps
         ],
-        "differences": peer.bench.changes().sentences() if record.done else [],
-        "code": peer.bench.to_code(),
-        "saved_apart": ["model"] * any(step.model_change for step in record.done)
-        + ["processor"] * any(step.processor_change for step in record.done),
+        "differences": bench.changes().sentences() if done else [],
+        "code": bench.to_code(),
+        "saved_apart": [part for part in ("model", "processor") if part in changed],
     }
 
 
-def _diff(peer: Peer) -> Diff:
-    other = session_of(peer.others[0])
-    other.look(glance=True)
-    return peer.remember("diff", other.history.revision, lambda: diff(peer.bench, peer.others[0]))
+def _diff(request: Request) -> Diff:
+    other = request.widget.others[0]
+    return request.remember("diff", other.revision, lambda: diff(request.bench, other))
 
 
 @reads
-def diff_summary(peer: Peer) -> DiffSummary:
-    counts = list(_diff(peer).counts().items())
-    snapshots = (peer.snapshot, session_of(peer.others[0]).history.current)
-    return {"names": list(map(display_name, snapshots)), "counts": counts}
+def diff_summary(request: Request) -> DiffSummary:
+    counts = list(_diff(request).counts().items())
+    both = (request.bench, request.widget.others[0])
+    return {"names": [bench.summary().name for bench in both], "counts": counts}
 
 
 @reads
-def diff_page(peer: Peer, area: Area | None, start: int) -> DiffPage:
-    found = _diff(peer)
-    changes = peer.remember(
+def diff_page(request: Request, area: Area | None, start: int) -> DiffPage:
+    found = _diff(request)
+    changes = request.remember(
         "diff rows", (found, area), lambda: found[area] if area else _short_areas_first(found)
     )
-    return {"total": len(changes), "rows": list(map(_row, changes[start : start + PAGE_ROWS]))}
+    page = changes[start : start + PAGE_ROWS]
+    return {"total": len(changes), "rows": [_row(found, change) for change in page]}
 
 
 def _short_areas_first(found: Diff) -> list[Change]:
@@ -90,14 +90,14 @@ def _short_areas_first(found: Diff) -> list[Change]:
     return sorted(found, key=lambda change: change.area in long)
 
 
-def _row(change: Change) -> DiffRow:
+def _row(found: Diff, change: Change) -> DiffRow:
     def shown(value: object) -> str | None:
         return None if value is None else str(value)[:_LONGEST_VALUE]
 
     lines = []
     if change.area == "templates":
-        old, new = ((text or "").split("\n") for text in change[2:])
-        lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:400]
+        hunks = found.template_diff(change.subject).split("\n")[2:]  # Below the two file names.
+        lines = hunks[:_MOST_TEMPLATE_LINES]
     return {
         "area": change.area,
         "subject": shown(change.subject) or "",

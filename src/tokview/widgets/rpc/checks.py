@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
-from tokview.checks.rule import Severity
-from tokview.edits.base import Edit
-from tokview.widgets.rpc.request import Peer, reads, writes
+from tokview import Finding
+from tokview.core.choices import Severity
+from tokview.widgets.rpc.request import Request, reads, writes
 
 _MOST_LINKS = 6
 _LONGEST_PREVIEW = 2_000
@@ -25,12 +25,14 @@ class CheckFinding(TypedDict):
     fix: Fix | None
 
 
-def _fix(edit: Edit) -> Fix:
-    return {"label": repr(edit), "code": edit.to_code()[:_LONGEST_PREVIEW]}
+def _fix(found: Finding) -> Fix | None:
+    if found.fix is None:
+        return None
+    return {"label": repr(found.fix), "code": found.fix.to_code()[:_LONGEST_PREVIEW]}
 
 
 @reads
-def findings(peer: Peer) -> list[CheckFinding]:
+def findings(request: Request) -> list[CheckFinding]:
     return [
         {
             "code": found.code,
@@ -39,14 +41,14 @@ def findings(peer: Peer) -> list[CheckFinding]:
             "evidence": found.evidence,
             "ids": list(dict.fromkeys(found.ids))[:_MOST_LINKS],
             "sample": found.sample,
-            "fix": _fix(found.fix) if found.fix else None,
+            "fix": _fix(found),
         }
-        for found in peer.remember("findings", None, peer.bench.check)
+        for found in request.remember("findings", None, request.bench.check)
     ]
 
 
 @writes
-def fix(peer: Peer, code: str, force: bool = False) -> None:
-    for found in peer.remember("findings", None, peer.bench.check):
+def fix(request: Request, code: str, force: bool = False) -> None:
+    for found in request.remember("findings", None, request.bench.check):
         if found.code == code:
-            peer.bench.fix(found, force=force)
+            request.bench.fix(found, force=force)

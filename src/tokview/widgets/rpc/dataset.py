@@ -3,12 +3,13 @@
 from bisect import bisect_right
 from typing import TypedDict
 
-from tokview.core.errors import InputError
-from tokview.corpus.scan import FAULTS, SAMPLE_ROWS, Data, DatasetReport, Fault
-from tokview.widgets.rpc.request import Peer, reads
+from tokview import DatasetReport, InputError
+from tokview.core.choices import FAULTS, Fault
+from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.traces import TraceView, trace_view
 
 _STEP_SECONDS = 0.25
+_SAMPLE_ROWS = 1_000
 
 
 class Split(TypedDict):
@@ -44,34 +45,32 @@ class Scan(TypedDict):
     faults: list[FaultCount]
 
 
-def _data(peer: Peer) -> Data:
-    if peer.data is None:
+def _unscanned(request: Request, split: str, sample: int | None = None) -> DatasetReport:
+    if request.widget.scan is None:
         raise InputError("This widget has no dataset.")
-    return peer.data
+    return request.widget.scan(split=split, sample=sample, seconds=0)
 
 
 @reads
-def dataset_info(peer: Peer) -> DatasetInfo:
-    data = _data(peer)
-    splits = [Split(name=name, rows=source.length) for name, source in data.splits.items()]
-    return {"splits": splits, "default": data.default_split}
+def dataset_info(request: Request) -> DatasetInfo:
+    split = request.widget.default_split
+    report = request.remember("rows", split, lambda: _unscanned(request, split))
+    splits = [Split(name=name, rows=rows) for name, rows in report.splits.items()]
+    return {"splits": splits, "default": report.split}
 
 
 @reads
-def dataset_row(peer: Peer, split: str, index: int, start: int) -> DatasetRow:
-    source, reader = _data(peer).open(split)
-    trace = peer.remember(
-        "trace", (split, index), lambda: reader.trace(peer.snapshot, source.row(index))
-    )
-    return {"reading": str(reader), "trace": trace_view(trace, start)}
+def dataset_row(request: Request, split: str, index: int, start: int) -> DatasetRow:
+    report = request.remember("rows", split, lambda: _unscanned(request, split))
+    trace = request.remember("trace", (split, index), lambda: report.row(index))
+    return {"reading": report.reading, "trace": trace_view(trace, start)}
 
 
 @reads
-def dataset_scan(peer: Peer, split: str, full: bool, restart: bool) -> Scan:
-    if restart or peer.report is None:
-        sample = None if full else SAMPLE_ROWS
-        peer.report = DatasetReport(peer.snapshot, *_data(peer).open(split), sample)
-    report = peer.report
+def dataset_scan(request: Request, split: str, full: bool, restart: bool) -> Scan:
+    if restart or request.widget.report is None:
+        request.widget.report = _unscanned(request, split, None if full else _SAMPLE_ROWS)
+    report = request.widget.report
     report.advance(_STEP_SECONDS)
     return {
         "coverage": report.coverage,
@@ -85,7 +84,7 @@ def dataset_scan(peer: Peer, split: str, full: bool, restart: bool) -> Scan:
 
 
 @reads
-def dataset_next(peer: Peer, fault: Fault, after: int) -> int | None:
+def dataset_next(request: Request, fault: Fault, after: int) -> int | None:
     """The next row with that fault, starting over at the end."""
-    rows = peer.report.rows[fault] if peer.report else []
+    rows = request.widget.report.rows[fault] if request.widget.report else []
     return rows[bisect_right(rows, after) % len(rows)] if rows else None

@@ -1,20 +1,17 @@
 """Edits, imports and saving."""
 
-import base64
-from typing import TypedDict
+import io
+from typing import Any, BinaryIO, TypedDict
 
-from tokview.backends.compat.attributes import stored_templates
-from tokview.core.errors import InputError
+from tokview import InputError, parse_tokens
 from tokview.core.files import check_file_size
-from tokview.edits.token_lists import parse_tokens
-from tokview.importing.plan import Placing, plan_import
-from tokview.saving.notes import Remark
-from tokview.session.session import FROZEN_ROWS
-from tokview.widgets.rpc.request import Peer, reads, writes
+from tokview.widgets.rpc.request import Request, reads, writes
 
 
 class ImportPreview(TypedDict):
     lines: list[str]
+    #: That of the first new token, or else of the first.
+    first_id: int
 
 
 class Destination(TypedDict):
@@ -34,7 +31,7 @@ class Saved(TypedDict):
 
 @writes
 def add(
-    peer: Peer,
+    request: Request,
     lines: str,
     claim: bool,
     special: bool,
@@ -47,126 +44,143 @@ def add(
     if not tokens:
         raise InputError("Type at least one token.")
     if claim:
-        ids = peer.bench.claim(tokens, force=force)
+        ids = request.bench.claim(tokens, force=force)
     else:
-        ids = peer.bench.add(
+        ids = request.bench.add(
             tokens, special=special, promote=promote, skip_ordinary=skip_ordinary, force=force
         )
-    added = [id_ for id_ in ids if id_ in peer.session.history.current.state.added]
-    if not added:
+    if skip_ordinary:
+        ordinary = set(request.bench.search(ids=ids, kind="normal").ids())
+        ids = [id_ for id_ in ids if id_ not in ordinary]
+    if not ids:
         raise InputError("The vocabulary has all of these already.")
-    return [added[0], added[-1]]
+    return [ids[0], ids[-1]]
 
 
 @writes
-def rename(peer: Peer, id: int, name: str, promote: bool = False, force: bool = False) -> None:
-    peer.bench.rename(id, name, promote=promote, force=force)
+def rename(
+    request: Request, id: int, name: str, promote: bool = False, force: bool = False
+) -> None:
+    request.bench.rename(id, name, promote=promote, force=force)
 
 
-def _texts(peer: Peer, first: int, last: int) -> list[str | int]:
+def _texts(request: Request, first: int, last: int) -> list[str | int]:
     """By name, which makes the generated code readable."""
-    return [peer.snapshot.state.token(id_) or id_ for id_ in range(first, last + 1)]
+    names = {row.id: row.token for row in request.bench.search().rows(first, last + 1)}
+    return [names.get(id_) or id_ for id_ in range(first, last + 1)]
 
 
 @writes
-def remove(peer: Peer, first: int, last: int, force: bool = False) -> None:
-    peer.bench.remove(_texts(peer, first, last), force=force)
+def remove(request: Request, first: int, last: int, force: bool = False) -> None:
+    request.bench.remove(_texts(request, first, last), force=force)
 
 
 @writes
 def set_flags(
-    peer: Peer,
+    request: Request,
     first: int,
     last: int,
     flags: dict[str, bool],
     promote: bool = False,
     force: bool = False,
 ) -> None:
-    peer.bench.set_flags(_texts(peer, first, last), promote=promote, force=force, **flags)
+    options: dict[str, Any] = {**flags, "promote": promote, "force": force}
+    request.bench.set_flags(_texts(request, first, last), **options)
 
 
 @writes
 def set_role(
-    peer: Peer, role: str, id: int | None, promote: bool = False, force: bool = False
+    request: Request, role: str, id: int | None, promote: bool = False, force: bool = False
 ) -> None:
-    token = None if id is None else _texts(peer, id, id)[0]
-    peer.bench.set_role(role, token, promote=promote, force=force)
+    token = None if id is None else _texts(request, id, id)[0]
+    request.bench.set_role(role, token, promote=promote, force=force)
 
 
 @writes
 def configure(
-    peer: Peer, settings: dict[str, str | int | bool | None], force: bool = False
+    request: Request, settings: dict[str, str | int | bool | None], force: bool = False
 ) -> None:
-    peer.bench.configure(force=force, **settings)
+    options: dict[str, Any] = {**settings, "force": force}
+    request.bench.configure(**options)
 
 
 @writes
-def set_template(peer: Peer, name: str, source: str) -> None:
-    """An empty source removes that template."""
-    templates = {**peer.snapshot.state.templates, name: source}
-    kept = {key: text for key, text in templates.items() if text.strip()}
-    peer.bench.configure(chat_template=stored_templates(kept))
+def set_template(request: Request, name: str, text: str) -> None:
+    """An empty text removes that template."""
+    templates = {**request.bench.templates, name: text}
+    kept = {key: template for key, template in templates.items() if template.strip()}
+    request.bench.configure(chat_template=kept if set(kept) - {"default"} else kept.get("default"))
 
 
 @writes
-def undo(peer: Peer) -> str:
-    return peer.session.undo().description
+def undo(request: Request) -> str:
+    return request.bench.undo().description
 
 
 @writes
-def redo(peer: Peer) -> str:
-    return peer.session.redo().description
+def redo(request: Request) -> str:
+    return request.bench.redo().description
 
 
 @writes
-def sync_model(peer: Peer) -> str | None:
-    """A warning, if there is one."""
-    peer.bench.sync_model()
-    done = peer.session.history.done
-    change = done[-1].model_change if done else None
-    return FROZEN_ROWS if change and change.leaves_frozen_rows else None
+def sync_model(request: Request) -> None:
+    request.bench.sync_model()
 
 
 @reads
-def upload(peer: Peer, offset: int, base64_chunk: str) -> None:
-    """A file comes in chunks, because a large message gets no reply."""
-    if offset not in (0, len(peer.upload)):
+def upload(request: Request, offset: int) -> None:
+    """A file comes in chunks, as the message's buffer, because a large message gets no reply."""
+    received = request.widget.uploads.setdefault(request.display, bytearray())
+    if offset not in (0, len(received)):
         raise InputError("A part of the file went missing. Choose it again.")
-    chunk = base64.b64decode(base64_chunk)
+    chunk = b"".join(request.buffers)
     check_file_size("The file", offset + len(chunk))
-    peer.upload[offset:] = chunk
+    received[offset:] = chunk
+
+
+def _uploaded(request: Request, name: str) -> BinaryIO:
+    if request.display not in request.widget.uploads:
+        raise InputError("The file went missing. Choose it again.")
+    file = io.BytesIO(request.widget.uploads[request.display])
+    file.name = name
+    return file
 
 
 @reads
 def import_preview(
-    peer: Peer, name: str, claim: bool, special: bool, skip_ordinary: bool
+    request: Request, name: str, claim: bool, special: bool, skip_ordinary: bool
 ) -> ImportPreview:
-    placing = Placing(claim, special, skip_ordinary)
-    plan = plan_import(peer.snapshot, name, bytes(peer.upload), placing)
-    return {"lines": plan.rehearsed(peer.snapshot).lines()}
+    plan = request.bench.preview_import(
+        _uploaded(request, name), claim=claim, special=special, skip_ordinary=skip_ordinary
+    )
+    first = plan.ids[(plan.new or plan.tokens)[0]]
+    return {"lines": plan.lines(), "first_id": first}
 
 
 @writes
 def import_tokens(
-    peer: Peer,
+    request: Request,
     name: str,
     claim: bool,
     special: bool,
     skip_ordinary: bool,
     promote: bool = False,
     force: bool = False,
-) -> int:
-    """The first token's id."""
-    placing = Placing(claim, special, skip_ordinary)
-    plan = plan_import(peer.snapshot, name, bytes(peer.upload), placing)
-    peer.session.apply(plan.edit(promote=promote, force=force))
-    peer.upload.clear()
-    return plan.ids[(plan.new or plan.tokens)[0]]
+) -> None:
+    request.bench.import_tokens(
+        _uploaded(request, name),
+        claim=claim,
+        special=special,
+        skip_ordinary=skip_ordinary,
+        promote=promote,
+        force=force,
+    )
+    del request.widget.uploads[request.display]
 
 
 @reads
-def destination(peer: Peer, path: str) -> Destination:
-    plan = peer.bench.preview_save(path)
+def destination(request: Request, path: str) -> Destination:
+    plan = request.bench.preview_save(path)
     return {
         "folder": str(plan.path),
         "exists": plan.path.exists(),
@@ -176,12 +190,12 @@ def destination(peer: Peer, path: str) -> Destination:
 
 
 @writes
-def save(peer: Peer, path: str, generic_class: bool = False) -> Saved:
-    report = peer.session.save(path, generic=generic_class, progress=peer.progress)
+def save(request: Request, path: str, generic_class: bool = False) -> Saved:
+    report = request.bench.save(path, generic_class=generic_class, progress=request.progress)
     return {
         "folder": str(report.path),
         "written": report.written,
         "set_aside": list(report.set_aside.items()),
-        "notes": [note for note in report.notes if not isinstance(note, Remark)],
-        "remarks": [note for note in report.notes if isinstance(note, Remark)],
+        "notes": [note for note in report.notes if note not in report.remarks],
+        "remarks": report.remarks,
     }

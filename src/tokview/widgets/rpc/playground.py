@@ -1,16 +1,12 @@
 """The Playground tab."""
 
+from contextlib import suppress
 from typing import Any, Literal, TypedDict
 
-from tokview.backends.snapshot import Snapshot
-from tokview.core.errors import InputError, TokviewError
+from tokview import InputError, TokviewError, Trace, Workbench
 from tokview.core.files import parse_json
-from tokview.tracing.text import encode_text
-from tokview.tracing.trace import Trace
-from tokview.vocab.summary import display_name
-from tokview.widgets.rpc.request import Peer, reads
+from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.traces import TraceView, clipped, trace_view
-from tokview.workbench import Workbench, session_of
 
 
 class TextInput(TypedDict):
@@ -74,44 +70,41 @@ class Explained(TypedDict):
     pieces: list[ExplainedPiece]
 
 
-def _text(peer: Peer, input: TextInput) -> Trace:
-    return peer.remember("trace", input, lambda: peer.bench.encode(**input))
+def _text(request: Request, input: TextInput) -> Trace:
+    return request.remember("trace", input, lambda: request.bench.encode(**input))
 
 
-def _chat(peer: Peer, input: ChatInput) -> Trace:
+def _chat(request: Request, input: ChatInput) -> Trace:
     options: dict[str, Any] = {"add_generation_prompt": input["add_generation_prompt"]}
     if input["template"] is not None:
         options["chat_template"] = input["template"]
     if input["tools"].strip():
         options["tools"] = parse_json("The tools", input["tools"])
-    return peer.remember(
-        "trace", input, lambda: peer.bench.encode_chat(input["messages"], **options)
+    return request.remember(
+        "trace", input, lambda: request.bench.encode_chat(input["messages"], **options)
     )
 
 
 @reads
-def encode(peer: Peer, input: TextInput, start: int) -> TextResult:
-    trace, done = _text(peer, input), peer.session.history.done
+def encode(request: Request, input: TextInput, start: int) -> TextResult:
+    trace, last_edit = _text(request, input), request.bench.summary().undo
     before: Before | None = None
-    if done:
-        earlier = peer.remember("before", None, done[-1].before.without_caches)
-        try:
-            old = encode_text(earlier, **input)
-            if old.ids != trace.ids:
-                before = {"edit": done[-1].description, "trace": trace_view(old, start)}
-        except InputError:
-            pass  # Padding, say, which only the edit made possible.
+    if last_edit is not None:
+        earlier = request.remember("before", None, lambda: request.bench.as_of(-1))
+        with suppress(InputError):  # Padding, say, which only the edit made possible.
+            if (old := earlier.encode(**input)).ids != trace.ids:
+                before = {"edit": last_edit, "trace": trace_view(old, start)}
     return {"trace": trace_view(trace, start), "before": before}
 
 
 @reads
-def encode_chat(peer: Peer, input: ChatInput, start: int) -> TraceView:
-    return trace_view(_chat(peer, input), start)
+def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
+    return trace_view(_chat(request, input), start)
 
 
 @reads
-def decode(peer: Peer, ids: str, start: int) -> IdsResult:
-    trace = peer.remember("trace", ids, lambda: peer.bench.decode(ids))
+def decode(request: Request, ids: str, start: int) -> IdsResult:
+    trace = request.remember("trace", ids, lambda: request.bench.decode(ids))
     return {
         "trace": trace_view(trace, start),
         "text": clipped(trace.text),
@@ -121,21 +114,27 @@ def decode(peer: Peer, ids: str, start: int) -> IdsResult:
 
 @reads
 def all_ids(
-    peer: Peer, text: TextInput | None = None, chat: ChatInput | None = None, ids: str = ""
+    request: Request, text: TextInput | None = None, chat: ChatInput | None = None, ids: str = ""
 ) -> str:
     """As a Python list, for the clipboard."""
-    trace = _text(peer, text) if text else _chat(peer, chat) if chat else peer.bench.decode(ids)
+    trace = (
+        _text(request, text)
+        if text
+        else _chat(request, chat)
+        if chat
+        else request.bench.decode(ids)
+    )
     return repr(trace.ids)
 
 
 @reads
-def templates(peer: Peer) -> dict[str, str]:
-    return dict(peer.snapshot.state.templates)
+def templates(request: Request) -> dict[str, str]:
+    return request.bench.templates
 
 
 @reads
-def explain(peer: Peer, word: str) -> Explained:
-    found = peer.bench.explain(word)
+def explain(request: Request, word: str) -> Explained:
+    found = request.bench.explain(word)
     return {
         "normalized": found.normalized,
         "pieces": [
@@ -152,35 +151,28 @@ def explain(peer: Peer, word: str) -> Explained:
 
 
 @reads
-def compare(peer: Peer, text: str, add_special_tokens: bool, start: int) -> list[Column]:
-    def column(name: str, snapshot: Snapshot, other: int | None) -> Column:
+def compare(request: Request, text: str, add_special_tokens: bool, start: int) -> list[Column]:
+    def column(name: str, bench: Workbench, other: int | None) -> Column:
         try:
-            trace = encode_text(snapshot, text, add_special_tokens=add_special_tokens)
+            trace = bench.encode(text, add_special_tokens=add_special_tokens)
             return {"name": name, "trace": trace_view(trace, start), "error": None, "other": other}
         except TokviewError as error:
             return {"name": name, "trace": None, "error": str(error), "other": other}
 
-    history = peer.session.history
-    columns = [column(display_name(peer.snapshot), peer.snapshot, None)]
-    if history.done:
-        columns.append(
-            column(
-                "Before your edits",
-                peer.remember("start", None, history.start.without_caches),
-                None,
-            )
-        )
-    for at, bench in enumerate(peer.others):
-        snapshot = session_of(bench).look(glance=True)
-        columns.append(column(display_name(snapshot), snapshot, at))
-    return columns
+    summary = request.bench.summary()
+    columns = [column(summary.name, request.bench, None)]
+    if summary.steps:
+        unedited = request.remember("start", None, lambda: request.bench.as_of(0))
+        columns.append(column("Before your edits", unedited, None))
+    others = enumerate(request.widget.others)
+    return columns + [column(bench.summary().name, bench, at) for at, bench in others]
 
 
 @reads
-def compare_with(peer: Peer, source: str) -> None:
-    peer.others.append(Workbench(source.strip()))
+def compare_with(request: Request, source: str) -> None:
+    request.widget.others.append(Workbench(source.strip()))
 
 
 @reads
-def compare_without(peer: Peer, other: int) -> None:
-    del peer.others[other : other + 1]
+def compare_without(request: Request, other: int) -> None:
+    del request.widget.others[other : other + 1]

@@ -1,46 +1,53 @@
-"""One widget's end of the conversation, and the registry of handlers."""
+"""What a handler gets, and the registry of handlers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from tokview.backends.snapshot import Snapshot
-from tokview.corpus.scan import Data, DatasetReport
-from tokview.session.session import Session
-from tokview.vocab.query import Query
-from tokview.workbench import Workbench, session_of
+from tokview import DatasetReport, Workbench
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 T = TypeVar("T")
 
 
 @dataclass
-class Peer:
+class WidgetState:
+    """What the kernel keeps for one widget between requests."""
+
     bench: Workbench
     #: The tokenizers that it is compared with.
     others: list[Workbench] = field(default_factory=list)
-    data: Data | None = None
+    #: `Workbench.scan`, with the widget's data and columns filled in.
+    scan: Callable[..., DatasetReport] | None = None
+    default_split: str = ""
     report: DatasetReport | None = None
-    #: What the vocabulary table last showed.
-    query: Query = field(default_factory=Query)
-    upload: bytearray = field(default_factory=bytearray)
-    progress: Callable[[str], None] = lambda _: None
-    _remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    #: The keywords of the search that the table last showed.
+    search: dict[str, Any] = field(default_factory=dict)
+    #: By display, since a widget may be shown twice and each may be importing a file.
+    uploads: dict[str, bytearray] = field(default_factory=dict)
+    remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+
+
+@dataclass
+class Request:
+    widget: WidgetState
+    #: That of the tokenizer when the request came.
+    revision: int
+    #: Which display of the widget asks.
+    display: str = ""
+    buffers: Sequence[bytes] = ()
+    progress: Callable[[str], None] | None = None
 
     @property
-    def session(self) -> Session:
-        return session_of(self.bench)
-
-    @property
-    def snapshot(self) -> Snapshot:
-        return self.session.history.current
+    def bench(self) -> Workbench:
+        return self.widget.bench
 
     def remember(self, purpose: str, key: object, compute: Callable[[], T]) -> T:
         """The last result for a purpose, so that turning a page does not redo the work."""
-        key = (self.session.history.revision, key)
-        if purpose not in self._remembered or self._remembered[purpose][0] != key:
-            self._remembered[purpose] = (key, compute())
-        value: T = self._remembered[purpose][1]
+        remembered, key = self.widget.remembered, (self.revision, key)
+        if purpose not in remembered or remembered[purpose][0] != key:
+            remembered[purpose] = (key, compute())
+        value: T = remembered[purpose][1]
         return value
 
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, TypedDict
 
+from tokview import TokenEntry, TokenGroup
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit
 from tokview.core.phrases import count
-from tokview.vocab.special import Entry, Group, special_groups
-from tokview.widgets.rpc.request import Peer, reads
+from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.vocabulary import PAGE_ROWS
 
 
@@ -31,25 +31,25 @@ class SpecialPage(TypedDict):
 
 
 class _Line(NamedTuple):
-    group: Group
+    group: TokenGroup
     #: None for the row that heads a run.
-    entry: Entry | None
+    entry: TokenEntry | None
 
 
-def _key(group: Group) -> str:
+def _key(group: TokenGroup) -> str:
     return f"run {group.entries[0].id} {group.label}"
 
 
-def _lines(peer: Peer, filter: str, unfolded: list[str]) -> list[_Line]:
+def _lines(request: Request, filter: str, unfolded: list[str]) -> list[_Line]:
     check_limit("The length of the query", len(filter), MAX_QUERY_CHARS)
     wanted = filter.casefold()
 
-    def matches(entry: Entry) -> bool:
+    def matches(entry: TokenEntry) -> bool:
         return wanted in f"{entry.id} {entry.text} {' '.join(entry.roles)} {entry.note}".casefold()
 
     def compute() -> list[_Line]:
         lines = []
-        for group in special_groups(peer.snapshot, peer.session.history.start.state):
+        for group in request.remember("groups", None, request.bench.special_tokens):
             entries = [e for e in group.entries if matches(e)] if wanted else group.entries
             if len(entries) == len(group.entries) > 1:
                 lines.append(_Line(group, None))
@@ -57,7 +57,7 @@ def _lines(peer: Peer, filter: str, unfolded: list[str]) -> list[_Line]:
             lines += (_Line(group, entry) for entry in entries)
         return lines
 
-    return peer.remember("special", (filter, unfolded), compute)
+    return request.remember("special", (filter, unfolded), compute)
 
 
 def _row(line: _Line) -> SpecialRow:
@@ -83,16 +83,16 @@ def _row(line: _Line) -> SpecialRow:
 
 
 @reads
-def special_page(peer: Peer, filter: str, unfolded: list[str], start: int) -> SpecialPage:
-    lines = _lines(peer, filter, unfolded)
+def special_page(request: Request, filter: str, unfolded: list[str], start: int) -> SpecialPage:
+    lines = _lines(request, filter, unfolded)
     return {"total": len(lines), "rows": [_row(line) for line in lines[start : start + PAGE_ROWS]]}
 
 
 @reads
-def special_position(peer: Peer, unfolded: list[str], id: int) -> int | None:
+def special_position(request: Request, unfolded: list[str], id: int) -> int | None:
     """The token's row in the unfiltered list, or that of the folded run that holds it."""
     found = None
-    for at, (group, entry) in enumerate(_lines(peer, "", unfolded)):
+    for at, (group, entry) in enumerate(_lines(request, "", unfolded)):
         if any(member.id == id for member in (group.entries if entry is None else [entry])):
             found = at
     return found

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict
 
+from tokview import Trace, TracedToken
+from tokview.core.choices import Kind
 from tokview.core.spelling import Spelled, spelled
-from tokview.tracing.losses import text_diff
-from tokview.tracing.tokens import Token
-from tokview.tracing.trace import Trace
-from tokview.vocab.rows import Kind
 
 WINDOW_TOKENS = 500
 _LONGEST_TEXT = 20_000
@@ -53,7 +51,7 @@ class TraceView(TypedDict):
     tokens: list[TraceToken]
     groups: list[ByteGroup]
     #: One for each text; none when the tokenizer gives no offsets.
-    sources: list[list[TextPart]]
+    texts: list[list[TextPart]]
     diffs: list[list[DiffPart]]
     counts: dict[str, int]
     notes: list[str]
@@ -63,18 +61,18 @@ def trace_view(trace: Trace, start: int = 0, size: int = WINDOW_TOKENS) -> Trace
     total = len(trace.details.ids)
     start = max(0, min(start, (total - 1) // size * size))
     tokens = trace.tokens(start, start + size)
-    sources = []
+    texts = []
     if trace.details.spans is not None:
-        sources = [list(_source(trace, n, tokens, start)) for n in range(len(trace.sources))]
+        texts = [list(_text_parts(trace, n, tokens, start)) for n in range(len(trace.texts))]
     return {
         "total": total,
         "start": start,
         "tokens": list(map(_token, tokens)),
         "groups": list(_groups(tokens)),
-        "sources": sources,
+        "texts": texts,
         "diffs": [
-            [DiffPart(kind=kind, text=text) for kind, text in text_diff(*both)]
-            for both in trace.round_trips
+            [DiffPart(kind=kind, text=text) for kind, text in segments]
+            for segments in trace.round_trip_diffs()
         ],
         "counts": trace.counts,
         "notes": trace.notes,
@@ -85,7 +83,7 @@ def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
-def _token(token: Token) -> TraceToken:
+def _token(token: TracedToken) -> TraceToken:
     marks: dict[Mark, bool] = {
         "inserted": token.inserted,
         "cut": token.cut,
@@ -106,7 +104,7 @@ def _token(token: Token) -> TraceToken:
     }
 
 
-def _groups(tokens: Sequence[Token]) -> Iterator[ByteGroup]:
+def _groups(tokens: Sequence[TracedToken]) -> Iterator[ByteGroup]:
     first = 0
     for at in range(1, len(tokens) + 1):
         continues = at < len(tokens) and b"\x80" <= tokens[at].row.data[:1] <= b"\xbf"
@@ -117,8 +115,10 @@ def _groups(tokens: Sequence[Token]) -> Iterator[ByteGroup]:
             first = at
 
 
-def _source(trace: Trace, sequence: int, tokens: Sequence[Token], start: int) -> Iterator[TextPart]:
-    text, dropped = trace.sources[sequence], set(trace.dropped[sequence])
+def _text_parts(
+    trace: Trace, sequence: int, tokens: Sequence[TracedToken], start: int
+) -> Iterator[TextPart]:
+    text, dropped = trace.texts[sequence], set(trace.dropped[sequence])
     merged: list[tuple[int, int, list[int]]] = []
     for at, token in enumerate(tokens):
         if token.sequence == sequence and token.span:
@@ -132,7 +132,9 @@ def _source(trace: Trace, sequence: int, tokens: Sequence[Token], start: int) ->
     if not merged and (earlier or later):
         return
     covered = merged[0][0] if earlier else 0
-    for begin, end, members in merged + [(len(text), len(text), [])] * (not later):
+    if not later:
+        merged.append((len(text), len(text), []))  # So that what follows the last token shows.
+    for begin, end, members in merged:
         if begin > covered:
             is_dropped = not dropped.isdisjoint(range(covered, begin))
             yield TextPart(text=text[covered:begin][:200], tokens=[], dropped=is_dropped, word="")

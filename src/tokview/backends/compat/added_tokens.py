@@ -7,16 +7,23 @@ from typing import Any
 from tokenizers import AddedToken
 
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
-from tokview.core.state import FLAGS, Added, many_added
+from tokview.core.state import FLAGS, Added
 
 _added_fields = attrgetter("content", *FLAGS)
+
+
+def is_library_token(value: object) -> bool:
+    return isinstance(value, AddedToken)
+
+
+def as_added(token: Any) -> Added:
+    return Added._make(_added_fields(token))
 
 
 def read_added(tokens: Mapping[int, Any]) -> dict[int, Added]:
     ids = sorted(tokens)
     check_limit("The largest token id", ids[-1] if ids else 0, MAX_TOKEN_ID)
-    fields = map(_added_fields, map(tokens.__getitem__, ids))
-    return dict(zip(ids, many_added(fields), strict=True))
+    return {id_: as_added(tokens[id_]) for id_ in ids}
 
 
 def library_token(token: Added) -> Any:

@@ -1,4 +1,4 @@
-"""What a widget shows where there is no kernel: on GitHub, or in an exported page."""
+"""The roles and added tokens as script-free HTML, for GitHub or an exported page."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,7 +8,7 @@ from markupsafe import Markup
 from tokview.backends.snapshot import Snapshot
 from tokview.core.phrases import count
 from tokview.core.static_html import MUTED, code, tag
-from tokview.vocab.special import Entry, Group, fold
+from tokview.vocab.special import TokenEntry, TokenGroup, fold
 from tokview.vocab.summary import display_name, facts
 
 #: Each of the two tables; together with the rest they stay under 20 KB.
@@ -16,14 +16,14 @@ _TABLE_BYTES = 8_500
 _MOST_ROWS = 200
 
 
-def fallback_html(snapshot: Snapshot) -> str:
+def static_page(snapshot: Snapshot) -> str:
     state = snapshot.state
     roles = (
         _row(code(role), code(text), state.role_id(role)) for role, text in state.roles.items()
     )
     # Not the editor's list: that scans the whole vocabulary, and this runs before first paint.
-    entries = (Entry(id_, token.text, token, (), "") for id_, token in state.added.items())
-    unnumbered = (Entry(None, t, None, (), "") for t in state.extras if state.id_of(t) is None)
+    entries = (TokenEntry(id_, token.text, token, (), "") for id_, token in state.added.items())
+    unnumbered = (TokenEntry(None, t, None, (), "") for t in state.extras if state.id_of(t) is None)
     groups = list(fold([*entries, *unnumbered]))
     return str(
         tag(
@@ -41,7 +41,7 @@ def _row(*cells: object) -> Markup:
     return tag("tr", *(tag("td", "" if cell is None else cell) for cell in cells))
 
 
-def _group_row(group: Group) -> Markup:
+def _group_row(group: TokenGroup) -> Markup:
     size = len(group.entries)
     return _row(group.entries[0].id, code(group.label), count(size, "token") if size > 1 else "")
 

@@ -1,0 +1,61 @@
+"""What the installed release would misread or overlook in a folder that another one wrote."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.compat.attributes import stored_templates, write_extras
+from tokview.backends.compat.classes import rebuilds_affixes_on_v4
+from tokview.backends.compat.config_dialects import config_tokens
+from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, V5
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE, template_files
+from tokview.core.pipeline import Pipeline
+from tokview.core.post_processor import layout_of
+from tokview.core.state import STANDARD_ROLES
+
+
+def listed_beside_roles(config: dict[str, Any]) -> list[str]:
+    """5.1 to 5.17 overlook these, and any v5 does when it converts a slow tokenizer's files."""
+    if not isinstance(config.get("extra_special_tokens"), dict):
+        return []
+    return [token.text for token in config_tokens(CONFIG_FILE, config).extras]
+
+
+def names_a_class_of_v5(config: dict[str, Any]) -> bool:
+    """One that the installed v4 does not know, so that the generic class has to stand in."""
+    from transformers.models.auto.tokenization_auto import tokenizer_class_from_name
+
+    if V5 or "backend" not in config or "auto_map" in config:
+        return False
+    return not tokenizer_class_from_name(str(config.get("tokenizer_class", "")))
+
+
+def restore_listed(tok: Any, config: dict[str, Any]) -> None:
+    if V5 and (extras := listed_beside_roles(config)):
+        vocabulary = tok.added_tokens_encoder
+        listed = dict.fromkeys([*extras, *tok.extra_special_tokens])
+        write_extras(tok, tuple(text for text in listed if text in vocabulary))
+
+
+def load_overrides(
+    folder: Path, config: dict[str, Any], read_pipeline: Callable[[Path], Pipeline]
+) -> dict[str, Any]:
+    """Keywords for `from_pretrained`."""
+    overrides: dict[str, Any] = {}
+    if not READS_TEMPLATE_FOLDER and (templates := template_files(folder)):
+        overrides["chat_template"] = stored_templates(templates)
+    if V5 or not config:
+        return overrides
+    tokens = config_tokens(CONFIG_FILE, config)
+    roles = {role: token.text for role, token in tokens.roles.items() if role not in STANDARD_ROLES}
+    is_from_v5 = "backend" in config or isinstance(config.get("extra_special_tokens"), list)
+    if is_from_v5:
+        overrides["extra_special_tokens"] = roles
+        overrides["additional_special_tokens"] = [token.text for token in tokens.extras]
+    rebuilds = rebuilds_affixes_on_v4(str(config.get("tokenizer_class")))
+    if is_from_v5 and rebuilds and (folder / TOKENIZER_FILE).is_file():
+        layout = layout_of(read_pipeline(folder / TOKENIZER_FILE).post_processor)
+        overrides["add_prefix_space"] = None
+        overrides["add_bos_token"] = bool(layout.prefix)
+        overrides["add_eos_token"] = bool(layout.suffix)
+    return overrides

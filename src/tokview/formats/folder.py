@@ -1,0 +1,74 @@
+"""Reads a tokenizer's folder, on this machine or in the hub's cache."""
+
+from pathlib import Path
+
+from tokview.backends.driver import Driver
+from tokview.backends.drivers import driver_for
+from tokview.core.errors import InputError
+from tokview.core.file_names import (
+    CONFIG_FILE,
+    SET_ASIDE_SUFFIX,
+    SPECIAL_TOKENS_FILE,
+    TOKENIZER_FILE,
+    template_paths,
+)
+from tokview.core.files import check_not_lfs_pointer, json_object, read_json
+from tokview.formats.loading import LoadOptions, load
+from tokview.formats.tokenizer_file import read_whole
+
+_VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model*", "*.spm", "*.tiktoken")
+
+
+def open_folder(
+    name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False
+) -> Driver:
+    if folder:
+        _check_for_pointers(folder, every_file=not (folder / TOKENIZER_FILE).is_file())
+    try:
+        driver = driver_for(load(name, folder, options, generic=generic))
+    except InputError:
+        if folder:  # The library's own error would name neither the file nor the line.
+            _check_for_pointers(folder, every_file=True)
+            if (folder / TOKENIZER_FILE).is_file():
+                read_whole(folder / TOKENIZER_FILE)
+        raise
+    driver.folder = folder
+    return driver
+
+
+def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
+    """A pointer in place of a vocab.txt or a template would load without any error."""
+    paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
+    if every_file:
+        names = ("config.json", "merges.txt", *(_class_files(folder) or ()))
+        paths += [*_vocabulary_files(folder), *(folder / name for name in names)]
+    for path in paths:
+        check_not_lfs_pointer(path)
+
+
+def _vocabulary_files(folder: Path) -> list[Path]:
+    found = (path for pattern in _VOCABULARY_FILES for path in folder.glob(pattern))
+    return [path for path in found if path.suffix != SET_ASIDE_SUFFIX]
+
+
+def lone_config(folder: Path) -> Path | None:
+    """Given only a config, transformers 5 would quietly build an empty tokenizer."""
+    for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE):
+        if (folder / name).is_file():
+            read_json(folder / name)  # The library would not say which file is broken.
+            files = _class_files(folder)
+            # ByT5 needs no vocabulary file, and a few classes have unusual names for theirs.
+            is_whole = files == set() or any((folder / file).is_file() for file in files or ())
+            return None if is_whole or _vocabulary_files(folder) else folder / name
+    if not _vocabulary_files(folder):
+        raise InputError(f"{folder.absolute()} holds no tokenizer files.")
+    return None
+
+
+def _class_files(folder: Path) -> set[str] | None:
+    """What the class that the config names reads. None if it names none that is known."""
+    import transformers
+
+    named = json_object(folder / CONFIG_FILE).get("tokenizer_class")
+    files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
+    return None if files is None else set(files.values()) - {CONFIG_FILE}

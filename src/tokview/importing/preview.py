@@ -1,0 +1,61 @@
+"""What an import would do, for the user to read."""
+
+from dataclasses import dataclass
+
+from tokview.core import static_html
+from tokview.core.json_ready import PlainData
+from tokview.core.phrases import count, indented, joined, quote, quoted
+
+
+@dataclass(frozen=True, repr=False)
+class ImportPlan(PlainData):
+    """What `Workbench.import_tokens` would do with a file."""
+
+    #: The file's name.
+    name: str
+    #: What the file was read as: "UTF-8", "UTF-16", "UTF-32" or "Windows-1252".
+    encoding: str
+    #: Every token in the file, in order.
+    tokens: list[str]
+    #: Those that the tokenizer lacks.
+    new: list[str]
+    #: Those of the new ones that will not be special.
+    plain: list[str]
+    #: Those that are ordinary tokens now or would replace one, and so need `promote=True`.
+    ordinary: list[str]
+    #: Those that `skip_ordinary` leaves out.
+    skipped: list[str]
+    roles: dict[str, str]
+    #: The present token of each role that the file gives to another.
+    replaced: dict[str, str]
+    #: The id that each token would have.
+    ids: dict[str, int]
+    #: Whether the new tokens go into free slots.
+    claim: bool
+    notes: list[str]
+
+    def lines(self) -> list[str]:
+        """The preview in words."""
+        lines = ["No new tokens"]
+        if self.new:
+            verb = "Uses free slots for" if self.claim else "Appends"
+            new = f"{count(len(self.new), 'new token')} from id {self.ids[self.new[0]]}"
+            lines = [f"{verb} {new}: {quoted(self.new, 8)}"]
+        if self.plain:
+            lines.append(f"{len(self.plain):,} plain, not special")
+        if known := len(self.tokens) - len({*self.new, *self.ordinary, *self.skipped}):
+            lines.append(f"{known:,} already added")
+        for texts, fate in ((self.ordinary, "to promote"), (self.skipped, "left out")):
+            if texts:
+                lines.append(f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}")
+        if roles := [f"{role} = {quote(text)}" for role, text in self.roles.items()]:
+            lines.append(f"{count(len(roles), 'role')}: {joined(roles, most=8)}")
+        for role, text in self.replaced.items():
+            lines.append(f"Replaces the {role}: {quote(text)} → {quote(self.roles[role])}")
+        return [*lines, f"Read as {self.encoding}", *self.notes]
+
+    def __repr__(self) -> str:
+        return indented(f"Import of {self.name}", self.lines())
+
+    def _repr_html_(self) -> str:
+        return str(static_html.titled_list(f"Import of {self.name}", self.lines()))

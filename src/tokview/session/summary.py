@@ -1,0 +1,127 @@
+"""The tokenizer and its history at a glance. It holds nothing that is slow to find."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, get_args
+
+from tokview.backends.snapshot import Snapshot
+from tokview.core.choices import Ability
+from tokview.core.json_ready import PlainData
+from tokview.core.phrases import indented, joined, quote
+from tokview.core.state import State
+from tokview.edits.configure import affix_obstacle
+from tokview.model.ids import id_updates
+from tokview.model.reading import ModelFacts, model_facts
+from tokview.session.history import History
+from tokview.vocab.static_page import static_page
+from tokview.vocab.summary import display_name, facts
+
+End = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    text: str
+    id: int | None
+    #: A plain attribute, which save_pretrained would drop.
+    unsaved: bool
+
+
+class Settings(TypedDict):
+    padding_side: End | None
+    truncation_side: End | None
+    model_max_length: int | None
+    split_special_tokens: bool
+    clean_up_tokenization_spaces: bool
+    add_bos: bool
+    add_eos: bool
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    name: str
+    rows: int
+    in_step: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(PlainData):
+    """What the header of a widget shows. It displays as text or HTML."""
+
+    #: Grows whenever the tokenizer, its history or its model changes.
+    revision: int
+    name: str
+    facts: list[str]
+    #: How many tokens there are, and one more than the highest id.
+    size: int
+    span: int
+    roles: list[Role]
+    settings: Settings
+    #: Why a setting cannot be changed, by its name.
+    locked: dict[str, str]
+    can: dict[Ability, bool]
+    #: Why it cannot be edited.
+    read_only: str | None
+    has_scores: bool
+    steps: int
+    #: The descriptions of the steps that `undo` and `redo` would take.
+    undo: str | None
+    redo: str | None
+    unsaved: bool
+    saved_to: str | None
+    model: ModelSummary | None
+    _snapshot: Snapshot
+
+    def to_text(self, title: str = "Summary") -> str:
+        """Three lines: the name after `title`, the facts and the roles."""
+        shown = joined(map(_role_text, self.roles), len(self.roles), most=8) or "none"
+        return indented(f"{title}: {self.name}", [", ".join(self.facts), f"roles: {shown}"])
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return static_page(self._snapshot)
+
+
+def _role_text(role: Role) -> str:
+    named = f"{role.name.removesuffix('_token')} {quote(role.text)}"
+    return named if role.id is None else f"{named} ({role.id})"
+
+
+def summarize(history: History, model: Any) -> Summary:
+    snapshot, state = history.current, history.current.state
+    obstacles = {name: affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
+    return Summary(
+        revision=history.revision,
+        name=display_name(snapshot),
+        facts=facts(snapshot),
+        size=state.size,
+        span=state.span,
+        roles=[Role(r, t, state.role_id(r), r in state.unsaved) for r, t in state.roles.items()],
+        settings={
+            "padding_side": state.settings["padding_side"],
+            "truncation_side": state.settings["truncation_side"],
+            "model_max_length": state.settings["model_max_length"],
+            "split_special_tokens": bool(state.settings["split_special_tokens"]),
+            "clean_up_tokenization_spaces": bool(state.settings["clean_up_tokenization_spaces"]),
+            "add_bos": state.adds_bos,
+            "add_eos": state.adds_eos,
+        },
+        locked={name: reason for name, reason in obstacles.items() if reason},
+        can={ability: snapshot.can(ability) for ability in get_args(Ability)},
+        read_only=snapshot.cannot.get("edit"),
+        has_scores=state.base.kind == "Unigram",
+        steps=len(history.done),
+        undo=history.done[-1].step.description if history.done else None,
+        redo=history.undone[-1].step.description if history.undone else None,
+        unsaved=history.is_unsaved,
+        saved_to=str(history.saved.folder) if history.saved else None,
+        model=None if model is None else _model_summary(model_facts(model), state),
+        _snapshot=snapshot,
+    )
+
+
+def _model_summary(model: ModelFacts, state: State) -> ModelSummary:
+    in_step = model.rows >= state.span and not id_updates(model, state)
+    return ModelSummary(model.name, model.rows, in_step)

@@ -1,0 +1,162 @@
+"""The Python API. Every click in a widget is one of these calls."""
+
+import os
+import threading
+import weakref
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.driver import Driver, ReadOnlyDriver
+from tokview.backends.drivers import unwrap
+from tokview.compare.changes import Diff
+from tokview.compare.differences import differences
+from tokview.core.choices import Ability
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
+from tokview.formats.loading import LoadOptions
+from tokview.formats.opening import open_source
+from tokview.saving.destination import recover_before_opening
+from tokview.session.session import Session
+from tokview.tracing.comparison import Comparison
+from tokview.workbench.encoding import EncodingCalls
+from tokview.workbench.history import HistoryCalls
+from tokview.workbench.settings import SettingEdits
+from tokview.workbench.tokens import TokenEdits
+from tokview.workbench.vocabulary import VocabularyCalls
+
+_OPEN: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
+_OPENING = threading.RLock()
+_IN_THE_PAST = "This is an earlier state of a tokenizer. Undo steps to edit or save it."
+
+
+class Workbench(VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, HistoryCalls):
+    """Looks at, edits and saves one tokenizer.
+
+    Edits change your own object, whole or not at all. Each tokenizer object has a single
+    workbench, so asking again gives the same one, with its history.
+
+    Args:
+        tokenizer: A transformers tokenizer or processor, a `tokenizers.Tokenizer`, a hub name, a
+            folder, or one of a tokenizer's JSON files.
+        model: A transformers or PEFT model for `sync_model` and the checks. It replaces the one
+            that is attached. Leaving it out keeps that one.
+        trust_remote_code: Lets a hub name or a folder run its own Python code.
+        revision: The branch, tag or commit of a hub name.
+        subfolder: Where in the repository or folder the files are.
+        token: The access token for a private or gated repository.
+
+    Raises:
+        InputError: It is not a tokenizer or cannot be loaded, or `model` is not a model.
+
+    Example:
+        >>> tok = example_tokenizer()
+        >>> bench = Workbench(tok)
+        >>> bench.add("<audio>")
+        [1014]
+    """
+
+    def __new__(
+        cls,
+        tokenizer: Any,
+        model: Any = None,
+        *,
+        trust_remote_code: bool = False,
+        revision: str | None = None,
+        subfolder: str | None = None,
+        token: str | bool | None = None,
+    ) -> "Workbench":
+        options = LoadOptions(trust_remote_code is True, revision, subfolder, token)
+        options.check_fits(tokenizer)
+        with _OPENING:
+            source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
+            bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
+            if bench is None:
+                if isinstance(source, str | os.PathLike):
+                    recover_before_opening(Path(source).expanduser() / (subfolder or ""))
+                bench = cls._around(open_source(source, options))
+                if bench.tokenizer is not None:
+                    _OPEN[id(bench.tokenizer)] = bench
+        if source is not tokenizer:
+            bench._session.note_processor(tokenizer)
+        if model is not None:
+            bench._session.attach(model)
+        return bench
+
+    @classmethod
+    def _around(cls, driver: Driver) -> "Workbench":
+        bench = object.__new__(cls)
+        bench._session = Session(driver)
+        return bench
+
+    def compare(self, text: str, *others: Any, add_special_tokens: bool = True) -> Comparison:
+        """Encodes one text with this tokenizer and with others.
+
+        Args:
+            text: Up to 2 MB.
+            *others: Whatever `Workbench` opens.
+            add_special_tokens: Whether each puts BOS, EOS and the like around the text.
+
+        Returns:
+            A `Comparison`. It displays the splits side by side, and `to_pandas()` has the counts.
+
+        Raises:
+            InputError: A tokenizer cannot be opened, or cannot encode the text.
+
+        Example:
+            >>> list(bench.compare("Hello", example_tokenizer()).traces)
+            ['example', 'example (2)']
+        """
+        return Comparison(
+            (bench.summary().name, bench.encode(text, add_special_tokens=add_special_tokens))
+            for bench in (self, *map(Workbench, others))
+        )
+
+    def as_of(self, steps: int) -> "Workbench":
+        """The tokenizer as it was earlier in its history, to try or to diff. Changes nothing.
+
+        Args:
+            steps: How many steps had been made: 0 is the start. -1 is before the last step.
+
+        Returns:
+            A workbench that cannot edit or save, and whose `tokenizer` is None.
+
+        Raises:
+            InputError: The history is not that long.
+
+        Example:
+            >>> _ = bench.add("<audio>")
+            >>> len(bench.encode("<audio>")) < len(bench.as_of(0).encode("<audio>"))
+            True
+        """
+        with self._session.lock:
+            self._session.read("keystroke")
+            made = len(self._session.history.done)
+            if not isinstance(steps, Integral) or not -made <= steps <= made:
+                raise InputError(f"steps must be from {-made} to {made}, not {quote(steps)}.")
+            then = self._session.history.as_of(steps if steps >= 0 else made + steps)
+        cannot: dict[Ability, str] = {"edit": _IN_THE_PAST, "save": _IN_THE_PAST}
+        then = replace(then.without_caches(), cannot={**cannot, **then.cannot})
+        return self._around(ReadOnlyDriver(None, then))
+
+
+def diff(a: Any, b: Any) -> Diff:
+    """What changes from one tokenizer to another: tokens, roles, settings, pipeline and templates.
+
+    Args:
+        a: The first, as whatever `Workbench` opens.
+        b: The second.
+
+    Returns:
+        A `Diff`, which is falsy when they behave the same.
+
+    Raises:
+        InputError: One of them cannot be opened.
+
+    Example:
+        >>> _ = bench.add("<audio>")
+        >>> diff(example_tokenizer(), tok)["added"][0].subject
+        '<audio>'
+    """
+    return differences(Workbench(a)._session.read(), Workbench(b)._session.read())

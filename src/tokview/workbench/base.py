@@ -1,0 +1,154 @@
+"""What all parts of a Workbench share: the session, and following its changes."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tokview.core.errors import InputError, StaleError, TokviewWarning
+from tokview.core.phrases import quote
+from tokview.session.session import Session
+from tokview.session.step import Outcome
+from tokview.session.summary import Summary, summarize
+
+#: A token's text or its id.
+TokenOrId = str | int
+PathLike = str | os.PathLike[str]
+
+
+class WorkbenchBase:
+    _session: Session
+    _outcomes: list[Outcome] | None = None
+
+    @property
+    def tokenizer(self) -> Any:
+        """Your own object, never a copy. None for a config file that was opened alone."""
+        return self._session.driver.subject
+
+    @property
+    def model(self) -> Any:
+        """The attached model, or None."""
+        return self._session.model
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """The chat templates by name. A tokenizer's only template is "default"."""
+        return dict(self._session.read("keystroke").state.templates)
+
+    @property
+    def revision(self) -> int:
+        """A number that grows whenever the tokenizer, its history or its model changes."""
+        with self._session.lock:
+            self._session.read("keystroke")
+            return self._session.history.revision
+
+    def summary(self) -> Summary:
+        """The facts in a widget's header: sizes, roles, settings, and what it can do.
+
+        Returns:
+            A `Summary`. It displays itself, and `to_dict()` gives plain data.
+
+        Example:
+            >>> bench.summary().can["offsets"]
+            True
+        """
+        with self._session.lock:
+            self._session.read("keystroke")
+            return summarize(self._session.history, self.model)
+
+    def __repr__(self) -> str:
+        return self.summary().to_text("Workbench")
+
+    def refresh(self) -> None:
+        """Looks for changes that were made directly on the tokenizer, and tells the widgets.
+
+        In a notebook this happens after every cell, so it is needed only in the middle of one.
+
+        Raises:
+            InputError: The tokenizer can no longer be read.
+
+        Example:
+            >>> tok.padding_side = "left"
+            >>> bench.refresh()
+        """
+        self._session.read("cell")
+
+    def subscribe(self, method: Callable[[], None]) -> None:
+        """Has a method called after each change of `revision`.
+
+        Args:
+            method: A bound method without arguments. Its object is not kept alive.
+
+        Raises:
+            InputError: It is not a bound method.
+
+        Example:
+            >>> class Panel:
+            ...     def redraw(self): ...
+            >>> panel = Panel()
+            >>> bench.subscribe(panel.redraw)
+        """
+        if not inspect.ismethod(method):
+            raise InputError(f"subscribe takes a method of an object; got {quote(method)}.")
+        self._session.subscribe(method)
+
+    def unsubscribe(self, method: Callable[[], None]) -> None:
+        """Stops the calls that `subscribe` began.
+
+        Args:
+            method: The same method. One that is not subscribed is ignored.
+
+        Example:
+            >>> bench.unsubscribe(bench.refresh)
+        """
+        self._session.unsubscribe(method)
+
+    @contextmanager
+    def outcomes(self, revision: int | None = None) -> Iterator[list[Outcome]]:
+        """Collects what each edit in a `with` block did. Its notes then give no warning.
+
+        No other thread can edit during the block. Each edit is still a step of its own.
+
+        Args:
+            revision: The `revision` at which the edits were decided, if that must still hold.
+
+        Returns:
+            A list that gains an `Outcome`, with `step`, `ids` and `notes`, for each edit.
+
+        Raises:
+            StaleError: The tokenizer has changed since `revision`.
+
+        Example:
+            >>> with bench.outcomes() as outcomes:
+            ...     bench.set_role("pad", "<|pad|>")
+            >>> outcomes[0].ids
+            [992]
+        """
+        with self._session.lock:
+            self._session.read()
+            if revision not in (None, self._session.history.revision):
+                raise StaleError(
+                    "The tokenizer changed since this was shown, so nothing was done. "
+                    "Look at it again, then retry."
+                )
+            enclosing = self._outcomes
+            collected: list[Outcome] = []
+            try:
+                self._outcomes = collected
+                yield collected
+            finally:
+                self._outcomes = enclosing
+                if enclosing is not None:
+                    enclosing += collected
+
+    def _reported(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        with self._session.lock:
+            outcome = change(*arguments)
+            if self._outcomes is not None:
+                self._outcomes.append(outcome)
+                return outcome
+        for note in outcome.notes:
+            warnings.warn(note, TokviewWarning, stacklevel=3)
+        return outcome

@@ -1,0 +1,170 @@
+"""The calls that encode and decode."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tokview.core.errors import InputError
+from tokview.core.limits import check_count
+from tokview.core.phrases import quote
+from tokview.corpus.scan import DatasetReport
+from tokview.tracing.chat import encode_chat
+from tokview.tracing.explain import Explanation, explain
+from tokview.tracing.ids import decode_ids
+from tokview.tracing.text import encode_text
+from tokview.tracing.trace import Trace
+from tokview.workbench.base import WorkbenchBase
+
+
+class EncodingCalls(WorkbenchBase):
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        max_length: int | None = None,
+        truncation: bool | None = None,
+        padding: bool | Literal["max_length", "longest", "do_not_pad"] = False,
+    ) -> Trace:
+        """Encodes a text to the same ids as `tok(text, pair)`, without changing the tokenizer.
+
+        Args:
+            text: Up to 2 MB.
+            pair: The second text of a pair.
+            add_special_tokens: Whether BOS, EOS and the like go around it.
+            max_length: The length to cut or pad to. By default it is `model_max_length`.
+            truncation: Cuts to `max_length`. A `max_length` without padding implies it.
+            padding: "max_length" pads to that length.
+
+        Returns:
+            A `Trace` with the `ids`, and each token's text, span and masks. It displays itself.
+
+        Raises:
+            InputError: The text cannot be encoded, or padding has no pad token or no length.
+
+        Example:
+            >>> bench.encode("Hello").ids == tok("Hello").input_ids
+            True
+        """
+        return encode_text(
+            self._session.read("keystroke"),
+            text,
+            pair,
+            add_special_tokens=add_special_tokens,
+            max_length=max_length,
+            truncation=truncation,
+            padding=padding,
+        )
+
+    def encode_chat(
+        self,
+        messages: Any,
+        *,
+        add_generation_prompt: bool = False,
+        tools: Sequence[Any] | None = None,
+        chat_template: str | None = None,
+        **options: Any,
+    ) -> Trace:
+        """Encodes a chat to the same ids as `apply_chat_template`.
+
+        Args:
+            messages: A list of dicts with "role" and "content", or ShareGPT turns, or their JSON.
+            add_generation_prompt: Ends with the start of the assistant's turn.
+            tools: JSON schemas or functions.
+            chat_template: The name of one of the tokenizer's templates, or the text of another.
+            **options: Go to `apply_chat_template`, and from there to the template.
+
+        Returns:
+            A `Trace`. Its `text` is the rendered chat, and `assistant_mask` marks the replies.
+
+        Raises:
+            InputError: A message lacks its role, or the chat is past a limit.
+            TemplateError: There is no template, or it fails or runs too long.
+
+        Example:
+            >>> "Hi" in bench.encode_chat([{"role": "user", "content": "Hi"}]).text
+            True
+        """
+        named = {"tools": tools, "chat_template": chat_template}
+        options |= {name: value for name, value in named.items() if value is not None}
+        options["add_generation_prompt"] = add_generation_prompt
+        return encode_chat(self._session.read("keystroke"), messages, **options)
+
+    def decode(self, ids: Any) -> Trace:
+        """Shows what ids stand for, and marks those that have no token, such as -100.
+
+        Args:
+            ids: One sequence, as a list, a tensor, an array or the printed form of one.
+
+        Returns:
+            A `Trace`. Its `text` is the decoded text.
+
+        Raises:
+            InputError: They are not ids, or are a batch of several sequences.
+
+        Example:
+            >>> bench.decode("tensor([990, 991])").text
+            '<|bos|><|eos|>'
+        """
+        return decode_ids(self._session.read("keystroke"), ids)
+
+    def explain(self, word: str) -> Explanation:
+        """Shows why a word is split as it is.
+
+        Args:
+            word: Up to 1,000 characters. A leading space matters.
+
+        Returns:
+            An `Explanation`: the normalizer's output, the pre-tokenizer's pieces and, for BPE,
+            each merge.
+
+        Raises:
+            InputError: The word is too long, or the tokenizer is pure Python.
+
+        Example:
+            >>> [piece.text for piece in bench.explain("Hello world").pieces]
+            ['Hello', 'Ġworld']
+        """
+        return explain(self._session.read("keystroke"), word)
+
+    def scan(
+        self,
+        data: Any,
+        *,
+        columns: str | Sequence[str] | None = None,
+        split: str | None = None,
+        sample: int | None = None,
+        seconds: float | None = None,
+    ) -> DatasetReport:
+        """Counts the lengths and the faults, such as a doubled BOS, of a dataset's rows.
+
+        Args:
+            data: A `datasets` dataset, dict or stream, a DataFrame, a `BatchEncoding` or a list.
+            columns: The column of text, messages or ids, or two of text for a pair. It is needed
+                only where the names do not tell.
+            split: Which split to read. By default it is "train", or else the first.
+            sample: Reads only this many rows, chosen at random but the same each time.
+            seconds: Returns after about this long; `report.advance()` goes on. With 0, no row is
+                scanned yet.
+
+        Returns:
+            A `DatasetReport`. `report.row(i)` is the `Trace` of one row.
+
+        Raises:
+            InputError: The data, the split or the columns cannot be used.
+            TemplateError: The chat template runs too long.
+
+        Example:
+            >>> report = bench.scan(["Hello", "<|bos|>Hello"])
+            >>> report.rows["double_bos"]
+            [1]
+            >>> report.row(1).ids[:2]
+            [990, 990]
+        """
+        sample = None if sample is None else check_count("sample", sample)
+        if not (seconds is None or (isinstance(seconds, int | float) and seconds >= 0)):
+            raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
+        report = DatasetReport(self._session.read("cell"), data, columns, split, sample)
+        report.advance(math.inf if seconds is None else seconds)
+        return report

@@ -1,0 +1,141 @@
+"""The calls that undo, replay and save the edits."""
+
+from collections.abc import Callable
+from typing import cast
+
+from tokview.compare.changes import Diff
+from tokview.compare.differences import differences
+from tokview.saving.plan import SavePlan
+from tokview.saving.save import SaveReport
+from tokview.session.code import to_code
+from tokview.session.step import Step, Steps
+from tokview.workbench.base import PathLike, WorkbenchBase
+
+
+class HistoryCalls(WorkbenchBase):
+    @property
+    def history(self) -> list[Step]:
+        """The steps in effect, oldest first, with those made outside tokview."""
+        with self._session.lock:
+            self._session.read()
+            return Steps(entry.step for entry in self._session.history.done)
+
+    @property
+    def undone(self) -> list[Step]:
+        """The steps that `redo` would bring back, the next one first."""
+        with self._session.lock:
+            self._session.read()
+            return Steps(entry.step for entry in reversed(self._session.history.undone))
+
+    def undo(self) -> Step:
+        """Takes back the last step, in the tokenizer, the processor and the model.
+
+        Returns:
+            That step. If it was made outside tokview, there is also a warning.
+
+        Raises:
+            EditError: There is nothing to undo, or the model was resized since.
+
+        Example:
+            >>> _ = bench.add("<audio>")
+            >>> bench.undo()
+            Add '<audio>'
+        """
+        return cast(Step, self._reported(self._session.undo).step)
+
+    def redo(self) -> Step:
+        """Brings back the step that was undone last.
+
+        Returns:
+            That step.
+
+        Raises:
+            EditError: Nothing was undone, or another change came since.
+
+        Example:
+            >>> _ = bench.add("<audio>"), bench.undo()
+            >>> bench.redo()
+            Add '<audio>'
+        """
+        return cast(Step, self._reported(self._session.redo).step)
+
+    def changes(self) -> Diff:
+        """What differs from the tokenizer as tokview first saw it.
+
+        Returns:
+            A `Diff`, which is falsy if nothing does.
+
+        Example:
+            >>> bench.rename("<|reserved_0|>", "<audio>")
+            >>> bench.changes()["renamed"][0].after
+            '<audio>'
+        """
+        return differences(self._session.history.start.without_caches(), self._session.read())
+
+    def to_code(self) -> str:
+        """The history as a Python script.
+
+        Returns:
+            Code that repeats every step on a fresh tokenizer named `tok`. If a step synced the
+            model, it also needs one named `model`.
+
+        Example:
+            >>> _ = bench.add("<audio>")
+            >>> bench.to_code().splitlines()[-1]
+            "bench.add(['<audio>'])"
+        """
+        with self._session.lock:
+            self._session.read()
+            return to_code(self._session.history.done)
+
+    def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
+        """Shows what `save` would do to the files in a folder, and writes nothing there.
+
+        Args:
+            path: The folder. It need not exist.
+            generic_class: As in `save`.
+
+        Returns:
+            A `SavePlan` with the files that would be replaced, and those moved aside.
+
+        Raises:
+            SaveError: The tokenizer cannot be saved, or not there.
+
+        Example:
+            >>> bench.preview_save("my-tokenizer").replaced
+            []
+        """
+        return self._session.preview_save(path, generic=generic_class)
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        generic_class: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> SaveReport:
+        """Saves the tokenizer, reloads it and compares. Only then do the files move into `path`.
+
+        Args:
+            path: The folder. It is made if need be, and files such as weights in it stay.
+            generic_class: Saves it as a `PreTrainedTokenizerFast`, which loads tokenizer.json as
+                it stands. That keeps edits which its own class would discard, but it lacks that
+                class's own methods.
+            progress: Is called with a few words as each stage begins.
+
+        Returns:
+            A `SaveReport` with the files written, and notes on what to do next.
+
+        Raises:
+            SaveError: The files would not load as this tokenizer, or could not be written. The
+                folder is as it was.
+
+        Example:
+            >>> "tokenizer.json" in bench.save("my-tokenizer").written
+            True
+        """
+        return self._session.save(path, generic=generic_class, progress=progress or _silent)
+
+
+def _silent(_stage: str) -> None:
+    pass

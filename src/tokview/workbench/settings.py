@@ -1,0 +1,196 @@
+"""The calls that change roles, settings and the model."""
+
+from collections.abc import Mapping
+from types import EllipsisType
+from typing import Literal, NoReturn
+
+from tokview.checks.catalogue import run_checks
+from tokview.checks.finding import Finding
+from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.phrases import quote
+from tokview.edits.configure import Configure
+from tokview.edits.set_role import SetRole, full_role_name
+from tokview.edits.sync_model import SyncModel
+from tokview.edits.tidy import ClearTruncation, Tidy
+from tokview.workbench.base import TokenOrId, WorkbenchBase
+
+
+class SettingEdits(WorkbenchBase):
+    def set_role(
+        self,
+        role: str,
+        token: TokenOrId | None,
+        *,
+        promote: bool = False,
+        force: bool = False,
+        replaces: TokenOrId | None = None,
+    ) -> None:
+        """Gives a token a role, such as pad or audio, in a way that is saved. It becomes special.
+
+        Where the tokenizer adds the old bos, eos, cls or sep to each text, it adds the new one.
+
+        Args:
+            role: A name such as "pad_token" or "audio_token", or for short "pad" or "audio".
+            token: The text or id of a token that exists. None clears the role.
+            promote: Allows an ordinary token, such as "!". It is then matched first and dropped
+                by `skip_special_tokens`, also in ordinary text.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+            replaces: The token that is now added to each text, if the role no longer names it.
+
+        Raises:
+            EditError: The token does not exist, or the name cannot be a role.
+            InputError: An argument cannot be used.
+
+        Example:
+            >>> bench.set_role("pad", "<|pad|>")
+            >>> tok.pad_token_id
+            992
+        """
+        edit = SetRole(full_role_name(role), token, promote, replaces, force=force)
+        self._reported(self._session.apply, edit)
+
+    def configure(
+        self,
+        *,
+        padding_side: Literal["left", "right"] | EllipsisType = ...,
+        truncation_side: Literal["left", "right"] | EllipsisType = ...,
+        model_max_length: int | EllipsisType | None = ...,
+        split_special_tokens: bool | EllipsisType = ...,
+        clean_up_tokenization_spaces: bool | EllipsisType = ...,
+        add_bos: bool | EllipsisType = ...,
+        add_eos: bool | EllipsisType = ...,
+        chat_template: str | Mapping[str, str] | EllipsisType | None = ...,
+        force: bool = False,
+        **unknown: NoReturn,
+    ) -> None:
+        """Changes settings so that `save_pretrained` keeps them. Those that you leave out stay.
+
+        Args:
+            padding_side: Where a short text is padded.
+            truncation_side: Where a long text is cut.
+            model_max_length: The most tokens that the model takes. None for no limit.
+            split_special_tokens: Encodes a special token inside a text as ordinary text.
+            clean_up_tokenization_spaces: Decoding drops the space before punctuation.
+            add_bos: Puts the bos token before each text.
+            add_eos: Puts the eos token after each text.
+            chat_template: A Jinja template, a dict of them by name, or None for no template.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+
+        Raises:
+            InputError: A setting or its value is not valid.
+            EditError: The tokenizer lacks the role, or decides such things in its own code.
+            TemplateError: The template does not compile.
+
+        Example:
+            >>> bench.configure(padding_side="left", add_eos=True)
+        """
+        settings = {
+            "padding_side": padding_side,
+            "truncation_side": truncation_side,
+            "model_max_length": model_max_length,
+            "split_special_tokens": split_special_tokens,
+            "clean_up_tokenization_spaces": clean_up_tokenization_spaces,
+            "add_bos": add_bos,
+            "add_eos": add_eos,
+            "chat_template": chat_template,
+            **unknown,
+        }
+        given = {name: value for name, value in settings.items() if value is not ...}
+        self._reported(self._session.apply, Configure(given, force=force))
+
+    def tidy(self) -> None:
+        """Drops empty and repeated entries from the list of special tokens. No id changes.
+
+        Raises:
+            EditError: The tokenizer cannot be edited.
+
+        Example:
+            >>> bench.tidy()
+        """
+        self._reported(self._session.apply, Tidy())
+
+    def clear_truncation(self) -> None:
+        """Clears the truncation and padding that an earlier call left in the backend.
+
+        They would be saved into tokenizer.json, where other runtimes apply them to every input.
+
+        Raises:
+            EditError: The tokenizer cannot be edited.
+
+        Example:
+            >>> _ = tok("Hello", truncation=True, max_length=8)
+            >>> bench.clear_truncation()
+        """
+        self._reported(self._session.apply, ClearTruncation())
+
+    def sync_model(
+        self,
+        init: Mapping[TokenOrId, str | None] | None = None,
+        *,
+        pad_to_multiple_of: int | None = None,
+    ) -> None:
+        """Grows the attached model's embeddings to fit, and sets its bos, eos and pad ids.
+
+        It never shrinks them. A new row starts as the mean of all rows.
+
+        Args:
+            init: Tokens whose rows start again, each with a phrase whose rows it takes the mean
+                of. None in place of a phrase stands for all rows.
+            pad_to_multiple_of: Rounds the number of rows up, as to 64 for faster training.
+
+        Raises:
+            EditError: No model is attached, or its embeddings are quantized, sharded or wrapped.
+            InputError: An argument cannot be used.
+
+        Example:
+            >>> bench = Workbench(tok, model)
+            >>> [audio] = bench.add("<audio>")
+            >>> bench.sync_model({audio: "sound"}, pad_to_multiple_of=64)
+        """
+        if not isinstance(init, Mapping | None):
+            raise InputError(f"init must map tokens to a phrase or None; got {quote(init)}.")
+        self._reported(self._session.apply, SyncModel(dict(init or {}), pad_to_multiple_of))
+
+    def check(self) -> list[Finding]:
+        """Finds what is likely to go wrong with this tokenizer and its model. Changes nothing.
+
+        Returns:
+            A list of `Finding`, the worst first. A notebook shows it as a table.
+
+        Example:
+            >>> [finding.code for finding in bench.check()]
+            ['pad-missing', 'double-bos']
+        """
+        return run_checks(self._session.read(), self.model)
+
+    def fix(self, finding: Finding, *, force: bool = False) -> None:
+        """Applies a finding's fix as one step. Nothing happens if the problem is gone.
+
+        Args:
+            finding: One that `check` returned.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+
+        Raises:
+            EditError: The finding has no fix, or the fix was refused.
+            StaleError: The problem has changed since, and has no fix now.
+
+        Example:
+            >>> bench.fix(bench.check()[0])
+            >>> tok.pad_token
+            '<|pad|>'
+        """
+        if not isinstance(finding, Finding):
+            raise InputError(f"Expected one of the findings from check(); got {quote(finding)}.")
+        if finding.fix is None:
+            raise EditError(f"{finding.code} has no automatic fix. {finding.message}")
+        with self._session.lock:
+            # Earlier fixes may have changed what the right fix is, so it is worked out again.
+            for found in run_checks(self._session.read(), self.model, only=finding.code):
+                if found.fix is None:
+                    raise StaleError(
+                        f"{finding.code} has changed and has no fix now: {found.message}"
+                    )
+                self._reported(self._session.apply, found.fix.forced() if force else found.fix)
