@@ -26,6 +26,8 @@ def refusals(folder):
         "10,000,000": lambda: TokenizerView(small.word_level({"a": 0, "b": 4_000_000_000})),
         "500,000": lambda: bench.add("<a{0..99999999999}>"),
         "10,000.": lambda: bench.add("x" * 5_000_000 + "{0..499999}"),
+        "20,000,000": lambda: bench.add("x" * 9000 + "{1..400000}"),
+        "20,000,000.": lambda: bench.claim(["x" * 9000] * 400_000),
         "2 MB": lambda: bench.encode("x" * 50_000_000),
         "1,000.": lambda: bench.vocab("(a+)+" * 1_000_000, regex=True),
         "64 MB": lambda: bench.import_tokens(folder / "huge.txt"),
@@ -43,6 +45,9 @@ def refusals(folder):
         with pytest.raises(TokviewError, match=limit):
             attempt()
     assert bench.history == []
+    long = "The quick brown fox. " * 3000
+    for length in (3, 5, 64):
+        assert len(bench.encode(long, long, max_length=length).ids) == length
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")

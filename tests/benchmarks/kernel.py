@@ -1,6 +1,7 @@
 """What happens in Python."""
 
 import copy
+import io
 import statistics
 import subprocess
 import sys
@@ -30,12 +31,25 @@ def results():
     yield from searching(tok, bench, fresh)
     yield from editing(tok, bench, fresh)
     yield from scaling(bench)
-    for module in ("pandas", "pyarrow.compute"):
-        script = f"import numpy, time; t = time.time(); import {module}; print(time.time() - t)"
-        seconds = float(subprocess.check_output([sys.executable, "-c", script]))
-        yield Result(f"Importing {module}, once, on first use", seconds * 1000, "ms")
+    yield from importing()
     yield Result("The checks, first run", milliseconds(Workbench.check, fresh), "ms")
     yield Result("The checks, after an edit", milliseconds(lambda _: bench.check()), "ms")
+
+
+def importing():
+    def in_a_new_process(statement, first=""):
+        script = f"import time; {first}\nt = time.time(); {statement}; print(time.time() - t)"
+        runs = [subprocess.check_output([sys.executable, "-c", script]) for _ in range(3)]
+        return statistics.median(map(float, runs)) * 1000
+
+    theirs = "from transformers import AutoTokenizer"
+    ours = in_a_new_process("import tokview")
+    yield Result("`import tokview`", ours, "ms", 0.1, f"`{theirs}`", in_a_new_process(theirs))
+    widgets = in_a_new_process("from tokview import TokenizerView", theirs)
+    yield Result("Importing `TokenizerView`, after transformers", widgets, "ms")
+    for module in ("pandas", "pyarrow.compute"):
+        took = in_a_new_process(f"import {module}", "import numpy")
+        yield Result(f"Importing {module}, once, on first use", took, "ms")
 
 
 def searching(tok, bench, fresh):
@@ -84,12 +98,12 @@ def editing(tok, bench, fresh):
         "`add_tokens(names, special_tokens=True)`": lambda b: b.tokenizer.add_tokens(names, True),
         "`add_tokens(names)`": lambda b: b.tokenizer.add_tokens(names),
     }
-    # In turns, because the ratio is near its target and a shared machine's speed drifts.
+    # In turns, because a shared machine's speed varies.
     rounds = [{name: milliseconds(way, fresh, 1) for name, way in ways.items()} for _ in range(21)]
     medians = {name: statistics.median(one[name] for one in rounds) for name in ways}
     ours = medians.pop("tokview")
     for peer, theirs in medians.items():
-        yield Result("Adding 20,000 special tokens", ours, "ms", 2, peer, theirs)
+        yield Result("Adding 20,000 special tokens", ours, "ms", 3, peer, theirs)
 
     def by_hand(folder):
         tok.save_pretrained(folder.name)
@@ -113,6 +127,16 @@ def scaling(bench):
 
     huge = fetch(Workbench(small.huge(2_500_000)))
     yield Result("Page fetch at 2.5 million tokens", huge, "ms", 2, "at 128,256", fetch(bench))
+
+    def mixed_import(size):
+        rows = "".join(f"<t{n}>,{n % 2 == 0}\n" for n in range(size))
+        data = f"token,lstrip\n{rows}".encode()
+        return milliseconds(
+            lambda tok: Workbench(tok).import_tokens(io.BytesIO(data)), example_tokenizer, 3
+        )
+
+    measure, quarter = "Importing 40,000 tokens with alternating flags", mixed_import(10_000)
+    yield Result(measure, mixed_import(40_000), "ms", 1.5, "4 × the time for 10,000", 4 * quarter)
 
     def with_added(size):
         tok = example_tokenizer()

@@ -40,6 +40,26 @@ def _peak_of_scan(bench, rows):
     return max(peaks) / 1e6
 
 
+def _kilobytes_a_step(special):
+    from tokview import Workbench, example_tokenizer
+
+    bench, rounds = Workbench(example_tokenizer()), 10
+    bench.add("<|code_{1..65000}|>", special=special)
+
+    def four_steps(n):
+        bench.add(f"<new{n}>")
+        bench.rename(2_000 + n, f"<renamed{n}>")
+        bench.set_flags(30_000 + n, lstrip=True)
+        bench.set_role("pad", f"<new{n}>")
+
+    for n in range(3):  # Until the allocators have all the room that one edit needs.
+        four_steps(rounds + n)
+    start = _resident()
+    for n in range(rounds):
+        four_steps(n)
+    return (_resident() - start) / (4 * rounds) / 1e3
+
+
 def _measure():
     import pandas  # noqa: F401
     import pyarrow.compute  # noqa: F401
@@ -64,6 +84,8 @@ def _measure():
         ("Memory for display and checks", (shown - start) / 1e6, "MB", 20),
         ("Memory a token, once searched", (searched - shown) / len(tok), "bytes", 150),
         ("Memory for 100 undo steps", (edited - searched) / 1e6, "MB", 50),
+        ("Memory a step at 65,000 added tokens, plain", _kilobytes_a_step(False), "KB", 200),
+        ("Memory a step at 65,000 added tokens, special", _kilobytes_a_step(True), "KB", 200),
         ("Peak memory, scanning a 40 MB stream", long, "MB", None, "a 4 MB stream", short),
     ]
 

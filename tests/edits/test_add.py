@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from tokenizers import AddedToken
 
 from tests.support import real, small
 from tests.support.needs import CUSTOM_ROLES, V5
 from tests.support.oracle import observed, own_round_trip, refused, round_trip
-from tokview import LimitError, Workbench, parse_tokens
+from tokview import EditError, LimitError, Workbench, example_tokenizer, parse_tokens
 
 AUDIO = {
     "audio_token": "<audio_soft_token>",
@@ -181,3 +182,28 @@ def test_whisper_keeps_its_timestamps():
         assert "<speaker>" in one.all_special_tokens
         offsets = one.decode([50258, 50364, 2425, 50414], output_offsets=True)["offsets"]
         assert offsets == [{"text": " Hello", "timestamp": (0.0, 1.0)}]
+
+
+def test_an_added_token_brings_its_flags_as_in_the_library(tok, bench):
+    def tokens():
+        return [AddedToken("<a>", lstrip=True, special=True), AddedToken("zq", single_word=True)]
+
+    theirs = example_tokenizer()
+    theirs.add_tokens(tokens())
+    assert bench.add(tokens()) == [1014, 1015]
+    assert observed(tok) == observed(theirs) == observed(own_round_trip(tok))
+    fresh = example_tokenizer()
+    exec(bench.to_code(), {"tok": fresh})
+    assert observed(fresh) == observed(tok)
+
+
+def test_a_keyword_overrides_the_flag_of_an_added_token(tok, bench):
+    [id_] = bench.add(AddedToken("<a>", lstrip=True, rstrip=True), lstrip=False)
+    token = tok.added_tokens_decoder[id_]
+    assert (token.lstrip, token.rstrip) == (False, True)
+
+
+def test_whispers_last_special_token_takes_no_role():
+    tok = real.load("whisper")
+    with refused(tok, "every timestamp", EditError):
+        Workbench(tok).set_role("pad", "<|notimestamps|>")

@@ -1,13 +1,16 @@
 """Four promises, held over random sequences of every edit."""
 
-from contextlib import suppress
+import importlib.util
+import io
+import json
+from collections import Counter
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from tests.support import small
+from tests.support import models, small
 from tests.support.oracle import observed, own_round_trip, round_trip, saved_bytes
 from tokview import TokviewError, Workbench
 
@@ -32,14 +35,39 @@ SETTINGS = st.one_of(
     ),
 )
 PICK = st.integers(0, 40)
+LISTED = st.fixed_dictionaries(
+    {"content": NAMES}, optional={"role": ROLES, "special": st.booleans(), "lstrip": st.booleans()}
+)
+CALLS = ["add", "claim", "rename", "remove", "set_flags", "set_role", "configure"]
+CALLS += ["import_tokens", "fix", "undo", "redo"]
+HAS_TORCH = importlib.util.find_spec("torch") is not None
+
+
+def tiny_model(tok):
+    if not HAS_TORCH:
+        return None
+    return models.llama(len(tok), bos_token_id=tok.bos_token_id, eos_token_id=tok.eos_token_id)
+
+
+def rows_and_ids(model):
+    if model is None:
+        return None
+    layers = model.get_input_embeddings(), model.get_output_embeddings()
+    ids = [
+        getattr(config, f"{role}_token_id")
+        for config in (model.config, model.generation_config)
+        for role in ("bos", "eos", "pad")
+    ]
+    return [layer.weight.detach().numpy().tobytes() for layer in layers], ids
 
 
 class Surgery(RuleBasedStateMachine):
-    def __init__(self, make):
+    def __init__(self, make, successes):
         super().__init__()
-        self.make, self.tok = make, make()
-        self.bench = Workbench(self.tok)
-        self.original = saved_bytes(self.tok)
+        self.make, self.tok, self.successes = make, make(), successes
+        self.model = tiny_model(self.tok)
+        self.bench = Workbench(self.tok, self.model)
+        self.original = saved_bytes(self.tok), rows_and_ids(self.model)
         self.ids = self.tok.get_vocab()
 
     def token(self, pick):
@@ -48,11 +76,16 @@ class Surgery(RuleBasedStateMachine):
         return added[pick % len(added)] if pick < 36 else pick - 35
 
     def attempt(self, edit, *arguments, **options):
-        before = observed(self.tok)
+        """Whether it made a step. Only a refusal is caught, and it must change nothing."""
+        before, steps = (observed(self.tok), rows_and_ids(self.model)), self.bench.history
         try:
             edit(*arguments, **options)
         except TokviewError:
-            assert observed(self.tok) == before
+            assert (observed(self.tok), rows_and_ids(self.model)) == before
+            assert self.bench.history == steps
+        is_made = self.bench.history != steps
+        self.successes[edit.__name__] += is_made
+        return is_made
 
     @rule(names=st.lists(NAMES, min_size=1, max_size=3), flags=FLAGS, promote=st.booleans())
     def add(self, names, flags, promote):
@@ -66,8 +99,9 @@ class Surgery(RuleBasedStateMachine):
     def rename(self, pick, name, promote):
         self.attempt(self.bench.rename, self.token(pick), name, promote=promote)
 
-    @rule(pick=st.integers(0, 1))
-    def remove(self, pick):
+    @rule(pick=st.integers(0, 1), newest=NAMES)
+    def remove(self, pick, newest):
+        self.attempt(self.bench.add, [newest])  # Otherwise the last token seldom may go.
         self.attempt(self.bench.remove, self.token(pick))
 
     @rule(pick=PICK, flags=FLAGS)
@@ -83,10 +117,30 @@ class Surgery(RuleBasedStateMachine):
     def configure(self, chosen):
         self.attempt(self.bench.configure, **chosen)
 
+    @rule(listed=st.lists(LISTED, min_size=1, max_size=3), claim=st.booleans())
+    def import_tokens(self, listed, claim):
+        file = io.BytesIO(json.dumps(listed).encode())
+        file.name = "tokens.json"
+        self.attempt(self.bench.import_tokens, file, claim=claim)
+
+    @rule(pick=PICK)
+    def fix(self, pick):
+        if fixable := [finding for finding in self.bench.check() if finding.fix]:
+            self.attempt(self.bench.fix, fixable[pick % len(fixable)])
+
+    @rule(pick=st.none() | PICK, phrase=st.sampled_from([None, "hello"]))
+    def sync_model(self, pick, phrase):
+        if self.attempt(
+            self.bench.sync_model, None if pick is None else {self.token(pick): phrase}
+        ):
+            assert len(self.model.get_input_embeddings().weight) >= len(self.tok)
+
     @rule(redo=st.booleans())
     def travel(self, redo):
-        with suppress(TokviewError):
-            self.bench.redo() if redo else self.bench.undo()
+        before = observed(self.tok), rows_and_ids(self.model)
+        if self.attempt(self.bench.undo) and redo:
+            assert self.attempt(self.bench.redo)
+            assert (observed(self.tok), rows_and_ids(self.model)) == before
 
     @invariant()
     def no_surviving_id_moves(self):
@@ -101,19 +155,25 @@ class Surgery(RuleBasedStateMachine):
         assert observed(own_round_trip(self.tok)) == live
 
         fresh = self.make()
-        exec(self.bench.to_code(), {"tok": fresh})
+        fresh_model = tiny_model(fresh)
+        exec(self.bench.to_code(), {"tok": fresh, "model": fresh_model})
         assert observed(fresh) == live
+        assert rows_and_ids(fresh_model) == rows_and_ids(self.model)
         assert saved_bytes(fresh) == saved_bytes(self.tok)
 
         for _ in self.bench.history:
             self.bench.undo()
-        assert saved_bytes(self.tok) == self.original
+        assert (saved_bytes(self.tok), rows_and_ids(self.model)) == self.original
 
 
-@pytest.mark.filterwarnings("ignore:Already added")
+@pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
 @pytest.mark.parametrize("model", small.BY_MODEL)
 def test_any_sequence_of_edits(model):
+    successes = Counter()
     run_state_machine_as_test(
-        lambda: Surgery(small.BY_MODEL[model]),
-        settings=settings(max_examples=40, stateful_step_count=20),
+        lambda: Surgery(small.BY_MODEL[model], successes),
+        settings=settings(max_examples=40, stateful_step_count=25),
     )
+    # Refusing everything would keep every promise too.
+    calls = [*CALLS, "sync_model"] if HAS_TORCH else CALLS
+    assert [call for call in calls if successes[call] < 2] == [], successes

@@ -88,7 +88,7 @@ def test_a_cleared_role_does_not_fall_back_to_the_class_default():
     [
         ("pad_token", "<missing>", "not in the vocabulary"),
         ("pad_token", "!", "promote=True"),
-        ("pad", "<|pad|>", "Did you mean 'pad_token'"),
+        ("padding", "<|pad|>", "Did you mean 'pad_token'"),
         ("pad_token_id", "<|pad|>", "Did you mean 'pad_token'"),
         ("my audio", "<|pad|>", "Did you mean 'my_audio_token'"),
         ("add_bos_token", "<|pad|>", r"configure\(add_bos=True\)"),
@@ -99,6 +99,14 @@ def test_a_cleared_role_does_not_fall_back_to_the_class_default():
 def test_role_refusals(tok, bench, role, token, cause):
     with refused(tok, cause, EditError):
         bench.set_role(role, token)
+
+
+def test_a_role_has_a_short_name(tok, bench):
+    bench.set_role("pad", "<|pad|>")
+    assert own_round_trip(tok).pad_token == "<|pad|>"
+    assert "set_role('pad_token', '<|pad|>')" in bench.to_code()
+    bench.set_role("pad", None)
+    assert tok.pad_token is None
 
 
 def test_a_promoted_pad_acts_live_as_it_will_after_reload(tok, bench):

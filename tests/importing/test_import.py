@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import observed, refused, round_trip
-from tokview import InputError, TokviewError, VocabTable, Workbench, example_tokenizer
+from tokview import (
+    InputError,
+    TokviewError,
+    TokviewWarning,
+    VocabTable,
+    Workbench,
+    example_tokenizer,
+)
 from tokview.importing.readers import read_listing
 
 TOKENS = ["<audio>", "<début>", "<a,b;c>"]
@@ -92,7 +99,7 @@ def test_any_bytes_give_tokens_or_one_of_our_errors(data, name):
         ("a.csv", b"token,role\n<a>,pad\n<b>,pad\n", "pad_token to both"),
         ("a.csv", b"token,role\n,pad\n", "line 2: the token is empty"),
         ("a.txt", b"Audio tokens for v2\n<a>\n<b>\n", "looks like a title"),
-        ("a.txt", "<é>\n".encode() + b"<\xff>", "line 2: byte 0xff"),
+        ("a.txt", "<é>\n".encode() + b"<\x81>", "line 2: byte 0x81"),
         ("a.txt", b"\n\n", "lists no tokens"),
         ("a.xlsx", b"PK\x03\x04", "Save the sheet as CSV"),
     ],
@@ -101,6 +108,13 @@ def test_any_bytes_give_tokens_or_one_of_our_errors(data, name):
 def test_what_is_ambiguous_or_broken_names_the_cause(name, data, cause):
     with pytest.raises(InputError, match=cause):
         read_listing(name, data)
+
+
+def test_damaged_utf_8_reads_as_windows_1252_with_a_warning_that_shows_it(bench, tmp_path):
+    (tmp_path / "a.txt").write_bytes("<é>\n".encode() + b"<\xff>")
+    assert bench.preview_import(tmp_path / "a.txt").encoding == "Windows-1252"
+    with pytest.warns(TokviewWarning, match="Windows-1252.*<Ã©>"):
+        bench.import_tokens(tmp_path / "a.txt")
 
 
 def test_ordinary_words_are_not_taken_for_a_header():
@@ -280,3 +294,16 @@ def test_role_flag_and_id_columns():
 def test_a_line_that_is_probably_not_a_token_is_not_added_silently(name, text):
     with pytest.raises(InputError, match="looks like"):
         read_listing(name, text.encode())
+
+
+def test_a_list_with_mixed_flags_keeps_its_order_and_each_flag(tok, bench, tmp_path):
+    listed = [
+        {"content": f"<t{n}>", "special": n % 2 == 0, "lstrip": n % 3 == 0} for n in range(60)
+    ]
+    (tmp_path / "a.json").write_text(json.dumps(listed))
+    assert bench.import_tokens(tmp_path / "a.json") == list(range(1014, 1074))
+    added = [tok.added_tokens_decoder[id_] for id_ in range(1014, 1074)]
+    assert [
+        {"content": t.content, "special": t.special, "lstrip": t.lstrip} for t in added
+    ] == listed
+    assert bench.to_code().count("bench.add(") == 1

@@ -1,15 +1,17 @@
 import copy
 import gc
+import json
 import pickle
 import threading
 import weakref
 
 import pytest
-from tokenizers import AddedToken, normalizers
+from tokenizers import AddedToken, Tokenizer, normalizers
 
 from tests.support import real
 from tests.support.oracle import CHAT, observed, saved_bytes
-from tokview import EditError, TokenizerView, Workbench, example_tokenizer
+from tokview import EditError, TokenizerView, TokviewWarning, Workbench, example_tokenizer
+from tokview.backends.compat.model_identity import share_one_model
 
 
 @pytest.mark.parametrize("name", ["llama3", "smollm2", "bert", "wav2vec2"])
@@ -147,3 +149,35 @@ def test_assigning_add_eos_token_replays():
     tok.add_eos_token = True
     exec(bench.to_code(), {"tok": fresh})
     assert fresh("hi").input_ids == tok("hi").input_ids
+
+
+def test_clearing_truncation_counts_as_unsaved(tok, bench, tmp_path):
+    tok("a b c", truncation=True, max_length=2)
+    assert not bench.summary().unsaved
+    bench.clear_truncation()
+    assert bench.summary().unsaved
+    bench.save(tmp_path)
+    assert not bench.summary().unsaved
+    bench.undo()
+    assert bench.summary().unsaved
+
+
+@pytest.mark.parametrize("call", [Workbench.check, lambda bench: bench.add("<a>")])
+def test_one_merge_that_was_dropped_outside_is_noticed_and_kept(tok, bench, call):
+    content = json.loads(tok.backend_tokenizer.to_str())
+    original = saved_bytes(tok)
+    del content["model"]["merges"][333]
+    tok.backend_tokenizer.model = Tokenizer.from_str(json.dumps(content)).model
+    call(bench)
+    assert bench._session.history.done[0].step.outside
+    assert json.loads(tok.backend_tokenizer.to_str())["model"] == content["model"]
+    with pytest.warns(TokviewWarning):
+        while bench.history:
+            bench.undo()
+    assert saved_bytes(tok) == original
+
+
+def test_only_the_very_same_rust_model_passes_without_a_comparison(tok):
+    backend, other = tok.backend_tokenizer, example_tokenizer().backend_tokenizer
+    assert share_one_model(backend.model, backend.model)
+    assert not share_one_model(backend.model, other.model)

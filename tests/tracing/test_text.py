@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import real
+from tests.support import real, small
 from tests.support.oracle import chat_ids
 from tokview import InputError, LimitError, Workbench
 
@@ -144,3 +144,30 @@ def test_a_space_that_an_added_token_swallows_is_not_explained_as_a_token(stock)
     assert [t for p in Workbench(tok).explain(text).pieces for t in p.ids] == tok(text).input_ids[
         1:-1
     ]
+
+
+@given(
+    lengths=st.tuples(st.integers(0, 12), st.integers(0, 12)),
+    max_length=st.integers(1, 24),
+    truncation=st.sampled_from([True, "longest_first", "only_first", "only_second"]),
+    side=st.sampled_from(["left", "right"]),
+    padding=st.sampled_from([False, "max_length"]),
+    special=st.booleans(),
+)
+@settings(max_examples=300)
+def test_a_pair_is_cut_as_the_library_cuts_it(
+    lengths, max_length, truncation, side, padding, special
+):
+    tok = small.wordpiece()
+    tok.truncation_side = side
+    texts = " ".join(small.LETTERS[: lengths[0]]), " ".join(small.LETTERS[13:][: lengths[1]])
+    options = {"max_length": max_length, "truncation": truncation, "padding": padding}
+    options["add_special_tokens"] = special
+    bench = Workbench(tok)
+    try:
+        expected = tok(*texts, **options).input_ids
+    except Exception:
+        with pytest.raises(InputError):
+            bench.encode(*texts, **options)
+    else:
+        assert bench.encode(*texts, **options).ids == expected

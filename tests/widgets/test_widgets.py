@@ -4,6 +4,7 @@ import sys
 import weakref
 from html.parser import HTMLParser
 
+import ipywidgets
 import pytest
 from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
@@ -84,6 +85,14 @@ def test_bad_arguments_are_errors(tok):
     for make in (lambda: Playground(tok, text="\ud800"), lambda: VocabTable(tok, height="tall")):
         with pytest.raises(TokviewError):
             make()
+
+
+def test_a_layout_and_other_traits_are_passed_on(tok):
+    own = ipywidgets.Layout(width="50%")
+    assert VocabTable(tok, layout=own).layout is own
+    layout = Playground(tok, layout={"border_top": "1px solid"}).layout
+    assert (layout.border_top, layout.width) == ("1px solid", "100%")
+    assert VocabTable(tok, selected_ids=[5]).selection.id.tolist() == [5]
 
 
 def test_close_releases_the_tokenizer():

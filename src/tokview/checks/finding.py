@@ -44,5 +44,5 @@ class Findings(list[Finding]):
     def _repr_html_(self) -> str:
         if not self:
             return str(static_html.lines("The checks found nothing."))
-        rows = ((f.severity, f.code, f.message, repr(f.fix) if f.fix else "") for f in self)
-        return str(static_html.table(("severity", "code", "message", "fix"), rows))
+        rows = ((f.severity, f.code, f.message, f.evidence, f.fix or "") for f in self)
+        return str(static_html.table(("severity", "code", "message", "evidence", "fix"), rows))

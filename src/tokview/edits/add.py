@@ -114,7 +114,9 @@ def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> l
     kept = [text for text, flags in asked.items() if not flags.items() <= present[text].items()]
     if not kept:
         return []
-    return [f"Already added, so its flags stay: {quoted(kept)}. Setting flags is another edit."]
+    return [
+        f"Already added, so its flags stay: {quoted(kept)}. The editor or set_flags() changes them."
+    ]
 
 
 def _check_ids_are_free(state: State, ids: range) -> None:

@@ -29,7 +29,7 @@ class _Worker:
 
     def forget(self) -> None:
         self._process: subprocess.Popen[str] | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # An interrupt must not lock its own thread out.
 
     def ask(self, job: str) -> str:
         """The reply, or "" if the worker ended itself."""
@@ -73,10 +73,10 @@ class _Worker:
         return self._process
 
     def stop(self) -> None:
-        if self._process is not None:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            process.communicate()
 
 
 _WORKER = _Worker()

@@ -60,7 +60,7 @@ class Trace:
     sources = texts  # Its name in the first release.
 
     def tokens(self, start: int = 0, stop: int | None = None) -> list[TracedToken]:
-        """With the tokens that truncation cut, in their place."""
+        """The tokens from `start` to `stop`. Those that truncation cut are in their place."""
         d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
         found = []
         for at in range(len(d.ids))[start:stop]:

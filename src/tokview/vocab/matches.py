@@ -30,7 +30,7 @@ class Matches:
         return list(self._slice(start, stop)[1])
 
     def rows(self, start: int = 0, stop: int | None = None) -> list[Row]:
-        """Those tokens, each with `id`, `token`, `text`, `data` (its bytes) and `kind`."""
+        """The matches from `start` to `stop`, with `id`, `token`, `text`, `data` and `kind`."""
         return [row(self._snapshot.state, id_) for id_ in self.ids(start, stop)]
 
     def _slice(self, start: int, stop: int | None) -> tuple[int, Sequence[int]]:
@@ -48,7 +48,7 @@ class Matches:
         return Index.of(self._snapshot)
 
     def scores(self, start: int = 0, stop: int | None = None) -> list[float | None]:
-        """A Unigram model's scores for those tokens. None for a token that has none."""
+        """The Unigram scores of the matches from `start` to `stop`. None where there is none."""
         from tokview.vocab.search import scores_of
 
         scores = scores_of(self._snapshot.state, self.ids(start, stop)).tolist()

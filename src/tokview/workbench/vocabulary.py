@@ -103,7 +103,7 @@ class VocabularyCalls(WorkbenchBase):
             InputError: An argument is not valid. A bad pattern shows when the result is read.
 
         Example:
-            >>> len(bench.search("reserved"))
+            >>> len(bench.search("<|reserved"))
             20
         """
         if regex and exact:

@@ -1,0 +1,118 @@
+"""What the calls give back: plain data, tables, outcomes and earlier states."""
+
+import json
+import warnings
+
+import pandas as pd
+import pytest
+
+from tests.support.oracle import CHAT, observed
+from tokview import (
+    EditError,
+    Finding,
+    InputError,
+    SaveError,
+    StaleError,
+    Step,
+    TokviewWarning,
+    diff,
+    example_tokenizer,
+)
+
+MARKUP = "<b>&"
+
+
+def test_every_report_is_plain_data(tok, bench, tmp_path):
+    (tmp_path / "a.txt").write_text("<x>\n")
+    bench.rename("<|reserved_0|>", "<é>")
+    bench.configure(chat_template="{{ messages[0].content }}", model_max_length=None)
+    reports = {
+        "finding": bench.check()[0],
+        "diff": bench.changes(),
+        "plan": bench.preview_save(tmp_path / "out"),
+        "save": bench.save(tmp_path / "out"),
+        "import": bench.preview_import(tmp_path / "a.txt"),
+        "scan": bench.scan(["a", "<|bos|>a"]),
+        "explain": bench.explain("Hello"),
+        "compare": bench.compare("Hello", example_tokenizer()),
+        "trace": bench.encode_chat(CHAT),
+        "summary": bench.summary(),
+        "token": bench.token(5),
+        "step": bench.history[0],
+    }
+    data = {name: report.to_dict() for name, report in reports.items()}
+    assert json.loads(json.dumps(data, allow_nan=False)) == data
+    assert data["finding"]["code"] == "pad-missing"
+    assert "set_role('pad_token', '<|pad|>')" in json.dumps(data["finding"])
+    assert data["save"]["path"] == str(tmp_path / "out")
+    assert data["import"]["new"] == ["<x>"]
+    assert data["scan"]["rows"]["double_bos"] == [1]
+    assert "<é>" in json.dumps(data["diff"], ensure_ascii=False)
+
+
+def test_findings_and_history_are_lists_that_display_as_tables(bench):
+    assert bench.history == []
+    bench.add(MARKUP)
+    bench.configure(chat_template="{{ raise_exception('<b>&') }}")
+    for shown, kind in ((bench.history, Step), (bench.check(), Finding)):
+        assert isinstance(shown, list)
+        assert {type(item) for item in shown} == {kind}
+        html = shown._repr_html_()
+        assert html.count("<tr") == len(shown) + 1
+        assert MARKUP not in html
+        assert "&lt;b&gt;&amp;" in html
+
+
+def test_outcomes_carry_ids_and_notes_in_place_of_warnings(bench):
+    with warnings.catch_warnings(), bench.outcomes() as outcomes:
+        warnings.simplefilter("error")
+        bench.add("<a>")
+        bench.add("<a>", lstrip=True)
+        bench.undo()
+    added, repeated, undone = outcomes
+    assert (added.ids, added.notes, added.step.changed) == ([1014], [], ("tokenizer",))
+    assert (repeated.step, repeated.ids) == (None, [1014])
+    assert "flags stay" in repeated.notes[0]
+    assert undone.step is added.step is bench.undone[0]
+    bench.redo()
+    with pytest.warns(TokviewWarning, match="flags stay") as caught:
+        bench.add("<a>", lstrip=True)
+    assert caught[0].filename == __file__
+
+
+def test_outcomes_refuses_a_revision_that_has_passed(tok, bench):
+    seen = bench.revision
+    tok.add_tokens(["<a>"])
+    with pytest.raises(StaleError), bench.outcomes(seen):
+        bench.add("<b>")
+    assert len(tok) == 1015
+
+
+def test_an_earlier_state_encodes_as_it_did_and_cannot_be_changed(tok, bench, tmp_path):
+    text, ids = "<a><|reserved_0|><b>", []
+    for edit in (lambda: bench.add("<a>"), lambda: bench.rename("<|reserved_0|>", "<b>")):
+        ids.append(tok(text).input_ids)
+        edit()
+    ids.append(tok(text).input_ids)
+    before = observed(tok)
+    assert [bench.as_of(steps).encode(text).ids for steps in (0, 1, 2, -1)] == [*ids, ids[1]]
+    assert not diff(bench.as_of(0), example_tokenizer())
+    with pytest.raises(EditError, match="earlier state"):
+        bench.as_of(1).add("<c>")
+    with pytest.raises(SaveError, match="earlier state"):
+        bench.as_of(1).save(tmp_path)
+    with pytest.raises(InputError, match="from -2 to 2"):
+        bench.as_of(3)
+    assert observed(tok) == before
+
+
+def test_what_the_widgets_show_has_a_call(tok, bench):
+    detail = bench.token("Ġthe")
+    assert (detail.id, detail.text) == (tok.convert_tokens_to_ids("Ġthe"), " the")
+    assert bench.scan(["a", "Hello"]).row(1).ids == tok("Hello").input_ids
+    assert isinstance(bench.vocab(ids=[7, 5]), pd.DataFrame)
+    assert bench.vocab(ids=[7, 5]).id.tolist() == [5, 7]
+    bench.configure(chat_template="same\nold")
+    bench.configure(chat_template="same\nnew")
+    lines = diff(bench.as_of(-1), bench).template_diff().splitlines()
+    assert lines[-3:] == [" same", "-old", "+new"]
