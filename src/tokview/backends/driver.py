@@ -14,7 +14,7 @@ from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
 
 #: How much a read may cost. Only an exact one sees everything that was changed outside tokview.
-Care = Literal["keystroke", "cell", "exact"]
+Care = Literal["own_write", "keystroke", "cell", "exact"]
 
 
 class Driver(ABC):

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
-from tokview.backends.compat.added_tokens import library_token
+from tokview.backends.compat.added_tokens import add_to_backend
 from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
@@ -61,9 +61,8 @@ def build_backend(state: State, patches: Patches) -> Any:
 
 
 def _add_in_id_order(backend: Any, state: State) -> None:
-    tokens = [library_token(token) for token in state.added.values()]
     with failing_as(EditError, "The tokenizers library could not add these tokens"):
-        backend.add_tokens(tokens)
+        add_to_backend(backend, state.added.values())
     # Past the model's ids they are given out in order, so if the last is right, all are.
     ids = list(state.added)
     for id_ in [*ids[: bisect_left(ids, state.base.span)], *ids[-1:]]:

@@ -19,7 +19,12 @@ from tokview.core.state import State
 from tokview.core.writes import Write
 
 #: Past this many added tokens, a read checks only that none was appended.
-_MOST_REREAD: dict[Care, float] = {"keystroke": 2_000, "cell": 20_000, "exact": math.inf}
+_MOST_REREAD: dict[Care, float] = {
+    "own_write": 0,
+    "keystroke": 2_000,
+    "cell": 20_000,
+    "exact": math.inf,
+}
 
 
 class RustDriver(Driver):

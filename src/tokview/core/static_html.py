@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
 _BLANK_LETTERS = set("\ufffd\u034f\u115f\u1160\u2800\u3164\uffa0")
@@ -27,12 +27,8 @@ def _visible_unit(unit: str | int) -> str:
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:
-    pairs = Markup().join(Markup(' {}="{}"').format(k, v) for k, v in attributes.items() if v)
-    return Markup("<{0}{1}>{2}</{0}>").format(name, pairs, Markup().join(map(_child, children)))
-
-
-def _child(child: object) -> str:
-    return child if isinstance(child, str) else str(child)
+    pairs = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items() if value)
+    return Markup(f"<{name}{pairs}>{''.join(map(escape, children))}</{name}>")
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:

@@ -40,7 +40,8 @@ class Add(Edit):
         skipped = known_words(now.snapshot, texts) if self.skip_ordinary else {}
         fresh = self._fresh(state, texts, skipped)
         ids = self._places(state, fresh)
-        added = dict(sorted({**state.added, **{ids[t.text]: t for t in fresh.values()}}.items()))
+        added = {**state.added, **{ids[text]: token for text, token in fresh.items()}}
+        added = {id_: added[id_] for id_ in sorted(added)}
         extras = listed(state, [token.text for token in fresh.values() if token.special])
         new = replace(state, added=added, extras=extras) if fresh else state
         check_normalized_forms(state, new, promote=self.promote)
@@ -55,7 +56,7 @@ class Add(Edit):
     def _fresh(self, state: State, texts: list[str], skipped: Collection[str]) -> dict[str, Added]:
         """The tokens that are not added yet, each once."""
         special = self.flags.get("special", True)
-        usual = Added("", **{"normalized": not special, **self.flags}).flags().values()
+        _, *usual = Added("", **{"normalized": not special, **self.flags})
         fresh: dict[str, Added] = {}
         for text, token in zip(texts, self.tokens, strict=True):
             if text in fresh or text in state.added_ids or text in skipped:
@@ -121,8 +122,9 @@ def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> l
 
 def _check_ids_are_free(state: State, ids: range) -> None:
     check_limit("The largest token id", ids.stop - 1, MAX_TOKEN_ID)
-    for id_ in ids:
-        if (holder := state.token(id_)) is not None:
+    for id_, ordinary in zip(ids, state.base.tokens(ids.start, ids.stop), strict=True):
+        if ordinary is not None or id_ in state.added:
+            holder = state.token(id_)
             raise EditError(
                 f"A new token would get id {id_}, which {quote(holder)} already has, because "
                 "the vocabulary's ids have gaps. Rename or claim an existing token instead."

@@ -39,7 +39,7 @@ def expand_range(text: str) -> list[str]:
     check_limit(TOO_LARGE, least_size, MAX_EDIT_CHARS)
     width = len(found[1]) if found[1].startswith("0") else 0
     step = 1 if last >= first else -1
-    return [f"{before}{n:0{width}}{after}" for n in range(first, last + step, step)]
+    return [f"{before}{str(n).zfill(width)}{after}" for n in range(first, last + step, step)]
 
 
 def parse_tokens(text: str) -> list[str]:
@@ -106,7 +106,7 @@ def as_tokens(tokens: Any) -> tuple[Any, ...]:
     check_limit(
         _TOO_MANY, len(tokens if isinstance(tokens, Sized) else listed), MAX_TOKENS_PER_EDIT
     )
-    return tuple(map(_plain_token, listed))
+    return tuple(token if type(token) is str else _plain_token(token) for token in listed)
 
 
 def _plain_token(token: Any) -> Any:

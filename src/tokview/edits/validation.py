@@ -16,14 +16,13 @@ from tokview.edits.token_lists import TOO_LARGE
 
 
 def check_new_names(state: State, texts: Sequence[str]) -> None:
-    size = 0
     for at, text in enumerate(texts, 1):
+        if isinstance(text, str) and text.isascii():
+            continue
         if isinstance(text, Added):
             raise InputError(f"Token {at} is an AddedToken. Only add() takes those; pass its text.")
-        if not (isinstance(text, str) and text.isascii()):
-            check_unicode(f"Token {at}", text)
-        size += len(text)
-    check_limit(TOO_LARGE, size, MAX_EDIT_CHARS)
+        check_unicode(f"Token {at}", text)
+    check_limit(TOO_LARGE, sum(map(len, texts)), MAX_EDIT_CHARS)
     if "" in texts:
         raise EditError(
             f"Token {texts.index('') + 1} of {len(texts)} is the empty token ''. It would get no "

@@ -107,7 +107,7 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
 
     def writes() -> Iterator[Write]:
         yield from move.tokenizer
-        after = driver.read(move.expected, "keystroke")  # We wrote it, so a quick read will do.
+        after = driver.read(move.expected, "own_write")
         if behaviour:
             behaviour.check_kept(after)
         if move.tokenizer and move.is_tried:

@@ -1,6 +1,6 @@
 """Converts between the library's AddedToken and our Added."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from operator import attrgetter
 from typing import Any
 
@@ -10,6 +10,7 @@ from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.state import FLAGS, Added
 
 _added_fields = attrgetter("content", *FLAGS)
+_FLAGS_OF_A_TEXT = Added("")[1:]
 
 
 def is_library_token(value: object) -> bool:
@@ -24,6 +25,15 @@ def read_added(tokens: Mapping[int, Any]) -> dict[int, Added]:
     ids = sorted(tokens)
     check_limit("The largest token id", ids[-1] if ids else 0, MAX_TOKEN_ID)
     return {id_: as_added(tokens[id_]) for id_ in ids}
+
+
+def add_to_backend(backend: Any, tokens: Collection[Added]) -> None:
+    """In one call, since each call rebuilds the library's matcher."""
+    if all(token[1:] == _FLAGS_OF_A_TEXT for token in tokens):
+        # Making the AddedToken objects takes as long as adding them, and every edit comes here.
+        backend.add_special_tokens([token.text for token in tokens])
+    else:
+        backend.add_tokens([library_token(token) for token in tokens])
 
 
 def library_token(token: Added) -> Any:
