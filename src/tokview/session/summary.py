@@ -1,4 +1,4 @@
-"""The tokenizer and its history at a glance. It holds nothing that is slow to find."""
+"""The tokenizer and its history in brief. It holds nothing that is slow to find."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
