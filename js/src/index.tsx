@@ -1,5 +1,6 @@
 import { render as draw } from "preact";
 import { App } from "./App";
+import { followCell } from "./host/cell";
 import { createHost, HostContext } from "./host/context";
 import { keepFocus } from "./host/focus";
 import type { Model } from "./host/model";
@@ -19,6 +20,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   const host = createHost(model);
   const stopFocus = keepFocus(root);
   const stopTheme = followTheme(holder);
+  const place = followCell(holder);
   draw(
     <HostContext.Provider value={host}>
       <style>{STYLES}</style>
@@ -30,7 +32,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
     draw(null, root);
     stopTheme();
     stopFocus();
-    host.dispose();
+    host.dispose(place.stop());
     holder.remove();
   };
 }

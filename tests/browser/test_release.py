@@ -51,8 +51,43 @@ def test_a_named_widget_and_one_in_a_box_outlive_their_output(notebook):
     still_answers(notebook.show("display(kept)"))
     still_answers(notebook.show("display(box)"))
     notebook.run("del kept")
-    notebook.run("VocabTable(example_tokenizer()).close()")
     assert alive(notebook) == 1
+
+
+def test_deleting_the_name_of_a_hidden_widget_releases_it(notebook):
+    notebook.run(f"{LOAD}\nkept = VocabTable(tok); del tok")
+    assert alive(notebook) == alive(notebook) == 1
+    notebook.run("del kept")
+    assert alive(notebook) == 0
+
+
+def test_a_widget_stays_for_as_long_as_an_output_widget_holds_it(notebook):
+    notebook.show(
+        f"{LOAD}\nout = ipywidgets.Output(); display(out)\nwith out: display(VocabTable(tok))"
+    )
+    notebook.wait_for("len(out.outputs)", 1)
+    notebook.run("del tok")
+    assert alive(notebook) == alive(notebook) == 1
+    still_answers(notebook.show("display(out)"))
+    notebook.python("out.clear_output()")
+    notebook.wait_for("[gc.collect(), len(alive)][1]", 0)
+
+
+@pytest.mark.parametrize(
+    ("away", "back"), [("cut-cell", "paste-cell-above"), ("delete-cell", "undo-cell-action")]
+)
+def test_a_cell_can_be_put_back_but_a_cleared_output_is_released(notebook, away, back):
+    def command(name):
+        notebook.page.evaluate(f"jupyterapp.commands.execute('notebook:{name}').then(() => 0)")
+
+    view = notebook.show(f"{LOAD}\ndisplay(VocabTable(tok)); del tok")
+    command(away)
+    expect(view).to_have_count(0)
+    assert alive(notebook) == alive(notebook) == 1
+    command(back)
+    still_answers(view)
+    command("clear-all-cell-outputs")
+    notebook.wait_for("[gc.collect(), len(alive)][1]", 0)
 
 
 def test_an_unnamed_widget_outlives_a_reload_and_a_closed_notebook(notebook):

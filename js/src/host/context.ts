@@ -53,9 +53,9 @@ export function createHost(model: Model) {
       this.tried.value += 1;
       tab.value = "Playground";
     },
-    dispose(): void {
+    dispose(cell: Element | null): void {
       traits.dispose();
-      client.dispose();
+      client.dispose(cell);
     },
   };
 }

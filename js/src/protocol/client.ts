@@ -75,7 +75,7 @@ export class Client {
   }
 
   /** The kernel releases a widget that has no display and no name. */
-  private tell(presence: { drawn: string } | { removed: string }): void {
+  private tell(presence: { drawn: string } | { removed: string; withItsCell: boolean }): void {
     try {
       this.model.send(presence);
     } catch {
@@ -139,11 +139,14 @@ export class Client {
     this.pending.clear();
   };
 
-  dispose(): void {
+  /** A cell that is cut or deleted may be put back, so the kernel waits for it. */
+  dispose(cell: Element | null): void {
     clearTimeout(this.timer);
     this.model.off("msg:custom", this.receive);
     this.model.off("comm_live_update", this.lose);
     // Later, so that it is never sent when the notebook is being closed: that may be opened again.
-    setTimeout(() => this.tell({ removed: this.display }));
+    setTimeout(() =>
+      this.tell({ removed: this.display, withItsCell: cell?.isConnected === false }),
+    );
   }
 }

@@ -87,8 +87,9 @@ class BaseWidget(anywidget.AnyWidget):
         if "drawn" in message:
             self._displays.drawn(str(message["drawn"]))
         elif "removed" in message:
-            self._displays.removed(str(message["removed"]))
-            self._state.uploads.pop(str(message["removed"]), None)
+            display = str(message["removed"])
+            self._displays.removed(display, with_its_cell=bool(message.get("withItsCell")))
+            self._state.uploads.pop(display, None)
             self.send({"roll_call": True})
         else:
 

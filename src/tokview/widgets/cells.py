@@ -11,8 +11,10 @@ import ipywidgets
 from tokview import TokviewError
 
 _OPEN: "weakref.WeakSet[Any]" = weakref.WeakSet()
-#: Not on show, but found to have a name. Looking again at every cell would cost a collection each.
-_NAMED: "weakref.WeakSet[Any]" = weakref.WeakSet()
+#: Not on show, but found to have a name. Looking again at every cell would cost a collection each,
+#: so that waits until the widget's number of references differs from the one kept here.
+_NAMED: "weakref.WeakKeyDictionary[Any, int]" = weakref.WeakKeyDictionary()
+_WIDGET_OUTPUT = "application/vnd.jupyter.widget-view+json"
 
 
 def watch(widget: Any) -> None:
@@ -44,19 +46,34 @@ def _after_cell(result: Any = None) -> None:
 
 def _before_cell(info: Any = None) -> None:
     hidden = _hidden_widgets(_cell_id(info))
-    if any(ref() not in _NAMED for ref in hidden):
+    if any(_references(ref) != _NAMED.get(ref()) for ref in hidden):
         _release_unnamed(hidden)
 
 
 def _hidden_widgets(starting_cell: str | None) -> list["weakref.ref[Any]"]:
-    hidden = []
+    hidden, captured = [], _captured_by_outputs()
     for widget in list(_OPEN):
         widget._displays.cell_starts(starting_cell)
-        if widget._displays:
-            _NAMED.discard(widget)
+        if widget._displays or widget.model_id in captured:
+            _NAMED.pop(widget, None)
         else:
             hidden.append(weakref.ref(widget))
     return hidden
+
+
+def _captured_by_outputs() -> set[str]:
+    """An `ipywidgets.Output` knows the widgets in it only by their ids, and may be shown later."""
+    return {
+        output["data"][_WIDGET_OUTPUT]["model_id"]
+        for widget in list(_registry().values())
+        if isinstance(widget, ipywidgets.Output)
+        for output in widget.outputs
+        if _WIDGET_OUTPUT in output.get("data", ())
+    }
+
+
+def _references(ref: "weakref.ref[Any]") -> int:
+    return sys.getrefcount(ref())
 
 
 def _release_unnamed(hidden: list["weakref.ref[Any]"]) -> None:
@@ -68,6 +85,10 @@ def _release_unnamed(hidden: list["weakref.ref[Any]"]) -> None:
     finally:
         for ref in hidden:
             _hold_again(ref())
+    for ref in hidden:
+        references = _references(ref)
+        if ref() is not None:
+            _NAMED[ref()] = references
 
 
 def _registry() -> dict[str, Any]:
@@ -85,4 +106,3 @@ def _hold_again(widget: Any) -> None:
     if widget is not None and widget.comm is not None:
         _registry()[widget.model_id] = widget
         widget.comm.on_msg(widget._handle_msg)
-        _NAMED.add(widget)

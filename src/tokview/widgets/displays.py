@@ -6,6 +6,7 @@ import time
 #: A display that was asked for in the cell that is running, whose id is known only at its end.
 _RUNNING_CELL = object()
 _SECONDS_TO_ANSWER = 5
+_SECONDS_TO_RESTORE_A_CELL = 600
 
 
 class Displays:
@@ -16,9 +17,12 @@ class Displays:
         self._cells: set[object] = set()
         #: Each display that a browser drew, and until when that is believed.
         self._drawn: dict[str, float] = {}
+        #: Until when a cell that was cut or deleted is expected back.
+        self._restorable_until = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self._cells) or any(until > time.monotonic() for until in self._drawn.values())
+        until = max([self._restorable_until, *self._drawn.values()])
+        return bool(self._cells) or until > time.monotonic()
 
     def asked_for(self) -> None:
         self._cells.add(_RUNNING_CELL)
@@ -35,8 +39,11 @@ class Displays:
     def drawn(self, display: str) -> None:
         self._cells.clear()
         self._drawn[display] = math.inf
+        self._restorable_until = 0.0
 
-    def removed(self, display: str) -> None:
+    def removed(self, display: str, *, with_its_cell: bool) -> None:
         """The others must now answer a roll call, since a page that is reloaded says no goodbye."""
+        if with_its_cell:
+            self._restorable_until = time.monotonic() + _SECONDS_TO_RESTORE_A_CELL
         deadline = time.monotonic() + _SECONDS_TO_ANSWER
         self._drawn = {other: deadline for other in list(self._drawn) if other != display}
