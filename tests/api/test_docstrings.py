@@ -28,6 +28,7 @@ def public_calls():
 
 CALLS = {name: call for name, call in public_calls() if "ipython" not in name}
 MAIN_CALLS = [name for name in CALLS if "." not in name or name.startswith("Workbench.")]
+WITH_EXAMPLES = [name for name in CALLS if name in MAIN_CALLS or ">>>" in CALLS[name].__doc__]
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -40,11 +41,12 @@ def test_every_argument_is_typed_and_explained(name):
             assert re.search(rf"^ +\**{argument.name}: |`{argument.name}`", text, re.M), argument
 
 
-@pytest.mark.parametrize("name", MAIN_CALLS)
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_a_main_call_gives_its_result_and_an_example_that_runs(name, tmp_path, monkeypatch):
     call = CALLS[name]
     text = inspect.getdoc(call)
-    if inspect.isfunction(call) and inspect.signature(call).return_annotation is not None:
+    has_result = inspect.isfunction(call) and inspect.signature(call).return_annotation is not None
+    if name in MAIN_CALLS and has_result:
         assert "Returns:" in text
     monkeypatch.chdir(tmp_path)
     Path("tokens.csv").write_text("token\n<audio>\n<image>\n")

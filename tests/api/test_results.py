@@ -2,7 +2,9 @@
 
 import json
 import warnings
+from enum import Enum
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -14,9 +16,11 @@ from tokview import (
     SaveError,
     StaleError,
     Step,
+    TokviewError,
     TokviewWarning,
     diff,
     example_tokenizer,
+    recover,
 )
 
 MARKUP = "<b>&"
@@ -116,3 +120,38 @@ def test_what_the_widgets_show_has_a_call(tok, bench):
     bench.configure(chat_template="same\nnew")
     lines = diff(bench.as_of(-1), bench).template_diff().splitlines()
     assert lines[-3:] == [" same", "-old", "+new"]
+
+
+@pytest.mark.parametrize(
+    "text", [np.str_, lambda value: Enum("Names", {"ONE": value}, type=str).ONE]
+)
+def test_generated_code_has_no_class_of_the_caller(tok, bench, text):
+    bench.add(text("<a>"))
+    bench.claim([text("<b>")])
+    bench.rename(np.int64(995), text("<c>"))
+    bench.set_role(text("pad_token"), text("<a>"))
+    bench.configure(chat_template={text("x"): text("{{ 1 }}")}, model_max_length=np.int32(9))
+    fresh = example_tokenizer()
+    exec(bench.to_code(), {"tok": fresh})
+    assert not diff(tok, fresh)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda bench: bench.set_role("pad", np.array([992])), "not ndarray"),
+        (lambda bench: bench.token(np.array([1, 2])), "not ndarray"),
+        (lambda bench: bench.set_role("pda", 992), "Did you mean 'pad_token'"),
+        (lambda bench: bench.set_role("eos_tokn", 992), "Did you mean 'eos_token'"),
+        (lambda bench: bench.save("out", progress=True), "takes a function"),
+        (lambda bench: bench.scan(["a"], split=["train"]), "no split"),
+        (lambda bench: bench.scan(["a"], seconds=0).advance("1"), "must be a number"),
+        (lambda bench: bench.search().ids(1.5, 3), "whole numbers"),
+        (lambda bench: bench.import_tokens("a\0b"), "not a path"),
+        (lambda _: recover(None), "Name the folder"),
+    ],
+)
+def test_a_wrong_argument_names_its_cause(bench, call, cause):
+    with pytest.raises(TokviewError, match=cause):
+        call(bench)
+    assert bench.history == []

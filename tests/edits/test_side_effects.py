@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 from tokenizers import models
-from transformers import EsmTokenizer, Wav2Vec2CTCTokenizer
+from transformers import EsmTokenizer, PerceiverTokenizer, Wav2Vec2CTCTokenizer
 
 from tests.support import classes, real, small
 from tests.support.needs import V5
@@ -174,3 +174,11 @@ def test_the_trial_copes_with_thousands_of_appended_tokens():
     ids = bench.add("<code{0..3999}>", special=False)
     bench.set_role("pad_token", "<code2000>")
     assert own_round_trip(tok).pad_token_id == ids[2000]
+
+
+def test_a_role_is_not_cleared_where_the_class_would_encode_none():
+    tok = PerceiverTokenizer()
+    ids = tok("a").input_ids
+    with pytest.raises(EditError, match="None among the ids"):
+        Workbench(tok).set_role("sep", None, force=True)
+    assert tok("a").input_ids == ids

@@ -273,3 +273,41 @@ def test_a_removed_token_does_not_stay_a_stop_id(tok):
     model.generation_config.eos_token_id = [SIZE, 991, 7]
     Workbench(tok, model).sync_model()
     assert model.generation_config.eos_token_id == [991, 7]
+
+
+@pytest.mark.parametrize("was_tied", [False, True])
+def test_undo_is_refused_once_the_weights_were_tied_or_untied(torch, tok, was_tied):
+    model = models.llama(SIZE, tie_word_embeddings=was_tied)
+    bench = Workbench(tok, model)
+    bench.add("<a>")
+    bench.sync_model()
+    inputs = model.get_input_embeddings().weight
+    model.lm_head.weight = torch.nn.Parameter(inputs.clone()) if was_tied else inputs
+    with pytest.raises(EditError, match="tied or untied"):
+        bench.undo()
+    assert (len(bench.history), model.config.vocab_size) == (2, SIZE + 1)
+
+
+def test_the_padding_row_follows_inside_a_wrapper_of_peft(torch, tok):
+    import peft
+
+    model = models.llama(SIZE, pad_token_id=0)
+    bench = Workbench(tok, model)
+    bench.set_role("pad", "<|pad|>")
+    bench.sync_model()
+    lora = peft.LoraConfig(target_modules=["q_proj"], modules_to_save=["embed_tokens"])
+    peft.get_peft_model(model, lora)
+    layers = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
+    bench.undo()
+    assert [layer.padding_idx for layer in layers] == [0, 0]
+    bench.redo()
+    assert [layer.padding_idx for layer in layers] == [992, 992]
+
+
+def test_undo_says_when_the_model_of_its_step_is_gone(tok):
+    bench = Workbench(tok, models.llama(SIZE - 1))
+    bench.sync_model()
+    Workbench(tok, models.llama(SIZE))
+    gc.collect()
+    with pytest.warns(UserWarning, match="No model was changed"):
+        bench.undo()

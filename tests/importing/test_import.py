@@ -117,6 +117,15 @@ def test_damaged_utf_8_reads_as_windows_1252_with_a_warning_that_shows_it(bench,
         bench.import_tokens(tmp_path / "a.txt")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("你好\n世界\n模型\n", "gbk"), ("<a>\r\n音频\r\n", "gbk"), ("안녕\n세계\n", "euc-kr")],
+)
+def test_a_chinese_or_korean_code_page_is_refused(text, encoding):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_listing("a.txt", text.encode(encoding))
+
+
 def test_ordinary_words_are_not_taken_for_a_header():
     assert list(read_listing("a.txt", b"token\nNew York\nword\n").tokens) == [
         "token",

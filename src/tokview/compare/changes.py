@@ -98,6 +98,11 @@ class Diff:
 
         Args:
             name: The template's name. A tokenizer's only template is "default".
+
+        Example:
+            >>> bench.configure(chat_template="{{ messages }}")
+            >>> bench.changes().template_diff().splitlines()[-1]
+            '+{{ messages }}'
         """
         for change in self["templates"]:
             if change.subject == name:

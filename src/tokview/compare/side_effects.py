@@ -47,7 +47,10 @@ class Behaviour:
         for text in texts:
             ids = _attempt(encode, text, False)
             decoded = ids if isinstance(ids, Failure) else _attempt(self._driver.tok.decode, ids)
-            readings[text] = Reading(ids, _attempt(encode, text, True), decoded)
+            whole = _attempt(encode, text, True)
+            if None in whole:  # Some classes put a role's id there without asking if it is set.
+                whole = Failure(f"None among the ids {quote(whole)}")
+            readings[text] = Reading(ids, whole, decoded)
         return readings
 
     def check_kept(self, after: Snapshot) -> None:

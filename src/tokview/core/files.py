@@ -22,6 +22,8 @@ _ENCODINGS = {
     "utf-32": "UTF-32",
     "cp1252": "Windows-1252",
 }
+#: Offered only to be refused. Without it, Chinese and Korean files pass for Windows-1252.
+_EAST_ASIAN = "gb18030"
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -62,6 +64,8 @@ def read_bytes(path: Path) -> bytes:
 def read_named(file: Any) -> tuple[str, bytes]:
     """The name and the content of a path, or of an open binary file."""
     if isinstance(file, str | os.PathLike):
+        if "\0" in str(file):
+            raise InputError(f"{quote(str(file))} is not a path: it holds a NUL.")
         path = Path(file).expanduser()
         return path.name, read_bytes(path)
     data = file.read(MAX_FILE_BYTES + 1) if hasattr(file, "read") else None
@@ -77,11 +81,15 @@ def decode_text(name: str, data: bytes) -> tuple[str, str]:
     if data.startswith(_LFS_POINTER):
         raise _lfs_error(name)
     codec = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+        data,
+        include_encodings=[*_ENCODINGS, _EAST_ASIAN],
+        max_bytes=len(data) + 1,
+        compat_names=False,
     )["encoding"]
-    if codec is None:
+    if codec not in _ENCODINGS:
         raise InputError(
-            f"{name} is not plain text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8. "
+            f"{name} does not look like plain text in UTF-8, UTF-16 or Windows-1252. "
+            "Save it as UTF-8. "
             'A token with a control character goes in double quotes, as in "\\u0007".'
         )
     try:

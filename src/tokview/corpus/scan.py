@@ -13,7 +13,7 @@ from tokview.core.choices import FAULTS, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
-from tokview.core.phrases import count
+from tokview.core.phrases import count, quote
 from tokview.corpus.reading import Example, choose_reader
 from tokview.corpus.rows import Record, splits_of
 from tokview.templates.sandbox import RunawayTemplateError
@@ -40,7 +40,7 @@ class DatasetReport:
         splits = splits_of(data)
         if split is None:
             split = "train" if "train" in splits else next(iter(splits))
-        if split not in splits:
+        if split not in list(splits):
             raise InputError(f"There is no split {split!r}; there are {list(splits)}.")
         rows = self._data = splits[split]
         reader = choose_reader(list(islice(rows.rows(), _ROWS_TO_CHOOSE_READER)), columns)
@@ -86,7 +86,18 @@ class DatasetReport:
         return f"Sample: {which}{count(self.scanned, 'row')} {of}{spread}"
 
     def share_over(self, max_length: int) -> float:
-        """The share of the rows that truncating at `max_length` would cut."""
+        """The share of the scanned rows that truncation would cut, from 0 to 1.
+
+        Args:
+            max_length: The most tokens that a row may keep.
+
+        Raises:
+            InputError: It is not a whole number.
+
+        Example:
+            >>> bench.scan(["Hello", "Hello there, world"]).share_over(2)
+            0.5
+        """
         max_length = check_count("max_length", max_length, least=0)
         over = sum(rows for length, rows in self.lengths.items() if length > max_length)
         return over / max(1, self.lengths.total())
@@ -99,13 +110,32 @@ class DatasetReport:
 
         Raises:
             InputError: There is no such row, or it cannot be read.
+
+        Example:
+            >>> bench.scan(["Hello", "world"]).row(1).text
+            'world'
         """
         index = check_count("index", index, least=0)
         return self._reader.trace(self._snapshot, self._data.row(index))
 
-    def advance(self, seconds: float = math.inf) -> None:
-        """Scans on, until the end or for about `seconds`."""
-        deadline = time.monotonic() + seconds
+    def advance(self, seconds: float | None = None) -> None:
+        """Goes on with a scan that `seconds` cut short.
+
+        Args:
+            seconds: Returns after about this long. By default it reads to the end.
+
+        Raises:
+            InputError: `seconds` is not a number, or is negative.
+
+        Example:
+            >>> report = bench.scan(["Hello", "world"], seconds=0)
+            >>> report.advance()
+            >>> report.coverage
+            'All 2 rows'
+        """
+        if not (seconds is None or (isinstance(seconds, int | float) and seconds >= 0)):
+            raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         while not self.finished and time.monotonic() < deadline:
             started = time.monotonic()
             batch = list(islice(self._pending, self._batch))

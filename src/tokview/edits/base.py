@@ -1,6 +1,8 @@
 """What every edit has, and the edit made of several."""
 
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +26,10 @@ class Edit(ABC):
     #: Apply it even though the tokenizer's class would discard it on load.
     force: bool = field(default=False, kw_only=True)
 
+    def __post_init__(self) -> None:
+        # An enum member or a numpy value would put its class's name into tokens and into code.
+        vars(self).update({name: _built_in(value) for name, value in vars(self).items()})
+
     @abstractmethod
     def plan(self, now: Situation) -> Plan: ...
 
@@ -45,6 +51,21 @@ class Edit(ABC):
 def call_code(method: str, *arguments: Any, **options: Any) -> str:
     written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]
     return f"bench.{method}({', '.join(written)})"
+
+
+def _built_in(value: Any) -> Any:
+    if isinstance(value, str):
+        return str.__str__(value)
+    if type(value) is tuple:
+        return tuple(item if type(item) is str else _built_in(item) for item in value)
+    if isinstance(value, Mapping):
+        return {_built_in(key): _built_in(item) for key, item in value.items()}
+    if isinstance(value, bool):
+        return value
+    try:
+        return operator.index(value)
+    except TypeError:
+        return value
 
 
 @dataclass(frozen=True, repr=False)

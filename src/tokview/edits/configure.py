@@ -38,8 +38,7 @@ class Configure(Edit):
         return Plan(state, f"Set {joined(phrases, most=8)}")
 
     def to_code(self) -> str:
-        plain: dict[str, Any] = {k: int(v) if _is_count(v) else v for k, v in self.settings.items()}
-        return self._call("configure", **plain)
+        return self._call("configure", **self.settings)
 
 
 def _is_count(value: object) -> bool:

@@ -50,8 +50,7 @@ class Rename(Edit):
         return Plan(new, description, [id_], renamed.renames)
 
     def to_code(self) -> str:
-        token = self.token if isinstance(self.token, str) else int(self.token)
-        return self._call("rename", token, self.new, promote=self.promote)
+        return self._call("rename", self.token, self.new, promote=self.promote)
 
 
 def with_names(state: State, names: Mapping[int, str]) -> Plan:

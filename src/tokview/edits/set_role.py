@@ -15,7 +15,7 @@ from tokview.edits.affixes import SIDES, with_affixes
 from tokview.edits.base import Edit, Situation
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
 
-_SUFFIXED = re.compile(r"tokens?$|_ids?$")
+_SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class SetRole(Edit):
     def plan(self, now: Situation) -> Plan:
         state, role = now.state, self.role
         check_role_name(role, now.snapshot)
-        id_ = None if self.token is None else resolve(state, self.token)
+        id_ = None if self.token is None else resolve(state, self.token, advice=" Add it first.")
         roles, added = dict(state.roles), state.added
         if id_ is None:
             roles.pop(role, None)
@@ -72,14 +72,8 @@ class SetRole(Edit):
         return old.layout.replacing(side, was, now)
 
     def to_code(self) -> str:
-        options = {} if self.replaces is None else {"replaces": _plain(self.replaces)}
-        return self._call(
-            "set_role", self.role, _plain(self.token), promote=self.promote, **options
-        )
-
-
-def _plain(token: str | int | None) -> str | int | None:
-    return token if token is None or isinstance(token, str) else int(token)
+        options = {} if self.replaces is None else {"replaces": self.replaces}
+        return self._call("set_role", self.role, self.token, promote=self.promote, **options)
 
 
 def full_role_name(role: str) -> str:
@@ -93,15 +87,18 @@ def full_role_name(role: str) -> str:
 
 
 def _meant_role(stem: str) -> str | None:
-    """The standard role that a single word such as 'padding' or 'unknown' spells out."""
-    roles = (role for role in STANDARD_ROLES if stem.startswith(role.removesuffix("_token")))
-    return next(roles, None) if stem.isalpha() else None
+    """The standard role that a word spells out, as 'padding' does, or jumbles, as 'pda' does."""
+    for role in STANDARD_ROLES:
+        short = role.removesuffix("_token")
+        if (stem.isalpha() and stem.startswith(short)) or sorted(stem) == sorted(short):
+            return role
+    return None
 
 
 def check_role_name(role: Any, snapshot: Snapshot) -> None:
     if not (isinstance(role, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*_token", role)):
         stem = re.sub(r"[^a-z0-9]+", "_", str(role).lower()).strip("_")
-        stem = re.sub(r"_?tokens?(_ids?)?$", "", stem)
+        stem = re.sub(r"_?to?ke?ns?(_ids?)?$", "", stem)
         guess = f"{stem if stem[:1].isalpha() else 'audio'}_token"
         raise EditError(
             f"{quote(role)} is not a role: a role is a name such as pad_token, or pad for short. "

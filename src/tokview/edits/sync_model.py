@@ -38,7 +38,7 @@ class SyncModel(Edit):
     def to_code(self) -> str:
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
         if self.pad_to_multiple_of:
-            options["pad_to_multiple_of"] = int(self.pad_to_multiple_of)
+            options["pad_to_multiple_of"] = self.pad_to_multiple_of
         return call_code("sync_model", **options)
 
 

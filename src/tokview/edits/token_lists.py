@@ -110,10 +110,7 @@ def as_tokens(tokens: Any) -> tuple[Any, ...]:
 
 
 def _plain_token(token: Any) -> Any:
-    if is_library_token(token):
-        return as_added(token)
-    # numpy's str_ and int64 would put their own names into the generated code.
-    return token.item() if hasattr(token, "item") else token
+    return as_added(token) if is_library_token(token) else token
 
 
 def compact(tokens: Sequence[Any]) -> Any:

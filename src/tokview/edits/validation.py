@@ -68,20 +68,30 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
             )
 
 
-def resolve(state: State, token: Any, missing: type[TokviewError] = EditError) -> int:
+def resolve(
+    state: State, token: Any, missing: type[TokviewError] = EditError, advice: str = ""
+) -> int:
     """The id of an existing token, given as its text or its id."""
     if isinstance(token, str):
         check_unicode("The token", token)
         if (id_ := state.id_of(token)) is None:
             hint = _stored_as(state, token) or did_you_mean(token, state.added_ids)
-            raise missing(f"{quote(token)} is not in the vocabulary.{hint or ' Add it first.'}")
+            raise missing(f"{quote(token)} is not in the vocabulary.{hint or advice}")
         return id_
-    if isinstance(token, bool) or not hasattr(token, "__index__"):
+    if isinstance(token, bool) or not _is_one_integer(token):
         kind = "an AddedToken" if isinstance(token, Added) else type(token).__name__
         raise InputError(f"A token is a str or an id, not {kind}: {quote(token)}.")
     if state.token(id_ := operator.index(token)) is None:
         raise missing(f"No token has id {id_}; the ids end at {state.span - 1}.")
     return id_
+
+
+def _is_one_integer(value: Any) -> bool:
+    try:
+        operator.index(value)
+    except TypeError:
+        return False
+    return True
 
 
 def _stored_as(state: State, text: str) -> str:

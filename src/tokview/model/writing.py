@@ -76,7 +76,9 @@ def prepare_model(target: ModelTarget) -> tuple[list[Write], ModelTarget]:
     holders = {**dict(model.named_modules()), **dict(configs(model))}
     writes, settings = [], {}
     for (where, name), value in target.settings.items():
-        writes.append(attribute(holders[where], name, value))
+        if where not in holders:
+            raise EditError(f"The model's {where} was removed outside tokview.")
+        writes += [attribute(owner, name, value) for owner in _owners(holders[where], name)]
         settings[where, name] = getattr(holders[where], name, None)
     rows, resizes = model_rows(model), target.rows != target.rows_before
     if not (target.row_ids or resizes):
@@ -87,6 +89,8 @@ def prepare_model(target: ModelTarget) -> tuple[list[Write], ModelTarget]:
         )
     _check_writable(model, resizes=resizes)
     tensors = _distinct_tensors(model)
+    if len(tensors) != len(target.values):
+        raise EditError("The embeddings and the output head were tied or untied outside tokview.")
     lost = sorted({*(id_ for id_ in target.row_ids if id_ < rows), *range(target.rows, rows)})
     displaced = [_by_row(tensor)[lost].cpu() for tensor in tensors]
     if resizes:
@@ -96,6 +100,13 @@ def prepare_model(target: ModelTarget) -> tuple[list[Write], ModelTarget]:
             put = partial(_put_rows, tensor, target.row_ids)
             writes.append(Write(partial(put, new), partial(put, old)))
     return writes, ModelTarget(target.model, target.rows, rows, lost, displaced, settings)
+
+
+def _owners(holder: Any, name: str) -> list[Any]:
+    """PEFT's wrappers pass a read on to the layers inside, but not an assignment."""
+    if name != "padding_idx":
+        return [holder]
+    return [module for module in holder.modules() if name in vars(module)]
 
 
 def _settings(

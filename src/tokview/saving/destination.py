@@ -49,6 +49,8 @@ def recover(path: str | os.PathLike[str]) -> bool:
         >>> recover("my-tokenizer")
         False
     """
+    if not isinstance(path, str | os.PathLike):
+        raise SaveError(f"Name the folder to restore; got {quote(path)}.")
     folder = Path(path).expanduser()
     has_remains = any(os.path.lexists(folder / name) for name in (WORK_FOLDER, LOCK_FILE))
     if not (is_interrupted(folder) or has_remains):

@@ -17,7 +17,7 @@ from tokview.saving.save import Progress, SaveReport, preview, save
 from tokview.session.history import Entry, Saved, history_of
 from tokview.session.outside import outside_entry
 from tokview.session.processor import templates_of
-from tokview.session.step import Outcome, Step
+from tokview.session.step import Outcome
 from tokview.session.transaction import Move, Recording, make, move_across, move_for_edit
 
 _PROCESSOR_CHANGED = (
@@ -113,9 +113,9 @@ class Session:
 
         with self.lock:
             self.read().require("edit", EditError)
-            step = self._cross("undo", history.done, record)
-        note = f"Undid a change that tokview did not make ({step}). Redo brings it back."
-        return Outcome(step, [], [note] if step.outside else [])
+            move = self._cross("undo", history.done, record)
+        note = f"Undid a change that tokview did not make ({move.step}). Redo brings it back."
+        return Outcome(move.step, [], [note] if move.step.outside else list(move.plan.notes))
 
     def redo(self) -> Outcome:
         history = self.history
@@ -125,13 +125,15 @@ class Session:
 
         with self.lock:
             self.read().require("edit", EditError)
-            return Outcome(self._cross("redo", history.undone, record), [], [])
+            move = self._cross("redo", history.undone, record)
+        return Outcome(move.step, [], list(move.plan.notes))
 
-    def _cross(self, verb: str, stack: Sequence[Entry], record: Recording) -> Step:
+    def _cross(self, verb: str, stack: Sequence[Entry], record: Recording) -> Move:
         if not stack:
             raise EditError(f"There is nothing to {verb}.")
-        self._make(move_across(self.driver, self.history, stack[-1]), record)
-        return stack[-1].step
+        move = move_across(self.driver, self.history, stack[-1])
+        self._make(move, record)
+        return move
 
     def _make(self, move: Move, record: Recording) -> None:
         make(self.driver, self.history, move, record)

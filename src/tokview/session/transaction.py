@@ -28,6 +28,7 @@ _FROZEN_ROWS = (
     "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, name "
     "the embeddings and the output head in modules_to_save, or use trainable_token_indices."
 )
+_MODEL_IS_GONE = "No model was changed: the one that this step belongs to no longer exists."
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def move_across(driver: Driver, history: History, entry: Entry) -> Move:
     """Undoes an entry that is done, or redoes one that is undone."""
     now, processor = history.current, history.processor()
     target = entry.tokenizer.earlier(now)
-    plan, following = Plan(target.state, renames=entry.renames), None
+    notes = [_MODEL_IS_GONE] if entry.model and entry.model.model() is None else []
+    plan, following = Plan(target.state, renames=entry.renames, notes=notes), None
     if processor is not None and not entry.step.outside:
         following = follow_return(processor, now.state, plan, entry.processor)
     return Move(

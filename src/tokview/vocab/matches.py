@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from tokview.backends.snapshot import Snapshot
-from tokview.core.phrases import count
+from tokview.core.errors import InputError
+from tokview.core.phrases import count, quote
 from tokview.vocab.query import Query
 from tokview.vocab.rows import Row, row
 
@@ -34,6 +36,8 @@ class Matches:
         return [row(self._snapshot.state, id_) for id_ in self.ids(start, stop)]
 
     def _slice(self, start: int, stop: int | None) -> tuple[int, Sequence[int]]:
+        if not (isinstance(start, Integral) and isinstance(stop, Integral | None)):
+            raise InputError(f"start and stop are whole numbers; got {quote((start, stop))}.")
         state, query = self._snapshot.state, self._query
         if query.sort == "id" and not query.filters:
             ids = range(state.span) if self._snapshot.can("encode") else list(state.added)

@@ -1,12 +1,9 @@
 """The calls that encode and decode."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from tokview.core.errors import InputError
 from tokview.core.limits import check_count
-from tokview.core.phrases import quote
 from tokview.corpus.scan import DatasetReport
 from tokview.tracing.chat import encode_chat
 from tokview.tracing.explain import Explanation, explain
@@ -163,8 +160,6 @@ class EncodingCalls(WorkbenchBase):
             [990, 990]
         """
         sample = None if sample is None else check_count("sample", sample)
-        if not (seconds is None or (isinstance(seconds, int | float) and seconds >= 0)):
-            raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
         report = DatasetReport(self._session.read("cell"), data, columns, split, sample)
-        report.advance(math.inf if seconds is None else seconds)
+        report.advance(seconds)
         return report

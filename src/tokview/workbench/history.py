@@ -5,6 +5,8 @@ from typing import cast
 
 from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.session.code import to_code
@@ -34,7 +36,7 @@ class HistoryCalls(WorkbenchBase):
             That step. If it was made outside tokview, there is also a warning.
 
         Raises:
-            EditError: There is nothing to undo, or the model was resized since.
+            EditError: There is nothing to undo, or the model was resized or retied since.
 
         Example:
             >>> _ = bench.add("<audio>")
@@ -129,11 +131,14 @@ class HistoryCalls(WorkbenchBase):
         Raises:
             SaveError: The files would not load as this tokenizer, or could not be written. The
                 folder is as it was.
+            InputError: `progress` is not a function.
 
         Example:
             >>> "tokenizer.json" in bench.save("my-tokenizer").written
             True
         """
+        if not (progress is None or callable(progress)):
+            raise InputError(f"progress takes a function, such as print; got {quote(progress)}.")
         return self._session.save(path, generic=generic_class, progress=progress or _silent)
 
 

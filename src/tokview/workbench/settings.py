@@ -36,7 +36,8 @@ class SettingEdits(WorkbenchBase):
                 by `skip_special_tokens`, also in ordinary text.
             force: Makes the edit even if the tokenizer's class would lose it after
                 `save_pretrained` and a load.
-            replaces: The token that is now added to each text, if the role no longer names it.
+            replaces: The old token to swap out of each text. It is needed only if you assigned
+                the role directly, as in `tok.bos_token = ...`, and texts still get the old one.
 
         Raises:
             EditError: The token does not exist, or the name cannot be a role.
