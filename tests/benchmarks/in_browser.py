@@ -17,7 +17,7 @@ from tests.support.browser import (
     textbox,
 )
 
-RUNS = 3
+RUNS = 7
 SET_UP = f"""{IMPORTS}
 import ipydatagrid, itables.widget, pandas, quak
 from tokenizers.tools import EncodingVisualizer
@@ -174,6 +174,10 @@ def playground(server, browser):
     yield Result("Playground paint of 100 KB", ours, "ms", 0.5, "`EncodingVisualizer`, 10 KB", peer)
 
 
+def medians(runs):
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+
 def results():
     with (
         sync_playwright() as playwright,
@@ -182,11 +186,14 @@ def results():
     ):
         browser = launch_chromium(playwright)
 
-        def medians(name, tokenizer="real.load('llama3')"):
-            runs = [one_run(server, browser, name, tokenizer) for _ in range(RUNS)]
-            return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-
-        figures = {name: medians(name) for name in FIRST_ROWS}
+        cases = {name: (name, "real.load('llama3')") for name in FIRST_ROWS}
+        cases["huge"] = ("tokview", "small.huge(2_500_000)")
+        # In turns, so that a slow spell of the machine falls on all alike.
+        rounds = [
+            {case: one_run(server, browser, *cases[case]) for case in cases} for _ in range(RUNS)
+        ]
+        figures = {case: medians([runs[case] for runs in rounds]) for case in cases}
+        huge = figures.pop("huge")["first rows"]
         ours, grid = figures.pop("tokview"), figures["ipydatagrid"]
         for name, peer in figures.items():
             target = 1 / 3 if name == "quak" else None
@@ -199,7 +206,6 @@ def results():
                 peer["first rows"],
             )
         yield Result("Bytes over the websocket until then", ours["KB"], "KB", 200)
-        huge = medians("tokview", "small.huge(2_500_000)")["first rows"]
         yield Result(
             "First rows at 2.5 million tokens", huge, "ms", 2, "at 128,256", ours["first rows"]
         )
