@@ -11,6 +11,7 @@ from tests.support.needs import CUSTOM_ROLES
 from tokview import TokviewError, Workbench
 
 LIMITS = Path(__file__).parents[2] / "docs" / "limits.md"
+CANINE = "transformers.models.canine.tokenization_canine"
 TEXTS = [classes.SAMPLE, "quick dogs jump", "thecatsat"]
 EDITS = {
     "add": lambda bench: bench.add(["<first>", "<second>", "<filler>"]),
@@ -56,7 +57,9 @@ def survives_its_own_save(tok, folder):
 
 
 @pytest.mark.parametrize("name", classes.class_names())
-def test_no_class_is_damaged_or_raises_a_foreign_error(name, tmp_path):
+def test_no_class_is_damaged_or_raises_a_foreign_error(name, tmp_path, monkeypatch):
+    if name == "CanineTokenizer":  # Its vocabulary is all of Unicode; two planes hold our texts.
+        monkeypatch.setattr(f"{CANINE}.UNICODE_VOCAB_SIZE", 0x20000)
     tok, reason = classes.build(name, tmp_path / "source")
     if tok is None:
         pytest.skip(f"transformers cannot build it here: {reason}")
