@@ -28,7 +28,7 @@ class Edit(ABC):
 
     def __post_init__(self) -> None:
         # An enum member or a numpy value would put its class's name into tokens and into code.
-        vars(self).update({name: _built_in(value) for name, value in vars(self).items()})
+        vars(self).update({name: built_in(value) for name, value in vars(self).items()})
 
     @abstractmethod
     def plan(self, now: Situation) -> Plan: ...
@@ -53,13 +53,14 @@ def call_code(method: str, *arguments: Any, **options: Any) -> str:
     return f"bench.{method}({', '.join(written)})"
 
 
-def _built_in(value: Any) -> Any:
+def built_in(value: Any) -> Any:
+    """Texts and whole numbers as Python's own str and int. Anything else stays as it is."""
     if isinstance(value, str):
         return str.__str__(value)
     if type(value) is tuple:
-        return tuple(item if type(item) is str else _built_in(item) for item in value)
+        return tuple(item if type(item) is str else built_in(item) for item in value)
     if isinstance(value, Mapping):
-        return {_built_in(key): _built_in(item) for key, item in value.items()}
+        return {built_in(key): built_in(item) for key, item in value.items()}
     if isinstance(value, bool):
         return value
     try:

@@ -1,6 +1,5 @@
 """The refusals that several edits share."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from tokview.core.errors import EditError, InputError, TokviewError
 from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, check_limit, check_unicode
 from tokview.core.phrases import did_you_mean, quote, quoted
 from tokview.core.state import FLAGS, Added, State
+from tokview.edits.base import built_in
 from tokview.edits.token_lists import TOO_LARGE
 
 
@@ -78,20 +78,13 @@ def resolve(
             hint = _stored_as(state, token) or did_you_mean(token, state.added_ids)
             raise missing(f"{quote(token)} is not in the vocabulary.{hint or advice}")
         return id_
-    if isinstance(token, bool) or not _is_one_integer(token):
+    id_ = built_in(token)
+    if type(id_) is not int:
         kind = "an AddedToken" if isinstance(token, Added) else type(token).__name__
         raise InputError(f"A token is a str or an id, not {kind}: {quote(token)}.")
-    if state.token(id_ := operator.index(token)) is None:
+    if state.token(id_) is None:
         raise missing(f"No token has id {id_}; the ids end at {state.span - 1}.")
     return id_
-
-
-def _is_one_integer(value: Any) -> bool:
-    try:
-        operator.index(value)
-    except TypeError:
-        return False
-    return True
 
 
 def _stored_as(state: State, text: str) -> str:
