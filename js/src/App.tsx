@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useHost } from "./host/context";
 import { DatasetView } from "./panels/dataset/DatasetView";
+import { TokenizerDiff } from "./panels/diff/TokenizerDiff";
 import { Playground } from "./panels/playground/Playground";
-import { TokenizerDiff } from "./panels/TokenizerDiff";
 import { SpecialTokenEditor, TokenizerView } from "./panels/TokenizerView";
 import { VocabTable } from "./panels/vocabulary/VocabTable";
 

@@ -4,6 +4,7 @@ import { followCell } from "./host/cell";
 import { createHost, HostContext } from "./host/context";
 import { keepFocus } from "./host/focus";
 import type { Model } from "./host/model";
+import { copyRealText } from "./host/realText";
 import { followTheme } from "./host/theme";
 
 declare const STYLES: string;
@@ -17,6 +18,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
     holder.addEventListener(type, (event) => event.stopPropagation());
   }
   const root = holder.attachShadow({ mode: "open" });
+  holder.addEventListener("copy", (event) => copyRealText(event, root));
   const host = createHost(model);
   const stopFocus = keepFocus(root);
   const stopTheme = followTheme(holder);

@@ -1,8 +1,9 @@
 """The public names. Each is imported on first use."""
 
 from .checks.finding import Finding as Finding
-from .compare.changes import Change as Change
+from .compare.change import Change as Change
 from .compare.changes import Diff as Diff
+from .compare.reading import ChangeGroup as ChangeGroup
 from .core.errors import EditError as EditError
 from .core.errors import InputError as InputError
 from .core.errors import LimitError as LimitError
@@ -23,6 +24,7 @@ from .session.step import Step as Step
 from .session.summary import Summary as Summary
 from .tracing.comparison import Comparison as Comparison
 from .tracing.explain import Explanation as Explanation
+from .tracing.passages import Passage as Passage
 from .tracing.tokens import TracedToken as TracedToken
 from .tracing.trace import Trace as Trace
 from .vocab.detail import TokenDetail as TokenDetail

@@ -196,7 +196,7 @@ def results():
         huge = figures.pop("huge")["first rows"]
         ours, grid = figures.pop("tokview"), figures["ipydatagrid"]
         for name, peer in figures.items():
-            target = 1 / 3 if name == "quak" else None
+            target = 0.2 if name == "quak" else None
             yield Result(
                 "Cell run to first rows",
                 ours["first rows"],
@@ -213,7 +213,7 @@ def results():
             "Keystroke to filtered rows",
             ours["keystroke"],
             "ms",
-            1,
+            0.5,
             "ipydatagrid",
             grid["keystroke"],
         )

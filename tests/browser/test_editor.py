@@ -98,8 +98,8 @@ def test_settings_history_and_code(notebook, view):
     view.get_by_label("add EOS to every text").click()
     expect(view.get_by_label("add EOS to every text")).to_be_checked()
     textbox(view, "Model max length").fill("many")
-    button(view, "Set").click()
-    expect(view.get_by_role("alert")).to_contain_text("positive whole number")
+    expect(view.get_by_role("alert")).to_contain_text("not a whole number")
+    button(view, "Close").click()
 
     open_tab(view, "Changes")
     notebook.python("tok.pad_token = '<|pad|>'")
@@ -134,6 +134,7 @@ def test_importing_a_file_with_45_roles(notebook, view, tmp_path):
     button(view, "Import").click()
     expect(button(view, "39 more roles")).to_be_visible()
     assert view.locator(".header").bounding_box()["height"] < 120
+    expect(view.locator(".told:visible")).to_contain_text("Done: Import")
     assert notebook.value("len(view.workbench.history)") == 1
 
 
@@ -162,6 +163,7 @@ def test_checks_fix_with_one_click_and_the_save_form_lists_errors(notebook, view
     expect(view.get_by_text("bench.set_role('audio_token', '<|reserved_0|>')")).to_be_visible()
     button(view, "Make audio_token permanent").click()
     expect(view.get_by_role("tab", name="Checks")).to_have_text("Checks2")
+    expect(view.get_by_text("Done: Make audio_token permanent")).to_be_visible()
     button(view, "Try in playground").click()
     expect(view.get_by_text("A second BOS")).to_be_visible()
 
@@ -186,6 +188,7 @@ def test_the_model_in_the_header(notebook):
     button(view, "Sync model").click()
     expect(view.locator(".header")).to_contain_text("1,015 rows for 1,015 tokens")
     expect(button(view, "Sync model")).to_have_count(0)
+    expect(view.locator(".header")).to_contain_text("Done: Sync the model")
 
 
 def test_what_cannot_be_done_is_disabled_with_the_reason(notebook, tmp_path):
@@ -197,21 +200,12 @@ def test_what_cannot_be_done_is_disabled_with_the_reason(notebook, tmp_path):
     view = notebook.show(f"TokenizerView({str(configs.write(tmp_path, configs.speech_v5()))!r})")
     open_tab(view, "Special tokens")
     expect(body_rows(grid_of(view, "Special tokens")).last).to_contain_text("80 free slots")
-    expect(button(view, "Add")).to_be_disabled()
-    expect(button(view, "Save…")).to_be_disabled()
+    for name in ("Add", "Import…", "Undo", "Save…"):
+        expect(button(view, name)).to_have_count(0)
     expect(view.get_by_text("was opened alone")).to_be_visible()
-
-
-def test_a_diff_follows_both_tokenizers(notebook):
-    view = notebook.show("a, b = example_tokenizer(), example_tokenizer(); TokenizerDiff(a, b)")
-    expect(view.get_by_text("These tokenizers behave the same.")).to_be_visible()
-    notebook.python("Workbench(b).rename('<|turn|>', '<t>')")
-    rows = body_rows(grid_of(view, "Differences"))
-    expect(rows.first).to_have_text("renamed993<|turn|><t>")
-    view.get_by_role("button", name=re.compile("^templates")).click()
-    expect(rows).to_have_count(1)
-    rows.first.click()
-    expect(view.locator("ins").first).to_contain_text("'<t>' + message")
+    open_tab(view, "Vocabulary")
+    view.get_by_role("searchbox", name="Search tokens").fill("speech")
+    expect(body_rows(grid_of(view))).to_have_text([re.compile(r"^–<\|speech\|>")])
 
 
 def test_the_pane_of_a_run_does_not_outlive_the_run(notebook, view):

@@ -10,6 +10,18 @@ view = TokenizerView(tok, query="e", text="Hello 🦩\\n\\u200b world", compare=
 view.workbench.add("<a>"); tok.audio_token = "<a>"
 view
 """
+CLIPPED_LABELS = """frame => {
+    const pen = document.createElement('canvas').getContext('2d');
+    const fits = e => {
+        if (!e.placeholder) return e.scrollWidth <= e.clientWidth + 1;
+        pen.font = getComputedStyle(e, '::placeholder').font;
+        const room = e.clientWidth - 2 * parseFloat(getComputedStyle(e).paddingLeft);
+        return pen.measureText(e.placeholder).width <= room;
+    };
+    const labels = 'button, label, .caption, .facts, .pill, .head > *, input[placeholder]';
+    return [...frame.querySelectorAll(labels)]
+        .filter(e => e.clientWidth && !fits(e)).map(e => e.outerHTML);
+}"""
 
 
 def every_screen(notebook):
@@ -23,15 +35,18 @@ def every_screen(notebook):
     yield view, "Special tokens"
     button(view, "Settings").click()
     yield view, "Settings"
+    button(view, "Close").click()
     open_tab(view, "Playground")
     view.locator(".source").get_by_text("Hello").click()
     textbox(view, "Max length").fill("5")
     for mode in ("Text", "Pair", "Chat", "Ids", "Compare"):
         button(view, mode).click()
         if mode == "Chat":
+            button(view, "Tool call").click()
+            yield view, "Messages"
             button(view, "Edit template").click()
         if mode == "Ids":
-            textbox(view, "Ids").fill("5 -100")
+            textbox(view, "Ids").fill("[[5, -100], [6, 7]]")
         yield view, mode
     for name in ("Checks", "Changes"):
         open_tab(view, name)
@@ -78,6 +93,7 @@ def test_nothing_spills_at_600_pixels(notebook):
                 .map(e => e.outerHTML)"""
         )
         assert spilled == [], screen
+        assert view.locator(".frame").evaluate(CLIPPED_LABELS) == [], screen
     style.evaluate("style => style.remove()")
 
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support import real
 from tests.support.browser import (
     as_shown,
+    body_rows,
     button,
     cell,
     clipboard,
@@ -49,6 +50,7 @@ def test_text(notebook, view, tok):
     expect(view.get_by_role("group", name="Why this split")).to_contain_text(
         re.compile(r"merge \d+Ġworld")
     )
+    expect(view.locator(".merged").last).to_have_text("Ġworld")
 
     textbox(view, "Max length").fill("3")
     expect(view.locator(".token.cut")).to_have_count(len(ids) - 3)
@@ -85,6 +87,77 @@ def test_ids(view, tok):
     textbox(view, "Ids").fill(f"tensor([[-100, {as_shown(tok('Hello').input_ids)}, 99999]])")
     expect(tokens(view)).to_have_text(["ignored", "<|bos|>", "Hello", "no token"])
     expect(view.locator(".source:visible")).to_have_text(["<|bos|>Hello", "Hello"])
+
+    text = "a b\n\u200b🦩"
+    textbox(view, "Ids").fill(f"labels: tensor([[5, 6],\n {tok(text).input_ids}])")
+    body_rows(grid_of(view, "Rows of the batch")).last.click()
+    expect(shown_ids(view)).to_have_text(as_shown(tok(text).input_ids))
+    button(view, "Copy without them").click()
+    expect(button(view, "Copied")).to_be_visible()
+    assert clipboard(view.page) == text
+    for selected in (view.locator(".source:visible").first, view.get_by_role("listbox")):
+        view.page.evaluate("navigator.clipboard.writeText('')")
+        selected.select_text()
+        view.page.keyboard.press("Control+c")
+        assert clipboard(view.page) == f"<|bos|>{text}"
+
+
+def test_ticking_pad_offers_a_pad_token(view):
+    textbox(view, "Text").fill("Hello")
+    textbox(view, "Max length").fill("4")
+    view.get_by_label("pad", exact=True).check()
+    button(view, "Use '<|pad|>' as pad").click()
+    expect(view.locator(".token.padding")).to_have_count(2)
+
+
+def test_messages_are_inserted_moved_and_pasted(notebook, view, tok):
+    def copied():
+        expect(view.get_by_role("group", name="Result")).to_have_attribute("aria-busy", "false")
+        button(view, "Copy text").click()
+        expect(button(view, "Copied")).to_be_visible()
+        return clipboard(notebook.page)
+
+    chat = [{"role": "user", "content": "It's 1"}, {"role": "assistant", "content": "Yes"}]
+    button(view, "Chat").click()
+    view.get_by_label("JSON", exact=True).check()
+    textbox(view, "Messages as JSON").fill(repr(chat))
+    view.get_by_label("JSON", exact=True).click()
+    button(view, "Insert before message 1").click()
+    notebook.page.keyboard.type("Be brief")
+    button(view, "Move message 3 up").click()
+    expect(button(view, "Move message 2 up")).to_be_focused()
+    moved = [{"role": "system", "content": "Be brief"}, *reversed(chat)]
+    assert copied() == tok.apply_chat_template(moved, tokenize=False)
+
+    template = "{{ tools[0].function.name }}{{ messages[3].tool_calls[0].function.arguments.a }}"
+    notebook.python(f"view.workbench.configure(chat_template={template!r})")
+    button(view, "Tool call").click()
+    textbox(view, "Arguments in call 1 of message 4").fill('{"a": 7}')
+    expect(view.get_by_role("listbox")).to_have_text("divide7")
+
+
+def test_the_template_in_use_is_edited_and_undone_in_a_lone_playground(notebook):
+    long = "{{ 'b' }}" * 60
+    view = notebook.show(
+        f"tok = example_tokenizer(); tok.chat_template = dict(default='a', tool_use={long!r})\n"
+        "Playground(tok)"
+    )
+    button(view, "Chat").click()
+    button(view, "Tool call").click()
+    button(view, "Edit template").click()
+    editor = textbox(view, "Chat template")
+    expect(editor).to_have_value(long)
+    assert editor.evaluate(
+        "e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+    )
+    assert editor.bounding_box()["height"] > 200
+
+    editor.fill("{{ raise_exception('no') }}")
+    button(view, "Apply").click()
+    button(view, "Do it anyway").click()
+    expect(editor).to_have_count(0)
+    button(view, "Undo").click()
+    notebook.wait_for("tok.chat_template['tool_use']", long)
 
 
 def test_chat(notebook, view, tok):
@@ -130,6 +203,10 @@ def test_compare(view, stock):
     button(view, "Load").click()
     expected = len(stock("bert")("Unbelievable results").input_ids)
     expect(view.get_by_role("group", name="bert")).to_contain_text(f"{expected} tokens")
+    tokens(view, "Tokens of bert").nth(1).hover()
+    lit = view.locator(".differs[data-lit]")
+    expect(lit).to_have_text(["Unbelievable", "·unbelievable"])
+    assert len({round(passage.bounding_box()["y"] / 10) for passage in lit.all()}) == 1
     tokens(view, "Tokens of bert").nth(1).click()  # Its id is another token here.
     button(view, "Stop comparing with bert").click()
     expect(view.get_by_role("group", name="bert")).to_have_count(0)
@@ -199,6 +276,9 @@ def test_a_dataset(notebook):
     button(scan, "no EOS 1").click()
     expect(textbox(view, "Row")).to_have_value("7")
     expect(view.get_by_text("No EOS: it")).to_be_visible()
+    textbox(scan, "Max length").fill("2k")
+    expect(scan.get_by_role("alert")).to_contain_text("not a whole number")
+    expect(scan).not_to_contain_text("cuts")
     textbox(scan, "Max length").fill("3")
     expect(scan).to_contain_text("cuts 100.0%")
     button(view, "Next row").click()

@@ -15,6 +15,13 @@ def first_id(grid):
     return int(id_)
 
 
+def downloaded_ids(view, name):
+    with view.page.expect_download() as started:
+        button(view, name).click()
+    lines = started.value.path().read_text(encoding="utf-8-sig").splitlines()
+    return [int(line.split(",")[0]) for line in lines[1:]]
+
+
 def drag_thumb(page, grid, start, end):
     """From and to shares of the track's height."""
     box = grid.bounding_box()
@@ -84,13 +91,55 @@ def test_search_filters_sorting_and_what_python_reads(notebook):
     details = view.get_by_role("group", name="Token details")
     expect(details).to_contain_text("Encodes back to itselfYes")
     grid.press("Shift+ArrowDown")
-    expect(details).to_contain_text("2 tokens selected")
+    expect(view.get_by_role("group", name="Selection")).to_contain_text("2 tokens selected")
     notebook.wait_for("sorted(table.selection.id.tolist())", sorted(ids[:2]))
 
-    with notebook.page.expect_download() as started:
-        button(view, "CSV").click()
-    lines = started.value.path().read_text(encoding="utf-8-sig").splitlines()
-    assert [int(line.split(",")[0]) for line in lines[1:]] == ids
+    assert downloaded_ids(view, "CSV") == ids
+
+
+def test_the_long_cyrillic_tokens_of_xlm_r_by_clicks_alone(notebook, stock):
+    stock("xlmr")
+    view = notebook.show("table = VocabTable(real.load('xlmr'), height=520); table")
+    grid, mouse = grid_of(view), notebook.page.mouse
+    rows, selection = body_rows(grid), view.get_by_role("group", name="Selection")
+    expect(rows.nth(5).locator(".number").last).to_have_text(re.compile(r"^-\d+\.\d\d$"))
+    button(view, "Charts").click()
+    view.get_by_role("button", name=re.compile("^Cyrillic")).click()
+    view.get_by_role("button", name=re.compile("^11 bytes")).hover()
+    mouse.down()
+    view.get_by_role("button", name=re.compile("^16 bytes or more")).hover()
+    mouse.up()
+    expect(grid).to_have_attribute("aria-rowcount", str(19_628 + 1))
+    expect(textbox(view, "Least bytes")).to_have_value("11")
+
+    for first, modifiers in ((0, []), (4, ["Control"])):
+        rows.nth(first).click(modifiers=modifiers)
+        rows.nth(first + 1).click(modifiers=["Shift"])
+        expect(selection).to_contain_text("4 tokens" if first else "2 tokens")
+    button(view, "Close the details").click()
+    expect(view.get_by_role("group", name="Token details")).to_have_count(0)
+    ids = [int(rows.nth(at).locator(".id").inner_text()) for at in (0, 1, 4, 5)]
+    assert downloaded_ids(view, "CSV of the selection") == ids
+
+    textbox(view, "Least bytes").fill("")
+    textbox(view, "Most bytes").fill("1,0")
+    expect(view.get_by_role("alert")).to_contain_text("not a whole number")
+    textbox(view, "Most bytes").fill("10")
+    expect(selection).to_contain_text("4 tokens selected, 4 hidden by the filter")
+    grid.press("Control+a")
+    notebook.wait_for("table.selected_ids == table.filtered.id.tolist()", True)
+
+
+def test_the_kind_and_the_column_to_search(notebook):
+    view = notebook.show("VocabTable(example_tokenizer())")
+    grid = grid_of(view)
+    view.get_by_label("Kind").select_option(label="Added")
+    expect(grid).to_have_attribute("aria-rowcount", str(24 + 1))
+    view.get_by_label("Kind").select_option(label="All kinds")
+    view.get_by_role("searchbox").fill("ñ")
+    expect(view.get_by_text("No token matches")).to_be_visible()
+    view.get_by_label("Search in").select_option(label="Token only")
+    expect(grid.locator("mark")).to_have_text(["ñ"])
 
 
 def test_scripts_and_holes(notebook):

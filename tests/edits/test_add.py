@@ -152,7 +152,7 @@ def test_a_token_that_normalizes_to_another_is_refused():
 
 def test_flags_that_are_not_applied_give_a_warning(bench):
     bench.add("<a>")
-    with pytest.warns(UserWarning, match="set_flags"):
+    with pytest.warns(UserWarning, match="its flags stay"):
         bench.add("<a>", lstrip=True)
 
 

@@ -72,3 +72,10 @@ def test_removals_that_would_move_or_break_something(tok, bench):
     bench.set_role("audio_token", "<b>")
     with refused(tok, "is the audio_token"):
         bench.remove("<b>", force=True)
+
+
+def test_a_renamed_slot_is_listed_as_a_claimed_one_is(tok, bench):
+    bench.claim("<claimed>")
+    bench.rename("<|reserved_5|>", "<renamed>")
+    assert {"<claimed>", "<renamed>"} <= set(tok.all_special_tokens)
+    assert {"<claimed>", "<renamed>"} <= set(round_trip(bench).all_special_tokens)

@@ -3,7 +3,7 @@ import pytest
 from tests.support import real
 from tests.support.needs import CUSTOM_ROLES, V5, needs_custom_roles
 from tests.support.oracle import observed, own_round_trip, refused, round_trip
-from tokview import EditError, Workbench
+from tokview import EditError, TokviewWarning, Workbench
 
 
 def test_a_changed_bos_reaches_the_post_processor(tok, bench):
@@ -91,7 +91,7 @@ def test_a_cleared_role_does_not_fall_back_to_the_class_default():
         ("padding", "<|pad|>", "Did you mean 'pad_token'"),
         ("pad_token_id", "<|pad|>", "Did you mean 'pad_token'"),
         ("my audio", "<|pad|>", "Did you mean 'my_audio_token'"),
-        ("add_bos_token", "<|pad|>", r"configure\(add_bos=True\)"),
+        ("add_bos_token", "<|pad|>", "The setting is add_bos"),
         ("_convert_id_to_token", "<|pad|>", "not a role"),
         (None, "<|pad|>", "not a role"),
     ],
@@ -168,3 +168,20 @@ def test_a_flag_cannot_make_a_token_take_over_an_ordinary_one_unasked():
         bench.set_flags("Hospital", normalized=True)
     bench.set_flags("Hospital", normalized=True, promote=True)
     assert tok("hospital", add_special_tokens=False).input_ids == [1]
+
+
+def test_clearing_bos_and_assigning_it_again_both_say_that_it_is_not_added(tok, bench):
+    with pytest.warns(TokviewWarning, match="no longer start with"):
+        bench.set_role("bos", None, force=True)
+    with pytest.warns(TokviewWarning, match="add_bos turns it back on"):
+        bench.set_role("bos", "<|bos|>")
+    assert tok("").input_ids == []
+    bench.configure(add_bos=True)
+    assert tok("").input_ids == [990]
+
+
+@needs_custom_roles
+@pytest.mark.parametrize(("role", "meant"), [("padding_token", "pad"), ("Image_token", "image")])
+def test_a_role_that_may_be_a_slip_is_pointed_out(bench, role, meant):
+    with pytest.warns(TokviewWarning, match=f"looks for {meant}_token"):
+        bench.set_role(role, "<|pad|>")

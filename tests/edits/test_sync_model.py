@@ -193,7 +193,7 @@ def test_saving_says_that_the_model_is_out_of_step(tok, tmp_path):
     bench.add("<a>")
     attached, in_folder = bench.save(tmp_path).notes
     assert "1,014 embedding rows" in attached
-    assert "sync_model()" in attached
+    assert "Sync it" in attached
     assert in_folder.startswith("The model in this folder is out of step")
     assert (tmp_path / "model.safetensors").read_bytes() == weights_file
     bench.sync_model()

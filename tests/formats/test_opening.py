@@ -77,7 +77,9 @@ def test_a_lone_config_opens_read_only_with_its_runs_folded(tmp_path, config, na
         view = TokenizerView(source)
         assert run in [group.label for group in special_groups(view.workbench._session.read())]
         assert len(view._summary["roles"]) == roles
-        assert len(view.workbench.vocab()) == len(config.get("added_tokens_decoder", ()))
+        listed = [entry.text for g in view.workbench.special_tokens() for entry in g.entries]
+        assert sorted(view.workbench.vocab().token) == sorted(listed)
+        assert list(view.workbench.vocab(listed[-1], exact=True).token) == listed[-1:]
         with pytest.raises(EditError, match="opened alone"):
             view.workbench.add("<a>")
         with pytest.raises(InputError, match="no vocabulary"):

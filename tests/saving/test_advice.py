@@ -30,7 +30,7 @@ def test_an_empty_folder_is_never_blamed(tok, bench, tmp_path):
 )
 def test_the_add_that_it_names_makes_the_save_work(tok, bench, tmp_path, pad, way_out):
     tok.pad_token = pad
-    assert "add(" in str(refusal(bench, tmp_path))
+    assert ("add this one" if way_out else "add it first") in str(refusal(bench, tmp_path))
     bench.add([pad], **way_out)
     assert round_trip(bench).pad_token == pad
 

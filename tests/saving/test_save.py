@@ -66,7 +66,7 @@ def test_plain_assignments_are_saved_as_they_are_live(tok, bench):
 
 
 @pytest.mark.parametrize(
-    ("pad", "way_out"), [("<filler>", r"not in the vocabulary: add\(\) it"), ("!", "promote=True")]
+    ("pad", "way_out"), [("<filler>", "not in the vocabulary: add it"), ("!", "promotes it")]
 )
 def test_a_mismatch_names_the_difference_and_the_way_out(tok, bench, tmp_path, pad, way_out):
     tok.pad_token = pad

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokview import InputError
-from tokview.tracing.ids import parse_ids
+from tokview.tracing.ids import as_ids
 
 FORMS = [
     repr,
@@ -17,13 +17,15 @@ FORMS = [
     lambda ids: repr(np.array([ids], np.int32)),
     lambda ids: repr(list(np.array(ids, int))),
     lambda ids: f"{{'input_ids': tensor([{ids}]), 'attention_mask': [1, 1]}}",
+    lambda ids: f"labels: tensor({ids})",
+    lambda ids: f"batch['labels'] = tensor([{ids}])",
     lambda ids: f'{{"labels": [9], "input_ids": {ids}}}',
 ]
 
 
 @given(ids=st.lists(st.integers(-100, 200_000), max_size=40), form=st.sampled_from(FORMS))
 def test_ids_are_read_as_people_have_them(ids, form):
-    assert parse_ids(form(ids)) == ids
+    assert as_ids(form(ids)) == ids
 
 
 @pytest.mark.parametrize(
@@ -34,7 +36,7 @@ def test_ids_are_read_as_people_have_them(ids, form):
         ("1 hello", "'hello' is not a token id"),
         ([1, None], "None is not a token id"),
         ([[1], [2]], "batch of 2"),
-        ("tensor([[1, 2],\n [3, 4]])", "batch of several"),
+        ("tensor([[1, 2],\n [3, 4]])", "batch of 2.*decode_batch"),
         ([10**30], "not a token id"),
     ],
 )
@@ -49,8 +51,23 @@ def test_labels_and_strays_are_marked_and_not_fatal(tok, bench):
     assert trace.text == tok.decode(ids)
     assert trace.text_without_special == "Hello 🙂"
     assert list(trace.to_pandas().kind.iloc[[0, -1]]) == ["hole", "hole"]
-    assert trace.notes[:2] == [
-        "1 id of -100, the label that the loss ignores.",
-        "1 id with no token; ids end at 1013.",
-    ]
+    assert trace.notes[0] == "1 id with no token; ids end at 1013."
+    assert trace.remarks[0] == "1 id of -100, the label that the loss ignores."
     assert bench.decode(tok("Hello")).ids == tok("Hello").input_ids
+
+
+@pytest.mark.parametrize("form", [lambda batch: batch, repr, lambda batch: repr(batch.input_ids)])
+@pytest.mark.parametrize("tensors", [None, "np"])
+def test_a_batch_decodes_as_batch_decode_does(tok, bench, form, tensors):
+    tok.pad_token = "<|pad|>"
+    batch = tok(["Hello world", "Hi", "🦩"], padding=True, return_tensors=tensors)
+    traces = bench.decode_batch(form(batch))
+    assert [trace.text for trace in traces] == tok.batch_decode(batch.input_ids)
+
+
+def test_labels_and_the_attention_mask_mark_their_batch(bench):
+    printed = """{'input_ids': tensor([[5, 6, 991],
+        [7, 991, 992]]), 'attention_mask': tensor([[1, 1, 1], [1, 1, 0]]),
+        'labels': tensor([[-100, 6, 991], [-100, 991, -100]])}"""
+    counts = [trace.counts for trace in bench.decode_batch(printed)]
+    assert [(row["trained"], row.get("padding", 0)) for row in counts] == [(2, 0), (1, 1)]

@@ -2,8 +2,10 @@ import base64
 import csv
 import io
 import re
+from functools import cache
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +14,12 @@ from tests.support.needs import needs_v5
 from tokview import InputError, LimitError, TokenizerView, VocabTable, Workbench
 from tokview.vocab import search
 from tokview.vocab.rows import row
+
+
+@cache
+def decoded_alone(tok):
+    ids = [[id_] for id_ in range(len(tok))]
+    return tok.batch_decode(ids, clean_up_tokenization_spaces=False)
 
 
 @pytest.fixture(scope="module")
@@ -80,13 +88,48 @@ def test_a_tokenizer_whose_special_ids_recurse_still_displays():
 
 
 @settings(max_examples=40)
-@given(query=st.text(" aeHLÉéПр世Ġ<|_.\\\n", min_size=1, max_size=3))
+@given(query=st.text(" aeHLÉéПр世xñ<|_.\\\n", min_size=1, max_size=3))
 def test_substring_search_agrees_with_python(stock, query):
     bench = Workbench(stock("smollm2"))
-    rows = bench.vocab()[["id", "text", "token"]].itertuples(index=False)
-    wanted = query.lower()
-    expected = [i for i, text, token in rows if wanted in text.lower() or wanted in token.lower()]
-    assert list(bench.vocab(query).id) == expected
+    texts = decoded_alone(stock("smollm2"))
+    expected = [id_ for id_, text in enumerate(texts) if query.lower() in text.lower()]
+    assert list(bench.vocab(query, field="text").id) == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "is_regex", "rows"),
+    [("ñ", False, 28), ("x", False, 3022), ("č", False, None), (r"^\p{Lu}", True, 10_259)],
+)
+def test_a_search_is_about_what_tokens_decode_to(stock, llama, query, is_regex, rows):
+    pattern = regex.compile(query, 0 if is_regex else regex.IGNORECASE)
+    texts = decoded_alone(stock("llama3"))
+    expected = [id_ for id_, text in enumerate(texts) if pattern.search(text)]
+    assert list(llama.vocab(query, regex=is_regex).id) == expected
+    assert len(expected) == (rows or len(expected)) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "is_regex"),
+    [
+        ("llama3", "Ġhello", False),
+        ("llama3", "^Ġ", True),
+        ("llama3", "Ã©", False),
+        ("bert", "##ing", False),
+        ("mistral", "▁hello", False),
+        ("mistral", "<0x0A>", False),
+    ],
+)
+def test_a_query_in_the_stored_form_finds_its_tokens(stock, name, query, is_regex):
+    pattern = re.compile(query if is_regex else re.escape(query), re.IGNORECASE | re.ASCII)
+    expected = [id_ for token, id_ in stock(name).get_vocab().items() if pattern.search(token)]
+    assert list(Workbench(stock(name)).vocab(query, regex=is_regex).id) == sorted(expected) != []
+
+
+def test_the_field_overrides_the_guess(stock, llama):
+    stored = [id_ for token, id_ in stock("llama3").get_vocab().items() if "ñ" in token.lower()]
+    assert list(llama.vocab("ñ", field="token").id) == sorted(stored)
+    assert llama.vocab("Ġhello", field="text").empty
+    assert len(llama.vocab(kind=("added", "special"))) == 256
 
 
 def test_numbers_and_ranges_find_ids(llama):
@@ -124,6 +167,7 @@ def test_sorting(stock, descending):
         ({"query": "\ud800"}, InputError, "surrogate"),
         ({"query": None}, InputError, "must be a str"),
         ({"kind": "bytes"}, InputError, "Did you mean 'byte'"),
+        ({"field": "tokens"}, InputError, "Did you mean 'token'"),
         ({"script": "latin"}, InputError, "Did you mean 'Latin'"),
         ({"sort": "score"}, InputError, "Unigram"),
     ],

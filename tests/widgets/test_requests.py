@@ -4,32 +4,11 @@ import pytest
 
 from tests.support.needs import VERSION
 from tests.support.oracle import saved_bytes
+from tests.support.requests import TEXT, ask, result
 from tokview import TokviewWarning, Workbench
 from tokview.widgets.rpc.dispatch import dispatch
 from tokview.widgets.rpc.request import WidgetState
-
-FILTER = {"text": "", "mode": "substring", "sort": "id", "descending": False}
-FILTER |= dict.fromkeys(("kind", "script", "length"))
-TEXT = {
-    "pair": None,
-    "add_special_tokens": True,
-    "max_length": None,
-    "truncation": False,
-    "padding": False,
-}
-
-
-def ask(widget, method, revision=None, display="first", buffers=(), **params):
-    revision = widget.bench.revision if revision is None else revision
-    message = {"method": method, "params": params, "revision": revision}
-    reply = dispatch(widget, {"id": "7", "display": display, **message}, buffers)
-    assert reply["id"] == "7"
-    return json.loads(json.dumps(reply, ensure_ascii=False, allow_nan=False).encode())
-
-
-@pytest.fixture
-def widget(bench):
-    return WidgetState(bench)
+from tokview.widgets.rpc.vocabulary import UNFILTERED
 
 
 @pytest.mark.parametrize("outside", [False, True])
@@ -68,7 +47,7 @@ def test_a_refusal_carries_its_way_out(widget):
     [("ELL", "substring", [[2, 5]]), ("l+o$", "regex", [[3, 6]]), (" hello", "exact", [[0, 6]])],
 )
 def test_matches_are_marked(widget, text, mode, marks):
-    page = ask(widget, "vocab_page", filter=FILTER | {"text": text, "mode": mode}, start=0)[
+    page = ask(widget, "vocab_page", filter=UNFILTERED | {"text": text, "mode": mode}, start=0)[
         "result"
     ]
     assert next(r for r in page["rows"] if r["text"] == [" hello"])["text_marks"] == marks
@@ -88,7 +67,7 @@ def test_byte_tokens_are_grouped_and_the_source_is_whole(stock):
     trace = ask(widget, "encode", input=TEXT | {"text": text}, start=0)["result"]["trace"]
     assert trace["groups"] == [{"first": 3, "last": 6, "text": ["🦩"]}]
     assert "".join(part["text"] for part in trace["texts"][0]) == text
-    assert {"text": "🦩", "tokens": [3, 4, 5, 6], "dropped": False, "word": " 🦩"} in trace[
+    assert {"text": "🦩", "tokens": [3, 4, 5, 6], "dropped": False, "word": [1, 3]} in trace[
         "texts"
     ][0]
 
@@ -126,8 +105,11 @@ def test_the_reply_to_an_edit_has_the_notes_that_python_gives_as_warnings(bench,
 
 
 def test_a_bug_in_a_handler_is_answered_and_logged_with_its_traceback(widget, monkeypatch, caplog):
-    monkeypatch.setattr(Workbench, "explain", lambda self, word: self.no_such_thing)
-    assert "Unexpected AttributeError" in ask(widget, "explain", word="a")["error"]["message"]
+    monkeypatch.setattr(Workbench, "explain", lambda self, word, span: self.no_such_thing)
+    assert (
+        "Unexpected AttributeError"
+        in ask(widget, "explain", text="a", span=[0, 1])["error"]["message"]
+    )
     assert (caplog.records[-1].levelname, "Traceback" in caplog.text) == ("ERROR", True)
 
 
@@ -143,3 +125,17 @@ def test_200_000_added_tokens(bench, widget):
     bench.rename(ids[5], "<x>")
     assert list(bench.vocab("<x>").id) == [ids[5]]
     assert [found.code for found in bench.check()] == ["pad-missing", "double-bos"]
+
+
+def test_scores_come_in_any_order(stock):
+    widget = WidgetState(Workbench(stock("t5")))
+    rows = result(widget, "vocab_page", filter=UNFILTERED, start=64)["rows"]
+    model = json.loads(stock("t5").backend_tokenizer.to_str())["model"]
+    assert [row["score"] for row in rows] == pytest.approx([s for _, s in model["vocab"][64:128]])
+
+
+def test_a_selection_is_counted_against_the_filter_and_exported_whole(widget):
+    selected, special = [[0, 1], [990, 992]], UNFILTERED | {"kinds": ["special"]}
+    assert result(widget, "vocab_hidden", filter=special, selected=selected) == 2
+    lines = result(widget, "selection_export", selected=selected).splitlines()
+    assert [line.split(",")[0] for line in lines[1:]] == ["0", "1", "990", "991", "992"]

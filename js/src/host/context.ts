@@ -2,12 +2,21 @@ import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { Client, refusal } from "../protocol/client";
-import { MAX_QUERY_CHARS, type Summary, type VocabPage } from "../protocol/generated";
+import { type Filter, MAX_QUERY_CHARS, type Summary, type VocabPage } from "../protocol/generated";
 import { type Model, Traits } from "./model";
 
 export type Tab = "Vocabulary" | "Special tokens" | "Playground" | "Checks" | "Changes";
 /** A new object each time, so that asking for the same token again is still a change. */
 export type Target = { id: number } | null;
+export type Search = Omit<Filter, "text">;
+
+/** What was typed into the Chat mode. */
+export interface Chat {
+  messages?: string;
+  tools?: string;
+  /** `base` is the template as it was when the draft began. */
+  draft?: { name: string; text: string; base: string } | null;
+}
 
 export function createHost(model: Model) {
   const traits = new Traits(model);
@@ -31,6 +40,11 @@ export function createHost(model: Model) {
     firstPage: traits.read<VocabPage | null>("_first_page", null),
     height: traits.read("height", 520),
     query: traits.shared("query", "", (v) => v.length <= MAX_QUERY_CHARS && !refusal(v)),
+    search: traits.shared("_search", {} as Search),
+    chat: traits.shared<Chat>("_chat", {}, (value) => !refusal(value)),
+    /** Names that were typed for tokens and not applied, by the token's present name. */
+    newNames: signal(new Map<string, string>()),
+    newTokens: signal(""),
     row: traits.shared("row", 0),
     text,
     selected,

@@ -19,7 +19,7 @@ export function Changes() {
         <strong class={savedTo && !unsaved ? "good wrap" : "wrap"}>{state}</strong>
         {data.saved_apart.map((name) => (
           <div key={name} class="note">
-            The {name} has changed too. Only {name}.save_pretrained writes that.
+            The {name} has changed too. Saving the tokenizer does not write it.
           </div>
         ))}
         <Section title="History">

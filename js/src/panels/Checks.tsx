@@ -1,30 +1,56 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { useHost } from "../host/context";
 import type { CheckFinding } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import type { Answer } from "../protocol/useRead";
+import { Told } from "../ui/Answer";
 import { Pane } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
 export function Checks({ findings }: { findings: Answer<CheckFinding[]> }) {
   const { data, stale } = findings;
+  // Here, because a finding leaves when it is fixed, and its answer must stay.
+  const action = useAction();
+  const [clicked, setClicked] = useState("");
+  const isBeside = data?.some(({ code }) => code === clicked);
   return (
     <Pane label="Findings" class="scroll" busy={stale}>
       <Refusal of={findings} />
+      <div class="pinned">
+        {!isBeside && <Refusal of={action} />}
+        <Told of={action} />
+      </div>
       {!data?.length && !findings.error && (
         <p class="empty">{data ? "No problems found." : "Checking…"}</p>
       )}
       <ul class="findings">
         {data?.map((finding) => (
-          <Finding key={finding.code + finding.message} finding={finding} stale={stale} />
+          <Finding
+            key={finding.code + finding.message}
+            finding={finding}
+            stale={stale}
+            onFix={() => {
+              setClicked(action.running ? "" : finding.code);
+              action.run("fix", { code: finding.code });
+            }}
+          >
+            {finding.code === clicked && <Refusal of={action} />}
+          </Finding>
         ))}
       </ul>
     </Pane>
   );
 }
 
-function Finding({ finding, stale }: { finding: CheckFinding; stale: boolean }) {
+function Finding(props: {
+  finding: CheckFinding;
+  stale: boolean;
+  onFix(): void;
+  children: ComponentChildren;
+}) {
+  const { finding, stale } = props;
   const host = useHost();
-  const action = useAction();
   const { code, severity, message, evidence, ids, sample, fix } = finding;
   const cut = message.search(/\. [A-Z]/) + 1 || message.length;
   return (
@@ -53,14 +79,14 @@ function Finding({ finding, stale }: { finding: CheckFinding; stale: boolean }) 
             <pre>{fix.code}</pre>
           </details>
         )}
-        <Refusal of={action} />
+        {props.children}
       </div>
-      {fix && (
+      {fix && !host.summary.value.read_only && (
         <button
           type="button"
           // A stale finding's fix may no longer be the one that is previewed.
           disabled={stale || Boolean(host.frozen.value)}
-          onClick={() => action.run("fix", { code })}
+          onClick={props.onFix}
         >
           {fix.label}
         </button>

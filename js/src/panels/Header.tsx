@@ -1,86 +1,93 @@
-import type { Ref } from "preact";
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { useHost } from "../host/context";
 import type { ModelSummary, Role } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
+import { Answer } from "../ui/Answer";
 import { count, number, shortRole } from "../ui/format";
 import { Glyphs } from "../ui/Glyphs";
-import { Refusal } from "../ui/Refusal";
+import { PadOffer } from "./PadOffer";
+import { UndoRedo } from "./UndoRedo";
 
 const MOST_ROLES = 7;
 
+export type Form = "settings" | "save";
+
 export function Header(props: {
-  saveButton: Ref<HTMLButtonElement>;
-  saving: boolean;
-  onSave(): void;
+  form: Form | null;
+  onForm(form: Form, by: HTMLElement): void;
+  children: ComponentChildren;
 }) {
   const host = useHost();
   const summary = host.summary.value;
   const frozen = host.frozen.value;
   const action = useAction();
-  const [notice, setNotice] = useState({ text: "", revision: -1 });
-  const tell = (text: string) => setNotice({ text, revision: host.summary.peek().revision });
-  const notes = host.client.notes.value;
-  const told = [
-    ...(notice.revision === summary.revision ? [notice.text] : []),
-    ...(notes.revision === summary.revision ? notes.texts : []),
-  ];
-
-  const travel = (verb: "undo" | "redo", name: string) => (
-    <button
-      type="button"
-      // Not `disabled`, which would drop the focus when the last step is undone.
-      aria-disabled={!summary[verb] || Boolean(frozen)}
-      title={frozen ?? (summary[verb] ? `${name}: ${summary[verb]}` : `Nothing to ${verb}`)}
-      onClick={() => {
-        if (!summary[verb] || frozen) return;
-        action.run(verb, {}, (step) => tell(`${verb === "undo" ? "Undid" : "Redid"}: ${step}`));
-      }}
-    >
-      {name}
-    </button>
-  );
+  const [offersPad, setOffersPad] = useState(false);
+  const lacksPad = !summary.roles.some((role) => role.name === "pad_token" && role.text);
+  const opener = (form: Form) => ({
+    "aria-expanded": props.form === form,
+    onClick: (event: MouseEvent) => props.onForm(form, event.currentTarget as HTMLElement),
+  });
 
   return (
     <div class="header">
       <div class="title">
         <strong title={summary.name}>{summary.name}</strong>
-        <span class="muted facts" title={summary.facts.join(" · ")}>
-          {summary.facts.join(" · ")}
+        <span class="muted facts">
+          {summary.facts.map((fact, at) => (
+            <span key={fact}>{at < summary.facts.length - 1 ? `${fact} · ` : fact}</span>
+          ))}
         </span>
         {summary.read_only && <span class="pill quiet">read-only</span>}
         {summary.unsaved && <span class="pill quiet">unsaved</span>}
-        {travel("undo", "Undo")}
-        {travel("redo", "Redo")}
-        <button
-          ref={props.saveButton}
-          type="button"
-          class="primary"
-          disabled={Boolean(frozen)}
-          title={frozen ?? undefined}
-          aria-expanded={props.saving}
-          onClick={props.onSave}
-        >
-          Save…
+        <button type="button" {...opener("settings")}>
+          Settings
         </button>
+        {!summary.read_only && (
+          <>
+            <UndoRedo action={action} />
+            <button
+              type="button"
+              class="primary"
+              disabled={Boolean(frozen)}
+              title={frozen ?? undefined}
+              {...opener("save")}
+            >
+              Save…
+            </button>
+          </>
+        )}
       </div>
       <Roles roles={summary.roles}>
+        {lacksPad && (
+          <button
+            type="button"
+            class={frozen ? "chip muted" : "chip action"}
+            disabled={Boolean(frozen)}
+            aria-expanded={offersPad}
+            onClick={() => setOffersPad(!offersPad)}
+          >
+            pad not set
+          </button>
+        )}
         {summary.model && (
           <ModelChip model={summary.model} onSync={() => action.run("sync_model", {})} />
         )}
       </Roles>
+      {lacksPad && offersPad && (
+        <div role="group" aria-label="Choose a pad token" class="line flow">
+          <PadOffer action={action} onDone={() => setOffersPad(false)} />
+          <span class="muted">or choose any special token, and give it the role pad.</span>
+        </div>
+      )}
       {summary.read_only && <div class="muted">{summary.read_only}</div>}
-      <Refusal of={action} />
-      <div role="status" class="notice">
-        {told.map((text) => (
-          <div key={`${summary.revision} ${text}`}>{text}</div>
-        ))}
-      </div>
+      <Answer of={action} />
+      {props.children}
     </div>
   );
 }
 
-function Roles({ roles, children }: { roles: Role[]; children: preact.ComponentChildren }) {
+function Roles({ roles, children }: { roles: Role[]; children: ComponentChildren }) {
   const host = useHost();
   const [expanded, setExpanded] = useState(false);
   const hidden = roles.length > MOST_ROLES + 1 ? roles.length - MOST_ROLES : 0;
@@ -101,9 +108,6 @@ function Roles({ roles, children }: { roles: Role[]; children: preact.ComponentC
             <span class="muted">{id ?? (host.summary.value.can.encode ? "no id" : "")}</span>
           </button>
         ))}
-      {!roles.some((role) => role.name === "pad_token") && (
-        <span class="chip muted">pad not set</span>
-      )}
       {hidden > 0 && (
         <button
           type="button"

@@ -3,61 +3,71 @@ import { useHost } from "../host/context";
 import type { Saved } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import { useRead } from "../protocol/useRead";
+import { Notes } from "../ui/Answer";
 import { Line, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
-export function SaveForm({
-  path,
-  onPath,
-  onClose,
-}: {
-  path: string;
+export function SaveForm(props: {
+  /** Null until a folder is typed. */
+  typed: string | null;
+  /** A max length that was typed and could not be applied. */
+  maxLength: string | null;
   onPath(path: string): void;
   onClose(): void;
 }) {
   const { summary } = useHost();
+  const origin = useRead("origin", {}).data;
+  const offered = summary.value.saved_to ?? origin;
+  const path = props.typed ?? offered ?? "";
   const [last, setLast] = useState<{ path: string; saved: Saved } | null>(null);
   const saved = last?.path === path && !summary.value.unsaved ? last.saved : null;
   const action = useAction();
   const destination = useRead("destination", path.trim() ? { path: path.trim() } : null);
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
-  const form = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => form.current?.querySelector("input")?.focus(), []);
+  const target = destination.data;
+
+  // Selected, so that typing replaces it.
+  const line = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (props.typed === null && !last) line.current?.querySelector("input")?.select();
+  }, [offered]);
 
   const save = () => {
     setLast(null);
     action.run("save", { path: path.trim() }, (report) => setLast({ path, saved: report }));
   };
-  const target = destination.data;
+  // A click that comes before the preview waits for it, and is dropped if that has a warning.
+  const [waitingFor, setWaitingFor] = useState<string | null>(null);
+  useLayoutEffect(() => {
+    if (waitingFor === null || destination.stale) return;
+    setWaitingFor(null);
+    if (waitingFor === path && !target?.other_tokenizer) save();
+  });
+  const isBusy = action.running || waitingFor !== null;
+  const onSave = () => isBusy || (destination.stale ? setWaitingFor(path) : save());
   return (
-    <div
-      ref={form}
-      role="dialog"
-      aria-label="Save the tokenizer"
-      class="popover"
-      onKeyDown={(event) => event.key === "Escape" && onClose()}
-    >
+    <>
       <Section title="Folder">
-        <div class="line">
+        <div ref={line} class="line">
           <Line
             label="Folder"
             class="grow mono"
             placeholder="my-tokenizer"
             value={path}
-            onInput={action.clearing(onPath)}
-            onEnter={save}
+            onInput={action.clearing(props.onPath)}
+            onEnter={onSave}
           />
-          <button type="button" class="primary" aria-disabled={action.running} onClick={save}>
+          <button type="button" class="primary" aria-disabled={isBusy} onClick={onSave}>
             Save
           </button>
-          <button type="button" onClick={onClose}>
+          <button type="button" onClick={props.onClose}>
             Close
           </button>
         </div>
       </Section>
-      <Refusal of={action.error ? action : destination} />
+      <Refusal of={action.error || destination.stale ? action : destination} />
       <div role="status" class="stack">
-        {action.running && (
+        {isBusy && (
           <div class="line">
             <progress aria-label="Saving" /> {action.progress ?? "Starting"}…
           </div>
@@ -66,6 +76,11 @@ export function SaveForm({
       </div>
       {!saved && target && (
         <div class="stack" aria-busy={destination.stale}>
+          {target.other_tokenizer && !destination.stale && (
+            <div role="alert" class="warning-box">
+              {target.other_tokenizer} <strong>Save replaces it.</strong>
+            </div>
+          )}
           <div>
             <div class="mono wrap">{target.folder}</div>
             <div class="muted">
@@ -73,11 +88,12 @@ export function SaveForm({
                 ? `Replaces ${target.replaces.join(", ")}.`
                 : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
             </div>
-          </div>{" "}
+          </div>
           <SetAside title="Will be moved aside" files={target.set_aside} />
         </div>
       )}
       {!path && <div class="muted">The files are reloaded and compared before they move in.</div>}
+      <Unapplied maxLength={props.maxLength} />
       {errors.length > 0 && (
         <Section title="Open errors">
           {errors.map(({ code, message }) => (
@@ -87,8 +103,20 @@ export function SaveForm({
           ))}
         </Section>
       )}
-    </div>
+    </>
   );
+}
+
+function Unapplied({ maxLength }: { maxLength: string | null }) {
+  const { newTokens, newNames, chat } = useHost();
+  const drafts = [
+    newTokens.value.trim() && "new tokens",
+    ...[...newNames.value.keys()].map((token) => `a new name for ${token}`),
+    maxLength !== null && "the model max length",
+    chat.value.draft && chat.value.draft.text !== chat.value.draft.base && "a chat template",
+  ].filter(Boolean);
+  const note = `Typed but not applied, and so not in the files: ${drafts.join(", ")}.`;
+  return <Notes notes={drafts.length ? [note] : []} />;
 }
 
 function Report({ saved }: { saved: Saved }) {
@@ -100,11 +128,7 @@ function Report({ saved }: { saved: Saved }) {
         <div class="muted">Wrote {saved.written.join(", ")}.</div>
       </div>
       <SetAside title="Moved aside" files={saved.set_aside} />
-      {saved.notes.map((note) => (
-        <div key={note} class="note">
-          {note}
-        </div>
-      ))}
+      <Notes notes={saved.notes} />
       {saved.remarks.length > 0 && <small class="muted">{saved.remarks.join(" ")}</small>}
     </>
   );

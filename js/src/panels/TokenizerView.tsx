@@ -1,12 +1,10 @@
-import type { ComponentChildren } from "preact";
-import { useId, useRef, useState } from "preact/hooks";
+import { useId, useRef } from "preact/hooks";
 import { ActiveContext, type Tab, useHost } from "../host/context";
 import { useRead } from "../protocol/useRead";
 import { Changes } from "./Changes";
 import { Checks } from "./Checks";
-import { Header } from "./Header";
+import { Editing } from "./Editing";
 import { Playground } from "./playground/Playground";
-import { SaveForm } from "./SaveForm";
 import { SpecialTokens } from "./special/SpecialTokens";
 import { VocabTable } from "./vocabulary/VocabTable";
 
@@ -99,27 +97,5 @@ export function SpecialTokenEditor() {
         <SpecialTokens />
       </div>
     </Editing>
-  );
-}
-
-function Editing({ children }: { children: ComponentChildren }) {
-  const [saving, setSaving] = useState(false);
-  const [path, setPath] = useState<string | null>(null);
-  const { summary } = useHost();
-  const saveButton = useRef<HTMLButtonElement>(null);
-  const close = () => {
-    setSaving(false);
-    saveButton.current?.focus();
-  };
-  return (
-    <>
-      <Header saveButton={saveButton} saving={saving} onSave={() => setSaving(!saving)} />
-      <div class="panel">
-        {saving && (
-          <SaveForm path={path ?? summary.value.saved_to ?? ""} onPath={setPath} onClose={close} />
-        )}
-        {children}
-      </div>
-    </>
   );
 }

@@ -1,31 +1,31 @@
 import { signal } from "@preact/signals";
 import type { Model } from "../host/model";
-import { type Failure, MAX_TEXT_BYTES, type Reads, type Writes } from "./generated";
+import { type Failure, MAX_TEXT_BYTES, type Reads, type Told, type Writes } from "./generated";
 
 export type Methods = Reads & Writes;
 export type Params<M extends keyof Methods> = Methods[M]["params"];
 export type Result<M extends keyof Methods> = Methods[M]["result"];
 
-interface Reply {
+export interface Reply extends Partial<Told> {
   id?: string;
   result?: unknown;
   error?: Failure;
   progress?: string;
   revision?: number;
-  notes?: string[];
   roll_call?: boolean;
 }
 
 interface Options {
   onProgress?(step: string): void;
+  /** Sees the whole reply, before the promise settles. */
+  onReply?(reply: Reply): void;
   revision?: number;
   buffers?: ArrayBuffer[];
 }
 
-interface Pending {
+interface Pending extends Options {
   resolve(result: unknown): void;
   reject(failure: Failure): void;
-  onProgress?(step: string): void;
 }
 
 const BUSY_AFTER_MS = 2500;
@@ -57,8 +57,8 @@ export function refusal(value: unknown): string | null {
 
 export class Client {
   readonly status = signal<"ready" | "busy" | "gone">("ready");
-  /** What the last edit wants the user to know, and the revision that it led to. */
-  readonly notes = signal({ texts: [] as string[], revision: -1 });
+  /** How many actions were clicked, how many still wait, and the revision that they led to. */
+  readonly clicks = signal({ made: 0, waiting: 0, revision: -1 });
   private readonly pending = new Map<string, Pending>();
   /** Replies reach every display of the widget, in every browser tab. */
   private readonly display = Math.random().toString(36).slice(2);
@@ -87,14 +87,14 @@ export class Client {
   request<M extends keyof Methods>(
     method: M,
     params: Params<M>,
-    { onProgress, revision = this.revision(), buffers }: Options = {},
+    { revision = this.revision(), buffers, ...hooks }: Options = {},
   ): Promise<Result<M>> {
     return new Promise((resolve, reject) => {
       const tooLarge = new Blob([JSON.stringify(params)]).size > MOST_MESSAGE_BYTES;
       const reason = refusal(params) ?? (tooLarge ? "That is too much text to send." : null);
       if (reason) return reject(failure(reason));
       const id = `${this.display}-${this.sent++}`;
-      this.pending.set(id, { resolve: resolve as Pending["resolve"], reject, onProgress });
+      this.pending.set(id, { resolve: resolve as Pending["resolve"], reject, ...hooks });
       if (this.pending.size === 1) this.watch();
       try {
         const message = { id, display: this.display, method, params, revision };
@@ -117,9 +117,7 @@ export class Client {
     }
     this.pending.delete(reply.id ?? "");
     this.watch();
-    if (reply.notes?.length) {
-      this.notes.value = { texts: reply.notes, revision: reply.revision ?? -1 };
-    }
+    waiting.onReply?.(reply);
     if (reply.error) waiting.reject(reply.error);
     else waiting.resolve(reply.result);
   };

@@ -1,68 +1,118 @@
 import { useContext, useRef, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../host/context";
-import { failure, type Methods, type Params, type Result } from "./client";
-import type { Failure } from "./generated";
+import { failure, type Methods, type Params, type Reply, type Result } from "./client";
+import type { Failure, Told } from "./generated";
 
-export interface Action {
+export interface Action extends Told {
   running: boolean;
+  /** It is running, or the controls around it do not show its result yet. */
+  unsettled: boolean;
   progress: string | null;
   error: Failure | null;
   /** Sends the refused request again with the option that its error named. */
   insist(): void;
   clear(): void;
-  /** Wraps an input handler: a refusal is about the text that was there before. */
+  /** Drops only a refusal, whose way out is for a control that is leaving. */
+  forget(): void;
+  /** Wraps an input handler: an answer is about the text that was there before. */
   clearing<T>(onInput: (value: T) => void): (value: T) => void;
   run<M extends keyof Methods>(
     method: M,
     params: Params<M>,
     done?: (result: Result<M>) => void,
+    /** That of the control, if it is not drawn from the same revision as the action's owner. */
+    seen?: number,
   ): Promise<void>;
 }
 
-/** A request made by a click. Its refusal is kept, to be shown beside the control. */
-export function useAction(): Action {
-  const { client } = useHost();
-  const revision = useContext(SeenContext);
-  const [state, setState] = useState<Pick<Action, "running" | "progress" | "error">>({
-    running: false,
-    progress: null,
-    error: null,
-  });
-  const flight = useRef({ running: false, insist: () => {} } as {
-    running: boolean;
-    insist(): void;
-    run: Action["run"];
-  }).current;
+interface Outcome extends Told {
+  error: Failure | null;
+  revision: number;
+  /** How many clicks had been made when it came. The next one ends it. */
+  clicks: number;
+}
 
-  const run: Action["run"] = async (method, params, done) => {
-    if (flight.running) return;
-    flight.running = true;
-    setState({ running: true, progress: null, error: null });
+const NOTHING: Outcome = { did: [], notes: [], error: null, revision: -1, clicks: -1 };
+/** For anything else, the same click again before its answer is a double click. */
+const REPEATABLE = ["undo", "redo"];
+
+/** Requests made by clicks, which queue. The answer is kept until it is out of date. */
+export function useAction(): Action {
+  const { client, summary } = useHost();
+  const present = summary.value.revision;
+  const seen = useContext(SeenContext) ?? present;
+  const [outcome, setOutcome] = useState(NOTHING);
+  const [progress, setProgress] = useState<string | null>(null);
+  const flight = useRef({ waiting: [] as string[], seen, insist: () => {} }).current;
+  flight.seen = seen;
+
+  const run: Action["run"] = async (method, params, done, seenByControl) => {
+    const click = JSON.stringify([method, params]);
+    if (click === flight.waiting.at(-1) && !REPEATABLE.includes(method)) return;
+    flight.waiting.push(click);
+    const before = client.clicks.peek();
+    client.clicks.value = { ...before, made: before.made + 1, waiting: before.waiting + 1 };
+    let reply: Reply = {};
     let error: Failure | null = null;
     try {
-      const onProgress = (progress: string) => setState({ running: true, progress, error: null });
-      const result = await client.request(method, params, { onProgress, revision });
+      const result = await client.request(method, params, {
+        revision: seenByControl ?? flight.seen,
+        onProgress: setProgress,
+        onReply: (whole) => {
+          reply = whole;
+        },
+      });
       done?.(result);
     } catch (problem) {
       error = failure(problem);
       const option = error.remedy ? { [error.remedy]: true } : {};
-      flight.insist = () => flight.run(method, { ...params, ...option }, done);
+      flight.insist = () => run(method, { ...params, ...option }, done);
     }
-    flight.running = false;
-    setState({ running: false, progress: null, error });
+    flight.waiting.splice(flight.waiting.indexOf(click), 1);
+    const { made, waiting } = client.clicks.peek();
+    const { did = [], notes = [], revision = summary.peek().revision } = reply;
+    client.clicks.value = { made, waiting: waiting - 1, revision };
+    setProgress(null);
+    setOutcome((last) => {
+      // What went wrong with an earlier click of the same queue has not been seen yet.
+      const unseen = last.clicks === made ? last : NOTHING;
+      const all = [...new Set([...unseen.notes, ...notes])];
+      return { did, notes: all, error: error ?? unseen.error, revision, clicks: made };
+    });
   };
 
-  flight.run = run;
-  const clear = () => setState((old) => (old.error ? { ...old, error: null } : old));
-
+  const clicks = client.clicks.value;
+  const isChangedElsewhere = !clicks.waiting && present > clicks.revision;
+  const shown = outcome.clicks === clicks.made && !isChangedElsewhere ? outcome : NOTHING;
+  const running = flight.waiting.length > 0;
+  const clear = () => setOutcome((last) => (last.clicks < 0 ? last : { ...last, clicks: -1 }));
   return {
-    ...state,
+    did: shown.revision >= present ? shown.did : [],
+    notes: shown.notes,
+    error: shown.error,
+    running,
+    unsettled: running || seen < outcome.revision,
+    progress,
     run,
     clear,
+    forget: () => setOutcome((last) => (last.error ? { ...last, error: null } : last)),
     insist: () => flight.insist(),
     clearing: (onInput) => (value) => {
       clear();
       onInput(value);
     },
   };
+}
+
+/** Values as the user has set them, for as long as the kernel has not answered. */
+export function useIntent<T extends object>(
+  action: Action,
+  actual: T,
+): [T, (changes: Partial<T>) => void] {
+  const intended = useRef<Partial<T>>({});
+  if (!action.unsettled) intended.current = {};
+  return [
+    { ...actual, ...intended.current },
+    (changes) => Object.assign(intended.current, changes),
+  ];
 }

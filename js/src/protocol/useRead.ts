@@ -51,6 +51,7 @@ export function useRead<M extends keyof Reads>(
   const stale = key !== null && key !== last.key;
   useLayoutEffect(() => {
     if (!stale || !active) return;
+    if (!delay) return void ask();
     const timer = setTimeout(ask, delay);
     return () => clearTimeout(timer);
   }, [key, stale, active, delay]);

@@ -17,7 +17,8 @@ export interface Cursor {
   centre?: boolean;
 }
 
-export type Gesture = "select" | "extend" | "toggle";
+/** "extend" selects a range from the last row chosen, and "move" leaves the selection alone. */
+export type Gesture = "select" | "extend" | "toggle" | "move";
 
 interface Props<Row> {
   label: string;
@@ -26,7 +27,8 @@ interface Props<Row> {
   cursor: Cursor | null;
   onCursor(index: number, gesture: Gesture): void;
   isSelected(row: Row, index: number): boolean;
-  multiple?: boolean;
+  /** For a grid in which several rows can be selected. */
+  onSelectAll?(): void;
   /** Returns true if it used the key. */
   onKey?(key: string, row: Row): boolean;
   onClick?(row: Row): void;
@@ -49,6 +51,14 @@ export function Grid<Row>(props: Props<Row>) {
     revealed.current = cursor;
     scroller.reveal(cursor.index, cursor.centre);
   });
+  // An answer or a pane may take the room where the cursor was.
+  const wasInView = useRef(false);
+  useLayoutEffect(() => {
+    if (cursor && wasInView.current) scroller.reveal(cursor.index);
+  }, [scroller.height]);
+  useLayoutEffect(() => {
+    wasInView.current = cursor !== null && indexes.includes(cursor.index);
+  });
   useLayoutEffect(() => rows.need(first, Math.max(first, stop - 1)));
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -64,9 +74,13 @@ export function Grid<Row>(props: Props<Row>) {
       End: total - 1,
     };
     const [to, row] = [moves[event.key], rows.at(at)];
+    const withControl = event.ctrlKey || event.metaKey;
     if (to !== undefined) {
-      onCursor(Math.max(0, Math.min(to, total - 1)), event.shiftKey ? "extend" : "select");
-    } else if (event.key === " " && props.multiple && row) onCursor(at, "toggle");
+      const plain =
+        withControl && props.onSelectAll && event.key.startsWith("Arrow") ? "move" : "select";
+      onCursor(Math.max(0, Math.min(to, total - 1)), event.shiftKey ? "extend" : plain);
+    } else if (withControl && event.key.toLowerCase() === "a") props.onSelectAll?.();
+    else if (event.key === " " && props.onSelectAll && row) onCursor(at, "toggle");
     else if (!row || !props.onKey?.(event.key, row)) return;
     event.preventDefault();
   }
@@ -108,7 +122,7 @@ export function Grid<Row>(props: Props<Row>) {
         tabIndex={0}
         aria-label={props.label}
         aria-rowcount={total + 1}
-        aria-multiselectable={props.multiple}
+        aria-multiselectable={Boolean(props.onSelectAll)}
         aria-busy={rows.stale}
         aria-activedescendant={hasCursor ? `${id}-${cursor.index}` : undefined}
         onKeyDown={onKeyDown}
@@ -128,9 +142,7 @@ export function Grid<Row>(props: Props<Row>) {
         </div>
         <div style={{ height: `${scroller.barRange}px` }} />
       </div>
-      {!total && !rows.error && (
-        <p class="empty">{rows.total === null ? "Loading…" : props.empty}</p>
-      )}
+      {!total && !rows.error && <p class="empty">{rows.stale ? "Loading…" : props.empty}</p>}
     </div>
   );
 }

@@ -29,7 +29,8 @@ const LOOK_AHEAD_ROWS = 16;
 export function usePages<Row>(
   query: string,
   fetch: (start: number) => Promise<Page<Row>>,
-  first?: Page<Row> | null,
+  /** Shown at once. A `provisional` one is fetched again, whole. */
+  first?: (Page<Row> & { provisional: boolean }) | null,
   /** Changes the rows as a revision does, without going back to the top. */
   variant = "",
 ): Rows<Row> {
@@ -47,6 +48,7 @@ export function usePages<Row>(
     failed: null as { key: string; error: Failure } | null,
     view: [0, 0] as [number, number],
     inFlight: false,
+    provisional: false,
   }).current;
   store.wanted = { key, query, fetch, active };
 
@@ -55,6 +57,7 @@ export function usePages<Row>(
     Object.assign(store, { key: store.wanted.key, query: store.wanted.query, total: page.total });
     store.revision = summary.peek().revision;
     store.pages.set(number, page.rows);
+    if (number === 0) store.provisional = false;
     for (const old of [...store.pages.keys()].slice(0, -MOST_PAGES)) store.pages.delete(old);
   }
 
@@ -64,7 +67,7 @@ export function usePages<Row>(
     return [top, (top + bottom) / 2, bottom, bottom + LOOK_AHEAD_ROWS, top - LOOK_AHEAD_ROWS]
       .filter((row) => row >= 0 && row < (store.total ?? 0))
       .map((row) => Math.floor(row / PAGE_ROWS))
-      .find((number) => !store.pages.has(number));
+      .find((number) => !store.pages.has(number) || (number === 0 && store.provisional));
   }
 
   async function load(): Promise<void> {
@@ -85,7 +88,10 @@ export function usePages<Row>(
   }
 
   if (store.failed?.key !== key) store.failed = null;
-  if (first && store.total === null) accept(0, first);
+  if (first && store.total === null) {
+    accept(0, first);
+    store.provisional = first.provisional;
+  }
   useLayoutEffect(() => {
     load();
   });

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
+import { type DiffPart, HIDDEN_CHARACTER } from "../protocol/generated";
 
 export type Spelled = string | Array<string | number>;
 
-const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→" };
-const HIDDEN = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffd]/u;
+export const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→" };
 
 interface Run {
   text: string;
@@ -15,7 +15,7 @@ function show(unit: string | number, prose: boolean): Omit<Run, "marked"> {
   if (typeof unit === "number") return { text: unit.toString(16).padStart(2, "0"), look: "code" };
   const symbol = SYMBOLS[unit];
   if (symbol) return prose ? { text: unit, look: "" } : { text: symbol, look: "space" };
-  if (!HIDDEN.test(unit)) return { text: unit, look: "" };
+  if (!HIDDEN_CHARACTER.test(unit)) return { text: unit, look: "" };
   const point = unit.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
   return { text: `U+${point}`, look: "code" };
 }
@@ -63,5 +63,23 @@ export function Glyphs({
     <bdi class={prose ? "glyphs prose" : "glyphs"} dir="ltr">
       {runs.map(draw)}
     </bdi>
+  );
+}
+
+const TAGS = { same: "span", lost: "del", gained: "ins" } as const;
+
+/** A text with what it lost and gained marked. */
+export function Marked({ parts, prose = false }: { parts: DiffPart[]; prose?: boolean }) {
+  return (
+    <>
+      {parts.map(({ kind, text }, at) => {
+        const Tag = TAGS[kind];
+        return (
+          <Tag key={at}>
+            <Glyphs text={text} prose={prose && (kind === "same" || text.trim() !== "")} />
+          </Tag>
+        );
+      })}
+    </>
   );
 }

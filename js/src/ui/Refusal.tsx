@@ -1,7 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { failure } from "../protocol/client";
 import type { Failure } from "../protocol/generated";
 import type { Action } from "../protocol/useAction";
+import { wholeNumber } from "./format";
 
 const REMEDIES = {
   promote: "Promote anyway",
@@ -36,4 +38,10 @@ export function Refusal({
       )}
     </div>
   );
+}
+
+/** Shows only if something other than a whole number was typed. */
+export function NotANumber({ typed }: { typed: string }) {
+  const message = `“${typed.trim().slice(0, 40)}” is not a whole number. Type digits, such as 2048.`;
+  return <Refusal of={{ error: Number.isNaN(wholeNumber(typed)) ? failure(message) : null }} />;
 }

@@ -94,7 +94,7 @@ export function Line({
   onEnter,
   search,
   ...rest
-}: FieldProps & { onEnter?(): void; onFocus?(): void; search?: boolean; list?: string }) {
+}: FieldProps & { onEnter?(): void; onFocus?(): void; onBlur?(): void; search?: boolean }) {
   return (
     <input
       {...VERBATIM}
@@ -102,7 +102,11 @@ export function Line({
       {...({ type: search ? "search" : "text" } as { type: "text" })}
       aria-label={label}
       onInput={(event) => onInput(event.currentTarget.value)}
-      onKeyDown={(event) => event.key === "Enter" && !event.isComposing && onEnter?.()}
+      onKeyDown={(event) => {
+        if (event.key !== "Enter" || event.isComposing) return;
+        event.preventDefault(); // Or it would also press a button that `onEnter` gives the focus.
+        onEnter?.();
+      }}
     />
   );
 }
@@ -142,6 +146,14 @@ export function RolePills({ roles }: { roles: string[] }) {
         </span>
       ))}
     </>
+  );
+}
+
+export function CloseButton({ label, onClick }: { label: string; onClick(): void }) {
+  return (
+    <button type="button" class="plain" aria-label={label} title={label} onClick={onClick}>
+      ×
+    </button>
   );
 }
 

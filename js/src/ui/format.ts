@@ -5,5 +5,11 @@ export const count = (value: number, noun: string): string =>
 
 export const shortRole = (role: string): string => role.replace(/_token$/, "");
 
-/** A typed number without the separators that people put in it. */
-export const digitsOf = (typed: string): string => typed.replace(/[\s,_]/g, "");
+const WHOLE_NUMBER = /^(\d{1,15}|\d{1,3}([\s,_]\d{3}){1,4})$/;
+
+/** Null for nothing, and NaN for anything but digits, which may be in groups of three. */
+export function wholeNumber(typed: string): number | null {
+  const text = typed.trim();
+  if (!text) return null;
+  return WHOLE_NUMBER.test(text) ? Number(text.replace(/\D/g, "")) : Number.NaN;
+}

@@ -49,6 +49,11 @@ class Encoded:
         return None if self._rust is None else list(self._rust.offsets)
 
     @cached_property
+    def words(self) -> list[int | None] | None:
+        """Which of the pre-tokenizer's pieces each token is from."""
+        return None if self._rust is None else list(self._rust.word_ids)
+
+    @cached_property
     def sequences(self) -> list[int | None] | None:
         return None if self._rust is None else list(self._rust.sequence_ids)
 

@@ -3,12 +3,20 @@
 import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from tokview.compare import reading
+from tokview.compare.change import Change
+from tokview.compare.reading import ChangedToken, ChangeGroup, Side
+from tokview.compare.words import word_diff
 from tokview.core import static_html
-from tokview.core.choices import Area
+from tokview.core.choices import Area, Verdict
 from tokview.core.json_ready import json_ready
-from tokview.core.phrases import count, indented, quote
+from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_unicode
+from tokview.core.phrases import count, indented
+from tokview.core.segments import Segment
+from tokview.core.spelling import Spelling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,37 +34,13 @@ _MANY: dict[Area, str] = {
     "templates": "chat templates changed",
     "probes": "sample texts give other results",
 }
-
-
-class Change(NamedTuple):
-    """`subject` is a token, role, setting, stage or text; for a rename it is the id."""
-
-    area: Area
-    subject: Any
-    before: Any
-    after: Any
-
-    def __str__(self) -> str:
-        area, subject, before, after = self
-        if area in ("added", "removed"):
-            return f"{quote(subject)} {area} at id {after if area == 'added' else before}"
-        if area == "renamed":
-            return f"id {subject} renamed from {quote(before)} to {quote(after)}"
-        if area == "moved":
-            return f"{quote(subject)} moved from id {before} to {after}"
-        if area == "extras":
-            return f"{quote(subject)} {'now' if after else 'no longer'} in all_special_tokens"
-        if area == "templates":
-            verb = "set" if before is None else "cleared" if after is None else "changed"
-            return f"chat template {quote(subject)} {verb}"
-        if area == "flags":
-            return f"{quote(subject)}: {before} → {after}"
-        name = quote(subject) if area == "probes" else subject
-        return f"{name}: {_shown(before)} → {_shown(after)}"
-
-
-def _shown(value: Any) -> str:
-    return "not set" if value is None else quote(value)
+_VERDICTS: dict[Verdict, str] = {
+    "identical": "They behave the same.",
+    "same-ids": "Every token has the same id in both.",
+    "extended": "The second has every token of the first at its id, and more.",
+    "incompatible": "Some ids stand for other tokens in the second, or for none.",
+}
+_UNKNOWN = Side(Spelling(), {}, 0)
 
 
 class Diff:
@@ -65,8 +49,9 @@ class Diff:
     It iterates over `Change`s, and `diff["renamed"]` gives those of one area.
     """
 
-    def __init__(self, changes: Sequence[Change]) -> None:
+    def __init__(self, changes: Sequence[Change], a: Side = _UNKNOWN, b: Side = _UNKNOWN) -> None:
         self.changes = list(changes)
+        self._sides = a, b
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -80,6 +65,83 @@ class Diff:
             raise KeyError(f"{area!r} is not one of {', '.join(_MANY)}")
         return [change for change in self.changes if change.area == area]
 
+    @property
+    def verdict(self) -> Verdict:
+        """One of "identical", "same-ids", "extended" and "incompatible"."""
+        areas = self.counts().keys()
+        if areas & {"removed", "renamed", "moved"}:
+            return "incompatible"
+        return "extended" if "added" in areas else "same-ids" if areas else "identical"
+
+    @property
+    def in_common(self) -> int:
+        """How many tokens both have, at whatever ids."""
+        counts = self.counts()
+        return max(0, self._sides[0].size - counts.get("removed", 0) - counts.get("renamed", 0))
+
+    def overview(self) -> list[str]:
+        """What the verdict means, and the share of tokens in common, in words."""
+        lines, (a, b) = [_VERDICTS[self.verdict]], self._sides
+        if self.verdict == "same-ids" and "probes" in self.counts():
+            lines[0] += " But some texts give other results."
+        if a.size and b.size:
+            first, second = (_share(self.in_common, side.size) for side in (a, b))
+            shares = f"{first} of the first and {second} of the second"
+            lines.append(f"{count(self.in_common, 'token')} in common: {shares}.")
+        return lines
+
+    def token_of(self, change: Change) -> ChangedToken | None:
+        """The token that `change` is about, if any, with `token`, `text` and `added`."""
+        return reading.changed_token(change, *self._sides)
+
+    def search(self, query: str) -> list[Change]:
+        """The changes that mention a text, in any case. Those of that very token come first.
+
+        Args:
+            query: A part of a token as it reads or as it is stored, an id, or any other value.
+
+        Returns:
+            A list of `Change`.
+
+        Raises:
+            InputError: The query is not a text, or is too long.
+
+        Example:
+            >>> _ = bench.add(["<audio>", "<image>"])
+            >>> bench.changes().search("audio")[0].after
+            1014
+        """
+        check_unicode("The query", query)
+        check_limit("The length of the query", len(query), MAX_QUERY_CHARS)
+        part, whole = query.casefold(), f"\0{query}\0"
+        exact, others = [], []
+        for change, (readable, stored) in zip(self.changes, self._searched, strict=True):
+            if whole in stored or (whole in readable.replace("\0 ", "\0")) or whole in readable:
+                exact.append(change)
+            elif part in readable.casefold():
+                others.append(change)
+        return exact + others
+
+    @cached_property
+    def _searched(self) -> list[tuple[str, str]]:
+        """For each change, what may match in part, and what must match whole, between NULs."""
+        found = []
+        for change in self.changes:
+            values = [str(value) for value in change[1:] if value is not None]
+            readable = values
+            if token := self.token_of(change):
+                readable = [token.data.decode(errors="replace")]
+                readable += [change.before] if change.area == "renamed" else []
+                readable += [change.before, change.after] if change.area == "flags" else []
+                if not token.token.isascii() and token.token != readable[0]:
+                    values = [value for value in values if len(value) > 1]  # "ñ" is not byte f1.
+            found.append(("\0".join(["", *readable, ""]), "\0".join(["", *values, ""])))
+        return found
+
+    def groups(self, changes: Sequence[Change] | None = None) -> list[ChangeGroup]:
+        """`changes`, or all, with each numbered run of added tokens folded into one group."""
+        return list(reading.groups(self.changes if changes is None else changes, *self._sides))
+
     def counts(self) -> dict[Area, int]:
         """How many changes each area has."""
         return dict(Counter(change.area for change in self.changes))
@@ -88,10 +150,19 @@ class Diff:
         """Every change in words, or one line for an area that has more than `most`."""
         lines: list[str] = []
         for area, number in self.counts().items():
-            changes = self[area]
+            changes = [self._as_read(change) for change in self[area][: most or 1]]
             many = [f"{number:,} {_MANY[area]}, such as {changes[0]}"]
             lines += map(str, changes) if number <= most else many
         return lines
+
+    def _as_read(self, change: Change) -> Change:
+        token = self.token_of(change)
+        return change._replace(subject=token.text) if token and change.area != "renamed" else change
+
+    def template_words(self, name: str = "default") -> list[Segment]:
+        """The template `name`, if it changed, in parts of `kind` "same", "lost" or "gained"."""
+        changed = (change for change in self["templates"] if change.subject == name)
+        return next((word_diff(one.before or "", one.after or "") for one in changed), [])
 
     def template_diff(self, name: str = "default") -> str:
         """The lines of a chat template that differ, as a unified diff. Empty if none do.
@@ -117,14 +188,27 @@ class Diff:
         return pd.DataFrame(self.changes, columns=Change._fields, dtype=object)
 
     def to_dict(self) -> dict[str, Any]:
-        """The counts and the changes as plain data, ready for `json.dumps`."""
-        return {"counts": self.counts(), "changes": json_ready(self.changes)}
+        """The verdict, the counts and the changes as plain data, ready for `json.dumps`."""
+        names = ("verdict", "in_common", "changes")
+        return {"counts": self.counts()} | {name: json_ready(getattr(self, name)) for name in names}
 
     def _title(self) -> str:
-        return f"Diff: {count(len(self), 'change') if self else 'no differences'}"
+        return (
+            f"Diff: {self.verdict}, {count(len(self), 'change')}"
+            if self
+            else "Diff: no differences"
+        )
+
+    def _lines(self) -> list[str]:
+        return [*self.overview()[1:], *self.sentences()] if self else []
 
     def __repr__(self) -> str:
-        return indented(self._title(), self.sentences())
+        return indented(self._title(), self._lines())
 
     def _repr_html_(self) -> str:
-        return str(static_html.titled_list(self._title(), self.sentences()))
+        return str(static_html.titled_list(self._title(), self._lines()))
+
+
+def _share(part: int, whole: int) -> str:
+    """Rounded down, so that only all of them is 100%."""
+    return f"{1000 * part // whole / 10:g}%"

@@ -1,20 +1,25 @@
 """Compares two snapshots."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Change, Diff
+from tokview.compare.change import Change
+from tokview.compare.changes import Diff
 from tokview.compare.probes import probe_changes
+from tokview.compare.reading import Side
 from tokview.compare.stages import TEXT_STAGES, describe_layout, describe_stage
 from tokview.core.choices import Area
 from tokview.core.state import Added, State
 from tokview.templates.chats import unix_newlines
+from tokview.vocab.rows import row
 
 
 def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool = True) -> Diff:
     old, new = a.state, b.state
-    changes = [*_tokens(old, new), *_flags(old, new), *_mapping("roles", old.roles, new.roles)]
+    changes = list(_tokens(old, new))
+    changes += _flags(old, new, {change.subject for change in changes if change.area == "added"})
+    changes += _mapping("roles", old.roles, new.roles)
     appeared = {c.after if c.area == "renamed" else c.subject for c in changes if c.area != "flags"}
     vanished = {c.before for c in changes if c.area in ("renamed", "roles")}
     explained = appeared | vanished | {c.after for c in changes if c.area == "roles"}
@@ -30,7 +35,7 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     if probes and a.can("encode") and b.can("encode"):
         tokens = (c.after if c.area == "renamed" else c.subject for c in changes[:12])
         changes += probe_changes(a, b, list(tokens), decode)
-    return Diff(changes)
+    return Diff(changes, Side.of(old), Side.of(new))
 
 
 def id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
@@ -45,29 +50,45 @@ def _mapping(area: Area, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iter
 
 
 def _tokens(old: State, new: State) -> Iterator[Change]:
-    ids = {*old.added, *new.added}
+    ids, are_related = {*old.added, *new.added}, True
     if old.base.origin is not new.base.origin:
-        ids |= _base_ids_that_differ(old, new)
+        differing = _base_ids_that_differ(old, new)
+        ids |= differing
+        # In unrelated vocabularies, two tokens share an id by chance, and neither is a rename.
+        shared_span = min(old.base.exact_span(), new.base.exact_span())
+        are_related = 2 * sum(id_ < shared_span for id_ in differing) <= shared_span
+    by_reading = not are_related and old.spelling != new.spelling
     pairs = {i: (old.token(i), new.token(i)) for i in sorted(ids) if old.token(i) != new.token(i)}
-    was = {text: id_ for id_, (text, _) in pairs.items() if text is not None}
-    now = {text: id_ for id_, (_, text) in pairs.items() if text is not None}
+    old_keys, new_keys = (
+        {
+            id_: _reading(state, id_) if by_reading else pair[side]
+            for id_, pair in pairs.items()
+            if pair[side] is not None
+        }
+        for side, state in enumerate((old, new))
+    )
+    was, now = {key: id_ for id_, key in old_keys.items()}, set(new_keys.values())
     found: dict[str, list[Change]] = {"added": [], "removed": [], "renamed": [], "moved": []}
     for id_, (before, after) in pairs.items():
-        gone, fresh = (
-            before is not None and before not in now,
-            after is not None and after not in was,
-        )
-        if gone and fresh:
+        gone = before is not None and old_keys[id_] not in now
+        fresh = after is not None and new_keys[id_] not in was
+        if gone and fresh and are_related:
             found["renamed"].append(Change("renamed", id_, before, after))
             continue
         if gone:
             found["removed"].append(Change("removed", before, id_, None))
         if fresh:
             found["added"].append(Change("added", after, None, id_))
-        elif after is not None:
-            found["moved"].append(Change("moved", after, was[after], id_))
+        elif after is not None and (old_id := was[new_keys[id_]]) != id_:
+            found["moved"].append(Change("moved", after, old_id, id_))
     for changes in found.values():
         yield from changes
+
+
+def _reading(state: State, id_: int) -> tuple[bytes, bool]:
+    """Equal for "Ġthe" and "▁the". A vocabulary may have both "a" and the fallback <0x61>."""
+    token = row(state, id_)
+    return token.data, token.kind == "byte" and token.data.isascii()
 
 
 def _base_ids_that_differ(old: State, new: State) -> set[int]:
@@ -82,11 +103,13 @@ def describe_flags(token: Added | None) -> str:
     return ", ".join(flag for flag, on in token.flags().items() if on) or "added"
 
 
-def _flags(old: State, new: State) -> Iterator[Change]:
+def _flags(old: State, new: State, fresh: Container[str]) -> Iterator[Change]:
     for id_ in sorted({*old.added, *new.added}):
         before, after = old.added.get(id_), new.added.get(id_)
         if before != after and None not in (old.token(id_), new.token(id_)):
             text = new.token(id_) or ""
+            if text in fresh:
+                continue
             before = (
                 old.added.get(old_id, None) if (old_id := old.id_of(text)) is not None else before
             )

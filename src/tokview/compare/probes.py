@@ -5,7 +5,7 @@ from itertools import islice
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Change
+from tokview.compare.change import Change
 from tokview.core.errors import TokviewError
 
 TEXTS = (

@@ -5,6 +5,7 @@ from typing import Literal
 #: What a tokenizer may or may not be able to do.
 Ability = Literal["encode", "pairs", "offsets", "templates", "edit", "save"]
 Kind = Literal["normal", "byte", "added", "special", "hole"]
+Field = Literal["text", "token"]
 Mode = Literal["substring", "exact", "regex"]
 Sort = Literal["id", "text", "length", "score"]
 Severity = Literal["error", "warning", "info"]
@@ -23,6 +24,7 @@ Area = Literal[
     "templates",
     "probes",
 ]
+Verdict = Literal["identical", "same-ids", "extended", "incompatible"]
 Fault = Literal["double_bos", "no_eos", "unknown", "nothing_to_train", "unreadable"]
 FAULTS: dict[Fault, str] = {
     "double_bos": "doubled BOS",

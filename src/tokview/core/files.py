@@ -117,8 +117,10 @@ def load_json(name: str, text: str) -> Any:
 
 
 def parse_json(name: str, text: str) -> Any:
-    """Within the limit on nesting."""
-    value = load_json(name, text)
+    return within_nesting_limit(name, load_json(name, text))
+
+
+def within_nesting_limit(name: str, value: Any) -> Any:
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [item for item in level if isinstance(item, list | dict)]

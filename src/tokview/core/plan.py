@@ -49,6 +49,8 @@ class Plan:
     #: None for an edit that does not concern the model.
     model: ModelPlan | None = None
     notes: Sequence[str] = ()
+    #: Worth saying beside a control, and not worth a warning.
+    remarks: Sequence[str] = ()
 
     def then(self, later: "Plan") -> "Plan":
         """Both as one. `later` was planned from this plan's state."""
@@ -59,6 +61,7 @@ class Plan:
             removed=(*self.removed, *later.removed),
             model=later.model or self.model,
             notes=(*self.notes, *later.notes),
+            remarks=(*self.remarks, *later.remarks),
         )
 
 

@@ -6,6 +6,9 @@ from itertools import groupby
 _UNPRINTABLE = [*range(33), *range(127, 161), 173]
 #: Byte-level vocabularies write each byte as one printable character.
 BYTE_SYMBOLS = [chr(256 + _UNPRINTABLE.index(b) if b in _UNPRINTABLE else b) for b in range(256)]
+BYTE_OF_SYMBOL = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}
+#: The characters that are shown as their code points, in Python and in the browser alike.
+HIDDEN_CHARACTER = r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffd]"
 #: Text, with an int for each byte that is not part of a whole character.
 Spelled = list[str | int]
 

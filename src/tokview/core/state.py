@@ -137,6 +137,9 @@ class State:
         text = self.roles.get(role)
         return self.id_of(text) if text else None
 
+    def roles_of(self, text: str) -> tuple[str, ...]:
+        return tuple(role for role, own in self.roles.items() if own == text)
+
     def is_special(self, id_: int) -> bool:
         return id_ in self.added and self.added[id_].special
 

@@ -1,12 +1,13 @@
 """Script-free HTML for displays that need no kernel. Everything that goes in is escaped."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 
+import regex
 from markupsafe import Markup, escape
 
+from tokview.core.spelling import HIDDEN_CHARACTER
+
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
-_BLANK_LETTERS = set("\ufffd\u034f\u115f\u1160\u2800\u3164\uffa0")
 MUTED = "opacity:.7"
 MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;unicode-bidi:isolate"
 
@@ -22,8 +23,7 @@ def _visible_unit(unit: str | int) -> str:
         return f"‹{unit:02x}›"
     if unit in _SYMBOLS:
         return _SYMBOLS[unit]
-    hidden = unicodedata.category(unit)[0] in "CZ" or "\ufe00" <= unit <= "\ufe0f"
-    return f"‹U+{ord(unit):04X}›" if hidden or unit in _BLANK_LETTERS else unit
+    return f"‹U+{ord(unit):04X}›" if regex.match(HIDDEN_CHARACTER, unit) else unit
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:

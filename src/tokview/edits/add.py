@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
 from tokview.edits.base import Edit, Situation
@@ -51,6 +51,7 @@ class Add(Edit):
             f"Add {quoted(fresh)}",
             ids=[ids[text] for text in texts],
             notes=kept_flags_notes(state, self._asked_again(state, texts)),
+            remarks=already_there(ids, [text for text in texts if text not in fresh]),
         )
 
     def _fresh(self, state: State, texts: list[str], skipped: Collection[str]) -> dict[str, Added]:
@@ -115,9 +116,13 @@ def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> l
     kept = [text for text, flags in asked.items() if not flags.items() <= present[text].items()]
     if not kept:
         return []
-    return [
-        f"Already added, so its flags stay: {quoted(kept)}. The editor or set_flags() changes them."
-    ]
+    return [f"Already added, so its flags stay: {quoted(kept)}. Setting flags is another edit."]
+
+
+def already_there(ids: Mapping[str, int], texts: Collection[str]) -> list[str]:
+    texts = dict.fromkeys(texts)
+    shown = joined((f"{quote(text)} (id {ids[text]})" for text in texts), len(texts))
+    return [f"Already in the vocabulary: {shown}."] if texts else []
 
 
 def _check_ids_are_free(state: State, ids: range) -> None:

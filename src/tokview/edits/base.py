@@ -4,12 +4,14 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.model.reading import ModelFacts
+
+Token = TypeVar("Token")
 
 
 class Situation(NamedTuple):
@@ -19,6 +21,8 @@ class Situation(NamedTuple):
     state: State
     snapshot: Snapshot
     model: ModelFacts | None = None
+    #: The tokenizer as tokview first saw it.
+    start: State | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Edit(ABC):
     def to_code(self) -> str:
         """The call on a Workbench named `bench` that makes this edit."""
 
+    def named(self, state: State) -> "Edit":
+        """The same edit with texts for ids, so that its code can be read."""
+        return self
+
     def forced(self) -> "Edit":
         return replace(self, force=True)
 
@@ -46,6 +54,12 @@ class Edit(ABC):
         if self.force:
             options["force"] = True
         return call_code(method, *arguments, **options)
+
+
+def name_of(state: State, token: Token) -> Token | str:
+    """An id stays one where its text would stand for another id."""
+    text = state.token(token) if isinstance(token, int) else None
+    return text if text and state.id_of(text) == token else token
 
 
 def call_code(method: str, *arguments: Any, **options: Any) -> str:

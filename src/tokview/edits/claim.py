@@ -7,6 +7,7 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
+from tokview.edits.add import already_there
 from tokview.edits.base import Edit, Situation
 from tokview.edits.rename import with_names
 from tokview.edits.token_lists import compact
@@ -36,6 +37,9 @@ class Claim(Edit):
             ids=[new.added_ids[text] for text in self.tokens],
             renames=renamed.renames,
             claimed=list(renamed.renames),
+            remarks=already_there(
+                state.added_ids, [t for t in self.tokens if t in state.added_ids]
+            ),
         )
 
     def to_code(self) -> str:

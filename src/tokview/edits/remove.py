@@ -6,7 +6,7 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import count, joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.base import Edit, Situation
+from tokview.edits.base import Edit, Situation, name_of
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import resolve, text_of
 
@@ -55,6 +55,9 @@ class Remove(Edit):
                 "It is safer to change the template first.",
                 remedy="force",
             )
+
+    def named(self, state: State) -> Edit:
+        return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
         return self._call("remove", compact(self.tokens))

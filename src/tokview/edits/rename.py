@@ -10,7 +10,7 @@ from tokview.core.phrases import quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.post_processor import with_layout
 from tokview.core.state import Added, State
-from tokview.edits.base import Edit, Situation
+from tokview.edits.base import Edit, Situation, name_of
 from tokview.edits.validation import (
     check_new_names,
     check_normalized_forms,
@@ -46,8 +46,13 @@ class Rename(Edit):
             raise needs_promotion({old: id_})
         check_normalized_forms(state, renamed.state, promote=self.promote)
         new = with_renamed_templates(state, renamed.state, renamed.renames, self.force)
+        if is_placeholder(old) and not is_placeholder(self.new) and new.is_special(id_):
+            new = replace(new, extras=listed(new, [self.new]))  # As a claimed slot is.
         description = f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
         return Plan(new, description, [id_], renamed.renames)
+
+    def named(self, state: State) -> Edit:
+        return replace(self, token=name_of(state, self.token))
 
     def to_code(self) -> str:
         return self._call("rename", self.token, self.new, promote=self.promote)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from tokview.core.errors import EditError
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
-from tokview.edits.base import Edit, Situation
+from tokview.core.state import State
+from tokview.edits.base import Edit, Situation, name_of
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import check_flags, check_normalized_forms, listed, resolve
 
@@ -26,7 +27,7 @@ class SetFlags(Edit):
             if id_ not in added:
                 raise EditError(
                     f"{quote(state.token(id_))} is an ordinary token, and only added tokens have "
-                    "flags. add(token, promote=True, ...) makes it one."
+                    "flags. Add it first, which promotes it."
                 )
             if special is False and (roles := state.roles_by_id.get(id_)):
                 raise EditError(
@@ -43,6 +44,9 @@ class SetFlags(Edit):
         check_normalized_forms(state, new, promote=self.promote)
         flags = ", ".join(f"{name}={on}" for name, on in self.flags.items())
         return Plan(new, f"Set {flags} on {quoted([added[id_].text for id_ in ids])}", ids)
+
+    def named(self, state: State) -> Edit:
+        return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
         return self._call("set_flags", compact(self.tokens), **self.flags, promote=self.promote)

@@ -1,7 +1,7 @@
 """Points a role such as `pad_token` at a token."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from tokview.core.plan import Plan
 from tokview.core.post_processor import Layout
 from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
 from tokview.edits.affixes import SIDES, with_affixes
-from tokview.edits.base import Edit, Situation
+from tokview.edits.base import Edit, Situation, name_of
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
 
 _SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")
@@ -43,8 +43,9 @@ class SetRole(Edit):
             new = replace(new, padding=None if id_ is None else padding)
         new = with_affixes(new, self._layout(state, new))
         if id_ is None:
-            return Plan(new, f"Clear {role}")
-        return Plan(new, f"Set {role} to {quote(roles[role])}", [id_])
+            return Plan(new, f"Clear {role}", notes=_no_longer_added(role, state, new))
+        notes = [*_not_added_again(role, now, new), *_may_be_a_slip(role, state)]
+        return Plan(new, f"Set {role} to {quote(roles[role])}", [id_], notes=notes)
 
     def _with_special(self, state: State, id_: int) -> Mapping[int, Added]:
         """The added tokens, with this one among them and special."""
@@ -71,9 +72,42 @@ class SetRole(Edit):
             return old.layout
         return old.layout.replacing(side, was, now)
 
+    def named(self, state: State) -> Edit:
+        token, replaces = name_of(state, self.token), name_of(state, self.replaces)
+        return replace(self, token=token, replaces=replaces)
+
     def to_code(self) -> str:
         options = {} if self.replaces is None else {"replaces": self.replaces}
         return self._call("set_role", self.role, self.token, promote=self.promote, **options)
+
+
+def _no_longer_added(role: str, old: State, new: State) -> list[str]:
+    if new.layout == old.layout:
+        return []
+    verb = "start" if SIDES[role] == "prefix" else "end"
+    return [f"Texts no longer {verb} with {quote(old.roles.get(role))}."]
+
+
+def _not_added_again(role: str, now: Situation, new: State) -> Iterator[str]:
+    def is_added(state: State) -> bool:
+        return state.role_id(role) in getattr(state.layout, SIDES[role])
+
+    was_cleared = role in SIDES and role not in now.state.roles
+    if was_cleared and now.start and is_added(now.start) and not is_added(new):
+        name = role.removesuffix("_token")
+        way = f"The setting add_{name} turns it back on."
+        yield (
+            f"{quote(new.roles[role])} is not added to texts: clearing the {role} stopped that. "
+            + (way if name in ("bos", "eos") else "Only undoing that brings it back.")
+        )
+
+
+def _may_be_a_slip(role: str, state: State) -> Iterator[str]:
+    if role in state.roles or role in STANDARD_ROLES:
+        return
+    meant = _meant_role(role.lower().removesuffix("_token")) or role.lower()
+    if meant != role:
+        yield f"{role} is a new role. Code that looks for {meant} will not find it."
 
 
 def full_role_name(role: str) -> str:
@@ -107,7 +141,7 @@ def check_role_name(role: Any, snapshot: Snapshot) -> None:
     if snapshot.is_taken_name(role):
         way = "Choose another name, such as " + quote(f"my_{role}")
         if role in ("add_bos_token", "add_eos_token"):
-            way = f"Use configure({role.removesuffix('_token')}=True)"
+            way = f"The setting is {role.removesuffix('_token')}"
         raise EditError(
             f"{quote(role)} is a method or setting of the tokenizer, not a role. {way}."
         )

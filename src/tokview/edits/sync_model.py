@@ -1,7 +1,7 @@
 """Brings a model in line with the tokenizer. The only edit that leaves the tokenizer alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokview.backends import calls
@@ -10,7 +10,8 @@ from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
 from tokview.core.phrases import quote
 from tokview.core.plan import ModelPlan, Plan
-from tokview.edits.base import Edit, Situation, call_code
+from tokview.core.state import State
+from tokview.edits.base import Edit, Situation, call_code, name_of
 from tokview.edits.validation import resolve
 from tokview.model.ids import id_updates
 
@@ -34,6 +35,9 @@ class SyncModel(Edit):
         }
         change = ModelPlan(rows, range(model.rows, rows), resets, id_updates(model, state))
         return Plan(state, f"Sync the model: {change}", list(resets), model=change)
+
+    def named(self, state: State) -> Edit:
+        return replace(self, init={name_of(state, key): self.init[key] for key in self.init})
 
     def to_code(self) -> str:
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}

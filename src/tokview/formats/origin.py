@@ -16,6 +16,7 @@ from huggingface_hub import constants
 from tokview.backends.snapshot import Snapshot
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
+from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
 
 _SAMPLES = 200
 #: A class may rename or append a few tokens while it loads.
@@ -32,6 +33,16 @@ def sure_origin_folder(snapshot: Snapshot) -> Path | None:
     """Subfolders with one vocabulary have the same side files, but may have other settings."""
     folders = _possible_origins(snapshot)
     return folders[0] if len(folders) == 1 else None
+
+
+def writable_origin(snapshot: Snapshot) -> Path | None:
+    """The folder to offer for a save: not the hub's cache, and not the package's own example."""
+    opened = snapshot.places[0] if snapshot.places else None
+    is_file = opened is not None and opened.name == TOKENIZER_FILE and opened.is_file()
+    folder = opened.parent if opened and is_file else sure_origin_folder(snapshot)
+    if folder is None or is_hub_cache(folder) or folder == EXAMPLE_FOLDER:
+        return None
+    return folder
 
 
 def _possible_origins(snapshot: Snapshot) -> list[Path]:

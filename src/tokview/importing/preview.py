@@ -52,7 +52,9 @@ class ImportPlan(PlainData):
             lines.append(f"{count(len(roles), 'role')}: {joined(roles, most=8)}")
         for role, text in self.replaced.items():
             lines.append(f"Replaces the {role}: {quote(text)} → {quote(self.roles[role])}")
-        return [*lines, f"Read as {self.encoding}", *self.notes]
+        if not any(self.encoding in note for note in self.notes):
+            lines.append(f"Read as {self.encoding}")
+        return [*lines, *self.notes]
 
     def __repr__(self) -> str:
         return indented(f"Import of {self.name}", self.lines())

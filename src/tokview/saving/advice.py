@@ -49,10 +49,10 @@ def _missing_token(state: State) -> str | None:
     named = [*state.roles.items(), *(("listed special token", text) for text in state.extras)]
     for role, text in named:
         if text and (id_ := state.id_of(text)) is None:
-            return f"The {role} {quote(text)} is not in the vocabulary: add() it first."
+            return f"The {role} {quote(text)} is not in the vocabulary: add it first."
         if text and id_ not in state.added:
             return (
                 f"The {role} {quote(text)} is an ordinary token, which loading makes special. "
-                f"Choose another, or call add([{text!r}], promote=True)."
+                "Choose another, or add this one, which promotes it."
             )
     return None

@@ -20,8 +20,8 @@ def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -
     if model is not None and (gaps := _gaps(model_facts(model), snapshot.state)):
         notes.insert(
             0,
-            f"The attached model is out of step: {gaps}. Call sync_model(), then "
-            "model.save_pretrained(); tokview does not write weights.",
+            f"The attached model is out of step: {gaps}. Sync it, and save it with its "
+            "own save_pretrained; tokview does not write weights.",
         )
     return notes
 
@@ -35,12 +35,12 @@ def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
             "PreTrainedTokenizerFast.from_pretrained and edit that."
         )
     if "" in state.roles.values():
-        yield "An empty role can keep transformers 4 from loading this. check() has the fix."
+        yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
     if state.truncation or state.padding:
         what = joined(name for name in ("truncation", "padding") if getattr(state, name))
         yield (
             f"tokenizer.json has {what} baked in from an earlier call. transformers ignores it, "
-            "but other runtimes apply it to every input. clear_truncation() removes it."
+            "but other runtimes apply it to every input. The checks have a fix."
         )
     if generic and not snapshot.is_generic:
         yield f"It loads as PreTrainedTokenizerFast, without the methods of {snapshot.class_name}."
@@ -84,8 +84,8 @@ def _folder_notes(state: State, folder: Path) -> Iterator[str]:
         ids |= {(name, r): config[f"{r}_id"] for r in ID_ROLES if config.get(f"{r}_id") is not None}
     if gaps := _gaps(ModelFacts("", rows, ids), state):
         yield (
-            f"The model in this folder is out of step: {gaps}. Attach it with model=, call "
-            "sync_model(), then model.save_pretrained() into this folder."
+            f"The model in this folder is out of step: {gaps}. Attach it, sync it, and save it "
+            "into this folder."
         )
     template = json_object(folder / "chat_template.json").get("chat_template")
     if template and template != state.templates.get("default"):

@@ -35,10 +35,13 @@ class SavePlan(PlainData):
     replaced: list[str]
     #: Files that are kept under a name that no loader reads, with that name.
     set_aside: dict[str, str]
+    #: Says so if the folder holds a tokenizer that is not an earlier version of this one.
+    other_tokenizer: str | None = None
 
     def __repr__(self) -> str:
         lines = [f"replaces {', '.join(self.replaced) or 'nothing'}"]
         lines += [f"moves {name} aside to {kept}" for name, kept in self.set_aside.items()]
+        lines += [self.other_tokenizer] if self.other_tokenizer else []
         return indented(f"A save to {shown_path(self.path)}", lines)
 
 

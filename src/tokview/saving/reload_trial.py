@@ -8,7 +8,8 @@ from pathlib import Path
 from tokview.backends.compat.class_code import spelled_out
 from tokview.backends.miniature import miniatures, thinned
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Change, Diff
+from tokview.compare.change import Change
+from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
 from tokview.compare.probes import TEXTS
 from tokview.core.choices import Area

@@ -59,7 +59,7 @@ def preview(snapshot: Snapshot, past: Past, path: Any, *, generic: bool) -> Save
     if is_interrupted(folder):
         raise SaveError(
             f"A save into {folder} has not finished, so its files cannot be compared yet. "
-            "Saving, or tokview.recover(), first restores the tokenizer that was there."
+            "Saving first restores the tokenizer that was there."
         )
     with _refusing_file_errors(f"Nothing can be saved to {folder}"):
         if not folder.exists() or not any(folder.iterdir()):

@@ -20,7 +20,7 @@ def shared_template_notes(folder: Path, stage: Path, theirs: Mapping[str, str]) 
     if staged != theirs:
         raise SaveError(
             f"Nothing was saved, because the processor's chat template is not the tokenizer's, and "
-            f"in {folder} both are read from {TEMPLATE_FILE}. Call "
-            "configure(chat_template=processor.chat_template) first, or save into another folder."
+            f"in {folder} both are read from {TEMPLATE_FILE}. Give the tokenizer the "
+            "processor's template first, or save into another folder."
         )
     return []

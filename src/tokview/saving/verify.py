@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.changes import Change, Diff
+from tokview.compare.change import Change
+from tokview.compare.changes import Diff
 from tokview.compare.differences import differences, id_changes
 from tokview.compare.probes import notable_tokens, probe_changes
 from tokview.core.errors import SaveError

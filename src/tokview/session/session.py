@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from tokview.backends.driver import Care, Driver
@@ -12,6 +13,7 @@ from tokview.core.errors import EditError
 from tokview.core.writes import Write
 from tokview.edits.base import Edit
 from tokview.model.reading import ModelFacts, check_model, model_facts
+from tokview.saving.occupant import other_tokenizer
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import Progress, SaveReport, preview, save
 from tokview.session.history import Entry, Saved, history_of
@@ -103,7 +105,7 @@ class Session:
             step = move.step if move.step.changed else None
             if step:
                 self._make(move, record)
-            return Outcome(step, list(move.plan.ids), list(move.plan.notes))
+            return Outcome(step, list(move.plan.ids), [*move.plan.notes], [*move.plan.remarks])
 
     def undo(self) -> Outcome:
         history = self.history
@@ -141,8 +143,10 @@ class Session:
 
     def preview_save(self, path: Any, *, generic: bool) -> SavePlan:
         with self.lock:
-            snapshot, past = self.read(), self.history.past
-        return preview(snapshot, past, path, generic=generic)
+            snapshot, past, saved = self.read(), self.history.past, self.history.saved
+        plan = preview(snapshot, past, path, generic=generic)
+        ours = [snapshot.state, past.start, *([saved.state] if saved else [])]
+        return replace(plan, other_tokenizer=other_tokenizer(plan.path, snapshot, ours))
 
     def save(self, path: Any, *, generic: bool, progress: Progress) -> SaveReport:
         with self.lock:

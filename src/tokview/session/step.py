@@ -1,6 +1,6 @@
 """The history and the result of an edit, as the user sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tokview.core import static_html
@@ -44,3 +44,5 @@ class Outcome(PlainData):
     ids: list[int]
     #: What the user should know. Python gives each as a `TokviewWarning`.
     notes: list[str]
+    #: What a widget also says, such as that a token was there already. These give no warning.
+    remarks: list[str] = field(default_factory=list)

@@ -48,7 +48,8 @@ class Move:
 
 def move_for_edit(driver: Driver, history: History, model: Any, edit: Edit) -> Move:
     now, processor = history.current, history.processor()
-    plan = edit.plan(Situation(now.state, now, None if model is None else model_facts(model)))
+    facts = None if model is None else model_facts(model)
+    plan = edit.plan(Situation(now.state, now, facts, history.start.state))
     changes_leftovers = plan.state.leftovers != now.state.leftovers
     changes_tokenizer = plan.state != now.state or changes_leftovers
     following = follow_edit(processor, now.state, plan, force=edit.force)
@@ -62,6 +63,7 @@ def move_for_edit(driver: Driver, history: History, model: Any, edit: Edit) -> M
     if behind := left_behind(processor, now.state, plan.state):
         description += f". {behind}"
         notes.append(behind)
+    code = edit.named(now.state).to_code()
     parts: dict[Part, object] = {
         "tokenizer": changes_tokenizer,
         "processor": following,
@@ -69,7 +71,7 @@ def move_for_edit(driver: Driver, history: History, model: Any, edit: Edit) -> M
     }
     return Move(
         replace(plan, notes=notes),
-        Step(description, edit.to_code(), tuple(part for part in parts if parts[part])),
+        Step(description, code, tuple(part for part in parts if parts[part])),
         replace(now.without_caches(), state=plan.state),
         driver.prepare(now, plan) if changes_tokenizer else [],
         following,

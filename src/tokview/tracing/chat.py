@@ -9,8 +9,8 @@ from tokview.backends import calls
 from tokview.backends.calls import Encoded
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TemplateError
-from tokview.core.files import parse_json
 from tokview.core.limits import check_text
+from tokview.core.pasted import parse_pasted
 from tokview.core.phrases import joined, quote, quoted
 from tokview.templates import chats, sandbox
 from tokview.tracing.sharegpt import as_message
@@ -25,8 +25,7 @@ NO_MASK = "The template has no {% generation %} block, so it marks nothing as th
 
 def as_messages(messages: Any) -> list[dict[str, Any]]:
     if isinstance(messages, str):
-        check_text("The chat", messages)
-        messages = parse_json("The chat", messages)
+        messages = parse_pasted("The chat", messages)
     if isinstance(messages, Mapping):
         messages = messages.get("messages", messages.get("conversations", messages))
     messages = messages.tolist() if hasattr(messages, "tolist") else messages
@@ -37,6 +36,10 @@ def as_messages(messages: Any) -> list[dict[str, Any]]:
         if not isinstance(message, Mapping) or "role" not in message:
             raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
     return [dict(message) for message in messages]
+
+
+def template_name(templates: Mapping[str, str], *, with_tools: bool) -> str:
+    return "tool_use" if with_tools and "tool_use" in templates else "default"
 
 
 def chosen_template(snapshot: Snapshot, asked: str | None, tools: Any) -> str:
@@ -50,11 +53,8 @@ def chosen_template(snapshot: Snapshot, asked: str | None, tools: Any) -> str:
             )
         return templates.get(asked, asked)
     if not templates:
-        raise TemplateError(
-            "This tokenizer has no chat template. Give it one with Edit template, or with "
-            "configure(chat_template=...)."
-        )
-    name = "tool_use" if tools is not None and "tool_use" in templates else "default"
+        raise TemplateError("This tokenizer has no chat template. Set its chat_template first.")
+    name = template_name(templates, with_tools=tools is not None)
     if name not in templates:
         raise TemplateError(f"There is no default template; choose {quoted(templates)}.")
     return templates[name]
@@ -100,8 +100,17 @@ def encode_chat(snapshot: Snapshot, messages: Any, **options: Any) -> Trace:
         return found
 
     remarks = [NO_MASK] if template and not chats.marks_assistant(template) else []
-    remarks += _left_out(messages, text)
-    return Trace(snapshot, encoded.ids, text, details, assistant_mask=mask, remarks=remarks)
+    is_open = options.get("add_generation_prompt") or options.get("continue_final_message")
+    return Trace(
+        snapshot,
+        encoded.ids,
+        text,
+        details,
+        assistant_mask=mask,
+        remarks=remarks,
+        warnings=_left_out(messages, text),
+        no_eos=None if is_open else "warning",
+    )
 
 
 def _left_out(messages: Sequence[Mapping[str, Any]], text: str) -> list[str]:

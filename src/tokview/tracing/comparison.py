@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from tokview.core import static_html
 from tokview.core.phrases import count
+from tokview.tracing.passages import Passage, passages
 from tokview.tracing.trace import Trace
 
 if TYPE_CHECKING:
@@ -22,6 +23,20 @@ class Comparison:
         for name, trace in traces:
             taken = name in self.traces
             self.traces[f"{name} ({len(self.traces) + 1})" if taken else name] = trace
+
+    def passages(self) -> list[Passage]:
+        """The text in stretches that line up across the tokenizers, marked where they differ.
+
+        Returns:
+            Each `Passage` in order. A tokenizer that gives no offsets is in none of them.
+
+        Example:
+            >>> found = bench.compare("Hello world", example_tokenizer()).passages()
+            >>> [(passage.start, passage.end, passage.differs) for passage in found]
+            [(0, 0, False), (0, 5, False), (5, 11, False)]
+        """
+        placed = {name: t for name, t in self.traces.items() if t.details.spans is not None}
+        return passages(placed) if placed else []
 
     def to_pandas(self) -> "pd.DataFrame":
         """The counts, one row a tokenizer."""

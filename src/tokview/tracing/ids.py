@@ -1,63 +1,48 @@
 """Reads ids in the forms that people have them, and decodes them."""
 
 import operator
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.limits import check_text
 from tokview.core.phrases import count, quote
+from tokview.tracing.printed_ids import printed_columns, printed_rows
 from tokview.tracing.tokens import Details
-from tokview.tracing.trace import IGNORED_LABEL, Trace
+from tokview.tracing.trace import IGNORED_LABEL, NoEos, Trace
 
-_INPUT_IDS = re.compile(
-    r"""input_ids["']?\s*[:=]\s*(.*?)(?=["']?[A-Za-z_]+["']\s*:|\Z)""", re.DOTALL
-)
-_WRAPPING = re.compile(
-    r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
-    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
-    r"|\b[A-Za-z_][\w.]{0,40}\s*[(=]"
-)
-_WORD = re.compile(r"[^\s,;\[\](){}]+")
+T = TypeVar("T")
 #: Larger numbers would lose digits on the way to the browser.
 _LARGEST = 2**53
 
 
-def parse_ids(text: str) -> list[int]:
-    """A list, a tensor's or an array's print, a BatchEncoding's, or numbers in any layout."""
-    check_text("The ids", text)
-    if found := _INPUT_IDS.search(text):
-        text = found[1]
-    if re.search(r"\]\s*,?\s*\[", text):
-        raise InputError("These ids are a batch of several sequences; paste one of them.")
-    words = _WORD.findall(_WRAPPING.sub(" ", text.replace("−", "-")))
-    for word in words:
-        if word in ("...", "…"):
-            raise InputError(
-                "These ids were printed with '...' in the middle, so most are missing. "
-                "Print them with .tolist()."
-            )
-        if not re.fullmatch(r"[-+]?[0-9]{1,15}(\.0*)?", word):
-            raise InputError(f"{quote(word)} is not a token id.")
-    return [int(word.partition(".")[0]) for word in words]
-
-
-def as_ids(value: Any) -> list[int]:
+def _columns(value: Any) -> Mapping[str, Any]:
     if isinstance(value, str):
-        return parse_ids(value)
-    if isinstance(value, Mapping) and "input_ids" in value:
-        value = value["input_ids"]
+        return printed_columns(value)
+    if isinstance(value, Mapping) and ("input_ids" in value or "labels" in value):
+        return value
+    return {"input_ids": value}
+
+
+def _plain(value: Any) -> Any:
     value = getattr(value, "ids", value)
-    value = value.tolist() if hasattr(value, "tolist") else value
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _rows(value: Any) -> list[list[int]]:
+    if isinstance(value, str):
+        return printed_rows(value)
+    value = _plain(value)
     items = list(value) if isinstance(value, Sequence) else [value]
-    if items and all(isinstance(item, list | tuple) for item in items):
-        if len(items) > 1:
-            raise InputError(f"This is a batch of {len(items)} sequences; pass one of them.")
-        items = list(items[0])
+    if items and isinstance(_plain(items[0]), list | tuple):
+        return [row for item in items for row in _rows(item)]
+    return [_checked(items)]
+
+
+def _checked(items: list[Any]) -> list[int]:
     try:
         ids = list(map(operator.index, items))
     except TypeError:
@@ -68,20 +53,56 @@ def as_ids(value: Any) -> list[int]:
     return ids
 
 
+def _id_rows(columns: Mapping[str, Any]) -> list[list[int]]:
+    return _rows(columns["input_ids" if "input_ids" in columns else "labels"])
+
+
+def only_row(rows: Sequence[T]) -> T:
+    if len(rows) > 1:
+        raise InputError(
+            f"This is a batch of {len(rows)} sequences; pass one of them, or use decode_batch()."
+        )
+    return rows[0]
+
+
+def as_ids(value: Any) -> list[int]:
+    return only_row(_id_rows(_columns(value)))
+
+
+def decode_rows(snapshot: Snapshot, value: Any) -> list[Trace]:
+    """Labels and an attention mask that come with the ids, in their shape, mark the tokens."""
+    columns = _columns(value)
+    rows = _id_rows(columns)
+
+    def beside(name: str) -> Sequence[list[int] | None]:
+        with suppress(InputError):  # Such as the float labels of a regression.
+            own = _rows(columns[name]) if name in columns else []
+            if list(map(len, own)) == list(map(len, rows)):
+                return own
+        return [None] * len(rows)
+
+    return [
+        decode_ids(
+            snapshot, ids, attention=mask, labels=labels, no_eos="warning" if labels else "remark"
+        )
+        for ids, mask, labels in zip(rows, beside("attention_mask"), beside("labels"), strict=True)
+    ]
+
+
 def decode_ids(
     snapshot: Snapshot,
-    ids: Any,
+    ids: list[int],
     *,
     attention: Sequence[int] | None = None,
     labels: Sequence[int] | None = None,
+    no_eos: NoEos = "warning",
 ) -> Trace:
-    ids = as_ids(ids)
     known = [id_ for id_ in ids if snapshot.state.token(id_) is not None]
-    ignored, remarks = ids.count(IGNORED_LABEL), []
+    ignored, remarks, warnings = ids.count(IGNORED_LABEL), [], []
     if ignored:
         remarks.append(f"{count(ignored, 'id')} of -100, the label that the loss ignores.")
     if strays := len(ids) - len(known) - ignored:
-        remarks.append(
+        warnings.append(
             f"{count(strays, 'id')} with no token; ids end at {snapshot.state.span - 1}."
         )
     trained = None if labels is None else [label != IGNORED_LABEL for label in labels]
@@ -92,4 +113,6 @@ def decode_ids(
         lambda: Details(ids, attention=attention, trained=trained),
         decoded_from_ids=True,
         remarks=remarks,
+        warnings=warnings,
+        no_eos=no_eos,
     )

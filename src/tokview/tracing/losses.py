@@ -4,19 +4,14 @@ import difflib
 from collections.abc import Sequence
 from functools import cache
 from itertools import takewhile
-from typing import Literal, NamedTuple
 
 from tokview.backends.calls import Span
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
+from tokview.core.segments import Segment
 
 _CONTEXT = 24
 _LONGEST_DIFF = 1_000
-
-
-class Segment(NamedTuple):
-    kind: Literal["same", "lost", "gained"]
-    text: str
 
 
 def dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> list[int]:

@@ -11,7 +11,7 @@ from tokview.core.errors import InputError
 from tokview.core.limits import MAX_TEXT_BYTES, check_count, check_limit, check_text
 from tokview.core.phrases import quote
 from tokview.tracing.tokens import Details
-from tokview.tracing.trace import Trace
+from tokview.tracing.trace import NoEos, Trace
 
 
 def encode_text(
@@ -23,6 +23,7 @@ def encode_text(
     max_length: int | None = None,
     truncation: bool | None = None,
     padding: bool | str = False,
+    no_eos: NoEos = "warning",
 ) -> Trace:
     check_text("The text", text)
     if pair is not None:
@@ -34,9 +35,8 @@ def encode_text(
         uncut = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens)
         if cut := _cut_from_pair(snapshot, uncut, sizing):
             ids = [id_ for at, id_ in enumerate(uncut.ids) if at not in cut]
-            return Trace(
-                snapshot, ids, text, lambda: replace(details_of(uncut), cut=cut), pair=pair
-            )
+            marked = replace(details_of(uncut), cut=cut)
+            return Trace(snapshot, ids, text, lambda: marked, pair=pair, no_eos=no_eos)
     encoded = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens, **sizing)
 
     def details() -> Details:
@@ -46,7 +46,7 @@ def encode_text(
         found = details_of(whole, _first_length(snapshot, text, whole) if pair else None)
         return _with_sizing(found, encoded, snapshot) if sizing else found
 
-    return Trace(snapshot, encoded.ids, text, details, pair=pair)
+    return Trace(snapshot, encoded.ids, text, details, pair=pair, no_eos=no_eos)
 
 
 def _sizing(

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.json_ready import json_ready
 from tokview.core.phrases import count, indented, quote
+from tokview.core.segments import Segment
 from tokview.tracing import faults, trace_html
-from tokview.tracing.losses import Segment, dropped_positions, text_diff
+from tokview.tracing.losses import dropped_positions, text_diff
 from tokview.tracing.tokens import Details, TracedToken
 from tokview.vocab.rows import row
 
 if TYPE_CHECKING:
     import pandas as pd
 
+#: How a missing EOS is told. None where nobody expects one, as after a prompt.
+NoEos = Literal["warning", "remark"] | None
 IGNORED_LABEL = -100
 _REPR_IDS = 24
 _HTML_TOKENS = 400
@@ -35,6 +38,8 @@ class Trace:
         assistant_mask: list[int] | None = None,
         decoded_from_ids: bool = False,
         remarks: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        no_eos: NoEos = "warning",
     ) -> None:
         self.ids = ids
         #: What was encoded: for a chat, the rendered template. For ids, what they decode to.
@@ -44,6 +49,7 @@ class Trace:
         self.assistant_mask = assistant_mask
         self._snapshot, self._load_details = snapshot, details
         self._decoded_from_ids, self._remarks = decoded_from_ids, remarks
+        self._warnings, self._no_eos = warnings, no_eos
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -141,21 +147,35 @@ class Trace:
         return counts if d.trained is None else counts | {"trained": sum(map(bool, d.trained))}
 
     @cached_property
-    def notes(self) -> list[str]:
-        """What a person checking these ids should know."""
-        d, state = self.details, self._snapshot.state
-        seen = [
+    def _seen_ids(self) -> list[int]:
+        d = self.details
+        return [
             id_
             for at, id_ in enumerate(d.ids)
             if at not in d.cut and (not d.attention or d.attention[at])
         ]
-        notes = list(self._remarks)
+
+    def _missing_eos(self, told_as: NoEos) -> list[str]:
+        state = self._snapshot.state
+        if self._no_eos == told_as and self._seen_ids and faults.lacks_eos(state, self._seen_ids):
+            return [
+                f"No EOS: it does not end with {quote(state.token(faults.end_id(state) or 0))}."
+            ]
+        return []
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """Those of the `notes` that hold for most inputs, and so are only information."""
+        return [*self._remarks, *self._missing_eos("remark")]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a person checking these ids should know."""
+        d, state, seen = self.details, self._snapshot.state, self._seen_ids
+        notes = list(self._warnings)
         if (at := faults.second_bos(state, seen)) is not None:
             notes.append(f"A second BOS, {quote(state.token(seen[at]))}, is at position {at}.")
-        if seen and faults.lacks_eos(state, seen):
-            notes.append(
-                f"No EOS: it does not end with {quote(state.token(faults.end_id(state) or 0))}."
-            )
+        notes += self._missing_eos("warning")
         if d.from_content:
             notes.append(
                 f"{count(len(d.from_content), 'control token')} came from a message's content, "
@@ -163,7 +183,7 @@ class Trace:
             )
         if (most := state.settings["model_max_length"]) and len(self.ids) > most:
             notes.append(f"Longer than model_max_length, which is {most:,}.")
-        return notes
+        return [*notes, *self.remarks]
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each of `ids`."""

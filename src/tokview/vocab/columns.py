@@ -19,6 +19,8 @@ from tokview.vocab.rows import as_text, is_byte_token, token_bytes
 from tokview.vocab.scripts import script_codes
 
 KINDS: tuple[Kind, ...] = ("normal", "byte", "added", "special", "hole")
+#: Stands in the column of ids for a token that has none.
+NO_ID = -1
 Mask = NDArray[np.bool_]
 #: Python strings cost 60 bytes each, so only this many exist at a time.
 _CHUNK = 16_384
@@ -69,13 +71,19 @@ class Columns:
     ids: NDArray[np.int32]
     token: Any
     text: Any
+    #: As `decode` gives it: where `text` has hex digits for part of a character, this has U+FFFD.
+    decoded: Any
     kind: NDArray[np.uint8]
     #: In bytes of the text.
     length: NDArray[np.int32]
 
     @cached_property
-    def folded(self) -> tuple[Any, Any]:
-        return fold(self.text), fold(self.token)
+    def folded_text(self) -> Any:
+        return fold(self.decoded)
+
+    @cached_property
+    def folded_token(self) -> Any:
+        return fold(self.token)
 
     @cached_property
     def script(self) -> NDArray[np.uint8]:
@@ -88,34 +96,38 @@ def added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
     column = strings(token.text for token in tokens)
     special = np.fromiter((token.special for token in tokens), np.uint8, len(tokens))
     kind = special + np.uint8(KINDS.index("added"))
-    return Columns(np.array(ids, np.int32), column, column, kind, np.diff(buffers(column)[0]))
+    length = np.diff(buffers(column)[0])
+    return Columns(np.array(ids, np.int32), column, column, column, kind, length)
 
 
 def base_columns(base: Vocabulary, spelling: Spelling) -> Columns:
     span, tokens = base.exact_span(), base.tokens()
     chunks = [_chunk(list(islice(tokens, _CHUNK)), spelling) for _ in range(0, span or 1, _CHUNK)]
-    token, text, kind, length = zip(*chunks, strict=True)
+    token, text, decoded, kind, length = zip(*chunks, strict=True)
     return Columns(
         np.arange(span, dtype=np.int32),
         pa.concat_arrays(token, memory_pool=POOL),
         pa.concat_arrays(text, memory_pool=POOL),
+        pa.concat_arrays(decoded, memory_pool=POOL),
         np.concatenate(kind),
         np.concatenate(length),
     )
 
 
-def _chunk(tokens: list[str | None], spelling: Spelling) -> tuple[Any, Any, Any, Any]:
+def _chunk(tokens: list[str | None], spelling: Spelling) -> tuple[Any, ...]:
     kind = np.zeros(len(tokens), np.uint8)
     if None in tokens:
         kind[[token is None for token in tokens]] = KINDS.index("hole")
     stored = [token or "" for token in tokens]
     texts, length, doubtful = _read_in_bulk(stored, spelling)
+    decoded = texts.copy()
     for at in doubtful:
         if tokens[at] is not None:
             data = token_bytes(stored[at], spelling)
             texts[at], length[at] = as_text(data), len(data)
+            decoded[at] = data.decode(errors="replace")
             kind[at] = is_byte_token(stored[at], data, spelling)
-    return strings(stored), strings(texts), kind, length
+    return strings(stored), strings(texts), strings(decoded), kind, length
 
 
 def _read_in_bulk(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tokview.backends.snapshot import Snapshot
-from tokview.vocab.columns import KINDS
+from tokview.vocab.columns import KINDS, NO_ID
 from tokview.vocab.query import Query
 from tokview.vocab.search import Index
 
@@ -28,7 +28,11 @@ def vocab_frame(snapshot: Snapshot, query: Query) -> pd.DataFrame:
     }
     if snapshot.state.base.kind == "Unigram":
         data["score"] = index.scores(positions)
-    return pd.DataFrame(data, copy=False)
+    frame = pd.DataFrame(data, copy=False)
+    if NO_ID in ids:
+        frame["id"] = frame["id"].astype("Int64").mask(ids == NO_ID)
+        frame["roles"] = [snapshot.state.roles_of(text) for text in frame["token"]]
+    return frame
 
 
 def vocab_csv(snapshot: Snapshot, query: Query) -> str:
@@ -36,6 +40,7 @@ def vocab_csv(snapshot: Snapshot, query: Query) -> str:
     for name in ("token", "text"):
         frame[name] = [_as_text(cell) for cell in frame[name]]
     frame["roles"] = [" ".join(roles) for roles in frame["roles"]]
+    frame["id"] = frame["id"].astype(object).where(frame["id"].notna(), "")
     out = io.StringIO()
     out.write("\ufeff")  # Without the mark, Excel reads UTF-8 as a local code page.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)

@@ -1,15 +1,15 @@
 """The result of a search, read a page at a time. The index is built only when it is needed."""
 
 import math
-from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from tokview.backends.snapshot import Snapshot
+from tokview.core.choices import Field
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
 from tokview.vocab.query import Query
-from tokview.vocab.rows import Row, row
+from tokview.vocab.rows import Row, RowWithoutId, row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,26 +25,36 @@ class Matches:
         self._snapshot, self._query = snapshot, query
 
     def __len__(self) -> int:
-        return self._slice(0, 0)[0]
+        return len(self._positions())
 
     def ids(self, start: int = 0, stop: int | None = None) -> list[int]:
-        """The ids from position `start` up to `stop`."""
-        return list(self._slice(start, stop)[1])
+        """The ids from position `start` up to `stop`. A token that has none is left out."""
+        if self._is_every_id():
+            return list(self._positions(start, stop))
+        return [id_ for id_ in self._numbers(start, stop) if id_ >= 0]
 
-    def rows(self, start: int = 0, stop: int | None = None) -> list[Row]:
+    def rows(self, start: int = 0, stop: int | None = None) -> list[Row | RowWithoutId]:
         """The matches from `start` to `stop`, with `id`, `token`, `text`, `data` and `kind`."""
-        return [row(self._snapshot.state, id_) for id_ in self.ids(start, stop)]
+        state = self._snapshot.state
+        if self._snapshot.can("encode"):
+            return [row(state, id_) for id_ in self.ids(start, stop)]
+        tokens = self._index().strings("token", self._positions(start, stop)).to_pylist()
+        both = zip(self._numbers(start, stop), tokens, strict=True)
+        return [row(state, id_) if id_ >= 0 else RowWithoutId(token) for id_, token in both]
 
-    def _slice(self, start: int, stop: int | None) -> tuple[int, Sequence[int]]:
+    def _is_every_id(self) -> bool:
+        return self._query.sort == "id" and not self._query.filters and self._snapshot.can("encode")
+
+    def _positions(self, start: int = 0, stop: int | None = None) -> Any:
         if not (isinstance(start, Integral) and isinstance(stop, Integral | None)):
             raise InputError(f"start and stop are whole numbers; got {quote((start, stop))}.")
-        state, query = self._snapshot.state, self._query
-        if query.sort == "id" and not query.filters:
-            ids = range(state.span) if self._snapshot.can("encode") else list(state.added)
-            return len(ids), (ids[::-1] if query.descending else ids)[start:stop]
-        index = self._index()
-        positions = index.select(query)
-        return len(positions), index.numbers("ids", positions[start:stop]).tolist()
+        if self._is_every_id():
+            ids = range(self._snapshot.state.span)
+            return (ids[::-1] if self._query.descending else ids)[start:stop]
+        return self._index().select(self._query)[start:stop]
+
+    def _numbers(self, start: int, stop: int | None) -> list[int]:
+        return list(self._index().numbers("ids", self._positions(start, stop)).tolist())
 
     def _index(self) -> Any:
         from tokview.vocab.search import Index
@@ -58,13 +68,14 @@ class Matches:
         scores = scores_of(self._snapshot.state, self.ids(start, stop)).tolist()
         return [None if math.isnan(score) else score for score in scores]
 
-    def highlights(self, texts: list[str]) -> list[list[tuple[int, int]]]:
-        """Where the query matches in each of `texts`, as ranges of code points."""
-        if not self._query.text:
-            return [[] for _ in texts]
-        from tokview.vocab.search import highlights
+    def highlights(self, texts: list[str], field: Field = "text") -> list[list[tuple[int, int]]]:
+        """Where the query matches in each of `texts`, which are of that `field`, in code points."""
+        for target in self._index().targets(self._query) if self._query.text else ():
+            if (target == "text") == (field == "text"):
+                from tokview.vocab.text_match import highlights
 
-        return highlights(texts, self._query)
+                return highlights(texts, self._query, target)
+        return [[] for _ in texts]
 
     def length_counts(self) -> list[int]:
         """How many have 0, 1, 2 … 16 or more bytes, without the filter on length."""

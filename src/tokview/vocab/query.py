@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import get_args
 
-from tokview.core.choices import Kind, Mode, Sort
+from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
 from tokview.core.phrases import did_you_mean, quote
@@ -22,7 +22,8 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 class Query:
     text: str = ""
     mode: Mode = "substring"
-    kind: Kind | None = None
+    field: Field | None = None
+    kinds: tuple[Kind, ...] = ()
     script: str | None = None
     #: The least and the most bytes; None for no upper end.
     length: tuple[int, int | None] | None = None
@@ -41,12 +42,14 @@ class Query:
             least, most = self.length
             for end in (least, least if most is None else most):
                 check_count("Each end of length", end, least=0)
-        if self.kind is not None:
-            check_choice("kind", self.kind, get_args(Kind))
+        if self.field is not None:
+            check_choice("field", self.field, get_args(Field))
+        for kind in self.kinds:
+            check_choice("kind", kind, get_args(Kind))
 
     @property
     def filters(self) -> bool:
-        return bool(self.text or self.kind or self.script or self.length) or self.ids is not None
+        return bool(self.text or self.kinds or self.script or self.length) or self.ids is not None
 
     @property
     def id_range(self) -> tuple[int, int] | None:

@@ -4,11 +4,10 @@ import re
 from typing import NamedTuple
 
 from tokview.core.choices import Kind
-from tokview.core.spelling import BYTE_SYMBOLS, Spelling
+from tokview.core.spelling import BYTE_OF_SYMBOL, Spelling
 from tokview.core.state import State
 
 FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
-_BYTE_OF = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}
 
 
 class Row(NamedTuple):
@@ -20,6 +19,27 @@ class Row(NamedTuple):
     @property
     def text(self) -> str:
         return as_text(self.data)
+
+
+class RowWithoutId(NamedTuple):
+    """A token that a lone config file names, and gives no id."""
+
+    token: str
+    id: None = None
+    kind: Kind = "special"
+
+    @property
+    def text(self) -> str:
+        return self.token
+
+    @property
+    def data(self) -> bytes:
+        return self.token.encode()
+
+
+def rows_without_id(state: State) -> list[RowWithoutId]:
+    named = dict.fromkeys((*state.roles.values(), *state.extras))
+    return [RowWithoutId(text) for text in named if text and state.id_of(text) is None]
 
 
 def row(state: State, id_: int) -> Row:
@@ -42,8 +62,8 @@ def token_bytes(token: str, spelling: Spelling) -> bytes:
         token = token.removeprefix(spelling.continuation)
     if spelling.word_end and token.endswith(spelling.word_end):
         token, after = token.removesuffix(spelling.word_end), b" "
-    if spelling.byte_alphabet == "mapped" and all(symbol in _BYTE_OF for symbol in token):
-        return before + bytes(map(_BYTE_OF.__getitem__, token)) + after
+    if spelling.byte_alphabet == "mapped" and all(symbol in BYTE_OF_SYMBOL for symbol in token):
+        return before + bytes(map(BYTE_OF_SYMBOL.__getitem__, token)) + after
     if spelling.byte_alphabet == "raw" and len(token) == 1 and ord(token) < 256:
         return token.encode("latin-1")
     if spelling.space:

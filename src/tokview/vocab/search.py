@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.state import State
+from tokview.core.state import Added, State
 from tokview.vocab import columns
-from tokview.vocab.columns import KINDS, POOL, Columns, Mask
+from tokview.vocab.columns import KINDS, NO_ID, POOL, Columns, Mask
 from tokview.vocab.query import Query, check_choice
+from tokview.vocab.rows import rows_without_id
 from tokview.vocab.scripts import SCRIPTS
+from tokview.vocab.stored_form import is_stored_form, may_be_stored_form
+from tokview.vocab.text_match import Target, text_matches
 
 LONGEST_BUCKET = 16
 Positions = NDArray[np.intp]
@@ -27,9 +30,13 @@ class Index:
         state = self._state = snapshot.state
         spelling = state.spelling
         base = state.base.derived(spelling, lambda origin: columns.base_columns(origin, spelling))
-        added = columns.added_columns(list(state.added), list(state.added.values()))
+        listed = [] if snapshot.can("encode") else rows_without_id(state)
+        added = columns.added_columns(
+            [*state.added, *[NO_ID] * len(listed)],
+            [*state.added.values(), *(Added(row.token) for row in listed)],
+        )
         self._parts = (base, added)
-        self._shadowed = added.ids[added.ids < len(base.ids)]
+        self._shadowed = added.ids[(added.ids != NO_ID) & (added.ids < len(base.ids))]
         self._last: tuple[Query, Positions] | None = None
 
     @classmethod
@@ -60,8 +67,29 @@ class Index:
             last = self._last = (query, self._sorted(self._find(query), query))
         return last[1]
 
+    def targets(self, query: Query) -> tuple[Target, ...]:
+        """The columns in which the query's text is looked for."""
+        spelling = self._state.spelling
+        if not query.text or query.ids_only:
+            return ()
+        if query.field:
+            return (query.field,)
+        stored: Target = "symbols" if spelling.byte_alphabet else "token"
+        if is_stored_form(query.text, spelling):
+            # A pattern such as ^[^Ġ] would match every text.
+            return (stored,) if query.mode == "regex" else ("text", stored)
+        if query.mode == "exact" and (query.text.isascii() or not spelling.byte_alphabet):
+            return ("text", stored)  # WordPiece stores " the" as "the", with no marker.
+        is_in_doubt = query.mode != "regex" and may_be_stored_form(
+            query.text, spelling, is_whole=query.mode == "exact"
+        )
+        if is_in_doubt and not any(text_matches(p, query, "text").any() for p in self._parts):
+            return (stored,)
+        return ("text",)
+
     def _find(self, query: Query) -> Positions:
-        base, added = (_matches(part, query) for part in self._parts)
+        targets = self.targets(query)
+        base, added = (_matches(part, query, targets) for part in self._parts)
         base[self._shadowed] = False
         return np.concatenate([np.flatnonzero(base), np.flatnonzero(added) + len(base)])
 
@@ -102,14 +130,16 @@ def _take(column: Any, positions: NDArray[Any]) -> Any:
     return pc.take(column, wanted, memory_pool=POOL)
 
 
-def _matches(part: Columns, query: Query) -> Mask:
-    found = _text_matches(part, query)
+def _matches(part: Columns, query: Query, targets: tuple[Target, ...]) -> Mask:
+    found = np.full(len(part.ids), not query.text)
+    for target in targets:
+        found |= text_matches(part, query, target)
     if query.id_range:
         found |= (part.ids >= query.id_range[0]) & (part.ids <= query.id_range[1])
     if query.ids is not None:
-        found &= np.isin(part.ids, query.ids)
-    if query.kind:
-        found &= part.kind == KINDS.index(query.kind)
+        found &= np.isin(part.ids, query.ids) & (part.ids != NO_ID)
+    if query.kinds:
+        found &= np.isin(part.kind, [KINDS.index(kind) for kind in query.kinds])
     else:
         found &= part.kind != KINDS.index("hole")
     if query.script:
@@ -119,53 +149,3 @@ def _matches(part: Columns, query: Query) -> Mask:
         least, most = query.length
         found &= (part.length >= least) & (part.length <= (np.inf if most is None else most))
     return found
-
-
-def _text_matches(part: Columns, query: Query) -> Mask:
-    if not query.text or query.ids_only:
-        return np.full(len(part.ids), not query.text)
-    if query.mode == "substring":
-        needle = columns.fold(columns.strings([query.text]))[0].as_py().encode()
-        text, token = part.folded
-        return columns.contains(text, needle) | columns.contains(token, needle)
-    search = _exact_matches if query.mode == "exact" else _regex_matches
-    return search(part.text, query.text) | search(part.token, query.text)
-
-
-def _exact_matches(column: Any, text: str) -> Mask:
-    needle = text.encode()
-    same_size: Mask = np.diff(columns.buffers(column)[0]) == len(needle)
-    return columns.contains(column, needle) & same_size
-
-
-def _regex_matches(column: Any, pattern: str) -> Mask:
-    try:
-        # An empty column would let a bad pattern pass.
-        found = pc.match_substring_regex(
-            column if len(column) else columns.strings([""]), pattern, memory_pool=POOL
-        )
-    except pa.ArrowInvalid as error:
-        reason = str(error).removeprefix("Invalid regular expression: ")
-        raise InputError(
-            f"Not a valid regular expression: {reason}. The syntax is RE2, which has no "
-            "lookaround or backreferences."
-        ) from None
-    bits = np.unpackbits(np.frombuffer(found.buffers()[1], np.uint8), bitorder="little")
-    return bits[: len(column)].astype(bool)
-
-
-def highlights(texts: list[str], query: Query) -> list[list[tuple[int, int]]]:
-    """Where the query matches in each text, in code points. Uses the search's own engine."""
-    if not query.text or query.ids_only:
-        return [[] for _ in texts]
-    if query.mode == "exact":
-        return [[(0, len(text))] if text == query.text else [] for text in texts]
-    literal = "".join(rf"\x{{{ord(char):x}}}" for char in query.text)
-    pattern = query.text if query.mode == "regex" else f"(?i){literal}"
-    mark = "\U0010fffe"  # A noncharacter, so no real token holds it.
-    marked = pc.replace_substring_regex(columns.strings(texts), pattern, rf"{mark}\0{mark}")
-    spans = []
-    for text in marked.to_pylist():
-        ends = np.cumsum([len(part) for part in text.split(mark)]).tolist()
-        spans.append([(a, b) for a, b in zip(ends[::2], ends[1::2], strict=False) if a < b])
-    return spans

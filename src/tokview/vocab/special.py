@@ -58,16 +58,12 @@ def _entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
         yield TokenEntry(
             id_, text, state.added.get(id_), state.roles_by_id.get(id_, ()), note(id_, text)
         )
-    roles: dict[str, tuple[str, ...]] = {}
-    for role, text in state.roles.items():
-        roles[text] = (*roles.get(text, ()), role)
     for text, found in listed.items():
         if found is None:
             lacking = "not in the vocabulary" if snapshot.can("encode") else ""
-            is_slot = is_placeholder(text) and text not in roles and not lacking
-            yield TokenEntry(
-                None, text, None, roles.get(text, ()), "free slot" if is_slot else lacking
-            )
+            roles = state.roles_of(text)
+            is_slot = is_placeholder(text) and not roles and not lacking
+            yield TokenEntry(None, text, None, roles, "free slot" if is_slot else lacking)
 
 
 def fold(entries: Iterable[TokenEntry]) -> Iterator[TokenGroup]:

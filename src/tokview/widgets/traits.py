@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import traitlets
 
@@ -10,7 +10,7 @@ from tokview import Matches
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_text, check_unicode
 from tokview.widgets.base import BaseWidget
 from tokview.widgets.rpc.request import WidgetState
-from tokview.widgets.rpc.vocabulary import page_of
+from tokview.widgets.rpc.vocabulary import UNFILTERED, Filter, matches_of, page_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,16 +20,21 @@ class Selecting(BaseWidget):
     #: The tokens chosen in the widget. Setting it chooses them there.
     selected_ids = traitlets.List(traitlets.CInt()).tag(sync=True)
 
+    def _selected(self) -> Matches:
+        self.workbench.refresh()
+        return self.workbench.search(ids=self.selected_ids)
+
     @property
     def selection(self) -> "pd.DataFrame":
         """The selected tokens, with the columns of `Workbench.vocab`."""
-        self.workbench.refresh()
-        return self.workbench.vocab(ids=self.selected_ids)
+        return self._selected().to_pandas()
 
 
 class WithTable(Selecting):
     #: What is in the search box.
     query = traitlets.Unicode().tag(sync=True)
+    #: The rest of the search, as the table that was used last has it.
+    _search = traitlets.Dict(dict(UNFILTERED)).tag(sync=True)
     _first_page = traitlets.Dict().tag(sync=True)
 
     @traitlets.validate("query")
@@ -39,33 +44,37 @@ class WithTable(Selecting):
         return str(proposal["value"])
 
     def _synced(self, state: WidgetState) -> dict[str, Any]:
-        return {**super()._synced(state), "_first_page": page_of(state.bench, {}, 0)}
+        first_page = page_of(state.bench, state.bench.search(), 0)
+        return {**super()._synced(state), "_first_page": first_page}
 
     def _shown(self) -> Matches:
         self.workbench.refresh()
-        search: dict[str, Any] = {**self._open_state().search, "query": self.query}
-        return self.workbench.search(**search)
+        return matches_of(self.workbench, cast(Filter, {**self._search, "text": self.query}))
 
     @property
     def filtered(self) -> "pd.DataFrame":
         """The rows that the table shows, after search, filters and sorting."""
         return self._shown().to_pandas()
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def to_csv(self, path: str | os.PathLike[str], *, selection: bool = False) -> None:
         """Writes the rows that the table shows, so that a spreadsheet takes none for a formula.
 
         Args:
             path: The file. One that is there is replaced.
+            selection: Writes the selected rows instead.
 
         Example:
             >>> VocabTable(tok, query="reserved").to_csv("slots.csv")
         """
-        Path(path).write_bytes(self._shown().to_csv().encode())
+        rows = self._selected() if selection else self._shown()
+        Path(path).write_bytes(rows.to_csv().encode())
 
 
 class WithText(Selecting):
     #: What is in the playground's text box.
     text = traitlets.Unicode().tag(sync=True)
+    #: What was typed into the Chat mode, so that a reloaded page has it back.
+    _chat = traitlets.Dict().tag(sync=True)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> str:

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from tokview.core.limits import check_count
 from tokview.corpus.scan import DatasetReport
-from tokview.tracing.chat import encode_chat
-from tokview.tracing.explain import Explanation, explain
-from tokview.tracing.ids import decode_ids
+from tokview.tracing.chat import encode_chat, template_name
+from tokview.tracing.explain import Explanation, explain, explain_in_context
+from tokview.tracing.ids import decode_rows, only_row
 from tokview.tracing.text import encode_text
 from tokview.tracing.trace import Trace
 from tokview.workbench.base import WorkbenchBase
@@ -52,6 +52,7 @@ class EncodingCalls(WorkbenchBase):
             max_length=max_length,
             truncation=truncation,
             padding=padding,
+            no_eos=None if pair is None else "remark",
         )
 
     def encode_chat(
@@ -66,7 +67,8 @@ class EncodingCalls(WorkbenchBase):
         """Encodes a chat to the same ids as `apply_chat_template`.
 
         Args:
-            messages: A list of dicts with "role" and "content", or ShareGPT turns, or their JSON.
+            messages: A list of dicts with "role" and "content", or ShareGPT turns. It may be
+                a text: their JSON, or what Python prints for them.
             add_generation_prompt: Ends with the start of the assistant's turn.
             tools: JSON schemas or functions.
             chat_template: The name of one of the tokenizer's templates, or the text of another.
@@ -88,6 +90,21 @@ class EncodingCalls(WorkbenchBase):
         options["add_generation_prompt"] = add_generation_prompt
         return encode_chat(self._session.read("keystroke"), messages, **options)
 
+    def template_name(self, *, with_tools: bool = False) -> str:
+        """Which of `templates` a chat gets when it names none.
+
+        Args:
+            with_tools: Whether the chat comes with tools.
+
+        Returns:
+            "tool_use" where that applies, else "default", even if there is no such template.
+
+        Example:
+            >>> bench.template_name()
+            'default'
+        """
+        return template_name(self.templates, with_tools=with_tools)
+
     def decode(self, ids: Any) -> Trace:
         """Shows what ids stand for, and marks those that have no token, such as -100.
 
@@ -104,13 +121,34 @@ class EncodingCalls(WorkbenchBase):
             >>> bench.decode("tensor([990, 991])").text
             '<|bos|><|eos|>'
         """
-        return decode_ids(self._session.read("keystroke"), ids)
+        return only_row(self.decode_batch(ids))
 
-    def explain(self, word: str) -> Explanation:
+    def decode_batch(self, ids: Any) -> list[Trace]:
+        """Does what `decode` does for each row of a batch.
+
+        Args:
+            ids: Rows of ids, or a dict or `BatchEncoding`, or the printed form of either. The
+                `labels` and `attention_mask` of a dict mark its `input_ids`.
+
+        Returns:
+            A `Trace` for each row.
+
+        Raises:
+            InputError: They are not ids.
+
+        Example:
+            >>> [row.text for row in bench.decode_batch("labels: tensor([[990], [991]])")]
+            ['<|bos|>', '<|eos|>']
+        """
+        return decode_rows(self._session.read("keystroke"), ids)
+
+    def explain(self, word: str, *, span: tuple[int, int] | None = None) -> Explanation:
         """Shows why a word is split as it is.
 
         Args:
-            word: Up to 1,000 characters. A leading space matters.
+            word: Up to 1,000 characters. A leading space matters. With `span`, the whole text.
+            span: The start and end of the part to explain. It is explained as it is split in that
+                text, which may differ from how it is split alone.
 
         Returns:
             An `Explanation`: the normalizer's output, the pre-tokenizer's pieces and, for BPE,
@@ -123,7 +161,8 @@ class EncodingCalls(WorkbenchBase):
             >>> [piece.text for piece in bench.explain("Hello world").pieces]
             ['Hello', 'Ġworld']
         """
-        return explain(self._session.read("keystroke"), word)
+        snapshot = self._session.read("keystroke")
+        return explain(snapshot, word) if span is None else explain_in_context(snapshot, word, span)
 
     def scan(
         self,

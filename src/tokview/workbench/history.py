@@ -1,12 +1,14 @@
 """The calls that undo, replay and save the edits."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import cast
 
 from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.formats.origin import writable_origin
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.session.code import to_code
@@ -90,6 +92,11 @@ class HistoryCalls(WorkbenchBase):
             self._session.read()
             return to_code(self._session.history.done)
 
+    @property
+    def origin(self) -> Path | None:
+        """The local folder that it was loaded from. None for the hub's cache, or if unknown."""
+        return writable_origin(self._session.read("cell"))
+
     def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
         """Shows what `save` would do to the files in a folder, and writes nothing there.
 
@@ -98,7 +105,8 @@ class HistoryCalls(WorkbenchBase):
             generic_class: As in `save`.
 
         Returns:
-            A `SavePlan` with the files that would be replaced, and those moved aside.
+            A `SavePlan` with the files that would be replaced, and those moved aside. Its
+            `other_tokenizer` says so if the folder holds one that is not a version of this one.
 
         Raises:
             SaveError: The tokenizer cannot be saved, or not there.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from tokview.core.choices import Kind, Mode, Sort
+from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.edits.validation import resolve
 from tokview.tracing.ids import as_ids
@@ -25,7 +25,8 @@ class VocabularyCalls(WorkbenchBase):
         query: str | int = "",
         *,
         regex: bool = False,
-        kind: Kind | None = None,
+        field: Field | None = None,
+        kind: Kind | Sequence[Kind] | None = None,
         exact: bool = False,
         script: str | None = None,
         length: tuple[int, int | None] | None = None,
@@ -36,10 +37,13 @@ class VocabularyCalls(WorkbenchBase):
         """The tokens that match, as a DataFrame.
 
         Args:
-            query: A part of the token's text or stored form, in any case. A number or a range
+            query: A part of what the token reads as, in any case. One that is written in the
+                stored form, such as "Ġthe" or "##ing", is looked for there. A number or a range
                 such as "10-20" also finds those ids; "#10-20" finds only them.
             regex: Reads `query` as an RE2 pattern, which minds case.
+            field: "text" or "token" searches that column alone.
             kind: Only "normal", "byte", "added" or "special" tokens, or ids with none ("hole").
+                It may be several: ("added", "special") is all added tokens.
             exact: `query` must be the whole token, in the same case.
             script: Only tokens whose first letter is in this script, such as "Cyrillic".
             length: The least and the most bytes. The most may be None.
@@ -49,7 +53,7 @@ class VocabularyCalls(WorkbenchBase):
 
         Returns:
             The columns `id`, `token` (as stored), `text` (as it reads), `kind`, `roles` and
-            `length`, and `score` for a Unigram model.
+            `length`, and `score` for a Unigram model. A lone config file may give a token no id.
 
         Raises:
             InputError: The pattern or another argument is not valid.
@@ -61,6 +65,7 @@ class VocabularyCalls(WorkbenchBase):
         return self.search(
             query,
             regex=regex,
+            field=field,
             kind=kind,
             exact=exact,
             script=script,
@@ -75,7 +80,8 @@ class VocabularyCalls(WorkbenchBase):
         query: str | int = "",
         *,
         regex: bool = False,
-        kind: Kind | None = None,
+        field: Field | None = None,
+        kind: Kind | Sequence[Kind] | None = None,
         exact: bool = False,
         script: str | None = None,
         length: tuple[int, int | None] | None = None,
@@ -86,9 +92,10 @@ class VocabularyCalls(WorkbenchBase):
         """The same search as `vocab`, to be counted, paged or exported without a DataFrame.
 
         Args:
-            query: A part of the token's text or stored form, a number or a range.
+            query: A part of a token, a number or a range.
             regex: Reads `query` as an RE2 pattern.
-            kind: Only tokens of this kind.
+            field: "text" or "token" searches that column alone.
+            kind: Only tokens of this kind, or of these.
             exact: `query` must be the whole token.
             script: Only tokens in this script.
             length: The least and the most bytes.
@@ -111,7 +118,8 @@ class VocabularyCalls(WorkbenchBase):
         text: Any = str(query) if isinstance(query, Integral) else query
         mode: Mode = "regex" if regex else "exact" if exact else "substring"
         among = None if ids is None else tuple(as_ids(ids))
-        wanted = Query(text, mode, kind, script, length, sort, descending, among)
+        kinds: Any = tuple(kind) if isinstance(kind, list | tuple) else (kind,) if kind else ()
+        wanted = Query(text, mode, field, kinds, script, length, sort, descending, among)
         return Matches(self._session.read("keystroke"), wanted)
 
     def token(self, token: TokenOrId) -> TokenDetail:

@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useRead } from "../../protocol/useRead";
 import { Line, Pane, Select } from "../../ui/controls";
-import { digitsOf, number } from "../../ui/format";
-import { Refusal } from "../../ui/Refusal";
-import { Counts, Trace } from "../playground/Trace";
+import { number, wholeNumber } from "../../ui/format";
+import { NotANumber, Refusal } from "../../ui/Refusal";
+import { Counts } from "../playground/Counts";
+import { Trace } from "../playground/Trace";
 import { usePaging } from "../playground/usePaging";
 import { ScanPane } from "./ScanPane";
 
@@ -19,6 +20,7 @@ export function DatasetView() {
   const [start, setStart] = usePaging([split, index]);
   const answer = useRead("dataset_row", split === undefined ? null : { split, index, start });
   const last = (size ?? Number.POSITIVE_INFINITY) - 1;
+  const typedRow = wholeNumber(typed ?? "") ?? index;
   const go = (to: number) => {
     row.value = Math.max(0, Math.min(to, last));
     setTyped(null);
@@ -52,7 +54,7 @@ export function DatasetView() {
           class="short"
           value={typed ?? String(index)}
           onInput={setTyped}
-          onEnter={() => go(Number.parseInt(digitsOf(typed ?? `${index}`), 10) || 0)}
+          onEnter={() => Number.isNaN(typedRow) || go(typedRow)}
         />
         <button
           type="button"
@@ -64,10 +66,11 @@ export function DatasetView() {
         </button>
         <span class="muted">{size === null ? "of a stream" : `of ${number(size)} rows`}</span>
       </div>
+      <NotANumber typed={typed ?? ""} />
       <div class="split">
         <Pane label="Row" class="pane" busy={answer.stale}>
           <Refusal of={info.error ? info : answer} />
-          {answer.data && <Counts trace={answer.data.trace} />}
+          {answer.data && <Counts counts={answer.data.trace.counts} />}
           {answer.data && <Trace trace={answer.data.trace} onPage={setStart} />}
         </Pane>
         {split !== undefined && <ScanPane key={split} split={split} row={index} onRow={go} />}

@@ -4,11 +4,12 @@ import { failure } from "../../protocol/client";
 import type { Failure, Scan } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { Line, Pane, Section } from "../../ui/controls";
-import { count, digitsOf, number } from "../../ui/format";
+import { count, number, wholeNumber } from "../../ui/format";
 import { Histogram } from "../../ui/Histogram";
-import { Refusal } from "../../ui/Refusal";
+import { NotANumber, Refusal } from "../../ui/Refusal";
 
 const MOST_BARS = 24;
+const TICK_EVERY = 6;
 
 /** Asks for one step of the scan after another. An edit of the tokenizer starts a new sample. */
 function useScan(split: string) {
@@ -93,7 +94,7 @@ export function ScanPane(props: { split: string; row: number; onRow(index: numbe
 function Lengths({ lengths }: { lengths: Scan["lengths"] }) {
   const { settings } = useHost().summary.value;
   const [typed, setTyped] = useState(String(settings.model_max_length ?? ""));
-  const limit = Number.parseInt(digitsOf(typed), 10);
+  const limit = wholeNumber(typed) ?? Number.NaN;
   const rowsWith = (test: (length: number) => boolean) =>
     lengths.reduce((sum, [length, rows]) => sum + (test(length) ? rows : 0), 0);
   const longest = lengths.at(-1)?.[0] ?? 0;
@@ -104,15 +105,20 @@ function Lengths({ lengths }: { lengths: Scan["lengths"] }) {
       name: `${least} to ${most} tokens`,
       value: rowsWith((length) => least <= length && length <= most),
       on: most > limit,
-      pick: () => setTyped(String(most)),
+      tick: at % TICK_EVERY === 0 ? number(least) : undefined,
     };
   });
   const cut = rowsWith((length) => length > limit);
   const share = (100 * cut) / rowsWith(() => true);
   return (
-    <Section title="Length in tokens">
+    <Section title={`Length, up to ${count(longest, "token")}`}>
       <div class="cutting">
-        <Histogram label="Lengths" bars={bars} ends={["0", number(longest)]} />
+        <Histogram
+          label="Lengths"
+          bars={bars}
+          units={["rows", "tokens"]}
+          onPick={(_, last) => setTyped(String((last + 1) * width - 1))}
+        />
       </div>
       <div class="line">
         <span class="muted">Max</span>
@@ -125,6 +131,7 @@ function Lengths({ lengths }: { lengths: Scan["lengths"] }) {
         />
         <span role="status">{limit > 0 && `cuts ${share.toFixed(1)}% (${count(cut, "row")})`}</span>
       </div>
+      <NotANumber typed={typed} />
     </Section>
   );
 }

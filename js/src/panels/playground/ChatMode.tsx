@@ -1,48 +1,72 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { useHost } from "../../host/context";
+import { type Chat, useHost } from "../../host/context";
 import type { ChatInput } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
-import { Area, Check, Pane, Section, Select } from "../../ui/controls";
-import { Messages, parseMessages } from "./Messages";
+import { Told } from "../../ui/Answer";
+import { Area, Check, Pane, Section, Segmented, Select } from "../../ui/controls";
+import { Refusal } from "../../ui/Refusal";
+import { asJson, FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
+import { Messages } from "./Messages";
 import { Output } from "./Output";
 import { TemplateEditor } from "./TemplateEditor";
 import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
 
-const FIRST_CHAT = [
-  { role: "user", content: "What is 48/2?" },
-  { role: "assistant", content: "It is 24." },
-];
 /** A half-typed template can loop for seconds, so wait for a pause. */
 const DRAFT_DELAY_MS = 200;
+const ONLY_AS_TEXT = "The form cannot show these messages, so they stay as text.";
 
 export function ChatMode({ modes }: { modes: JSX.Element }) {
-  const [messages, setMessages] = useState(JSON.stringify(FIRST_CHAT, null, 2));
-  const [asJson, setAsJson] = useState(false);
-  const [tools, setTools] = useState<string | null>(null);
+  const { chat, summary } = useHost();
+  const { messages = FIRST_CHAT, tools = "", draft = null } = chat.value;
+  const change = (changes: Chat) => {
+    chat.value = { ...chat.peek(), ...changes };
+  };
+  const [asText, setAsText] = useState(false);
+  const [withTools, setWithTools] = useState(Boolean(tools));
   const [prompt, setPrompt] = useState(false);
   const [chosen, setChosen] = useState("");
-  const [draft, setDraft] = useState<string | null>(null);
-  const known = useRead("templates", {});
-  const templates = known.data ?? {};
+  const [side, setSide] = useState<"Template" | "Messages">("Template");
+  const applying = useAction();
+  const converting = useAction();
+
+  const given = withTools ? tools : "";
+  const known = useRead("templates", { with_tools: Boolean(given.trim()) });
+  const templates = known.data?.texts ?? {};
   const names = Object.keys(templates);
-  const name = chosen in templates ? chosen : "";
-  const edited = name || "default";
+  const name = names.includes(chosen) ? chosen : "";
   const input: ChatInput = {
     messages,
-    tools: tools ?? "",
+    tools: given,
     add_generation_prompt: prompt,
-    template: draft || name || null,
+    template: draft?.text || name || null,
   };
   const [start, setStart] = usePaging(input);
   // mistral-common, which is read-only, has code in place of a template.
-  const hasNone = !useHost().summary.value.read_only && known.data && !names.length;
-  const isBlank = draft === null ? hasNone : !draft.trim();
+  const hasNone = !summary.value.read_only && known.data && !names.length;
+  const isBlank = draft ? !draft.text.trim() : hasNone;
   const answer = useRead("encode_chat", isBlank ? null : { input, start }, {
     delay: draft ? DRAFT_DELAY_MS : 0,
   });
-  const parsed = asJson ? null : parseMessages(messages);
+
+  function beginDraft(): void {
+    const automatic = known.data?.automatic ?? "default";
+    const inUse = name || (names.includes(automatic) ? automatic : (names[0] ?? automatic));
+    const text = templates[inUse] ?? "";
+    setSide("Template");
+    change({ draft: { name: inUse, text, base: text } });
+  }
+  function showAsText(on: boolean): void {
+    setAsText(on);
+    if (on || parseMessages(messages)) return;
+    converting.run("messages_as_json", { messages }, (json) => {
+      if (!parseMessages(json)) throw new Error(ONLY_AS_TEXT);
+      if (chat.peek().messages === messages) change({ messages: json });
+    });
+  }
+  const parsed = asText ? null : parseMessages(messages);
   return (
     <>
       <div class="toolbar">
@@ -50,84 +74,101 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
         <Check on={prompt} onChange={setPrompt}>
           generation prompt
         </Check>
-        <Check on={tools !== null} onChange={(on) => setTools(on ? "" : null)}>
+        <Check on={withTools} onChange={setWithTools}>
           tools
         </Check>
-        <Check
-          on={!parsed}
-          onChange={setAsJson}
-          locked={parseMessages(messages) ? null : "Only JSON can show these messages."}
-        >
+        <Check on={!parsed} onChange={showAsText}>
           JSON
         </Check>
         {names.some((one) => one !== "default") && (
           <Select
             label="Template"
             options={[["", "Automatic"], ...names.map((one): [string, string] => [one, one])]}
-            value={name}
+            value={draft?.name ?? name}
             disabled={draft !== null}
             onChange={setChosen}
           />
         )}
-        {draft === null && (
-          <button
-            type="button"
-            disabled={known.stale}
-            onClick={() => setDraft(templates[edited] ?? "")}
-          >
-            Edit template
-          </button>
+        {draft ? (
+          <Segmented<typeof side>
+            label="Edit"
+            options={[
+              ["Template", "Template"],
+              ["Messages", "Messages"],
+            ]}
+            value={side}
+            onChange={setSide}
+          />
+        ) : (
+          !summary.value.read_only && (
+            <button type="button" disabled={known.stale} onClick={beginDraft}>
+              Edit template
+            </button>
+          )
         )}
       </div>
-      <div class={draft === null ? "split inputs" : "split even"}>
+      <Refusal of={converting} />
+      <Told of={applying} />
+      <div class={draft ? "split drafting" : "split chatting"}>
         <Pane label="Chat" class="pane">
-          {draft !== null && (
+          {draft && side === "Template" ? (
             <TemplateEditor
-              name={edited}
-              text={draft}
-              present={known.stale ? null : (templates[edited] ?? "")}
+              draft={draft}
+              present={known.stale ? null : (templates[draft.name] ?? "")}
+              chat={input}
               errorLine={answer.stale ? null : (answer.error?.line ?? null)}
-              onInput={setDraft}
-              onClose={() => setDraft(null)}
-            />
-          )}
-          {parsed ? (
-            <Messages
-              messages={parsed}
-              onChange={(next) => setMessages(JSON.stringify(next, null, 2))}
+              action={applying}
+              onDraft={(next) => change({ draft: next })}
             />
           ) : (
-            <Area
-              label="Messages as JSON"
-              class="fill mono"
-              value={messages}
-              onInput={(value) => {
-                setAsJson(true);
-                setMessages(value);
-              }}
-            />
-          )}
-          {tools !== null && (
-            <Section title="Tools">
-              <Area
-                label="Tools as JSON"
-                class="mono"
-                rows={4}
-                placeholder='[{"type": "function", "function": {…}}]'
-                value={tools}
-                onInput={setTools}
-              />
-            </Section>
+            <>
+              {parsed ? (
+                <Messages
+                  messages={parsed}
+                  onChange={(next) => change({ messages: asJson(next) })}
+                  onToolCall={() => {
+                    setWithTools(true);
+                    change({
+                      messages: asJson(withToolCall(parsed)),
+                      tools: tools || SAMPLE_TOOLS,
+                    });
+                  }}
+                />
+              ) : (
+                <Area
+                  label="Messages as JSON"
+                  class="fill mono"
+                  placeholder="JSON, or messages as Python prints them"
+                  value={messages}
+                  onInput={converting.clearing((typed) => {
+                    setAsText(true);
+                    change({ messages: typed });
+                  })}
+                />
+              )}
+              {withTools && (
+                <Section title="Tools">
+                  <Area
+                    label="Tools as JSON"
+                    class="mono"
+                    rows={4}
+                    placeholder='[{"type": "function", "function": {…}}]'
+                    value={tools}
+                    onInput={(typed) => change({ tools: typed })}
+                  />
+                </Section>
+              )}
+            </>
           )}
         </Pane>
         <Output
           answer={answer}
           trace={answer.data}
-          ids={{ chat: input }}
+          source={{ chat: input }}
           hint={
-            draft === null
-              ? "This tokenizer has no chat template. Edit template gives it one."
-              : "Type or paste a template. Applying an empty one removes it."
+            draft
+              ? "Type or paste a template. Applying an empty one removes it."
+              : "This tokenizer has no chat template. Edit template gives it one."
           }
         >
           {answer.data && <Trace trace={answer.data} onPage={setStart} />}

@@ -1,22 +1,29 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import type { MergeStep } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
+import { CloseButton } from "../../ui/controls";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 
-function Symbols({ symbols }: { symbols: string[] }) {
+function Symbols({ symbols, merge }: { symbols: string[]; merge?: MergeStep }) {
   return (
     <span>
       {symbols.map((symbol, at) => (
-        <span key={at} class="token symbol">
+        <span key={at} class={at === merge?.at ? "token symbol merged" : "token symbol"}>
           <Glyphs text={symbol} />
         </span>
       ))}
+      {merge && (
+        <span class="muted pair">
+          <Glyphs text={merge.pair[0]} /> + <Glyphs text={merge.pair[1]} />
+        </span>
+      )}
     </span>
   );
 }
 
-export function Explanation({ word, onWord }: { word: string; onWord(word: string): void }) {
-  const answer = useRead("explain", { word });
+export function Explanation(props: { text: string; span: [number, number]; onClose(): void }) {
+  const answer = useRead("explain", { text: props.text, span: props.span });
   const { data } = answer;
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
@@ -26,17 +33,8 @@ export function Explanation({ word, onWord }: { word: string; onWord(word: strin
     <div ref={box} role="group" aria-label="Why this split" class="inset" aria-busy={answer.stale}>
       <div class="line">
         <strong>Why this split</strong>
-        <span class="grow wrap">
-          <Glyphs text={word} />
-        </span>
-        <button
-          type="button"
-          class="plain"
-          aria-label="Close the explanation"
-          onClick={() => onWord("")}
-        >
-          ×
-        </button>
+        <span class="grow wrap">{data && <Glyphs text={data.word} />}</span>
+        <CloseButton label="Close the explanation" onClick={props.onClose} />
       </div>
       <Refusal of={answer} />
       {data && (
@@ -46,11 +44,11 @@ export function Explanation({ word, onWord }: { word: string; onWord(word: strin
           <span class="caption">Pre-tokenizer</span>
           <Symbols symbols={data.pieces.map((piece) => piece.text)} />
           {data.pieces.flatMap((piece, at) => [
-            ...piece.merges.flatMap(({ rank, symbols }, step) => [
+            ...piece.merges.flatMap((merge, step) => [
               <span key={`${at} ${step}`} class="muted fine">
-                merge {rank}
+                merge {merge.rank}
               </span>,
-              <Symbols key={`${at} ${step} symbols`} symbols={symbols} />,
+              <Symbols key={`${at} ${step} symbols`} symbols={merge.symbols} merge={merge} />,
             ]),
             <span key={at} class="caption">
               Model

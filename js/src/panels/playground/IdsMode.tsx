@@ -1,17 +1,31 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
+import type { BatchRow } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
+import { type Column, Grid } from "../../table/Grid";
+import { usePages } from "../../table/usePages";
+import { ROW_HEIGHT } from "../../table/useScroller";
 import { Area, Section } from "../../ui/controls";
+import { count } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
-import { Output } from "./Output";
+import { Copy, Output } from "./Output";
 import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
 
+const BATCH_ROWS_ON_SHOW = 4;
+const COLUMNS: Array<Column<BatchRow>> = [
+  { name: "row", class: "small number", cell: (row) => row.index },
+  { name: "tokens", class: "small number", cell: (row) => row.tokens },
+  { name: "text", class: "wide", cell: (row) => <Glyphs prose text={row.text} /> },
+];
+
 export function IdsMode({ modes }: { modes: JSX.Element }) {
-  const [ids, setIds] = useState("");
-  const [start, setStart] = usePaging(ids);
-  const answer = useRead("decode", ids.trim() ? { ids, start } : null);
+  const [input, setInput] = useState({ ids: "", row: 0 });
+  const [start, setStart] = usePaging(input);
+  const answer = useRead("decode", input.ids.trim() ? { input, start } : null);
   const { data } = answer;
+  const source = { ids: input };
   return (
     <>
       <div class="toolbar">{modes}</div>
@@ -20,19 +34,22 @@ export function IdsMode({ modes }: { modes: JSX.Element }) {
           <Area
             label="Ids"
             class="fill mono"
-            placeholder="[1, 2, 3], tensor([…]), a numpy print, or one id a line"
-            value={ids}
-            onInput={setIds}
+            placeholder="Ids or a batch, as Python, numpy or torch prints them"
+            value={input.ids}
+            onInput={(ids) => setInput({ ids, row: 0 })}
           />
         </div>
         <Output
           answer={answer}
           trace={data?.trace}
-          ids={{ ids }}
+          source={source}
           hint="Paste ids to see their tokens."
         >
           {data && (
             <>
+              {data.rows > 1 && (
+                <Batch {...input} size={data.rows} onRow={(row) => setInput({ ...input, row })} />
+              )}
               <Trace trace={data.trace} onPage={setStart} />
               <Section title="Decoded">
                 <div class="source">
@@ -43,11 +60,39 @@ export function IdsMode({ modes }: { modes: JSX.Element }) {
                 <div class="source">
                   <Glyphs prose text={data.text_without_special} />
                 </div>
+                <div>
+                  <Copy source={source} what="text_without_special">
+                    Copy without them
+                  </Copy>
+                </div>
               </Section>
             </>
           )}
         </Output>
       </div>
     </>
+  );
+}
+
+function Batch(props: { ids: string; row: number; size: number; onRow(row: number): void }) {
+  const { ids, row, size } = props;
+  const { client } = useHost();
+  const rows = usePages(ids, (start) => client.request("batch_page", { ids, start }));
+  const cursor = useMemo(() => ({ index: row }), [row]);
+  const height = (Math.min(size, BATCH_ROWS_ON_SHOW) + 1) * ROW_HEIGHT + 2;
+  return (
+    <Section title={`Row ${row} of a batch of ${count(size, "row")}`}>
+      <div class="split boxed" style={{ flex: `0 0 ${height}px` }}>
+        <Grid
+          label="Rows of the batch"
+          rows={rows}
+          columns={COLUMNS}
+          cursor={cursor}
+          onCursor={props.onRow}
+          isSelected={(_, index) => index === row}
+          empty=""
+        />
+      </div>
+    </Section>
   );
 }

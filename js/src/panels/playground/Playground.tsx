@@ -1,6 +1,9 @@
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../../host/context";
+import { useAction } from "../../protocol/useAction";
+import { Answer } from "../../ui/Answer";
 import { Segmented } from "../../ui/controls";
+import { UndoRedo } from "../UndoRedo";
 import { ChatMode } from "./ChatMode";
 import { CompareMode } from "./CompareMode";
 import { IdsMode } from "./IdsMode";
@@ -12,10 +15,11 @@ type Mode = (typeof MODES)[number];
 export function Playground() {
   const host = useHost();
   const active = useContext(ActiveContext);
-  const [mode, setMode] = useState<Mode>("Text");
+  const [mode, setMode] = useState<Mode>(host.chat.peek().draft ? "Chat" : "Text");
+  const travelling = useAction();
   const bar = useRef<HTMLDivElement>(null);
   const chosen = useRef(mode);
-  useLayoutEffect(() => setMode("Text"), [host.tried.value]);
+  useLayoutEffect(() => void (host.tried.value && setMode("Text")), [host.tried.value]);
   // Each mode has its own toolbar, so the focus follows to the new one.
   useLayoutEffect(() => {
     if (chosen.current === mode) return;
@@ -31,6 +35,7 @@ export function Playground() {
   const modes = (
     <Segmented label="Mode" options={MODES.map((m) => [m, m])} value={mode} onChange={setMode} />
   );
+  const hasSteps = host.summary.value.undo !== null || host.summary.value.redo !== null;
   const panels = [
     [
       mode === "Text" || mode === "Pair",
@@ -47,6 +52,14 @@ export function Playground() {
           <ActiveContext.Provider value={active && shown}>{panel}</ActiveContext.Provider>
         </div>
       ))}
+      {!host.hasTabs && hasSteps && (
+        <div class="toolbar footer">
+          <UndoRedo action={travelling} />
+          <div class="grow">
+            <Answer of={travelling} />
+          </div>
+        </div>
+      )}
     </div>
   );
 }

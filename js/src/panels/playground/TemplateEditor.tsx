@@ -1,78 +1,87 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Chat, useHost } from "../../host/context";
 import { failure } from "../../protocol/client";
-import { useAction } from "../../protocol/useAction";
+import type { ChatInput } from "../../protocol/generated";
+import type { Action } from "../../protocol/useAction";
 import { Area } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
+
+type Draft = NonNullable<Chat["draft"]>;
 
 const MOST_NUMBERED_LINES = 2000;
 const OUTDATED = "The template has changed since you began, and this draft lacks that change.";
 
 export function TemplateEditor(props: {
-  name: string;
-  text: string;
+  draft: Draft;
   /** The tokenizer's template now; null while that is being fetched. */
   present: string | null;
+  /** What the draft is tried on before it is applied. */
+  chat: ChatInput;
   errorLine: number | null;
-  onInput(text: string): void;
-  onClose(): void;
+  action: Action;
+  onDraft(draft: Draft | null): void;
 }) {
-  const { name, text, present } = props;
-  const [base, setBase] = useState(present);
-  const isOutdated = present !== null && base !== present;
-  const frozen = useHost().frozen.value;
-  const action = useAction();
+  const { draft, present, chat, action, onDraft } = props;
+  const { name, text } = draft;
+  const isOutdated = present !== null && draft.base !== present;
+  const host = useHost();
+  const frozen = host.frozen.value;
   const box = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => box.current?.querySelector("textarea")?.focus({ preventScroll: true }), []);
-  const lines = text.split("\n", MOST_NUMBERED_LINES);
-  const longest = Math.max(...lines.map((line) => line.length));
+  useLayoutEffect(() => {
+    // A draft that a reload or another display brought up must not take the focus.
+    const isInUse = (box.current?.getRootNode() as ShadowRoot | undefined)?.activeElement;
+    if (isInUse) box.current?.querySelector("textarea")?.focus({ preventScroll: true });
+  }, []);
+  const lines = text.split("\n");
+  const numbered = [
+    ...lines.slice(0, MOST_NUMBERED_LINES - 1),
+    lines.slice(MOST_NUMBERED_LINES - 1).join("\n"),
+  ].slice(0, lines.length);
+  const closeUnlessRetyped = () => host.chat.peek().draft?.text === text && onDraft(null);
   return (
-    <div class="section">
-      <div class="line">
+    <div class="section fill">
+      <div class="line flow">
         <span class="caption grow">Template: {name}</span>
-        <button
-          type="button"
-          class="primary"
-          disabled={Boolean(frozen) || present === null}
-          title={frozen ?? undefined}
-          onClick={() => action.run("set_template", { name, text }, props.onClose)}
-        >
-          {isOutdated ? "Overwrite" : "Apply"}
-        </button>
-        <button type="button" onClick={props.onClose}>
+        {!host.summary.value.read_only && (
+          <button
+            type="button"
+            class="primary"
+            disabled={Boolean(frozen) || present === null}
+            title={frozen ?? undefined}
+            onClick={() => action.run("set_template", { name, text, chat }, closeUnlessRetyped)}
+          >
+            {isOutdated ? "Overwrite" : "Apply"}
+          </button>
+        )}
+        <button type="button" onClick={() => action.clearing(onDraft)(null)}>
           Discard
         </button>
       </div>
       {isOutdated && (
         <Refusal of={{ error: failure(OUTDATED) }}>
-          <button
-            type="button"
-            onClick={() => {
-              setBase(present);
-              props.onInput(present);
-            }}
-          >
+          <button type="button" onClick={() => onDraft({ name, text: present, base: present })}>
             Start again from it
           </button>
         </Refusal>
       )}
-      <div ref={box} class="editor" style={{ "--columns": `${longest + 4}ch` }}>
-        <div aria-hidden="true" class="gutter">
-          {lines.map((_, at) => (
-            <div key={at} class={at + 1 === props.errorLine ? "error" : ""}>
-              {at + 1}
-            </div>
-          ))}
-        </div>
-        <Area
-          label="Chat template"
-          class="mono"
-          rows={Math.max(8, lines.length + 1)}
-          value={text}
-          onInput={action.clearing(props.onInput)}
-        />
-      </div>
       <Refusal of={action} />
+      <div ref={box} class="editor">
+        <div class="sheet mono">
+          {/* An unseen copy of each line wraps as the text does, and so places its number. */}
+          <div aria-hidden="true" class="gutter">
+            {numbered.map((line, at) => (
+              <div key={at} data-line={at + 1} class={at + 1 === props.errorLine ? "error" : ""}>
+                {line}
+              </div>
+            ))}
+          </div>
+          <Area
+            label="Chat template"
+            value={text}
+            onInput={action.clearing((typed) => onDraft({ ...draft, text: typed }))}
+          />
+        </div>
+      </div>
     </div>
   );
 }

@@ -1,34 +1,39 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
-import { failure } from "../../protocol/client";
 import type { TextInput } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
+import { Answer } from "../../ui/Answer";
 import { Area, Check, Line, Section } from "../../ui/controls";
-import { count, digitsOf } from "../../ui/format";
-import { Refusal } from "../../ui/Refusal";
+import { count, wholeNumber } from "../../ui/format";
+import { NotANumber } from "../../ui/Refusal";
+import { PadOffer } from "../PadOffer";
 import { Explanation } from "./Explanation";
 import { Output } from "./Output";
 import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
 
 export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolean }) {
-  const { text, setAside } = useHost();
+  const { text, setAside, summary, frozen } = useHost();
   const [second, setSecond] = useState("");
   const [special, setSpecial] = useState(true);
   const [length, setLength] = useState("");
   const [truncation, setTruncation] = useState(false);
   const [padding, setPadding] = useState(false);
-  const [word, setWord] = useState("");
-  const digits = digitsOf(length);
-  const isLengthValid = /^\d{0,15}$/.test(digits);
+  const [word, setWord] = useState<{ text: string; span: [number, number] } | null>(null);
+  const maxLength = wholeNumber(length);
+  const isLengthValid = !Number.isNaN(maxLength);
+  const givingPad = useAction();
+  const lacksPad = !summary.value.roles.some((role) => role.name === "pad_token" && role.text);
+  const offersPad = padding && lacksPad && !frozen.value;
   const input: TextInput = {
     text: text.value,
     pair: paired ? second : null,
     add_special_tokens: special,
-    max_length: digits ? Number(digits) : null,
+    max_length: maxLength,
     truncation,
-    padding: padding && "max_length",
+    padding: padding && !offersPad && "max_length",
   };
   const [start, setStart] = usePaging(input);
   const answer = useRead(
@@ -36,6 +41,8 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
     (input.text || input.pair) && isLengthValid ? { input, start } : null,
   );
   const { trace, before } = answer.data ?? {};
+  const explain = (sequence: number, span: [number, number]) =>
+    answer.stale || setWord({ text: sequence ? second : input.text, span });
   return (
     <>
       <div class="toolbar">
@@ -60,9 +67,14 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
           pad
         </Check>
       </div>
-      <Refusal
-        of={{ error: isLengthValid ? null : failure("The max length must be a whole number.") }}
-      />
+      <NotANumber typed={length} />
+      {offersPad && (
+        <div role="group" aria-label="Choose a pad token" class="toolbar">
+          <span>Nothing is padded, because there is no pad token.</span>
+          <PadOffer action={givingPad} />
+        </div>
+      )}
+      <Answer of={givingPad} />
       <div class="split inputs">
         <div class="pane">
           <Area
@@ -99,12 +111,12 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
         <Output
           answer={answer}
           trace={trace}
-          ids={{ text: input }}
+          source={{ text: input }}
           hint="Tokens and ids appear as you type."
         >
-          {trace && <Trace trace={trace} onPage={setStart} masks={paired} onWord={setWord} />}
-          {trace && word && `${text.value} ${second}`.includes(word) && (
-            <Explanation word={word} onWord={setWord} />
+          {trace && <Trace trace={trace} onPage={setStart} masks={paired} onWord={explain} />}
+          {trace && word && [input.text, input.pair].includes(word.text) && (
+            <Explanation {...word} onClose={() => setWord(null)} />
           )}
           {before && (
             <Section

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { TraceToken, TraceView } from "../../protocol/generated";
+import type { TokenWindow, TraceToken } from "../../protocol/generated";
 import { Glyphs } from "../../ui/Glyphs";
 
 const HUES = 5;
@@ -18,8 +18,12 @@ function endsLine(token: TraceToken): boolean {
   return typeof last === "string" && last.endsWith("\n");
 }
 
-/** The coloured tokens. `prefix` makes their element ids. */
-export function tokenChips(trace: TraceView, prefix: string, masks: boolean): JSX.Element[] {
+/** The coloured tokens from `start` up to `stop`. `prefix` makes their element ids. */
+export function tokenChips(
+  trace: TokenWindow,
+  prefix: string,
+  { masks = false, start = 0, stop = trace.tokens.length } = {},
+): JSX.Element[] {
   const chip = (token: TraceToken, at: number) => {
     const isHole = token.kind === "hole";
     const look = token.kind === "special" || isHole ? token.kind : `hue${at % HUES}`;
@@ -42,9 +46,10 @@ export function tokenChips(trace: TraceView, prefix: string, masks: boolean): JS
       </span>
     );
   };
-  const groups = new Map(trace.groups.map((group) => [group.first, group]));
+  const within = trace.groups.filter(({ first, last }) => start <= first && last < stop);
+  const groups = new Map(within.map((group) => [group.first, group]));
   const drawn: JSX.Element[] = [];
-  for (let at = 0; at < trace.tokens.length; at++) {
+  for (let at = start; at < Math.min(stop, trace.tokens.length); at++) {
     const [first, group] = [at, groups.get(at)];
     at = group?.last ?? at;
     const tokens = trace.tokens.slice(first, at + 1);

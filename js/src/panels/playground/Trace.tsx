@@ -1,9 +1,12 @@
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
+import { useRef } from "preact/hooks";
 import { type TraceView, WINDOW_TOKENS } from "../../protocol/generated";
+import { Notes } from "../../ui/Answer";
 import { Section } from "../../ui/controls";
-import { count, number } from "../../ui/format";
-import { Glyphs } from "../../ui/Glyphs";
+import { number } from "../../ui/format";
+import { Glyphs, Marked } from "../../ui/Glyphs";
+import { light, numbersOn } from "./lighting";
+import { Pager } from "./Pager";
+import { TokenList } from "./TokenList";
 import { tokenChips } from "./Tokens";
 
 interface Props {
@@ -14,108 +17,55 @@ interface Props {
   masks?: boolean;
   /** Only the tokens. */
   brief?: boolean;
-  /** Of another tokenizer, whose ids mean other tokens in this vocabulary. */
-  foreign?: boolean;
-  onWord?(word: string): void;
+  onWord?(sequence: number, span: [number, number]): void;
 }
 
-const tokensAt = (event: Event): string[] =>
-  (event.target as HTMLElement).closest<HTMLElement>("[data-tokens]")?.dataset.tokens?.split(" ") ??
-  [];
-
 /** Tokens, ids and source text. Pointing at any of the three lights the other two. */
-export function Trace({
-  trace,
-  label = "Tokens",
-  onPage,
-  masks = false,
-  brief,
-  foreign,
-  onWord,
-}: Props) {
-  const host = useHost();
-  const id = useId();
+export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, onWord }: Props) {
   const root = useRef<HTMLDivElement>(null);
-  const [cursor, setCursor] = useState<number | null>(null);
-
-  // Classes are set directly: redrawing hundreds of tokens at each move of the mouse would lag.
-  function light(positions: Array<string | number>): void {
-    for (const old of root.current?.querySelectorAll("[data-lit]") ?? [])
-      old.removeAttribute("data-lit");
-    for (const at of positions) {
-      for (const element of root.current?.querySelectorAll(`[data-tokens~="${at}"]`) ?? []) {
-        element.setAttribute("data-lit", "");
-      }
-    }
-  }
-  useLayoutEffect(() => {
-    light(cursor === null ? [] : [cursor]);
-    root.current?.querySelector(".token[data-lit]")?.scrollIntoView({ block: "nearest" });
-  }, [cursor, trace]);
-
-  function open(at: number): void {
-    const token = trace.tokens[at];
-    if (token && !foreign && token.kind !== "hole") host.open("Vocabulary", token.id);
-  }
+  const lightLike = (target: EventTarget | null) =>
+    light(
+      root.current,
+      numbersOn(target, "tokens")
+        .map((at) => `[data-tokens~="${at}"]`)
+        .join(),
+    );
   function chooseWord(at: number): void {
-    const part = trace.texts.flat().find((own) => own.tokens.includes(at));
-    if (part) onWord?.(part.word);
+    trace.texts.forEach((parts, sequence) => {
+      const word = parts.find((part) => part.tokens.includes(at))?.word;
+      if (word) onWord?.(sequence, word);
+    });
   }
-  function onKeyDown(event: KeyboardEvent): void {
-    const [at, last] = [cursor ?? -1, trace.tokens.length - 1];
-    const moves: Record<string, number> = {
-      ArrowRight: at + 1,
-      ArrowLeft: at - 1,
-      Home: 0,
-      End: last,
-    };
-    const to = moves[event.key];
-    if (to !== undefined) setCursor(Math.max(0, Math.min(to, last)));
-    else if (event.key === "Enter") open(at);
-    else if (event.key === " ") chooseWord(at);
-    else return;
-    event.preventDefault();
-  }
-
-  const onClick = (act: (at: number) => void) => (event: Event) => {
-    const [at] = tokensAt(event);
-    if (at) act(Number(at));
-  };
+  const { start, total, tokens } = trace;
   return (
     <div
       ref={root}
       class="stack"
-      onPointerOver={(e) => light(tokensAt(e))}
-      onPointerLeave={() => light([])}
+      onPointerOver={(event) => lightLike(event.target)}
+      onPointerLeave={() => lightLike(null)}
     >
-      {trace.total > WINDOW_TOKENS && <Pager trace={trace} onPage={onPage} />}
+      <Pager
+        page={Math.floor(start / WINDOW_TOKENS)}
+        pages={Math.ceil(total / WINDOW_TOKENS)}
+        label={`${number(start + 1)}–${number(start + tokens.length)} of ${number(total)}`}
+        onPage={(page) => onPage(page * WINDOW_TOKENS)}
+      />
       {masks && (
         <div class="muted fine">Under each token: its sequence, type id and attention mask.</div>
       )}
-      {trace.tokens.length > 0 && (
-        <div
-          role="listbox"
-          aria-label={label}
-          aria-orientation="horizontal"
-          aria-activedescendant={
-            cursor !== null && trace.tokens[cursor] ? `${id}-${cursor}` : undefined
-          }
-          tabIndex={0}
-          class="tokens"
-          onClick={onClick(open)}
-          onKeyDown={onKeyDown}
-          onBlur={() => setCursor(null)}
-        >
-          {tokenChips(trace, id, masks)}
-        </div>
-      )}
+      <TokenList
+        label={label}
+        class="tokens"
+        tokens={tokens}
+        onCursor={lightLike}
+        onSpace={chooseWord}
+      >
+        {(prefix) => tokenChips(trace, prefix, { masks })}
+      </TokenList>
       {!brief && (
         <>
-          {trace.notes.map((note) => (
-            <div key={note} class="note">
-              {note}
-            </div>
-          ))}
+          <Notes notes={trace.notes} />
+          <Notes quiet notes={trace.remarks} />
           <Section title="Ids">
             <div class="ids">
               {trace.tokens.map((token, at) => (
@@ -135,7 +85,10 @@ export function Trace({
                 title={sequence ? "Second source" : "Source (click a word to see why it splits)"}
               >
                 {/* biome-ignore lint/a11y: Space in the token list does the same */}
-                <div class="source" onClick={onClick(chooseWord)}>
+                <div
+                  class="source"
+                  onClick={(event) => chooseWord(numbersOn(event.target, "tokens")[0] ?? -1)}
+                >
                   {parts.map((part, at) =>
                     part.dropped ? (
                       <del key={at} title="dropped: no token has it">
@@ -153,70 +106,12 @@ export function Trace({
           {trace.diffs.map((parts, sequence) => (
             <Section key={sequence} title="Decoding does not give the text back">
               <div class="wrap">
-                {parts.map(({ kind, text }, at) => {
-                  const Tag = ({ same: "span", lost: "del", gained: "ins" } as const)[kind];
-                  return (
-                    <Tag key={at}>
-                      <Glyphs text={text} />
-                    </Tag>
-                  );
-                })}
+                <Marked parts={parts} />
               </div>
             </Section>
           ))}
         </>
       )}
-    </div>
-  );
-}
-
-function Pager({ trace: { start, total, tokens }, onPage }: Pick<Props, "trace" | "onPage">) {
-  const atEnd = start + tokens.length >= total;
-  const turn = (name: string, to: number, disabled: boolean) => (
-    <button type="button" aria-disabled={disabled} onClick={() => disabled || onPage(to)}>
-      {name}
-    </button>
-  );
-  return (
-    <div class="line flow">
-      {turn("Start", 0, start === 0)}
-      {turn("Earlier", start - WINDOW_TOKENS, start === 0)}
-      {turn("Later", start + WINDOW_TOKENS, atEnd)}
-      {turn("End", total, atEnd)}
-      <span class="muted">
-        {number(start + 1)}–{number(start + tokens.length)} of {number(total)}
-      </span>
-    </div>
-  );
-}
-
-const EXTRA_COUNTS = {
-  trained: ["trained on", "quiet"],
-  inserted: ["from the post-processor", "quiet"],
-  padding: ["padding", "quiet"],
-  cut: ["cut", "warning"],
-  unknown: ["unknown", "error"],
-  dropped: ["dropped", "error"],
-  invalid: ["without a token", "warning"],
-  from_content: ["from message content", "error"],
-};
-
-export function Counts({ trace: { counts } }: { trace: TraceView }) {
-  return (
-    <div role="status" class="line flow counts">
-      <strong>{count(counts.tokens ?? 0, "token")}</strong>
-      <span class="muted">
-        {count(counts.characters ?? 0, "character")} · {count(counts.bytes ?? 0, "byte")}
-      </span>
-      {Object.entries(EXTRA_COUNTS).map(([name, [label, tone]]) => {
-        const amount = counts[name];
-        if (amount === undefined || (!amount && name !== "trained")) return null;
-        return (
-          <span key={name} class={`pill ${tone}`}>
-            {number(amount)} {label}
-          </span>
-        );
-      })}
     </div>
   );
 }

@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
+import { Answer, Told } from "../../ui/Answer";
 import { Area, Select } from "../../ui/controls";
-import { Refusal } from "../../ui/Refusal";
 import { ImportFile } from "./ImportFile";
 
 type Way = "special" | "claim" | "plain";
@@ -17,8 +17,12 @@ export function AddTokens(props: {
   onAdded(id: number, several?: boolean): void;
   children: ComponentChildren;
 }) {
-  const frozen = Boolean(useHost().frozen.value);
-  const [lines, setLines] = useState("");
+  const host = useHost();
+  const frozen = Boolean(host.frozen.value);
+  const lines = host.newTokens.value;
+  const setLines = (typed: string) => {
+    host.newTokens.value = typed;
+  };
   const [way, setWay] = useState<Way>("special");
   const [file, setFile] = useState<File | null>(null);
   const picker = useRef<HTMLInputElement>(null);
@@ -26,9 +30,11 @@ export function AddTokens(props: {
   const placing = { claim: way === "claim", special: way !== "plain" };
   const add = (skip_ordinary = false) =>
     action.run("add", { lines, ...placing, skip_ordinary }, ([first, last]) => {
-      setLines((typed) => (typed === lines ? "" : typed));
+      if (host.newTokens.peek() === lines) setLines("");
       if (first !== undefined) props.onAdded(first, first !== last);
     });
+  const importing = useAction();
+  if (host.summary.value.read_only) return <div class="toolbar">{props.children}</div>;
   return (
     <>
       <div class="toolbar top">
@@ -49,13 +55,7 @@ export function AddTokens(props: {
           onChange={action.clearing(setWay)}
           disabled={frozen}
         />
-        <button
-          type="button"
-          title="Ctrl+Enter"
-          disabled={frozen}
-          aria-disabled={action.running}
-          onClick={() => add()}
-        >
+        <button type="button" title="Ctrl+Enter" disabled={frozen} onClick={() => add()}>
           Add
         </button>
         <button type="button" disabled={frozen} onClick={() => picker.current?.click()}>
@@ -72,16 +72,18 @@ export function AddTokens(props: {
         />
         {props.children}
       </div>
-      <Refusal of={action}>
+      <Answer of={action}>
         {action.error?.remedy === "promote" && lines.trim().includes("\n") && (
           <button type="button" onClick={() => add(true)}>
             Add only the others
           </button>
         )}
-      </Refusal>
+      </Answer>
+      <Told of={importing} />
       {file && (
         <ImportFile
           file={file}
+          action={importing}
           placing={placing}
           onClose={() => setFile(null)}
           onImported={props.onAdded}

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { failure } from "../../protocol/client";
 import { type Failure, MAX_FILE_BYTES } from "../../protocol/generated";
-import { useAction } from "../../protocol/useAction";
+import type { Action } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
 import { Check } from "../../ui/controls";
 import { number } from "../../ui/format";
@@ -12,11 +12,12 @@ const CHUNK_BYTES = 1_000_000;
 
 export function ImportFile(props: {
   file: File;
+  action: Action;
   placing: { claim: boolean; special: boolean };
   onClose(): void;
   onImported(id: number): void;
 }) {
-  const { file, onClose } = props;
+  const { file, action, onClose } = props;
   const [skipping, setSkipping] = useState(false);
   const params = { name: file.name, ...props.placing, skip_ordinary: skipping };
   const { client } = useHost();
@@ -25,7 +26,6 @@ export function ImportFile(props: {
   const preview = useRead("import_preview", finished && !finished.error ? params : null, {
     version: file.lastModified + file.size,
   });
-  const action = useAction();
   useEffect(action.clear, [file, params.claim, params.special]);
 
   useEffect(() => {

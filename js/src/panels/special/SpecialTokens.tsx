@@ -1,34 +1,37 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../../host/context";
 import type { SpecialRow } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
+import { Entry } from "../../table/Entry";
 import { type Column, type Cursor, Grid } from "../../table/Grid";
+import { useFolding } from "../../table/useFolding";
 import { usePages } from "../../table/usePages";
-import { Line, Pane, RolePills, Segmented } from "../../ui/controls";
-import { Glyphs } from "../../ui/Glyphs";
+import { Told } from "../../ui/Answer";
+import { Line, Pane, RolePills } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 import { AddTokens } from "./AddTokens";
-import { Settings } from "./Settings";
 import { RunEditor, TokenEditor } from "./TokenEditor";
+import { useChosen } from "./useChosen";
 
 export function SpecialTokens() {
   const host = useHost();
   const [filter, setFilter] = useState("");
-  const [unfolded, setUnfolded] = useState<string[]>([]);
+  const { unfolded, isOpen, ...folding } = useFolding<SpecialRow>();
   const [cursor, setCursor] = useState<Cursor | null>(null);
   const [runKey, setRun] = useState<string | null>(null);
-  const [side, setSide] = useState<"token" | "settings">("token");
   const [sought, setSought] = useState<{ id: number; several: boolean } | null>(null);
   const fetch = (start: number) => host.client.request("special_page", { filter, unfolded, start });
   const rows = usePages(filter, fetch, null, unfolded.join());
-  const chosen = host.selected.value.at(-1);
+  const { chosen, choose, onTyping } = useChosen();
+  // Here, because the editor leaves with its token, and the answer must stay.
+  const removing = useAction();
 
   function seek(id: number, several = false): void {
-    host.selected.value = [id];
+    choose(id);
     // What was typed while the kernel was still adding is newer, and stays.
     setFilter((typed) => (typed === filter ? "" : typed));
     setRun(null);
-    setSide("token");
     setSought({ id, several });
   }
   const target = host.targets["Special tokens"].value;
@@ -49,40 +52,16 @@ export function SpecialTokens() {
   useLayoutEffect(() => {
     if (!current || rows.stale || pending.current !== cursor) return;
     pending.current = null;
-    host.selected.value = current.id === null ? [] : [current.id];
+    choose(current.id);
     setRun(current.size > 1 ? current.key : null);
-    setSide("token");
   });
-
-  const isOpen = (row: SpecialRow) => unfolded.includes(row.key);
-  function fold(row: SpecialRow, open = !isOpen(row)): boolean {
-    if (row.size === 1) return false;
-    setUnfolded([...unfolded.filter((key) => key !== row.key), ...(open ? [row.key] : [])]);
-    return true;
-  }
-  const keys: Record<string, boolean | undefined> = {
-    ArrowRight: true,
-    ArrowLeft: false,
-    Enter: undefined,
-  };
 
   const columns: Array<Column<SpecialRow>> = [
     { name: "id", class: "id", cell: (row) => row.id ?? "–" },
     {
       name: "token",
       class: "wider",
-      cell: (row) => (
-        <span class={row.nested ? "entry nested" : "entry"}>
-          {row.size > 1 && (
-            <span role="img" class="twisty" aria-label={isOpen(row) ? "unfolded" : "folded"}>
-              {isOpen(row) ? "▾" : "▸"}
-            </span>
-          )}
-          <span class="tail">
-            <Glyphs text={row.text} />
-          </span>
-        </span>
-      ),
+      cell: (row) => <Entry row={row} text={row.text} open={isOpen(row)} />,
     },
     { name: "roles", class: "medium", cell: (row) => <RolePills roles={row.roles} /> },
     {
@@ -123,32 +102,20 @@ export function SpecialTokens() {
             setCursor(pending.current);
           }}
           isSelected={(row) => (runKey ? row.key === runKey : row.id === chosen && row.size === 1)}
-          onClick={(row) => fold(row)}
-          onKey={(key, row) => key in keys && fold(row, keys[key])}
-          empty={filter ? "No token matches." : "No added tokens yet. Type one above."}
+          {...folding}
+          empty={filter ? "No token matches." : "There are no added tokens."}
         />
         <Pane label="Editor" class="pane side">
-          <Segmented<typeof side>
-            label="Edit"
-            options={[
-              ["token", "Token"],
-              ["settings", "Settings"],
-            ]}
-            value={side}
-            onChange={setSide}
-          />
-          <div class="stack" hidden={side !== "settings"}>
-            <Settings />
-          </div>
-          <div class="stack" hidden={side !== "token"}>
-            {exists && run && (
-              <SeenContext.Provider value={rows.revision}>
-                <RunEditor key={run.key} run={run} />
-              </SeenContext.Provider>
-            )}
-            {exists && !run && <TokenEditor key={chosen} id={chosen} />}
-          </div>
-          {side === "token" && !exists && (
+          {exists && run && (
+            <SeenContext.Provider value={rows.revision}>
+              <RunEditor key={run.key} run={run} removing={removing} />
+            </SeenContext.Provider>
+          )}
+          {exists && !run && (
+            <TokenEditor key={chosen} id={chosen} removing={removing} onTyping={onTyping} />
+          )}
+          <Told of={removing} />
+          {!exists && (
             <p class="muted">
               {host.summary.value.read_only
                 ? "Choose a token that has an id to see its flags."

@@ -1,12 +1,14 @@
-import { useId, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../../host/context";
 import type { SpecialRow, TokenDetail } from "../../protocol/generated";
-import { useAction } from "../../protocol/useAction";
+import { type Action, useAction, useIntent } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
-import { Check, Line, Section } from "../../ui/controls";
-import { count, shortRole } from "../../ui/format";
+import { Answer } from "../../ui/Answer";
+import { Check, Line, RolePills, Section } from "../../ui/controls";
+import { count } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
+import { Roles } from "./Roles";
 
 const FLAGS = {
   special: "special",
@@ -15,120 +17,99 @@ const FLAGS = {
   single_word: "whole words only",
   normalized: "match after normalizing",
 };
-const USUAL_ROLES = "pad eos bos unk sep cls mask image boi eoi audio boa eoa video".split(" ");
 
-export function TokenEditor({ id }: { id: number }) {
+export function TokenEditor(props: { id: number; removing: Action; onTyping(is: boolean): void }) {
+  const { id } = props;
+  const { summary, newNames } = useHost();
   const answer = useRead("token_detail", { id });
   const token = answer.data;
+  const [role, setRole] = useState("");
+  const isTyping = Boolean(role) || (token !== null && newNames.value.has(token.token));
+  useLayoutEffect(() => {
+    props.onTyping(isTyping);
+    return () => props.onTyping(false);
+  }, [isTyping]);
   if (!token) return <Refusal of={answer} />;
+  if (summary.value.read_only) {
+    return (
+      <Section title={`Token ${id}`}>
+        <Glyphs text={token.token} />
+        <div>
+          <RolePills roles={token.roles} />
+        </div>
+        <FlagList flags={token.flags} />
+      </Section>
+    );
+  }
   return (
     <SeenContext.Provider value={answer.revision}>
-      <Name key={token.token} token={token} />
-      <Roles token={token} />
+      <Name token={token} />
+      <Roles token={token} typed={role} onInput={setRole} />
       <Flags first={id} last={id} flags={token.flags} />
-      <Remove first={id} last={id} locked={token.locked.remove} />
+      <Remove first={id} last={id} action={props.removing} locked={token.locked.remove} />
     </SeenContext.Provider>
   );
 }
 
-export function RunEditor({ run }: { run: SpecialRow }) {
+export function RunEditor({ run, removing }: { run: SpecialRow; removing: Action }) {
   const [first, last] = [run.id ?? 0, run.last_id ?? 0];
   return (
     <>
       <Section title={`${count(run.size, "token")}, ids ${first} to ${last}`}>
         <Glyphs text={run.text} />
       </Section>
-      <Flags first={first} last={last} flags={run.flags} />
-      <Remove first={first} last={last} />
+      {useHost().summary.value.read_only ? (
+        <FlagList flags={run.flags} />
+      ) : (
+        <>
+          <Flags first={first} last={last} flags={run.flags} />
+          <Remove first={first} last={last} action={removing} />
+        </>
+      )}
     </>
   );
 }
 
+/** In quotes where the bare name would be trimmed, or read as something else. */
+const asTyped = (name: string): string =>
+  /^[\s"]|\s$|[\n\r\t]|\{\d+\.\./.test(name) ? JSON.stringify(name) : name;
+
 function Name({ token }: { token: TokenDetail }) {
-  const locked = useHost().frozen.value ?? token.locked.rename;
-  const [name, setName] = useState(token.token);
+  const { frozen, newNames } = useHost();
+  const locked = frozen.value ?? token.locked.rename;
   const action = useAction();
-  // An input drops line breaks, so only a real edit may send its value.
-  const changed = name !== token.token;
-  const rename = () => changed && action.run("rename", { id: token.id, name });
+  const present = asTyped(token.token);
+  const name = newNames.value.get(token.token) ?? present;
+  function setName(typed: string): void {
+    const others = [...newNames.peek()].filter(([old]) => old !== token.token);
+    newNames.value = new Map(typed === present ? others : [...others, [token.token, typed]]);
+  }
+  const changed = name !== present;
+  const rename = () =>
+    changed && action.run("rename", { id: token.id, name }, () => setName(present));
   return (
-    <Section title={`Token text (keeps id ${token.id})`}>
-      <div class="line">
-        <Line
-          label="Token name"
-          class="grow mono"
-          value={name}
-          disabled={Boolean(locked)}
-          onInput={action.clearing(setName)}
-          onEnter={rename}
-        />
-        {changed && (
-          <button type="button" aria-disabled={action.running} onClick={rename}>
+    <Section title={`Token name (keeps id ${token.id})`}>
+      <Line
+        label="Token name"
+        class="mono"
+        value={name}
+        disabled={Boolean(locked)}
+        onInput={action.clearing(setName)}
+        onEnter={rename}
+      />
+      {/[^!-~]/.test(name.trim()) && <Glyphs text={name.trim()} />}
+      {changed && (
+        <div class="line">
+          <button type="button" class="primary" onClick={rename}>
             Rename
           </button>
-        )}
-      </div>
-      {/[^!-~]/.test(name) && <Glyphs text={name} />}
-      {token.locked.rename && <div class="muted fine">{token.locked.rename}</div>}
-      <Refusal of={action} />
-    </Section>
-  );
-}
-
-function Roles({ token }: { token: TokenDetail }) {
-  const frozen = Boolean(useHost().frozen.value);
-  const [typed, setTyped] = useState("");
-  const action = useAction();
-  const list = useId();
-  const name = typed.trim();
-  // Roles are shown without their suffix, so they may be typed without it.
-  const role = /^\w+$/.test(name) && !/_token/.test(name) ? `${name.toLowerCase()}_token` : name;
-  const assign = () => name && action.run("set_role", { role, id: token.id }, () => setTyped(""));
-  return (
-    <Section title="Roles">
-      {token.roles.length > 0 && (
-        <div class="line flow">
-          {token.roles.map((held) => (
-            <button
-              key={held}
-              type="button"
-              class="chip action"
-              aria-label={`Clear ${held}`}
-              title={`Clear ${held}`}
-              disabled={frozen}
-              onClick={() => action.run("set_role", { role: held, id: null })}
-            >
-              {shortRole(held)} ×
-            </button>
-          ))}
+          <button type="button" onClick={() => action.clearing(setName)(present)}>
+            Keep the name
+          </button>
         </div>
       )}
-      <div class="line">
-        <Line
-          label="Role"
-          class="grow"
-          placeholder="pad, audio…"
-          list={list}
-          value={typed}
-          disabled={frozen}
-          onInput={action.clearing(setTyped)}
-          onEnter={assign}
-        />
-        <button
-          type="button"
-          disabled={frozen}
-          aria-disabled={action.running || !name}
-          onClick={assign}
-        >
-          Assign
-        </button>
-      </div>
-      <datalist id={list}>
-        {USUAL_ROLES.map((usual) => (
-          <option key={usual} value={`${usual}_token`} />
-        ))}
-      </datalist>
-      <Refusal of={action} />
+      {token.locked.rename && <div class="muted fine">{token.locked.rename}</div>}
+      <Answer of={action} />
     </Section>
   );
 }
@@ -138,18 +119,29 @@ interface Range {
   last: number;
 }
 
-function Flags({ first, last, flags }: Range & { flags: Record<string, boolean> | null }) {
+type FlagValues = Record<string, boolean> | null;
+
+function FlagList({ flags }: { flags: FlagValues }) {
+  const on = Object.entries(FLAGS).filter(([flag]) => flags?.[flag]);
+  return <span class="muted">{on.map(([, label]) => label).join(", ") || "No flags"}</span>;
+}
+
+function Flags({ first, last, flags }: Range & { flags: FlagValues }) {
   const frozen = useHost().frozen.value;
   const action = useAction();
+  const [shown, intend] = useIntent(action, flags ?? {});
   return (
-    <Section title="Matching">
+    <Section title="Flags">
       {flags ? (
         Object.entries(FLAGS).map(([flag, label]) => (
           <Check
             key={flag}
-            on={flags[flag] ?? false}
+            on={shown[flag] ?? false}
             locked={frozen}
-            onChange={(on) => action.run("set_flags", { first, last, flags: { [flag]: on } })}
+            onChange={(on) => {
+              intend({ [flag]: on });
+              action.run("set_flags", { first, last, flags: { [flag]: on } });
+            }}
           >
             {label}
           </Check>
@@ -157,14 +149,15 @@ function Flags({ first, last, flags }: Range & { flags: Record<string, boolean> 
       ) : (
         <span class="muted">Only added tokens have flags.</span>
       )}
-      <Refusal of={action} />
+      <Answer brief of={action} />
     </Section>
   );
 }
 
-function Remove({ first, last, locked }: Range & { locked?: string }) {
+function Remove({ first, last, action, locked }: Range & { action: Action; locked?: string }) {
   const host = useHost();
-  const action = useAction();
+  const seen = useContext(SeenContext);
+  useLayoutEffect(() => action.forget, [first, last]);
   const deselect = () => {
     host.selected.value = [];
   };
@@ -174,7 +167,7 @@ function Remove({ first, last, locked }: Range & { locked?: string }) {
         <button
           type="button"
           disabled={Boolean(host.frozen.value ?? locked)}
-          onClick={() => action.run("remove", { first, last }, deselect)}
+          onClick={() => action.run("remove", { first, last }, deselect, seen)}
         >
           {first === last ? "Remove" : `Remove ${count(last - first + 1, "token")}`}
         </button>

@@ -1,30 +1,27 @@
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Filter } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
-import { Section } from "../../ui/controls";
-import { count, number } from "../../ui/format";
+import { Line, Section } from "../../ui/controls";
+import { count, number, wholeNumber } from "../../ui/format";
 import { Histogram } from "../../ui/Histogram";
+import { NotANumber } from "../../ui/Refusal";
+
+type Range = Filter["length"];
 
 export function Charts(props: { filter: Filter; onChange(changes: Partial<Filter>): void }) {
   const { filter, onChange } = props;
   const { data, stale } = useRead("vocab_histograms", { filter });
-  const longest = (data?.lengths.length ?? 1) - 1;
   const most = data?.scripts[0]?.[1] ?? 1;
-  const lengths = (data?.lengths ?? []).map((value, bytes) => {
-    const on = filter.length?.[0] === bytes;
-    return {
-      name: bytes === longest ? `${bytes} bytes or more` : count(bytes, "byte"),
-      value,
-      on,
-      pick: () => onChange({ length: on ? null : [bytes, bytes === longest ? null : bytes] }),
-    };
-  });
   return (
-    <div class="charts" aria-busy={stale}>
-      <Section title="Length in bytes">
-        <Histogram label="Length" bars={lengths.slice(1)} ends={["1", `${longest || 16}+`]} />
-      </Section>
+    <div class="charts">
+      <Lengths
+        counts={data?.lengths ?? []}
+        stale={stale}
+        range={filter.length}
+        onRange={(length) => onChange({ length })}
+      />
       <Section title="Script">
-        <div role="group" aria-label="Script" class="scripts">
+        <div role="group" aria-label="Script" class="scripts" aria-busy={stale}>
           {data?.scripts.map(([script, tokens]) => (
             <button
               key={script}
@@ -38,6 +35,70 @@ export function Charts(props: { filter: Filter; onChange(changes: Partial<Filter
           ))}
         </div>
       </Section>
+    </div>
+  );
+}
+
+function rangeOf(typed: string[]): Range | undefined {
+  const [least = null, most = null] = typed.map(wholeNumber);
+  if (Number.isNaN(least) || Number.isNaN(most)) return undefined;
+  return least === null && most === null ? null : [least ?? 0, most];
+}
+
+function Lengths(props: {
+  counts: number[];
+  stale: boolean;
+  range: Range;
+  onRange(to: Range): void;
+}) {
+  const { counts, range, onRange } = props;
+  const [typed, setTyped] = useState(["", ""]);
+  useLayoutEffect(() => {
+    if (`${rangeOf(typed)}` !== `${range}`)
+      setTyped([`${range?.[0] ?? ""}`, `${range?.[1] ?? ""}`]);
+  }, [`${range}`]);
+
+  const longest = counts.length - 1;
+  const bars = counts.map((value, bytes) => ({
+    name: bytes === longest ? `${bytes} bytes or more` : count(bytes, "byte"),
+    value,
+    on: range !== null && Math.min(range[0], longest) <= bytes && bytes <= (range[1] ?? longest),
+    tick: bytes === longest ? `${bytes}+` : bytes % 3 === 1 ? `${bytes}` : undefined,
+  }));
+  function onPick(first: number, last: number): void {
+    const picked: Range = [first + 1, last + 1 === longest ? null : last + 1];
+    onRange(`${picked}` === `${range}` ? null : picked);
+  }
+  const end = (at: number, label: string, placeholder: string) => (
+    <Line
+      label={label}
+      class="tiny"
+      placeholder={placeholder}
+      value={typed[at] ?? ""}
+      onInput={(text) => {
+        const next = typed.with(at, text);
+        const wanted = rangeOf(next);
+        setTyped(next);
+        if (wanted !== undefined) onRange(wanted);
+      }}
+    />
+  );
+  return (
+    <div class="section">
+      <div class="line">
+        <span class="caption grow">Length: drag, or type</span>
+        {end(0, "Least bytes", "from")}
+        {end(1, "Most bytes", "to")}
+      </div>
+      <div aria-busy={props.stale}>
+        <Histogram
+          label="Length"
+          bars={bars.slice(1)}
+          units={["tokens", "bytes"]}
+          onPick={onPick}
+        />
+      </div>
+      <NotANumber typed={typed.find((text) => Number.isNaN(wholeNumber(text))) ?? ""} />
     </div>
   );
 }

@@ -1,10 +1,10 @@
 import { useHost } from "../../host/context";
 import { useRead } from "../../protocol/useRead";
-import { CopyButton, Pane, RolePills, Section } from "../../ui/controls";
+import { CloseButton, CopyButton, Pane, RolePills, Section } from "../../ui/controls";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 
-export function TokenDetail({ id, note, onClose }: { id: number; note: string; onClose(): void }) {
+export function TokenDetail({ id, onClose }: { id: number; onClose(): void }) {
   const host = useHost();
   const answer = useRead("token_detail", { id });
   const token = answer.data;
@@ -21,16 +21,14 @@ export function TokenDetail({ id, note, onClose }: { id: number; note: string; o
           )}{" "}
           <span class="muted">{token?.id}</span>
         </span>
-        <button type="button" class="plain" aria-label="Close the details" onClick={onClose}>
-          ×
-        </button>
+        <CloseButton label="Close the details" onClick={onClose} />
       </div>
-      {note && <div class="muted">{note}</div>}
       <Refusal of={answer} />
       {token && (
         <>
           <div class="line flow">
             <CopyButton text={() => String(token.id)}>Copy id</CopyButton>
+            <CopyButton text={() => token.text}>Copy text</CopyButton>
             {host.hasTabs && roundTrip && (
               <button
                 type="button"
@@ -40,7 +38,7 @@ export function TokenDetail({ id, note, onClose }: { id: number; note: string; o
                 Try
               </button>
             )}
-            {host.hasTabs && (
+            {host.hasTabs && !host.summary.value.read_only && (
               <button type="button" onClick={() => host.open("Special tokens", token.id)}>
                 Edit
               </button>

@@ -4,15 +4,39 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
-from tokview import InputError, TokviewError
+from tokview import InputError, Outcome, TokviewError
 from tokview.core.errors import Remedy
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import quote
-from tokview.widgets.rpc import changes, checks, dataset, editing, playground, special, vocabulary
+from tokview.widgets.rpc import (
+    changes,
+    chat,
+    checks,
+    comparing,
+    dataset,
+    diffing,
+    editing,
+    playground,
+    saving,
+    special,
+    vocabulary,
+)
 from tokview.widgets.rpc.request import METHODS, Request, WidgetState
 
 #: Importing a module registers its handlers.
-HANDLER_MODULES = (changes, checks, dataset, editing, playground, special, vocabulary)
+HANDLER_MODULES = (
+    changes,
+    chat,
+    checks,
+    comparing,
+    dataset,
+    diffing,
+    editing,
+    playground,
+    saving,
+    special,
+    vocabulary,
+)
 
 
 class Failure(TypedDict):
@@ -21,34 +45,65 @@ class Failure(TypedDict):
     line: int | None
 
 
+class Told(TypedDict):
+    """What a write answers, beside its control."""
+
+    did: list[str]
+    notes: list[str]
+
+
 def dispatch(
     widget: WidgetState,
     message: Any,
     buffers: Sequence[bytes] = (),
     progress: Callable[[str], None] | None = None,
 ) -> dict[str, Any]:
-    """The reply is `{id, revision, result, notes}` or `{id, error}`."""
+    """The reply has `id`, `revision`, and `result` or `error`. That of a write is also a `Told`."""
     message = message if isinstance(message, dict) else {}
+    reply: dict[str, Any] = {"id": message.get("id")}
     try:
-        method = METHODS.get(str(message.get("method")))
-        if method is None:
+        name = str(message.get("method"))
+        if name not in METHODS:
             raise InputError(f"Unknown request {quote(message.get('method'))}. Reload the page.")
-        bench, params = widget.bench, message.get("params", {})
-        request = Request(widget, bench.revision, str(message.get("display")), buffers, progress)
-        revision, notes = request.revision, []
-        if method.writes:
-            with bench.outcomes(message.get("revision", -1)) as outcomes:
-                result = method.handler(request, **params)
-                revision = bench.revision
-            notes = [note for outcome in outcomes for note in outcome.notes]
+        reply["revision"] = revision = widget.bench.revision
+        request = Request(widget, revision, str(message.get("display")), buffers, progress)
+        params = message.get("params", {})
+        if METHODS[name].writes:
+            result = _write(request, name, params, message.get("revision", -1), reply)
         else:
-            result = method.handler(request, **params)
-        result = result.to_dict() if isinstance(result, PlainData) else result
-        return {"id": message.get("id"), "revision": revision, "result": result, "notes": notes}
+            result = METHODS[name].handler(request, **params)
+        return reply | {"result": result.to_dict() if isinstance(result, PlainData) else result}
     except SystemExit:
         raise
     except BaseException as error:  # Also an interrupt, and a Rust panic.
-        return {"id": message.get("id"), "error": _failure(error)}
+        return reply | {"error": _failure(error)}
+
+
+def _write(request: Request, name: str, params: Any, seen: int, reply: dict[str, Any]) -> Any:
+    bench, own = request.bench, request.widget.own_writes
+    expected = own.caught_up(seen, names_ids=not {"id", "first"}.isdisjoint(params))
+    try:
+        with bench.outcomes(expected) as outcomes:
+            span = bench.summary().span
+            result = METHODS[name].handler(request, **params)
+            now = bench.summary()
+            moved_ids = name in ("remove", "undo", "redo") and now.span != span
+            own.record(expected, now.revision, moved_ids=moved_ids)
+    finally:
+        reply["revision"] = bench.revision
+    reply |= _told(name, outcomes)
+    return result
+
+
+def _told(name: str, outcomes: list[Outcome]) -> Told:
+    verb, did = {"undo": "Undid", "redo": "Redid"}.get(name, "Done"), []
+    for outcome in outcomes:
+        is_in_notes = name == "undo" and outcome.step and outcome.step.outside
+        if outcome.step and not is_in_notes:
+            did.append(f"{verb}: {outcome.step.description}")
+        did += outcome.remarks
+    notes = [note for outcome in outcomes for note in outcome.notes]
+    return {"did": did if did or notes else ["It was so already."], "notes": notes}
 
 
 def _failure(error: BaseException) -> Failure:

@@ -1,4 +1,4 @@
-"""Edits, imports and saving."""
+"""Edits and imports."""
 
 import io
 from typing import Any, BinaryIO, TypedDict
@@ -12,21 +12,6 @@ class ImportPreview(TypedDict):
     lines: list[str]
     #: That of the first new token, or else of the first.
     first_id: int
-
-
-class Destination(TypedDict):
-    folder: str
-    exists: bool
-    replaces: list[str]
-    set_aside: list[tuple[str, str]]
-
-
-class Saved(TypedDict):
-    folder: str
-    written: list[str]
-    set_aside: list[tuple[str, str]]
-    notes: list[str]
-    remarks: list[str]
 
 
 @writes
@@ -61,18 +46,16 @@ def add(
 def rename(
     request: Request, id: int, name: str, promote: bool = False, force: bool = False
 ) -> None:
-    request.bench.rename(id, name, promote=promote, force=force)
-
-
-def _texts(request: Request, first: int, last: int) -> list[str | int]:
-    """By name, which makes the generated code readable."""
-    names = {row.id: row.token for row in request.bench.search().rows(first, last + 1)}
-    return [names.get(id_) or id_ for id_ in range(first, last + 1)]
+    """The name is read as a line of new tokens is: trimmed, unless it is in quotes."""
+    names = parse_tokens(name)
+    if len(names) != 1:
+        raise InputError("Type one name. In double quotes, it keeps its spaces and braces.")
+    request.bench.rename(id, names[0], promote=promote, force=force)
 
 
 @writes
 def remove(request: Request, first: int, last: int, force: bool = False) -> None:
-    request.bench.remove(_texts(request, first, last), force=force)
+    request.bench.remove(list(range(first, last + 1)), force=force)
 
 
 @writes
@@ -85,15 +68,14 @@ def set_flags(
     force: bool = False,
 ) -> None:
     options: dict[str, Any] = {**flags, "promote": promote, "force": force}
-    request.bench.set_flags(_texts(request, first, last), **options)
+    request.bench.set_flags(list(range(first, last + 1)), **options)
 
 
 @writes
 def set_role(
     request: Request, role: str, id: int | None, promote: bool = False, force: bool = False
 ) -> None:
-    token = None if id is None else _texts(request, id, id)[0]
-    request.bench.set_role(role, token, promote=promote, force=force)
+    request.bench.set_role(role, id, promote=promote, force=force)
 
 
 @writes
@@ -102,14 +84,6 @@ def configure(
 ) -> None:
     options: dict[str, Any] = {**settings, "force": force}
     request.bench.configure(**options)
-
-
-@writes
-def set_template(request: Request, name: str, text: str) -> None:
-    """An empty text removes that template."""
-    templates = {**request.bench.templates, name: text}
-    kept = {key: template for key, template in templates.items() if template.strip()}
-    request.bench.configure(chat_template=kept if set(kept) - {"default"} else kept.get("default"))
 
 
 @writes
@@ -176,26 +150,3 @@ def import_tokens(
         force=force,
     )
     del request.widget.uploads[request.display]
-
-
-@reads
-def destination(request: Request, path: str) -> Destination:
-    plan = request.bench.preview_save(path)
-    return {
-        "folder": str(plan.path),
-        "exists": plan.path.exists(),
-        "replaces": plan.replaced,
-        "set_aside": list(plan.set_aside.items()),
-    }
-
-
-@writes
-def save(request: Request, path: str, generic_class: bool = False) -> Saved:
-    report = request.bench.save(path, generic_class=generic_class, progress=request.progress)
-    return {
-        "folder": str(report.path),
-        "written": report.written,
-        "set_aside": list(report.set_aside.items()),
-        "notes": [note for note in report.notes if note not in report.remarks],
-        "remarks": report.remarks,
-    }

@@ -1,12 +1,15 @@
-"""The Playground tab."""
+"""The playground's Text, Pair and Ids modes, and what any mode copies."""
 
-from contextlib import suppress
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
-from tokview import InputError, TokviewError, Trace, Workbench
-from tokview.core.files import parse_json
+from tokview import InputError, Trace
+from tokview.widgets.rpc.chat import ChatInput, chat_trace
 from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.traces import TraceView, clipped, trace_view
+from tokview.widgets.rpc.vocabulary import PAGE_ROWS
+
+_MOST_MERGES = 100
+_PREVIEW_CHARS = 200
 
 
 class TextInput(TypedDict):
@@ -16,15 +19,6 @@ class TextInput(TypedDict):
     max_length: int | None
     truncation: bool
     padding: Literal["max_length", False]
-
-
-class ChatInput(TypedDict):
-    #: JSON, both of them.
-    messages: str
-    tools: str
-    add_generation_prompt: bool
-    #: A template's name or its text.
-    template: str | None
 
 
 class Before(TypedDict):
@@ -38,23 +32,36 @@ class TextResult(TypedDict):
     before: Before | None
 
 
+class IdsInput(TypedDict):
+    ids: str
+    #: Of a batch. One past its end means the last.
+    row: int
+
+
 class IdsResult(TypedDict):
+    rows: int
     trace: TraceView
     text: str
     text_without_special: str
 
 
-class Column(TypedDict):
-    name: str
-    trace: TraceView | None
-    error: str | None
-    #: Its place among the other tokenizers, for those that can be taken away.
-    other: int | None
+class BatchRow(TypedDict):
+    index: int
+    tokens: int
+    text: str
+
+
+class BatchPage(TypedDict):
+    total: int
+    rows: list[BatchRow]
 
 
 class MergeStep(TypedDict):
     rank: int
     symbols: list[str]
+    #: Which of the symbols is new, and the two that it was made of.
+    at: int
+    pair: tuple[str, str]
 
 
 class ExplainedPiece(TypedDict):
@@ -66,23 +73,22 @@ class ExplainedPiece(TypedDict):
 
 
 class Explained(TypedDict):
+    word: str
     normalized: str
     pieces: list[ExplainedPiece]
 
 
 def _text(request: Request, input: TextInput) -> Trace:
-    return request.remember("trace", input, lambda: request.bench.encode(**input))
+    return request.remember("text", input, lambda: request.bench.encode(**input))
 
 
-def _chat(request: Request, input: ChatInput) -> Trace:
-    options: dict[str, Any] = {"add_generation_prompt": input["add_generation_prompt"]}
-    if input["template"] is not None:
-        options["chat_template"] = input["template"]
-    if input["tools"].strip():
-        options["tools"] = parse_json("The tools", input["tools"])
-    return request.remember(
-        "trace", input, lambda: request.bench.encode_chat(input["messages"], **options)
-    )
+def _before_last_edit(request: Request, input: TextInput) -> Trace | None:
+    earlier = request.remember("before", None, lambda: request.bench.as_of(-1))
+    try:
+        old = earlier.encode(**input)
+    except InputError:  # Padding, say, which only the edit made possible.
+        return None
+    return None if old.ids == _text(request, input).ids else old
 
 
 @reads
@@ -90,22 +96,24 @@ def encode(request: Request, input: TextInput, start: int) -> TextResult:
     trace, last_edit = _text(request, input), request.bench.summary().undo
     before: Before | None = None
     if last_edit is not None:
-        earlier = request.remember("before", None, lambda: request.bench.as_of(-1))
-        with suppress(InputError):  # Padding, say, which only the edit made possible.
-            if (old := earlier.encode(**input)).ids != trace.ids:
-                before = {"edit": last_edit, "trace": trace_view(old, start)}
+        old = request.remember("text before", input, lambda: _before_last_edit(request, input))
+        before = None if old is None else {"edit": last_edit, "trace": trace_view(old, start)}
     return {"trace": trace_view(trace, start), "before": before}
 
 
-@reads
-def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
-    return trace_view(_chat(request, input), start)
+def _batch(request: Request, ids: str) -> list[Trace]:
+    return request.remember("ids", ids, lambda: request.bench.decode_batch(ids))
+
+
+def _decoded(request: Request, input: IdsInput) -> Trace:
+    return _batch(request, input["ids"])[: input["row"] + 1][-1]
 
 
 @reads
-def decode(request: Request, ids: str, start: int) -> IdsResult:
-    trace = request.remember("trace", ids, lambda: request.bench.decode(ids))
+def decode(request: Request, input: IdsInput, start: int) -> IdsResult:
+    trace = _decoded(request, input)
     return {
+        "rows": len(_batch(request, input["ids"])),
         "trace": trace_view(trace, start),
         "text": clipped(trace.text),
         "text_without_special": clipped(trace.text_without_special),
@@ -113,66 +121,49 @@ def decode(request: Request, ids: str, start: int) -> IdsResult:
 
 
 @reads
-def all_ids(
-    request: Request, text: TextInput | None = None, chat: ChatInput | None = None, ids: str = ""
+def batch_page(request: Request, ids: str, start: int) -> BatchPage:
+    traces = _batch(request, ids)
+    rows = [
+        BatchRow(index=index, tokens=len(trace), text=trace.text_without_special[:_PREVIEW_CHARS])
+        for index, trace in enumerate(traces[start : start + PAGE_ROWS], start)
+    ]
+    return {"total": len(traces), "rows": rows}
+
+
+@reads
+def copy(
+    request: Request,
+    what: Literal["ids", "text", "text_without_special"],
+    text: TextInput | None = None,
+    chat: ChatInput | None = None,
+    ids: IdsInput | None = None,
 ) -> str:
-    """As a Python list, for the clipboard."""
-    trace = (
-        _text(request, text)
-        if text
-        else _chat(request, chat)
-        if chat
-        else request.bench.decode(ids)
-    )
-    return repr(trace.ids)
+    """All of one input, for the clipboard. Ids come as a Python list."""
+    if text:
+        trace = _text(request, text)
+    elif chat:
+        trace = chat_trace(request, chat)
+    elif ids:
+        trace = _decoded(request, ids)
+    else:
+        raise InputError("There is nothing to copy.")
+    if what == "ids":
+        return repr(trace.ids)
+    return trace.text if what == "text" else trace.text_without_special
 
 
 @reads
-def templates(request: Request) -> dict[str, str]:
-    return request.bench.templates
-
-
-@reads
-def explain(request: Request, word: str) -> Explained:
-    found = request.bench.explain(word)
-    return {
-        "normalized": found.normalized,
-        "pieces": [
-            {
-                "text": piece.text,
-                "tokens": piece.tokens,
-                "ids": piece.ids,
-                "merges": [{"rank": m.rank, "symbols": m.symbols} for m in piece.merges[:100]],
-                "how": piece.how,
-            }
-            for piece in found.pieces
-        ],
-    }
-
-
-@reads
-def compare(request: Request, text: str, add_special_tokens: bool, start: int) -> list[Column]:
-    def column(name: str, bench: Workbench, other: int | None) -> Column:
-        try:
-            trace = bench.encode(text, add_special_tokens=add_special_tokens)
-            return {"name": name, "trace": trace_view(trace, start), "error": None, "other": other}
-        except TokviewError as error:
-            return {"name": name, "trace": None, "error": str(error), "other": other}
-
-    summary = request.bench.summary()
-    columns = [column(summary.name, request.bench, None)]
-    if summary.steps:
-        unedited = request.remember("start", None, lambda: request.bench.as_of(0))
-        columns.append(column("Before your edits", unedited, None))
-    others = enumerate(request.widget.others)
-    return columns + [column(bench.summary().name, bench, at) for at, bench in others]
-
-
-@reads
-def compare_with(request: Request, source: str) -> None:
-    request.widget.others.append(Workbench(source.strip()))
-
-
-@reads
-def compare_without(request: Request, other: int) -> None:
-    del request.widget.others[other : other + 1]
+def explain(request: Request, text: str, span: tuple[int, int]) -> Explained:
+    found = request.bench.explain(text, span=span)
+    pieces: list[ExplainedPiece] = []
+    for piece in found.pieces:
+        merges = [
+            MergeStep(rank=merge.rank, symbols=merge.symbols, at=at, pair=(merge.left, merge.right))
+            for merge, at in zip(piece.merges[:_MOST_MERGES], piece.merged_at, strict=False)
+        ]
+        pieces.append(
+            ExplainedPiece(
+                text=piece.text, tokens=piece.tokens, ids=piece.ids, merges=merges, how=piece.how
+            )
+        )
+    return {"word": found.text, "normalized": found.normalized, "pieces": pieces}

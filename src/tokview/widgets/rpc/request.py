@@ -5,9 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from tokview import DatasetReport, Workbench
+from tokview.widgets.rpc.own_writes import OwnWrites
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 T = TypeVar("T")
+#: For each purpose, so that a widget that is shown twice keeps the result of both displays.
+_REMEMBERED_RESULTS = 2
+
+
+class Remembered(NamedTuple):
+    revision: int
+    key: object
+    value: Any
 
 
 @dataclass
@@ -21,11 +30,10 @@ class WidgetState:
     scan: Callable[..., DatasetReport] | None = None
     default_split: str = ""
     report: DatasetReport | None = None
-    #: The keywords of the search that the table last showed.
-    search: dict[str, Any] = field(default_factory=dict)
     #: By display, since a widget may be shown twice and each may be importing a file.
     uploads: dict[str, bytearray] = field(default_factory=dict)
-    remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    remembered: dict[str, list[Remembered]] = field(default_factory=dict)
+    own_writes: OwnWrites = field(default_factory=OwnWrites)
 
 
 @dataclass
@@ -43,11 +51,14 @@ class Request:
         return self.widget.bench
 
     def remember(self, purpose: str, key: object, compute: Callable[[], T]) -> T:
-        """The last result for a purpose, so that turning a page does not redo the work."""
-        remembered, key = self.widget.remembered, (self.revision, key)
-        if purpose not in remembered or remembered[purpose][0] != key:
-            remembered[purpose] = (key, compute())
-        value: T = remembered[purpose][1]
+        """A recent result for a purpose, so that turning a page does not redo the work."""
+        remembered = self.widget.remembered
+        recent = [one for one in remembered.get(purpose, ()) if one.revision == self.revision]
+        found = next((one for one in recent if one.key == key), None)
+        found = found or Remembered(self.revision, key, compute())
+        others = [one for one in recent if one is not found]
+        remembered[purpose] = [found, *others][:_REMEMBERED_RESULTS]
+        value: T = found.value
         return value
 
 
@@ -65,6 +76,6 @@ def reads(handler: Handler) -> Handler:
 
 
 def writes(handler: Handler) -> Handler:
-    """A write is refused unless it carries the present revision."""
+    """A write is refused if the tokenizer was changed from elsewhere since it was clicked."""
     METHODS[handler.__name__] = Method(handler, writes=True)
     return handler

@@ -37,7 +37,8 @@ class TextPart(TypedDict):
     #: The tokens that it became, as positions in the window.
     tokens: list[int]
     dropped: bool
-    word: str
+    #: The start and end of the word that it is in.
+    word: tuple[int, int] | None
 
 
 class DiffPart(TypedDict):
@@ -55,6 +56,17 @@ class TraceView(TypedDict):
     diffs: list[list[DiffPart]]
     counts: dict[str, int]
     notes: list[str]
+    #: What holds for most inputs, and so is only information.
+    remarks: list[str]
+
+
+class TokenWindow(TypedDict):
+    tokens: list[TraceToken]
+    groups: list[ByteGroup]
+
+
+def token_window(tokens: Sequence[TracedToken]) -> TokenWindow:
+    return {"tokens": list(map(_token, tokens)), "groups": list(_groups(tokens))}
 
 
 def trace_view(trace: Trace, start: int = 0, size: int = WINDOW_TOKENS) -> TraceView:
@@ -67,15 +79,15 @@ def trace_view(trace: Trace, start: int = 0, size: int = WINDOW_TOKENS) -> Trace
     return {
         "total": total,
         "start": start,
-        "tokens": list(map(_token, tokens)),
-        "groups": list(_groups(tokens)),
+        **token_window(tokens),
         "texts": texts,
         "diffs": [
             [DiffPart(kind=kind, text=text) for kind, text in segments]
             for segments in trace.round_trip_diffs()
         ],
         "counts": trace.counts,
-        "notes": trace.notes,
+        "notes": [note for note in trace.notes if note not in trace.remarks],
+        "remarks": trace.remarks,
     }
 
 
@@ -137,17 +149,18 @@ def _text_parts(
     for begin, end, members in merged:
         if begin > covered:
             is_dropped = not dropped.isdisjoint(range(covered, begin))
-            yield TextPart(text=text[covered:begin][:200], tokens=[], dropped=is_dropped, word="")
+            yield TextPart(text=text[covered:begin][:200], tokens=[], dropped=is_dropped, word=None)
         if end > begin:
             word = _word_at(text, begin, end)
             yield TextPart(text=text[begin:end][:2000], tokens=members, dropped=False, word=word)
         covered = end
 
 
-def _word_at(text: str, begin: int, end: int) -> str:
+def _word_at(text: str, begin: int, end: int) -> tuple[int, int]:
     """With its leading space, which decides how it splits."""
-    own = text[begin:end][:_LONGEST_WORD]
+    end = min(end, begin + _LONGEST_WORD)
     before = re.search(r" ?\S*\Z", text[max(0, begin - _LONGEST_WORD) : begin])
     after = re.match(r"\S*", text[end : end + _LONGEST_WORD])
-    head = before[0] if before and not own[0].isspace() else ""
-    return head + own + (after[0] if after and not own[-1].isspace() else "")
+    head = before[0] if before and not text[begin].isspace() else ""
+    tail = after[0] if after and not text[end - 1].isspace() else ""
+    return begin - len(head), end + len(tail)

@@ -1,10 +1,9 @@
 """The Vocabulary tab."""
 
-from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from tokview import TokenDetail, Workbench
-from tokview.core.choices import Kind, Mode, Sort
+from tokview import Matches, TokenDetail, Workbench
+from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.spelling import Spelled, spelled
 from tokview.widgets.rpc.request import Request, reads
@@ -12,20 +11,35 @@ from tokview.widgets.rpc.request import Request, reads
 PAGE_ROWS = 64
 #: A cell cannot show more, and the detail pane has all of it.
 _CELL_CHARS = 200
+_SELECTED = "The number of selected rows"
 
 
 class Filter(TypedDict):
     text: str
     mode: Mode
-    kind: Kind | None
+    field: Field | None
+    kinds: list[Kind]
     script: str | None
     length: tuple[int, int | None] | None
     sort: Sort
     descending: bool
 
 
+UNFILTERED: Filter = {
+    "text": "",
+    "mode": "substring",
+    "field": None,
+    "kinds": [],
+    "script": None,
+    "length": None,
+    "sort": "id",
+    "descending": False,
+}
+
+
 class VocabRow(TypedDict):
-    id: int
+    #: None where a lone config file gives none.
+    id: int | None
     token: str
     text: Spelled
     length: int
@@ -47,22 +61,31 @@ class Histograms(TypedDict):
     scripts: list[tuple[str, int]]
 
 
-def _keywords(wanted: Filter) -> dict[str, Any]:
-    """For `Workbench.search`."""
-    return {
-        "query": wanted["text"],
-        "regex": wanted["mode"] == "regex",
-        "exact": wanted["mode"] == "exact",
-        "kind": wanted["kind"],
-        "script": wanted["script"],
-        "length": wanted["length"] and tuple(wanted["length"]),
-        "sort": wanted["sort"],
-        "descending": wanted["descending"],
-    }
+def matches_of(bench: Workbench, wanted: Filter, ids: list[int] | None = None) -> Matches:
+    least_and_most = wanted["length"]
+    return bench.search(
+        wanted["text"],
+        regex=wanted["mode"] == "regex",
+        exact=wanted["mode"] == "exact",
+        field=wanted["field"],
+        kind=wanted["kinds"],
+        script=wanted["script"],
+        length=least_and_most and (least_and_most[0], least_and_most[1]),
+        sort=wanted["sort"],
+        descending=wanted["descending"],
+        ids=ids,
+    )
 
 
-def page_of(bench: Workbench, search: Mapping[str, Any], start: int) -> VocabPage:
-    matches, roles, stop = bench.search(**search), bench.summary().roles, start + PAGE_ROWS
+def _ids(runs: list[tuple[int, int]]) -> list[int]:
+    """A selection comes as the first and last id of each run, so selecting all is one pair."""
+    check_limit(_SELECTED, sum(last - first + 1 for first, last in runs), MAX_TOKENS_PER_EDIT)
+    return [id_ for first, last in runs for id_ in range(first, last + 1)]
+
+
+def page_of(bench: Workbench, matches: Matches, start: int) -> VocabPage:
+    """Without scores, which would hold up the first rows: they are read from the whole model."""
+    roles = bench.summary().roles
     rows: list[VocabRow] = [
         {
             "id": token.id,
@@ -70,27 +93,29 @@ def page_of(bench: Workbench, search: Mapping[str, Any], start: int) -> VocabPag
             "text": spelled(token.data, _CELL_CHARS),
             "length": len(token.data),
             "kind": token.kind,
-            "roles": [role.name for role in roles if role.id == token.id],
+            "roles": [r.name for r in roles if (r.id, r.text) == (token.id, token.token)],
             "score": None,
             "text_marks": [],
             "token_marks": [],
         }
-        for token in matches.rows(start, stop)
+        for token in matches.rows(start, start + PAGE_ROWS)
     ]
-    texts = ["".join(p if isinstance(p, str) else "\ufffd" for p in row["text"]) for row in rows]
-    marks = matches.highlights(texts + [row["token"] for row in rows])
-    for at, row in enumerate(rows):
-        row["text_marks"], row["token_marks"] = marks[at], marks[len(rows) + at]
-    if search.get("sort") == "score":
-        for row, score in zip(rows, matches.scores(start, stop), strict=True):
-            row["score"] = score
     return {"total": len(matches), "rows": rows}
 
 
 @reads
 def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
-    page = page_of(request.bench, _keywords(filter), start)
-    request.widget.search = _keywords(filter)
+    matches = matches_of(request.bench, filter)
+    page = page_of(request.bench, matches, start)
+    rows = page["rows"]
+    texts = ["".join(p if isinstance(p, str) else "\ufffd" for p in row["text"]) for row in rows]
+    text_marks = matches.highlights(texts, "text")
+    token_marks = matches.highlights([row["token"] for row in rows], "token")
+    for at, row in enumerate(rows):
+        row["text_marks"], row["token_marks"] = text_marks[at], token_marks[at]
+    if request.bench.summary().has_scores:
+        for row, score in zip(rows, matches.scores(start, start + PAGE_ROWS), strict=True):
+            row["score"] = score
     return page
 
 
@@ -102,19 +127,31 @@ def vocab_prepare(request: Request) -> int:
 
 @reads
 def vocab_ids(request: Request, filter: Filter, start: int, stop: int) -> list[int]:
-    check_limit("The number of selected rows", stop - start, MAX_TOKENS_PER_EDIT)
-    return request.bench.search(**_keywords(filter)).ids(start, stop)
+    check_limit(_SELECTED, stop - start, MAX_TOKENS_PER_EDIT)
+    return matches_of(request.bench, filter).ids(start, stop)
+
+
+@reads
+def vocab_hidden(request: Request, filter: Filter, selected: list[tuple[int, int]]) -> int:
+    """How many of the selected tokens the filter leaves out."""
+    ids = _ids(selected)
+    return len(request.bench.search(ids=ids)) - len(matches_of(request.bench, filter, ids))
 
 
 @reads
 def vocab_histograms(request: Request, filter: Filter) -> Histograms:
-    matches = request.bench.search(**_keywords(filter))
+    matches = matches_of(request.bench, filter)
     return {"lengths": matches.length_counts(), "scripts": [*matches.script_counts().items()]}
 
 
 @reads
 def vocab_export(request: Request, filter: Filter) -> str:
-    return request.bench.search(**_keywords(filter)).to_csv()
+    return matches_of(request.bench, filter).to_csv()
+
+
+@reads
+def selection_export(request: Request, selected: list[tuple[int, int]]) -> str:
+    return request.bench.search(ids=_ids(selected)).to_csv()
 
 
 @reads

@@ -1,0 +1,52 @@
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { useAction } from "../protocol/useAction";
+import { Popover } from "../ui/Popover";
+import { Refusal } from "../ui/Refusal";
+import { type Form, Header } from "./Header";
+import { SaveForm } from "./SaveForm";
+import { Settings, useMaxLength } from "./Settings";
+
+/** The header and its two forms, around the widgets that edit. */
+export function Editing({ children }: { children: ComponentChildren }) {
+  const [form, setForm] = useState<Form | null>(null);
+  const [path, setPath] = useState<string | null>(null);
+  const settings = useAction();
+  const maxLength = useMaxLength(settings);
+  const opener = useRef<HTMLElement | null>(null);
+  const close = () => {
+    setForm(null);
+    opener.current?.focus();
+  };
+  return (
+    <>
+      <Header
+        form={form}
+        onForm={(chosen, by) => {
+          opener.current = by;
+          setForm(chosen === form ? null : chosen);
+        }}
+      >
+        {form !== "settings" && <Refusal of={settings} />}
+      </Header>
+      <div class="panel">
+        {form === "settings" && (
+          <Popover label="Settings" class="narrow" onClose={close}>
+            <Settings action={settings} maxLength={maxLength} onClose={close} />
+          </Popover>
+        )}
+        {form === "save" && (
+          <Popover label="Save the tokenizer" onClose={close}>
+            <SaveForm
+              typed={path}
+              maxLength={maxLength.unapplied}
+              onPath={setPath}
+              onClose={close}
+            />
+          </Popover>
+        )}
+        {children}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,65 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
+import type { TraceToken } from "../../protocol/generated";
+import { numbersOn } from "./lighting";
+
+/** Tokens that the arrow keys walk through. A click or Enter opens one in the vocabulary. */
+export function TokenList(props: {
+  label: string;
+  class: string;
+  tokens: TraceToken[];
+  /** Of another tokenizer, whose ids mean other tokens in this vocabulary. */
+  foreign?: boolean;
+  onCursor(chip: HTMLElement | null): void;
+  onSpace?(at: number): void;
+  /** Draws the chips, with element ids from this prefix. */
+  children(prefix: string): ComponentChildren;
+}) {
+  const { tokens } = props;
+  const host = useHost();
+  const id = useId();
+  const [cursor, setCursor] = useState<{ at: number; list: HTMLElement } | null>(null);
+  useLayoutEffect(() => {
+    const chip = cursor?.list.querySelector<HTMLElement>(`[data-tokens="${cursor.at}"]`) ?? null;
+    props.onCursor(chip);
+    chip?.scrollIntoView({ block: "nearest" });
+  }, [cursor, tokens]);
+
+  function open(at: number): void {
+    const token = tokens[at];
+    if (token && !props.foreign && token.kind !== "hole") host.open("Vocabulary", token.id);
+  }
+  function onKeyDown(event: KeyboardEvent): void {
+    const [at, last] = [cursor?.at ?? -1, tokens.length - 1];
+    const moves: Record<string, number> = {
+      ArrowRight: at + 1,
+      ArrowLeft: at - 1,
+      Home: 0,
+      End: last,
+    };
+    const to = moves[event.key];
+    const list = event.currentTarget as HTMLElement;
+    if (to !== undefined) setCursor({ at: Math.max(0, Math.min(to, last)), list });
+    else if (event.key === "Enter") open(at);
+    else if (event.key === " ") props.onSpace?.(at);
+    else return;
+    event.preventDefault();
+  }
+  if (!tokens.length) return null;
+  return (
+    <div
+      role="listbox"
+      aria-label={props.label}
+      aria-orientation="horizontal"
+      aria-activedescendant={cursor && tokens[cursor.at] ? `${id}-${cursor.at}` : undefined}
+      tabIndex={0}
+      class={props.class}
+      onClick={(event) => open(numbersOn(event.target, "tokens")[0] ?? -1)}
+      onKeyDown={onKeyDown}
+      onBlur={() => setCursor(null)}
+    >
+      {props.children(id)}
+    </div>
+  );
+}

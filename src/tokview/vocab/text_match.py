@@ -1,0 +1,72 @@
+"""Matches a query's text against the columns, and marks where it matched."""
+
+import re
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tokview.core.errors import InputError
+from tokview.vocab import columns
+from tokview.vocab.columns import POOL, Columns, Mask
+from tokview.vocab.query import Query
+
+#: "symbols" is the stored form of a byte-level vocabulary, in which "ģ" and "Ģ" are two bytes.
+Target = Literal["text", "token", "symbols"]
+_PART_OF_A_CHARACTER = re.compile(r"\\x[89a-f][0-9a-f]")
+
+
+def text_matches(part: Columns, query: Query, target: Target) -> Mask:
+    column = part.decoded if target == "text" else part.token
+    names_bytes = query.mode != "regex" and _PART_OF_A_CHARACTER.search(query.text)
+    if target == "text" and names_bytes:
+        column = part.text
+    if query.mode == "exact":
+        needle = query.text.encode()
+        same_size: Mask = np.diff(columns.buffers(column)[0]) == len(needle)
+        return columns.contains(column, needle) & same_size
+    if query.mode == "regex" or target == "symbols" or names_bytes:
+        return _regex_matches(column, _pattern(query, target))
+    needle = columns.fold(columns.strings([query.text]))[0].as_py().encode()
+    return columns.contains(part.folded_text if target == "text" else part.folded_token, needle)
+
+
+def _pattern(query: Query, target: Target) -> str:
+    if query.mode == "regex":
+        return query.text
+    return "".join(
+        rf"(?{'' if target == 'symbols' and not char.isascii() else 'i'}:\x{{{ord(char):x}}})"
+        for char in query.text
+    )
+
+
+def _regex_matches(column: Any, pattern: str) -> Mask:
+    try:
+        # An empty column would let a bad pattern pass.
+        found = pc.match_substring_regex(
+            column if len(column) else columns.strings([""]), pattern, memory_pool=POOL
+        )
+    except pa.ArrowInvalid as error:
+        reason = str(error).removeprefix("Invalid regular expression: ")
+        raise InputError(
+            f"Not a valid regular expression: {reason}. The syntax is RE2, which has no "
+            "lookaround or backreferences."
+        ) from None
+    bits = np.unpackbits(np.frombuffer(found.buffers()[1], np.uint8), bitorder="little")
+    return bits[: len(column)].astype(bool)
+
+
+def highlights(texts: list[str], query: Query, target: Target) -> list[list[tuple[int, int]]]:
+    """Where the query matches in each text, in code points. Uses the search's own engine."""
+    if query.mode == "exact":
+        return [[(0, len(text))] if text == query.text else [] for text in texts]
+    mark = "\U0010fffe"  # A noncharacter, so no real token holds it.
+    marked = pc.replace_substring_regex(
+        columns.strings(texts), _pattern(query, target), rf"{mark}\0{mark}"
+    )
+    spans = []
+    for text in marked.to_pylist():
+        ends = np.cumsum([len(part) for part in text.split(mark)]).tolist()
+        spans.append([(a, b) for a, b in zip(ends[::2], ends[1::2], strict=False) if a < b])
+    return spans

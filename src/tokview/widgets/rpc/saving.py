@@ -1,0 +1,51 @@
+"""The Save form."""
+
+from typing import TypedDict
+
+from tokview.widgets.rpc.request import Request, reads, writes
+
+
+class Destination(TypedDict):
+    folder: str
+    exists: bool
+    replaces: list[str]
+    set_aside: list[tuple[str, str]]
+    other_tokenizer: str | None
+
+
+class Saved(TypedDict):
+    folder: str
+    written: list[str]
+    set_aside: list[tuple[str, str]]
+    notes: list[str]
+    remarks: list[str]
+
+
+@reads
+def origin(request: Request) -> str | None:
+    folder = request.bench.origin
+    return None if folder is None else str(folder)
+
+
+@reads
+def destination(request: Request, path: str) -> Destination:
+    plan = request.bench.preview_save(path)
+    return {
+        "folder": str(plan.path),
+        "exists": plan.path.exists(),
+        "replaces": plan.replaced,
+        "set_aside": list(plan.set_aside.items()),
+        "other_tokenizer": plan.other_tokenizer,
+    }
+
+
+@writes
+def save(request: Request, path: str, generic_class: bool = False) -> Saved:
+    report = request.bench.save(path, generic_class=generic_class, progress=request.progress)
+    return {
+        "folder": str(report.path),
+        "written": report.written,
+        "set_aside": list(report.set_aside.items()),
+        "notes": [note for note in report.notes if note not in report.remarks],
+        "remarks": report.remarks,
+    }
