@@ -46,7 +46,7 @@ def test_a_busy_kernel_and_a_reload(browser, server):
             button(view, "Add").dblclick()
         button(view, "Undo").dblclick()
         open_tab(view, "Vocabulary")
-        view.get_by_label("Match").select_option("Regex")
+        view.get_by_label("Match", exact=True).select_option("Regex")
         view.get_by_role("searchbox", name="Search tokens").fill("^ hel+o$")
         expect(view.locator(".total")).to_have_text("… of 1,014")
         flag.touch()
@@ -62,7 +62,7 @@ def test_a_busy_kernel_and_a_reload(browser, server):
         notebook.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
         notebook.page.reload()
         notebook.wait_for_kernel()
-        expect(view.get_by_label("Match")).to_have_value("regex")
+        expect(view.get_by_label("Match", exact=True)).to_have_value("regex")
         ids = notebook.value("view.filtered.id.astype(str).tolist()")
         expect(grid_of(view).locator(".rows .id")).to_have_text(ids)
         assert len(ids) == 1

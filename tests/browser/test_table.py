@@ -130,16 +130,16 @@ def test_the_long_cyrillic_tokens_of_xlm_r_by_clicks_alone(notebook, stock):
     notebook.wait_for("table.selected_ids == table.filtered.id.tolist()", True)
 
 
-def test_the_kind_and_the_column_to_search(notebook):
+def test_the_kind_and_the_column_to_search(notebook, tok):
     view = notebook.show("VocabTable(example_tokenizer())")
-    grid = grid_of(view)
+    grid, stored = grid_of(view), sum("ð" in token.lower() for token in tok.get_vocab())
     view.get_by_label("Kind").select_option(label="Added")
     expect(grid).to_have_attribute("aria-rowcount", str(24 + 1))
     view.get_by_label("Kind").select_option(label="All kinds")
-    view.get_by_role("searchbox").fill("ñ")
+    view.get_by_role("searchbox").fill("ð")
     expect(view.get_by_text("No token matches")).to_be_visible()
     view.get_by_label("Search in").select_option(label="Token only")
-    expect(grid.locator("mark")).to_have_text(["ñ"])
+    expect(grid).to_have_attribute("aria-rowcount", str(stored + 1))
 
 
 def test_scripts_and_holes(notebook):

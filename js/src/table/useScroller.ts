@@ -19,6 +19,8 @@ export function useScroller(total: number) {
   Object.assign(now, { top, range, barRange, height });
 
   function moveTo(offset: number): void {
+    // Touching the scrollbar lays out the whole page, which the first rows should not wait for.
+    if (!offset && !now.top && !now.bar) return;
     now.top = Math.max(0, Math.min(offset, now.range));
     setTop(now.top);
     const element = ref.current;
@@ -58,7 +60,7 @@ export function useScroller(total: number) {
   }, []);
 
   useLayoutEffect(() => {
-    if (ref.current?.clientHeight) moveTo(now.top);
+    if ((now.top || now.bar) && ref.current?.clientHeight) moveTo(now.top);
   }, [range]);
 
   return {

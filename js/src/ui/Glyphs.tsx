@@ -22,6 +22,10 @@ function show(unit: string | number, prose: boolean): Omit<Run, "marked"> {
 
 function runsOf(text: Spelled, marks: Array<[number, number]>, prose: boolean): Run[] {
   const parts = typeof text === "string" ? [text] : text;
+  const [only] = parts;
+  if (parts.length === 1 && !marks.length && typeof only === "string" && /^[!-~]+$/.test(only)) {
+    return [{ text: only, look: "", marked: false }];
+  }
   const units = parts.flatMap<string | number>((p) => (typeof p === "string" ? [...p] : [p]));
   const runs: Run[] = [];
   units.forEach((unit, at) => {

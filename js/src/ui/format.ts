@@ -1,4 +1,5 @@
-export const number = (value: number): string => value.toLocaleString("en");
+/** A whole number. `toLocaleString` would hold up the first rows while it loads its tables. */
+export const number = (value: number): string => `${value}`.replace(/\B(?=(\d{3})+$)/g, ",");
 
 export const count = (value: number, noun: string): string =>
   `${number(value)} ${noun}${value === 1 ? "" : "s"}`;

@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 from tokview.core.spelling import HIDDEN_CHARACTER
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
+_HIDDEN = regex.compile(HIDDEN_CHARACTER)
 MUTED = "opacity:.7"
 MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;unicode-bidi:isolate"
 
@@ -23,7 +24,7 @@ def _visible_unit(unit: str | int) -> str:
         return f"‹{unit:02x}›"
     if unit in _SYMBOLS:
         return _SYMBOLS[unit]
-    return f"‹U+{ord(unit):04X}›" if regex.match(HIDDEN_CHARACTER, unit) else unit
+    return f"‹U+{ord(unit):04X}›" if _HIDDEN.match(unit) else unit
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:

@@ -9,7 +9,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from tokview import InputError, Workbench
+from tokview import InputError, Summary, Workbench
 from tokview.core.phrases import quote
 from tokview.widgets import cells
 from tokview.widgets.displays import Displays
@@ -48,7 +48,8 @@ class BaseWidget(anywidget.AnyWidget):
         if layout is None or isinstance(layout, Mapping):
             # In an HBox it would otherwise shrink to nothing.
             layout = self._own_layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
-        super().__init__(_kind=kind, height=height, layout=layout, **self._synced(state), **traits)
+        synced = self._synced(state, state.bench.summary())
+        super().__init__(_kind=kind, height=height, layout=layout, **synced, **traits)
         self.on_msg(self._receive)
         for bench in self._benches():
             bench.subscribe(self._refresh)
@@ -67,16 +68,16 @@ class BaseWidget(anywidget.AnyWidget):
     def _benches(self) -> list[Workbench]:
         return [self._state.bench, *self._state.others] if self._state else []
 
-    def _synced(self, state: WidgetState) -> dict[str, Any]:
-        summary = state.bench.summary().to_dict()
-        for role in summary["roles"]:
+    def _synced(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
+        plain = summary.to_dict()
+        for role in plain["roles"]:
             role["text"] = role["text"][:_LONGEST_ROLE_TEXT]
         # The other revisions make a diff or a comparison follow both of its tokenizers.
-        return {"_summary": {**summary, "others": [bench.revision for bench in state.others]}}
+        return {"_summary": {**plain, "others": [bench.revision for bench in state.others]}}
 
     def _refresh(self) -> None:
         if self._state is not None:
-            synced = self._synced(self._state)
+            synced = self._synced(self._state, self._state.bench.summary())
             with self.hold_sync():
                 for name, value in synced.items():
                     setattr(self, name, value)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import traitlets
 
-from tokview import Matches
+from tokview import Matches, Summary
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_text, check_unicode
 from tokview.widgets.base import BaseWidget
 from tokview.widgets.rpc.request import WidgetState
@@ -43,9 +43,9 @@ class WithTable(Selecting):
         check_limit("The length of the query", len(proposal["value"]), MAX_QUERY_CHARS)
         return str(proposal["value"])
 
-    def _synced(self, state: WidgetState) -> dict[str, Any]:
-        first_page = page_of(state.bench, state.bench.search(), 0)
-        return {**super()._synced(state), "_first_page": first_page}
+    def _synced(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
+        first_page = page_of(summary, state.bench.search(), 0)
+        return {**super()._synced(state, summary), "_first_page": first_page}
 
     def _shown(self) -> Matches:
         self.workbench.refresh()

@@ -60,6 +60,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
   }
   function showAsText(on: boolean): void {
     setAsText(on);
+    setSide("Messages");
     if (on || parseMessages(messages)) return;
     converting.run("messages_as_json", { messages }, (json) => {
       if (!parseMessages(json)) throw new Error(ONLY_AS_TEXT);
@@ -74,7 +75,13 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
         <Check on={prompt} onChange={setPrompt}>
           generation prompt
         </Check>
-        <Check on={withTools} onChange={setWithTools}>
+        <Check
+          on={withTools}
+          onChange={(on) => {
+            setWithTools(on);
+            setSide("Messages");
+          }}
+        >
           tools
         </Check>
         <Check on={!parsed} onChange={showAsText}>

@@ -7,6 +7,9 @@ import { useRead } from "../../protocol/useRead";
 import { count, number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 
+/** Lets the rows of a search go first. */
+const COUNT_DELAY_MS = 150;
+
 /** The first and last id of each run, so that all of a vocabulary is one pair. */
 function runsOf(ids: number[]): Array<[number, number]> {
   const runs: Array<[number, number]> = [];
@@ -23,7 +26,7 @@ export function SelectionBar({ filter }: { filter: Filter | null }) {
   const host = useHost();
   const ids = host.selected.value;
   const selected = useMemo(() => runsOf(ids), [ids]);
-  const hidden = useRead("vocab_hidden", filter && { filter, selected });
+  const hidden = useRead("vocab_hidden", filter && { filter, selected }, { delay: COUNT_DELAY_MS });
   const exporting = useAction();
   return (
     <>

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from tokview import Matches, TokenDetail, Workbench
+from tokview import Matches, Summary, TokenDetail, Workbench
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.spelling import Spelled, spelled
@@ -83,9 +83,9 @@ def _ids(runs: list[tuple[int, int]]) -> list[int]:
     return [id_ for first, last in runs for id_ in range(first, last + 1)]
 
 
-def page_of(bench: Workbench, matches: Matches, start: int) -> VocabPage:
+def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
     """Without scores, which would hold up the first rows: they are read from the whole model."""
-    roles = bench.summary().roles
+    roles = summary.roles
     rows: list[VocabRow] = [
         {
             "id": token.id,
@@ -105,15 +105,15 @@ def page_of(bench: Workbench, matches: Matches, start: int) -> VocabPage:
 
 @reads
 def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
-    matches = matches_of(request.bench, filter)
-    page = page_of(request.bench, matches, start)
+    summary, matches = request.bench.summary(), matches_of(request.bench, filter)
+    page = page_of(summary, matches, start)
     rows = page["rows"]
     texts = ["".join(p if isinstance(p, str) else "\ufffd" for p in row["text"]) for row in rows]
     text_marks = matches.highlights(texts, "text")
     token_marks = matches.highlights([row["token"] for row in rows], "token")
     for at, row in enumerate(rows):
         row["text_marks"], row["token_marks"] = text_marks[at], token_marks[at]
-    if request.bench.summary().has_scores:
+    if summary.has_scores:
         for row, score in zip(rows, matches.scores(start, start + PAGE_ROWS), strict=True):
             row["score"] = score
     return page
