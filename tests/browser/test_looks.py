@@ -14,11 +14,12 @@ CLIPPED_LABELS = """frame => {
     const pen = document.createElement('canvas').getContext('2d');
     const fits = e => {
         if (!e.placeholder) return e.scrollWidth <= e.clientWidth + 1;
+        if (e.rows) return e.value || e.scrollHeight <= e.clientHeight;
         pen.font = getComputedStyle(e, '::placeholder').font;
         const room = e.clientWidth - 2 * parseFloat(getComputedStyle(e).paddingLeft);
         return pen.measureText(e.placeholder).width <= room;
     };
-    const labels = 'button, label, .caption, .facts, .pill, .head > *, input[placeholder]';
+    const labels = 'button, label, .caption, .facts, .pill, .head > *, [placeholder]';
     return [...frame.querySelectorAll(labels)]
         .filter(e => e.clientWidth && !fits(e)).map(e => e.outerHTML);
 }"""

@@ -7,6 +7,9 @@ import { Notes } from "../ui/Answer";
 import { Line, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
+/** A preview of a folder that holds files tries a save, so it waits for a pause in the typing. */
+const PREVIEW_DELAY_MS = 200;
+
 export function SaveForm(props: {
   /** Null until a folder is typed. */
   typed: string | null;
@@ -22,7 +25,9 @@ export function SaveForm(props: {
   const [last, setLast] = useState<{ path: string; saved: Saved } | null>(null);
   const saved = last?.path === path && !summary.value.unsaved ? last.saved : null;
   const action = useAction();
-  const destination = useRead("destination", path.trim() ? { path: path.trim() } : null);
+  const destination = useRead("destination", path.trim() ? { path: path.trim() } : null, {
+    delay: PREVIEW_DELAY_MS,
+  });
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
   const target = destination.data;
 
@@ -71,6 +76,9 @@ export function SaveForm(props: {
           <div class="line">
             <progress aria-label="Saving" /> {action.progress ?? "Starting"}…
           </div>
+        )}
+        {!isBusy && !saved && destination.stale && (
+          <span class="muted">Looking at the folder…</span>
         )}
         {saved && <Report saved={saved} />}
       </div>

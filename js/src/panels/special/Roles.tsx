@@ -84,9 +84,9 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
           </button>
         )}
       </div>
-      <Answer of={action} />
       {token.roles.includes("bos_token") && <Switch action={action} name="add_bos" />}
       {token.roles.includes("eos_token") && <Switch action={action} name="add_eos" />}
+      <Answer of={action} />
     </Section>
   );
 }

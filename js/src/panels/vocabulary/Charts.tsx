@@ -1,7 +1,8 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
 import type { Filter } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
-import { Line, Section } from "../../ui/controls";
+import { Line } from "../../ui/controls";
 import { count, number, wholeNumber } from "../../ui/format";
 import { Histogram } from "../../ui/Histogram";
 import { NotANumber } from "../../ui/Refusal";
@@ -20,7 +21,11 @@ export function Charts(props: { filter: Filter; onChange(changes: Partial<Filter
         range={filter.length}
         onRange={(length) => onChange({ length })}
       />
-      <Section title="Script">
+      <div class="section">
+        <div class="line">
+          <span class="caption grow">Script</span>
+          <ChartFilters onChange={onChange} />
+        </div>
         <div role="group" aria-label="Script" class="scripts" aria-busy={stale}>
           {data?.scripts.map(([script, tokens]) => (
             <button
@@ -34,7 +39,7 @@ export function Charts(props: { filter: Filter; onChange(changes: Partial<Filter
             </button>
           ))}
         </div>
-      </Section>
+      </div>
     </div>
   );
 }
@@ -100,5 +105,23 @@ function Lengths(props: {
       </div>
       <NotANumber typed={typed.find((text) => Number.isNaN(wholeNumber(text))) ?? ""} />
     </div>
+  );
+}
+
+/** The filters that the charts set, which stay when the charts are put away. */
+export function ChartFilters({ onChange }: { onChange(changes: Partial<Filter>): void }) {
+  const { script, length } = useHost().search.value;
+  if (!script && !length) return null;
+  const [least, most] = length ?? [];
+  const upTo = most === null ? "+" : most === least ? "" : `–${most}`;
+  return (
+    <button
+      type="button"
+      class="chip action"
+      title="Clear these filters"
+      onClick={() => onChange({ script: null, length: null })}
+    >
+      {[script, length && `${least}${upTo} bytes`].filter(Boolean).join(", ")} ×
+    </button>
   );
 }

@@ -66,16 +66,3 @@ export function SearchControls(props: {
     </>
   );
 }
-
-/** The filters that the charts set, which stay when the charts are put away. */
-export function ChartFilters({ onClear }: { onClear(): void }) {
-  const { script, length } = useHost().search.value;
-  if (!script && !length) return null;
-  const [least, most] = length ?? [];
-  const upTo = most === null ? "+" : most === least ? "" : `–${most}`;
-  return (
-    <button type="button" class="chip action" title="Clear these filters" onClick={onClear}>
-      {[script, length && `${least}${upTo} bytes`].filter(Boolean).join(", ")} ×
-    </button>
-  );
-}

@@ -9,9 +9,9 @@ import { usePages } from "../../table/usePages";
 import { Line, Toggle } from "../../ui/controls";
 import { number, wholeNumber } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
-import { Charts } from "./Charts";
+import { ChartFilters, Charts } from "./Charts";
 import { vocabColumns } from "./columns";
-import { ChartFilters, SearchControls } from "./SearchControls";
+import { SearchControls } from "./SearchControls";
 import { SelectionBar } from "./SelectionBar";
 import { TokenDetail } from "./TokenDetail";
 import { keyOf, useSelection } from "./useSelection";
@@ -72,7 +72,7 @@ export function VocabTable() {
         <Toggle on={charts} onChange={setCharts}>
           Charts
         </Toggle>
-        <ChartFilters onClear={() => change({ script: null, length: null })} />
+        {!charts && <ChartFilters onChange={change} />}
         <span role="status" class="muted total">
           {isFiltered && !rows.error && `${matched} of ${number(summary.size)}`}
         </span>
