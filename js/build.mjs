@@ -5,7 +5,7 @@ import { build } from "esbuild";
 
 const BUNDLE = "../src/tokview/widgets/static/widget.js";
 // anywidget sends the bundle with every widget.
-const MOST_BYTES = 120_000;
+const MOST_BYTES = 160_000;
 
 async function text(options) {
   const result = await build({ bundle: true, minify: true, write: false, ...options });

@@ -44,6 +44,10 @@ def test_a_busy_kernel_and_a_reload(browser, server):
         for token in ("<a>", "<b>", "<c>"):
             textbox(view, "New tokens").fill(token)
             button(view, "Add").dblclick()
+        for refused in ("Hello", "a"):
+            textbox(view, "New tokens").fill(refused)
+            button(view, "Add").click()
+        textbox(view, "New tokens").fill("<later>")
         button(view, "Undo").dblclick()
         open_tab(view, "Vocabulary")
         view.get_by_label("Match", exact=True).select_option("Regex")
@@ -53,8 +57,12 @@ def test_a_busy_kernel_and_a_reload(browser, server):
         expect(view.locator(".total")).to_have_text("1 of 1,015")
         pad = "tok.added_tokens_decoder[tok.pad_token_id]"
         assert notebook.value(f"[{pad}.single_word, {pad}.lstrip]") == [True, True]
+        open_tab(view, "Special tokens")
+        expect(textbox(view, "New tokens")).to_have_value("Hello\na\n<later>")
 
         open_tab(view, "Playground")
+        button(view, "Ids").click()
+        textbox(view, "Ids").fill("5, 6")
         button(view, "Chat").click()
         button(view, "Edit template").click()
         textbox(view, "Chat template").fill("my draft")
@@ -68,6 +76,8 @@ def test_a_busy_kernel_and_a_reload(browser, server):
         assert len(ids) == 1
         open_tab(view, "Playground")
         expect(textbox(view, "Chat template")).to_have_value("my draft")
+        button(view, "Ids").click()
+        expect(textbox(view, "Ids")).to_have_value("5, 6")
         assert notebook.errors == []
         notebook.close()
     finally:
@@ -124,7 +134,9 @@ def test_bos_that_is_cleared_and_assigned_again_offers_its_switch(notebook, view
     notebook.wait_for("tok('').input_ids", [990])
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("padding", "pad"), ("Image_Token", "image")])
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("padding", "pad"), ("Image_Token", "image"), ("Pad Token", "pad")]
+)
 def test_a_slip_does_not_become_a_role(notebook, view, typed, meant):
     choose(view, "<|pad|>")
     textbox(view, "Role").press_sequentially(f"{typed}\n")
@@ -164,3 +176,16 @@ def test_the_token_column_shows_a_long_name_at_600_pixels(notebook):
     name = body_rows(grid_of(view, "Special tokens")).filter(has_text="finetune").locator(".tail")
     assert name.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
     style.evaluate("style => style.remove()")
+
+
+def test_selecting_all_opens_no_token_and_an_empty_range_says_why(notebook):
+    view = notebook.show("VocabTable(example_tokenizer())")
+    grid_of(view).press("Control+a")
+    expect(view.get_by_text("1,014 tokens selected")).to_be_visible()
+    expect(view.locator(".pane")).to_have_count(0)
+    body_rows(grid_of(view)).first.click()
+    expect(view.locator(".pane")).to_have_count(1)
+    button(view, "Charts").click()
+    textbox(view, "Least bytes").fill("5")
+    textbox(view, "Most bytes").fill("2")
+    expect(view.get_by_text("The first length is above the second")).to_be_visible()

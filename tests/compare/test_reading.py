@@ -35,6 +35,12 @@ def test_unrelated_vocabularies(stock):
 def test_tokens_that_read_the_same_are_in_common_across_spellings(stock):
     [change] = diff(stock("gpt2"), stock("mistral")).search("▁the")
     assert change == ("moved", "▁the", 262, stock("mistral").convert_tokens_to_ids("▁the"))
+    for query in ("Ġthe", "#262"):
+        assert change in diff(stock("gpt2"), stock("mistral")).search(query)
+
+
+def test_flags_are_compared_between_a_token_and_itself(stock):
+    assert diff(stock("bert"), stock("t5"))["flags"] == []
 
 
 def test_runs_fold_and_added_tokens_have_their_flags(bench):

@@ -119,3 +119,18 @@ def test_a_message_that_the_template_drops_gets_a_note(bench):
     )
     notes = bench.encode_chat(chat, chat_template=template).notes
     assert "The template leaves out or changes message 2 ('critic')." in notes
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ messages[0].content }}", ["the schema and a call of 'weather'."]),
+        ("{{ messages }}", ["the schema or a call of 'weather'."]),
+        ("{{ tools }}{{ messages }}", []),
+    ],
+)
+def test_tools_that_the_template_drops_get_a_note(bench, template, expected):
+    tool = {"type": "function", "function": {"name": "weather"}}
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [tool]}]
+    notes = bench.encode_chat(chat, tools=[tool], chat_template=template).notes
+    assert [note.split("leaves out ")[1] for note in notes if "leaves out" in note] == expected

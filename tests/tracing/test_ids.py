@@ -1,3 +1,4 @@
+import json
 import sys
 
 import numpy as np
@@ -71,3 +72,17 @@ def test_labels_and_the_attention_mask_mark_their_batch(bench):
         'labels': tensor([[-100, 6, 991], [-100, 991, -100]])}"""
     counts = [trace.counts for trace in bench.decode_batch(printed)]
     assert [(row["trained"], row.get("padding", 0)) for row in counts] == [(2, 0), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    "form", [lambda rows: rows, repr, lambda rows: "\n".join(map(json.dumps, rows))]
+)
+def test_a_list_of_examples_is_a_batch(bench, form):
+    rows = [{"input_ids": [5, 6], "labels": [-100, 6]}, {"input_ids": [7], "labels": [-100]}]
+    traces = bench.decode_batch(form(rows))
+    assert [(trace.ids, trace.counts["trained"]) for trace in traces] == [([5, 6], 1), ([7], 0)]
+
+
+def test_labels_of_another_length_are_not_dropped_in_silence(bench):
+    [remark, *_] = bench.decode({"input_ids": [5, 6, 991], "labels": [7, 991]}).remarks
+    assert "do not line up with input_ids: labels" in remark

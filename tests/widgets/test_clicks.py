@@ -98,3 +98,11 @@ def test_another_tokenizer_in_the_folder_is_named(tok, bench, widget, tmp_path):
     assert warning() is None
     real.load("bert").save_pretrained(tmp_path)
     assert "a WordPiece with 30,522 tokens" in warning()
+
+
+def test_a_chat_model_in_the_folder_is_another_tokenizer_to_its_base(bench, tmp_path):
+    chat = example_tokenizer()
+    chat.eos_token, chat.chat_template = "<|turn|>", "{{ messages }}"
+    chat.save_pretrained(tmp_path)
+    warning = bench.preview_save(tmp_path).other_tokenizer
+    assert "its eos is '<|turn|>' and it has a chat template" in warning

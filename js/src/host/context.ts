@@ -1,4 +1,4 @@
-import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { Client, refusal } from "../protocol/client";
@@ -26,6 +26,15 @@ export function createHost(model: Model) {
   const targets = { Vocabulary: signal<Target>(null), "Special tokens": signal<Target>(null) };
   const text = traits.shared("text", "", (value) => !refusal(value));
   const selected = traits.shared<number[]>("selected_ids", []);
+  const typed = traits.shared<Record<string, string>>("_typed", {}, (value) => !refusal(value));
+  /** Each display has its own, and starts with what was typed last. */
+  function box(name: string): Signal<string> {
+    const own = signal(typed.peek()[name] ?? "");
+    own.subscribe((value) => {
+      if (value !== (typed.peek()[name] ?? "")) typed.value = { ...typed.peek(), [name]: value };
+    });
+    return own;
+  }
   const kind = model.get("_kind") as string;
   return {
     kind,
@@ -44,7 +53,9 @@ export function createHost(model: Model) {
     chat: traits.shared<Chat>("_chat", {}, (value) => !refusal(value)),
     /** Names that were typed for tokens and not applied, by the token's present name. */
     newNames: signal(new Map<string, string>()),
-    newTokens: signal(""),
+    newTokens: box("newTokens"),
+    pastedIds: box("ids"),
+    secondText: box("secondText"),
     row: traits.shared("row", 0),
     text,
     selected,

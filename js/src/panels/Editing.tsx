@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { useAction } from "../protocol/useAction";
+import { Answer } from "../ui/Answer";
 import { Popover } from "../ui/Popover";
-import { Refusal } from "../ui/Refusal";
 import { type Form, Header } from "./Header";
 import { SaveForm } from "./SaveForm";
 import { Settings, useMaxLength } from "./Settings";
@@ -27,7 +27,7 @@ export function Editing({ children }: { children: ComponentChildren }) {
           setForm(chosen === form ? null : chosen);
         }}
       >
-        {form !== "settings" && <Refusal of={settings} />}
+        {form !== "settings" && <Answer of={settings} />}
       </Header>
       <div class="panel">
         {form === "settings" && (

@@ -22,7 +22,7 @@ export interface Action extends Told {
     done?: (result: Result<M>) => void,
     /** That of the control, if it is not drawn from the same revision as the action's owner. */
     seen?: number,
-  ): Promise<void>;
+  ): Promise<Failure | null>;
 }
 
 interface Outcome extends Told {
@@ -48,7 +48,7 @@ export function useAction(): Action {
 
   const run: Action["run"] = async (method, params, done, seenByControl) => {
     const click = JSON.stringify([method, params]);
-    if (click === flight.waiting.at(-1) && !REPEATABLE.includes(method)) return;
+    if (click === flight.waiting.at(-1) && !REPEATABLE.includes(method)) return null;
     flight.waiting.push(click);
     const before = client.clicks.peek();
     client.clicks.value = { ...before, made: before.made + 1, waiting: before.waiting + 1 };
@@ -79,6 +79,7 @@ export function useAction(): Action {
       const all = [...new Set([...unseen.notes, ...notes])];
       return { did, notes: all, error: error ?? unseen.error, revision, clicks: made };
     });
+    return error;
   };
 
   const clicks = client.clicks.value;

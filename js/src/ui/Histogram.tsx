@@ -65,12 +65,12 @@ export function Histogram(props: {
           </button>
         ))}
       </div>
-      <span class="axis">{props.units[1]}</span>
       <div class="axis ticks">
         {bars.map((bar) => (
           <span key={bar.name}>{bar.tick}</span>
         ))}
       </div>
+      <span class="axis">{props.units[1]}</span>
     </div>
   );
 }

@@ -1,6 +1,7 @@
 """The result of a comparison."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -113,6 +114,7 @@ class Diff:
         """
         check_unicode("The query", query)
         check_limit("The length of the query", len(query), MAX_QUERY_CHARS)
+        query = re.sub(r"^#(?=[0-9]+$)", "", query)  # As the Vocabulary writes an id.
         part, whole = query.casefold(), f"\0{query}\0"
         exact, others = [], []
         for change, (readable, stored) in zip(self.changes, self._searched, strict=True):
@@ -130,6 +132,7 @@ class Diff:
             values = [str(value) for value in change[1:] if value is not None]
             readable = values
             if token := self.token_of(change):
+                values = [*values, token.earlier] if token.earlier else values
                 readable = [token.data.decode(errors="replace")]
                 readable += [change.before] if change.area == "renamed" else []
                 readable += [change.before, change.after] if change.area == "flags" else []

@@ -1,6 +1,6 @@
 """Compares two snapshots."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
@@ -18,7 +18,8 @@ from tokview.vocab.rows import row
 def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool = True) -> Diff:
     old, new = a.state, b.state
     changes = list(_tokens(old, new))
-    changes += _flags(old, new, {change.subject for change in changes if change.area == "added"})
+    came_from = {change.after: change.before for change in changes if change.area == "moved"}
+    changes += _flags(old, new, came_from, {c.after for c in changes if c.area == "added"})
     changes += _mapping("roles", old.roles, new.roles)
     appeared = {c.after if c.area == "renamed" else c.subject for c in changes if c.area != "flags"}
     vanished = {c.before for c in changes if c.area in ("renamed", "roles")}
@@ -35,7 +36,12 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     if probes and a.can("encode") and b.can("encode"):
         tokens = (c.after if c.area == "renamed" else c.subject for c in changes[:12])
         changes += probe_changes(a, b, list(tokens), decode)
-    return Diff(changes, Side.of(old), Side.of(new))
+    respelled = {
+        was: token
+        for now, was in came_from.items()
+        if (token := old.token(was)) and token != new.token(now)
+    }
+    return Diff(changes, Side.of(old)._replace(respelled=respelled), Side.of(new))
 
 
 def id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
@@ -103,18 +109,16 @@ def describe_flags(token: Added | None) -> str:
     return ", ".join(flag for flag, on in token.flags().items() if on) or "added"
 
 
-def _flags(old: State, new: State, fresh: Container[str]) -> Iterator[Change]:
-    for id_ in sorted({*old.added, *new.added}):
-        before, after = old.added.get(id_), new.added.get(id_)
-        if before != after and None not in (old.token(id_), new.token(id_)):
-            text = new.token(id_) or ""
-            if text in fresh:
-                continue
-            before = (
-                old.added.get(old_id, None) if (old_id := old.id_of(text)) is not None else before
-            )
-            if describe_flags(before) != describe_flags(after):
-                yield Change("flags", text, describe_flags(before), describe_flags(after))
+def _flags(
+    old: State, new: State, came_from: Mapping[int, int], fresh: set[int]
+) -> Iterator[Change]:
+    """Each token against itself, wherever it was."""
+    were_added = (now for now, was in came_from.items() if was in old.added)
+    for id_ in sorted({*old.added, *new.added, *were_added} - fresh):
+        was = came_from.get(id_, id_)
+        before, after = describe_flags(old.added.get(was)), describe_flags(new.added.get(id_))
+        if before != after and None not in (old.token(was), new.token(id_)):
+            yield Change("flags", new.token(id_), before, after)
 
 
 def _extras(old: State, new: State) -> Iterator[Change]:

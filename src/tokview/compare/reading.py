@@ -1,7 +1,8 @@
 """Changes as a person reads them: with each token's text and flags, and numbered runs folded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tokview.compare.change import Change
@@ -19,6 +20,8 @@ class Side(NamedTuple):
     spelling: Spelling
     added: dict[str, Added]
     size: int
+    #: By id, the tokens that moved and are stored in another form on the other side.
+    respelled: Mapping[int, str] = MappingProxyType({})
 
     @classmethod
     def of(cls, state: State) -> "Side":
@@ -35,6 +38,8 @@ class ChangedToken(NamedTuple):
     data: bytes
     #: None for a token that is not an added one.
     added: Added | None
+    #: How the first tokenizer stores it, if that differs: "Ġthe" for "▁the".
+    earlier: str | None = None
 
     @property
     def text(self) -> str:
@@ -55,7 +60,8 @@ def changed_token(change: Change, a: Side, b: Side) -> ChangedToken | None:
     token = change.after if change.area == "renamed" else change.subject
     is_gone = change.area == "removed" or (change.area == "extras" and change.before)
     side = a if is_gone else b
-    return ChangedToken(token, side.data(token), side.added.get(token))
+    earlier = a.respelled.get(change.before) if change.area == "moved" else None
+    return ChangedToken(token, side.data(token), side.added.get(token), earlier)
 
 
 def groups(changes: Iterable[Change], a: Side, b: Side) -> Iterator[ChangeGroup]:

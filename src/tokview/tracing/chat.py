@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tokview.backends import calls
@@ -108,7 +109,7 @@ def encode_chat(snapshot: Snapshot, messages: Any, **options: Any) -> Trace:
         details,
         assistant_mask=mask,
         remarks=remarks,
-        warnings=_left_out(messages, text),
+        warnings=[*_left_out(messages, text), *_tools_left_out(messages, options, text)],
         no_eos=None if is_open else "warning",
     )
 
@@ -122,6 +123,30 @@ def _left_out(messages: Sequence[Mapping[str, Any]], text: str) -> list[str]:
         if (words := re.findall(r"\w+", content[-200:])) and words[-1] not in text
     ]
     return [f"The template leaves out or changes {joined(missing)}."] if missing else []
+
+
+def _tools_left_out(
+    messages: Sequence[Mapping[str, Any]], options: Mapping[str, Any], text: str
+) -> Iterator[str]:
+    """A tool's name must be in the text once for its schema, and once for each call."""
+
+    def names(items: Any) -> list[str]:
+        given = items if isinstance(items, list | tuple) else []
+        inner = (item.get("function", item) for item in given if isinstance(item, Mapping))
+        return [str(one["name"]) for one in inner if isinstance(one, Mapping) and one.get("name")]
+
+    offered = names(options.get("tools"))
+    called = [name for message in messages for name in names(message.get("tool_calls"))]
+    wanted = Counter([*offered, *called])
+    short = [name for name, times in wanted.items() if text.count(name) < times]
+    if short:
+        parts = [
+            what
+            for what, used in (("the schema", offered), ("a call", called))
+            if set(used) & set(short)
+        ]
+        both = " and " if not any(name in text for name in short) else " or "
+        yield f"The template leaves out {both.join(parts)} of {quoted(short)}."
 
 
 def _from_content(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.phrases import count, quote
+from tokview.core.phrases import count, joined, quote
 from tokview.tracing.printed_ids import printed_columns, printed_rows
 from tokview.tracing.tokens import Details
 from tokview.tracing.trace import IGNORED_LABEL, NoEos, Trace
@@ -24,6 +24,10 @@ def _columns(value: Any) -> Mapping[str, Any]:
         return printed_columns(value)
     if isinstance(value, Mapping) and ("input_ids" in value or "labels" in value):
         return value
+    if isinstance(value, list | tuple) and value and all(isinstance(v, Mapping) for v in value):
+        examples = [_columns(example) for example in value]
+        shared = [name for name in examples[0] if all(name in one for one in examples)]
+        return _columns({name: [one[name] for one in examples] for name in shared})
     return {"input_ids": value}
 
 
@@ -74,18 +78,32 @@ def decode_rows(snapshot: Snapshot, value: Any) -> list[Trace]:
     columns = _columns(value)
     rows = _id_rows(columns)
 
+    unused = [name for name in ("decoder_input_ids",) if name in columns]
+
     def beside(name: str) -> Sequence[list[int] | None]:
         with suppress(InputError):  # Such as the float labels of a regression.
             own = _rows(columns[name]) if name in columns else []
             if list(map(len, own)) == list(map(len, rows)):
                 return own
+        if name in columns:
+            unused.append(name)
         return [None] * len(rows)
 
+    marks = list(zip(rows, beside("attention_mask"), beside("labels"), strict=True))
+    remark = (
+        f"Not shown, because they do not line up with input_ids: {joined(unused)}. "
+        "Ids among them can be decoded by themselves."
+    )
     return [
         decode_ids(
-            snapshot, ids, attention=mask, labels=labels, no_eos="warning" if labels else "remark"
+            snapshot,
+            ids,
+            attention=mask,
+            labels=labels,
+            no_eos="warning" if labels else "remark",
+            remarks=[remark] if unused else [],
         )
-        for ids, mask, labels in zip(rows, beside("attention_mask"), beside("labels"), strict=True)
+        for ids, mask, labels in marks
     ]
 
 
@@ -96,9 +114,10 @@ def decode_ids(
     attention: Sequence[int] | None = None,
     labels: Sequence[int] | None = None,
     no_eos: NoEos = "warning",
+    remarks: Sequence[str] = (),
 ) -> Trace:
     known = [id_ for id_ in ids if snapshot.state.token(id_) is not None]
-    ignored, remarks, warnings = ids.count(IGNORED_LABEL), [], []
+    ignored, remarks, warnings = ids.count(IGNORED_LABEL), list(remarks), []
     if ignored:
         remarks.append(f"{count(ignored, 'id')} of -100, the label that the loss ignores.")
     if strays := len(ids) - len(known) - ignored:

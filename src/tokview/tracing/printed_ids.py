@@ -15,6 +15,7 @@ _WRAPPING = re.compile(
 )
 _NAME = re.compile(r"""["']?\b([A-Za-z_][\w. ]{0,60}?)["']?\]?\s*[:=]""")
 _BETWEEN_ROWS = re.compile(r"\][\s,)]*\[")
+_AROUND = " \t\r\n,;[](){}"
 _WORD = re.compile(r"[^\s,;\[\](){}]+")
 
 
@@ -22,16 +23,22 @@ def printed_columns(text: str) -> dict[str, str]:
     """What follows each name, as in a printed BatchEncoding. Bare numbers are `input_ids`."""
     check_text("The ids", text)
     bare, *rest = _NAME.split(_WRAPPING.sub(" ", text.replace("−", "-")))
-    named = {
-        re.split(r"[. ]", n.strip())[-1]: v for n, v in zip(rest[::2], rest[1::2], strict=True)
-    }
+    pieces: dict[str, list[str]] = {}
+    for name, value in zip(rest[::2], rest[1::2], strict=True):
+        pieces.setdefault(re.split(r"[. ]", name.strip())[-1], []).append(value)
+    # A name comes again for each row of a list of examples, or of JSON Lines.
+    named = {name: _as_rows(values) for name, values in pieces.items()}
     if _WORD.search(bare) or not named:
         return {**named, "input_ids": bare}
     if len(named) == 1 and "labels" not in named:
-        return {"input_ids": rest[1]}
+        return {"input_ids": next(iter(named.values()))}
     if not {"input_ids", "labels"} & set(named):
         raise InputError(f"There are no input_ids or labels, only {quoted(named)}.")
     return named
+
+
+def _as_rows(values: list[str]) -> str:
+    return values[0] if len(values) == 1 else "][".join(v.strip(_AROUND) for v in values)
 
 
 def printed_rows(text: str) -> list[list[int]]:

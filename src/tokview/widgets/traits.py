@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Selecting(BaseWidget):
+    #: What is in the boxes that have no trait of their own, so that a reloaded page has it back.
+    _typed = traitlets.Dict().tag(sync=True)
     #: The tokens chosen in the widget. Setting it chooses them there.
     selected_ids = traitlets.List(traitlets.CInt()).tag(sync=True)
 

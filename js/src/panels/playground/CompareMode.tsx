@@ -50,7 +50,7 @@ export function CompareMode({ modes }: { modes: JSX.Element }) {
         <Area
           label="Text"
           class="grow"
-          rows={2}
+          rows={Math.max(2, text.value.split("\n", 6).length)}
           placeholder="Type or paste text"
           value={text.value}
           onInput={(value) => {

@@ -21,7 +21,9 @@ const COLUMNS: Array<Column<BatchRow>> = [
 ];
 
 export function IdsMode({ modes }: { modes: JSX.Element }) {
-  const [input, setInput] = useState({ ids: "", row: 0 });
+  const { pastedIds } = useHost();
+  const [row, setRow] = useState(0);
+  const input = useMemo(() => ({ ids: pastedIds.value, row }), [pastedIds.value, row]);
   const [start, setStart] = usePaging(input);
   const answer = useRead("decode", input.ids.trim() ? { input, start } : null);
   const { data } = answer;
@@ -36,7 +38,10 @@ export function IdsMode({ modes }: { modes: JSX.Element }) {
             class="fill mono"
             placeholder="Ids or a batch, as Python, numpy or torch prints them"
             value={input.ids}
-            onInput={(ids) => setInput({ ids, row: 0 })}
+            onInput={(ids) => {
+              pastedIds.value = ids;
+              setRow(0);
+            }}
           />
         </div>
         <Output
@@ -47,9 +52,7 @@ export function IdsMode({ modes }: { modes: JSX.Element }) {
         >
           {data && (
             <>
-              {data.rows > 1 && (
-                <Batch {...input} size={data.rows} onRow={(row) => setInput({ ...input, row })} />
-              )}
+              {data.rows > 1 && <Batch {...input} size={data.rows} onRow={setRow} />}
               <Trace trace={data.trace} onPage={setStart} />
               <Section title="Decoded">
                 <div class="source">

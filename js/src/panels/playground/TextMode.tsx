@@ -15,8 +15,8 @@ import { Trace } from "./Trace";
 import { usePaging } from "./usePaging";
 
 export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolean }) {
-  const { text, setAside, summary, frozen } = useHost();
-  const [second, setSecond] = useState("");
+  const { text, setAside, summary, frozen, secondText } = useHost();
+  const second = secondText.value;
   const [special, setSpecial] = useState(true);
   const [length, setLength] = useState("");
   const [truncation, setTruncation] = useState(false);
@@ -104,7 +104,9 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
               class="fill"
               placeholder="The second text"
               value={second}
-              onInput={setSecond}
+              onInput={(value) => {
+                secondText.value = value;
+              }}
             />
           )}
         </div>

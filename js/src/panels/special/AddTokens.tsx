@@ -28,11 +28,21 @@ export function AddTokens(props: {
   const picker = useRef<HTMLInputElement>(null);
   const action = useAction();
   const placing = { claim: way === "claim", special: way !== "plain" };
-  const add = (skip_ordinary = false) =>
-    action.run("add", { lines, ...placing, skip_ordinary }, ([first, last]) => {
-      if (host.newTokens.peek() === lines) setLines("");
+  const returned = useRef("");
+  async function add(skip_ordinary = false): Promise<void> {
+    const params = { lines, ...placing, skip_ordinary };
+    const refused = await action.run("add", params, ([first, last]) => {
+      const rest = `\n${host.newTokens.peek()}\n`.replace(`\n${lines}\n`, "\n");
+      setLines(rest.slice(1, -1));
       if (first !== undefined) props.onAdded(first, first !== last);
     });
+    // A queued click can be refused after the box was typed over. Its lines come back, in order.
+    const now = host.newTokens.peek();
+    if (!refused || !lines.trim() || `\n${now}\n`.includes(`\n${lines}\n`)) return;
+    const earlier = now.startsWith(returned.current) ? returned.current : "";
+    returned.current = `${earlier}${lines}\n`;
+    setLines(returned.current + now.slice(earlier.length));
+  }
   const importing = useAction();
   if (host.summary.value.read_only) return <div class="toolbar">{props.children}</div>;
   return (

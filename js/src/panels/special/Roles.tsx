@@ -18,7 +18,16 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
   const held = host.summary.value.roles;
   const known = [...new Set([...USUAL_ROLES, ...held.map(({ name }) => shortRole(name))])];
   // Roles are shown without their suffix, so they may be typed without it.
-  const name = shortRole(typed.trim());
+  const exact = shortRole(typed.trim());
+  const name = known.includes(exact)
+    ? exact
+    : shortRole(
+        typed
+          .trim()
+          .toLowerCase()
+          .replace(/[\s-]+/g, "_"),
+      );
+  const isName = /^[a-z_]\w*$/.test(name);
   const suggested = known.filter(
     (role) => resembles(role, name) && !token.roles.includes(fullName(role)),
   );
@@ -31,7 +40,7 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
   // A slip must not become a new role, so Enter on an unknown name only moves to the choices.
   const choices = useRef<HTMLDivElement>(null);
   const onEnter = () =>
-    known.includes(name) ? assign(name) : choices.current?.querySelector("button")?.focus();
+    known.includes(exact) ? assign(exact) : choices.current?.querySelector("button")?.focus();
   return (
     <Section title="Roles">
       {token.roles.length > 0 && (
@@ -73,7 +82,7 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
             {role}
           </button>
         ))}
-        {name && !known.includes(name) && (
+        {isName && !known.includes(name) && (
           <button
             type="button"
             class="chip wrapping"
@@ -84,6 +93,11 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
           </button>
         )}
       </div>
+      {name && !known.includes(exact) && (
+        <div class="muted fine">
+          {isName ? "Choose one of these." : "A role's name is letters, digits and _."}
+        </div>
+      )}
       {token.roles.includes("bos_token") && <Switch action={action} name="add_bos" />}
       {token.roles.includes("eos_token") && <Switch action={action} name="add_eos" />}
       <Answer of={action} />
@@ -92,6 +106,5 @@ export function Roles(props: { token: TokenDetail; typed: string; onInput(typed:
 }
 
 function resembles(role: string, typed: string): boolean {
-  const name = typed.toLowerCase();
-  return role.startsWith(name) || name.startsWith(role);
+  return role.startsWith(typed) || typed.startsWith(role);
 }

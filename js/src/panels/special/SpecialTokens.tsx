@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../../host/context";
-import type { SpecialRow } from "../../protocol/generated";
+import type { Role, SpecialRow } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
 import { Entry } from "../../table/Entry";
@@ -9,6 +9,7 @@ import { useFolding } from "../../table/useFolding";
 import { usePages } from "../../table/usePages";
 import { Told } from "../../ui/Answer";
 import { Line, Pane, RolePills } from "../../ui/controls";
+import { shortRole } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 import { AddTokens } from "./AddTokens";
 import { RunEditor, TokenEditor } from "./TokenEditor";
@@ -63,7 +64,7 @@ export function SpecialTokens() {
       class: "wider",
       cell: (row) => <Entry row={row} text={row.text} open={isOpen(row)} />,
     },
-    { name: "roles", class: "medium", cell: (row) => <RolePills roles={row.roles} /> },
+    { name: "roles", class: "roles", cell: (row) => <RolePills roles={row.roles} /> },
     {
       name: "flags",
       class: "flags muted",
@@ -91,7 +92,7 @@ export function SpecialTokens() {
         />
       </AddTokens>
       <Refusal of={rows} />
-      <div class="split">
+      <div class="split" style={{ "--roles": `${rolesWidth(host.summary.value.roles)}px` }}>
         <Grid
           label="Special tokens"
           rows={rows}
@@ -118,7 +119,7 @@ export function SpecialTokens() {
           {!exists && (
             <p class="muted">
               {host.summary.value.read_only
-                ? "Choose a token that has an id to see its flags."
+                ? "Choose a token to see its flags. One without an id has none."
                 : "Choose a token to rename it, give it a role or change how it is matched."}
             </p>
           )}
@@ -126,6 +127,15 @@ export function SpecialTokens() {
       </div>
     </>
   );
+}
+
+/** Room for the token with the most roles, within reason. */
+function rolesWidth(roles: Role[]): number {
+  const widths = new Map<string, number>();
+  for (const { name, text } of roles) {
+    widths.set(text, (widths.get(text) ?? 16) + 18 + 7 * shortRole(name).length);
+  }
+  return Math.min(170, Math.max(60, ...widths.values()));
 }
 
 function flagNames({ flags, id }: SpecialRow): string {

@@ -5,7 +5,7 @@ import { useHost } from "../../host/context";
 export function useChosen() {
   const { selected } = useHost();
   const [held, setHeld] = useState<number | null>(null);
-  const chosen = held ?? selected.value.at(-1);
+  const chosen = held ?? (selected.value.length === 1 ? selected.value[0] : undefined);
   return {
     chosen,
     choose(id: number | null): void {

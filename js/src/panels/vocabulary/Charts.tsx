@@ -104,6 +104,9 @@ function Lengths(props: {
         />
       </div>
       <NotANumber typed={typed.find((text) => Number.isNaN(wholeNumber(text))) ?? ""} />
+      {range && range[1] !== null && range[0] > range[1] && (
+        <div class="note quiet">The first length is above the second, so no token fits.</div>
+      )}
     </div>
   );
 }

@@ -16,6 +16,9 @@ import { SelectionBar } from "./SelectionBar";
 import { TokenDetail } from "./TokenDetail";
 import { keyOf, useSelection } from "./useSelection";
 
+/** The token on which the details were closed. Selecting all rows picks out none of them. */
+type Closed = number | "all" | undefined;
+
 const ALL_ROWS: Partial<Search> = {
   kinds: [],
   script: null,
@@ -29,7 +32,7 @@ export function VocabTable() {
   const summary = host.summary.value;
   const [charts, setCharts] = useState(false);
   const [jump, setJump] = useState({ text: "", error: "" });
-  const [closed, setClosed] = useState<number | undefined>();
+  const [closed, setClosed] = useState<Closed>();
   const change = (changes: Partial<Search>) => {
     host.search.value = { ...host.search.value, ...changes };
   };
@@ -43,6 +46,9 @@ export function VocabTable() {
     first && { ...first, provisional: summary.has_scores },
   );
   const selection = useSelection(rows, filter, summary.can.encode && isInOrder && !host.hasTabs);
+  useLayoutEffect(() => {
+    if (closed === "all" && host.selected.value.length < 2) setClosed(undefined);
+  }, [host.selected.value]);
   const exporting = useAction();
 
   function goTo(id: number): void {
@@ -64,6 +70,8 @@ export function VocabTable() {
 
   const jumpError = jump.error ? failure(jump.error) : null;
   const { shown } = selection;
+  // A config file has rows for tokens without ids, which its size leaves out.
+  const all = summary.can.encode ? summary.size : (host.firstPage.value?.total ?? 0);
   const matched = rows.query === keyOf(filter) && !rows.stale ? number(rows.total ?? 0) : "…";
   return (
     <>
@@ -74,7 +82,7 @@ export function VocabTable() {
         </Toggle>
         {!charts && <ChartFilters onChange={change} />}
         <span role="status" class="muted total">
-          {isFiltered && !rows.error && `${matched} of ${number(summary.size)}`}
+          {isFiltered && !rows.error && `${matched} of ${number(all)}`}
         </span>
         <Line
           label="Go to id"
@@ -107,7 +115,10 @@ export function VocabTable() {
             if (gesture === "select") setClosed(undefined);
             selection.onCursor(index, gesture);
           }}
-          onSelectAll={selection.selectAll}
+          onSelectAll={() => {
+            setClosed("all");
+            selection.selectAll();
+          }}
           isSelected={(row) => selection.has(row.id)}
           empty={isFiltered ? "No token matches." : "This file names no tokens."}
         />
@@ -115,11 +126,16 @@ export function VocabTable() {
           <TokenDetail id={shown} onClose={() => setClosed(shown)} />
         )}
       </div>
+      {selection.isOnRowWithoutId && (
+        <div role="status" class="toolbar footer muted">
+          This file gives that token no id, so it cannot be selected.
+        </div>
+      )}
       {shown !== undefined && <SelectionBar filter={isFiltered ? filter : null} />}
     </>
   );
 }
 
 /** The details stay away while the selection that they were closed on only grows. */
-const isStillClosed = (closed: number | undefined, isSelected: (id: number) => boolean) =>
-  closed !== undefined && isSelected(closed);
+const isStillClosed = (closed: Closed, isSelected: (id: number) => boolean) =>
+  closed === "all" || (closed !== undefined && isSelected(closed));

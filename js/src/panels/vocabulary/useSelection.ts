@@ -63,6 +63,7 @@ export function useSelection(rows: Rows<VocabRow>, filter: Filter, rowsAreIds: b
   return {
     cursor,
     error,
+    isOnRowWithoutId: row?.id === null,
     has: (id: number | null) => id !== null && ids.has(id),
     shown: row && row.id !== null && ids.has(row.id) ? row.id : selected.value.at(-1),
     onCursor: (index: number, gesture: Gesture) => setPlaced({ index, gesture, query: rows.query }),

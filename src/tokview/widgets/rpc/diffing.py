@@ -129,6 +129,9 @@ def _row(found: Diff, line: _Line) -> DiffRow:
     row["subject"] = [label[:_LONGEST_TOKEN]] if label else spelled(token.data, _LONGEST_TOKEN)
     if token.token != token.text:
         row["stored"] = token.token[:_LONGEST_TOKEN]
+    if token.earlier:
+        row["before"] = f"{token.earlier[:_LONGEST_TOKEN]} ({before})"
+        row["after"] = f"{token.token[:_LONGEST_TOKEN]} ({after})"
     if token.added:
         row["flags"] = [flag for flag, is_on in token.added.flags().items() if is_on]
     return row
