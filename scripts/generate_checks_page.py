@@ -33,7 +33,8 @@ A check that crashes is reported as `check-crashed`, and the rest still run. Cod
 RUNS_ON = {
     "config": "any tokenizer or lone config",
     "vocabulary": "any tokenizer",
-    "model": "a tokenizer with a model",
+    "model": "a model or its files",
+    "weights": "a loaded model",
 }
 
 

@@ -40,6 +40,7 @@ export function Header(props: {
         </span>
         {summary.read_only && <span class="pill quiet">read-only</span>}
         {summary.unsaved && <span class="pill quiet">unsaved</span>}
+        {summary.model?.unsaved && <span class="pill quiet">model unsaved</span>}
         <button type="button" {...opener("settings")}>
           Settings
         </button>
@@ -128,12 +129,15 @@ function ModelChip({ model, onSync }: { model: ModelSummary; onSync(): void }) {
   const { span } = summary.value;
   return (
     <>
-      <span class={model.rows < span ? "chip error" : "chip"} title={model.name}>
-        <span class="muted">model</span> {number(model.rows)} rows for {count(span, "token")}
+      <span class={model.lacks_rows ? "chip error" : "chip"} title={model.name}>
+        <span class="muted">{model.loaded ? "model" : "model files"}</span>{" "}
+        {model.rows === null
+          ? model.name
+          : `${number(model.rows)} rows for ${count(span, "token")}`}
       </span>
-      {!model.in_step && (
+      {(model.loaded ? !model.in_step : model.has_other_ids) && (
         <button type="button" class="chip action" disabled={Boolean(frozen.value)} onClick={onSync}>
-          Sync model
+          {model.loaded ? "Sync model" : "Sync ids"}
         </button>
       )}
     </>

@@ -4,7 +4,7 @@ import type { Saved } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import { useRead } from "../protocol/useRead";
 import { Notes } from "../ui/Answer";
-import { Line, Section } from "../ui/controls";
+import { Check, Line, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
 /** A preview of a folder that holds files tries a save, so it waits for a pause in the typing. */
@@ -23,9 +23,14 @@ export function SaveForm(props: {
   const offered = summary.value.saved_to ?? origin;
   const path = props.typed ?? offered ?? "";
   const [last, setLast] = useState<{ path: string; saved: Saved } | null>(null);
-  const saved = last?.path === path && !summary.value.unsaved ? last.saved : null;
+  const { model } = summary.value;
+  const [choice, setChoice] = useState<boolean | null>(null);
+  const withModel = Boolean(model?.loaded && (choice ?? model.unsaved));
+  const isCurrent = !summary.value.unsaved && !(withModel && model?.unsaved);
+  const saved = last?.path === path && isCurrent ? last.saved : null;
   const action = useAction();
-  const destination = useRead("destination", path.trim() ? { path: path.trim() } : null, {
+  const wanted = { path: path.trim(), with_model: withModel };
+  const destination = useRead("destination", wanted.path ? wanted : null, {
     delay: PREVIEW_DELAY_MS,
   });
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
@@ -39,7 +44,8 @@ export function SaveForm(props: {
 
   const save = () => {
     setLast(null);
-    action.run("save", { path: path.trim() }, (report) => setLast({ path, saved: report }));
+    setChoice(withModel);
+    action.run("save", wanted, (report) => setLast({ path, saved: report }));
   };
   // A click that comes before the preview waits for it, and is dropped if that has a warning.
   const [waitingFor, setWaitingFor] = useState<string | null>(null);
@@ -70,6 +76,23 @@ export function SaveForm(props: {
           </button>
         </div>
       </Section>
+      {model?.loaded && (
+        <div class="line flow">
+          <Check
+            on={withModel}
+            onChange={action.clearing((on: boolean) => {
+              setChoice(on);
+              setLast(null);
+            })}
+          >
+            Include the model
+          </Check>
+          <span class="muted">
+            {model.name}
+            {model.unsaved && " has changes that are not saved."}
+          </span>
+        </div>
+      )}
       <Refusal of={action.error || destination.stale ? action : destination} />
       <div role="status" class="stack">
         {isBusy && (
@@ -127,11 +150,16 @@ function Unapplied({ maxLength }: { maxLength: string | null }) {
   return <Notes notes={drafts.length ? [note] : []} />;
 }
 
+function titleOf(saved: Saved): string {
+  if (saved.with_model) return "Saved with the model, and verified from the files";
+  return saved.model_unsaved ? "Saved only the tokenizer" : "Saved and verified by reloading";
+}
+
 function Report({ saved }: { saved: Saved }) {
   return (
     <>
       <div>
-        <strong class="good">Saved and verified by reloading</strong>
+        <strong class={saved.model_unsaved ? undefined : "good"}>{titleOf(saved)}</strong>
         <div class="mono wrap">{saved.folder}</div>
         <div class="muted">Wrote {saved.written.join(", ")}.</div>
       </div>

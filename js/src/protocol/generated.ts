@@ -144,6 +144,7 @@ export interface Filter {
   kinds: Array<"normal" | "byte" | "added" | "special" | "hole">;
   script: string | null;
   length: [number, number | null] | null;
+  untrained: boolean;
   sort: "id" | "text" | "length" | "score";
   descending: boolean;
 }
@@ -197,8 +198,18 @@ export interface MergeStep {
 
 export interface ModelSummary {
   name: string;
-  rows: number;
+  rows: number | null;
   in_step: boolean;
+  loaded: boolean;
+  unsaved: boolean;
+  lacks_rows: boolean;
+  has_other_ids: boolean;
+}
+
+export interface Neighbor {
+  id: number;
+  text: Array<string | number>;
+  score: number;
 }
 
 export interface Role {
@@ -214,6 +225,8 @@ export interface Saved {
   set_aside: Array<[string, string]>;
   notes: Array<string>;
   remarks: Array<string>;
+  with_model: boolean;
+  model_unsaved: boolean;
 }
 
 export interface Scan {
@@ -378,7 +391,7 @@ export interface Reads {
   dataset_row: { params: { split: string; index: number; start: number }; result: DatasetRow };
   dataset_scan: { params: { split: string; full: boolean; restart: boolean }; result: Scan };
   decode: { params: { input: IdsInput; start: number }; result: IdsResult };
-  destination: { params: { path: string }; result: Destination };
+  destination: { params: { path: string; with_model?: boolean }; result: Destination };
   diff_page: { params: { area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | null; query: string; unfolded: Array<string>; start: number }; result: DiffPage };
   diff_summary: { params: Record<string, never>; result: DiffSummary };
   diff_template: { params: { name: string }; result: Array<DiffPart> };
@@ -389,6 +402,7 @@ export interface Reads {
   history: { params: Record<string, never>; result: HistoryView };
   import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean }; result: ImportPreview };
   messages_as_json: { params: { messages: string }; result: string };
+  neighbors: { params: { id: number }; result: Array<Neighbor> };
   origin: { params: Record<string, never>; result: string | null };
   selection_export: { params: { selected: Array<[number, number]> }; result: string };
   special_page: { params: { filter: string; unfolded: Array<string>; start: number }; result: SpecialPage };
@@ -409,13 +423,13 @@ export interface Writes {
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };
-  redo: { params: Record<string, never>; result: string };
+  redo: { params: { force?: boolean }; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
-  save: { params: { path: string; generic_class?: boolean }; result: Saved };
+  save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: Saved };
   set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
   set_template: { params: { name: string; text: string; chat: ChatInput; force?: boolean }; result: null };
   sync_model: { params: Record<string, never>; result: null };
-  undo: { params: Record<string, never>; result: string };
+  undo: { params: { force?: boolean }; result: string };
 }

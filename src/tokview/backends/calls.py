@@ -181,3 +181,24 @@ def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) ->
     backend = backend_with(pipeline, snapshot.state.base.model)
     with failing_as(InputError, _ENCODE_FAILED):
         return [backend.encode(text, add_special_tokens=False).ids for text in texts]
+
+
+def split_plainly(snapshot: Snapshot, texts: Sequence[str]) -> list[list[int]]:
+    """As if there were no added tokens. A text that then cannot be encoded has no ids."""
+    pipeline, base = snapshot.state.pipeline, snapshot.state.base
+    found = []
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        if pipeline:
+            assert isinstance(base, RustVocabulary)
+            backend = backend_with(pipeline, base.model)
+        for text in texts:
+            try:
+                with failing_as(InputError, _ENCODE_FAILED):
+                    if pipeline:
+                        ids = backend.encode(text, add_special_tokens=False).ids
+                    else:
+                        ids = [base.id_of(piece) for piece in twin._tokenize(text)]
+            except InputError:
+                ids = []
+            found.append([id_ for id_ in ids if id_ is not None])
+    return found

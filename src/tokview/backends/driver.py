@@ -28,6 +28,8 @@ class Driver(ABC):
         self.tok = subject
         #: The folder that it was loaded from, when tokview did the loading.
         self.folder: Path | None = None
+        #: Whether the user named that folder, and not a repository on the hub.
+        self.is_local = False
 
     @abstractmethod
     def read(self, last: Snapshot | None = None, care: Care = "exact") -> Snapshot:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tokview.backends.compat.attributes import copy_attributes, is_taken_name
+from tokview.backends.compat.classes import GENERIC_CLASSES
 from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import replace_trie
@@ -19,7 +20,6 @@ from tokview.core.errors import InputError, TokviewError
 from tokview.core.state import State
 
 T = TypeVar("T")
-_GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Snapshot:
     @property
     def is_generic(self) -> bool:
         """Whether the class loads tokenizer.json as it stands, without rebuilding any of it."""
-        return self.class_name in _GENERIC_CLASSES
+        return self.class_name in GENERIC_CLASSES
 
     @property
     def class_files(self) -> list[str]:

@@ -4,14 +4,15 @@ import importlib
 import logging
 import pkgutil
 from functools import cache
-from typing import Any, get_args
+from typing import get_args
 
 from tokview.backends.library_errors import is_failure
-from tokview.backends.snapshot import Snapshot
 from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
+from tokview.checks.model_in_step import keeping_model_usable
 from tokview.checks.rule import Rule, Subject
 from tokview.core.choices import Severity
+from tokview.core.errors import InputError
 
 
 @cache
@@ -22,9 +23,14 @@ def all_rules() -> list[Rule]:
     return sorted(found, key=lambda rule: (get_args(Severity).index(rule.severity), rule.code))
 
 
-def run_checks(snapshot: Snapshot, model: Any, only: str | None = None) -> Findings:
-    subject = Subject(snapshot, model)
-    has = {"config": True, "vocabulary": snapshot.can("encode"), "model": model is not None}
+def run_checks(subject: Subject, only: str | None = None) -> Findings:
+    can_encode = subject.snapshot.can("encode")
+    has = {
+        "config": True,
+        "vocabulary": can_encode,
+        "model": can_encode and subject.model_facts is not None,
+        "weights": can_encode and subject.model is not None,
+    }
     wanted = [rule for rule in all_rules() if has[rule.needs] and only in (None, rule.code)]
     findings = filter(None, (_run(rule, subject) for rule in wanted))
     return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
@@ -33,9 +39,12 @@ def run_checks(snapshot: Snapshot, model: Any, only: str | None = None) -> Findi
 def _run(rule: Rule, subject: Subject) -> Finding | None:
     try:
         problem = rule.detect(subject)
+        problem = problem and keeping_model_usable(subject, problem)
     except BaseException as error:
         if not is_failure(error):
             raise
+        if isinstance(error, InputError) and subject.encoding_failure:
+            return None  # cannot-encode reports the cause.
         logging.getLogger("tokview").exception("The check %s crashed", rule.code)
         message = f"The check {rule.code} crashed, so it says nothing about this tokenizer."
         return Finding(
@@ -45,7 +54,7 @@ def _run(rule: Rule, subject: Subject) -> Finding | None:
         return None
     return Finding(
         rule.code,
-        rule.severity,
+        problem.severity or rule.severity,
         problem.message,
         problem.fix if subject.snapshot.can("edit") else None,
         problem.evidence,

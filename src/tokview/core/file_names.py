@@ -1,4 +1,4 @@
-"""The standard files of a tokenizer's folder."""
+"""The standard files of a tokenizer's folder, and of the model that may share it."""
 
 from pathlib import Path
 
@@ -9,7 +9,12 @@ ADDED_TOKENS_FILE = "added_tokens.json"
 TEMPLATE_FILE = "chat_template.jinja"
 TEMPLATE_FOLDER = "additional_chat_templates"
 SET_ASIDE_SUFFIX = ".bak"
-_PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+MODEL_CONFIG = "config.json"
+GENERATION_CONFIG = "generation_config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+PROCESSOR_CONFIG = "processor_config.json"
+PROCESSOR_TEMPLATE = "chat_template.json"
+_PROCESSOR_FILES = (PROCESSOR_CONFIG, "preprocessor_config.json")
 
 
 def template_path(name: str) -> str:

@@ -153,3 +153,17 @@ def json_object(path: Path) -> dict[str, Any]:
     except InputError:
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """A model's JSON file. transformers reads these as UTF-8 alone, so nothing else will do."""
+    data = read_bytes(path)
+    if data.startswith(_LFS_POINTER):
+        raise _lfs_error(path.name)
+    try:
+        value = parse_json(path.name, data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8, so transformers cannot read it.") from None
+    if not isinstance(value, dict):
+        raise InputError(f"{path.name} must hold a JSON object, not {quote(value)}.")
+    return value

@@ -2,35 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from tokview.core.phrases import count, joined
 from tokview.core.state import State
 
-IdValue = int | list[int] | None
+#: A config or a module, and a name in it, such as ("generation_config", "eos_token_id").
+Key = tuple[str, str]
+
+
+class Start(NamedTuple):
+    """What a row starts from."""
+
+    #: The rows whose mean it takes. With none, it takes that of all rows.
+    pieces: Sequence[int] = ()
+    #: For the input embeddings, in place of that mean.
+    vector: Sequence[float] = ()
+    #: The user asked for just this, so it stays even if another row is the same.
+    is_chosen: bool = False
 
 
 @dataclass(frozen=True)
 class ModelPlan:
     #: How many embedding rows the model has afterwards.
-    rows: int
-    new_rows: range
-    #: Each row that starts again, with the rows whose mean it takes. None stands for all rows.
-    reset_rows: Mapping[int, Sequence[int] | None]
-    #: Such as {("generation_config", "eos_token"): [2, 5]}.
-    ids: Mapping[tuple[str, str], IdValue]
+    rows: int | None
+    ids: Mapping[Key, Any]
+    new_rows: range = range(0)
+    #: For each new row that has a token, and each row that starts again.
+    starts: Mapping[int, Start] = field(default_factory=dict)
+    #: Whether a config or a tensor has another size than the rest.
+    mends_sizes: bool = False
+
+    @property
+    def changes_rows(self) -> bool:
+        return bool(self.new_rows or self.starts or self.mends_sizes)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.new_rows or self.reset_rows or self.ids)
+        return not (self.changes_rows or self.ids)
 
     def __str__(self) -> str:
         parts = []
         if self.new_rows:
             parts.append(f"grow from {self.new_rows.start:,} to {self.rows:,} rows")
-        if self.reset_rows:
-            parts.append(f"reset {count(len(self.reset_rows), 'row')}")
+        elif self.mends_sizes:
+            parts.append(f"set all sizes to {self.rows:,} rows")
+        if resets := sum(id_ not in self.new_rows for id_ in self.starts):
+            parts.append(f"reset {count(resets, 'row')}")
         if self.ids:
-            parts.append(f"set {joined(dict.fromkeys(f'{role}_id' for _, role in self.ids))}")
+            parts.append(f"set {joined(dict.fromkeys(name for _, name in self.ids))}")
         return ", ".join(parts)
 
 
@@ -51,6 +71,8 @@ class Plan:
     notes: Sequence[str] = ()
     #: Worth saying beside a control, and not worth a warning.
     remarks: Sequence[str] = ()
+    #: Only the generic class loads the result as it is.
+    needs_generic_class: bool = False
 
     def then(self, later: "Plan") -> "Plan":
         """Both as one. `later` was planned from this plan's state."""
@@ -62,6 +84,7 @@ class Plan:
             model=later.model or self.model,
             notes=(*self.notes, *later.notes),
             remarks=(*self.remarks, *later.remarks),
+            needs_generic_class=self.needs_generic_class or later.needs_generic_class,
         )
 
 

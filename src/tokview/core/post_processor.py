@@ -82,6 +82,18 @@ def layout_of(stage: str | None) -> Layout:
     return _cls_sep_layout(step["type"], step["cls"][1], step["sep"][1])
 
 
+def named_ids(stage: str | None) -> dict[str, int]:
+    """It holds a name beside each id, and adds the id without looking the name up."""
+    named: dict[str, int] = {}
+    for step in steps_of(stage):
+        if step["type"] == "TemplateProcessing":
+            for token in step["special_tokens"].values():
+                named |= zip(token["tokens"], token["ids"], strict=False)
+        elif step["type"] in _ADDS_TOKENS:
+            named |= [step["cls"], step["sep"]]
+    return named
+
+
 def _cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
     single = (Slot(cls), Slot("A"), Slot(sep))
     if kind == "BertProcessing":

@@ -2,14 +2,14 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.model.reading import ModelFacts
+from tokview.model.facts import ModelFacts
 
 Token = TypeVar("Token")
 
@@ -23,6 +23,8 @@ class Situation(NamedTuple):
     model: ModelFacts | None = None
     #: The tokenizer as tokview first saw it.
     start: State | None = None
+    #: New tokens whose rows the model has already, and has plainly never trained.
+    blank_rows: Callable[[State], Collection[int]] = lambda _: ()
 
 
 @dataclass(frozen=True)

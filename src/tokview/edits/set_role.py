@@ -63,7 +63,10 @@ class SetRole(Edit):
 
     def _layout(self, old: State, new: State) -> Layout:
         """With the role's new token where the post-processor had its old one."""
-        was = old.role_id(self.role) if self.replaces is None else resolve(old, self.replaces)
+        was = old.role_id(self.role)
+        if self.replaces is not None:  # The post-processor may add an id that is no token.
+            is_added = type(self.replaces) is int and self.replaces in old.layout.ids
+            was = int(self.replaces) if is_added else resolve(old, self.replaces)
         side, now = SIDES.get(self.role), new.role_id(self.role)
         if side is None or was is None or old.pipeline is None:
             return old.layout

@@ -1,40 +1,68 @@
 """Brings a model in line with the tokenizer. The only edit that leaves the tokenizer alone."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.core.errors import EditError
+from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
 from tokview.core.phrases import quote
-from tokview.core.plan import ModelPlan, Plan
+from tokview.core.plan import Key, ModelPlan, Plan, Start
 from tokview.core.state import State
-from tokview.edits.base import Edit, Situation, call_code, name_of
-from tokview.edits.validation import resolve
-from tokview.model.ids import id_updates
+from tokview.edits.base import Edit, Situation, built_in, call_code, name_of
+from tokview.edits.validation import check_bool, resolve
+from tokview.model.facts import ModelFacts, listed_ids
+from tokview.model.ids import contradictions, id_updates
+from tokview.model.new_rows import old_pieces
+
+#: A phrase, ids, a vector, or None for the mean of all rows.
+Init = str | list[int] | list[float] | None
+NOT_LOADED = "Load the model, and pass it as model= to TokenizerView or Workbench."
 
 
 @dataclass(frozen=True)
 class SyncModel(Edit):
-    init: Mapping[str | int, str | None] = field(default_factory=dict)
+    init: Mapping[str | int, Init] = field(default_factory=dict)
     pad_to_multiple_of: int | None = None
+    ids_only: bool = False
 
     def plan(self, now: Situation) -> Plan:
-        state, model, asked = now.state, now.model, self.pad_to_multiple_of
+        state, model = now.state, now.model
+        check_bool("ids_only", self.ids_only)
+        if self.ids_only and (self.init or self.pad_to_multiple_of):
+            raise InputError("ids_only=True changes no rows, so it takes no other argument.")
         if model is None:
             raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+        if self.ids_only:
+            change = ModelPlan(model.rows, ids_within_rows(model, state))
+        elif model.is_loaded:
+            change = self._with_rows(now, model)
+        else:
+            raise EditError(
+                f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
+                "configs, pass ids_only=True."
+            )
+        named = list(dict.fromkeys(resolve(state, token) for token in self.init))
+        return Plan(state, f"Sync the model: {change}", named, model=change)
+
+    def _with_rows(self, now: Situation, model: ModelFacts) -> ModelPlan:
+        assert model.rows is not None
+        state, has, asked = now.state, model.rows, self.pad_to_multiple_of
         multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
-        needed = max(model.rows, state.exact_span())
+        state.exact_span()  # So that `span` knows of ids past a gap.
+        needed = max(state.span if model.ids_without_row(state) else 0, has, model.most_rows)
         rows = (needed + multiple - 1) // multiple * multiple
         check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
-        resets = {
-            resolve(state, token): _phrase_ids(now.snapshot, token, phrase, model.rows)
-            for token, phrase in self.init.items()
-        }
-        change = ModelPlan(rows, range(model.rows, rows), resets, id_updates(model, state))
-        return Plan(state, f"Sync the model: {change}", list(resets), model=change)
+        new = [id_ for id_ in range(has, min(rows, state.span)) if state.token(id_) is not None]
+        pieces = old_pieces(now.snapshot, state, [*now.blank_rows(state), *new])
+        starts = {id_: Start(ids) for id_, ids in pieces.items()}
+        for token, value in self.init.items():
+            starts[resolve(state, token)] = _chosen_start(now, token, value, has)
+        updates = id_updates(model, state)
+        return ModelPlan(rows, updates, range(has, rows), starts, bool(model.shape_faults))
 
     def named(self, state: State) -> Edit:
         return replace(self, init={name_of(state, key): self.init[key] for key in self.init})
@@ -43,18 +71,61 @@ class SyncModel(Edit):
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
         if self.pad_to_multiple_of:
             options["pad_to_multiple_of"] = self.pad_to_multiple_of
+        if self.ids_only:
+            options["ids_only"] = True
         return call_code("sync_model", **options)
 
 
-def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: Any, rows: int) -> list[int] | None:
-    if phrase is None:
-        return None
+def ids_within_rows(model: ModelFacts, state: State) -> dict[Key, Any]:
+    """A pad id past the last row would keep the model from loading."""
+    updates = (id_updates if model.is_loaded else contradictions)(model, state)
+    if model.stop_key and model.values[model.stop_key] is None:
+        updates |= {k: v for k, v in id_updates(model, state).items() if k == model.stop_key}
+    rowless = set(model.ids_without_row(state))
+    return {
+        key: value
+        for key, value in updates.items()
+        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value))
+    }
+
+
+def as_init(token: Any, value: Any) -> Init:
+    """Whole numbers are ids, and any others a vector."""
+    plain = built_in(value.tolist() if hasattr(value, "tolist") else value)
+    if plain is None or isinstance(plain, str):
+        return plain
+    items = list(map(built_in, plain)) if isinstance(plain, list | tuple | range) else [plain]
+    if items and all(type(item) is int for item in items):
+        return items
+    is_numbers = all(isinstance(item, int | float) and math.isfinite(item) for item in items)
+    if len(items) < 2 or not is_numbers:
+        raise InputError(
+            f"init for {quote(token)} must be a phrase, ids, one vector of finite numbers or "
+            f"None; got {quote(value)}."
+        )
+    return [float(item) for item in items]
+
+
+def _chosen_start(now: Situation, token: str | int, value: Init, rows: int) -> Start:
+    if value is None:
+        return Start(is_chosen=True)
+    if isinstance(value, str):
+        return Start(_phrase_ids(now.snapshot, token, value, rows), is_chosen=True)
+    if isinstance(value[0], float):
+        own = resolve(now.state, token)
+        return Start(old_pieces(now.snapshot, now.state, [own])[own], value, is_chosen=True)
+    if missing := [id_ for id_ in value if not 0 <= id_ < rows]:
+        raise EditError(f"init for {quote(token)} names the id {missing[0]}, which has no row.")
+    return Start([int(id_) for id_ in value], is_chosen=True)
+
+
+def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: str, rows: int) -> list[int]:
     check_text(f"The phrase for {quote(token)}", phrase)
     ids = calls.encode(snapshot, phrase, add_special_tokens=False).ids
     own = resolve(snapshot.state, token)
-    if snapshot.state.pipeline and any(id_ == own or id_ >= rows for id_ in ids):
+    if any(id_ == own or id_ >= rows for id_ in ids):
         # The phrase holds new tokens, so take the pieces that it had without them.
-        [ids] = calls.encode_bare(snapshot, snapshot.state.pipeline, [phrase])
+        [ids] = calls.split_plainly(snapshot, [phrase])
     if not ids or max(ids) >= rows:
         problem = "has a token with no row yet" if ids else "has no tokens"
         raise EditError(f"The phrase {quote(phrase)} for {quote(token)} {problem}.")

@@ -7,12 +7,13 @@ from tokview.backends.drivers import driver_for
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     CONFIG_FILE,
+    MODEL_CONFIG,
     SET_ASIDE_SUFFIX,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
     template_paths,
 )
-from tokview.core.files import check_not_lfs_pointer, json_object, read_json
+from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
 from tokview.formats.loading import LoadOptions, load
 from tokview.formats.tokenizer_file import read_whole
 
@@ -31,8 +32,10 @@ def open_folder(
             _check_for_pointers(folder, every_file=True)
             if (folder / TOKENIZER_FILE).is_file():
                 read_whole(folder / TOKENIZER_FILE)
+            if (folder / MODEL_CONFIG).is_file():
+                read_config(folder / MODEL_CONFIG)
         raise
-    driver.folder = folder
+    driver.folder, driver.is_local = folder, name == str(folder)
     return driver
 
 

@@ -14,12 +14,10 @@ from tokview.backends.compat.load_overrides import (
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
-from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.file_names import CONFIG_FILE, MODEL_CONFIG, TOKENIZER_FILE
 from tokview.core.files import json_object
 from tokview.core.phrases import quote
 from tokview.formats.tokenizer_file import file_pipeline
-
-_MODEL_CONFIG = "config.json"
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +55,7 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
                 name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
             )
 
-    found = [path for path in map(fetch, (CONFIG_FILE, TOKENIZER_FILE, _MODEL_CONFIG)) if path]
+    found = [path for path in map(fetch, (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)) if path]
     if found and not READS_TEMPLATE_FOLDER:
         from huggingface_hub import snapshot_download
 
@@ -74,7 +72,7 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     config = json_object(folder / CONFIG_FILE) if folder else {}
     overrides = load_overrides(folder, config, file_pipeline) if folder else {}
     generic = generic or names_a_class_of_v5(config)
-    if options.token and folder and not generic and not (folder / _MODEL_CONFIG).exists():
+    if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
     with _failing_to_load(name):
         tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(

@@ -1,6 +1,7 @@
 """The SentencePiece model that often lies beside a tokenizer.json."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,3 +52,15 @@ def renamed_bytes(model: Any, renames: dict[str, str]) -> bytes:
         if (old := getattr(model.trainer_spec, field)) in renames:
             setattr(model.trainer_spec, field, renames[old])
     return bytes(model.SerializeToString())
+
+
+def split(path: Path, texts: Sequence[str]) -> dict[str, list[str]]:
+    """The pieces of each text that has no unknown one. Empty without the sentencepiece package."""
+    try:
+        from sentencepiece import SentencePieceProcessor
+
+        reader = SentencePieceProcessor(model_file=str(path))
+    except (ImportError, OSError, RuntimeError):
+        return {}
+    encoded = {text: reader.encode(text) for text in texts}
+    return {t: reader.id_to_piece(ids) for t, ids in encoded.items() if reader.unk_id() not in ids}

@@ -1,1 +1,1 @@
-"""A model's embedding rows and token ids. The only code that uses torch."""
+"""A model, loaded or as files: its rows and token ids. The only code that uses torch."""

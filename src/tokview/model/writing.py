@@ -1,194 +1,194 @@
-"""Changes a model's embedding rows and token ids, reversibly.
+"""Changes a loaded model's embedding rows and token ids, reversibly.
 
 `resize_token_embeddings` is not used: it re-ties weights that were apart, which destroys one of
-them, and it misses the bias of some heads.
+them, and it misses every tensor but the embeddings and the head.
 """
 
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
-from tokview.core.plan import ModelPlan
+from tokview.core.plan import Key, ModelPlan
 from tokview.core.writes import Write, attribute
-from tokview.model.reading import (
-    configs,
-    layer_rows,
-    mean_row,
-    model_rows,
-    obstacle,
-    token_layers,
-    token_tensors,
-)
+from tokview.model.blueprint import Blueprint, TokenTensor, holder_at
+from tokview.model.configs import GENERATION
+from tokview.model.reading import configs_of, core_of, is_from_peft, obstacle
+from tokview.model.starts import NO_ROOM, start_values
 
-_NO_ROOM = "The model's embeddings could not be resized"
+
+class Patch(NamedTuple):
+    """What one tensor should become. It holds only the rows that change."""
+
+    #: Several where it is tied.
+    places: tuple[Key, ...]
+    axis: int
+    size_before: int
+    size: int
+    row_ids: list[int]
+    values: Any
 
 
 @dataclass(frozen=True)
 class ModelTarget:
-    """What a model should become. It holds only the rows that change, so a history can keep it."""
-
     #: The history outlives the model, and must not keep gigabytes of weights alive.
     model: Callable[[], Any]
-    rows_before: int
-    rows: int
-    row_ids: list[int]
-    #: For each of the model's token tensors, the values of those rows.
-    values: list[Any]
-    #: By the name of a config or module, and of its attribute.
-    settings: Mapping[tuple[str, str], Any]
+    ids: Mapping[Key, Any]
+    sizes: Mapping[Key, Any]
+    patches: tuple[Patch, ...] = ()
+
+    def without_rows(self) -> "ModelTarget":
+        return replace(self, sizes={}, patches=())
+
+    def obstacle(self) -> str | None:
+        """What has happened to the model's rows since, so that the patches no longer fit."""
+        return _changed_outside(self.model(), self.patches) if self.patches else None
+
+    def prepare(self) -> tuple[list[Write], "ModelTarget"]:
+        """The writes, and the target that takes them back. A model that is gone needs neither."""
+        if (model := self.model()) is None:
+            return [], self
+        if reason := self.obstacle():
+            raise EditError(reason, remedy="force", then=", which leaves the model's rows alone")
+        return _prepare(model, self)
 
 
 def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
-    row_ids, values = sorted({*plan.reset_rows, *plan.new_rows}), []
-    if row_ids:
-        _check_writable(model, resizes=bool(plan.new_rows))
-        tensors = map(_by_row, _distinct_tensors(model))
-        values = [_start_values(tensor, row_ids, plan.reset_rows) for tensor in tensors]
-    settings = dict(_settings(model, plan.ids))
-    return ModelTarget(weakref.ref(model), model_rows(model), plan.rows, row_ids, values, settings)
+    assert plan.rows is not None
+    blueprint, ids = Blueprint(model, plan.rows, plan.ids), dict(plan.ids)
+    sizes: dict[Key, Any] = {}
+    patches: tuple[Patch, ...] = ()
+    if plan.changes_rows:
+        if reason := obstacle(model):
+            raise EditError(reason)
+        if plan.new_rows and configs_of(model).setting("additional_vocab_size"):
+            raise EditError("This model keeps its last tokens apart, and growing would move them.")
+        patches, sizes = tuple(_patches(model, blueprint, plan)), blueprint.sizes()
+    with suppress(EditError):  # The configs' own ids can be set on a class that cannot be built.
+        ids = {**_differing(model, blueprint.copied_ids()), **ids}
+    ids = {key: value for key, value in ids.items() if key not in sizes}
+    return ModelTarget(weakref.ref(model), ids, _differing(model, sizes), patches)
 
 
-def _start_values(
-    tensor: Any, row_ids: list[int], phrases: Mapping[int, Sequence[int] | None]
-) -> Any:
-    mean = mean_row(tensor)
-    with failing_as(EditError, _NO_ROOM):
-        values = mean.expand(len(row_ids), *mean.shape).clone()
-    for at, id_ in enumerate(row_ids):
-        if phrase := phrases.get(id_):
-            values[at] = mean_row(tensor[list(phrase)])
-    return values.to(tensor.dtype).cpu()
+def _holder(model: Any, path: str) -> Any:
+    return holder_at(model if path == GENERATION else core_of(model), path)
 
 
-def has_frozen_rows(model: Any) -> bool:
-    return not all(layer.weight.requires_grad for layer in token_layers(model))
+def _differing(model: Any, settings: Mapping[Key, Any]) -> dict[Key, Any]:
+    return {
+        (path, name): value
+        for (path, name), value in settings.items()
+        if getattr(_holder(model, path), name, value) != value
+    }
 
 
-def prepare_model(target: ModelTarget) -> tuple[list[Write], ModelTarget]:
-    """The writes, and the target that takes them back. A model that is gone needs neither."""
-    model = target.model()
-    if model is None:
-        return [], target
-    holders = {**dict(model.named_modules()), **dict(configs(model))}
-    writes, settings = [], {}
-    for (where, name), value in target.settings.items():
-        if where not in holders:
-            raise EditError(f"The model's {where} was removed outside tokview.")
-        writes += [attribute(owner, name, value) for owner in _owners(holders[where], name)]
-        settings[where, name] = getattr(holders[where], name, None)
-    rows, resizes = model_rows(model), target.rows != target.rows_before
-    if not (target.row_ids or resizes):
-        return writes, replace(target, settings=settings)
-    if rows != target.rows_before:
-        raise EditError(
-            f"The model was resized outside tokview, from {target.rows_before:,} to {rows:,} rows."
-        )
-    _check_writable(model, resizes=resizes)
-    tensors = _distinct_tensors(model)
-    if len(tensors) != len(target.values):
-        raise EditError("The embeddings and the output head were tied or untied outside tokview.")
-    lost = sorted({*(id_ for id_ in target.row_ids if id_ < rows), *range(target.rows, rows)})
-    displaced = [_by_row(tensor)[lost].cpu() for tensor in tensors]
-    if resizes:
-        writes += _resize(model, tensors, target)
-    else:
-        for tensor, new, old in zip(tensors, target.values, displaced, strict=True):
-            put = partial(_put_rows, tensor, target.row_ids)
-            writes.append(Write(partial(put, new), partial(put, old)))
-    return writes, ModelTarget(target.model, target.rows, rows, lost, displaced, settings)
+def _tensor_at(model: Any, place: Key) -> Any:
+    return getattr(_holder(model, place[0]), place[1], None)
+
+
+def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patch]:
+    tied: dict[int, list[TokenTensor]] = {}
+    for found in blueprint.token_tensors():
+        if is_from_peft(_holder(model, found.place[0])):
+            raise EditError(f"PEFT has wrapped {found.place[0]}. Sync the base model first.")
+        if (tensor := _tensor_at(model, found.place)) is not None:
+            tied.setdefault(id(tensor), []).append(found)
+    inputs = model.get_input_embeddings().weight
+    if id(inputs) not in tied:
+        raise EditError("No config sets the size of the embeddings. Use the model's own methods.")
+    for group in tied.values():
+        place, axis, size = group[0]
+        tensor = _tensor_at(model, place)
+        before = tensor.shape[axis]
+        if before > size:
+            raise EditError(
+                f"{'.'.join(place)} has {before:,} rows and would have to shrink to {size:,}. "
+                "Use the model's own methods."
+            )
+        # An input-only token has a row already, and keeps it.
+        resets = (id_ for id_ in plan.starts if id_ not in plan.new_rows)
+        row_ids = sorted({*(id_ for id_ in resets if id_ < size), *range(before, size)})
+        is_input = tensor is inputs or (tensor.shape == inputs.shape and _is_lookup(model, place))
+        values = start_values(_by_row(tensor, axis), row_ids, plan.starts, is_input=is_input)
+        yield Patch(tuple(found.place for found in group), axis, before, size, row_ids, values)
+
+
+def _is_lookup(model: Any, place: Key) -> bool:
+    return hasattr(_holder(model, place[0]), "num_embeddings")
+
+
+def _prepare(model: Any, target: ModelTarget) -> tuple[list[Write], ModelTarget]:
+    writes, patches = [], []
+    for patch in target.patches:
+        tensor = _tensor_at(model, patch.places[0])
+        kept = (id_ for id_ in patch.row_ids if id_ < patch.size_before)
+        lost = sorted({*kept, *range(patch.size, patch.size_before)})
+        displaced = _by_row(tensor, patch.axis)[lost].cpu()
+        back = Patch(patch.places, patch.axis, patch.size, patch.size_before, lost, displaced)
+        patches.append(back)
+        if patch.size == patch.size_before:
+            put = partial(_put_rows, tensor)
+            writes.append(Write(partial(put, patch), partial(put, back)))
+        else:  # It is filled here, so that committing only swaps it in.
+            new = _resized(tensor, patch)
+            writes += [attribute(_holder(model, path), name, new) for path, name in patch.places]
+    for (path, name), value in {**target.ids, **target.sizes}.items():
+        if (holder := _holder(model, path)) is None:
+            raise EditError(f"The model's {path} was removed outside tokview.")
+        writes += [attribute(owner, name, value) for owner in _owners(holder, name)]
+    ids, sizes = (
+        {(path, name): getattr(_holder(model, path), name, None) for path, name in settings}
+        for settings in (target.ids, target.sizes)
+    )
+    return writes, ModelTarget(target.model, ids, sizes, tuple(patches))
+
+
+def _changed_outside(model: Any, patches: tuple[Patch, ...]) -> str | None:
+    if reason := obstacle(model):
+        return reason
+    groups = [[_tensor_at(model, place) for place in patch.places] for patch in patches]
+    for patch, (tensor, *_) in zip(patches, groups, strict=True):
+        rows = 0 if tensor is None else tensor.shape[patch.axis]
+        if rows != patch.size_before:
+            return (
+                f"The model was resized outside tokview, from {patch.size_before:,} to "
+                f"{rows:,} rows."
+            )
+    distinct = [set(map(id, group)) for group in groups]
+    if not len(set().union(*distinct)) == sum(map(len, distinct)) == len(groups):
+        return "The embeddings and the output head were tied or untied outside tokview."
+    return None
 
 
 def _owners(holder: Any, name: str) -> list[Any]:
     """PEFT's wrappers pass a read on to the layers inside, but not an assignment."""
-    if name != "padding_idx":
+    if not is_from_peft(holder):
         return [holder]
     return [module for module in holder.modules() if name in vars(module)]
 
 
-def _settings(
-    model: Any, ids: Mapping[tuple[str, str], Any]
-) -> Iterator[tuple[tuple[str, str], Any]]:
-    """The ids, and the other places that hold the ones that they replace."""
-    holders, layers = dict(configs(model)), token_layers(model)
-    for (where, role), value in ids.items():
-        old = getattr(holders[where], f"{role}_id", None)
-        yield (where, f"{role}_id"), value
-        if old is not None and getattr(holders[where], f"forced_{role}_id", None) == old:
-            yield (where, f"forced_{role}_id"), value[0] if isinstance(value, list) else value
-        if role == "pad_token" and old is not None:
-            # That row gets no gradient, which matters when the old pad is also eos.
-            for name, module in model.named_modules():
-                if module in layers and getattr(module, "padding_idx", None) == old:
-                    yield (name, "padding_idx"), value
-
-
-def _check_writable(model: Any, *, resizes: bool) -> None:
-    if reason := obstacle(model):
-        raise EditError(reason)
-    if resizes and len(set(map(layer_rows, token_layers(model)))) > 1:
-        raise EditError(
-            "The embeddings and the output head differ in size. Use the model's own methods."
-        )
-
-
-def _axis(tensor: Any) -> int:
-    """BART's final_logits_bias is a single row with a column for each token."""
-    return int(tensor.ndim == 2 and len(tensor) == 1)
-
-
-def _distinct_tensors(model: Any) -> list[Any]:
-    """A tensor that several layers share comes once."""
-    return list({id(tensor): tensor for _, _, tensor in token_tensors(model)}.values())
-
-
-def _by_row(tensor: Any) -> Any:
+def _by_row(tensor: Any, axis: int) -> Any:
     """A writable view with the tokens along the first axis."""
-    return tensor.detach().movedim(_axis(tensor), 0)
+    return tensor.detach().movedim(axis, 0)
 
 
-def _put_rows(tensor: Any, row_ids: list[int], values: Any) -> None:
+def _put_rows(tensor: Any, patch: Patch) -> None:
     with failing_as(EditError, "The model's embeddings could not be written"):
-        _by_row(tensor)[row_ids] = values.to(tensor.device, tensor.dtype)
+        _by_row(tensor, patch.axis)[patch.row_ids] = patch.values.to(tensor.device, tensor.dtype)
 
 
-def _resize(model: Any, tensors: list[Any], target: ModelTarget) -> Iterator[Write]:
-    """The new tensors are filled here, so that committing only swaps them in."""
-    resized = {}
-    for tensor, values in zip(tensors, target.values, strict=True):
-        resized[id(tensor)] = _with_rows(tensor, target.rows)
-        _put_rows(resized[id(tensor)], target.row_ids, values)
-    for layer in token_layers(model):
-        size = "out_features" if hasattr(layer, "out_features") else "num_embeddings"
-        yield attribute(layer, size, target.rows)
-    for module, name, tensor in token_tensors(model):
-        yield attribute(module, name, resized[id(tensor)])
-    for holder, name in _vocabulary_sizes(model, target.rows_before):
-        yield attribute(holder, name, target.rows)
-
-
-def _with_rows(tensor: Any, rows: int) -> Any:
+def _resized(tensor: Any, patch: Patch) -> Any:
     import torch
 
-    axis, shape = _axis(tensor), list(tensor.shape)
-    kept, shape[axis] = min(rows, shape[axis]), rows
-    with failing_as(EditError, _NO_ROOM):
+    axis, shape = patch.axis, list(tensor.shape)
+    kept, shape[axis] = min(patch.size, shape[axis]), patch.size
+    with failing_as(EditError, NO_ROOM):
         new = tensor.new_zeros(shape)
     new.narrow(axis, 0, kept).copy_(tensor.detach().narrow(axis, 0, kept))
+    _put_rows(new, patch)
     is_parameter = isinstance(tensor, torch.nn.Parameter)
     return torch.nn.Parameter(new, tensor.requires_grad) if is_parameter else new
-
-
-def _vocabulary_sizes(model: Any, rows: int) -> Iterator[tuple[Any, str]]:
-    """Each module or config, with the attribute in which it notes the number of rows."""
-    holders = list(model.modules())
-    for holder in holders:  # It grows as configs are found.
-        for name, value in vars(holder).items():
-            is_config = name == "config" or hasattr(type(value), "model_type")
-            if "vocab_size" in name and name != "type_vocab_size" and value == rows:
-                yield holder, name
-            elif is_config and hasattr(value, "__dict__") and all(value is not h for h in holders):
-                holders.append(value)

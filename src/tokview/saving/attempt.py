@@ -1,16 +1,29 @@
 """Writes a tokenizer in one way after another, until the files load as that tokenizer."""
 
 import tempfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
+from tokview.core.file_names import PROCESSOR_TEMPLATE
 from tokview.formats.export import Way, export, ways_to_write
+from tokview.formats.processor_files import write_processor
 from tokview.saving.commit import delete
 from tokview.saving.plan import SavePlan, plan_save, staged_files
 from tokview.saving.turns import LOCK_FILE
-from tokview.saving.verify import verify
+from tokview.saving.verify import verify, verify_processor
+
+
+class Beside(NamedTuple):
+    """What goes into the folder with the tokenizer."""
+
+    processor: Any = None
+    #: A model's, which are written already.
+    files: Sequence[Path] = ()
+    #: The folder's files that those make stale.
+    outdated: Sequence[str] = ()
 
 
 class Attempt(NamedTuple):
@@ -26,27 +39,50 @@ class Attempt(NamedTuple):
     problem: str | None
 
 
-def best_attempt(snapshot: Snapshot, stage: Path, folder: Path, *, generic: bool) -> Attempt:
+def best_attempt(
+    snapshot: Snapshot, stage: Path, folder: Path, beside: Beside, *, generic: bool
+) -> Attempt:
     """If none works it is the first, whose problem is the one to report."""
     first, *others = ways_to_write(snapshot)
-    attempt = _attempt(snapshot, stage, folder, first, generic)
+    attempt = _attempt(snapshot, stage, folder, first, beside, generic)
     if attempt.problem is None or generic or not others:
         return attempt
     for way in (*others, first):
-        if (attempt := _attempt(snapshot, stage, folder, way, generic)).problem is None:
+        if (attempt := _attempt(snapshot, stage, folder, way, beside, generic)).problem is None:
             break
     return attempt
 
 
-def _attempt(snapshot: Snapshot, stage: Path, folder: Path, way: Way, generic: bool) -> Attempt:
+def write_stage(
+    snapshot: Snapshot, stage: Path, folder: Path, way: Way, beside: Beside, *, generic: bool
+) -> tuple[SavePlan, list[str]]:
+    """With notes."""
+    notes, outdated = export(snapshot, stage, folder, way, generic=generic), list(beside.outdated)
+    if beside.processor is not None:
+        write_processor(beside.processor, snapshot, stage, folder)
+        if (folder / PROCESSOR_TEMPLATE).is_file() and not (stage / PROCESSOR_TEMPLATE).exists():
+            outdated.append(PROCESSOR_TEMPLATE)
+    return plan_save(snapshot, stage, folder, outdated), notes
+
+
+def neighbours_of(folder: Path, beside: Beside, gone: Collection[str]) -> list[Path]:
+    """The files that will lie beside the staged ones."""
+    paths = {path.name: path for path in (*folder.glob("*"), *beside.files)}
+    return [p for name, p in paths.items() if p.is_file() and name not in (*gone, LOCK_FILE)]
+
+
+def _attempt(
+    snapshot: Snapshot, stage: Path, folder: Path, way: Way, beside: Beside, generic: bool
+) -> Attempt:
     for path in list(stage.iterdir()):
         delete(path)
-    notes = export(snapshot, stage, folder, way, generic=generic)
-    written, plan = staged_files(stage), plan_save(snapshot, stage, folder)
+    plan, notes = write_stage(snapshot, stage, folder, way, beside, generic=generic)
+    written = staged_files(stage)
     removed = [name for name in plan.set_aside if name not in written]
-    gone = {*written, *removed, LOCK_FILE}
-    neighbours = [path for path in folder.glob("*") if path.is_file() and path.name not in gone]
+    neighbours = neighbours_of(folder, beside, [*written, *removed])
     verdict = verify(snapshot, stage, neighbours, generic=generic)
+    if verdict.problem is None and beside.processor is not None:
+        verify_processor(beside.processor, stage, neighbours)
     return Attempt(written, removed, plan, neighbours, [*notes, *verdict.notes], verdict.problem)
 
 
@@ -56,6 +92,6 @@ def would_save(snapshot: Snapshot, folder: Path | None = None, *, generic: bool)
         (stage := Path(name, "stage")).mkdir()
         try:
             folder = folder or Path(name, "empty")
-            return not best_attempt(snapshot, stage, folder, generic=generic).problem
+            return not best_attempt(snapshot, stage, folder, Beside(), generic=generic).problem
         except (SaveError, OSError):
             return False

@@ -4,6 +4,9 @@ Files cannot be swapped together, and the folder may hold weights, so it cannot 
 Instead tokenizer_config.json, which every load reads, is first replaced by a marker that is not
 JSON, and last by the new config. Between the two, loading fails and `recover` rolls back.
 
+A model's config guards its weights in the same way. The old weights also go before any new ones
+come, so a loader that brings its own config finds a shard missing, and never a mix.
+
 Only files are ever renamed, because cloud mounts cannot rename a folder.
 """
 
@@ -16,7 +19,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokview.core.errors import SaveError
-from tokview.core.file_names import CONFIG_FILE
+from tokview.core.file_names import ADAPTER_CONFIG, CONFIG_FILE, MODEL_CONFIG
+from tokview.formats.weights_files import is_weights_file
 
 WORK_FOLDER = ".tokview-save"
 #: Its name in a save's own part of the work folder, beside the stage.
@@ -25,6 +29,7 @@ MARKER = (
     b"A tokview save into this folder was interrupted, so these files must not be loaded.\n"
     b"To get the previous tokenizer back:  import tokview; tokview.recover(<this folder>)\n"
 )
+_MODEL_GUARDS = (MODEL_CONFIG, ADAPTER_CONFIG)
 
 
 def commit(stage: Path, folder: Path, written: Collection[str], removed: Collection[str]) -> None:
@@ -40,19 +45,37 @@ def commit(stage: Path, folder: Path, written: Collection[str], removed: Collect
 
     os.replace(stage.parent / MARKER_FILE, folder / CONFIG_FILE)
     _flush(folder)
+    guards = _bar_model(folder, touched, stage.parent / MARKER_FILE)
     for name in touched:
         _unlink_from_shared_folder(folder / name)
-    for name in (name for name in written if name != CONFIG_FILE):
+    for name in filter(is_weights_file, touched):
+        (folder / name).unlink(missing_ok=True)
+    for name in (name for name in written if name not in (*guards, CONFIG_FILE)):
         (folder / name).parent.mkdir(exist_ok=True)
         os.replace(stage / name, folder / name)
-    for name in removed:
+    for name in (name for name in removed if name not in guards and not is_weights_file(name)):
         (folder / name).unlink()
     for name in touched:
         if _is_folder(folder / name):
             _flush(folder / name)
     _flush(folder)
+    for name in sorted(guards, key=lambda name: name not in written):
+        os.replace(stage / name, folder / name) if name in written else (folder / name).unlink()
     os.replace(stage / CONFIG_FILE, folder / CONFIG_FILE)
     _flush(folder)
+
+
+def _bar_model(folder: Path, touched: list[str], scratch: Path) -> list[str]:
+    """Puts the marker, which is in place of the tokenizer's config, in place of the model's too."""
+    has_weights = any(map(is_weights_file, touched))
+    guards = [name for name in _MODEL_GUARDS if has_weights and name in touched]
+    for name in guards:
+        if not _is_same_file(folder / CONFIG_FILE, folder / name):
+            delete(scratch)
+            duplicate(folder / CONFIG_FILE, scratch)
+            os.replace(scratch, folder / name)
+            _flush(folder)
+    return guards
 
 
 def _write_journal(folder: Path, touched: list[str]) -> None:
@@ -96,7 +119,16 @@ def roll_back(folder: Path) -> bool:
             ) from None
         if any(Path(name).name != name or name in ("", "..") for name in touched):
             raise SaveError(f"{work} names files outside {folder}, so tokview did not write it.")
-        for name in (*touched, CONFIG_FILE):
+        new_weights = [
+            name
+            for name in filter(is_weights_file, touched)
+            if not _is_same_file(work / "old" / name, folder / name)
+        ]
+        if new_weights:
+            _bar_model(folder, touched, work / "restoring")
+        for name in new_weights:
+            delete(folder / name)
+        for name in (*sorted(touched, key=lambda name: name in _MODEL_GUARDS), CONFIG_FILE):
             _restore(work / "old" / name, folder / name, work / "restoring")
         _flush(folder)
     delete(work / "old")
@@ -126,7 +158,8 @@ def _restore(old: Path, target: Path, scratch: Path) -> None:
 def _is_same_file(one: Path, other: Path) -> bool:
     if one.is_symlink() or other.is_symlink():
         return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
-    return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
+    are_files = one.is_file() and other.is_file()
+    return are_files and (one.samefile(other) or filecmp.cmp(one, other, shallow=False))
 
 
 def _is_folder(path: Path) -> bool:

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from tokview.core.errors import SaveError, TokviewWarning
+from tokview.core.errors import InputError, SaveError, TokviewWarning
 from tokview.core.phrases import quote
 from tokview.formats.origin import is_hub_cache
 from tokview.saving.commit import WORK_FOLDER, is_interrupted
@@ -61,8 +61,13 @@ def recover(path: str | os.PathLike[str]) -> bool:
         raise SaveError(f"Could not restore the interrupted save in {folder}: {error}") from error
 
 
-def recover_before_opening(path: Path) -> None:
+def recover_before_opening(path: Path, *, is_allowed: bool) -> None:
     folder = path.parent if path.suffix == ".json" else path
+    if is_interrupted(folder) and not is_allowed:
+        raise InputError(
+            f"A save into {folder} was interrupted, or is still running. tokview.recover, or "
+            "`tokview check --fix`, restores what was there."
+        )
     if is_interrupted(folder) and recover(folder):
         message = f"A save into {folder} was interrupted; it is now restored."
         warnings.warn(message, TokviewWarning, stacklevel=3)

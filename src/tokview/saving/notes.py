@@ -2,37 +2,45 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.file_mismatch import mismatch_with_file
-from tokview.core.files import json_object
 from tokview.core.phrases import joined
 from tokview.core.state import State
 from tokview.formats.reloading import has_foreign_class
-from tokview.model.ids import id_updates
-from tokview.model.reading import ID_ROLES, ModelFacts, model_facts
+from tokview.model.checkpoint import Checkpoint, holds_model
+from tokview.model.facts import ModelFacts
+from tokview.model.ids import contradictions, update_text
+from tokview.saving.job import Job
 
 
-def save_notes(snapshot: Snapshot, folder: Path, model: Any, *, generic: bool) -> list[str]:
-    notes = [*_tokenizer_notes(snapshot, generic), *_folder_notes(snapshot.state, folder)]
-    if model is not None and (gaps := _gaps(model_facts(model), snapshot.state)):
-        notes.insert(
-            0,
-            f"The attached model is out of step: {gaps}. Sync it, and save it with its "
-            "own save_pretrained; tokview does not write weights.",
+def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
+    """Of the folder as the save has left it."""
+    state = job.snapshot.state
+    if job.facts and job.facts.is_loaded and (gaps := _gaps(job.facts, state)):
+        yield f"The attached model is out of step: {gaps}. Sync it, and save again with the model."
+    elif is_unsaved:
+        yield (
+            "The attached model has changed and is not in this folder. Save again with the model "
+            "(with_model=True)."
         )
-    return notes
+    if not job.with_model and holds_model(folder):
+        files = Checkpoint(folder).facts()
+        if gaps := _gaps(files, state):
+            way = "Save again with the attached one, once it is in step."
+            if job.model is None:
+                way = "Attach it, sync it, and save with the model."
+            yield f"The model in this folder is out of step: {gaps}. {way}"
 
 
-def _tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
+def tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
     state = snapshot.state
     if mismatch := mismatch_with_file(snapshot):
         yield (
-            f"The saved {joined(mismatch.stages)} differs from that in the tokenizer.json that "
-            f"this was loaded from. {mismatch.evidence} To keep the file's, load it with "
-            "PreTrainedTokenizerFast.from_pretrained and edit that."
+            f"The saved {joined(mismatch.stages)} differs from that in the {mismatch.file} that "
+            f"this was loaded from. {mismatch.evidence}"
+            + (" restore_pipeline() brings back the file's." if mismatch.restored else "")
         )
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
@@ -72,31 +80,11 @@ def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[str]:
     return remarks
 
 
-def _folder_notes(state: State, folder: Path) -> Iterator[str]:
-    rows = state.span
-    ids: dict[tuple[str, str], Any] = {}
-    for name in ("config.json", "generation_config.json"):
-        config = json_object(folder / name)
-        text = config.get("text_config")
-        config |= text if isinstance(text, dict) else {}
-        rows = config["vocab_size"] if isinstance(config.get("vocab_size"), int) else rows
-        # A missing id is normal in a file; only a contradiction is worth a note.
-        ids |= {(name, r): config[f"{r}_id"] for r in ID_ROLES if config.get(f"{r}_id") is not None}
-    if gaps := _gaps(ModelFacts("", rows, ids), state):
-        yield (
-            f"The model in this folder is out of step: {gaps}. Attach it, sync it, and save it "
-            "into this folder."
-        )
-    template = json_object(folder / "chat_template.json").get("chat_template")
-    if template and template != state.templates.get("default"):
-        yield "chat_template.json, which a processor reads, has another template and is unchanged."
-
-
 def _gaps(facts: ModelFacts, state: State) -> str:
     gaps = []
-    if facts.rows < state.span:
+    if facts.ids_without_row(state):
         gaps.append(f"it has {facts.rows:,} embedding rows (vocab_size) for {state.span:,} tokens")
-    for where, role in id_updates(facts, state):
-        if (has := facts.ids[where, role]) is not None:
-            gaps.append(f"{where} has {role}_id {has}, not {state.role_id(role)}")
+    for key, wanted in contradictions(facts, state).items():
+        if facts.values[key] is not None:
+            gaps.append(update_text(facts, key, wanted))
     return "; ".join(gaps)

@@ -1,6 +1,7 @@
 """What a save does to the files that are in its folder already."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,8 @@ from tokview.core.errors import SaveError, TokviewError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
     CONFIG_FILE,
+    PROCESSOR_CONFIG,
+    PROCESSOR_TEMPLATE,
     SET_ASIDE_SUFFIX,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
@@ -55,11 +58,12 @@ def staged_files(stage: Path) -> list[str]:
     return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
 
 
-def plan_save(snapshot: Snapshot, stage: Path, folder: Path) -> SavePlan:
+def plan_save(snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[str]) -> SavePlan:
     present = [name for name in staged_files(stage) if os.path.lexists(folder / name)]
     if blocking := [name for name in present if (folder / name).is_dir()]:
         raise SaveError(f"Nothing was saved, because {folder / blocking[0]} is a folder.")
     aside = [*_somebody_elses(snapshot, stage, folder, present), *_stale(snapshot, stage, folder)]
+    aside += outdated
     return SavePlan(
         folder,
         [name for name in present if name not in aside],
@@ -78,8 +82,9 @@ def _somebody_elses(snapshot: Snapshot, stage: Path, folder: Path, present: list
     """Files that only share a name with ours, such as a word list called vocab.txt."""
     if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE)):
         # These describe the tokenizer that is being replaced.
-        described = (*_CONFIGS, TOKENIZER_FILE)
-        present = [n for n in present if n not in described and not n.endswith(".jinja")]
+        described = (*_CONFIGS, TOKENIZER_FILE, PROCESSOR_TEMPLATE)
+        endings = (".jinja", PROCESSOR_CONFIG)
+        present = [n for n in present if n not in described and not n.endswith(endings)]
     if snapshot.state.pipeline is None and folder == origin_folder(snapshot):
         return []  # It was loaded from these very files.
     files = (name for name in present if (folder / name).is_file())

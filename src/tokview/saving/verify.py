@@ -2,9 +2,9 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.change import Change
@@ -15,6 +15,7 @@ from tokview.core.errors import SaveError
 from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote, quoted
 from tokview.formats import reloading
+from tokview.formats.processor_files import processor_mismatch
 
 #: A tokenizer.json holds no roles, settings or templates.
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")
@@ -40,6 +41,23 @@ def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: 
         )
     except SaveError as error:
         return Verdict(f"{str(error).removesuffix('.')}.")
+
+
+def loads_as(live: Snapshot, stage: Path, files: Sequence[Path]) -> bool:
+    """Whether these files, in the empty `stage`, give this tokenizer."""
+    with suppress(SaveError), _borrowing(files, stage):
+        return _compare(live, reloading.reload(stage, live), False).problem is None
+    return False
+
+
+def verify_processor(processor: Any, stage: Path, neighbours: Sequence[Path]) -> None:
+    try:
+        with _borrowing(neighbours, stage):
+            problem = processor_mismatch(processor, stage)
+    except SaveError as error:
+        problem = str(error)
+    if problem:
+        raise SaveError(f"Nothing was saved, because {problem}")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.plan import chain_renames, reversed_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
+from tokview.model.checkpoint import Checkpoint, ConfigTarget
 from tokview.model.writing import ModelTarget
 from tokview.saving.unread import Past
 from tokview.session.processor import ProcessorChange
@@ -26,10 +27,13 @@ class Entry:
     tokenizer: SnapshotDelta
     renames: Mapping[str, str] = field(default_factory=dict)
     processor: ProcessorChange | None = None
-    model: ModelTarget | None = None
+    model: ModelTarget | ConfigTarget | None = None
     #: Whether its code calls `sync_model`, even if that had nothing to do.
     needs_model: bool = False
     changes_leftovers: bool = False
+    #: The embedding rows to which it gave their first values.
+    started_rows: tuple[int, ...] = ()
+    needs_generic_class: bool = False
 
 
 class Saved(NamedTuple):
@@ -50,6 +54,11 @@ class History:
     saved: Saved | None = None
     model: Callable[[], Any] = lambda: None
     processor: Callable[[], Any] = lambda: None
+    #: The steps that the loaded model had taken when its weights were last saved.
+    saved_model_steps: list[Step] = field(default_factory=list)
+    checkpoint: Checkpoint | None = None
+    #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.
+    checkpoint_is_named: bool = False
 
     def moved_to(self, current: Snapshot, done: Iterable[Entry], undone: Iterable[Entry]) -> Write:
         stacks = {"done": tuple(done), "undone": tuple(undone)}
@@ -70,6 +79,18 @@ class History:
         for entry in reversed(self.done):
             backwards = chain_renames(backwards, entry.renames)
         return Past(self.start.state, reversed_renames(backwards))
+
+    @property
+    def former_names(self) -> dict[str, str]:
+        """From each name that a token has had, and none has now, to its present one."""
+        present: dict[str, str] = {}
+        for entry in reversed(self.done):
+            present |= {old: present.get(new, new) for new, old in entry.renames.items()}
+        return {old: new for old, new in present.items() if old not in self.current.state.added_ids}
+
+    @property
+    def needs_generic_class(self) -> bool:
+        return any(entry.needs_generic_class for entry in self.done)
 
     @property
     def leftover_steps(self) -> list[Step]:

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tokview.backends.compat.attributes import named_templates, stored_templates
+from tokview.backends.compat.attributes import stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import joined, quote
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
 from tokview.edits.rename import with_renamed_templates
+from tokview.formats.processor_files import templates_of, token_attributes
 from tokview.saving.reload_trial import check_not_spelled_out
 from tokview.templates.renaming import renamer
 
@@ -35,23 +36,8 @@ def _own(processor: Any) -> dict[str, Any]:
     return getattr(processor, "__dict__", {})
 
 
-def templates_of(processor: Any) -> dict[str, str]:
-    return named_templates(_own(processor).get(_TEMPLATE))
-
-
-def _token_attributes(processor: Any) -> dict[str, str]:
-    """Such as image_token and full_image_sequence. Other strings are options."""
-    texts = {name: getattr(value, "content", value) for name, value in _own(processor).items()}
-    return {
-        name: text
-        for name, text in texts.items()
-        if isinstance(text, str) and ("token" in name or "sequence" in name)
-        if not name.endswith("_class")
-    }
-
-
 def _users_of(processor: Any, text: str) -> list[str]:
-    users = [name for name, value in _token_attributes(processor).items() if text in value]
+    users = [name for name, value in token_attributes(processor).items() if text in value]
     if any(text in template for template in templates_of(processor).values()):
         users.append(_TEMPLATE)
     return users
@@ -100,7 +86,7 @@ def _followed(processor: Any, old: State, plan: Plan, force: bool) -> dict[str, 
     templates = wanted = templates_of(processor)
     if renames:
         rename = renamer(renames, old.added_ids)
-        attributes = _token_attributes(processor).items()
+        attributes = token_attributes(processor).items()
         after |= {name: rename(text) for name, text in attributes if rename(text) != text}
     if templates and templates == old.templates:
         wanted = dict(new.templates)  # Loaded from one file, so an edit of one is meant for both.
@@ -114,7 +100,7 @@ def _followed(processor: Any, old: State, plan: Plan, force: bool) -> dict[str, 
 
 def left_behind(processor: Any, old: State, new: State) -> str | None:
     """A warning about roles that the processor read when it was built, and that have moved."""
-    held = _token_attributes(processor)
+    held = token_attributes(processor)
     moved = [
         role
         for role in {**old.roles, **new.roles}

@@ -1,16 +1,16 @@
 """The tokenizer and its history in brief. It holds nothing that is slow to find."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, get_args
+from typing import Literal, TypedDict, get_args
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented, joined, quote
-from tokview.core.state import State
 from tokview.edits.configure import affix_obstacle
-from tokview.model.ids import id_updates
-from tokview.model.reading import ModelFacts, model_facts
+from tokview.edits.sync_model import ids_within_rows
+from tokview.model.ids import contradictions
+from tokview.session.attached import Attached
 from tokview.session.history import History
 from tokview.vocab.static_page import static_page
 from tokview.vocab.summary import display_name, facts
@@ -40,8 +40,16 @@ class Settings(TypedDict):
 @dataclass(frozen=True)
 class ModelSummary:
     name: str
-    rows: int
+    #: None for files that do not say.
+    rows: int | None
     in_step: bool
+    #: Otherwise only its files were read.
+    loaded: bool = True
+    #: A step changed the loaded model since its weights were last saved.
+    unsaved: bool = False
+    #: Why it is out of step. Ids can be set without the weights, and rows cannot.
+    lacks_rows: bool = False
+    has_other_ids: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +97,7 @@ def _role_text(role: Role) -> str:
     return named if role.id is None else f"{named} ({role.id})"
 
 
-def summarize(history: History, model: Any) -> Summary:
+def summarize(history: History, attached: Attached) -> Summary:
     snapshot, state = history.current, history.current.state
     obstacles = {name: affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
     return Summary(
@@ -115,13 +123,26 @@ def summarize(history: History, model: Any) -> Summary:
         steps=len(history.done),
         undo=history.done[-1].step.description if history.done else None,
         redo=history.undone[-1].step.description if history.undone else None,
-        unsaved=history.is_unsaved,
+        unsaved=history.is_unsaved or bool(attached.checkpoint and attached.checkpoint.unsaved),
         saved_to=str(history.saved.folder) if history.saved else None,
-        model=None if model is None else _model_summary(model_facts(model), state),
+        model=_model_summary(history, attached),
         _snapshot=snapshot,
     )
 
 
-def _model_summary(model: ModelFacts, state: State) -> ModelSummary:
-    in_step = model.rows >= state.span and not id_updates(model, state)
-    return ModelSummary(model.name, model.rows, in_step)
+def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
+    is_shown = attached.model is not None or history.checkpoint_is_named
+    if not (is_shown and (model := attached.facts())):
+        return None
+    state = history.current.state
+    lacks_rows = bool(model.ids_without_row(state) or model.shape_faults)
+    has_other_ids = bool(contradictions(model, state).keys() & ids_within_rows(model, state))
+    return ModelSummary(
+        model.name,
+        model.rows,
+        in_step=not (lacks_rows or has_other_ids),
+        loaded=model.is_loaded,
+        unsaved=model.is_loaded and attached.is_model_unsaved,
+        lacks_rows=lacks_rows,
+        has_other_ids=has_other_ids,
+    )

@@ -5,19 +5,21 @@ An edit, an undo and a redo each prepare a `Move`, which changes nothing. `make`
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
 from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.compare.side_effects import Behaviour
 from tokview.core.phrases import joined
-from tokview.core.plan import Plan, reversed_renames
+from tokview.core.plan import ModelPlan, Plan, reversed_renames
 from tokview.core.writes import Write, all_or_nothing
 from tokview.edits.base import Edit, Situation
-from tokview.model.reading import model_facts
-from tokview.model.writing import ModelTarget, has_frozen_rows, planned_target, prepare_model
+from tokview.model.adapters import frozen_rows
+from tokview.model.checkpoint import ConfigTarget
+from tokview.model.writing import ModelTarget, planned_target
 from tokview.saving.reload_trial import check_kept_on_reload
+from tokview.session.attached import Attached
 from tokview.session.history import Entry, History
 from tokview.session.processor import ProcessorChange, follow_edit, follow_return, left_behind
 from tokview.session.step import Part, Step
@@ -25,10 +27,11 @@ from tokview.session.step import Part, Step
 #: Gives the write that files the new snapshot, and the way back from it, in the history.
 Recording = Callable[[Snapshot, Entry], Write]
 _FROZEN_ROWS = (
-    "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, name "
-    "the embeddings and the output head in modules_to_save, or use trainable_token_indices."
+    "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, "
+    "sync first and pass peft_options() to LoraConfig."
 )
 _MODEL_IS_GONE = "No model was changed: the one that this step belongs to no longer exists."
+_ROWS_LEFT = "The model's rows were left as they are. Only the ids in its configs were changed."
 
 
 @dataclass(frozen=True)
@@ -39,30 +42,34 @@ class Move:
     expected: Snapshot
     tokenizer: list[Write]
     processor: ProcessorChange | None
-    model: ModelTarget | None
+    model: ModelTarget | ConfigTarget | None
     #: Whether a save and a load must keep it.
     is_tried: bool = False
     needs_model: bool = False
     changes_leftovers: bool = False
+    started_rows: tuple[int, ...] = ()
 
 
-def move_for_edit(driver: Driver, history: History, model: Any, edit: Edit) -> Move:
+def move_for_edit(driver: Driver, history: History, attached: Attached, edit: Edit) -> Move:
     now, processor = history.current, history.processor()
-    facts = None if model is None else model_facts(model)
-    plan = edit.plan(Situation(now.state, now, facts, history.start.state))
+    start = history.start.state
+    plan = edit.plan(Situation(now.state, now, attached.facts(), start, attached.blank_rows))
     changes_leftovers = plan.state.leftovers != now.state.leftovers
     changes_tokenizer = plan.state != now.state or changes_leftovers
     following = follow_edit(processor, now.state, plan, force=edit.force)
-    target = planned_target(model, plan.model) if plan.model and not plan.model.is_empty else None
+    target = _target(attached, plan.model) if plan.model and not plan.model.is_empty else None
+    started = tuple(plan.model.starts) if plan.model else ()
 
     description, notes = plan.description, list(plan.notes)
     if following:
         description += f", also in the processor's {joined(following.after)}"
-    if target and target.row_ids and has_frozen_rows(model):
+    if started and frozen_rows(attached.model, started):
         notes.append(_FROZEN_ROWS)
     if behind := left_behind(processor, now.state, plan.state):
         description += f". {behind}"
         notes.append(behind)
+    files = attached.checkpoint
+    is_in_own_folder = files is not None and files.folder in map(Path.resolve, now.places)
     code = edit.named(now.state).to_code()
     parts: dict[Part, object] = {
         "tokenizer": changes_tokenizer,
@@ -76,18 +83,30 @@ def move_for_edit(driver: Driver, history: History, model: Any, edit: Edit) -> M
         driver.prepare(now, plan) if changes_tokenizer else [],
         following,
         target,
-        is_tried=not edit.force,
-        needs_model=plan.model is not None,
+        is_tried=not (edit.force or plan.needs_generic_class),
+        needs_model=plan.model is not None and not is_in_own_folder,
         changes_leftovers=changes_leftovers,
+        started_rows=started,
     )
 
 
-def move_across(driver: Driver, history: History, entry: Entry) -> Move:
+def _target(attached: Attached, plan: ModelPlan) -> ModelTarget | ConfigTarget:
+    files = attached.checkpoint
+    return ConfigTarget(files, plan.ids) if files else planned_target(attached.model, plan)
+
+
+def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) -> Move:
     """Undoes an entry that is done, or redoes one that is undone."""
     now, processor = history.current, history.processor()
     target = entry.tokenizer.earlier(now)
-    notes = [_MODEL_IS_GONE] if entry.model and entry.model.model() is None else []
-    plan, following = Plan(target.state, renames=entry.renames, notes=notes), None
+    model, notes = entry.model, []
+    if isinstance(model, ModelTarget) and model.model() is None:
+        notes.append(_MODEL_IS_GONE)
+    elif isinstance(model, ModelTarget) and force and model.obstacle():
+        model = model.without_rows()
+        notes.append(_ROWS_LEFT)
+    generic, following = entry.needs_generic_class, None
+    plan = Plan(target.state, renames=entry.renames, notes=notes, needs_generic_class=generic)
     if processor is not None and not entry.step.outside:
         following = follow_return(processor, now.state, plan, entry.processor)
     return Move(
@@ -96,18 +115,20 @@ def move_across(driver: Driver, history: History, entry: Entry) -> Move:
         target,
         driver.prepare_return(now, target),
         following,
-        entry.model,
+        model,
         needs_model=entry.needs_model,
         changes_leftovers=entry.changes_leftovers,
+        started_rows=entry.started_rows,
     )
 
 
 def make(driver: Driver, history: History, move: Move, record: Recording) -> None:
     """All or nothing, with the history's own write as the last."""
     before = history.current
-    model_writes, model_back = prepare_model(move.model) if move.model else ([], None)
-    # A change made outside tokview, such as a new normalizer, may concern any text.
-    behaviour = Behaviour(driver, before) if move.tokenizer and not move.step.outside else None
+    model_writes, model_back = move.model.prepare() if move.model else ([], None)
+    # A change made outside tokview may concern any text, and so may a new normalizer.
+    is_narrow = not move.step.outside and _splitting(before) == _splitting(move.expected)
+    behaviour = Behaviour(driver, before) if move.tokenizer and is_narrow else None
 
     def writes() -> Iterator[Write]:
         yield from move.tokenizer
@@ -127,7 +148,14 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
             model_back,
             move.needs_model,
             move.changes_leftovers,
+            move.started_rows,
+            move.plan.needs_generic_class,
         )
         yield record(after, way_back)
 
     all_or_nothing(writes())
+
+
+def _splitting(snapshot: Snapshot) -> object:
+    pipeline = snapshot.state.pipeline
+    return pipeline and (pipeline.normalizer, pipeline.pre_tokenizer)

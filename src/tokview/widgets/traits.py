@@ -10,7 +10,7 @@ from tokview import Matches, Summary
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_text, check_unicode
 from tokview.widgets.base import BaseWidget
 from tokview.widgets.rpc.request import WidgetState
-from tokview.widgets.rpc.vocabulary import UNFILTERED, Filter, matches_of, page_of
+from tokview.widgets.rpc.vocabulary import UNFILTERED, Filter, matches_of, page_of, untrained_ids
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,8 @@ class WithTable(Selecting):
 
     def _shown(self) -> Matches:
         self.workbench.refresh()
-        return matches_of(self.workbench, cast(Filter, {**self._search, "text": self.query}))
+        wanted = cast(Filter, {**UNFILTERED, **self._search, "text": self.query})
+        return matches_of(self.workbench, wanted, untrained_ids(self.workbench, wanted))
 
     @property
     def filtered(self) -> "pd.DataFrame":

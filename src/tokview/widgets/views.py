@@ -28,7 +28,7 @@ class TokenizerView(WithTable, WithText):
 
     Args:
         tokenizer: Whatever `Workbench` opens, or a workbench.
-        model: A transformers or PEFT model to keep in step with the tokenizer.
+        model: A transformers or PEFT model to keep in step, or a folder or hub name to check.
         query: What the search box starts with.
         text: What the playground's text box starts with.
         compare: Other tokenizers for the playground's Compare mode.
@@ -132,7 +132,7 @@ class SpecialTokenEditor(Selecting):
 
     Args:
         tokenizer: Whatever `Workbench` opens, or a workbench.
-        model: A transformers or PEFT model to keep in step with the tokenizer.
+        model: A transformers or PEFT model to keep in step, or a folder or hub name to check.
         height: In pixels, at least 200.
         layout: An `ipywidgets.Layout`, or a dict of its keywords.
         trust_remote_code: Lets a hub name or a folder run its own Python code.

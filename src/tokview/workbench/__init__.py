@@ -20,8 +20,10 @@ from tokview.formats.opening import open_source
 from tokview.saving.destination import recover_before_opening
 from tokview.session.session import Session
 from tokview.tracing.comparison import Comparison
+from tokview.workbench.checks import CheckCalls
 from tokview.workbench.encoding import EncodingCalls
 from tokview.workbench.history import HistoryCalls
+from tokview.workbench.model import ModelCalls
 from tokview.workbench.settings import SettingEdits
 from tokview.workbench.tokens import TokenEdits
 from tokview.workbench.vocabulary import VocabularyCalls
@@ -31,7 +33,9 @@ _OPENING = threading.RLock()
 _IN_THE_PAST = "This is an earlier state of a tokenizer. Undo steps to edit or save it."
 
 
-class Workbench(VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, HistoryCalls):
+class Workbench(
+    VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, ModelCalls, CheckCalls, HistoryCalls
+):
     """Looks at, edits and saves one tokenizer.
 
     Edits change your own object, whole or not at all. Each tokenizer object has a single
@@ -40,12 +44,14 @@ class Workbench(VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, Histor
     Args:
         tokenizer: A transformers tokenizer or processor, a `tokenizers.Tokenizer`, a hub name, a
             folder, or one of a tokenizer's JSON files.
-        model: A transformers or PEFT model for `sync_model` and the checks. It replaces the one
-            that is attached. Leaving it out keeps that one.
+        model: A transformers or PEFT model. A folder or a hub name is read without its weights,
+            which is enough for the checks. It replaces the model that is attached. Leaving it out
+            keeps that one, or takes the model's files from the tokenizer's own folder.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
         revision: The branch, tag or commit of a hub name.
         subfolder: Where in the repository or folder the files are.
         token: The access token for a private or gated repository.
+        recover: Restores a folder in which a save was interrupted. False refuses such a folder.
 
     Raises:
         InputError: It is not a tokenizer or cannot be loaded, or `model` is not a model.
@@ -66,22 +72,28 @@ class Workbench(VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, Histor
         revision: str | None = None,
         subfolder: str | None = None,
         token: str | bool | None = None,
+        recover: bool = True,
     ) -> "Workbench":
         options = LoadOptions(trust_remote_code is True, revision, subfolder, token)
-        options.check_fits(tokenizer)
+        options.check_fits(tokenizer if _is_name(tokenizer) or not _is_name(model) else model)
         with _OPENING:
             source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
             bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
             if bench is None:
                 if isinstance(source, str | os.PathLike):
-                    recover_before_opening(Path(source).expanduser() / (subfolder or ""))
+                    folder = Path(source).expanduser() / (subfolder or "")
+                    recover_before_opening(folder, is_allowed=recover)
                 bench = cls._around(open_source(source, options))
                 if bench.tokenizer is not None:
                     _OPEN[id(bench.tokenizer)] = bench
         if source is not tokenizer:
-            bench._session.note_processor(tokenizer)
+            bench._session.attached.note_processor(tokenizer)
+        if _is_name(model):
+            recover_before_opening(Path(model).expanduser(), is_allowed=recover)
         if model is not None:
-            bench._session.attach(model)
+            # A revision or a subfolder belongs to one repository.
+            is_models = not _is_name(tokenizer) or tokenizer == model
+            bench._session.attach(model, options if is_models else LoadOptions(token=token))
         return bench
 
     @classmethod
@@ -139,6 +151,10 @@ class Workbench(VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, Histor
         cannot: dict[Ability, str] = {"edit": _IN_THE_PAST, "save": _IN_THE_PAST}
         then = replace(then.without_caches(), cannot={**cannot, **then.cannot})
         return self._around(ReadOnlyDriver(None, then))
+
+
+def _is_name(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
 
 
 def diff(a: Any, b: Any) -> Diff:

@@ -29,8 +29,8 @@ class WorkbenchBase:
 
     @property
     def model(self) -> Any:
-        """The attached model, or None."""
-        return self._session.model
+        """The loaded model that is attached, or None."""
+        return self._session.attached.model
 
     @property
     def templates(self) -> dict[str, str]:
@@ -56,7 +56,7 @@ class WorkbenchBase:
         """
         with self._session.lock:
             self._session.read("keystroke")
-            return summarize(self._session.history, self.model)
+            return summarize(self._session.history, self._session.attached)
 
     def __repr__(self) -> str:
         return self.summary().to_text("Workbench")

@@ -31,8 +31,12 @@ class HistoryCalls(WorkbenchBase):
             self._session.read()
             return Steps(entry.step for entry in reversed(self._session.history.undone))
 
-    def undo(self) -> Step:
+    def undo(self, *, force: bool = False) -> Step:
         """Takes back the last step, in the tokenizer, the processor and the model.
+
+        Args:
+            force: Goes past a model that was resized or retied outside tokview, and leaves its
+                rows as they are.
 
         Returns:
             That step. If it was made outside tokview, there is also a warning.
@@ -45,10 +49,13 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.undo()
             Add '<audio>'
         """
-        return cast(Step, self._reported(self._session.undo).step)
+        return cast(Step, self._reported(self._session.undo, force).step)
 
-    def redo(self) -> Step:
+    def redo(self, *, force: bool = False) -> Step:
         """Brings back the step that was undone last.
+
+        Args:
+            force: As in `undo`.
 
         Returns:
             That step.
@@ -61,7 +68,7 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.redo()
             Add '<audio>'
         """
-        return cast(Step, self._reported(self._session.redo).step)
+        return cast(Step, self._reported(self._session.redo, force).step)
 
     def changes(self) -> Diff:
         """What differs from the tokenizer as tokview first saw it.
@@ -97,12 +104,15 @@ class HistoryCalls(WorkbenchBase):
         """The local folder that it was loaded from. None for the hub's cache, or if unknown."""
         return writable_origin(self._session.read("cell"))
 
-    def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
+    def preview_save(
+        self, path: PathLike, *, generic_class: bool = False, with_model: bool = False
+    ) -> SavePlan:
         """Shows what `save` would do to the files in a folder, and writes nothing there.
 
         Args:
             path: The folder. It need not exist.
             generic_class: As in `save`.
+            with_model: As in `save`.
 
         Returns:
             A `SavePlan` with the files that would be replaced, and those moved aside. Its
@@ -115,22 +125,27 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.preview_save("my-tokenizer").replaced
             []
         """
-        return self._session.preview_save(path, generic=generic_class)
+        return self._session.preview_save(path, generic=generic_class, with_model=with_model)
 
     def save(
         self,
         path: PathLike,
         *,
         generic_class: bool = False,
+        with_model: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> SaveReport:
         """Saves the tokenizer, reloads it and compares. Only then do the files move into `path`.
+
+        A processor that was opened is saved whole. So are ids that a fix set in a model's configs.
 
         Args:
             path: The folder. It is made if need be, and files such as weights in it stay.
             generic_class: Saves it as a `PreTrainedTokenizerFast`, which loads tokenizer.json as
                 it stands. That keeps edits which its own class would discard, but it lacks that
                 class's own methods.
+            with_model: Also saves the loaded model or its adapter, in place of any that is in the
+                folder, and compares its shapes, ids and changed rows with the files.
             progress: Is called with a few words as each stage begins.
 
         Returns:
@@ -147,7 +162,9 @@ class HistoryCalls(WorkbenchBase):
         """
         if not (progress is None or callable(progress)):
             raise InputError(f"progress takes a function, such as print; got {quote(progress)}.")
-        return self._session.save(path, generic=generic_class, progress=progress or _silent)
+        return self._session.save(
+            path, generic=generic_class, with_model=with_model, progress=progress or _silent
+        )
 
 
 def _silent(_stage: str) -> None:

@@ -1,16 +1,12 @@
-"""The calls that change roles, settings and the model."""
+"""The calls that change roles and settings."""
 
 from collections.abc import Mapping
 from types import EllipsisType
 from typing import Literal, NoReturn
 
-from tokview.checks.catalogue import run_checks
-from tokview.checks.finding import Finding
-from tokview.core.errors import EditError, InputError, StaleError
-from tokview.core.phrases import quote
 from tokview.edits.configure import Configure
+from tokview.edits.restore_pipeline import RestorePipeline
 from tokview.edits.set_role import SetRole, full_role_name
-from tokview.edits.sync_model import SyncModel
 from tokview.edits.tidy import ClearTruncation, Tidy
 from tokview.workbench.base import TokenOrId, WorkbenchBase
 
@@ -126,72 +122,16 @@ class SettingEdits(WorkbenchBase):
         """
         self._reported(self._session.apply, ClearTruncation())
 
-    def sync_model(
-        self,
-        init: Mapping[TokenOrId, str | None] | None = None,
-        *,
-        pad_to_multiple_of: int | None = None,
-    ) -> None:
-        """Grows the attached model's embeddings to fit, and sets its bos, eos and pad ids.
+    def restore_pipeline(self) -> None:
+        """Splits text again as the file that the tokenizer was loaded from does.
 
-        It never shrinks them. A new row starts as the mean of all rows.
-
-        Args:
-            init: Tokens whose rows start again, each with a phrase whose rows it takes the mean
-                of. None in place of a phrase stands for all rows.
-            pad_to_multiple_of: Rounds the number of rows up, as to 64 for faster training.
+        Some classes rebuild the normalizer and the pre-tokenizer each time they load. `save` then
+        writes the generic class, which does not.
 
         Raises:
-            EditError: No model is attached, or its embeddings are quantized, sharded or wrapped.
-            InputError: An argument cannot be used.
+            EditError: The file is gone, or its pipeline cannot be had under the generic class.
 
         Example:
-            >>> bench = Workbench(tok, model)
-            >>> [audio] = bench.add("<audio>")
-            >>> bench.sync_model({audio: "sound"}, pad_to_multiple_of=64)
+            >>> bench.restore_pipeline()
         """
-        if not isinstance(init, Mapping | None):
-            raise InputError(f"init must map tokens to a phrase or None; got {quote(init)}.")
-        self._reported(self._session.apply, SyncModel(dict(init or {}), pad_to_multiple_of))
-
-    def check(self) -> list[Finding]:
-        """Finds what is likely to go wrong with this tokenizer and its model. Changes nothing.
-
-        Returns:
-            A list of `Finding`, the worst first. A notebook shows it as a table.
-
-        Example:
-            >>> [finding.code for finding in bench.check()]
-            ['pad-missing', 'double-bos']
-        """
-        return run_checks(self._session.read(), self.model)
-
-    def fix(self, finding: Finding, *, force: bool = False) -> None:
-        """Applies a finding's fix as one step. Nothing happens if the problem is gone.
-
-        Args:
-            finding: One that `check` returned.
-            force: Makes the edit even if the tokenizer's class would lose it after
-                `save_pretrained` and a load.
-
-        Raises:
-            EditError: The finding has no fix, or the fix was refused.
-            StaleError: The problem has changed since, and has no fix now.
-
-        Example:
-            >>> bench.fix(bench.check()[0])
-            >>> tok.pad_token
-            '<|pad|>'
-        """
-        if not isinstance(finding, Finding):
-            raise InputError(f"Expected one of the findings from check(); got {quote(finding)}.")
-        if finding.fix is None:
-            raise EditError(f"{finding.code} has no automatic fix. {finding.message}")
-        with self._session.lock:
-            # Earlier fixes may have changed what the right fix is, so it is worked out again.
-            for found in run_checks(self._session.read(), self.model, only=finding.code):
-                if found.fix is None:
-                    raise StaleError(
-                        f"{finding.code} has changed and has no fix now: {found.message}"
-                    )
-                self._reported(self._session.apply, found.fix.forced() if force else found.fix)
+        self._reported(self._session.apply, RestorePipeline())

@@ -3,8 +3,17 @@ import { useRead } from "../../protocol/useRead";
 import { CloseButton, CopyButton, Pane, RolePills, Section } from "../../ui/controls";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
+import { Neighbors } from "./Neighbors";
 
-export function TokenDetail({ id, onClose }: { id: number; onClose(): void }) {
+export function TokenDetail({
+  id,
+  onGoTo,
+  onClose,
+}: {
+  id: number;
+  onGoTo(id: number): void;
+  onClose(): void;
+}) {
   const host = useHost();
   const answer = useRead("token_detail", { id });
   const token = answer.data;
@@ -44,6 +53,9 @@ export function TokenDetail({ id, onClose }: { id: number; onClose(): void }) {
               </button>
             )}
           </div>
+          {host.summary.value.model?.loaded && token.kind !== "hole" && (
+            <Neighbors id={token.id} onGoTo={onGoTo} />
+          )}
           <Section title="Stored as">
             <Glyphs text={token.token} />
           </Section>

@@ -23,6 +23,7 @@ const ALL_ROWS: Partial<Search> = {
   kinds: [],
   script: null,
   length: null,
+  untrained: false,
   sort: "id",
   descending: false,
 };
@@ -37,7 +38,9 @@ export function VocabTable() {
     host.search.value = { ...host.search.value, ...changes };
   };
   const filter: Filter = { ...host.search.value, text: host.query.value };
-  const isFiltered = Boolean(filter.text || filter.kinds.length || filter.script || filter.length);
+  const isFiltered = Boolean(
+    filter.text || filter.kinds.length || filter.script || filter.length || filter.untrained,
+  );
   const isInOrder = !isFiltered && filter.sort === "id" && !filter.descending;
   const first = isInOrder ? host.firstPage.peek() : null;
   const rows = usePages(
@@ -77,6 +80,11 @@ export function VocabTable() {
     <>
       <div class="toolbar">
         <SearchControls onChange={change} onInput={() => setJump({ text: "", error: "" })} />
+        {(summary.model?.loaded || filter.untrained) && (
+          <Toggle on={filter.untrained} onChange={(untrained) => change({ untrained })}>
+            Untrained
+          </Toggle>
+        )}
         <Toggle on={charts} onChange={setCharts}>
           Charts
         </Toggle>
@@ -123,7 +131,7 @@ export function VocabTable() {
           empty={isFiltered ? "No token matches." : "This file names no tokens."}
         />
         {shown !== undefined && shown < summary.span && !isStillClosed(closed, selection.has) && (
-          <TokenDetail id={shown} onClose={() => setClosed(shown)} />
+          <TokenDetail id={shown} onGoTo={goTo} onClose={() => setClosed(shown)} />
         )}
       </div>
       {selection.isOnRowWithoutId && (

@@ -2,10 +2,14 @@
 
 import inspect
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from tokview.backends.compat.whisper import is_whisper
 from tokview.core.spelling import Spelling
+
+GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
+_CALLS = ("__call__", "_encode_plus", "decode", "_decode", "_switch_to_input_mode")
 
 
 def python_spelling(tok: Any) -> Spelling:
@@ -49,3 +53,9 @@ def has_task_prefix(attributes: Mapping[str, Any]) -> bool:
 def pads_with_eos(class_name: str) -> bool:
     """By design, as Whisper's decoder does."""
     return is_whisper(class_name)
+
+
+def has_own_calls(cls: type) -> bool:
+    """Whether it encodes or decodes with code that the generic class lacks."""
+    own = takewhile(lambda base: base.__name__ not in GENERIC_CLASSES, cls.__mro__)
+    return any(name in vars(base) for base in own for name in _CALLS)

@@ -1,31 +1,20 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
-from tokview.edits.sync_model import SyncModel
-from tokview.templates.chats import REPLY
 
 
 def detect(subject: Subject) -> Problem | None:
-    state = subject.state
-    _, reply, ending = (subject.chat or "").rpartition(REPLY)
-    specials = [id_ for id_ in subject.encode(ending)[0] if state.is_special(id_)] if reply else []
+    state, specials, facts = subject.state, subject.ending_ids, subject.model_facts
     if not specials or state.role_id("eos_token") in specials:
         return None
-    end, syncs = specials[0], []
-    if subject.model is not None:
-        stops = subject.facts.ids.get(("generation_config", "eos_token"))
-        if end in (stops if isinstance(stops, list) else [stops]):
-            return None
-        syncs = [SyncModel()]
+    end = specials[0]
+    if facts and end in (facts.stops or ()):
+        return None
     return Problem(
         f"Turns end with {subject.name([end])}, but eos is {quote(state.roles.get('eos_token'))}. "
         "Generation will not stop at the end of a reply, unless the model lists it as a stop id.",
-        fix(
-            f"Make {quote(state.token(end))} eos",
-            SetRole("eos_token", state.added[end].text),
-            *syncs,
-        ),
-        f"a reply ends with {quote(ending)}",
+        fix(f"Make {quote(state.token(end))} eos", SetRole("eos_token", state.added[end].text)),
+        f"a reply ends with {quote(subject.reply_ending)}",
         [end],
     )
 

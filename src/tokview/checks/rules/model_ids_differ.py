@@ -1,30 +1,23 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined
-from tokview.edits.sync_model import SyncModel
-from tokview.model.ids import id_updates
-from tokview.model.reading import obstacle
+from tokview.checks.model_in_step import ids_fix
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.phrases import agree, joined
+from tokview.model.facts import listed_ids
+from tokview.model.ids import contradictions, is_token, stray_ids, update_text
 
 
 def detect(subject: Subject) -> Problem | None:
     state, facts = subject.state, subject.facts
-    differing = [
-        key
-        for key in id_updates(facts, state)
-        if facts.ids[key] is not None or key[1] != "bos_token"
-    ]
-    if not differing:
+    wanted, strays = contradictions(facts, state), dict(stray_ids(facts, state))
+    if not wanted and not strays:
         return None
-    roles = list(dict.fromkeys(role for _, role in differing))
-    blocked = facts.rows < state.span and obstacle(subject.model)
+    names = list(dict.fromkeys(name for _, name in (*wanted, *strays)))
+    ids = (id_ for value in wanted.values() for id_ in listed_ids(value)[:1])
     return Problem(
-        f"The model's {joined(f'{role}_id' for role in roles)} is not the tokenizer's, so it will "
-        "stop or pad on another token.",
-        None if blocked else fix("Sync the model", SyncModel()),
-        "; ".join(
-            f"{where}.{role}_id is {facts.ids[where, role]}, not {state.role_id(role)}"
-            for where, role in differing
-        ),
-        list(map(state.role_id, roles)),
+        f"The model's {joined(names)} {agree(names, 'is', 'are')} not the tokenizer's, so it will "
+        "look for, stop at or pad with another token.",
+        ids_fix(subject) if wanted else None,
+        "; ".join([*(update_text(facts, *update) for update in wanted.items()), *strays.values()]),
+        list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
     )
 
 
@@ -33,10 +26,11 @@ RULE = Rule(
     severity="warning",
     needs="model",
     finds=(
-        "A bos, eos or pad id in the model's `config` or `generation_config` that is not the "
-        "tokenizer's, or an eos or pad id that only the tokenizer has."
+        "An id or a name in the model's configs that is not the tokenizer's: bos, eos and pad, "
+        "`image_token_id`, `decoder_start_token_id`, Whisper's `lang_to_id` and the like. For a "
+        "loaded model, also an eos or pad id that only the tokenizer has."
     ),
-    why="Generation stops on the wrong token, or pads with it.",
-    fix="Sets them with `sync_model()`. Other stop ids stay.",
+    why="Generation starts, stops or pads with the wrong token, or misses its image.",
+    fix="Sets them with `sync_model`. Other stop ids stay. That needs no weights.",
     detect=detect,
 )

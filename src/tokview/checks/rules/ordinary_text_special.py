@@ -1,4 +1,4 @@
-import re
+import regex
 
 from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject, fix
@@ -6,7 +6,10 @@ from tokview.core.phrases import agree, quote, quoted
 from tokview.edits.base import Edit
 from tokview.edits.set_flags import SetFlags
 
-_ORDINARY = re.compile(r"\s+|[ -~]|[A-Za-z][a-z]+|[0-9]+")
+_WORD = r"(?:[\p{L}\p{M}]+[0-9]{0,2}|[0-9]+)"
+#: Some vocabularies write their markers without brackets.
+_MARKER = r"(?:[BES]O[SDT]|UNK|PAD|CLS|SEP|MASK|BLANK)$"
+_ORDINARY = regex.compile(rf"\s+|[ -~]|(?!{_MARKER}) ?{_WORD}(?:[ '’-]{_WORD})*")
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -42,7 +45,10 @@ RULE = Rule(
     code="ordinary-text-special",
     severity="warning",
     needs="config",
-    finds=("Whitespace, a single character or a plain word that is a special token or has a role."),
+    finds=(
+        "Whitespace, a single character, or a word, acronym or phrase in any script that is a "
+        "special token or has a role."
+    ),
     why="Decoding with `skip_special_tokens=True` deletes it from ordinary text.",
     fix="Unflags it. If it is the pad token, picks another pad first.",
     detect=detect,

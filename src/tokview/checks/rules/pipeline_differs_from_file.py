@@ -1,16 +1,18 @@
-from tokview.checks.rule import Problem, Rule, Subject
+from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.compare.file_mismatch import mismatch_with_file
 from tokview.core.phrases import joined
+from tokview.edits.restore_pipeline import RestorePipeline, restoring_obstacle
 
 
 def detect(subject: Subject) -> Problem | None:
     mismatch = mismatch_with_file(subject.snapshot)
     if mismatch is None or mismatch.text is None:
         return None
+    reason = restoring_obstacle(subject.snapshot, mismatch)
     return Problem(
-        f"Its tokenizer.json has another {joined(mismatch.stages)}, so transformers "
-        "and other runtimes disagree on some text. To get the file's, load it with "
-        "PreTrainedTokenizerFast.from_pretrained.",
+        f"Its {mismatch.file} has another {joined(mismatch.stages)}, so transformers "
+        f"and other runtimes disagree on some text. {reason or ''}".strip(),
+        None if reason else fix("Restore the file's pipeline", RestorePipeline()),
         evidence=mismatch.evidence,
         sample=mismatch.text,
     )
@@ -22,13 +24,16 @@ RULE = Rule(
     needs="vocabulary",
     finds=(
         "A live normalizer or pre-tokenizer that splits a sample text differently from the "
-        "`tokenizer.json` that it was loaded from."
+        "`tokenizer.json` that it was loaded from, or from a lone SentencePiece file."
     ),
     why=(
         "On transformers 5, model-specific classes rebuild these stages when they load. "
         "transformers and other runtimes then give different ids, and a save writes the "
         "rebuilt stages."
     ),
-    fix="None. `PreTrainedTokenizerFast.from_pretrained` loads the file as it is.",
+    fix=(
+        "Restores the file's stages with `restore_pipeline()`, and `save` then writes the generic "
+        "class. There is none for a class that encodes with code of its own."
+    ),
     detect=detect,
 )

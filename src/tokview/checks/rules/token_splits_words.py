@@ -2,18 +2,48 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
 from tokview.core.state import State
 from tokview.edits.set_flags import SetFlags
+from tokview.vocab.rows import as_text, token_bytes
 
 _LONGEST = 24
+_SPACED = "a b c"
 
 
 def detect(subject: Subject) -> Problem | None:
-    state = subject.state
-    if state.pipeline is None:
+    if subject.state.pipeline is None:
         return None
+    return _captured_spaces(subject) or _cut_words(subject)
+
+
+def _captured_spaces(subject: Subject) -> Problem | None:
+    state = subject.state
+    suspects = {
+        id_: token.text
+        for id_, token in state.added.items()
+        if token.normalized and not token.text.isalnum()
+        if token.text not in (" ", state.spelling.space)
+    }
+    encoded = subject.encode(_SPACED)[0] if suspects else []
+    if not (ids := [id_ for id_ in suspects if encoded.count(id_) >= _SPACED.count(" ")]):
+        return None
+    return Problem(
+        f"{subject.name(ids)} is normalized to a space, so it takes the place of every space, "
+        "and no word is split as it was in training.",
+        fix(
+            "Match before normalizing",
+            SetFlags(tuple(suspects[i] for i in ids), {"normalized": False}),
+        ),
+        f"{quote(_SPACED)} gives {subject.tokens(encoded)}",
+        ids,
+        _SPACED,
+    )
+
+
+def _cut_words(subject: Subject) -> Problem | None:
+    state = subject.state
     loose = {
         token.text: id_
         for id_, token in state.added.items()
-        if token.text.isalnum() and token.text.isascii() and not token.single_word
+        if _is_word(token.text) and not token.single_word
     }
     words = _words_containing(state, loose) if loose else {}
     encoded = subject.encode(*words.values())
@@ -23,29 +53,38 @@ def detect(subject: Subject) -> Problem | None:
     if not cut:
         return None
     first, ids = next(iter(cut)), [loose[text] for text in cut]
+    # With its space, a whole word would have to follow another space.
+    bare = tuple(text for text in cut if not text.startswith(" "))
     return Problem(
         f"{subject.name(ids)} also {agree(ids, 'matches', 'match')} inside longer words, "
         "which are then cut apart.",
-        fix("Match whole words only", SetFlags(tuple(cut), {"single_word": True})),
+        fix("Match whole words only", SetFlags(bare, {"single_word": True})) if bare else None,
         f"{quote(words[first])} was one token and is now {subject.tokens(cut[first])}",
         ids,
         words[first],
     )
 
 
+def _is_word(text: str) -> bool:
+    """Scripts without capitals mostly have no spaces either, and so no whole words to match."""
+    word = text.removeprefix(" ")
+    return word.isalnum() and (word.isascii() or word.lower() != word.upper())
+
+
 def _words_containing(state: State, parts: dict[str, int]) -> dict[str, str]:
     """For each part, the first word in the model's vocabulary that has it inside."""
     sizes = sorted({len(part) for part in parts if len(part) < _LONGEST})
     found: dict[str, str] = {}
-    for token in state.base.tokens():
-        word = (token or "").lstrip("Ġ▁")
-        if word.isascii() and word.isalnum():
-            for size in (size for size in sizes if size < len(word)):
-                for start in range(len(word) - size + 1):
-                    if (part := word[start : start + size]) in parts:
-                        found.setdefault(part, word)
-            if len(found) == len(parts):
-                break
+    for token in filter(None, state.base.tokens()):
+        word = as_text(token_bytes(token, state.spelling)).rstrip(" ")
+        if not _is_word(word) or (state.spelling.continuation and not word.startswith(" ")):
+            continue
+        for size in (size for size in sizes if size < len(word)):
+            for start in range(len(word) - size + 1):
+                if (part := word[start : start + size]) in parts and part != word.lstrip(" "):
+                    found.setdefault(part, word if part.startswith(" ") else word.lstrip(" "))
+        if len(found) == len(parts):
+            break
     return found
 
 
@@ -55,9 +94,10 @@ RULE = Rule(
     needs="vocabulary",
     finds=(
         "An added token of letters or digits that also matches inside longer words, such as "
-        "`orma` in `information`."
+        "`orma` in `information`, with or without a leading space. Or one that the normalizer "
+        "turns into a space, as T5's does a newline."
     ),
     why="Words that the model knows are cut into pieces that it has never seen together.",
-    fix="Sets `single_word=True`.",
+    fix="Sets `single_word=True`, or `normalized=False`. There is none for a leading space.",
     detect=detect,
 )

@@ -87,18 +87,18 @@ def configure(
 
 
 @writes
-def undo(request: Request) -> str:
-    return request.bench.undo().description
+def undo(request: Request, force: bool = False) -> str:
+    return request.bench.undo(force=force).description
 
 
 @writes
-def redo(request: Request) -> str:
-    return request.bench.redo().description
+def redo(request: Request, force: bool = False) -> str:
+    return request.bench.redo(force=force).description
 
 
 @writes
 def sync_model(request: Request) -> None:
-    request.bench.sync_model()
+    request.bench.sync_model(ids_only=request.bench.model is None)
 
 
 @reads

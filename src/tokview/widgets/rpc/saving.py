@@ -19,6 +19,8 @@ class Saved(TypedDict):
     set_aside: list[tuple[str, str]]
     notes: list[str]
     remarks: list[str]
+    with_model: bool
+    model_unsaved: bool
 
 
 @reads
@@ -28,8 +30,8 @@ def origin(request: Request) -> str | None:
 
 
 @reads
-def destination(request: Request, path: str) -> Destination:
-    plan = request.bench.preview_save(path)
+def destination(request: Request, path: str, with_model: bool = False) -> Destination:
+    plan = request.bench.preview_save(path, with_model=with_model)
     return {
         "folder": str(plan.path),
         "exists": plan.path.exists(),
@@ -40,12 +42,18 @@ def destination(request: Request, path: str) -> Destination:
 
 
 @writes
-def save(request: Request, path: str, generic_class: bool = False) -> Saved:
-    report = request.bench.save(path, generic_class=generic_class, progress=request.progress)
+def save(
+    request: Request, path: str, generic_class: bool = False, with_model: bool = False
+) -> Saved:
+    report = request.bench.save(
+        path, generic_class=generic_class, with_model=with_model, progress=request.progress
+    )
     return {
         "folder": str(report.path),
         "written": report.written,
         "set_aside": list(report.set_aside.items()),
         "notes": [note for note in report.notes if note not in report.remarks],
         "remarks": report.remarks,
+        "with_model": report.with_model,
+        "model_unsaved": report.model_unsaved,
     }

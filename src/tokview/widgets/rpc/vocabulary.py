@@ -11,6 +11,7 @@ from tokview.widgets.rpc.request import Request, reads
 PAGE_ROWS = 64
 #: A cell cannot show more, and the detail pane has all of it.
 _CELL_CHARS = 200
+_NEIGHBORS = 8
 _SELECTED = "The number of selected rows"
 
 
@@ -21,6 +22,7 @@ class Filter(TypedDict):
     kinds: list[Kind]
     script: str | None
     length: tuple[int, int | None] | None
+    untrained: bool
     sort: Sort
     descending: bool
 
@@ -32,6 +34,7 @@ UNFILTERED: Filter = {
     "kinds": [],
     "script": None,
     "length": None,
+    "untrained": False,
     "sort": "id",
     "descending": False,
 }
@@ -61,7 +64,33 @@ class Histograms(TypedDict):
     scripts: list[tuple[str, int]]
 
 
-def matches_of(bench: Workbench, wanted: Filter, ids: list[int] | None = None) -> Matches:
+class Neighbor(TypedDict):
+    id: int
+    text: Spelled
+    score: float
+
+
+def untrained_ids(bench: Workbench, wanted: Filter) -> list[int] | None:
+    """None if the filter does not ask for them."""
+    is_asked = wanted["untrained"] and bench.model is not None
+    return bench.untrained()["id"].tolist() if is_asked else None
+
+
+def _matches(request: Request, wanted: Filter, ids: list[int] | None = None) -> Matches:
+    """Training changes rows without a new revision, so switching the filter on reads them anew."""
+    bench = request.bench
+    among = (
+        request.remember("untrained", None, lambda: untrained_ids(bench, wanted))
+        if wanted["untrained"]
+        else None
+    )
+    if among is None:
+        request.widget.remembered.pop("untrained", None)
+        return matches_of(bench, wanted, ids)
+    return matches_of(bench, wanted, among if ids is None else sorted({*among} & {*ids}))
+
+
+def matches_of(bench: Workbench, wanted: Filter, ids: list[int] | None) -> Matches:
     least_and_most = wanted["length"]
     return bench.search(
         wanted["text"],
@@ -105,7 +134,7 @@ def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
 
 @reads
 def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
-    summary, matches = request.bench.summary(), matches_of(request.bench, filter)
+    summary, matches = request.bench.summary(), _matches(request, filter)
     page = page_of(summary, matches, start)
     rows = page["rows"]
     texts = ["".join(p if isinstance(p, str) else "\ufffd" for p in row["text"]) for row in rows]
@@ -128,25 +157,25 @@ def vocab_prepare(request: Request) -> int:
 @reads
 def vocab_ids(request: Request, filter: Filter, start: int, stop: int) -> list[int]:
     check_limit(_SELECTED, stop - start, MAX_TOKENS_PER_EDIT)
-    return matches_of(request.bench, filter).ids(start, stop)
+    return _matches(request, filter).ids(start, stop)
 
 
 @reads
 def vocab_hidden(request: Request, filter: Filter, selected: list[tuple[int, int]]) -> int:
     """How many of the selected tokens the filter leaves out."""
     ids = _ids(selected)
-    return len(request.bench.search(ids=ids)) - len(matches_of(request.bench, filter, ids))
+    return len(request.bench.search(ids=ids)) - len(_matches(request, filter, ids))
 
 
 @reads
 def vocab_histograms(request: Request, filter: Filter) -> Histograms:
-    matches = matches_of(request.bench, filter)
+    matches = _matches(request, filter)
     return {"lengths": matches.length_counts(), "scripts": [*matches.script_counts().items()]}
 
 
 @reads
 def vocab_export(request: Request, filter: Filter) -> str:
-    return matches_of(request.bench, filter).to_csv()
+    return _matches(request, filter).to_csv()
 
 
 @reads
@@ -157,3 +186,13 @@ def selection_export(request: Request, selected: list[tuple[int, int]]) -> str:
 @reads
 def token_detail(request: Request, id: int) -> TokenDetail:
     return request.bench.token(id)
+
+
+@reads
+def neighbors(request: Request, id: int) -> list[Neighbor]:
+    nearest = request.bench.neighbors(id, _NEIGHBORS)
+    rows = {row.id: row for row in request.bench.search(ids=nearest["id"].tolist()).rows()}
+    return [
+        {"id": other, "text": spelled(rows[other].data, _CELL_CHARS), "score": score}
+        for other, score in zip(nearest["id"].tolist(), nearest["score"].tolist(), strict=True)
+    ]

@@ -1,0 +1,34 @@
+"""Two habits of an architecture that no config states, read from its source without torch."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+_SPARE_INPUTS = re.compile(r"Embedding\(\s*[\w.]*vocab_size \+ (\d+)")
+_POSITIONS_FROM_PAD = re.compile(
+    r"def (?:create_position_ids_from_input_ids|make_positions)\b"
+    r"|position\w* = nn\.Embedding\([^)]*padding_idx"
+    r"|class \w*Positional\w*\((?:.*\n){1,12}?.*config\.pad_token_id"
+)
+
+
+class Habits(NamedTuple):
+    #: Input rows past vocab_size, as Mllama has for its image token.
+    spare_inputs: int = 0
+    #: RoBERTa's kin number their positions from the pad id, so another id would break them.
+    counts_from_pad: bool = False
+
+
+@cache
+def habits_of(model_type: str) -> Habits:
+    import transformers
+    from transformers.models.auto.configuration_auto import model_type_to_module_name
+
+    module = model_type_to_module_name(model_type)
+    if not module.isidentifier():
+        return Habits()
+    folder = Path(transformers.__file__).parent / "models" / module
+    source = "".join(p.read_text(encoding="utf-8") for p in folder.glob(f"modeling_{module}*.py"))
+    spare = _SPARE_INPUTS.search(source)
+    return Habits(int(spare[1]) if spare else 0, bool(_POSITIONS_FROM_PAD.search(source)))

@@ -1,0 +1,142 @@
+"""The ways in which a folder's files contradict each other, or the tokenizer that they gave."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.compat.attributes import named_templates
+from tokview.backends.compat.config_dialects import config_tokens
+from tokview.checks.rule import Problem, Subject
+from tokview.core.file_names import (
+    ADDED_TOKENS_FILE,
+    CONFIG_FILE,
+    PROCESSOR_CONFIG,
+    PROCESSOR_TEMPLATE,
+    SPECIAL_TOKENS_FILE,
+    TOKENIZER_FILE,
+    template_files,
+    template_path,
+)
+from tokview.core.files import json_object
+from tokview.core.phrases import quote, quoted
+from tokview.formats import sentencepiece_file
+from tokview.formats.origin import holds_vocabulary
+from tokview.formats.tokenizer_file import read_head
+from tokview.model.checkpoint import token_names
+
+_SAVE = "Save the tokenizer to write files that agree."
+
+
+def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
+    config, main = json_object(folder / CONFIG_FILE), folder / TOKENIZER_FILE
+    if subject.state.pipeline and main.is_file():
+        added = {t["content"]: t["id"] for t in read_head(main).get("added_tokens") or ()}
+        yield from _config_against_main_file(subject, config, added)
+        yield from _against_loaded_ids(subject, TOKENIZER_FILE, added)
+        if subject.opened and not holds_vocabulary(main, subject.start):
+            yield Problem(
+                f"{subject.snapshot.class_name} did not load the vocabulary that is in "
+                f"{TOKENIZER_FILE}, so transformers and other runtimes give different ids."
+            )
+        yield from _foreign_sentencepiece(subject, folder)
+    yield from _against_loaded_ids(
+        subject, ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE)
+    )
+    yield from _two_roles(subject, config, json_object(folder / SPECIAL_TOKENS_FILE))
+    yield from _two_templates(folder, config)
+    yield from _processor_tokens(subject, folder)
+
+
+def _config_against_main_file(
+    subject: Subject, config: dict[str, Any], added: Mapping[str, int]
+) -> Iterator[Problem]:
+    state, in_file = subject.state, {id_: text for text, id_ in added.items()}
+    differing = {
+        id_: token.text
+        for id_, token in config_tokens(CONFIG_FILE, config).added.items()
+        if token.text != in_file.get(id_, state.base.origin.token(id_))
+    }
+    if differing:
+        id_, text = next(iter(differing.items()))
+        yield Problem(
+            f"{CONFIG_FILE} lists {quoted(differing.values())} at ids that "
+            f"{TOKENIZER_FILE} does not, so each reader gives other ids. {_SAVE}",
+            evidence=f"{quote(text)} is {id_} in the config, and {state.id_of(text)} here",
+            ids=list(map(state.id_of, differing.values())),
+            sample=text,
+        )
+
+
+def _against_loaded_ids(subject: Subject, file: str, ids: Mapping[str, Any]) -> Iterator[Problem]:
+    """An object may have lost a token before tokview saw it. A folder that it opened has not."""
+    versions = subject.versions
+    differing = [
+        text
+        for text, id_ in ids.items()
+        if not any(version.id_of(text) == id_ for version in versions)
+        if subject.opened or subject.start.id_of(text) is not None
+    ]
+    if differing:
+        text, now = differing[0], subject.state.id_of(differing[0])
+        yield Problem(
+            f"{file} has {quoted(differing)} at other ids than the loaded tokenizer, so each "
+            f"reader gives other ids. If the loaded ones are right: {_SAVE.lower()}",
+            evidence=f"{quote(text)} is {quote(ids[text])} there, and "
+            f"{'missing' if now is None else now} here",
+            ids=list(map(subject.state.id_of, differing)),
+            sample=text,
+        )
+
+
+def _foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Problem]:
+    def is_foreign(path: Path, _base: object) -> bool:
+        model = sentencepiece_file.read_model(path)
+        return bool(model) and sentencepiece_file.renames_to_match(model, subject.start) is None
+
+    for path in filter(Path.is_file, (folder / name for name in sentencepiece_file.NAMES)):
+        version = (path, path.stat().st_mtime_ns, path.stat().st_size)
+        if subject.start.base.derived(version, partial(is_foreign, path)):
+            yield Problem(
+                f"{path.name} holds another vocabulary than {TOKENIZER_FILE}. Slow tokenizers and "
+                "GGUF converters read that file, and give other ids. Move it out of the folder."
+            )
+
+
+def _two_roles(
+    subject: Subject, config: dict[str, Any], listed: dict[str, Any]
+) -> Iterator[Problem]:
+    ours = config_tokens(CONFIG_FILE, config).roles
+    for role, token in config_tokens(SPECIAL_TOKENS_FILE, listed).roles.items():
+        if role in ours and ours[role].text != token.text:
+            yield Problem(
+                f"{role} is {quote(ours[role].text)} in {CONFIG_FILE}, but {quote(token.text)} in "
+                f"{SPECIAL_TOKENS_FILE}. Which one wins depends on the release. Set the role, "
+                "and save to write files that agree.",
+                evidence=f"{role} is {quote(subject.state.roles.get(role))} here",
+                ids=[subject.state.id_of(text) for text in (ours[role].text, token.text)],
+            )
+
+
+def _two_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
+    holders = {CONFIG_FILE: config, PROCESSOR_TEMPLATE: json_object(folder / PROCESSOR_TEMPLATE)}
+    own_files = template_files(folder)
+    for file, content in holders.items():
+        for name, text in named_templates(content.get("chat_template")).items():
+            if own_files.get(name, text).strip().splitlines() != text.strip().splitlines():
+                yield Problem(
+                    f"{file} and {template_path(name)} hold different chat templates, so a chat "
+                    "is written one way or the other, depending on what loads the folder."
+                )
+
+
+def _processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
+    is_rewritten = subject.saved is not None and subject.saved[0] == folder.resolve()
+    versions = subject.versions[is_rewritten:]
+    for name, text in token_names(json_object(folder / PROCESSOR_CONFIG)).items():
+        if all(version.id_of(text) is None for version in versions):
+            yield Problem(
+                f"{name} is {quote(text)} in {PROCESSOR_CONFIG}, but the tokenizer has no such "
+                "token, so the processor's placeholder is split into pieces.",
+                sample=text,
+            )

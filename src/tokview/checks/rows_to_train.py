@@ -1,0 +1,50 @@
+"""Which of a loaded model's rows a fine-tune has to learn."""
+
+from contextlib import suppress
+from itertools import takewhile
+
+from tokview.checks.rule import Subject
+from tokview.core.errors import InputError
+from tokview.model.new_rows import old_pieces
+from tokview.model.rows import rows_at_their_pieces, untrained_scores, weights_of
+from tokview.vocab.slots import free_slots, is_placeholder
+
+_NOT_LEARNED = {"pad_token", "unk_token"}
+
+
+def is_learned(subject: Subject, id_: int) -> bool:
+    """Padding is masked out, and the unknown token may never occur."""
+    roles = subject.state.roles_by_id.get(id_)
+    return not roles or not _NOT_LEARNED.issuperset(roles)
+
+
+def untrained_in_use(subject: Subject) -> dict[int, float]:
+    """Among the role and template tokens. In a head of its own, only those that end a reply."""
+    state = subject.state
+    try:
+        inputs, *heads = weights_of(subject.model)
+    except InputError:
+        return {}
+    used = {id_ for id_ in state.roles_by_id if is_learned(subject, id_)}
+    used |= {id_ for id_ in subject.encode(subject.chat or "")[0] if id_ in state.added}
+    endings = sorted(used & {state.role_id("eos_token"), *subject.ending_ids[:1]})
+    slots = free_slots(state)
+    scores: dict[int, float] = {}
+    for head in heads:
+        scores |= untrained_scores(head, state, slots, endings)
+    return dict(sorted((scores | untrained_scores(inputs, state, slots, sorted(used))).items()))
+
+
+def rows_to_train(subject: Subject) -> list[int]:
+    """The model may have grown before tokview saw it, so the rows are asked as well."""
+    state = subject.state
+    ids = {*subject.changed_rows, *untrained_in_use(subject)}
+    named = [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
+    with suppress(InputError):
+        inputs = weights_of(subject.model)[0]
+        others = [id_ for id_ in named if id_ not in ids]
+        ids.update(rows_at_their_pieces(inputs, old_pieces(subject.snapshot, state, others)))
+        scores = untrained_scores(inputs, state, (), named)
+        appended = reversed(range(state.base.span, state.span))
+        ids.update(takewhile(lambda id_: id_ in ids or scores.get(id_) == 1, appended))
+    return sorted(ids.difference(subject.facts.ids_without_row(state)))

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.errors import InputError
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.files import json_object
+from tokview.core.phrases import joined
+from tokview.core.post_processor import Layout, layout_of
+from tokview.formats.tokenizer_file import file_pipeline
+from tokview.vocab.rows import row
+
+
+def detect(subject: Subject) -> Problem | None:
+    if subject.folder is None:
+        return None
+    config = json_object(subject.folder / CONFIG_FILE)
+    loaded_with = subject.snapshot.attributes.get("init_kwargs", {})
+    switches = {
+        key: value
+        for key, value in config.items()
+        if isinstance(value, bool) and loaded_with.get(key) in (value, None)
+    }
+    if not (ignored := dict(_ignored(subject, switches))):
+        return None
+    said = joined(f"{key}: {str(config[key]).lower()}" for key in ignored)
+    return Problem(
+        f"{CONFIG_FILE} says {said}, which has no effect on {subject.snapshot.class_name}: "
+        f"{joined(ignored.values())}.",
+        evidence=f"'Hi' gives {subject.tokens(subject.split('Hi'))}",
+        sample="Hi",
+    )
+
+
+def _ignored(subject: Subject, switches: dict[str, bool]) -> Iterator[tuple[str, str]]:
+    """Each with what happens instead."""
+    for name, side, verb in (("bos", "prefix", "start"), ("eos", "suffix", "end")):
+        key, id_ = f"add_{name}_token", subject.state.role_id(f"{name}_token")
+        if key in switches and id_ is not None:
+            adds = [getattr(state, f"adds_{name}") for state in subject.versions]
+            adds += [id_ in getattr(layout, side) for layout in _file_layouts(subject)]
+            if switches[key] not in adds:
+                yield key, f"texts {'do not ' * switches[key]}{verb} with {name}"
+    upper, lower = subject.encode("The", "the")
+    if switches.get("do_lower_case") and upper != lower:
+        yield "do_lower_case", "capitals are kept"
+    if "add_prefix_space" in switches and subject.state.spelling.byte_alphabet and lower:
+        has_space = row(subject.state, lower[0]).data.startswith(b" ")
+        if has_space != switches["add_prefix_space"]:
+            yield "add_prefix_space", f"{'a' if has_space else 'no'} space is put in front"
+
+
+def _file_layouts(subject: Subject) -> Iterator[Layout]:
+    """If tokenizer.json follows the config, the object was changed after it loaded."""
+    assert subject.folder is not None
+    with suppress(InputError):
+        yield layout_of(file_pipeline(subject.folder / TOKENIZER_FILE).post_processor)
+
+
+RULE = Rule(
+    code="setting-ignored",
+    severity="warning",
+    needs="vocabulary",
+    finds=(
+        "`add_bos_token`, `add_eos_token`, `do_lower_case` or `add_prefix_space` in "
+        "`tokenizer_config.json`, where the loaded tokenizer does the opposite."
+    ),
+    why=(
+        "The generic class takes these from `tokenizer.json` alone, so editing the config by "
+        "hand changes nothing: with no eos in its data, a model never learns to stop."
+    ),
+    fix=(
+        "None, since either side may be the one that is meant. `configure(add_eos=True)` and a "
+        "save make both agree."
+    ),
+    detect=detect,
+)

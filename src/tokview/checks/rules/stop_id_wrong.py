@@ -1,0 +1,55 @@
+from collections.abc import Sequence
+from typing import Any
+
+from tokview.checks.model_in_step import ids_fix
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.phrases import quoted
+from tokview.model.ids import id_updates, is_token
+
+
+def detect(subject: Subject) -> Problem | None:
+    state, facts = subject.state, subject.facts
+    eos = state.role_id("eos_token")
+    endings = [i for i in dict.fromkeys((*subject.ending_ids[:1], eos)) if i is not None]
+    if facts.stop_key and (fault := _fault(subject, facts.stops or (), endings)):
+        return Problem(
+            f"Generation {fault}.",
+            ids_fix(subject) if facts.stop_key in id_updates(facts, state) else None,
+            f"{'.'.join(facts.stop_key)} is {facts.values[facts.stop_key]!r}",
+            endings,
+        )
+    if facts.base_stops is not None and (fault := _fault(subject, facts.base_stops, endings)):
+        return Problem(
+            f"The adapter's base {fault}. PEFT generates with the base's settings, so sync it "
+            "after loading, or pass eos_token_id to generate.",
+            evidence=f"the base's eos_token_id is {list(facts.base_stops)}",
+            ids=endings,
+            severity="warning" if facts.stop_key else None,
+        )
+    return None
+
+
+def _fault(subject: Subject, stops: Sequence[Any], endings: list[int]) -> str | None:
+    state = subject.state
+    tokens = [id_ for id_ in stops if is_token(state, id_)]
+    strays = [id_ for id_ in stops if not is_token(state, id_)]
+    # An encoder's tokenizer that is used for generating ends its texts with sep.
+    if not endings or {*endings, state.role_id("sep_token")}.intersection(tokens):
+        return f"lists the stop id {quoted(strays)}, which is no token" if strays else None
+    has = f"stops at {subject.name(tokens)}" if tokens else "has no stop token"
+    return f"{has}, but a text ends with {subject.name(endings[:1])}, so it will not stop there"
+
+
+RULE = Rule(
+    code="stop-id-wrong",
+    severity="error",
+    needs="model",
+    finds=(
+        "Stop ids that hold neither eos nor the token that ends a turn, or an id that is no "
+        "token. They are read from `generation_config`, or from `config.json` if that is missing. "
+        "For an adapter whose own `generation_config.json` is right, its base's are a warning."
+    ),
+    why="`generate` runs on to `max_new_tokens`, however well the model was trained.",
+    fix="Makes eos a stop id. That needs no weights: `save` rewrites just these keys.",
+    detect=detect,
+)

@@ -1,0 +1,29 @@
+from tokview.checks.model_in_step import growing_obstacle
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.edits.sync_model import SyncModel
+
+
+def detect(subject: Subject) -> Problem | None:
+    if not (faults := subject.facts.shape_faults):
+        return None
+    loading = "Once saved, loading" if subject.facts.is_loaded else "Loading"
+    return Problem(
+        f"The model's config does not describe its weights: {faults[0]}. {loading} it fails, or "
+        "fills the tensor with random values.",
+        None if growing_obstacle(subject) else fix("Set all sizes alike", SyncModel()),
+        "; ".join(faults[1:]),
+    )
+
+
+RULE = Rule(
+    code="weights-disagree",
+    severity="error",
+    needs="model",
+    finds=(
+        "A `vocab_size` that is not the number of rows of the embeddings or the output head, or "
+        "an untied head that the weight files lack."
+    ),
+    why="`from_pretrained` raises, or starts the tensor at random with only a log line.",
+    fix="Gives a loaded model's configs and tensors one size with `sync_model()`.",
+    detect=detect,
+)

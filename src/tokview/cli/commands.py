@@ -1,0 +1,110 @@
+"""What `tokview check` and `tokview diff` do. Each returns whether it has failed."""
+
+import json
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import tokview
+from tokview import EditError, InputError, TokviewWarning, Workbench
+from tokview.cli.output import finding_lines, say, tally
+from tokview.core.phrases import quote
+
+_MOST_CHANGES_IN_AN_AREA = 20
+
+
+def check(
+    source: str,
+    model: str | None,
+    *,
+    strict: bool,
+    fix: bool,
+    as_json: bool,
+    trust_remote_code: bool,
+) -> bool:
+    def load() -> Workbench:
+        bench = Workbench(source, model, trust_remote_code=trust_remote_code, recover=fix)
+        if model is None and not Path(source).expanduser().exists():
+            with suppress(InputError):  # A repository may hold only a tokenizer.
+                Workbench(bench, source)
+        return bench
+
+    bench = load()
+    obstacle = _fixing_obstacle(bench, source)
+    if fix and obstacle:
+        raise InputError(obstacle)
+    if fix and (done := _fix_in_place(bench)):
+        say(*done, file=sys.stderr if as_json else None)
+        bench = load()
+    findings = bench.check()
+    if as_json:
+        print(json.dumps([finding.to_dict() for finding in findings], indent=2))
+    else:
+        fixable = [] if obstacle or fix else [finding for finding in findings if finding.fix]
+        for finding in findings:
+            say(*finding_lines(source, finding, finding in fixable))
+        files = bench.summary().model
+        say(
+            tally(
+                findings, f"the tokenizer and its {files.name}" if files else "the tokenizer alone"
+            )
+        )
+        if fixable:
+            say(f"[*] {len(fixable)} fixable with the `--fix` option.")
+    failing = ("error", "warning") if strict else ("error",)
+    return any(f.severity in failing or f.code == "check-crashed" for f in findings)
+
+
+def _fixing_obstacle(bench: Workbench, source: str) -> str | None:
+    if reason := bench.summary().read_only:
+        return f"--fix cannot change {quote(source)}. {reason}"
+    if bench.origin is None:
+        return f"--fix writes in place, and {quote(source)} is not a folder of your own."
+    if bench.checkpoint not in (None, bench.origin.resolve()):
+        return "--fix writes one folder, so it needs the model's files to be in SOURCE."
+    return None
+
+
+def _fix_in_place(bench: Workbench) -> list[str]:
+    """One fix may call for another, so it goes on until each finding has been tried."""
+    tried: set[str] = set()
+    done, findings = [], bench.check()
+    while finding := next((f for f in findings if f.fix and f.code not in tried), None):
+        tried.add(finding.code)
+        errors, steps = {f.code for f in findings if f.severity == "error"}, len(bench.history)
+        try:
+            bench.fix(finding)
+        except EditError as error:
+            _note(f"{finding.code} was not fixed. {error.reason}")
+            continue
+        after = bench.check()
+        if caused := [f for f in after if f.severity == "error" and f.code not in errors]:
+            bench.undo()
+            _note(f"{finding.code} was not fixed, since that would cause {caused[0].code}.")
+        elif len(bench.history) > steps:
+            done.append(f"Fixed {finding.code}: {bench.history[-1].description}")
+            findings = after
+    if not done:
+        return []
+    assert bench.origin is not None
+    report = bench.save(bench.origin)
+    for note in report.notes:
+        if note not in report.remarks:
+            _note(note)
+    moved = [f"Moved {name} aside to {kept}." for name, kept in report.set_aside.items()]
+    return [*done, f"Wrote and verified {', '.join(report.written)}.", *moved]
+
+
+def _note(text: str) -> None:
+    warnings.warn(text, TokviewWarning, stacklevel=2)
+
+
+def diff(a: str, b: str, *, as_json: bool, trust_remote_code: bool) -> bool:
+    sides = (Workbench(one, trust_remote_code=trust_remote_code, recover=False) for one in (a, b))
+    changes = tokview.diff(*sides)
+    if as_json:
+        print(json.dumps(changes.to_dict(), indent=2))
+    else:
+        say(*changes.sentences(_MOST_CHANGES_IN_AN_AREA), *changes.overview())
+    return bool(changes)

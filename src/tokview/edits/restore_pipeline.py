@@ -1,0 +1,50 @@
+"""Puts back the stages that a tokenizer's class rebuilt while it loaded."""
+
+from dataclasses import dataclass, replace
+
+from tokview.backends.compat.classes import has_own_calls
+from tokview.backends.snapshot import Snapshot
+from tokview.compare.file_mismatch import FileMismatch, mismatch_with_file
+from tokview.core.errors import EditError
+from tokview.core.plan import Plan
+from tokview.edits.base import Edit, Situation, call_code
+from tokview.formats.origin import origin_folder
+
+
+@dataclass(frozen=True)
+class RestorePipeline(Edit):
+    def plan(self, now: Situation) -> Plan:
+        snapshot, live = now.snapshot, now.state.pipeline
+        if (mismatch := mismatch_with_file(snapshot)) is None or live is None:
+            if origin_folder(snapshot) is None:
+                raise EditError("The files that the tokenizer was loaded from were not found.")
+            return Plan(now.state)
+        if reason := restoring_obstacle(snapshot, mismatch):
+            raise EditError(reason)
+        assert mismatch.restored is not None
+        pipeline = replace(mismatch.restored, post_processor=live.post_processor)
+        note = (
+            f"{snapshot.class_name} would rebuild the pipeline on the next load. Save with "
+            "tokview, which now writes the generic class, and not with save_pretrained."
+        )
+        return Plan(
+            replace(now.state, pipeline=pipeline),
+            f"Restore the pipeline of {mismatch.file}",
+            notes=[] if snapshot.is_generic else [note],
+            needs_generic_class=not snapshot.is_generic,
+        )
+
+    def to_code(self) -> str:
+        return call_code("restore_pipeline")
+
+
+def restoring_obstacle(snapshot: Snapshot, mismatch: FileMismatch) -> str | None:
+    if mismatch.restored is None:
+        return f"No pipeline is known that splits text as {mismatch.file} does."
+    assert snapshot.tokenizer_class is not None
+    if has_own_calls(snapshot.tokenizer_class):
+        return (
+            f"Only the generic class keeps the file's pipeline, and it lacks the code of "
+            f"{snapshot.class_name}. To get that, load with PreTrainedTokenizerFast."
+        )
+    return None

@@ -1,0 +1,64 @@
+"""Which embedding rows a PEFT adapter trains and saves, and how to make it train others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tokview.core.errors import EditError
+from tokview.model.reading import core_of, is_from_peft, token_layers
+
+
+def has_adapter(model: Any) -> bool:
+    return bool(getattr(model, "peft_config", None))
+
+
+def _outside_adapter(layer: Any, ids: Sequence[int]) -> Sequence[int]:
+    """Those whose values the adapter's own weights do not hold."""
+    if hasattr(layer, "modules_to_save"):
+        return ()
+    tokens = getattr(layer, "token_adapter", layer)
+    if not hasattr(tokens, "token_indices"):
+        return ids
+    held = {id_ for name in tokens.active_adapters for id_ in tokens.token_indices.get(name, ())}
+    return [id_ for id_ in ids if id_ not in held]
+
+
+def frozen_rows(model: Any, ids: Sequence[int]) -> list[int]:
+    """Those that training will not change, in the input embeddings or in the head."""
+    frozen: set[int] = set()
+    for layer in token_layers(model):
+        if is_from_peft(layer):
+            is_low_rank = hasattr(layer, "lora_A")
+            frozen.update(() if is_low_rank else _outside_adapter(layer, ids))
+        elif not any(parameter.requires_grad for parameter in layer.parameters()):
+            frozen.update(ids)
+    return sorted(frozen)
+
+
+def needs_whole_embeddings(model: Any, changed: Sequence[int]) -> bool:
+    """Whether the adapter's file must hold them, because its base and its own weights do not."""
+    for layer in token_layers(model):
+        if hasattr(layer, "modules_to_save"):
+            continue
+        plain = getattr(layer, "original_module", layer)
+        has_bias = getattr(plain, "bias", None) is not None
+        is_tuned = not is_from_peft(layer) and layer.weight.requires_grad
+        if is_tuned or _outside_adapter(layer, changed) or (changed and has_bias):
+            return True
+    return False
+
+
+def lora_options(model: Any, ids: Sequence[int], *, whole: bool) -> dict[str, Any]:
+    layers = token_layers(model)
+    if any(map(is_from_peft, layers)):
+        raise EditError("PEFT has wrapped the embeddings already. Ask before get_peft_model.")
+    if not ids:
+        return {}
+    names = {module: name for name, module in core_of(model).named_modules()}
+    is_tied = len(layers) == 2 and layers[0].weight is layers[1].weight
+    # Training single rows would leave their entries in the head's bias as they are.
+    if whole or getattr(layers[-1], "bias", None) is not None:
+        tying = {"ensure_weight_tying": True} if is_tied else {}
+        return {"modules_to_save": [names[layer] for layer in layers], **tying}
+    if is_tied or len(layers) == 1:
+        return {"trainable_token_indices": list(ids)}
+    return {"trainable_token_indices": {names[layer]: list(ids) for layer in layers}}

@@ -1,0 +1,53 @@
+"""The calls that find faults and fix them."""
+
+from tokview.checks.catalogue import run_checks
+from tokview.checks.finding import Finding
+from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.phrases import quote
+from tokview.workbench.base import WorkbenchBase
+
+
+class CheckCalls(WorkbenchBase):
+    def check(self) -> list[Finding]:
+        """Finds what is likely to go wrong with this tokenizer and its model. Changes nothing.
+
+        With no model attached, it checks the model's files in the tokenizer's own local folder.
+
+        Returns:
+            A list of `Finding`, the worst first. A notebook shows it as a table.
+
+        Example:
+            >>> [finding.code for finding in bench.check()]
+            ['pad-missing', 'double-bos']
+        """
+        return run_checks(self._session.subject())
+
+    def fix(self, finding: Finding, *, force: bool = False) -> None:
+        """Applies a finding's fix as one step. Nothing happens if the problem is gone.
+
+        Args:
+            finding: One that `check` returned.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+
+        Raises:
+            EditError: The finding has no fix, or the fix was refused.
+            StaleError: The problem has changed since, and has no fix now.
+
+        Example:
+            >>> bench.fix(bench.check()[0])
+            >>> tok.pad_token
+            '<|pad|>'
+        """
+        if not isinstance(finding, Finding):
+            raise InputError(f"Expected one of the findings from check(); got {quote(finding)}.")
+        if finding.fix is None:
+            raise EditError(f"{finding.code} has no automatic fix. {finding.message}")
+        with self._session.lock:
+            # Earlier fixes may have changed what the right fix is, so it is worked out again.
+            for found in run_checks(self._session.subject(), only=finding.code):
+                if found.fix is None:
+                    raise StaleError(
+                        f"{finding.code} has changed and has no fix now: {found.message}"
+                    )
+                self._reported(self._session.apply, found.fix.forced() if force else found.fix)
