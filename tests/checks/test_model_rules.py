@@ -16,8 +16,7 @@ def finding(bench, code):
 
 def fix_and_reload(bench, code, folder):
     bench.fix(finding(bench, code))
-    bench.save(folder)
-    bench.model.save_pretrained(folder)
+    bench.save(folder, with_model=True)
     return AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
 
 
@@ -55,7 +54,7 @@ def test_the_end_of_a_turn_becomes_a_stop_id_in_one_step(bench, tmp_path):
 
 def test_untrained_rows(bench):
     bench.add(["<a>", "<unused>"])
-    bench.sync_model()
+    bench.model.resize_token_embeddings(1016)
     assert finding(bench, "untrained-rows") is None
     bench.set_role("audio_token", "<a>")
     assert finding(bench, "untrained-rows").ids == (1014,)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from tokenizers import AddedToken, Tokenizer, normalizers
+from tokenizers import AddedToken, Tokenizer, models, normalizers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from tests.support import real, small
@@ -258,3 +258,51 @@ def test_files_disagree(copy_of):
     Workbench(tok).save(folder)
     assert finding(tok, "files-disagree") is None
     assert Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id("<late>") == 49152
+
+
+def test_text_that_raises_is_one_error_and_no_crash():
+    backend = Tokenizer(models.WordLevel({"a": 0}, unk_token="<unk>"))
+    tok = PreTrainedTokenizerFast(tokenizer_object=backend, chat_template=CHATML)
+    with pytest.raises(Exception, match="Missing"):
+        tok("b")
+    assert finding(tok, "cannot-encode").severity == "error"
+
+
+def test_characters_that_are_dropped():
+    tok = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE({"a": 0}, [])))
+    assert tok("aqa").input_ids == [0, 0]
+    assert "'q'" in finding(tok, "cannot-encode").message
+
+
+def test_an_unknown_token_in_front_of_every_text():
+    tok = small.wordpiece()
+    assert finding(tok, "cannot-encode") is None
+    tok.backend_tokenizer.normalizer = normalizers.Prepend("$")
+    assert tok("hello").input_ids[1] == tok.unk_token_id
+    assert finding(tok, "cannot-encode").ids == (tok.unk_token_id,)
+
+
+@pytest.mark.parametrize(("part", "has_fix"), [(" informa", False), ("ормац", True)])
+def test_parts_of_words_with_a_space_or_in_another_script(part, has_fix):
+    tok = real.load("llama3")
+    tok.add_tokens([part])
+    found = finding(tok, "token-splits-words")
+    assert len(tok) - 1 in tok(found.sample).input_ids
+    assert bool(found.fix) == has_fix
+
+
+def test_a_token_that_captures_every_space():
+    tok = real.load("t5")
+    tok.add_tokens([AddedToken("\n", normalized=True)])
+    newline = len(tok) - 1
+    assert newline in tok("a b").input_ids
+    loaded = fixed(tok, "token-splits-words")
+    assert [newline in loaded(text).input_ids for text in ("a b", "a\nb")] == [False, True]
+
+
+@pytest.mark.parametrize("text", ["New York", "NASA", "GPT4", "привет", "東京", "iPhone", "naïve"])
+def test_words_of_any_kind_that_are_special(tok, text):
+    tok.add_tokens(["UNK", "en_XX", "madeupword0000", "<b>"], special_tokens=True)
+    assert finding(tok, "ordinary-text-special") is None
+    tok.add_tokens([text], special_tokens=True)
+    assert finding(tok, "ordinary-text-special").ids == (len(tok) - 1,)

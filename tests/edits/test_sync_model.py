@@ -30,9 +30,10 @@ def is_tied(model):
 
 @pytest.mark.parametrize("tied", [True, False])
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_growing_keeps_old_rows_and_starts_new_ones_at_the_mean(torch, tok, tied, dtype):
+def test_growing_keeps_old_rows_and_starts_new_ones_from_their_pieces(torch, tok, tied, dtype):
     model = models.llama(SIZE, tie_word_embeddings=tied).to(getattr(torch, dtype))
     before, bench = weights(model), Workbench(tok, model)
+    pieces = tok(["<a>", "<b>"], add_special_tokens=False).input_ids
     bench.add(["<a>", "<b>"])
     random_state = torch.get_rng_state()
     bench.sync_model()
@@ -41,8 +42,8 @@ def test_growing_keeps_old_rows_and_starts_new_ones_at_the_mean(torch, tok, tied
     for name in ("model.embed_tokens.weight", "lm_head.weight"):
         grown = model.state_dict()[name]
         assert torch.equal(grown[:SIZE], before[name])
-        mean = before[name].float().mean(0).to(grown.dtype)
-        torch.testing.assert_close(grown[SIZE:], mean.expand(2, -1))
+        means = torch.stack([before[name][ids].float().mean(0) for ids in pieces])
+        torch.testing.assert_close(grown[SIZE:], means.to(grown.dtype))
     grown = weights(model)
     bench.undo()
     assert_same(torch, weights(model), before)
@@ -165,13 +166,17 @@ def test_undo_does_not_cut_rows_that_somebody_else_added(tok):
     with pytest.raises(EditError, match="resized outside tokview"):
         bench.undo()
     assert model.config.vocab_size == 2048
+    with pytest.warns(UserWarning, match="rows were left"):
+        bench.undo(force=True)
+    bench.undo()
+    assert (len(tok), len(model.lm_head.weight), model.config.vocab_size) == (SIZE, 2048, 2048)
 
 
 def test_without_a_model_or_with_something_else(tok, bench):
     with pytest.raises(EditError, match="No model is attached"):
         bench.sync_model()
     with pytest.raises(InputError, match="takes a transformers model"):
-        Workbench(tok, model="gpt2")
+        Workbench(tok, model=7)
 
 
 def test_the_history_does_not_keep_a_model_alive(tok):

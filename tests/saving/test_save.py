@@ -42,7 +42,7 @@ def test_stale_files_cannot_bring_back_a_role_a_token_or_a_template(copy_of):
     assert {"added_tokens.json", "additional_chat_templates/rag.jinja"} <= set(report.removed)
     assert (folder / "additional_chat_templates/notes.txt").read_text() == "mine"
     assert json.loads((folder / "vocab.json").read_text(encoding="utf-8"))["<tool>"] == 3
-    assert any("pad_token_id 2, not 0" in note for note in report.notes)
+    assert any("pad_token_id is 2, not 0" in note for note in report.notes)
 
 
 @pytest.mark.parametrize(

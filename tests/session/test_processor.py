@@ -8,8 +8,8 @@ from transformers import (
 )
 from transformers.models.idefics2.processing_idefics2 import Idefics2Processor
 
-from tests.support.oracle import files_in, refused
-from tokview import SaveError, Workbench, example_tokenizer
+from tests.support.oracle import refused
+from tokview import Workbench, example_tokenizer
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
 
 CHAT = [{"role": "user", "content": "Hi"}]
@@ -31,8 +31,7 @@ def test_a_rename_reaches_the_processor_and_its_saved_files(processor, tmp_path)
     bench.rename("<image>", "<picture>")
     assert (processor.image_token, chat_ids(processor)) == ("<picture>", ids)
     assert "also in the processor's" in bench.history[-1].description
-    assert any("processor.save_pretrained" in note for note in bench.save(tmp_path).notes)
-    processor.save_pretrained(tmp_path)
+    bench.save(tmp_path)
     loaded = LlavaProcessor.from_pretrained(tmp_path)
     assert (loaded.image_token, chat_ids(loaded)) == ("<picture>", ids)
 
@@ -100,12 +99,12 @@ def test_a_role_that_the_processor_has_copied_warns(processor):
 def test_a_save_does_not_replace_the_processors_template(tok, processor, own, tmp_path):
     tok.chat_template = own
     processor.save_pretrained(tmp_path)
-    bench, before = Workbench(processor), files_in(tmp_path)
-    with pytest.raises(SaveError, match="processor's chat template is not the tokenizer's"):
-        bench.save(tmp_path)
-    assert files_in(tmp_path) == before
     notes = Workbench(example_tokenizer()).save(shutil.copytree(tmp_path, tmp_path / "copy")).notes
     assert any("processor in this folder also reads" in note for note in notes)
+    bench = Workbench(processor)
+    bench.save(tmp_path)
+    loaded = LlavaProcessor.from_pretrained(tmp_path)
+    assert (loaded.chat_template, loaded.tokenizer.chat_template) == (processor.chat_template, own)
     bench.configure(chat_template=processor.chat_template)
     bench.save(tmp_path)
     assert chat_ids(LlavaProcessor.from_pretrained(tmp_path)) == chat_ids(processor)

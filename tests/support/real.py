@@ -68,12 +68,17 @@ def folder(name):
 
 def download(name, patterns):
     try:
-        return snapshot_download(HUB[name], allow_patterns=patterns)
+        return snapshot_download(HUB.get(name, name), allow_patterns=patterns)
     except Exception as error:
         unavailable(
-            f"Could not fetch {HUB[name]} ({error}). Connect to huggingface.co once, "
+            f"Could not fetch {HUB.get(name, name)} ({error}). Connect to huggingface.co once, "
             "or point HF_HOME at a cache that holds it."
         )
+
+
+def with_weights(name):
+    """The hub cache's folder, which must not be written to."""
+    return download(name, [*_HUB_FILES, "model.safetensors"])
 
 
 def package_file(package, path):

@@ -4,24 +4,23 @@ import { CopyButton, Pane, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
 export function Changes() {
-  const { unsaved, saved_to: savedTo } = useHost().summary.value;
+  const { unsaved, saved_to: savedTo, model } = useHost().summary.value;
   const answer = useRead("history", {});
   const { data } = answer;
   if (answer.error) return <Refusal of={answer} />;
   if (!data) return <p class="empty">Loading…</p>;
-  const state = unsaved ? "Unsaved changes" : savedTo ? `Saved to ${savedTo}` : "Nothing to save";
+  const isUnsaved = unsaved || model?.unsaved;
+  const state = isUnsaved ? "Unsaved changes" : savedTo ? `Saved to ${savedTo}` : "Nothing to save";
   if (!data.steps.length) {
     return <p class="empty">No changes yet. Edits made here or in other cells will be listed.</p>;
   }
   return (
     <div class="split even" aria-busy={answer.stale}>
       <Pane label="History" class="pane">
-        <strong class={savedTo && !unsaved ? "good wrap" : "wrap"}>{state}</strong>
-        {data.saved_apart.map((name) => (
-          <div key={name} class="note">
-            The {name} has changed too. Saving the tokenizer does not write it.
-          </div>
-        ))}
+        <strong class={savedTo && !isUnsaved ? "good wrap" : "wrap"}>{state}</strong>
+        {model?.unsaved && (
+          <div class="note">The model has unsaved changes. Include it when you save.</div>
+        )}
         <Section title="History">
           <ol class="steps">
             {data.steps.map(({ description, outside, undone }, at) => (

@@ -169,7 +169,6 @@ export interface HistoryView {
   steps: Array<HistoryStep>;
   differences: Array<string>;
   code: string;
-  saved_apart: Array<string>;
 }
 
 export interface IdsInput {

@@ -8,6 +8,7 @@ import copy
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -51,6 +52,11 @@ class Blueprint:
         return self._build(self._rows + 1)
 
     def _build(self, rows: int) -> Any:
+        # The default device is per thread. So a Ctrl-C can never leave the user's on meta.
+        with ThreadPoolExecutor(1) as worker:
+            return worker.submit(self._build_on_meta, rows).result()
+
+    def _build_on_meta(self, rows: int) -> Any:
         import torch
 
         own, config = type(self._core), copy.deepcopy(self._core.config)

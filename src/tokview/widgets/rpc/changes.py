@@ -15,8 +15,6 @@ class HistoryView(TypedDict):
     steps: list[HistoryStep]
     differences: list[str]
     code: str
-    #: What a save of the tokenizer does not write.
-    saved_apart: list[str]
 
 
 @reads
@@ -24,7 +22,6 @@ def history(request: Request) -> HistoryView:
     bench = request.bench
     done = bench.history
     steps = [(step, False) for step in done] + [(step, True) for step in bench.undone]
-    changed = {part for step in done for part in step.changed}
     return {
         "steps": [
             {"description": step.description, "outside": step.outside, "undone": undone}
@@ -32,5 +29,4 @@ def history(request: Request) -> HistoryView:
         ],
         "differences": bench.changes().sentences() if done else [],
         "code": bench.to_code(),
-        "saved_apart": [part for part in ("model", "processor") if part in changed],
     }

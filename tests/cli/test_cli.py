@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import models, real
+from tests.support.models import put
+from tests.support.oracle import files_in
+from tokview import Workbench
+from tokview.cli import main
+
+GENERATION = "generation_config.json"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return models.checkpoint(tmp_path / "run")
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_exit_codes_follow_severity(run, folder):
+    status, out, _ = run("check", folder, "--strict")
+    assert (status, out.splitlines()[-1]) == (
+        0,
+        "All checks passed for the tokenizer and its LlamaForCausalLM.",
+    )
+    put(folder / GENERATION, pad_token_id=0)
+    assert (run("check", folder)[0], run("check", folder, "--strict")[0]) == (0, 1)
+    put(folder / GENERATION, eos_token_id=7)
+    before = files_in(folder)
+    status, out, _ = run("check", folder)
+    assert (status, files_in(folder)) == (1, before)
+    assert out.startswith(f"{folder}: error stop-id-wrong [*] ")
+    assert "Found 1 error and 1 warning" in out
+    assert json.loads(run("check", folder, "--json")[1]) == [
+        f.to_dict() for f in Workbench(folder).check()
+    ]
+
+
+def test_fix_writes_only_what_it_names(run, folder):
+    put(folder / GENERATION, eos_token_id=7)
+    before = files_in(folder)
+    status, out, err = run("check", folder, "--fix", "--json")
+    assert (status, [found["code"] for found in json.loads(out)]) == (0, ["double-bos"])
+    assert f"Wrote and verified {GENERATION}." in err
+    assert [name for name, data in files_in(folder).items() if data != before[name]] == [GENERATION]
+    after = files_in(folder)
+    assert (run("check", folder, "--fix")[0], files_in(folder)) == (0, after)
+
+
+def test_fix_does_not_trade_a_warning_for_an_error(run, copy_of):
+    folder = copy_of("gpt2")
+    before = files_in(folder)
+    status, _, err = run("check", folder, "--fix")
+    assert (status, files_in(folder)) == (0, before)
+    assert "pad-missing was not fixed, since that would cause embedding-too-small" in err
+
+
+def test_a_hub_name_is_checked_with_its_model_and_never_written(run):
+    status, out, _ = run("check", real.HUB["gpt2"])
+    assert (status, "its GPT2LMHeadModel" in out, "[*]" in out) == (0, True, False)
+    assert run("check", real.HUB["gpt2"], "--fix")[0] == 2
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "./gone"],
+        ["check", __file__],
+        ["check"],
+        ["chek", "x"],
+        ["diff", "./a", "./b"],
+        [],
+    ],
+)
+def test_unusable_input_gets_one_line(run, arguments):
+    status, out, err = run(*arguments)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+
+
+def test_an_interrupted_save_is_only_reported_without_fix(run, folder):
+    before, journal = files_in(folder), folder / ".tokview-save"
+    (journal / "old").mkdir(parents=True)
+    (journal / "touched.json").write_text("[]")
+    (folder / "tokenizer_config.json").rename(journal / "old/tokenizer_config.json")
+    (folder / "tokenizer_config.json").write_text(
+        "A tokview save into this folder was interrupted, so these files must not be loaded.\n"
+        "To get the previous tokenizer back:  import tokview; tokview.recover(<this folder>)\n"
+    )
+    interrupted = files_in(folder)
+    for arguments in (["check", folder], ["diff", folder, folder]):
+        status, _, err = run(*arguments)
+        assert (status, "interrupted" in err, files_in(folder)) == (2, True, interrupted)
+    assert (run("check", folder, "--fix")[0], files_in(folder)) == (0, before)
+
+
+def test_diff_and_text_that_would_drive_a_terminal(run, folder, tmp_path):
+    assert run("diff", folder, folder)[0] == 0
+    bench, other = Workbench(folder), tmp_path / "a\x1b[2J\nb"
+    bench.add("<\x1b[31m\u202e>")
+    bench.save(other)
+    status, out, _ = run("diff", folder, other)
+    assert (status, r"<\x1b[31m\u202e>" in out) == (1, True)
+    assert json.loads(run("diff", folder, other, "--json")[1])["verdict"] == "extended"
+    assert run("check", other)[1].startswith(rf"{tmp_path}/a\x1b[2J\nb: ")
+
+
+def test_the_installed_program_imports_no_widget_and_no_torch(folder):
+    put(folder / GENERATION, eos_token_id=7)
+    program = Path(sys.executable).with_name("tokview")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", program, "check", folder],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "stop-id-wrong" in done.stdout) == (1, True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "tokview.checks.catalogue" in imported
+    assert not imported & {"torch._C", "anywidget", "ipywidgets", "IPython", "tokview.widgets"}

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import models
+from tokview import Workbench
+
+SIZE = 1014
+RELOAD = """
+import sys, peft, torch, transformers
+for root in sys.argv[1:]:
+    tok = transformers.AutoTokenizer.from_pretrained(f"{root}/adapter")
+    base = transformers.AutoModelForCausalLM.from_pretrained(f"{root}/base")
+    base.resize_token_embeddings(len(tok))
+    model = peft.PeftModel.from_pretrained(base, f"{root}/adapter").eval()
+    logits = model(**tok("Hi<a>there<b><filler>", return_tensors="pt")).logits
+    torch.testing.assert_close(logits, torch.load(f"{root}/logits.pt"))
+"""
+
+
+def codes(bench):
+    return [found.code for found in bench.check()]
+
+
+def with_lora(bench, **options):
+    import peft
+
+    lora = peft.LoraConfig(target_modules=["q_proj"], task_type="CAUSAL_LM", **options)
+    return Workbench(bench, peft.get_peft_model(bench.model, lora)).model
+
+
+def train_and_save(tok, root, tied, whole):
+    torch = models.need_torch()
+    base = models.llama(SIZE, tie_word_embeddings=tied)
+    base.save_pretrained(root / "base")
+    bench = Workbench(tok, type(base).from_pretrained(root / "base"))
+    bench.add(["<a>", "<b>", "<filler>"])
+    bench.set_role("pad", "<filler>")
+    bench.sync_model()
+    model = with_lora(bench, **bench.peft_options(whole=whole))
+    assert "rows-frozen" not in codes(bench)
+
+    def new_rows():
+        with torch.no_grad():
+            looked_up = model.get_input_embeddings()(torch.tensor([SIZE, SIZE + 1]))
+            return looked_up, model.get_output_embeddings()(torch.eye(16))[:, SIZE : SIZE + 2].T
+
+    before, batch = new_rows(), tok("Hi<a>there<b><filler>", return_tensors="pt")
+    optimizer = torch.optim.SGD([p for p in model.parameters() if p.requires_grad], lr=0.5)
+    model(**batch, labels=batch.input_ids).loss.backward()
+    optimizer.step()
+    for old, new in zip(before, new_rows(), strict=True):
+        assert (old != new).any(1).all()
+    torch.save(model.eval()(**batch).logits.detach(), root / "logits.pt")
+    assert bench.save(root / "adapter", with_model=True).with_model
+    assert "error" not in [found.severity for found in Workbench(root / "adapter").check()]
+
+
+def test_new_rows_train_and_the_saved_adapter_reloads_in_a_fresh_process(tmp_path):
+    from tokview import example_tokenizer
+
+    cases = {tmp_path / f"{t}-{w}": (t, w) for t in (True, False) for w in (True, False)}
+    for root, (tied, whole) in cases.items():
+        train_and_save(example_tokenizer(), root, tied, whole)
+    subprocess.run([sys.executable, "-c", RELOAD, *cases], check=True)
+
+
+@pytest.mark.parametrize("grown_by", ["tokview", "tokview, earlier", "transformers"])
+def test_plain_lora_leaves_new_rows_frozen(tok, grown_by):
+    import copy
+
+    model = models.llama(SIZE)
+    if grown_by == "transformers":
+        tok.add_tokens(["<a>"])
+        model.resize_token_embeddings(len(tok))
+    else:
+        Workbench(tok).add("<a>")
+        Workbench(tok, model).sync_model()
+    bench = Workbench(copy.deepcopy(tok) if "earlier" in grown_by else tok, model)
+    assert "rows-frozen" not in codes(bench)
+    with_lora(bench)
+    assert next(found for found in bench.check() if found.code == "rows-frozen").ids == (SIZE,)
+
+
+def test_with_no_new_token_lora_needs_nothing(tok):
+    bench = Workbench(tok, models.llama(SIZE))
+    assert bench.peft_options() == {}
+    with_lora(bench)
+    assert "rows-frozen" not in codes(bench)

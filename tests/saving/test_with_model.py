@@ -1,0 +1,133 @@
+import shutil
+from itertools import count
+
+import pytest
+from transformers import AutoModelForCausalLM, AutoProcessor, AutoTokenizer
+
+from tests.saving.test_failures import fail_at, is_killed, kill
+from tests.support import models
+from tests.support.oracle import files_in
+from tokview import SaveError, Workbench, recover
+
+SIZE = 1014
+
+
+@pytest.fixture
+def old(tok, tmp_path):
+    """Sharded, so that a single new file has to take the place of several."""
+    models.llama(SIZE).save_pretrained(tmp_path / "old", max_shard_size="70KB")
+    tok.save_pretrained(tmp_path / "old")
+    (tmp_path / "old/optimizer.pt").write_bytes(b"kept")
+    return tmp_path / "old"
+
+
+@pytest.fixture
+def grown(tok, old):
+    bench = Workbench(tok, AutoModelForCausalLM.from_pretrained(old))
+    bench.add("<a>")
+    bench.set_role("eos", "<a>")
+    bench.sync_model()
+    return bench
+
+
+def test_one_save_replaces_the_model_and_keeps_other_files(grown, old):
+    assert grown.summary().model.unsaved
+    assert "model.safetensors.index.json" in grown.preview_save(old, with_model=True).replaced
+    report = grown.save(old, with_model=True)
+    assert (report.with_model, report.notes, grown.summary().model.unsaved) == (True, [], False)
+    assert [path.name for path in old.glob("model*")] == ["model.safetensors"]
+    assert (old / "optimizer.pt").read_bytes() == b"kept"
+    batch = AutoTokenizer.from_pretrained(old)("Hi<a>", return_tensors="pt")
+    assert AutoModelForCausalLM.from_pretrained(old)(**batch).logits.equal(
+        grown.model(**batch).logits
+    )
+    assert "error" not in [found.severity for found in Workbench(old).check()]
+    grown.undo()
+    assert grown.summary().model.unsaved
+
+
+def test_a_save_without_the_model_does_not_claim_it(grown, tmp_path):
+    report = grown.save(tmp_path / "new")
+    assert report.model_unsaved
+    assert "only the tokenizer" in repr(report)
+    assert grown.summary().model.unsaved
+
+
+def test_a_model_that_lacks_a_row_or_is_not_loaded_is_refused(grown, old):
+    before = files_in(old)
+    grown.add("<b>")
+    with pytest.raises(SaveError, match="no row for 1 token"):
+        grown.save(old, with_model=True)
+    with pytest.raises(SaveError, match="needs a loaded model"):
+        Workbench(old).save(old, with_model=True)
+    assert files_in(old) == before
+
+
+@pytest.mark.parametrize("fault", ["row", "shape", "id", "cut"])
+def test_files_that_are_not_the_model_are_caught(grown, old, fault):
+    from safetensors.torch import load_file, save_file
+
+    honest, before = grown.model.save_pretrained, files_in(old)
+
+    def faulty(folder):
+        honest(folder)
+        path = type(old)(folder) / "model.safetensors"
+        tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
+        if fault == "row":
+            tensors["lm_head.weight"][SIZE] = 0
+        if fault == "shape":
+            tensors["lm_head.weight"] = tensors["lm_head.weight"][:SIZE]
+        save_file(tensors, path)
+        if fault == "id":
+            models.put(path.with_name("generation_config.json"), eos_token_id=991)
+        if fault == "cut":
+            path.write_bytes(path.read_bytes()[:-1])
+
+    grown.model.save_pretrained = faulty
+    with pytest.raises(SaveError, match="files would be wrong"):
+        grown.save(old, with_model=True)
+    assert files_in(old) == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_after_a_kill_half_swapped_weights_never_load(grown, old, tmp_path):
+    torch, outcomes = models.need_torch(), []
+    for step in count():
+        folder = shutil.copytree(old, tmp_path / str(step))
+
+        def work(step=step, folder=folder):
+            torch.set_num_threads(1)  # A forked child has none of its parent's threads.
+            fail_at(step, kill, pytest.MonkeyPatch())
+            grown.save(folder, with_model=True)
+
+        if not is_killed(work):
+            break
+        try:
+            model = AutoModelForCausalLM.from_pretrained(folder)
+        except (ValueError, OSError):
+            outcomes.append("broken")
+            assert recover(folder)
+            assert files_in(folder) == files_in(old)
+        else:
+            rows = len(model.lm_head.weight)
+            stops = {SIZE: 991, SIZE + 1: [SIZE, 991]}[rows]
+            assert model.generation_config.eos_token_id == stops
+            outcomes.append("old" if rows == SIZE else "new")
+            recover(folder)
+            kept = "old" if len(AutoTokenizer.from_pretrained(folder)) == SIZE else "new"
+            assert (kept == "old") == (files_in(folder) == files_in(old))
+    assert set(outcomes) == {"old", "broken", "new"}
+
+
+def test_a_processor_and_its_model_are_saved_once_and_run(tok, tmp_path):
+    for part in models.llava(tok):
+        part.save_pretrained(tmp_path)
+    models.put(
+        tmp_path / "chat_template.json", chat_template="<image>{{ messages[0].content[0].text }}"
+    )
+    before = models.run_llava(tmp_path)
+    bench = Workbench(AutoProcessor.from_pretrained(tmp_path))
+    bench.rename("<image>", "<picture>")
+    bench.save(tmp_path)
+    assert models.run_llava(tmp_path) == [text.replace("<image>", "<picture>") for text in before]
+    assert before.count("<image>") == 4
