@@ -8,6 +8,6 @@ def pytest_collectstart(collector):
 
 
 def pytest_runtest_setup(item):
-    if "model-surgery" in item.path.name:
+    if "model" in item.path.name:
         models.need_torch()
         real.folder("smollm2")

@@ -26,6 +26,21 @@ reply = {"role": "assistant", "content": "There were 24, so 14 are left."}
 rows = [[ask(), *[reply] * (random.random() > 0.02)] for _ in range(20_000)]
 DatasetView(example_tokenizer(), rows, height=430)
 """
+ENDLESS = """
+import shutil
+from pathlib import Path
+from tests.support import models
+shutil.copytree(real.with_weights("smollm2"), "my-finetune")
+models.put(Path("my-finetune/generation_config.json"), eos_token_id=0)
+TokenizerView("my-finetune", height=440)
+"""
+GPT2 = """
+from transformers import AutoModelForCausalLM, AutoTokenizer, logging
+logging.disable_progress_bar()
+name = "openai-community/gpt2"
+model = AutoModelForCausalLM.from_pretrained(name)
+TokenizerView(AutoTokenizer.from_pretrained(name), model, query="o", height=470)
+"""
 
 
 def shoot(view: Any, name: str) -> None:
@@ -55,8 +70,15 @@ def tour(notebook: Any) -> None:
     view.get_by_role("option").nth(2).hover()
     shoot(view, "playground")
     shoot(notebook.show("TokenizerDiff(real.load('llama3'), tok, height=330)"), "diff")
+    view = notebook.show(ENDLESS)
+    lab.open_tab(view, "Checks")
+    shoot(view, "never-stops")
 
     notebook.set_theme("dark")
+    view = notebook.show(GPT2)
+    lab.button(view, "Untrained").click()
+    lab.cell(lab.grid_of(view), "42089").click()
+    shoot(view, "untrained")
     view = notebook.show("Playground(example_tokenizer(), height=270)")
     lab.button(view, "Chat").click()
     shoot(view, "chat")

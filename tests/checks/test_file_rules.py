@@ -104,13 +104,29 @@ def test_the_pipeline_of_tokenizer_json_is_restored(copy_of):
 
 
 @needs_v5
-def test_the_pipeline_of_a_lone_sentencepiece_file_is_restored(copy_of):
-    folder = copy_of("mistral")
-    (folder / "tokenizer.json").unlink()
+def test_the_pipeline_of_a_lone_sentencepiece_file_is_restored(tmp_path):
+    folder = tmp_path
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(["the cat sat on a mat"] * 20),
+        model_prefix=folder / "tokenizer",
+        model_type="bpe",
+        vocab_size=25,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        minloglevel=2,
+    )
+    put(folder / CONFIG, tokenizer_class="LlamaTokenizer")
     text = finding(folder, "pipeline-differs-from-file").sample
     wanted = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model")).encode(text)
     assert AutoTokenizer.from_pretrained(folder).encode(text, add_special_tokens=False) != wanted
     assert restored(folder, text) == wanted
+
+
+@needs_v5
+def test_merges_that_were_converted_in_another_order_have_no_fix(copy_of):
+    folder = copy_of("mistral")
+    (folder / "tokenizer.json").unlink()
+    assert finding(folder, "pipeline-differs-from-file").fix is None
 
 
 def test_a_post_processor_whose_ids_are_not_those_of_its_names(folder):

@@ -58,5 +58,5 @@ def test_untrained_rows(bench):
     assert finding(bench, "untrained-rows") is None
     bench.set_role("audio_token", "<a>")
     assert finding(bench, "untrained-rows").ids == (1014,)
-    bench.sync_model({"<a>": "Hello"})
+    bench.sync_model({"<a>": "Hello there"})
     assert finding(bench, "untrained-rows") is None

@@ -1,6 +1,7 @@
 """A model of any architecture, in which only the tensors with a row for each token take memory."""
 
 import warnings
+from contextlib import suppress
 
 import transformers
 from transformers.models.auto import modeling_auto
@@ -39,7 +40,7 @@ def _shrunk(settings, size, rows, is_shallow):
     def value(name, old):
         if isinstance(old, dict):
             return _shrunk(old, size, rows, is_shallow)
-        if "vocab_size" in name and old == size:
+        if "vocab_size" in name and size and isinstance(old, int) and 0.98 * size < old <= size:
             return rows
         if name.endswith(("token_id", "token_index")) and isinstance(old, int | list):
             return min(rows - 2, *(old if isinstance(old, list) else [old]))
@@ -65,11 +66,15 @@ def hollow(name, rows):
             continue
     else:
         return None
-    filled = {}
+    filled, inputs = {}, None
+    with suppress(NotImplementedError, AttributeError):
+        inputs = id(model.get_input_embeddings().weight)
     for module in model.modules():
         for table in (module._parameters, module._buffers):
             for key, tensor in table.items():
-                if tensor is not None and any(rows <= n <= rows + 8 for n in tensor.shape):
+                if (tensor is not None and any(n == rows for n in tensor.shape)) or id(
+                    tensor
+                ) == inputs:
                     values = torch.rand(tensor.shape).to(tensor.dtype)
                     is_parameter = table is module._parameters
                     new = torch.nn.Parameter(values, False) if is_parameter else values

@@ -4,6 +4,7 @@ A config is a transformers object or the JSON of its file, and may have others n
 """
 
 import copy
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -98,6 +99,11 @@ class Configs:
     @property
     def habits(self) -> Habits:
         return self._habits(self.text_part)
+
+    @property
+    def other_rows(self) -> int:
+        factors = [self.setting(name) for name in self.habits.other_rows]
+        return math.prod(factors) if factors and all(type(f) is int for f in factors) else 0
 
     def _habits(self, where: str) -> Habits:
         config = self.config

@@ -74,7 +74,8 @@ def describe(
         head = None
     if table and size is not None and table[1] != size + spare:
         spare = 0
-    table = table and (table[0], table[1] - spare)
+    has_others = table is not None and table[1] - configs.other_rows == size
+    table = table and (table[0], table[1] - spare - configs.other_rows * has_others)
     found = dict(filter(None, (table, head)))
     rows = min(found.values(), default=size)
     if rows is not None and type(more := configs.setting("additional_vocab_size")) is int:

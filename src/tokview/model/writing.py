@@ -65,8 +65,9 @@ def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
     if plan.changes_rows:
         if reason := obstacle(model):
             raise EditError(reason)
-        if plan.new_rows and configs_of(model).setting("additional_vocab_size"):
-            raise EditError("This model keeps its last tokens apart, and growing would move them.")
+        configs = configs_of(model)
+        if plan.new_rows and (configs.other_rows or configs.setting("additional_vocab_size")):
+            raise EditError("This model keeps rows after its vocabulary, which growing would move.")
         patches, sizes = tuple(_patches(model, blueprint, plan)), blueprint.sizes()
     with suppress(EditError):  # The configs' own ids can be set on a class that cannot be built.
         ids = {**_differing(model, blueprint.copied_ids()), **ids}

@@ -1,4 +1,4 @@
-"""Two habits of an architecture that no config states, read from its source without torch."""
+"""Habits of an architecture that no config states, read from its source without torch."""
 
 import re
 from functools import cache
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SPARE_INPUTS = re.compile(r"Embedding\(\s*[\w.]*vocab_size \+ (\d+)")
+_OTHER_ROWS = re.compile(r"Embedding\(\s*config\.vocab_size \+ ((?:config\.\w+(?: \* )?)+),")
 _POSITIONS_FROM_PAD = re.compile(
     r"def (?:create_position_ids_from_input_ids|make_positions)\b"
     r"|position\w* = nn\.Embedding\([^)]*padding_idx"
@@ -18,6 +19,8 @@ class Habits(NamedTuple):
     spare_inputs: int = 0
     #: RoBERTa's kin number their positions from the pad id, so another id would break them.
     counts_from_pad: bool = False
+    #: The settings whose product is a number of trained rows that lie after the vocabulary's.
+    other_rows: tuple[str, ...] = ()
 
 
 @cache
@@ -30,5 +33,9 @@ def habits_of(model_type: str) -> Habits:
         return Habits()
     folder = Path(transformers.__file__).parent / "models" / module
     source = "".join(p.read_text(encoding="utf-8") for p in folder.glob(f"modeling_{module}*.py"))
-    spare = _SPARE_INPUTS.search(source)
-    return Habits(int(spare[1]) if spare else 0, bool(_POSITIONS_FROM_PAD.search(source)))
+    spare, other = _SPARE_INPUTS.search(source), _OTHER_ROWS.search(source)
+    return Habits(
+        int(spare[1]) if spare else 0,
+        bool(_POSITIONS_FROM_PAD.search(source)),
+        tuple(re.findall(r"config\.(\w+)", other[1])) if other else (),
+    )
