@@ -39,7 +39,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 logging.disable_progress_bar()
 name = "openai-community/gpt2"
 model = AutoModelForCausalLM.from_pretrained(name)
-TokenizerView(AutoTokenizer.from_pretrained(name), model, query="o", height=470)
+TokenizerView(AutoTokenizer.from_pretrained(name), model, query="o", height=500)
 """
 
 
@@ -76,7 +76,7 @@ def tour(notebook: Any) -> None:
 
     notebook.set_theme("dark")
     view = notebook.show(GPT2)
-    lab.button(view, "Untrained").click()
+    view.get_by_label("Kind", exact=True).select_option(label="Untrained")
     lab.cell(lab.grid_of(view), "42089").click()
     shoot(view, "untrained")
     view = notebook.show("Playground(example_tokenizer(), height=270)")

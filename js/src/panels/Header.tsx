@@ -40,7 +40,6 @@ export function Header(props: {
         </span>
         {summary.read_only && <span class="pill quiet">read-only</span>}
         {summary.unsaved && <span class="pill quiet">unsaved</span>}
-        {summary.model?.unsaved && <span class="pill quiet">model unsaved</span>}
         <button type="button" {...opener("settings")}>
           Settings
         </button>
@@ -135,6 +134,7 @@ function ModelChip({ model, onSync }: { model: ModelSummary; onSync(): void }) {
           ? model.name
           : `${number(model.rows)} rows for ${count(span, "token")}`}
       </span>
+      {model.unsaved && <span class="chip">model unsaved</span>}
       {(model.loaded ? !model.in_step : model.has_other_ids) && (
         <button type="button" class="chip action" disabled={Boolean(frozen.value)} onClick={onSync}>
           {model.loaded ? "Sync model" : "Sync ids"}

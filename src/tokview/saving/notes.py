@@ -40,7 +40,7 @@ def tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
         yield (
             f"The saved {joined(mismatch.stages)} differs from that in the {mismatch.file} that "
             f"this was loaded from. {mismatch.evidence}"
-            + (" restore_pipeline() brings back the file's." if mismatch.restored else "")
+            + (" The checks say how to get the file's." if mismatch.text else "")
         )
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."

@@ -22,13 +22,15 @@ const KINDS: Array<[string, string]> = [
   ["added", "Plain added"],
   ["byte", "Bytes"],
 ];
+const UNTRAINED = "untrained";
+const WITH_WEIGHTS: typeof KINDS = [...KINDS, [UNTRAINED, "Untrained"]];
 
 export function SearchControls(props: {
   onChange(changes: Partial<Search>): void;
   onInput(): void;
 }) {
-  const { query, search } = useHost();
-  const { mode, field, kinds } = search.value;
+  const { query, search, summary } = useHost();
+  const { mode, field, kinds, untrained } = search.value;
   const [searching, setSearching] = useState(false);
   useRead("vocab_prepare", searching && !query.value ? {} : null);
   return (
@@ -59,9 +61,14 @@ export function SearchControls(props: {
       />
       <Select
         label="Kind"
-        options={KINDS}
-        value={kinds.join()}
-        onChange={(to) => props.onChange({ kinds: to ? (to.split(",") as Filter["kinds"]) : [] })}
+        options={summary.value.model?.loaded || untrained ? WITH_WEIGHTS : KINDS}
+        value={untrained ? UNTRAINED : kinds.join()}
+        onChange={(to) =>
+          props.onChange({
+            untrained: to === UNTRAINED,
+            kinds: to && to !== UNTRAINED ? (to.split(",") as Filter["kinds"]) : [],
+          })
+        }
       />
     </>
   );

@@ -80,11 +80,6 @@ export function VocabTable() {
     <>
       <div class="toolbar">
         <SearchControls onChange={change} onInput={() => setJump({ text: "", error: "" })} />
-        {(summary.model?.loaded || filter.untrained) && (
-          <Toggle on={filter.untrained} onChange={(untrained) => change({ untrained })}>
-            Untrained
-          </Toggle>
-        )}
         <Toggle on={charts} onChange={setCharts}>
           Charts
         </Toggle>

@@ -13,7 +13,7 @@ def detect(subject: Subject) -> Problem | None:
     endings = [i for i in dict.fromkeys((*subject.ending_ids[:1], eos)) if i is not None]
     if facts.stop_key and (fault := _fault(subject, facts.stops or (), endings)):
         return Problem(
-            f"Generation {fault}.",
+            f"The model's stop ids are wrong. Generation {fault}.",
             ids_fix(subject) if facts.stop_key in id_updates(facts, state) else None,
             f"{'.'.join(facts.stop_key)} is {facts.values[facts.stop_key]!r}",
             endings,
@@ -37,7 +37,7 @@ def _fault(subject: Subject, stops: Sequence[Any], endings: list[int]) -> str | 
     if not endings or {*endings, state.role_id("sep_token")}.intersection(tokens):
         return f"lists the stop id {quoted(strays)}, which is no token" if strays else None
     has = f"stops at {subject.name(tokens)}" if tokens else "has no stop token"
-    return f"{has}, but a text ends with {subject.name(endings[:1])}, so it will not stop there"
+    return f"{has}, but a text ends with {subject.name(endings[:1])}"
 
 
 RULE = Rule(
