@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, GenerationConfig
 
 from tests.support import models
 from tests.support.models import put, write_weights
@@ -19,7 +19,9 @@ def folder(tmp_path):
 
 
 def found(*source):
-    return {f.code: f for f in Workbench(*source).check() if f.code != "double-bos"}
+    findings = {f.code: f for f in Workbench(*source).check() if f.code != "double-bos"}
+    assert "check-crashed" not in findings, findings["check-crashed"].evidence
+    return findings
 
 
 def add_token(folder):
@@ -44,6 +46,15 @@ def nest(folder, **outer):
     put(folder / CONFIG, model_type="llava", text_config=text, vision_config=vision, **outer)
 
 
+def rewrite(folder, shape=(1014, 16), prefix=""):
+    names = (f"{prefix}model.embed_tokens.weight", f"{prefix}lm_head.weight")
+    write_weights(folder / WEIGHTS, **dict.fromkeys(names, shape))
+
+
+def drop(path, key):
+    path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != key}))
+
+
 HARMS = {
     "other stop id": (lambda f: put(f / GENERATION, eos_token_id=7), "stop-id-wrong"),
     "no stop id": (lambda f: put(f / GENERATION, eos_token_id=None), "stop-id-wrong"),
@@ -56,6 +67,30 @@ HARMS = {
         lambda f: ((f / GENERATION).unlink(), put(f / CONFIG, eos_token_id=2)),
         "stop-id-wrong",
     ),
+    "no stop id anywhere": (
+        lambda f: ((f / GENERATION).unlink(), put(f / CONFIG, eos_token_id=None)),
+        "stop-id-wrong",
+    ),
+    "stop ids as a table": (
+        lambda f: put(f / GENERATION, eos_token_id={"a": 1}),
+        "model-ids-differ",
+    ),
+    "classifier": (
+        lambda f: put(
+            f / CONFIG, architectures=["LlamaForSequenceClassification"], pad_token_id=None
+        ),
+        "model-ids-differ",
+    ),
+    "never gathered": (lambda f: rewrite(f, shape=[0]), "weights-disagree"),
+    "flattened": (lambda f: rewrite(f, shape=[1014 * 16]), "weights-disagree"),
+    "compiled": (lambda f: rewrite(f, prefix="_orig_mod."), "weights-disagree"),
+    "no embeddings": (
+        lambda f: write_weights(f / WEIGHTS, lm_head__weight=[1014, 16]),
+        "weights-disagree",
+    ),
+    "the default size": (lambda f: drop(f / CONFIG, "vocab_size"), "weights-disagree"),
+    "no tensors": (lambda f: write_weights(f / WEIGHTS), "checkpoint-unreadable"),
+    "no config": (lambda f: (f / CONFIG).unlink(), "checkpoint-unreadable"),
     "not resized": (add_token, "embedding-too-small"),
     "nested": (lambda f: (nest(f), (f / WEIGHTS).unlink(), add_token(f)), "embedding-too-small"),
     "only the config resized": (lambda f: put(f / CONFIG, vocab_size=1024), "weights-disagree"),
@@ -192,6 +227,42 @@ def test_an_adapter_is_checked_against_its_base(folder, adapter):
 def test_an_adapter_whose_base_is_gone_says_so(adapter):
     put(adapter / "adapter_config.json", base_model_name_or_path=str(adapter / "gone"))
     assert "base was not read" in found(adapter)["checkpoint-unreadable"].message
+
+
+def test_no_token_is_added_to_an_adapter_whose_base_is_gone(adapter):
+    put(adapter / "adapter_config.json", base_model_name_or_path=str(adapter / "gone"))
+    bench = Workbench(adapter)
+    bench.configure(chat_template="".join(f"<|m{n}|>" for n in range(21)))
+    assert found(bench)["template-marker-split"].fix is None
+
+
+def test_a_byte_order_mark_is_named_and_does_not_outlast_a_fix(folder):
+    (folder / GENERATION).write_text('{"eos_token_id": 7}', encoding="utf-8-sig")
+    bench = Workbench(folder)
+    assert found(bench)["checkpoint-unreadable"].severity == "warning"
+    bench.fix(found(bench)["stop-id-wrong"])
+    bench.save(folder)
+    assert GenerationConfig.from_pretrained(folder).eos_token_id == 991
+
+
+@pytest.mark.parametrize("key", ["no_timestamps_token_id", "decoder_start_token_id", "task_to_id"])
+def test_whispers_own_ids(copy_of, key):
+    folder = copy_of("whisper")
+    right = json.loads((folder / GENERATION).read_text())[key]
+    wrong = {task: id_ + 1 for task, id_ in right.items()} if key == "task_to_id" else right + 1
+    put(folder / GENERATION, **{key: wrong})
+    bench = Workbench(folder)
+    bench.fix(found(bench)["model-ids-differ"])
+    bench.save(folder)
+    assert json.loads((folder / GENERATION).read_text())[key] == right
+
+
+def test_a_processor_that_was_not_opened_is_not_left_behind_in_silence(folder):
+    put(folder / "processor_config.json", image_token="<|reserved_0|>")
+    bench = Workbench(folder)
+    bench.rename("<|reserved_0|>", "<picture>")
+    assert "AutoProcessor" in found(bench)["files-disagree"].message
+    assert any("will not work" in note for note in bench.save(folder).notes)
 
 
 def test_a_model_by_its_hub_name():

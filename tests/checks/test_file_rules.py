@@ -138,3 +138,10 @@ def test_a_post_processor_whose_ids_are_not_those_of_its_names(folder):
         assert bench.tokenizer("a").input_ids[0] == wrong
         bench.fix(finding(bench, "post-processor-stale"))
         assert bench.tokenizer("a").input_ids[0] == 990
+
+
+def test_a_stale_post_processor_in_a_file_that_the_class_does_not_read(copy_of):
+    folder = copy_of("roberta")
+    stage = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["post_processor"]
+    put(folder / "tokenizer.json", post_processor=stage | {"sep": ["</s>", 3]})
+    assert finding(folder, "files-disagree") or finding(folder, "post-processor-stale")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import models, real
 from tests.support.models import put
+from tests.support.needs import needs_v5
 from tests.support.oracle import files_in
 from tokview import Workbench
 from tokview.cli import main
@@ -67,6 +68,13 @@ def test_fix_does_not_trade_a_warning_for_an_error(run, copy_of):
     status, _, err = run("check", folder, "--fix")
     assert (status, files_in(folder)) == (0, before)
     assert "pad-missing was not fixed, since that would cause embedding-too-small" in err
+
+
+@needs_v5
+def test_the_pipeline_is_restored_only_on_request(run, copy_of):
+    folder, code = copy_of("smollm2"), "pipeline-differs-from-file"
+    assert f"{code} Its" in run("check", folder, "--fix")[1]
+    assert f"Fixed {code}" in run("check", folder, "--fix", "--fixable", code)[1]
 
 
 def test_a_hub_name_is_checked_with_its_model_and_never_written(run):

@@ -2,9 +2,10 @@ import subprocess
 import sys
 
 import pytest
+import transformers
 
 from tests.support import models
-from tokview import Workbench
+from tokview import EditError, SaveError, Workbench
 
 SIZE = 1014
 RELOAD = """
@@ -88,3 +89,38 @@ def test_with_no_new_token_lora_needs_nothing(tok):
     assert bench.peft_options() == {}
     with_lora(bench)
     assert "rows-frozen" not in codes(bench)
+
+
+def test_the_model_inside_a_peft_model_is_refused_with_the_way(tok, tmp_path):
+    bench = Workbench(tok, models.llama(SIZE))
+    import peft
+
+    bench.add("<a>")
+    bench.sync_model()
+    peft.get_peft_model(bench.model, peft.LoraConfig(target_modules=["q_proj"]))
+    with pytest.raises(SaveError, match="Attach the PeftModel"):
+        bench.save(tmp_path, with_model=True)
+    assert bench.save(tmp_path).model_unsaved
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_both_halves_of_an_encoder_decoder_learn(tok, tied, monkeypatch):
+    torch = models.need_torch()
+    import peft
+
+    monkeypatch.setitem(sys.modules, "trl", sys)
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "vocab_size": SIZE}
+    config = transformers.BartConfig(**sizes, tie_word_embeddings=tied)
+    bench = Workbench(tok, transformers.BartForConditionalGeneration(config))
+    ids = torch.tensor([[5, *bench.add("<a>"), 6]])
+    bench.sync_model()
+    with pytest.raises(EditError, match="Leave out whole"):
+        bench.peft_options(whole=True)
+    lora = peft.LoraConfig(target_modules=["q_proj"], **bench.peft_options())
+    model = Workbench(bench, peft.get_peft_model(bench.model, lora)).model
+    assert "rows-frozen" not in codes(bench)
+    halves = [half.embed_tokens for half in (model.get_encoder(), model.get_decoder())]
+    before = [half(ids)[0, 1].detach() for half in halves]
+    model(input_ids=ids, labels=ids).loss.backward()
+    torch.optim.SGD([p for p in model.parameters() if p.requires_grad], lr=0.5).step()
+    assert not any(half(ids)[0, 1].equal(old) for half, old in zip(halves, before, strict=True))

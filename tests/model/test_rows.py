@@ -59,6 +59,7 @@ def test_init_takes_ids_and_vectors(torch, bench):
         ([5000], "no row"),
         ([float("nan")] * 16, "finite"),
         ({}, "must be"),
+        ([1e39] * 16, "too large"),
     ],
 )
 def test_a_bad_init_changes_nothing(bench, value, cause):

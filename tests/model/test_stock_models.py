@@ -50,3 +50,13 @@ def test_a_base_model_has_not_learned_chatml(stock):
     [found] = [found for found in bench.check() if found.code == "untrained-rows"]
     assert bench.tokenizer.convert_ids_to_tokens(found.ids) == ["<|im_start|>", "<|im_end|>"]
     assert bench.peft_options(whole=False) == {"trainable_token_indices": [1, 2]}
+
+
+def test_new_rows_do_not_change_what_t5_writes():
+    bench = loaded("t5", CLASSES["t5"])
+    batch = bench.tokenizer("translate English to German: I like my dog.", return_tensors="pt")
+    before = bench.model.generate(**batch, max_new_tokens=12)
+    new = bench.add(["{", "}", "ą", "ż", "<"], special=False)
+    bench.sync_model()
+    assert len(bench.model.shared.weight[new].unique(dim=0)) == len(new)
+    assert bench.model.generate(**batch, max_new_tokens=12).equal(before)

@@ -132,6 +132,7 @@ def test_a_processor_and_its_model_are_saved_once_and_run(tok, tmp_path):
     before = models.run_llava(tmp_path)
     bench = Workbench(AutoProcessor.from_pretrained(tmp_path))
     bench.rename("<image>", "<picture>")
+    assert not any("processor_config" in repr(found) + found.evidence for found in bench.check())
     bench.save(tmp_path)
     assert models.run_llava(tmp_path) == [text.replace("<image>", "<picture>") for text in before]
     assert before.count("<image>") == 4

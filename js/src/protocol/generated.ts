@@ -203,6 +203,7 @@ export interface ModelSummary {
   unsaved: boolean;
   lacks_rows: boolean;
   has_other_ids: boolean;
+  has_weights: boolean;
 }
 
 export interface Neighbor {

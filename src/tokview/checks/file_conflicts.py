@@ -1,5 +1,6 @@
 """The ways in which a folder's files contradict each other, or the tokenizer that they gave."""
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -20,10 +21,11 @@ from tokview.core.file_names import (
 )
 from tokview.core.files import json_object
 from tokview.core.phrases import quote, quoted
+from tokview.core.post_processor import layout_of, named_ids
 from tokview.formats import sentencepiece_file
 from tokview.formats.origin import holds_vocabulary
 from tokview.formats.tokenizer_file import read_head
-from tokview.model.checkpoint import token_names
+from tokview.model.checkpoint import missing_processor_tokens
 
 _SAVE = "Save the tokenizer to write files that agree."
 
@@ -31,7 +33,8 @@ _SAVE = "Save the tokenizer to write files that agree."
 def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
     config, main = json_object(folder / CONFIG_FILE), folder / TOKENIZER_FILE
     if subject.state.pipeline and main.is_file():
-        added = {t["content"]: t["id"] for t in read_head(main).get("added_tokens") or ()}
+        head = read_head(main)
+        added = {token["content"]: token["id"] for token in head.get("added_tokens") or ()}
         yield from _config_against_main_file(subject, config, added)
         yield from _against_loaded_ids(subject, TOKENIZER_FILE, added)
         if subject.opened and not holds_vocabulary(main, subject.start):
@@ -39,13 +42,15 @@ def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
                 f"{subject.snapshot.class_name} did not load the vocabulary that is in "
                 f"{TOKENIZER_FILE}, so transformers and other runtimes give different ids."
             )
+        yield from _post_processor_in_file(subject, head.get("post_processor"))
         yield from _foreign_sentencepiece(subject, folder)
     yield from _against_loaded_ids(
         subject, ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE)
     )
     yield from _two_roles(subject, config, json_object(folder / SPECIAL_TOKENS_FILE))
     yield from _two_templates(folder, config)
-    yield from _processor_tokens(subject, folder)
+    if not subject.has_processor:  # One that was opened follows the edits, and is saved with them.
+        yield from _processor_tokens(subject, folder)
 
 
 def _config_against_main_file(
@@ -130,13 +135,23 @@ def _two_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
                 )
 
 
-def _processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
-    is_rewritten = subject.saved is not None and subject.saved[0] == folder.resolve()
-    versions = subject.versions[is_rewritten:]
-    for name, text in token_names(json_object(folder / PROCESSOR_CONFIG)).items():
-        if all(version.id_of(text) is None for version in versions):
+def _post_processor_in_file(subject: Subject, stage: Any) -> Iterator[Problem]:
+    """A class may build its own. If the loaded one is as wrong, post-processor-stale says so."""
+    start = subject.start
+    for text, id_ in named_ids(json.dumps(stage) if stage else None).items():
+        is_right = any(version.id_of(text) in (id_, None) for version in subject.versions)
+        if not is_right and id_ not in start.layout.ids and id_ in layout_of(json.dumps(stage)).ids:
             yield Problem(
-                f"{name} is {quote(text)} in {PROCESSOR_CONFIG}, but the tokenizer has no such "
-                "token, so the processor's placeholder is split into pieces.",
-                sample=text,
+                f"The post-processor in {TOKENIZER_FILE} adds id {id_} for {quote(text)}, which is "
+                f"{start.id_of(text)}, so other runtimes add another token. {_SAVE}"
             )
+
+
+def _processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
+    for name, text in missing_processor_tokens(folder, subject.state).items():
+        yield Problem(
+            f"{name} is {quote(text)} in {PROCESSOR_CONFIG}, but the tokenizer has no such token, "
+            "so the processor's placeholder is split into pieces. For a rename to reach both, "
+            "open AutoProcessor.from_pretrained(folder) in tokview.",
+            sample=text,
+        )

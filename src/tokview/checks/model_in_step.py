@@ -37,6 +37,8 @@ def keeping_model_usable(subject: Subject, problem: Problem) -> Problem:
     rowless = set(facts.ids_without_row(after))
     needed = rowless - set(facts.ids_without_row(before))
     needed |= rowless & (after.roles_by_id.keys() - before.roles_by_id.keys())
+    if files and facts.rows is None:  # As for an adapter whose base is out of reach.
+        needed |= set(range(before.span, after.span))
     if needed and (files is None or files.has_weights):
         if reason := growing_obstacle(subject):
             message = f"{problem.message} The fix needs a new embedding row. {reason}"

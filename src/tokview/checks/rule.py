@@ -42,9 +42,10 @@ class Subject:
     snapshot: Snapshot
     #: The tokenizer as tokview first saw it, and as it last saved it.
     start: State
-    saved: tuple[Path | None, State] | None = None
+    saved: State | None = None
     #: The folder that tokview itself loaded it from.
     opened: Path | None = None
+    has_processor: bool = False
     #: The loaded model, or else its files, or neither.
     model: Any = None
     checkpoint: Checkpoint | None = None
@@ -69,7 +70,7 @@ class Subject:
     @property
     def versions(self) -> list[State]:
         """A file that agrees with any of them is only ahead of the edits, or behind."""
-        return [self.start, *([self.saved[1]] if self.saved else []), self.state]
+        return [self.start, *([self.saved] if self.saved else []), self.state]
 
     @cached_property
     def encoding_failure(self) -> tuple[str, InputError] | None:

@@ -36,6 +36,9 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--model", help="the model's folder or hub name, if it is not SOURCE")
     check.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
     check.add_argument("--fix", action="store_true", help="apply the fixes, and save in place")
+    check.add_argument(
+        "--fixable", action="append", metavar="CODE", help="fix only this check; may be repeated"
+    )
     diff = commands.add_parser(
         "diff",
         allow_abbrev=False,

@@ -3,15 +3,18 @@
 import json
 import sys
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import tokview
-from tokview import EditError, InputError, TokviewWarning, Workbench
+from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
 from tokview.cli.output import finding_lines, say, tally
-from tokview.core.phrases import quote
+from tokview.core.phrases import joined, quote
 
 _MOST_CHANGES_IN_AN_AREA = 20
+#: A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
+_ONLY_IF_CHOSEN = ("pipeline-differs-from-file",)
 
 
 def check(
@@ -20,6 +23,7 @@ def check(
     *,
     strict: bool,
     fix: bool,
+    fixable: Sequence[str] | None,
     as_json: bool,
     trust_remote_code: bool,
 ) -> bool:
@@ -34,26 +38,36 @@ def check(
     obstacle = _fixing_obstacle(bench, source)
     if fix and obstacle:
         raise InputError(obstacle)
-    if fix and (done := _fix_in_place(bench)):
+    if fix and (done := _fix_in_place(bench, fixable)):
         say(*done, file=sys.stderr if as_json else None)
         bench = load()
+    elif fix and fixable:
+        _note(f"Nothing was fixed for {joined(fixable)}.")
     findings = bench.check()
     if as_json:
         print(json.dumps([finding.to_dict() for finding in findings], indent=2))
     else:
-        fixable = [] if obstacle or fix else [finding for finding in findings if finding.fix]
+        marked = [] if obstacle or fix else [f for f in findings if _is_to_fix(f, fixable)]
         for finding in findings:
-            say(*finding_lines(source, finding, finding in fixable))
-        files = bench.summary().model
-        say(
-            tally(
-                findings, f"the tokenizer and its {files.name}" if files else "the tokenizer alone"
-            )
-        )
-        if fixable:
-            say(f"[*] {len(fixable)} fixable with the `--fix` option.")
+            say(*finding_lines(source, finding, finding in marked))
+        say(tally(findings, _what_was_checked(bench)))
+        if marked:
+            say(f"[*] {len(marked)} fixable with the `--fix` option.")
     failing = ("error", "warning") if strict else ("error",)
     return any(f.severity in failing or f.code == "check-crashed" for f in findings)
+
+
+def _what_was_checked(bench: Workbench) -> str:
+    if (model := bench.summary().model) is None:
+        return "the tokenizer alone"
+    if model.has_weights:
+        return f"the tokenizer and its {model.name}"
+    return "the tokenizer and the model's configs, which have no weights beside them"
+
+
+def _is_to_fix(finding: Finding, chosen: Sequence[str] | None) -> bool:
+    is_chosen = finding.code in chosen if chosen else finding.code not in _ONLY_IF_CHOSEN
+    return finding.fix is not None and is_chosen
 
 
 def _fixing_obstacle(bench: Workbench, source: str) -> str | None:
@@ -66,11 +80,13 @@ def _fixing_obstacle(bench: Workbench, source: str) -> str | None:
     return None
 
 
-def _fix_in_place(bench: Workbench) -> list[str]:
+def _fix_in_place(bench: Workbench, chosen: Sequence[str] | None) -> list[str]:
     """One fix may call for another, so it goes on until each finding has been tried."""
     tried: set[str] = set()
     done, findings = [], bench.check()
-    while finding := next((f for f in findings if f.fix and f.code not in tried), None):
+    while finding := next(
+        (f for f in findings if _is_to_fix(f, chosen) and f.code not in tried), None
+    ):
         tried.add(finding.code)
         errors, steps = {f.code for f in findings if f.severity == "error"}, len(bench.history)
         try:
@@ -106,5 +122,9 @@ def diff(a: str, b: str, *, as_json: bool, trust_remote_code: bool) -> bool:
     if as_json:
         print(json.dumps(changes.to_dict(), indent=2))
     else:
-        say(*changes.sentences(_MOST_CHANGES_IN_AN_AREA), *changes.overview())
+        say(
+            *changes.sentences(_MOST_CHANGES_IN_AN_AREA),
+            *changes.overview(),
+            "Only the tokenizers were compared.",
+        )
     return bool(changes)

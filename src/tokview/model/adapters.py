@@ -1,14 +1,35 @@
 """Which embedding rows a PEFT adapter trains and saves, and how to make it train others."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from tokview.core.errors import EditError
-from tokview.model.reading import core_of, is_from_peft, token_layers
+from tokview.model.reading import core_of, is_from_peft, layer_rows, token_layers
 
 
 def has_adapter(model: Any) -> bool:
     return bool(getattr(model, "peft_config", None))
+
+
+def is_peft_model(model: Any) -> bool:
+    """The model inside one has the adapter's layers too, but cannot save them."""
+    return hasattr(model, "get_base_model")
+
+
+def has_halves(model: Any) -> bool:
+    return bool(getattr(model.config, "is_encoder_decoder", False))
+
+
+def _layers_in_use(model: Any) -> list[Any]:
+    """An encoder and a decoder each look tokens up in a layer of their own."""
+    layers = token_layers(model)
+    rows = layer_rows(layers[0])
+    for half in (model.get_encoder(), model.get_decoder()) if has_halves(model) else ():
+        with suppress(AttributeError, NotImplementedError):  # It reads sound or images.
+            own = half.get_input_embeddings()
+            layers += [own] if own not in layers and layer_rows(own) == rows else []
+    return layers
 
 
 def _outside_adapter(layer: Any, ids: Sequence[int]) -> Sequence[int]:
@@ -25,7 +46,7 @@ def _outside_adapter(layer: Any, ids: Sequence[int]) -> Sequence[int]:
 def frozen_rows(model: Any, ids: Sequence[int]) -> list[int]:
     """Those that training will not change, in the input embeddings or in the head."""
     frozen: set[int] = set()
-    for layer in token_layers(model):
+    for layer in _layers_in_use(model):
         if is_from_peft(layer):
             is_low_rank = hasattr(layer, "lora_A")
             frozen.update(() if is_low_rank else _outside_adapter(layer, ids))
@@ -54,11 +75,17 @@ def lora_options(model: Any, ids: Sequence[int], *, whole: bool) -> dict[str, An
     if not ids:
         return {}
     names = {module: name for name, module in core_of(model).named_modules()}
-    is_tied = len(layers) == 2 and layers[0].weight is layers[1].weight
+    if has_halves(model) and whole:
+        raise EditError(
+            "PEFT cannot keep the whole embeddings of an encoder and a decoder tied. Leave out "
+            "whole=True."
+        )
+    # PEFT follows a tie by itself, from the first layer that has the weight.
+    untied = {id(layer.weight): layer for layer in reversed(_layers_in_use(model))}
     # Training single rows would leave their entries in the head's bias as they are.
-    if whole or getattr(layers[-1], "bias", None) is not None:
-        tying = {"ensure_weight_tying": True} if is_tied else {}
+    if whole or (getattr(layers[-1], "bias", None) is not None and not has_halves(model)):
+        tying = {"ensure_weight_tying": True} if len(untied) < len(layers) else {}
         return {"modules_to_save": [names[layer] for layer in layers], **tying}
-    if is_tied or len(layers) == 1:
+    if len(untied) == 1:
         return {"trainable_token_indices": list(ids)}
-    return {"trainable_token_indices": {names[layer]: list(ids) for layer in layers}}
+    return {"trainable_token_indices": {names[layer]: list(ids) for layer in untied.values()}}

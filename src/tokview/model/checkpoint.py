@@ -1,5 +1,6 @@
 """A model as its files: configs and tensor shapes, with no weights loaded and no torch."""
 
+import codecs
 import copy
 import os
 from collections.abc import Iterator, Mapping
@@ -15,9 +16,10 @@ from tokview.core.file_names import (
     MODEL_CONFIG,
     PROCESSOR_CONFIG,
 )
-from tokview.core.files import read_config
+from tokview.core.files import json_object, read_bytes, read_config
 from tokview.core.phrases import quote
 from tokview.core.plan import Key
+from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
 from tokview.formats import hub_model
 from tokview.formats.loading import LoadOptions
@@ -44,6 +46,8 @@ class Contents:
     #: What no loader could use, and what may be sound but could not be looked at, in words.
     damage: list[str] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
+    #: Configs that start with a byte-order mark.
+    marked: list[str] = field(default_factory=list)
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:
@@ -112,9 +116,15 @@ class Checkpoint:
             if os.path.lexists(self.folder / name):
                 with contents.noting_faults():
                     contents.configs[name] = read_config(self.folder / name)
+                    if read_bytes(self.folder / name).startswith(codecs.BOM_UTF8):
+                        contents.marked.append(name)
         is_adapter = ADAPTER_CONFIG in contents.configs
         with contents.noting_faults():
             contents.headers = read_headers(self.folder, ADAPTER if is_adapter else MODEL)
+        if contents.headers == {}:
+            contents.damage.append("The weights file holds no tensors.")
+        if contents.headers and not (is_adapter or os.path.lexists(self.folder / MODEL_CONFIG)):
+            contents.damage.append(f"There are weights, but {MODEL_CONFIG} is missing.")
         if self._hub and contents.headers is None:  # The cache may hold only some of the shards.
             contents.damage = [text for text in contents.damage if "safetensors" not in text]
         self.stamp, self.contents, self._base, self._is_fetched = stamp, contents, None, False
@@ -156,6 +166,7 @@ class Checkpoint:
         configs = base.contents.configs
         if MODEL_CONFIG not in configs:
             raise InputError(" ".join(base.contents.damage) or f"It has no {MODEL_CONFIG}.")
+        self.contents.damage += (f"In the adapter's base: {text}" for text in base.contents.damage)
         return stored_facts(
             configs[MODEL_CONFIG], configs.get(GENERATION_CONFIG), base.contents.headers
         )
@@ -188,6 +199,11 @@ def token_names(fields: Mapping[str, Any]) -> dict[str, str]:
     """A processor's, such as {"image_token": "<image>"}."""
     texts = {name: getattr(value, "content", value) for name, value in fields.items()}
     return {n: text for n, text in texts.items() if n.endswith("_token") and isinstance(text, str)}
+
+
+def missing_processor_tokens(folder: Path, state: State) -> dict[str, str]:
+    named = token_names(json_object(folder / PROCESSOR_CONFIG))
+    return {name: text for name, text in named.items() if state.id_of(text) is None}
 
 
 @dataclass(frozen=True)

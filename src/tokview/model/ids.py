@@ -3,11 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tokview.backends.compat.whisper import is_whisper
 from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.model.configs import GENERATION, ID_KEY
 from tokview.model.facts import ModelFacts, listed_ids
+
+#: Ids in Whisper's configs whose tokens have fixed names, and no role.
+_WHISPER_TOKENS = {
+    "decoder_start_token": "<|startoftranscript|>",
+    "no_timestamps_token": "<|notimestamps|>",
+    "prev_sot_token": "<|startofprev|>",
+}
 
 
 def is_token(state: State, id_: Any) -> bool:
@@ -34,6 +42,8 @@ def id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
 def _wanted_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
     has = facts.values[key]
     present, wanted = listed_ids(has), state.role_id(role)
+    if is_whisper(facts.name) and role in _WHISPER_TOKENS:
+        wanted = state.added_ids.get(_WHISPER_TOKENS[role])
     held = {name: state.id_of(text) for name, text in facts.processor_tokens.items()}
     if role in held:
         # The model must keep looking for a token that its processor still writes.
@@ -66,6 +76,8 @@ def _table_entry(facts: ModelFacts, state: State, name: Any, id_: Any) -> tuple[
     """Of a table from token to id, such as Whisper's lang_to_id."""
     if name in state.added_ids:
         return name, state.added_ids[name]
+    if is_whisper(facts.name) and f"<|{name}|>" in state.added_ids:
+        return name, state.added_ids[f"<|{name}|>"]
     if type(id_) is int and id_ in state.added and state.id_of(str(name)) is None:
         # Other tables, such as task_to_id, have plain words for keys.
         is_renamed = name in facts.former_names or str(name).startswith("<")
@@ -78,7 +90,10 @@ def contradictions(facts: ModelFacts, state: State) -> dict[Key, Any]:
     return {
         key: wanted
         for key, wanted in id_updates(facts, state).items()
-        if facts.values[key] is not None or (facts.is_loaded and key[1] != "bos_token_id")
+        if facts.values[key] is not None
+        or (facts.is_loaded and key[1] != "bos_token_id")
+        # A decoder's classifier finds the last token by it.
+        or (facts.name.endswith("ForSequenceClassification") and key[1] == "pad_token_id")
     }
 
 
@@ -98,7 +113,7 @@ def stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
 
 def update_text(facts: ModelFacts, key: Key, wanted: Any) -> str:
     has = facts.values[key]
-    if isinstance(has, dict):
+    if isinstance(has, dict) and isinstance(wanted, dict):
         has, wanted = (
             {name: id_ for name, id_ in one.items() if other.get(name) != id_}
             for one, other in ((has, wanted), (wanted, has))

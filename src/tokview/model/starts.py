@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import Any
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.plan import Start
-from tokview.model.tables import fingerprints, mean_row, sample_of
+from tokview.model.tables import fingerprints, mean_row
 
 NO_ROOM = "The model's embeddings could not be resized"
-#: As a share of the spread of the values in a column. Half precision still tells it apart.
-_NUDGE = 0.25
+_MIXED_IN_A_PIECE = 8
 
 
 def start_values(
@@ -31,24 +31,24 @@ def start_values(
                     f"embeddings has {mean.numel():,}."
                 )
             values[at] = values.new_tensor(start.vector)
+            if not values[at].to(table.dtype).isfinite().all():
+                raise EditError(f"The vector for id {id_} has values too large for {table.dtype}.")
         elif pieces := [piece for piece in start.pieces if piece < len(table)]:
             values[at] = table[pieces].float().mean(0) if is_real else table[pieces[0]]
-    values = values.to(table.dtype)
-    if is_real and table.ndim == 2 and table.shape[1] > 1:
-        _set_apart(table, values, row_ids, starts)
-    return values.cpu()
+    return values.to(table.dtype).cpu()
 
 
-def _set_apart(
-    table: Any, values: Any, row_ids: Sequence[int], starts: Mapping[int, Start]
-) -> None:
-    """Two tokens may have the same pieces, as when all are unknown, or one may have just one."""
-    import torch
+def set_apart(inputs: Any, starts: Mapping[int, Start]) -> dict[int, Start]:
+    """Two tokens may have the same pieces, as when all are unknown, or one may have just one.
 
-    own = fingerprints(values).tolist()
-    counts = Counter([*fingerprints(table).tolist(), *own])
-    spread = sample_of(table).std(0)
-    for at, id_ in enumerate(row_ids):
-        if id_ in starts and not starts[id_].is_chosen and counts[own[at]] > 1:
-            noise = torch.randn(len(spread), generator=torch.Generator().manual_seed(id_))
-            values[at] = values[at].float() + _NUDGE * spread * noise.to(spread.device)
+    Such a start is mixed with other old rows, and not with noise. A mean of old rows can never
+    outscore all of them, so the model's greedy output stays as it was.
+    """
+    own = fingerprints(start_values(inputs, list(starts), starts, is_input=True)).tolist()
+    counts, apart = Counter([*fingerprints(inputs).tolist(), *own]), dict(starts)
+    for (id_, start), fingerprint in zip(starts.items(), own, strict=True):
+        if counts[fingerprint] > 1 and not start.is_chosen:
+            mixed_in = max(1, len(start.pieces)) * _MIXED_IN_A_PIECE
+            others = Random(id_).choices(range(len(inputs)), k=mixed_in)
+            apart[id_] = Start([*start.pieces] * _MIXED_IN_A_PIECE + others)
+    return apart

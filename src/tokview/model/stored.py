@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from tokview.backends.compat.model_source import default_settings
+from tokview.core.plan import Key
 from tokview.formats.weights_files import Header
 from tokview.model.configs import CONFIG, Configs
 from tokview.model.facts import STOP_KEY, ModelFacts, describe
@@ -18,6 +20,7 @@ _HEAD = re.compile(
     r"|lm_head\.decoder)|^proj_out)\.weight$"
 )
 _PEFT_WRAPPING = re.compile(r"\.(?:base_layer|modules_to_save|token_adapter|original_module)\b")
+_TRAINING_WRAPPER = re.compile(r"^module\.|\b(?:_orig_mod|_fsdp_wrapped_module)\.")
 _GENERATES = re.compile(r"(?:ForCausalLM|LMHeadModel|ForConditionalGeneration)$")
 #: Packed weights have other shapes.
 _UNPACKED = ("F16", "BF16", "F32", "F64")
@@ -36,30 +39,54 @@ def _rows(headers: Headers, pattern: re.Pattern[str]) -> dict[str, int]:
 def stored_facts(config: dict[str, Any], generation: Any, headers: Headers | None) -> ModelFacts:
     named = config.get("architectures")
     name = str(named[0] if isinstance(named, list) and named else config.get("model_type", "Model"))
-    configs, tensors = Configs(config, generation), headers or {}
+    generates, tensors = bool(_GENERATES.search(name)), headers or {}
+    configs = Configs(_with_defaults(config) if generates and headers else config, generation)
     inputs, heads = _rows(tensors, _INPUT), _rows(tensors, _HEAD)
     facts = describe(name, configs, inputs, heads, is_loaded=False)
+    faults = [*facts.shape_faults, *_still_wrapped(tensors)]
     if name.endswith("ForCTC"):  # It reads no tokens, and its special ones often have no row.
         facts = replace(facts, rows=None)
-    if not _GENERATES.search(name):
-        return facts
-    if generation is None:  # transformers then takes the stop ids from the config.
-        keys = ((where, "eos_token_id") for where in (CONFIG, configs.text_part))
-        stop_key = next((key for key in keys if facts.values.get(key) is not None), None)
-        facts = replace(facts, stop_key=stop_key)
-    return replace(facts, shape_faults=(*facts.shape_faults, *_missing_head(configs, tensors)))
+    if generates and generation is None:
+        facts = replace(facts, stop_key=_stop_key_in_config(configs, facts))
+    if generates and tensors:
+        faults += _missing_tables(configs, tensors)
+    return replace(facts, shape_faults=tuple(faults))
 
 
-def _missing_head(configs: Configs, headers: Headers) -> Iterator[str]:
-    """A head may have any name, so any second matrix with a row for each token counts as one."""
-    inputs = _rows(headers, _INPUT)
-    if not inputs or configs.setting("tie_word_embeddings") is not False:
-        return
+def _with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+    is_plain = Configs(config).text_part == CONFIG and "auto_map" not in config
+    missing = [name for name in ("vocab_size", "tie_word_embeddings") if name not in config]
+    defaults = default_settings(str(config.get("model_type"))) if is_plain and missing else {}
+    return config | {name: defaults[name] for name in missing if name in defaults}
+
+
+def _stop_key_in_config(configs: Configs, facts: ModelFacts) -> Key | None:
+    """A nested config leaves its defaults out, so only a plain one can be seen to have none."""
+    outer, inner = ((where, "eos_token_id") for where in (CONFIG, configs.text_part))
+    unset = outer if outer == inner and outer in facts.values else None
+    return next((key for key in (outer, inner) if facts.values.get(key) is not None), unset)
+
+
+def _still_wrapped(headers: Headers) -> Iterator[str]:
+    """Weights that were saved from inside torch.compile, DDP, FSDP or ZeRO-3."""
+    if wrapped := next(filter(_TRAINING_WRAPPER.search, headers), None):
+        yield f"{wrapped} is named as it was inside a training wrapper"
+    for name, header in headers.items():
+        is_table = _INPUT.search(name) or _HEAD.search(name)
+        if is_table and header.dtype in _UNPACKED and (len(header.shape) < 2 or 0 in header.shape):
+            yield f"{name} has the shape {list(header.shape)}, as if shards were never gathered"
+
+
+def _missing_tables(configs: Configs, headers: Headers) -> Iterator[str]:
+    """They may have any name, so any matrix with a row for each token counts as one."""
+    inputs, heads = _rows(headers, _INPUT), _rows(headers, _HEAD)
     sizes = {*inputs.values(), configs.size}
-    others = {name: header.shape for name, header in headers.items() if name not in inputs}
-    if not any(
-        "head" in name or (len(shape) == 2 and shape[0] in sizes) for name, shape in others.items()
-    ):
+    tables = {name for name, header in headers.items() if sizes.intersection(header.shape[:-1])}
+    is_untied = configs.setting("tie_word_embeddings") is False
+    if not inputs and configs.size and not any(map(_INPUT.search, headers)):
+        if not (tables - heads.keys() if is_untied else tables or heads):
+            yield f"no tensor has the {configs.size:,} rows of the input embeddings"
+    elif inputs and is_untied and not (tables - inputs.keys() or any("head" in n for n in headers)):
         yield "tie_word_embeddings is false, but the weights have no output head"
 
 

@@ -18,7 +18,7 @@ from tokview.core.writes import Write, attribute
 from tokview.model.blueprint import Blueprint, TokenTensor, holder_at
 from tokview.model.configs import GENERATION
 from tokview.model.reading import configs_of, core_of, is_from_peft, obstacle
-from tokview.model.starts import NO_ROOM, start_values
+from tokview.model.starts import NO_ROOM, set_apart, start_values
 
 
 class Patch(NamedTuple):
@@ -101,6 +101,7 @@ def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patc
     inputs = model.get_input_embeddings().weight
     if id(inputs) not in tied:
         raise EditError("No config sets the size of the embeddings. Use the model's own methods.")
+    starts = set_apart(inputs.detach(), plan.starts)
     for group in tied.values():
         place, axis, size = group[0]
         tensor = _tensor_at(model, place)
@@ -114,7 +115,7 @@ def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patc
         resets = (id_ for id_ in plan.starts if id_ not in plan.new_rows)
         row_ids = sorted({*(id_ for id_ in resets if id_ < size), *range(before, size)})
         is_input = tensor is inputs or (tensor.shape == inputs.shape and _is_lookup(model, place))
-        values = start_values(_by_row(tensor, axis), row_ids, plan.starts, is_input=is_input)
+        values = start_values(_by_row(tensor, axis), row_ids, starts, is_input=is_input)
         yield Patch(tuple(found.place for found in group), axis, before, size, row_ids, values)
 
 

@@ -14,7 +14,7 @@ from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
 from tokview.core.phrases import quote
 from tokview.core.writes import ABSENT
 from tokview.formats.weights_files import Header
-from tokview.model.adapters import has_adapter, needs_whole_embeddings
+from tokview.model.adapters import is_peft_model, needs_whole_embeddings
 from tokview.model.checkpoint import Checkpoint
 from tokview.model.configs import GENERATION
 from tokview.model.facts import listed_ids
@@ -29,16 +29,26 @@ from tokview.model.reading import (
 _ROWS_AT_ONCE = 1024
 
 
+def writing_obstacle(model: Any) -> str | None:
+    if is_peft_model(model) or not any(map(is_from_peft, model.modules())):
+        return None
+    return (
+        "PEFT has put its layers into this model. Attach the PeftModel that get_peft_model or "
+        "PeftModel.from_pretrained returns, or the result of its merge_and_unload(), as model=."
+    )
+
+
+def adapter_subfolder(model: Any) -> str:
+    """PEFT saves an adapter that has a name under that name."""
+    is_named = is_peft_model(model) and model.active_adapter != "default"
+    return str(model.active_adapter) if is_named else ""
+
+
 def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
     """`changed` are the rows that an adapter's base lacks. Returns whether it holds all rows."""
     options = {}
-    if hasattr(model, "get_base_model"):
+    if is_peft_model(model):
         options["save_embedding_layers"] = needs_whole_embeddings(model, changed)
-    elif has_adapter(model) or any(map(is_from_peft, model.modules())):
-        raise SaveError(
-            "Nothing was saved, because PEFT has put its layers into this model. Attach the "
-            "PeftModel, or the result of its merge_and_unload(), as model=."
-        )
     with (
         failing_as(SaveError, "Nothing was saved, because the model's save_pretrained failed"),
         library_silenced(),
@@ -53,16 +63,16 @@ def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
 
 def mismatch(model: Any, folder: Path, changed: Sequence[int]) -> str | None:
     """Why the files are not this model, as far as its tokens go."""
-    files = Checkpoint(folder)
-    if has_adapter(model) and model.active_adapter != "default":
-        files = Checkpoint(folder / str(model.active_adapter))
+    if reason := writing_obstacle(model):
+        return reason
+    files = Checkpoint(folder / adapter_subfolder(model))
     contents = files.contents
     if problems := [*contents.damage, *contents.unseen]:
         return problems[0]
-    config = ADAPTER_CONFIG if has_adapter(model) else MODEL_CONFIG
+    config = ADAPTER_CONFIG if is_peft_model(model) else MODEL_CONFIG
     if config not in contents.configs or contents.headers is None:
         return f"{config} or the weights are missing."
-    if not has_adapter(model) and (problem := _config_mismatch(model, files)):
+    if not is_peft_model(model) and (problem := _config_mismatch(model, files)):
         return problem
     for name, tensor, ids in _token_tensors(model, changed):
         alike = [n for n, header in contents.headers.items() if header.shape == tensor.shape]
@@ -88,12 +98,12 @@ def _config_mismatch(model: Any, files: Checkpoint) -> str | None:
 def _token_tensors(model: Any, changed: Sequence[int]) -> Iterator[tuple[str, Any, list[int]]]:
     """Each one that the files must hold, with the rows to compare."""
     layers = token_layers(model)
-    is_whole = not has_adapter(model) or needs_whole_embeddings(model, changed)
+    is_whole = not is_peft_model(model) or needs_whole_embeddings(model, changed)
     names = {module: name for name, module in core_of(model).named_modules()}
     tensors: dict[int, tuple[str, Any]] = {}
     for layer in layers:
         for part, tensor in layer.named_parameters():
-            inside_adapter = has_adapter(model) and f".{model.active_adapter}" in f".{part}"
+            inside_adapter = is_peft_model(model) and f".{model.active_adapter}" in f".{part}"
             is_replaced = hasattr(layer, "modules_to_save")
             is_base = part.rpartition(".")[2] in ("weight", "bias") and "lora_" not in part
             if inside_adapter or (is_whole and is_base and not is_replaced and _is_own(part)):

@@ -11,9 +11,9 @@ from tokview.core.json_splice import spliced
 from tokview.core.phrases import count, joined, quote
 from tokview.edits.sync_model import NOT_LOADED
 from tokview.formats.weights_files import weights_files
-from tokview.model.adapters import has_adapter
+from tokview.model.adapters import is_peft_model
 from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
-from tokview.model.written import mismatch, write_model
+from tokview.model.written import adapter_subfolder, mismatch, write_model, writing_obstacle
 from tokview.saving.job import Job
 
 _MODEL_CARD = "README.md"
@@ -32,13 +32,15 @@ def check_model_can_go(job: Job, destination: Path) -> None:
     if job.model is None:
         only = "only its files are known" if job.checkpoint else "none is attached"
         raise SaveError(f"with_model=True needs a loaded model, and {only}. {NOT_LOADED}")
+    if reason := writing_obstacle(job.model):
+        raise SaveError(f"Nothing was saved, because {reason}")
     assert job.facts is not None
     if rowless := job.facts.ids_without_row(job.snapshot.state):
         raise SaveError(
             f"Nothing was saved, because the model has no row for {count(len(rowless), 'token')}, "
             f"such as {quote(job.snapshot.state.token(rowless[0]))}. Sync it first."
         )
-    if has_adapter(job.model) and (destination / MODEL_CONFIG).exists():
+    if is_peft_model(job.model) and (destination / MODEL_CONFIG).exists():
         raise SaveError(
             f"Nothing was saved, because {destination} holds a whole model, and this is an "
             "adapter. Save it into a folder of its own."
@@ -59,18 +61,23 @@ def stage_model(job: Job, into: Path, destination: Path) -> ModelFiles:
         raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
     outdated = [name for name in files_of_a_model(destination) if not (into / name).exists()]
     notes = []
-    if has_adapter(job.model) and changed:
+    if is_peft_model(job.model) and changed:
+        rows = job.facts.rows if job.facts else None
+        padding = f"pad_to_multiple_of={rows}" if rows != job.snapshot.state.span else ""
         notes.append(
             "Give the base model its new rows before the adapter is loaded: Workbench(folder, "
-            "model=base).sync_model(), then PeftModel.from_pretrained. That also sets its stop ids."
+            f"model=base).sync_model({padding}), then PeftModel.from_pretrained. "
+            "That also sets its stop ids."
             + (" The adapter holds the whole embeddings." if has_all_rows else "")
         )
+    if subfolder := adapter_subfolder(job.model):
+        notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
     return ModelFiles(into, outdated, notes)
 
 
 def _rows_past_base(job: Job) -> range:
     """The model may have been resized before tokview saw it."""
-    if has_adapter(job.model):
+    if is_peft_model(job.model):
         name = job.model.peft_config[job.model.active_adapter].base_model_name_or_path
         with suppress(InputError):
             if name and (rows := Checkpoint.open(name).facts().rows) is not None:
@@ -98,7 +105,8 @@ def stage_config_edits(files: Checkpoint | None, into: Path, destination: Path) 
                 f"Nothing was saved, because the {name} in {destination} is another model's: its "
                 f"{path[-1]} is not the one that was fixed."
             )
-        (into / name).write_bytes(spliced(source.read_bytes().decode(), path, value).encode())
+        text = source.read_bytes().decode("utf-8-sig")  # transformers cannot read past a mark.
+        (into / name).write_bytes(spliced(text, path, value).encode())
     if files and files.unsaved and destination != files.folder:
         names = joined(sorted(path.name for path in into.iterdir()))
         staged.notes.append(

@@ -6,10 +6,12 @@ from pathlib import Path
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.file_mismatch import mismatch_with_file
-from tokview.core.phrases import joined
+from tokview.core.file_names import PROCESSOR_CONFIG, has_processor
+from tokview.core.phrases import joined, quoted
 from tokview.core.state import State
+from tokview.formats.origin import origin_folder
 from tokview.formats.reloading import has_foreign_class
-from tokview.model.checkpoint import Checkpoint, holds_model
+from tokview.model.checkpoint import Checkpoint, holds_model, missing_processor_tokens
 from tokview.model.facts import ModelFacts
 from tokview.model.ids import contradictions, update_text
 from tokview.saving.job import Job
@@ -32,6 +34,21 @@ def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
             if job.model is None:
                 way = "Attach it, sync it, and save with the model."
             yield f"The model in this folder is out of step: {gaps}. {way}"
+
+
+def processor_notes(job: Job, folder: Path) -> Iterator[str]:
+    """Where the tokenizer belongs to a processor, but was opened without it."""
+    way = "Open AutoProcessor.from_pretrained(...) in tokview to edit and save it whole."
+    if job.processor is not None:
+        return
+    if missing := missing_processor_tokens(folder, job.snapshot.state):
+        yield (
+            f"The processor in this folder will not work: {PROCESSOR_CONFIG} names "
+            f"{quoted(missing.values())}, which the tokenizer lacks. {way}"
+        )
+    origin = origin_folder(job.snapshot) if job.with_model else None
+    if origin and has_processor(origin) and not has_processor(folder):
+        yield f"The model's processor is not in this folder. {way}"
 
 
 def tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:

@@ -27,7 +27,7 @@ from tokview.saving.model_files import (
     stage_config_edits,
     stage_model,
 )
-from tokview.saving.notes import model_notes, release_remarks, tokenizer_notes
+from tokview.saving.notes import model_notes, processor_notes, release_remarks, tokenizer_notes
 from tokview.saving.plan import SavePlan, shown_path, staged_files
 from tokview.saving.shared_template import shared_template_notes
 from tokview.saving.turns import staging
@@ -123,7 +123,13 @@ def save(job: Job, path: Any, progress: Progress) -> SaveReport:
         commit(stage, folder, [*written, *set_aside.values()], attempt.removed)
     is_left = job.is_model_unsaved and not job.with_model and _lacks_model(job, folder)
     remarks = release_remarks(job.snapshot, generic=job.generic) if attempt.written else []
-    notes = [*model_notes(job, folder, is_left), *model.notes, *attempt.notes, *remarks]
+    notes = [
+        *model_notes(job, folder, is_left),
+        *processor_notes(job, folder),
+        *model.notes,
+        *attempt.notes,
+        *remarks,
+    ]
     return SaveReport(
         folder, written, attempt.removed, notes, set_aside, remarks, job.with_model, is_left
     )

@@ -81,8 +81,9 @@ class Session:
             return Subject(
                 snapshot,
                 history.start.state,
-                saved=history.saved and (history.saved.folder, history.saved.state),
+                saved=history.saved.state if history.saved else None,
                 opened=self.driver.folder,
+                has_processor=attached.processor is not None,
                 model=attached.model,
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,

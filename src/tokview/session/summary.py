@@ -50,6 +50,8 @@ class ModelSummary:
     #: Why it is out of step. Ids can be set without the weights, and rows cannot.
     lacks_rows: bool = False
     has_other_ids: bool = False
+    #: False for a folder that has only configs.
+    has_weights: bool = True
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,4 +147,5 @@ def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
         unsaved=model.is_loaded and attached.is_model_unsaved,
         lacks_rows=lacks_rows,
         has_other_ids=has_other_ids,
+        has_weights=attached.checkpoint is None or attached.checkpoint.has_weights,
     )

@@ -11,7 +11,7 @@ from tokview.core.limits import check_count
 from tokview.core.phrases import quote
 from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_init
 from tokview.edits.validation import check_bool, resolve
-from tokview.model.adapters import lora_options
+from tokview.model.adapters import has_halves, lora_options
 from tokview.model.rows import neighbor_scores, untrained_scores, weights_of
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
@@ -117,6 +117,7 @@ class ModelCalls(WorkbenchBase):
         Args:
             whole: True trains the whole embeddings and head, False only those rows. Left out, it
                 is True once TRL is imported, whose trainers cannot run a head with single rows.
+                An encoder-decoder always gets single rows.
 
         Returns:
             Keywords, as in `LoraConfig(r=8, **bench.peft_options())`. Empty if no row needs it.
@@ -130,9 +131,9 @@ class ModelCalls(WorkbenchBase):
             >>> "1014" in str(bench.peft_options(whole=False))
             True
         """
-        whole = "trl" in sys.modules if whole is None else whole
-        check_bool("whole", whole)
         model, subject = self._loaded(EditError), self._session.subject()
+        whole = "trl" in sys.modules and not has_halves(model) if whole is None else whole
+        check_bool("whole", whole)
         if rowless := subject.facts.ids_without_row(subject.state):
             raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")
         return lora_options(model, rows_to_train(subject), whole=whole)

@@ -1,9 +1,14 @@
-"""Habits of an architecture that no config states, read from its source without torch."""
+"""What no config file states about an architecture, found without torch."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.core.errors import InputError
 
 _SPARE_INPUTS = re.compile(r"Embedding\(\s*[\w.]*vocab_size \+ (\d+)")
 _OTHER_ROWS = re.compile(r"Embedding\(\s*config\.vocab_size \+ ((?:config\.\w+(?: \* )?)+),")
@@ -39,3 +44,13 @@ def habits_of(model_type: str) -> Habits:
         bool(_POSITIONS_FROM_PAD.search(source)),
         tuple(re.findall(r"config\.(\w+)", other[1])) if other else (),
     )
+
+
+@cache
+def default_settings(model_type: str) -> Mapping[str, Any]:
+    """What a config of this type says where its file is silent."""
+    from transformers import AutoConfig
+
+    with suppress(InputError), failing_as(InputError, "No default config"), library_silenced():
+        return dict(vars(AutoConfig.for_model(model_type)))
+    return {}

@@ -1,12 +1,20 @@
 from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.phrases import joined
 
 
 def detect(subject: Subject) -> Problem | None:
     if subject.checkpoint is None:
         return None
-    damage, unseen = subject.checkpoint.contents.damage, subject.checkpoint.contents.unseen
+    contents = subject.checkpoint.contents
+    damage, unseen = contents.damage, contents.unseen
     if damage:
-        return Problem(f"The model will not load. {damage[0]}", evidence=" ".join(damage[1:]))
+        return Problem(f"The model's files are damaged. {damage[0]}", evidence=" ".join(damage[1:]))
+    if contents.marked:
+        return Problem(
+            f"There is a byte-order mark in {joined(contents.marked)}. transformers then fails, or "
+            "silently ignores the file. Save it as UTF-8 without one.",
+            severity="warning",
+        )
     if unseen:
         message = f"The model was not checked in full. {unseen[0]}"
         return Problem(message, evidence=" ".join(unseen[1:]), severity="info")
@@ -18,11 +26,12 @@ RULE = Rule(
     severity="error",
     needs="model",
     finds=(
-        "A model's config or safetensors file that is broken, cut short, missing from its index "
-        "or only a Git LFS pointer. It is an info where the files may be sound but could not be "
-        "looked at: pickled weights, or an adapter's base that is out of reach."
+        "A model's config or safetensors file that is broken, cut short, empty or missing. It is a "
+        "warning for a config with a byte-order mark. It is an info where the files may be sound "
+        "but could not be looked at: pickled weights, Git LFS pointers to weights, or an adapter's "
+        "base that is out of reach."
     ),
-    why="The model does not load, and the other checks say nothing about what they cannot read.",
+    why="The model does not load as it was saved, and no other check can see into the file.",
     fix="None.",
     detect=detect,
 )

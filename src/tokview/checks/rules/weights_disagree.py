@@ -20,8 +20,9 @@ RULE = Rule(
     severity="error",
     needs="model",
     finds=(
-        "A `vocab_size` that is not the number of rows of the embeddings or the output head, or "
-        "an untied head that the weight files lack."
+        "A `vocab_size` that is not the number of rows of the embeddings or the output head. "
+        "Also weight files that lack one of those, hold it flattened, or have the names of a "
+        "wrapper such as `torch.compile`."
     ),
     why="`from_pretrained` raises, or starts the tensor at random with only a log line.",
     fix="Gives a loaded model's configs and tensors one size with `sync_model()`.",
