@@ -4,7 +4,7 @@ TEST := .venv-test
 # Without --nbval-current-env, nbval would look for a kernel installed on the machine.
 PYTEST := $(TEST)/bin/pytest -n 2 --dist loadscope --nbval --nbval-current-env
 
-.PHONY: lab test torch lint bundle watch docs bench releases architectures
+.PHONY: lab test torch lint bundle watch docs bench releases exhaustive
 
 lab: $(LAB)/.ready
 	$(LAB)/bin/jupyter lab notebooks/01-add-audio-tokens.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
@@ -16,8 +16,8 @@ test: $(TEST)/.ready
 torch: $(TEST)/.ready
 	$(TEST)/bin/pip install --quiet torch==2.13.0 peft
 
-architectures: torch
-	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests/model
+exhaustive: torch
+	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests/model tests/session
 
 lint: $(TEST)/.ready js/node_modules/.ready
 	$(TEST)/bin/ruff check .

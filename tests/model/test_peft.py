@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -124,3 +125,17 @@ def test_both_halves_of_an_encoder_decoder_learn(tok, tied, monkeypatch):
     model(input_ids=ids, labels=ids).loss.backward()
     torch.optim.SGD([p for p in model.parameters() if p.requires_grad], lr=0.5).step()
     assert not any(half(ids)[0, 1].equal(old) for half, old in zip(halves, before, strict=True))
+
+
+def test_the_notes_way_to_grow_the_base_fits_a_padded_adapter(tok, tmp_path):
+    bench = Workbench(tok, models.llama(SIZE))
+    bench.add("<a>")
+    bench.sync_model(pad_to_multiple_of=64)
+    trained = with_lora(bench, **bench.peft_options(whole=True))
+    call = re.search(r"sync_model\(.*?\)", " ".join(bench.save(tmp_path, with_model=True).notes))[0]
+    base = models.llama(SIZE)
+    eval(f"bench.{call}", {"bench": Workbench(tmp_path, base)})
+    batch = tok("Hi<a>", return_tensors="pt")
+    assert (
+        type(trained).from_pretrained(base, tmp_path)(**batch).logits.equal(trained(**batch).logits)
+    )

@@ -138,7 +138,11 @@ def check_every_moment(holder, bench, step, back):
     assert set(ends) == {False, True}
 
 
-@pytest.mark.parametrize("kind", EDITS)
+#: They take long, and nearly all of their lines are also those of "grow".
+_SLOW = {"reset": pytest.mark.exhaustive, "grow_tied": pytest.mark.exhaustive}
+
+
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=_SLOW.get(kind, ())) for kind in EDITS])
 def test_an_edit(kind):
     make, edit = EDITS[kind]
     holder, model = make()

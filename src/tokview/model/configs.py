@@ -102,8 +102,11 @@ class Configs:
 
     @property
     def other_rows(self) -> int:
-        factors = [self.setting(name) for name in self.habits.other_rows]
-        return math.prod(factors) if factors and all(type(f) is int for f in factors) else 0
+        terms = [
+            [int(name) if name.isdecimal() else self.setting(name) for name in term]
+            for term in self.habits.other_rows
+        ]
+        return sum(math.prod(term) for term in terms if all(type(n) is int for n in term))
 
     def _habits(self, where: str) -> Habits:
         config = self.config

@@ -11,7 +11,7 @@ from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.core.errors import InputError
 
 _SPARE_INPUTS = re.compile(r"Embedding\(\s*[\w.]*vocab_size \+ (\d+)")
-_OTHER_ROWS = re.compile(r"Embedding\(\s*config\.vocab_size \+ ((?:config\.\w+(?: \* )?)+),")
+_OTHER_ROWS = re.compile(r"Embedding\(\s*config\.vocab_size \+ (\(?config\.[^,]+),")
 _POSITIONS_FROM_PAD = re.compile(
     r"def (?:create_position_ids_from_input_ids|make_positions)\b"
     r"|position\w* = nn\.Embedding\([^)]*padding_idx"
@@ -24,8 +24,8 @@ class Habits(NamedTuple):
     spare_inputs: int = 0
     #: RoBERTa's kin number their positions from the pad id, so another id would break them.
     counts_from_pad: bool = False
-    #: The settings whose product is a number of trained rows that lie after the vocabulary's.
-    other_rows: tuple[str, ...] = ()
+    #: How many trained rows lie after the vocabulary's: a sum of products of settings and numbers.
+    other_rows: tuple[list[str], ...] = ()
 
 
 @cache
@@ -42,7 +42,9 @@ def habits_of(model_type: str) -> Habits:
     return Habits(
         int(spare[1]) if spare else 0,
         bool(_POSITIONS_FROM_PAD.search(source)),
-        tuple(re.findall(r"config\.(\w+)", other[1])) if other else (),
+        tuple(re.findall(r"(?:config\.)?(\w+)", term) for term in other[1].split("+"))
+        if other
+        else (),
     )
 
 
