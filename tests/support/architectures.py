@@ -4,7 +4,6 @@ import warnings
 from contextlib import suppress
 
 import transformers
-from transformers.models.auto import modeling_auto
 
 from tests.support.models import need_torch
 
@@ -26,6 +25,10 @@ _DEPTHS = (
 
 
 def text_architectures():
+    if not transformers.is_torch_available():
+        return []
+    from transformers.models.auto import modeling_auto
+
     tables = (getattr(modeling_auto, f"MODEL_FOR_{task}_MAPPING_NAMES") for task in _TASKS)
     return sorted({name for table in tables for name in table.values() if isinstance(name, str)})
 

@@ -59,7 +59,10 @@ def folder(name):
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             if name in HUB:
-                shutil.copytree(download(name, _HUB_FILES), draft, dirs_exist_ok=True)
+                # The cache's folder also holds whatever else was fetched, such as weights.
+                for path in Path(download(name, _HUB_FILES)).iterdir():
+                    if path.name in _HUB_FILES:
+                        shutil.copyfile(path, draft / path.name)
             else:
                 _BUILDERS[name](draft)
             draft.rename(target)
