@@ -1,6 +1,6 @@
 """`tokview check` in a process of its own, on a folder with huge weights and with tiny ones."""
 
-import os
+import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +12,12 @@ from tests.benchmarks.measuring import Result
 from tests.support import models
 
 SHARDS, LAYERS_A_SHARD, RUNS = 4, 64, 7
+# Linux's own record, since a child's ru_maxrss starts at that of its parent.
+CHECK = """
+import atexit, tokview.__main__
+atexit.register(lambda: print(open("/proc/self/status").read()))
+tokview.__main__.run()
+"""
 
 
 def _folder(path, layer_values):
@@ -31,10 +37,9 @@ def _folder(path, layer_values):
 
 def _milliseconds_and_megabytes(folder):
     started = time.perf_counter()
-    command = [sys.executable, "-m", "tokview", "check", "--strict", folder]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return (time.perf_counter() - started) * 1000, usage.ru_maxrss / 1000
+    printed = subprocess.check_output([sys.executable, "-c", CHECK, "check", "--strict", folder])
+    peak = re.search(rb"VmHWM:\s*(\d+)", printed)
+    return (time.perf_counter() - started) * 1000, int(peak[1]) / 1000
 
 
 def results():

@@ -123,7 +123,7 @@ def editing(tok, bench, fresh):
 def scaling(bench):
     def fetch(subject):
         middle = subject.summary().span // 2
-        return milliseconds(lambda _: page_of(subject, {}, middle), runs=21)
+        return milliseconds(lambda _: page_of(subject.summary(), subject.search(), middle), runs=21)
 
     huge = fetch(Workbench(small.huge(2_500_000)))
     yield Result("Page fetch at 2.5 million tokens", huge, "ms", 2, "at 128,256", fetch(bench))
