@@ -17,7 +17,7 @@ torch: $(TEST)/.ready
 	$(TEST)/bin/pip install --quiet torch==2.13.0 peft
 
 exhaustive: torch
-	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests/model tests/session
+	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests
 
 lint: $(TEST)/.ready js/node_modules/.ready
 	$(TEST)/bin/ruff check .

@@ -30,6 +30,7 @@ def finding(source, code):
 
 
 def two_templates(folder, file):
+    put(folder / CONFIG, chat_template=None)  # Early releases save the tokenizer's own there.
     put(folder / file, chat_template="one")
     (folder / "chat_template.jinja").write_text("other")
 

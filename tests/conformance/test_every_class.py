@@ -10,6 +10,8 @@ from tests.support import classes
 from tests.support.needs import CUSTOM_ROLES
 from tokview import TokviewError, Workbench
 
+pytestmark = pytest.mark.exhaustive
+
 LIMITS = Path(__file__).parents[2] / "docs" / "limits.md"
 CANINE = "transformers.models.canine.tokenization_canine"
 TEXTS = [classes.SAMPLE, "quick dogs jump", "thecatsat"]

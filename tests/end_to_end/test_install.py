@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.browser import ROOT
 from tests.support.needs import unavailable
+
+pytestmark = pytest.mark.exhaustive
 
 JOB = """
 import pathlib, sys, tokview, transformers

@@ -138,11 +138,11 @@ def check_every_moment(holder, bench, step, back):
     assert set(ends) == {False, True}
 
 
-#: They take long, and nearly all of their lines are also those of "grow".
-_SLOW = {"reset": pytest.mark.exhaustive, "grow_tied": pytest.mark.exhaustive}
+def cases(kinds, *, quick):
+    return [k if k == quick else pytest.param(k, marks=pytest.mark.exhaustive) for k in kinds]
 
 
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=_SLOW.get(kind, ())) for kind in EDITS])
+@pytest.mark.parametrize("kind", cases(EDITS, quick="rename"))
 def test_an_edit(kind):
     make, edit = EDITS[kind]
     holder, model = make()
@@ -151,7 +151,9 @@ def test_an_edit(kind):
 
 
 @pytest.mark.parametrize("direction", ["undo", "redo"])
-@pytest.mark.parametrize("kind", ["truncation", "python", "bare", "processor", "grow", "reset"])
+@pytest.mark.parametrize(
+    "kind", cases(["truncation", "python", "bare", "processor", "grow", "reset"], quick="bare")
+)
 def test_undo_and_redo(kind, direction):
     make, edit = EDITS[kind]
     holder, model = make()
