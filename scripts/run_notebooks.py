@@ -1,5 +1,9 @@
-"""Executes the tutorials in place, keeping only outputs that show without a kernel."""
+"""Executes the tutorials in place, keeping only outputs that show without a kernel.
 
+Arguments choose some of them by the start of their names, such as 07.
+"""
+
+import sys
 from pathlib import Path
 
 import nbformat
@@ -11,6 +15,8 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def main() -> None:
     for path in sorted(FOLDER.glob("*.ipynb")):
+        if not path.name.startswith(tuple(sys.argv[1:]) or ""):
+            continue
         notebook = nbformat.read(path, as_version=4)
         client = NotebookClient(notebook, store_widget_state=False, record_timing=False)
         client.execute(cwd=str(FOLDER))
