@@ -14,7 +14,7 @@ test: $(TEST)/.ready
 
 # The model tests and the model tutorial skip without it. It is a large download.
 torch: $(TEST)/.ready
-	$(TEST)/bin/pip install --quiet torch==2.13.0 peft
+	$(TEST)/bin/pip install --quiet torch==2.13.0 -e '.[test-torch]'
 
 exhaustive: torch
 	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests

@@ -6,6 +6,7 @@ from .compare.changes import Diff as Diff
 from .compare.reading import ChangeGroup as ChangeGroup
 from .core.errors import EditError as EditError
 from .core.errors import InputError as InputError
+from .core.errors import LayoutError as LayoutError
 from .core.errors import LimitError as LimitError
 from .core.errors import SaveError as SaveError
 from .core.errors import StaleError as StaleError

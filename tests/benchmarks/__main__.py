@@ -12,6 +12,6 @@ print(
     f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
     f"transformers {transformers.__version__}, tokenizers {tokenizers.__version__}\n\n{HEAD}"
 )
-for part in sys.argv[1:] or ("in_browser", "kernel", "memory", "checkpoint"):
+for part in sys.argv[1:] or ("in_browser", "kernel", "scanning", "memory", "checkpoint"):
     for result in importlib.import_module(f"tests.benchmarks.{part}").results():
         print(result.row(), flush=True)

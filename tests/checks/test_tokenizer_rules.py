@@ -48,8 +48,8 @@ def test_empty_token(tok):
 def test_the_config_with_empty_roles_and_a_special_newline():
     tok = real.load("spec-tokens")
     codes = [found.code for found in Workbench(tok).check()]
-    assert codes == ["empty-token", "ordinary-text-special", "pad-missing"]
-    for found in Workbench(tok).check():
+    assert codes == ["empty-token", "ordinary-text-special", "pad-missing", "markers-stripped"]
+    for found in Workbench(tok).check()[:3]:
         Workbench(tok).fix(found)
     loaded = own_round_trip(tok)
     assert (loaded.bos_token_id, loaded.eos_token_id, loaded.unk_token_id) == (1, 2, 0)

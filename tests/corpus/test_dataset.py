@@ -9,15 +9,11 @@ import pytest
 from tests.support.needs import V5
 from tests.support.oracle import CHAT, chat_ids
 from tokview import InputError, Workbench
+from tokview.core import choices
 
 TEXTS = ["Hello<|eos|>", "no end", "<|bos|>twice<|eos|>", "", None, "fine<|eos|>"]
-FAULTS = {
-    "double_bos": [2],
-    "no_eos": [1, 3],
-    "unknown": [],
-    "nothing_to_train": [3],
-    "unreadable": [4],
-}
+FOUND = {"double_bos": [2], "no_eos": [1, 3], "nothing_to_train": [3], "unreadable": [4]}
+FAULTS = {fault: FOUND.get(fault, []) for fault in choices.FAULTS}
 
 
 @pytest.fixture
@@ -38,7 +34,7 @@ def datasets():
     ],
 )
 def test_texts_in_plain_containers(tok, bench, hold):
-    report = bench.scan(hold(TEXTS))
+    report = bench.scan(hold(TEXTS), layout="plain")
     assert report.rows == FAULTS
     assert report.lengths == Counter(len(tok(t).input_ids) for t in TEXTS if t is not None)
     assert report.coverage == "All 6 rows"
@@ -48,7 +44,7 @@ def test_the_datasets_library(bench, datasets):
     data = datasets.Dataset.from_dict({"text": TEXTS})
     splits = datasets.DatasetDict(test=data.select([0]), train=data)
     for holder in (data, splits, data.to_iterable_dataset(), data.with_format("pandas")):
-        assert bench.scan(holder).rows == FAULTS
+        assert bench.scan(holder, layout="plain").rows == FAULTS
     assert bench.scan(splits, split="test").scanned == 1
     sample = bench.scan(data.to_iterable_dataset(), sample=2)
     assert (sample.coverage, sample.is_complete) == ("Sample: the first 2 rows of a stream", False)
@@ -145,3 +141,11 @@ def test_sharegpt_as_it_is_found(tok, bench):
 def test_the_report_says_why_a_row_is_unreadable(bench):
     report = bench.scan([{"conversations": [{"speaker": "me", "text": "Hi"}]}])
     assert "Row 0: Message 1 needs a 'role'" in repr(report)
+
+
+def test_only_the_chosen_columns_are_read(bench, datasets):
+    broken = {"text": ["a"], "audio": [{"bytes": b"no sound", "path": None}]}
+    data = datasets.Dataset.from_dict(broken).cast_column("audio", datasets.Audio())
+    for holder in (data, data.to_iterable_dataset()):
+        report = bench.scan(holder)
+        assert (report.scanned, report.row(0).text) == (1, "a<|eos|>")

@@ -15,7 +15,7 @@ def need_torch():
     if importlib.util.find_spec("torch") is None:
         if not V5:
             pytest.skip("models are tested on transformers 5")
-        unavailable("These tests need torch and peft: run `make torch`.")
+        unavailable("These tests need torch, peft and trl: run `make torch`.")
     import torch
 
     return torch

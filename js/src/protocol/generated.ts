@@ -65,13 +65,15 @@ export interface ComparedColumn {
 }
 
 export interface DatasetInfo {
+  options: ScanOptions;
+  problem: string;
   splits: Array<Split>;
-  default: string;
-}
-
-export interface DatasetRow {
   reading: string;
-  trace: TraceView;
+  remarks: Array<string>;
+  parts: Array<string>;
+  layouts: Array<LayoutChoice>;
+  usable_columns: Array<string>;
+  trainers_length: number | null;
 }
 
 export interface Destination {
@@ -132,7 +134,7 @@ export interface Failure {
 }
 
 export interface FaultCount {
-  fault: "double_bos" | "no_eos" | "unknown" | "nothing_to_train" | "unreadable";
+  fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable";
   label: string;
   rows: number;
 }
@@ -188,6 +190,13 @@ export interface ImportPreview {
   first_id: number;
 }
 
+export interface LayoutChoice {
+  name: "text" | "plain" | "messages" | "prompt_completion" | "preference" | "tokenized" | "seq2seq" | "pair";
+  label: string;
+  slots: Array<string>;
+  optional: string;
+}
+
 export interface MergeStep {
   rank: number;
   symbols: Array<string>;
@@ -237,6 +246,16 @@ export interface Scan {
   complete: boolean;
   lengths: Array<[number, number]>;
   faults: Array<FaultCount>;
+  notes: Array<string>;
+  error: string;
+}
+
+export interface ScanOptions {
+  split: string | null;
+  layout: "text" | "plain" | "messages" | "prompt_completion" | "preference" | "tokenized" | "seq2seq" | "pair" | null;
+  columns: Array<string> | null;
+  max_length: number | null;
+  assistant_only_loss: boolean;
 }
 
 export interface Settings {
@@ -294,6 +313,7 @@ export interface Summary {
 export interface Templates {
   texts: Record<string, string>;
   automatic: string;
+  can_chat: boolean;
 }
 
 export interface TextInput {
@@ -386,10 +406,10 @@ export interface Reads {
   compare_with: { params: { source: string }; result: null };
   compare_without: { params: { other: number }; result: null };
   copy: { params: { what: "ids" | "text" | "text_without_special"; text?: TextInput | null; chat?: ChatInput | null; ids?: IdsInput | null }; result: string };
-  dataset_info: { params: Record<string, never>; result: DatasetInfo };
-  dataset_next: { params: { fault: "double_bos" | "no_eos" | "unknown" | "nothing_to_train" | "unreadable"; after: number }; result: number | null };
-  dataset_row: { params: { split: string; index: number; start: number }; result: DatasetRow };
-  dataset_scan: { params: { split: string; full: boolean; restart: boolean }; result: Scan };
+  dataset_info: { params: { options: ScanOptions | null }; result: DatasetInfo };
+  dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
+  dataset_row: { params: { options: ScanOptions; index: number; part: string | null; start: number }; result: TraceView };
+  dataset_scan: { params: { options: ScanOptions; full: boolean }; result: Scan };
   decode: { params: { input: IdsInput; start: number }; result: IdsResult };
   destination: { params: { path: string; with_model?: boolean }; result: Destination };
   diff_page: { params: { area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | null; query: string; unfolded: Array<string>; start: number }; result: DiffPage };
@@ -420,6 +440,7 @@ export interface Reads {
 
 export interface Writes {
   add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean; force?: boolean }; result: Array<number> };
+  adopt_template: { params: { source: string; force?: boolean }; result: null };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   fix: { params: { code: string; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };

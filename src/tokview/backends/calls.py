@@ -1,10 +1,10 @@
 """Encoding and decoding, through transformers itself and without changing the user's object."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from tokview.backends.compat.classes import needs_more_than_text
+from tokview.backends.compat.classes import has_own_calls, needs_more_than_text
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
@@ -81,7 +81,13 @@ def encode_many(
         return []
     inputs = [list(texts)] if pairs is None else [list(texts), list(pairs)]
     with snapshot.twin(_ENCODE_FAILED) as twin:
-        return list(twin(*inputs, add_special_tokens=add_special_tokens, verbose=False).input_ids)
+        if snapshot.state.pipeline is None or has_own_calls(type(twin)):
+            output = twin(*inputs, add_special_tokens=add_special_tokens, verbose=False)
+            return list(output.input_ids)
+        twin("", verbose=False)  # It sets the backend up as for any plain call.
+        rows = inputs[0] if pairs is None else list(zip(*inputs, strict=True))
+        encodings = twin._tokenizer.encode_batch_fast(rows, add_special_tokens=add_special_tokens)
+    return [encoding.ids for encoding in encodings]
 
 
 def split(snapshot: Snapshot, text: str) -> list[int]:
@@ -128,31 +134,6 @@ def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list
 def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:
     with snapshot.twin("The tokenizer could not decode these ids") as twin:
         return str(twin.decode(list(ids), skip_special_tokens=skip_special_tokens))
-
-
-def chat_text(snapshot: Snapshot, messages: Any, options: Mapping[str, Any]) -> str:
-    """Runs the template in this process, so call it only once the sandbox has seen it finish."""
-    with snapshot.twin("The chat template failed") as twin:
-        return str(twin.apply_chat_template(messages, tokenize=False, **options))
-
-
-def encode_chats(snapshot: Snapshot, chats: Sequence[Any], **options: Any) -> list[Encoded]:
-    """Like `chat_text`, it must come after the sandbox."""
-    if snapshot.can("offsets"):
-        options["tokenizer_kwargs"] = {"verbose": False, **options.get("tokenizer_kwargs", {})}
-    with snapshot.twin("The tokenizer could not encode this chat") as twin:
-        output = twin.apply_chat_template(list(chats), return_dict=True, **options)
-    return [Encoded(output, row) for row in range(len(chats))]
-
-
-def tool_schemas(tools: Any) -> list[Any]:
-    """A function becomes its JSON schema, as it does in `apply_chat_template`."""
-    from transformers.utils import get_json_schema
-
-    if not isinstance(tools, list | tuple):
-        raise InputError(f"tools must be a list, not {type(tools).__name__}.")
-    with failing_as(InputError, "A tool's schema could not be read"):
-        return [get_json_schema(tool) if callable(tool) else tool for tool in tools]
 
 
 def stages(

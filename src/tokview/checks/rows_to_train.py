@@ -27,7 +27,7 @@ def untrained_in_use(subject: Subject) -> dict[int, float]:
         return {}
     used = {id_ for id_ in state.roles_by_id if is_learned(subject, id_)}
     used |= {id_ for id_ in subject.encode(subject.chat or "")[0] if id_ in state.added}
-    endings = sorted(used & {state.role_id("eos_token"), *subject.ending_ids[:1]})
+    endings = sorted(used.intersection((state.role_id("eos_token"), subject.end_of_turn_id)))
     slots = free_slots(state)
     scores: dict[int, float] = {}
     for head in heads:

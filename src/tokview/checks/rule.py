@@ -1,7 +1,7 @@
 """What a check is, and what it reports."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -10,14 +10,15 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.probes import TEXTS
 from tokview.core.choices import Severity
-from tokview.core.errors import InputError, TemplateError
+from tokview.core.errors import InputError
 from tokview.core.phrases import joined, quote
 from tokview.core.state import State
 from tokview.edits.base import Batch, Edit
 from tokview.formats.origin import origin_folder
 from tokview.model.checkpoint import Checkpoint
 from tokview.model.facts import ModelFacts
-from tokview.templates import chats, sandbox
+from tokview.templates import markers
+from tokview.templates.trial import Trial
 
 Need = Literal["config", "vocabulary", "model", "weights"]
 
@@ -46,6 +47,7 @@ class Subject:
     #: The folder that tokview itself loaded it from.
     opened: Path | None = None
     has_processor: bool = False
+    processor_templates: Mapping[str, str] = field(default_factory=dict)
     #: The loaded model, or else its files, or neither.
     model: Any = None
     checkpoint: Checkpoint | None = None
@@ -83,35 +85,32 @@ class Subject:
         return None
 
     @cached_property
-    def renders(self) -> dict[str, str | TemplateError]:
-        """A plain chat under each template."""
-        found: dict[str, str | TemplateError] = {}
-        for name, template in self.state.templates.items():
-            # Templates for tools or documents may rightly refuse a chat that has none.
-            extra = {} if name == "default" else {"tools": chats.TOOLS, "documents": []}
-            variables = chats.variables(self.state, {"messages": chats.PLAIN_CHAT, **extra})
-            try:
-                found[name] = sandbox.render(template, variables)
-            except TemplateError as error:
-                found[name] = error
-        return found
+    def trials(self) -> dict[str, Trial]:
+        """Of each template that a chat may get. A processor's take the place of the tokenizer's."""
+        templates = {**self.state.templates, **self.processor_templates}
+        return {name: Trial(self.state, template) for name, template in templates.items()}
+
+    @property
+    def trial(self) -> Trial | None:
+        """That of the template for an ordinary chat."""
+        return self.trials.get("default") or next(iter(self.trials.values()), None)
 
     @property
     def chat(self) -> str | None:
-        rendered = self.renders.get("default")
-        return rendered if isinstance(rendered, str) else None
+        return self.trial.chat or self.trial.texts.get("plain") if self.trial else None
 
     @cached_property
-    def reply_ending(self) -> str:
-        """What the template writes after the assistant's last words."""
-        _, reply, ending = (self.chat or "").rpartition(chats.REPLY)
-        return ending if reply else ""
+    def named_tokens(self) -> set[str]:
+        return markers.named_tokens(self.state)
 
     @cached_property
-    def ending_ids(self) -> list[int]:
-        """The special tokens in that. The first ends the turn."""
-        ids = self.encode(self.reply_ending)[0] if self.reply_ending else []
-        return [id_ for id_ in ids if self.state.is_special(id_)]
+    def end_of_turn(self) -> str | None:
+        """It need not be a token."""
+        return markers.end_of_turn(self.trial, self.named_tokens) if self.trial else None
+
+    @property
+    def end_of_turn_id(self) -> int | None:
+        return self.state.added_ids.get(self.end_of_turn or "")
 
     def encode(self, *texts: str) -> list[list[int]]:
         return calls.encode_many(self.snapshot, texts, add_special_tokens=False)

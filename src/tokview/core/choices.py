@@ -1,6 +1,6 @@
 """The fixed sets of words that arguments and results use."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 #: What a tokenizer may or may not be able to do.
 Ability = Literal["encode", "pairs", "offsets", "templates", "edit", "save"]
@@ -25,11 +25,57 @@ Area = Literal[
     "probes",
 ]
 Verdict = Literal["identical", "same-ids", "extended", "incompatible"]
-Fault = Literal["double_bos", "no_eos", "unknown", "nothing_to_train", "unreadable"]
+Fault = Literal[
+    "double_bos",
+    "no_bos",
+    "no_eos",
+    "eos_not_trained",
+    "padding_trained",
+    "labels_mismatch",
+    "nothing_to_train",
+    "answer_cut",
+    "dropped_content",
+    "characters_lost",
+    "unknown",
+    "unreadable",
+]
 FAULTS: dict[Fault, str] = {
     "double_bos": "doubled BOS",
+    "no_bos": "no BOS",
     "no_eos": "no EOS",
-    "unknown": "unknown tokens",
+    "eos_not_trained": "EOS not trained",
+    "padding_trained": "padding trained",
+    "labels_mismatch": "labels do not match",
     "nothing_to_train": "nothing to train on",
+    "answer_cut": "cut by max length",
+    "dropped_content": "dropped by the template",
+    "characters_lost": "characters lost",
+    "unknown": "unknown tokens",
     "unreadable": "unreadable",
+}
+
+DataLayout = Literal[
+    "text", "plain", "messages", "prompt_completion", "preference", "tokenized", "seq2seq", "pair"
+]
+
+
+class LayoutFacts(NamedTuple):
+    label: str
+    #: What its columns hold, in the order of `columns=`.
+    slots: tuple[str, ...]
+    #: The slot that may go without a column.
+    optional: str = ""
+
+
+LAYOUTS: dict[DataLayout, LayoutFacts] = {
+    "text": LayoutFacts("text", ("text",)),
+    "plain": LayoutFacts("plain text", ("text",)),
+    "messages": LayoutFacts("messages", ("messages",)),
+    "prompt_completion": LayoutFacts(
+        "prompt and completion", ("prompt", "input", "completion"), "input"
+    ),
+    "preference": LayoutFacts("preference", ("prompt", "chosen", "rejected"), "prompt"),
+    "tokenized": LayoutFacts("tokenized", ("ids",)),
+    "seq2seq": LayoutFacts("input and target ids", ("input", "target"), "input"),
+    "pair": LayoutFacts("pair", ("first", "second")),
 }

@@ -1,5 +1,6 @@
 """The errors and the warning that tokview gives on purpose."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 Remedy = Literal["promote", "force", "generic_class"]
@@ -24,6 +25,14 @@ class InputError(TokviewError, ValueError):
 
 class LimitError(InputError):
     """An input is past one of the documented limits."""
+
+
+class LayoutError(InputError):
+    """A dataset's columns do not tell how to read it. `columns` lists those that can be read."""
+
+    def __init__(self, message: str, columns: Sequence[str] = (), advice: str = "") -> None:
+        super().__init__(f"{message} {advice}".strip())
+        self.reason, self.columns = message, list(columns)
 
 
 class EditError(TokviewError):

@@ -124,6 +124,11 @@ class State:
     def adds_eos(self) -> bool:
         return self.role_id("eos_token") in self.layout.suffix
 
+    @property
+    def is_for_an_encoder(self) -> bool:
+        """As BERT's and T5's, it ends each text itself and knows no chats."""
+        return bool(self.layout.suffix) and not self.templates
+
     def token(self, id_: int) -> str | None:
         added = self.added.get(id_)
         return added.text if added else self.base.token(id_)

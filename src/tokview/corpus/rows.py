@@ -1,7 +1,7 @@
 """Rows from whatever holds the data, one dict at a time."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,12 @@ from tokview.core.phrases import quote
 
 Record = Mapping[str, Any]
 _PAGE = 256
+#: `datasets` decodes these as a row is read, which is slow and needs further libraries.
+_MEDIA = ("Audio(", "Image(", "Video(", "Pdf(", "Nifti(")
+
+
+class Bare(dict[str, Any]):
+    """A text that came without a column's name."""
 
 
 class Rows:
@@ -20,8 +26,8 @@ class Rows:
         self.length: int | None = length
         self._read = read
 
-    def rows(self) -> Iterator[Record]:
-        for start in range(0, self.length or 0, _PAGE):
+    def rows(self, first: int = 0) -> Iterator[Record]:
+        for start in range(first, self.length or 0, _PAGE):
             yield from map(_record, self._read(start, start + _PAGE))
 
     def row(self, index: int) -> Record:
@@ -29,23 +35,25 @@ class Rows:
             raise InputError(f"There is no row {index:,}; the data has {self.length:,}.")
         return _record(next(iter(self._read(index, index + 1))))
 
-    def sample(self, size: int) -> Iterator[tuple[int, Record]]:
-        """From all over, because data is often sorted; seeded, so that it is the same each time."""
+    def numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Record]]:
+        """A sample is from all over, because data is often sorted, and the same each time."""
+        if sample is None:
+            return enumerate(self.rows(skipped), skipped)
         length = self.length or 0
-        chosen = sorted(random.Random(0).sample(range(length), min(size, length)))
-        return ((at, self.row(at)) for at in chosen)
+        chosen = sorted(random.Random(0).sample(range(length), min(sample, length)))
+        return ((at, self.row(at)) for at in chosen[skipped:])
 
 
 class StreamedRows(Rows):
     """Data that can only be read from its start. One cursor makes stepping forward cheap."""
 
-    def __init__(self, data: Iterable[Any]) -> None:
-        self.length, self._data = None, data
+    def __init__(self, start: Callable[[], Iterable[Any]]) -> None:
+        self.length, self._start = None, start
         self._cursor: Iterator[Record] = iter(())
         self._last: tuple[int, Record] | None = None
 
-    def rows(self) -> Iterator[Record]:
-        return map(_record, self._data)
+    def rows(self, first: int = 0) -> Iterator[Record]:
+        yield from map(_record, islice(self._start(), first, None))
 
     def row(self, index: int) -> Record:
         if self._last and self._last[0] == index:
@@ -60,16 +68,19 @@ class StreamedRows(Rows):
         self._last = index, found
         return found
 
-    def sample(self, size: int) -> Iterator[tuple[int, Record]]:
-        return enumerate(islice(self.rows(), size))
+    def numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Record]]:
+        left = None if sample is None else sample - skipped
+        return enumerate(islice(self.rows(skipped), left), skipped)
 
 
 def _record(item: Any) -> Record:
+    if isinstance(item, str):
+        return Bare(text=item)
     if isinstance(item, Mapping):
         return item
     item = plain(item)
     if not isinstance(item, list | tuple):
-        return {"text": item}
+        return Bare(text=item)
     if item and isinstance(item[0], Mapping):
         return {"messages": item}
     if len(item) == 2 and isinstance(item[0], str):
@@ -77,30 +88,36 @@ def _record(item: Any) -> Record:
     return {"input_ids": item}
 
 
-def _class_names(value: object) -> set[str]:
+def class_names(value: object) -> set[str]:
     return {base.__name__ for base in type(value).__mro__}
 
 
-def splits_of(data: Any) -> dict[str, Rows]:
+def splits_of(data: Any) -> dict[str, Any]:
     """By name; data without splits has one, named ""."""
-    if _class_names(data) & {"DatasetDict", "IterableDatasetDict"} and data:
-        return {str(name): _rows_of(split) for name, split in data.items()}
-    return {"": _rows_of(data)}
+    if class_names(data) & {"DatasetDict", "IterableDatasetDict"} and data:
+        return {str(name): split for name, split in data.items()}
+    return {"": data}
 
 
-def _rows_of(data: Any) -> Rows:
-    names = _class_names(data)
+def rows_of(data: Any, columns: Collection[str] | None = None) -> Rows:
+    """Where the holder allows it, only `columns` are read, or else all but its media."""
+    names = class_names(data)
     if "IterableDataset" in names:
-        return StreamedRows(data)
+        stream = _selected(data, columns)
+        return StreamedRows(lambda: stream)
     if "Dataset" in names and hasattr(data, "column_names"):
         if data.format["type"] in ("pandas", "arrow", "polars"):
             data = data.with_format(None)
-        return Rows(len(data), lambda start, stop: _transpose(data[start:stop]))
+        # A transform may make its columns from any others.
+        data = data if data.format["type"] == "custom" else _selected(data, columns)
+        return Rows(len(data), lambda start, stop: transposed(data[start:stop]))
     if "DataFrame" in names and hasattr(data, "iloc"):
+        data = data if columns is None else data.loc[:, data.columns.isin(columns)]
         return Rows(len(data), lambda start, stop: data.iloc[start:stop].to_dict("records"))
     if isinstance(data, Mapping) and data:
-        return _columns(data)
+        return _columns(data, columns)
     if "Table" in names and hasattr(data, "to_pylist"):
+        data = data.select([n for n in data.column_names if columns is None or n in columns])
         return Rows(len(data), lambda start, stop: data.slice(start, stop - start).to_pylist())
     if "Series" in names:
         return Rows(len(data), lambda start, stop: data.iloc[start:stop])
@@ -109,28 +126,60 @@ def _rows_of(data: Any) -> Rows:
             size = len(data)
             return Rows(size, lambda a, b: (data[at] for at in range(a, min(b, size))))
         if isinstance(data, Iterable):
-            return StreamedRows(data)
+            return StreamedRows(lambda: data)
     spent = ""
     if isinstance(data, Iterator):
         spent = " A generator can be read only once, so wrap it in list()."
     raise InputError(
-        "Expected a datasets.Dataset, DatasetDict or streaming dataset, a DataFrame, a "
-        f"BatchEncoding or a list; got {type(data).__name__}: {quote(data)}.{spent}"
+        "Expected a datasets.Dataset, DatasetDict or streaming dataset, a DataFrame, a list, a "
+        f"trainer, a DataLoader or one batch; got {type(data).__name__}: {quote(data)}.{spent}"
     )
 
 
-def _columns(data: Mapping[str, Any]) -> Rows:
+def _selected(data: Any, columns: Collection[str] | None) -> Any:
+    features = getattr(data, "features", None)
+    if not (isinstance(features, Mapping) and hasattr(data, "select_columns")):
+        return data
+    if columns is None:
+        columns = [name for name, feature in features.items() if not _is_media(feature)]
+    kept = [name for name in features if name in columns]
+    return data.select_columns(kept) if 0 < len(kept) < len(features) else data
+
+
+def _is_media(feature: Any) -> bool:
+    feature = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
+    return repr(feature).startswith(_MEDIA)
+
+
+def _columns(data: Mapping[str, Any], wanted: Collection[str] | None) -> Rows:
     ids = data.get("input_ids")
-    one_row = ids is not None and (len(ids) == 0 or not hasattr(plain(ids[0]), "__len__"))
-    if one_row or any(isinstance(v, str) or not hasattr(v, "__len__") for v in data.values()):
+    if ids is not None and len(ids) and hasattr(plain(ids[0]), "__len__"):
+        data = by_row(data)
+    elif ids is not None or not all(map(_is_column, data.values())):
         return Rows(1, lambda start, stop: [data])
     lengths = {name: len(column) for name, column in data.items()}
     if len(set(lengths.values())) > 1:
         raise InputError(f"The columns differ in length: {quote(lengths)}.")
+    kept = {name: column for name, column in data.items() if wanted is None or name in wanted}
     return Rows(
         min(lengths.values()),
-        lambda start, stop: _transpose({name: column[start:stop] for name, column in data.items()}),
+        lambda start, stop: transposed({name: column[start:stop] for name, column in kept.items()}),
     )
+
+
+def _is_column(value: Any) -> bool:
+    is_scalar = isinstance(value, str) or getattr(value, "ndim", 1) == 0
+    return hasattr(value, "__len__") and not (is_scalar or isinstance(value, Mapping))
+
+
+def by_row(batch: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what a collator adds for the whole batch, such as lengths or image patches."""
+    size = len(batch["input_ids" if "input_ids" in batch else "labels"])
+    return {
+        name: value
+        for name, value in batch.items()
+        if _is_column(value) and (len(value) == size or name in ("labels", "attention_mask"))
+    }
 
 
 def plain(value: Any) -> Any:
@@ -143,5 +192,5 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _transpose(columns: Mapping[str, Sequence[Any]]) -> Iterator[Record]:
+def transposed(columns: Mapping[str, Sequence[Any]]) -> Iterator[Record]:
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -3,70 +3,91 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from tokview.backends.progress import progress_bar
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
-from tokview.core.choices import FAULTS, Fault
+from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
-from tokview.core.phrases import count, quote
-from tokview.corpus.reading import Example, choose_reader
-from tokview.corpus.rows import Record, splits_of
+from tokview.core.phrases import count, indented, joined, quote, quoted
+from tokview.corpus.example import Example
+from tokview.corpus.faults import Judge
+from tokview.corpus.row_set import RowSet
+from tokview.corpus.row_trace import row_trace
+from tokview.corpus.rows import Record
+from tokview.corpus.source import Source, reading
+from tokview.corpus.texts import TextReader
 from tokview.templates.sandbox import RunawayTemplateError
-from tokview.tracing import faults
 from tokview.tracing.trace import Trace
 
-#: Row numbers kept for each fault. The counts go on past it.
+#: Row numbers listed for each fault. The counts and `next_row` go on past it.
 MOST_KEPT_ROWS = 10_000
-_LARGEST_BATCH = 128
-_ROWS_TO_CHOOSE_READER = 20
+_LARGEST_BATCH = 256
 
 
 class DatasetReport:
     """Lengths and faults of the rows that `Workbench.scan` has read so far."""
 
     def __init__(
-        self,
-        snapshot: Snapshot,
-        data: Any,
-        columns: str | Sequence[str] | None,
-        split: str | None,
-        sample: int | None,
+        self, snapshot: Snapshot, source: Source, sample: int | None, stops: Collection[int]
     ) -> None:
-        splits = splits_of(data)
-        if split is None:
-            split = "train" if "train" in splits else next(iter(splits))
-        if split not in list(splits):
-            raise InputError(f"There is no split {split!r}; there are {list(splits)}.")
-        rows = self._data = splits[split]
-        reader = choose_reader(list(islice(rows.rows(), _ROWS_TO_CHOOSE_READER)), columns)
+        reader, choice = source.reader, source.choice
         #: The split that is scanned. Data without splits has one, named "".
-        self.split = split
+        self.split = source.split
         #: The number of rows in each split; None for a stream.
-        self.splits = {name: own.length for name, own in splits.items()}
+        self.splits = source.splits
         #: How the rows are read, such as "pair from question and answer".
-        self.reading = str(reader)
+        self.reading = reader.reading
+        #: None for a trainer's or a DataLoader's batches.
+        self.layout: DataLayout | None = choice.layout if choice else None
+        #: The columns that are read, and all that could be.
+        self.columns, self.usable_columns = list(choice.columns if choice else ()), source.usable
+        #: The names of a row's sequences if it has several, such as "chosen" and "rejected".
+        self.parts = list(reader.parts)
+        #: The length at which rows are cut, if it was given or a trainer has one.
+        self.max_length = source.cutting.max_length
         self.scanned = 0
         #: None for a stream, until its end is reached.
-        self.total = rows.length
+        self.total = source.rows.length
         self.finished = False
         #: Why the first unreadable row is so.
         self.first_error = ""
-        #: How many rows have each length, padding aside.
+        #: How many rows have each length, padding aside. Of several parts, the longest counts.
         self.lengths: Counter[int] = Counter()
         #: How many rows have each fault.
         self.counts = dict.fromkeys(FAULTS, 0)
         #: The numbers of the first 10,000 rows with each fault.
         self.rows: dict[Fault, list[int]] = {fault: [] for fault in FAULTS}
-        self._snapshot, self._reader, self._sample, self._batch = snapshot, reader, sample, 4
-        self._is_stream = rows.length is None
-        self._pending: Iterator[tuple[int, Record]] = (
-            enumerate(rows.rows()) if sample is None else rows.sample(sample)
+        self._faulty = {fault: RowSet() for fault in FAULTS}
+        self._source, self._sample, self._batch = source, sample, 4
+        self._judge = Judge(
+            snapshot, source.cutting, stops, trusts_ids=isinstance(reader, TextReader)
         )
+        self._is_stream = source.rows.length is None
+        self._pending: Iterator[tuple[int, Record]] | None = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """Those of the `notes` that only say how the rows were read."""
+        return list(self._source.reader.remarks)
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before you trust the counts."""
+        notes = list(self._source.warnings)
+        if everywhere := [FAULTS[f] for f, n in self.counts.items() if n == self.scanned > 1]:
+            cause = "the layout" if self.layout else "a setting of the trainer or its collator"
+            if self.layout:
+                cause += ", unless one mistake was made in all of the data"
+            notes.append(
+                f"Every row has {joined(map(quote, everywhere))}. The likely cause is {cause}."
+            )
+        return [*notes, *self.remarks]
 
     @property
     def is_complete(self) -> bool:
@@ -102,30 +123,64 @@ class DatasetReport:
         over = sum(rows for length, rows in self.lengths.items() if length > max_length)
         return over / max(1, self.lengths.total())
 
-    def row(self, index: int) -> Trace:
+    def row(self, index: int, part: str | None = None) -> Trace:
         """One row as the model sees it, whether or not it has been scanned.
 
         Args:
             index: The row's number in the split, from 0, as in `rows`.
+            part: One of `parts`, such as "rejected". By default it is the first.
+
+        Returns:
+            A `Trace`. Its `trained` says which tokens the loss sees, and its `notes` explain the
+            row's faults.
 
         Raises:
-            InputError: There is no such row, or it cannot be read.
+            InputError: There is no such row or part, or it cannot be read.
 
         Example:
-            >>> bench.scan(["Hello", "world"]).row(1).text
-            'world'
+            >>> bench.scan([{"prompt": "Hello", "completion": " world"}]).row(0).trained
+            [False, False, True, True]
         """
         index = check_count("index", index, least=0)
-        return self._reader.trace(self._snapshot, self._data.row(index))
+        if part is not None and part not in self.parts:
+            raise InputError(
+                f"There is no part {quote(part)}; a row has {quoted(self.parts) or 'one'}."
+            )
+        with reading():
+            record = self._source.rows.row(index)
+        return row_trace(self._source, self._judge, record, self.parts.index(part) if part else 0)
+
+    def next_row(self, fault: Fault, after: int = -1) -> int | None:
+        """The next scanned row with a fault, also past the 10,000 that `rows` lists.
+
+        Args:
+            fault: A key of `counts`.
+            after: A row's number. Past the last row with the fault, it starts over.
+
+        Returns:
+            The row's number, or None if no scanned row has the fault.
+
+        Raises:
+            InputError: There is no such fault.
+
+        Example:
+            >>> bench.scan(["<|bos|>a", "b", "<|bos|>c"]).next_row("double_bos", after=0)
+            2
+        """
+        if fault not in list(FAULTS):
+            raise InputError(f"{quote(fault)} is no fault. The faults are {', '.join(FAULTS)}.")
+        start = 0 if after == -1 else check_count("after", after, least=0) + 1
+        later = self._faulty[fault].first_from(start)
+        return self._faulty[fault].first_from(0) if later is None else later
 
     def advance(self, seconds: float | None = None) -> None:
-        """Goes on with a scan that `seconds` cut short.
+        """Goes on with a scan that `seconds`, an interrupt or an error cut short.
 
         Args:
             seconds: Returns after about this long. By default it reads to the end.
 
         Raises:
-            InputError: `seconds` is not a number, or is negative.
+            InputError: `seconds` is not a number or is negative, or the data cannot be read.
 
         Example:
             >>> report = bench.scan(["Hello", "world"], seconds=0)
@@ -136,25 +191,36 @@ class DatasetReport:
         if not (seconds is None or (isinstance(seconds, int | float) and seconds >= 0)):
             raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-        while not self.finished and time.monotonic() < deadline:
-            started = time.monotonic()
-            batch = list(islice(self._pending, self._batch))
+        total = min(filter(None, (self.total, self._sample)), default=None)
+        with progress_bar("Scanning", self.scanned, total, "rows", is_shown=seconds is None) as bar:
+            while not self.finished and (started := time.monotonic()) < deadline:
+                bar.update(self._step())
+                # Long rows make for small batches, so that memory stays low and stopping is quick.
+                size = self._batch * 2 if time.monotonic() - started < 0.1 else self._batch // 2
+                self._batch = max(1, min(_LARGEST_BATCH, size))
+
+    def _step(self) -> int:
+        # If anything stops this step, the next one starts again from the last row counted.
+        pending, self._pending = self._pending, None
+        pending = pending or self._source.rows.numbered(self._sample, self.scanned)
+        batch: list[tuple[int, Record]] = []
+        try:
+            with reading():
+                batch.extend(islice(pending, self._batch))
+        except InputError as error:
             self._tally(batch)
-            if len(batch) < self._batch:
-                self.finished = True
-                if self._is_stream and self.scanned != self._sample:
-                    self.total = self.scanned
-            # Long rows make for small batches, so that memory stays low and cancelling is quick.
-            quick = time.monotonic() - started < 0.05
-            self._batch = (
-                min(_LARGEST_BATCH, self._batch * 2) if quick else max(1, self._batch // 2)
-            )
+            raise InputError(f"Stopped after {count(self.scanned, 'row')}. {error}") from error
+        self._tally(batch)
+        self._pending, self.finished = pending, len(batch) < self._batch
+        if self.finished and self._is_stream and self.scanned != self._sample:
+            self.total = self.scanned
+        return len(batch)
 
     def _tally(self, batch: Sequence[tuple[int, Record]]) -> None:
         if not batch:
             return
         try:
-            examples = self._reader.examples(self._snapshot, [record for _, record in batch])
+            rows = self._source.reader.examples([record for _, record in batch])
         except RunawayTemplateError:
             raise
         except TokviewError as error:
@@ -165,25 +231,16 @@ class DatasetReport:
                 self._tally(batch[: len(batch) // 2])
                 self._tally(batch[len(batch) // 2 :])
             return
-        for (index, _), example in zip(batch, examples, strict=True):
-            self.lengths[len(example.ids)] += 1
-            self._note(index, self._faults(example))
+        for (index, _), parts in zip(batch, rows, strict=True):
+            found = {fault for example in parts for fault in self._judge.faults(example)}
+            self.lengths[max(map(_length, parts))] += 1
+            self._note(index, found)
 
-    def _faults(self, example: Example) -> list[Fault]:
-        state, ids = self._snapshot.state, example.ids
-        stray = bool(ids) and not 0 <= min(ids) <= max(ids) < state.span
-        found: dict[Fault, bool] = {
-            "double_bos": faults.second_bos(state, ids) is not None,
-            "no_eos": faults.lacks_eos(state, ids),
-            "unknown": stray or self._snapshot.unknown_id() in ids,
-            "nothing_to_train": example.trained == 0,
-        }
-        return [fault for fault, present in found.items() if present]
-
-    def _note(self, index: int, found: Sequence[Fault]) -> None:
+    def _note(self, index: int, found: Collection[Fault]) -> None:
         self.scanned += 1
         for fault in found:
             self.counts[fault] += 1
+            self._faulty[fault].add(index)
             if len(self.rows[fault]) < MOST_KEPT_ROWS:
                 self.rows[fault].append(index)
 
@@ -192,6 +249,9 @@ class DatasetReport:
         names = (
             "split",
             "reading",
+            "layout",
+            "columns",
+            "notes",
             "coverage",
             "scanned",
             "total",
@@ -209,7 +269,15 @@ class DatasetReport:
             lines.append(f"length {min(self.lengths):,} to {max(self.lengths):,}, mean {mean:,.1f}")
         found = [f"{FAULTS[f]}: {count(n, 'row')}" for f, n in self.counts.items() if n]
         found += [self.first_error] if self.first_error else []
-        return "\n  ".join(lines + (found or ["no faults"]))
+        return indented(lines[0], [*lines[1:], *(found or ["no faults"]), *self.notes])
 
     def _repr_html_(self) -> str:
         return str(static_html.tag("pre", repr(self)))
+
+
+def _length(example: Example) -> int:
+    return (
+        len(example.ids)
+        if example.attention is None
+        else len(example.ids) - example.attention.count(0)
+    )

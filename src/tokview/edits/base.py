@@ -91,6 +91,7 @@ class Batch(Edit):
 
     summary: str
     edits: tuple[Edit, ...]
+    notes: tuple[str, ...] = ()
 
     def plan(self, now: Situation) -> Plan:
         whole, summary = Plan(now.state), self.summary
@@ -98,7 +99,7 @@ class Batch(Edit):
             whole = whole.then(edit.plan(now._replace(state=whole.state)))
         if whole.model and not whole.model.is_empty:
             summary += f": {whole.model}"
-        return replace(whole, description=summary)
+        return replace(whole, description=summary, notes=(*whole.notes, *self.notes))
 
     def forced(self) -> Edit:
         return replace(self, edits=tuple(edit.forced() for edit in self.edits), force=True)

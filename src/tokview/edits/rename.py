@@ -113,8 +113,9 @@ def _check_chats_keep_their_ids(
     name: str, old: State, new: State, renames: Mapping[str, str]
 ) -> None:
     """Catches a template that builds the name from parts, as in '<|' + role + '|>'."""
+    samples = chats.SAMPLES.values()
     before, after = (
-        sandbox.render_each(s.templates[name], [chats.variables(s, chat) for chat in chats.SAMPLES])
+        sandbox.render_each(s.templates[name], [chats.variables(s, chat) for chat in samples])
         for s in (old, new)
     )
     rename = renamer(renames, old.added_ids)

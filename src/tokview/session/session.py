@@ -13,6 +13,7 @@ from tokview.core.errors import EditError
 from tokview.core.writes import Write
 from tokview.edits.base import Edit
 from tokview.formats.loading import LoadOptions
+from tokview.formats.processor_files import templates_of
 from tokview.saving.job import Job
 from tokview.saving.occupant import other_tokenizer
 from tokview.saving.plan import SavePlan
@@ -84,6 +85,7 @@ class Session:
                 saved=history.saved.state if history.saved else None,
                 opened=self.driver.folder,
                 has_processor=attached.processor is not None,
+                processor_templates=templates_of(attached.processor),
                 model=attached.model,
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,

@@ -8,34 +8,59 @@ from tokview.core.state import State
 
 _GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 
-REPLY = "Fine thanks"
-PLAIN_CHAT = [{"role": "user", "content": "How are you"}, {"role": "assistant", "content": REPLY}]
+QUESTION, REPLY, THOUGHT = "How are you", "Fine thanks", "Best to be polite"
+ASKED = {"role": "user", "content": QUESTION}
+ANSWERED = {"role": "assistant", "content": REPLY}
+_REASONED = {**ANSWERED, "reasoning_content": THOUGHT, "thinking": THOUGHT}
 _CALL = {"name": "add", "arguments": {"a": 1}}
+_CALLING = {
+    "role": "assistant",
+    "content": "",
+    "tool_calls": [{"id": "call00001", "type": "function", "function": _CALL}],
+}
+_CALLING_AS_TEXT = {
+    "role": "assistant",
+    "content": None,
+    "tool_calls": [
+        {"id": "call00001", "type": "function", "function": _CALL | {"arguments": "{}"}}
+    ],
+}
+_RESULT = {"role": "tool", "name": "add", "tool_call_id": "call00001", "content": "1"}
 _PARAMETERS = {"type": "object", "properties": {"a": {"type": "integer", "description": "Term"}}}
-TOOLS = [
+_TOOLS = [
     {
         "type": "function",
         "function": {"name": "add", "description": "Add", "parameters": _PARAMETERS},
     }
 ]
+
+
+def _showing(kind: str) -> dict[str, Any]:
+    parts = [{"type": kind}, {"type": "text", "text": QUESTION}]
+    return {"messages": [{"role": "user", "content": parts}, ANSWERED]}
+
+
 #: Between them they reach the usual branches of a template. A template may reject some.
-SAMPLES: list[dict[str, Any]] = [
-    {"messages": PLAIN_CHAT},
-    {"messages": PLAIN_CHAT[:1], "add_generation_prompt": True},
-    {"messages": [{"role": "system", "content": "Be brief"}, *PLAIN_CHAT, *PLAIN_CHAT]},
-    {
-        "tools": TOOLS,
-        "messages": [
-            PLAIN_CHAT[0],
-            {
-                "role": "assistant",
-                "content": "",
-                "tool_calls": [{"id": "call00001", "type": "function", "function": _CALL}],
-            },
-            {"role": "tool", "name": "add", "tool_call_id": "call00001", "content": "1"},
-        ],
-    },
-]
+SAMPLES: dict[str, dict[str, Any]] = {
+    "plain": {"messages": [ASKED, ANSWERED]},
+    "asked": {"messages": [ASKED]},
+    "prompt": {"messages": [ASKED], "add_generation_prompt": True},
+    "turns": {"messages": [ASKED, ANSWERED, ASKED, ANSWERED]},
+    "system": {"messages": [{"role": "system", "content": "Be brief"}, ASKED, ANSWERED]},
+    "tools": {"messages": [ASKED, _CALLING, _RESULT, ANSWERED], "tools": _TOOLS, "documents": []},
+    "a call as APIs give it": {"messages": [ASKED, _CALLING_AS_TEXT], "tools": _TOOLS},
+    "documents": {"messages": [ASKED, ANSWERED], "documents": [{"title": "Day", "text": "Good"}]},
+    "reasoning": {"messages": [ASKED, _REASONED], "enable_thinking": True},
+    "no thinking": {"messages": [ASKED], "add_generation_prompt": True, "enable_thinking": False},
+    **{kind: _showing(kind) for kind in ("image", "audio", "video")},
+}
+
+
+def typed(message: Mapping[str, Any]) -> dict[str, Any]:
+    """With its text as a list of parts, as the templates of processors want it."""
+    if not isinstance(content := message.get("content"), str):
+        return dict(message)
+    return {**message, "content": [{"type": "text", "text": content}]}
 
 
 def variables(state: State, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -89,7 +89,10 @@ if hasattr(os, "register_at_fork"):
 def render_each(
     template: str, renders: Sequence[Mapping[str, Any] | None]
 ) -> list[str | TemplateError]:
-    """One text or error for each set of variables. None only compiles."""
+    """One text or error for each set of variables. None only compiles.
+
+    The messages may come as JSON text.
+    """
     job = {
         "template": template,
         "renders": renders,
@@ -97,7 +100,7 @@ def render_each(
         "bytes": limits.MAX_RENDER_BYTES,
     }
     try:
-        request = json.dumps(job, default=_plain)
+        request = json.dumps(job, default=as_json_value)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"The chat cannot be written as JSON: {error}.") from None
     reply = _WORKER.ask(request)
@@ -115,7 +118,7 @@ def render_each(
     return [r["text"] if "text" in r else TemplateError(r["error"], r["line"]) for r in results]
 
 
-def _plain(value: Any) -> Any:
+def as_json_value(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

@@ -7,8 +7,10 @@ it exits when a render takes too long, and its memory is capped.
 import contextlib
 import faulthandler
 import json
+import math
 import os
 import sys
+import time
 import traceback
 from datetime import datetime
 from functools import lru_cache
@@ -20,6 +22,7 @@ from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 _MEMORY_BYTES = 1 << 30
+_SHARED_SECONDS = 0.05
 
 
 class _Generation(Extension):
@@ -79,10 +82,15 @@ def _serve() -> None:
     print("ready", flush=True)
     with open(os.devnull, "w") as nowhere:
         for line in sys.stdin:
-            job, results = json.loads(line), []
+            job, results, armed = json.loads(line), [], -math.inf
             for variables in job["renders"]:
                 # This watchdog is a C thread, so it fires even inside one huge multiplication.
-                faulthandler.dump_traceback_later(job["seconds"], exit=True, file=nowhere)
+                # Starting one takes longer than most renders, so quick ones share it.
+                if time.monotonic() - armed > _SHARED_SECONDS:
+                    armed, most = time.monotonic(), job["seconds"] + _SHARED_SECONDS
+                    faulthandler.dump_traceback_later(most, exit=True, file=nowhere)
+                if variables and isinstance(variables.get("messages"), str):
+                    variables["messages"] = json.loads(variables["messages"])
                 results.append(_render(job["template"], variables, job["bytes"]))
             faulthandler.cancel_dump_traceback_later()
             print(json.dumps(results), flush=True)

@@ -1,13 +1,14 @@
 """The result of encoding or decoding: ids, and everything known about each of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.json_ready import json_ready
-from tokview.core.phrases import count, indented, quote
+from tokview.core.phrases import count, indented
 from tokview.core.segments import Segment
 from tokview.tracing import faults, trace_html
 from tokview.tracing.losses import dropped_positions, text_diff
@@ -40,7 +41,9 @@ class Trace:
         remarks: Sequence[str] = (),
         warnings: Sequence[str] = (),
         no_eos: NoEos = "warning",
+        is_judged: bool = False,
     ) -> None:
+        """With `is_judged`, the warnings cover BOS, EOS and the length already."""
         self.ids = ids
         #: What was encoded: for a chat, the rendered template. For ids, what they decode to.
         self.text = text
@@ -49,7 +52,7 @@ class Trace:
         self.assistant_mask = assistant_mask
         self._snapshot, self._load_details = snapshot, details
         self._decoded_from_ids, self._remarks = decoded_from_ids, remarks
-        self._warnings, self._no_eos = warnings, no_eos
+        self._warnings, self._no_eos, self._is_judged = warnings, no_eos, is_judged
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -64,6 +67,37 @@ class Trace:
         return [self.text] if self.pair is None else [self.text, self.pair]
 
     sources = texts  # Its name in the first release.
+
+    @cached_property
+    def trained(self) -> list[bool] | None:
+        """For each of `ids`, whether the loss sees it. None where nothing says."""
+        d = self.details
+        if d.trained is None:
+            return None
+        return [bool(on) for at, on in enumerate(d.trained) if at not in d.cut]
+
+    def _as_row(
+        self,
+        trained: Sequence[int] | None,
+        most: int | None,
+        warnings: Sequence[str],
+        remarks: Sequence[str],
+    ) -> "Trace":
+        """As a trainer has it: with its labels, and cut to `most` tokens."""
+        cut = range(0) if most is None else range(most, len(self.ids))
+        return Trace(
+            self._snapshot,
+            self.ids[:most],
+            self.text,
+            lambda: replace(self.details, trained=trained, cut=cut),
+            pair=self.pair,
+            assistant_mask=self.assistant_mask and self.assistant_mask[:most],
+            decoded_from_ids=self._decoded_from_ids,
+            remarks=remarks,
+            warnings=warnings,
+            no_eos=None,
+            is_judged=True,
+        )
 
     def tokens(self, start: int = 0, stop: int | None = None) -> list[TracedToken]:
         """The tokens from `start` to `stop`. Those that truncation cut are in their place."""
@@ -144,7 +178,7 @@ class Trace:
         }
         if self._decoded_from_ids and "\ufffd" in self.text:  # Each stands for one stray byte.
             counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
-        return counts if d.trained is None else counts | {"trained": sum(map(bool, d.trained))}
+        return counts if self.trained is None else counts | {"trained": sum(self.trained)}
 
     @cached_property
     def _seen_ids(self) -> list[int]:
@@ -156,11 +190,8 @@ class Trace:
         ]
 
     def _missing_eos(self, told_as: NoEos) -> list[str]:
-        state = self._snapshot.state
-        if self._no_eos == told_as and self._seen_ids and faults.lacks_eos(state, self._seen_ids):
-            return [
-                f"No EOS: it does not end with {quote(state.token(faults.end_id(state) or 0))}."
-            ]
+        if self._no_eos == told_as and self._seen_ids:
+            return faults.Ends(self._snapshot.state).no_eos_notes(self._seen_ids)
         return []
 
     @cached_property
@@ -173,15 +204,16 @@ class Trace:
         """What a person checking these ids should know."""
         d, state, seen = self.details, self._snapshot.state, self._seen_ids
         notes = list(self._warnings)
-        if (at := faults.second_bos(state, seen)) is not None:
-            notes.append(f"A second BOS, {quote(state.token(seen[at]))}, is at position {at}.")
+        if not self._is_judged:
+            notes += faults.Ends(state).second_bos_notes(seen)
         notes += self._missing_eos("warning")
         if d.from_content:
             notes.append(
                 f"{count(len(d.from_content), 'control token')} came from a message's content, "
                 "not from the template."
             )
-        if (most := state.settings["model_max_length"]) and len(self.ids) > most:
+        most = state.settings["model_max_length"]
+        if most and len(self.ids) > most and not self._is_judged:
             notes.append(f"Longer than model_max_length, which is {most:,}.")
         return [*notes, *self.remarks]
 
@@ -210,7 +242,7 @@ class Trace:
 
     def to_dict(self) -> dict[str, Any]:
         """The ids, texts, mask, counts and notes as plain data, ready for `json.dumps`."""
-        names = ("ids", "text", "pair", "assistant_mask", "counts", "notes")
+        names = ("ids", "text", "pair", "assistant_mask", "trained", "counts", "notes")
         return {name: json_ready(getattr(self, name)) for name in names}
 
     def __repr__(self) -> str:

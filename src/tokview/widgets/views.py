@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import ipywidgets
 import traitlets
 
-from tokview import DatasetReport, Diff, Workbench, diff
+from tokview import DatasetReport, Diff, LayoutError, Workbench, diff
+from tokview.core.choices import DataLayout
 from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
 from tokview.widgets.rpc.request import WidgetState
 from tokview.widgets.traits import Selecting, WithTable, WithText
@@ -203,14 +204,18 @@ class TokenizerDiff(BaseWidget):
 
 
 class DatasetView(BaseWidget):
-    """A dataset's rows as the model sees them, with their lengths and faults.
+    """What a trainer trains on: its rows as the model sees them, with their lengths and faults.
 
     Args:
         tokenizer: Whatever `Workbench` opens, or a workbench.
-        data: A `datasets` dataset, dict or stream, a DataFrame, a `BatchEncoding` or a list.
-        columns: The column to tokenize, or two for a pair, where the names do not tell.
+        data: A trainer, a `DataLoader` or one batch. Or a `datasets` dataset, dict or stream, a
+            DataFrame or a list.
+        columns: Those to read. Where the names do not tell, the widget asks.
+        max_length: Where the trainer will cut each row.
+        assistant_only_loss: Trains only the template's assistant mask.
         height: In pixels, at least 200.
-        layout: An `ipywidgets.Layout`, or a dict of its keywords.
+        layout: The name of the rows' layout, as in `Workbench.scan`. Or, as for every widget, an
+            `ipywidgets.Layout` or a dict of its keywords.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
         **traits: Starting values for the widget's other traits.
 
@@ -230,14 +235,28 @@ class DatasetView(BaseWidget):
         data: Any,
         *,
         columns: str | Sequence[str] | None = None,
-        height: int = 440,
-        layout: LayoutLike = None,
+        max_length: int | None = None,
+        assistant_only_loss: bool = False,
+        height: int = 480,
+        layout: DataLayout | LayoutLike = None,
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
         state = _state(tokenizer, None, trust_remote_code)
-        state.scan = partial(state.bench.scan, data, columns=columns)
-        state.default_split = state.scan(seconds=0).split
+        state.scan = partial(state.bench.scan, data)
+        state.scan_options = {
+            "split": None,
+            "layout": layout if isinstance(layout, str) else None,
+            "columns": columns,
+            "max_length": max_length,
+            "assistant_only_loss": assistant_only_loss,
+        }
+        try:
+            state.scan(**state.scan_options, seconds=0)
+        except LayoutError as error:
+            if not error.columns:  # Otherwise the picker has something to offer.
+                raise
+        layout = None if isinstance(layout, str) else layout
         super().__init__("DatasetView", state, height, layout, **traits)
 
     @property

@@ -25,6 +25,7 @@ from tokview.workbench.encoding import EncodingCalls
 from tokview.workbench.history import HistoryCalls
 from tokview.workbench.model import ModelCalls
 from tokview.workbench.settings import SettingEdits
+from tokview.workbench.templates import TemplateEdits
 from tokview.workbench.tokens import TokenEdits
 from tokview.workbench.vocabulary import VocabularyCalls
 
@@ -34,7 +35,14 @@ _IN_THE_PAST = "This is an earlier state of a tokenizer. Undo steps to edit or s
 
 
 class Workbench(
-    VocabularyCalls, EncodingCalls, TokenEdits, SettingEdits, ModelCalls, CheckCalls, HistoryCalls
+    VocabularyCalls,
+    EncodingCalls,
+    TokenEdits,
+    SettingEdits,
+    TemplateEdits,
+    ModelCalls,
+    CheckCalls,
+    HistoryCalls,
 ):
     """Looks at, edits and saves one tokenizer.
 

@@ -3,9 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from tokview.backends.driver import Care
+from tokview.core.choices import DataLayout
 from tokview.core.limits import check_count
+from tokview.corpus.batches import is_trainer
 from tokview.corpus.scan import DatasetReport
-from tokview.tracing.chat import encode_chat, template_name
+from tokview.corpus.source import Asked, open_source
+from tokview.edits.validation import check_bool
+from tokview.model.loaders import stops_of
+from tokview.tracing.chat import encode_chat
+from tokview.tracing.chat_encoder import ChatEncoder, template_name
 from tokview.tracing.explain import Explanation, explain, explain_in_context
 from tokview.tracing.ids import decode_rows, only_row
 from tokview.tracing.text import encode_text
@@ -66,6 +73,8 @@ class EncodingCalls(WorkbenchBase):
     ) -> Trace:
         """Encodes a chat to the same ids as `apply_chat_template`.
 
+        A workbench of a processor uses the processor's template, and expands its placeholders.
+
         Args:
             messages: A list of dicts with "role" and "content", or ShareGPT turns. It may be
                 a text: their JSON, or what Python prints for them.
@@ -76,6 +85,7 @@ class EncodingCalls(WorkbenchBase):
 
         Returns:
             A `Trace`. Its `text` is the rendered chat, and `assistant_mask` marks the replies.
+            Its `notes` say what the template drops or mangles.
 
         Raises:
             InputError: A message lacks its role, or the chat is past a limit.
@@ -88,7 +98,16 @@ class EncodingCalls(WorkbenchBase):
         named = {"tools": tools, "chat_template": chat_template}
         options |= {name: value for name, value in named.items() if value is not None}
         options["add_generation_prompt"] = add_generation_prompt
-        return encode_chat(self._session.read("keystroke"), messages, **options)
+        return encode_chat(self._chat_encoder("keystroke"), messages, **options)
+
+    def _chat_encoder(self, care: Care) -> ChatEncoder:
+        return ChatEncoder(self._session.read(care), self._session.attached.processor)
+
+    @property
+    def can_chat(self) -> bool:
+        """Whether there is a template, its own or a processor's, or code in place of one."""
+        encoder = self._chat_encoder("keystroke")
+        return bool(encoder.templates) or not encoder.snapshot.can("templates")
 
     def template_name(self, *, with_tools: bool = False) -> str:
         """Which of `templates` a chat gets when it names none.
@@ -168,17 +187,29 @@ class EncodingCalls(WorkbenchBase):
         self,
         data: Any,
         *,
+        layout: DataLayout | None = None,
         columns: str | Sequence[str] | None = None,
+        max_length: int | None = None,
+        assistant_only_loss: bool = False,
         split: str | None = None,
         sample: int | None = None,
         seconds: float | None = None,
     ) -> DatasetReport:
-        """Counts the lengths and the faults, such as a doubled BOS, of a dataset's rows.
+        """Shows what a trainer trains on, and counts the lengths and the faults of the rows.
+
+        A trainer's or a `DataLoader`'s rows are those of its collator. Other rows are read as
+        TRL's trainers read them by default. The trainer and all random seeds stay as they were.
 
         Args:
-            data: A `datasets` dataset, dict or stream, a DataFrame, a `BatchEncoding` or a list.
-            columns: The column of text, messages or ids, or two of text for a pair. It is needed
-                only where the names do not tell.
+            data: A trainer, a `DataLoader` or one batch. Or a `datasets` dataset, dict or stream,
+                a DataFrame or a list.
+            layout: "text", "plain", "messages", "prompt_completion", "preference", "tokenized",
+                "seq2seq" or "pair". By default the columns tell.
+            columns: Those that the layout reads, in its order. They are needed only where the
+                names do not tell.
+            max_length: Where the trainer will cut each row. Without it no row is cut, and
+                `answer_cut` is judged by `model_max_length`.
+            assistant_only_loss: Trains only the template's assistant mask, as in `SFTConfig`.
             split: Which split to read. By default it is "train", or else the first.
             sample: Reads only this many rows, chosen at random but the same each time.
             seconds: Returns after about this long; `report.advance()` goes on. With 0, no row is
@@ -188,17 +219,26 @@ class EncodingCalls(WorkbenchBase):
             A `DatasetReport`. `report.row(i)` is the `Trace` of one row.
 
         Raises:
-            InputError: The data, the split or the columns cannot be used.
+            LayoutError: The columns do not tell the layout, or the arguments do not fit it.
+            InputError: The data or another argument cannot be used.
             TemplateError: The chat template runs too long.
 
         Example:
-            >>> report = bench.scan(["Hello", "<|bos|>Hello"])
+            >>> report = bench.scan([{"text": "Hello"}, {"text": "<|bos|>Hello"}])
             >>> report.rows["double_bos"]
             [1]
             >>> report.row(1).ids[:2]
             [990, 990]
         """
         sample = None if sample is None else check_count("sample", sample)
-        report = DatasetReport(self._session.read("cell"), data, columns, split, sample)
+        max_length = None if max_length is None else check_count("max_length", max_length)
+        check_bool("assistant_only_loss", assistant_only_loss)
+        encoder = self._chat_encoder("cell")
+        asked = Asked(layout, columns, split, max_length, assistant_only_loss)
+        source = open_source(encoder, self.tokenizer, data, asked)
+        facts = self._session.attached.facts()
+        stops = stops_of(data) if is_trainer(data) else (facts and facts.stops) or ()
+        stops = [id_ for id_ in stops if type(id_) is int]
+        report = DatasetReport(encoder.snapshot, source, sample, stops)
         report.advance(seconds)
         return report

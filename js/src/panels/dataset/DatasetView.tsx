@@ -1,24 +1,28 @@
 import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
+import type { DatasetInfo, ScanOptions } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
-import { Line, Pane, Select } from "../../ui/controls";
+import { Notes } from "../../ui/Answer";
+import { Line, Pane, Segmented, Select } from "../../ui/controls";
 import { number, wholeNumber } from "../../ui/format";
 import { NotANumber, Refusal } from "../../ui/Refusal";
 import { Counts } from "../playground/Counts";
 import { Trace } from "../playground/Trace";
 import { usePaging } from "../playground/usePaging";
+import { LayoutPicker } from "./LayoutPicker";
 import { ScanPane } from "./ScanPane";
 
 export function DatasetView() {
   const { row, summary } = useHost();
-  const info = useRead("dataset_info", {});
-  const [chosen, setChosen] = useState<string | null>(null);
+  const [asked, setAsked] = useState<ScanOptions | null>(null);
   const [typed, setTyped] = useState<string | null>(null);
-  const split = chosen ?? info.data?.default;
-  const size = info.data?.splits.find(({ name }) => name === split)?.rows ?? null;
+  const known = useRead("dataset_info", { options: asked });
+  const info = known.data;
+  const change = (changes: Partial<ScanOptions>) =>
+    info && setAsked({ ...info.options, ...changes });
+  const isReadable = info && !info.problem;
+  const size = info?.splits.find(({ name }) => name === info.options.split)?.rows ?? null;
   const index = row.value;
-  const [start, setStart] = usePaging([split, index]);
-  const answer = useRead("dataset_row", split === undefined ? null : { split, index, start });
   const last = (size ?? Number.POSITIVE_INFINITY) - 1;
   const typedRow = wholeNumber(typed ?? "") ?? index;
   const go = (to: number) => {
@@ -29,52 +33,98 @@ export function DatasetView() {
     <>
       <div class="toolbar">
         <strong>{summary.value.name}</strong>
-        <span class="muted grow">{answer.data?.reading}</span>
-        {info.data && split && (
+        <span class="muted grow">{!info?.layouts.length && info?.reading}</span>
+        {info?.options.split && info.splits.length > 0 && (
           <Select
             label="Split"
-            options={info.data.splits.map(({ name }) => [name, name])}
-            value={split}
-            onChange={(name) => {
-              setChosen(name);
+            options={info.splits.map(({ name }) => [name, name])}
+            value={info.options.split}
+            onChange={(split) => {
+              change({ split });
               go(0);
             }}
           />
         )}
-        <button
-          type="button"
-          aria-label="Previous row"
-          aria-disabled={index === 0}
-          onClick={() => go(index - 1)}
-        >
-          ←
-        </button>
-        <Line
-          label="Row"
-          class="short"
-          value={typed ?? String(index)}
-          onInput={setTyped}
-          onEnter={() => Number.isNaN(typedRow) || go(typedRow)}
-        />
-        <button
-          type="button"
-          aria-label="Next row"
-          aria-disabled={index >= last}
-          onClick={() => go(index + 1)}
-        >
-          →
-        </button>
-        <span class="muted">{size === null ? "of a stream" : `of ${number(size)} rows`}</span>
+        {isReadable && (
+          <>
+            <button
+              type="button"
+              aria-label="Previous row"
+              aria-disabled={index === 0}
+              onClick={() => go(index - 1)}
+            >
+              ←
+            </button>
+            <Line
+              label="Row"
+              class="short"
+              value={typed ?? String(index)}
+              onInput={setTyped}
+              onEnter={() => Number.isNaN(typedRow) || go(typedRow)}
+            />
+            <button
+              type="button"
+              aria-label="Next row"
+              aria-disabled={index >= last}
+              onClick={() => go(index + 1)}
+            >
+              →
+            </button>
+            <span class="muted">{size === null ? "of a stream" : `of ${number(size)} rows`}</span>
+          </>
+        )}
       </div>
+      {info && info.layouts.length > 0 && <LayoutPicker info={info} onChange={change} />}
       <NotANumber typed={typed ?? ""} />
-      <div class="split">
-        <Pane label="Row" class="pane" busy={answer.stale}>
-          <Refusal of={info.error ? info : answer} />
-          {answer.data && <Counts counts={answer.data.trace.counts} />}
-          {answer.data && <Trace trace={answer.data.trace} onPage={setStart} />}
+      <Refusal of={known}>
+        {asked && (
+          <button type="button" onClick={() => setAsked(null)}>
+            Go back
+          </button>
+        )}
+      </Refusal>
+      {info?.problem && (
+        <Pane label="Row" class="pane">
+          <Notes quiet notes={[`${info.problem} Choose above how to read the rows.`]} />
         </Pane>
-        {split !== undefined && <ScanPane key={split} split={split} row={index} onRow={go} />}
-      </div>
+      )}
+      {isReadable && (
+        <div class="split">
+          <RowPane info={info} index={index} />
+          <ScanPane
+            key={info.options.split}
+            info={info}
+            row={index}
+            onRow={go}
+            onMaxLength={(length) => change({ max_length: length })}
+          />
+        </div>
+      )}
     </>
+  );
+}
+
+function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
+  const { options, parts } = info;
+  const [chosen, setChosen] = useState("");
+  const part = parts.includes(chosen) ? chosen : (parts[0] ?? null);
+  const [start, setStart] = usePaging([options, index, part]);
+  const answer = useRead("dataset_row", { options, index, part, start });
+  return (
+    <Pane label="Row" class="pane" busy={answer.stale}>
+      {part && (
+        <div class="line">
+          <Segmented
+            label="Part"
+            options={parts.map((name): [string, string] => [name, name])}
+            value={part}
+            onChange={setChosen}
+          />
+        </div>
+      )}
+      <Refusal of={answer} />
+      {answer.data && <Counts counts={answer.data.counts} />}
+      {answer.data && <Trace trace={answer.data} onPage={setStart} />}
+    </Pane>
   );
 }

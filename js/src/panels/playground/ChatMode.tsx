@@ -5,8 +5,9 @@ import type { ChatInput } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
 import { Told } from "../../ui/Answer";
-import { Area, Check, Pane, Section, Segmented, Select } from "../../ui/controls";
+import { Area, Check, Pane, Section, Segmented, Select, Toggle } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
+import { AdoptTemplate } from "./AdoptTemplate";
 import { asJson, FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
 import { Messages } from "./Messages";
 import { Output } from "./Output";
@@ -29,6 +30,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
   const [prompt, setPrompt] = useState(false);
   const [chosen, setChosen] = useState("");
   const [side, setSide] = useState<"Template" | "Messages">("Template");
+  const [isAdopting, setAdopting] = useState(false);
   const applying = useAction();
   const converting = useAction();
 
@@ -44,8 +46,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
     template: draft?.text || name || null,
   };
   const [start, setStart] = usePaging(input);
-  // mistral-common, which is read-only, has code in place of a template.
-  const hasNone = !summary.value.read_only && known.data && !names.length;
+  const hasNone = known.data && !known.data.can_chat;
   const isBlank = draft ? !draft.text.trim() : hasNone;
   const answer = useRead("encode_chat", isBlank ? null : { input, start }, {
     delay: draft ? DRAFT_DELAY_MS : 0,
@@ -108,12 +109,20 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           />
         ) : (
           !summary.value.read_only && (
-            <button type="button" disabled={known.stale} onClick={beginDraft}>
-              Edit template
-            </button>
+            <>
+              <button type="button" disabled={known.stale} onClick={beginDraft}>
+                Edit template
+              </button>
+              <Toggle on={isAdopting} onChange={setAdopting}>
+                Adopt template
+              </Toggle>
+            </>
           )
         )}
       </div>
+      {isAdopting && !draft && (
+        <AdoptTemplate action={applying} onClose={() => setAdopting(false)} />
+      )}
       <Refusal of={converting} />
       <Told of={applying} />
       <div class={draft ? "split drafting" : "split chatting"}>
@@ -175,7 +184,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           hint={
             draft
               ? "Type or paste a template. Applying an empty one removes it."
-              : "This tokenizer has no chat template. Edit template gives it one."
+              : "This tokenizer has no chat template. Adopt that of a chat model, or write one."
           }
         >
           {answer.data && <Trace trace={answer.data} onPage={setStart} />}

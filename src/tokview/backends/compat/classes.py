@@ -9,7 +9,14 @@ from tokview.backends.compat.whisper import is_whisper
 from tokview.core.spelling import Spelling
 
 GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
-_CALLS = ("__call__", "_encode_plus", "decode", "_decode", "_switch_to_input_mode")
+_CALLS = (
+    "__call__",
+    "_encode_plus",
+    "_batch_encode_plus",
+    "decode",
+    "_decode",
+    "_switch_to_input_mode",
+)
 
 
 def python_spelling(tok: Any) -> Spelling:

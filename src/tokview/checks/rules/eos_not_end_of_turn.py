@@ -1,33 +1,66 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
+from tokview.templates.chats import QUESTION
+from tokview.templates.markers import tokens_in
+from tokview.templates.trial import Trial
+
+_UNLESS = "Generation will not stop at the end of a reply, unless"
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, specials, facts = subject.state, subject.ending_ids, subject.model_facts
-    if not specials or state.role_id("eos_token") in specials:
+    trial, eos = subject.trial, subject.state.roles.get("eos_token")
+    if trial is None or trial.chat is None or _stops(subject, trial):
         return None
-    end = specials[0]
-    if facts and end in (facts.stops or ()):
-        return None
+    end, id_ = subject.end_of_turn, subject.end_of_turn_id
+    evidence = f"a reply ends with {quote(trial.ending)}"
+    if end is None or end not in subject.named_tokens:
+        closer = end or trial.ending.strip()
+        what = f"{quote(closer)}, which is no token" if closer else "nothing"
+        return Problem(
+            f"Turns end with {what}, and eos is {quote(eos)}. {_UNLESS} it is given a stop string.",
+            evidence=evidence,
+            sample=trial.chat,
+        )
+    named = quote(end) if id_ is None else subject.name([id_])
+    found = f"Turns end with {named}, but eos is {quote(eos)}."
+    if end in trial.after_reasoning:
+        found += " That token also closes the reasoning, so as eos it would cut the answer off."
+        return Problem(found, evidence=evidence, ids=[id_])
     return Problem(
-        f"Turns end with {subject.name([end])}, but eos is {quote(state.roles.get('eos_token'))}. "
-        "Generation will not stop at the end of a reply, unless the model lists it as a stop id.",
-        fix(f"Make {quote(state.token(end))} eos", SetRole("eos_token", state.added[end].text)),
-        f"a reply ends with {quote(subject.reply_ending)}",
-        [end],
+        f"{found} {_UNLESS} the model lists it as a stop id.",
+        fix(f"Make {quote(end)} eos", SetRole("eos_token", end)),
+        evidence,
+        [id_],
+    )
+
+
+def _stops(subject: Subject, trial: Trial) -> bool:
+    state, facts, tokens = subject.state, subject.model_facts, subject.named_tokens
+    closers = tokens_in(trial.ending, tokens)
+    if not closers:  # A model with no end of turn, such as GLM, stops as it opens the user's.
+        opening = (trial.chat or "").partition(QUESTION)[0]
+        closers = [
+            token for token in tokens_in(trial.between_turns, tokens)[:1] if token in opening
+        ]
+    stops = (facts and facts.stops) or ()
+    return state.roles.get("eos_token") in closers or any(
+        state.id_of(token) in stops for token in closers
     )
 
 
 RULE = Rule(
     code="eos-not-end-of-turn",
     severity="warning",
-    needs="vocabulary",
+    needs="config",
     finds=(
-        "A chat template that ends the assistant's turn with a special token other than eos. "
-        "With a model attached, one of its stop ids is fine too."
+        "A chat template that closes the assistant's turn with another token than eos, with text "
+        "that is no token, or with nothing. With a model attached, one of its stop ids is fine too."
     ),
-    why="The model learns to end a reply with a token on which generation does not stop.",
-    fix="Makes that token eos, and a stop id of the attached model.",
+    why="The model learns to end a reply in a way at which generation does not stop.",
+    fix=(
+        "Makes that token eos, and a stop id of the attached model. None if it is no token, or "
+        "also closes parts of a reply."
+    ),
     detect=detect,
 )

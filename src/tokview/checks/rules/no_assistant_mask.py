@@ -3,8 +3,7 @@ from tokview.templates.chats import marks_assistant
 
 
 def detect(subject: Subject) -> Problem | None:
-    template = subject.state.templates.get("default")
-    if template is None or marks_assistant(template):
+    if subject.trial is None or marks_assistant(subject.trial.template):
         return None
     return Problem(
         "The chat template marks no tokens as the assistant's, so the assistant mask is all zero. "
@@ -20,7 +19,7 @@ RULE = Rule(
     finds="A chat template without a `{% generation %}` block.",
     why=(
         "`return_assistant_tokens_mask=True` gives all zeros, so training on the assistant's "
-        "turns alone trains on nothing."
+        "turns alone trains on nothing, unless the trainer swaps in a template of its own."
     ),
     fix="None: only the template's author knows where a reply starts.",
     detect=detect,

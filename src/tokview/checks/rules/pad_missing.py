@@ -1,5 +1,5 @@
-from tokview.checks.pad_choice import pad_fix
 from tokview.checks.rule import Problem, Rule, Subject
+from tokview.edits.pad_choice import pad_fix
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -10,7 +10,7 @@ from tokview.model.ids import id_updates, is_token
 def detect(subject: Subject) -> Problem | None:
     state, facts = subject.state, subject.facts
     eos = state.role_id("eos_token")
-    endings = [i for i in dict.fromkeys((*subject.ending_ids[:1], eos)) if i is not None]
+    endings = [i for i in dict.fromkeys((subject.end_of_turn_id, eos)) if i is not None]
     if facts.stop_key and (fault := _fault(subject, facts.stops or (), endings)):
         return Problem(
             f"The model's stop ids are wrong. Generation {fault}.",

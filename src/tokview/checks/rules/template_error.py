@@ -1,14 +1,14 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.errors import TemplateError
 from tokview.core.phrases import quoted
 
 
 def detect(subject: Subject) -> Problem | None:
-    failed = {name: r for name, r in subject.renders.items() if isinstance(r, TemplateError)}
+    failed = {name: trial.error for name, trial in subject.trials.items() if not trial.texts}
     if not failed:
         return None
     return Problem(
-        f"The chat template {quoted(failed)} fails on a plain chat, so apply_chat_template raises.",
+        f"The chat template {quoted(failed)} fails on every kind of chat, so apply_chat_template "
+        "raises.",
         evidence=str(next(iter(failed.values()))),
     )
 
@@ -17,7 +17,11 @@ RULE = Rule(
     code="template-error",
     severity="error",
     needs="config",
-    finds=("A chat template that does not compile, or fails on a user turn and an assistant turn."),
+    finds=(
+        "A chat template that does not compile, or renders none of the sample chats: plain, with "
+        "a system turn, of several turns, with typed content, with tools and a call, with "
+        "documents and with reasoning."
+    ),
     why="`apply_chat_template` raises.",
     fix="None.",
     detect=detect,

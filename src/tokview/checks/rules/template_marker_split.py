@@ -1,31 +1,26 @@
-import re
-
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import count, quote, quoted
-from tokview.edits.add import Add
+from tokview.core.state import Added
 from tokview.edits.claim import Claim
-from tokview.vocab.slots import free_slots
-
-#: Llama 2's [INST] is plain text by design, so square brackets do not count.
-_MARKER = re.compile(r"<[|｜][^\s<>|｜]{1,40}[|｜]>|<(?:start|end)_of_\w{1,30}>")
+from tokview.edits.placing import placing
+from tokview.templates.markers import loose_markers
 
 
 def detect(subject: Subject) -> Problem | None:
-    state = subject.state
-    written = dict.fromkeys(_MARKER.findall(subject.chat or ""))
-    markers = tuple(marker for marker in written if state.id_of(marker) is None)
-    if not markers:
+    tokens = subject.named_tokens
+    loose = {m: None for trial in subject.trials.values() for m in loose_markers(trial, tokens)}
+    pieces = dict(zip(loose, subject.encode(*loose), strict=True))
+    split = [marker for marker, ids in pieces.items() if ids != [subject.state.id_of(marker)]]
+    if not split:
         return None
-    if len(free_slots(state)) >= len(markers):
-        remedy = fix("Claim slots for the markers", Claim(markers))
-    else:
-        remedy = fix("Add the markers", Add(markers))
+    edits = list(placing(subject.state, list(map(Added, split))))
+    summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
     return Problem(
-        f"The chat template writes {quoted(markers)}, which the vocabulary lacks, so each is "
+        f"The chat template writes {quoted(split)}, which the vocabulary lacks, so each is "
         "split into ordinary tokens.",
-        remedy,
-        f"{quote(markers[0])} is {count(len(subject.encode(markers[0])[0]), 'token')}",
-        sample=markers[0],
+        fix(summary, *edits),
+        f"{quote(split[0])} is {count(len(pieces[split[0]]), 'token')}",
+        sample=split[0],
     )
 
 
@@ -34,12 +29,14 @@ RULE = Rule(
     severity="warning",
     needs="vocabulary",
     finds=(
-        "A marker such as `<|im_start|>` that the chat template writes but the vocabulary lacks."
+        "A marker such as `<|im_start|>` or `<turn|>` that the chat template writes but the "
+        "vocabulary lacks. `[INST]` and pairs of tags such as `<think>` are often plain text by "
+        "design, so they count only where they end a turn."
     ),
     why=(
         "It becomes several ordinary tokens, which the model must learn to produce in a row, "
         "and which cannot be a stop id."
     ),
-    fix="Claims free slots for the markers, or else adds them.",
+    fix="Claims free slots for the markers, and adds those for which none is left.",
     detect=detect,
 )

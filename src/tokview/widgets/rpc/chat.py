@@ -24,6 +24,8 @@ class Templates(TypedDict):
     texts: dict[str, str]
     #: The name of the one that a chat gets when it names none.
     automatic: str
+    #: Whether a chat can be encoded without a draft, as by a processor's template.
+    can_chat: bool
 
 
 def chat_trace(request: Request, input: ChatInput) -> Trace:
@@ -51,7 +53,18 @@ def messages_as_json(request: Request, messages: str) -> str:
 @reads
 def templates(request: Request, with_tools: bool) -> Templates:
     bench = request.bench
-    return {"texts": bench.templates, "automatic": bench.template_name(with_tools=with_tools)}
+    return {
+        "texts": bench.templates,
+        "automatic": bench.template_name(with_tools=with_tools),
+        "can_chat": bench.can_chat,
+    }
+
+
+@writes
+def adopt_template(request: Request, source: str, force: bool = False) -> None:
+    if not source.strip():
+        raise InputError("Type the hub name or the folder of a chat model.")
+    request.bench.adopt_template(source.strip(), force=force)
 
 
 @writes

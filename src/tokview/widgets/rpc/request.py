@@ -26,9 +26,9 @@ class WidgetState:
     bench: Workbench
     #: The tokenizers that it is compared with.
     others: list[Workbench] = field(default_factory=list)
-    #: `Workbench.scan`, with the widget's data and columns filled in.
+    #: `Workbench.scan`, with the widget's data filled in, and its other arguments as last chosen.
     scan: Callable[..., DatasetReport] | None = None
-    default_split: str = ""
+    scan_options: dict[str, Any] = field(default_factory=dict)
     report: DatasetReport | None = None
     #: By display, since a widget may be shown twice and each may be importing a file.
     uploads: dict[str, bytearray] = field(default_factory=dict)

@@ -2,11 +2,10 @@
 
 import re
 
-from tokview.checks.rule import fix
 from tokview.core.phrases import quote
 from tokview.core.state import State
 from tokview.edits.add import Add
-from tokview.edits.base import Edit
+from tokview.edits.base import Batch
 from tokview.edits.claim import Claim
 from tokview.edits.set_role import SetRole
 from tokview.vocab.slots import free_slots
@@ -18,7 +17,7 @@ _PAD_LIKE = re.compile(
 _NOT_FOR_BATCHES = re.compile(r"image|vision|video|audio|fim", re.IGNORECASE)
 
 
-def pad_fix(state: State) -> Edit | None:
+def pad_fix(state: State) -> Batch:
     """An existing pad-like token, else a free slot, else a new token."""
     for id_, token in state.added.items():
         if (
@@ -26,10 +25,10 @@ def pad_fix(state: State) -> Edit | None:
             and not _NOT_FOR_BATCHES.search(token.text)
             and id_ not in state.roles_by_id
         ):
-            return fix(f"Use {quote(token.text)} as pad", SetRole("pad_token", token.text))
+            return Batch(f"Use {quote(token.text)} as pad", (SetRole("pad_token", token.text),))
     names = (f"<|pad{suffix}|>" for suffix in ("", *(f"_{n}" for n in range(1, 100))))
     name = next(name for name in names if state.id_of(name) is None)
     role = SetRole("pad_token", name)
     if free_slots(state):
-        return fix(f"Claim a free slot as {quote(name)}", Claim((name,)), role)
-    return fix(f"Add {quote(name)} as pad", Add((name,)), role)
+        return Batch(f"Claim a free slot as {quote(name)}", (Claim((name,)), role))
+    return Batch(f"Add {quote(name)} as pad", (Add((name,)), role))

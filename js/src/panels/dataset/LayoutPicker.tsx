@@ -1,0 +1,70 @@
+import { useState } from "preact/hooks";
+import type { DatasetInfo, LayoutChoice, ScanOptions } from "../../protocol/generated";
+import { Check, Select } from "../../ui/controls";
+
+const WITH_REPLIES = ["messages", "prompt_completion"];
+
+/** One column a slot, with "" for the optional slot that goes without. */
+function bySlot({ slots, optional }: LayoutChoice, columns: string[]): string[] {
+  const filled = columns.length < slots.length ? slots.filter((slot) => slot !== optional) : slots;
+  return slots.map((slot) => columns[filled.indexOf(slot)] ?? "");
+}
+
+export function LayoutPicker(props: {
+  info: DatasetInfo;
+  onChange(changes: Partial<ScanOptions>): void;
+}) {
+  const { options, layouts, usable_columns: usable } = props.info;
+  const layout = layouts.find(({ name }) => name === options.layout);
+  // The kernel hears of the columns only once every slot that needs one has it.
+  const [draft, setDraft] = useState<string[] | null>(null);
+  const picked = layout ? (draft ?? bySlot(layout, options.columns ?? [])) : [];
+
+  function pick(at: number, name: string): void {
+    // A DataFrame's columns may be numbers, which a select makes text of.
+    const next = picked.with(at, usable.find((one) => String(one) === name) ?? "");
+    setDraft(next);
+    const isWhole = layout?.slots.every((slot, n) => next[n] !== "" || slot === layout.optional);
+    if (isWhole) props.onChange({ columns: next.filter((one) => one !== "") });
+  }
+  return (
+    <div role="group" aria-label="How to read the rows" class="toolbar">
+      <span class="muted">Read as</span>
+      <Select
+        label="Layout"
+        options={[
+          ...(layout ? [] : [["", "choose…"] as [string, string]]),
+          ...layouts.map(({ name, label }): [string, string] => [name, label]),
+        ]}
+        value={layout?.name ?? ""}
+        onChange={(name) => {
+          const next = layouts.find((one) => one.name === name)?.name ?? null;
+          setDraft(null);
+          props.onChange({ layout: next, columns: null, assistant_only_loss: false });
+        }}
+      />
+      {layout?.slots.map((slot, at) => (
+        <span key={slot} class="line">
+          <span class="muted">{layout.slots.length > 1 ? slot : "from"}</span>
+          <Select
+            label={`Column of the ${slot}`}
+            options={[
+              ["", slot === layout.optional ? "none" : "choose…"],
+              ...usable.map((name): [string, string] => [String(name), String(name)]),
+            ]}
+            value={String(picked[at])}
+            onChange={(name) => pick(at, name)}
+          />
+        </span>
+      ))}
+      {(options.assistant_only_loss || WITH_REPLIES.includes(layout?.name ?? "")) && (
+        <Check
+          on={options.assistant_only_loss}
+          onChange={(on) => props.onChange({ assistant_only_loss: on })}
+        >
+          loss on replies only
+        </Check>
+      )}
+    </div>
+  );
+}

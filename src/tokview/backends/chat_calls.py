@@ -1,0 +1,94 @@
+"""`apply_chat_template`, on a twin. A template runs in this process here, so one that is not ours
+must first have finished in the sandbox."""
+
+import copy
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from tokview.backends.calls import Encoded
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+
+_FAILED = "The chat could not be encoded"
+#: The arguments that do no more than reach the template.
+_PASSED_ON = {"tools", "documents", "add_generation_prompt", "chat_template"}
+
+
+@cache
+def _library_method() -> Any:
+    from transformers import PreTrainedTokenizerBase
+
+    return PreTrainedTokenizerBase.apply_chat_template
+
+
+@cache
+def _steering_options() -> set[str]:
+    return set(inspect.signature(_library_method()).parameters) - _PASSED_ON
+
+
+def may_sanitize(snapshot: Snapshot, options: Mapping[str, Any]) -> bool:
+    name = "sanitize_control_tokens"
+    asked = options.get(name)
+    return name in _steering_options() and bool(
+        snapshot.attributes.get(name) if asked is None else asked
+    )
+
+
+def only_encodes_the_text(snapshot: Snapshot, options: Mapping[str, Any]) -> bool:
+    """Whether the library's ids are just those of the rendered text."""
+    return (
+        getattr(snapshot.tokenizer_class, "apply_chat_template", None) is _library_method()
+        and _steering_options().isdisjoint(options)
+        and not may_sanitize(snapshot, options)
+    )
+
+
+@contextmanager
+def _speaker(snapshot: Snapshot, processor: Any) -> Iterator[Any]:
+    with snapshot.twin(_FAILED) as twin:
+        if processor is not None:
+            processor = copy.copy(processor)
+            processor.tokenizer = twin
+        yield twin if processor is None else processor
+
+
+def messages_as_given(snapshot: Snapshot, processor: Any, chats: Sequence[Any]) -> list[str]:
+    """The JSON of each chat as a template gets it. Releases differ in what they drop and add."""
+    options = {"chat_template": "{{ messages | tojson }}", "tokenize": False}
+    with _speaker(snapshot, processor) as speaker:
+        method = _library_method() if processor is None else type(processor).apply_chat_template
+        return list(method(speaker, list(chats), **options))
+
+
+def chat_text(snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]) -> str:
+    options = {name: value for name, value in options.items() if name != "sanitize_control_tokens"}
+    with _speaker(snapshot, processor) as speaker:
+        return str(speaker.apply_chat_template(chat, tokenize=False, **options))
+
+
+def encode_chat(
+    snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]
+) -> Encoded:
+    options = {**options, "tokenize": True, "return_dict": True}
+    if processor is None and snapshot.can("offsets"):
+        options["tokenizer_kwargs"] = {"verbose": False, **options.get("tokenizer_kwargs", {})}
+    with _speaker(snapshot, processor) as speaker:
+        output = speaker.apply_chat_template([chat], **options)
+    if processor is not None:  # It may give tensors, and columns that are not by row.
+        kept = (name for name in ("input_ids", "assistant_masks") if name in output)
+        output = {name: [list(map(int, output[name][0]))] for name in kept}
+    return Encoded(output, 0)
+
+
+def tool_schemas(tools: Any) -> list[Any]:
+    """A function becomes its JSON schema, as it does in `apply_chat_template`."""
+    from transformers.utils import get_json_schema
+
+    if not isinstance(tools, list | tuple):
+        raise InputError(f"tools must be a list, not {type(tools).__name__}.")
+    with failing_as(InputError, "A tool's schema could not be read"):
+        return [get_json_schema(tool) if callable(tool) else tool for tool in tools]

@@ -1,0 +1,71 @@
+import re
+
+from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.phrases import quote
+from tokview.core.shared_start import shared_length
+from tokview.templates.chats import QUESTION, REPLY
+from tokview.templates.markers import starts_a_turn
+
+_THINKING = re.compile(r"<[^\s<>]*(?:think|thought|reason)|enable_thinking|reasoning_content")
+
+
+def detect(subject: Subject) -> Problem | None:
+    trial = subject.trial
+    if trial is None or not {"plain", "prompt"} <= trial.texts.keys():
+        return None
+    chat, prompt = trial.texts["plain"], trial.texts["prompt"]
+    if REPLY not in chat or QUESTION not in prompt:
+        return None
+    trained = chat.rpartition(REPLY)[0]
+    same = shared_length(prompt, trained)
+    start = min(same, prompt.rindex(QUESTION) + len(QUESTION))
+    evidence = f"the prompt has {quote(prompt[start:])} and the chat {quote(trained[start:])}"
+    if same < len(prompt):
+        if _THINKING.search(prompt[same:]) or _is_thinking_apart(trial.template, prompt, trained):
+            return Problem(
+                "The generation prompt differs from how a finished turn starts, as it does in many "
+                "templates for reasoning. Train on replies that have the reasoning it expects.",
+                evidence=evidence,
+                severity="info",
+            )
+        message = "The generation prompt is not how the assistant's turn starts in a whole chat."
+    elif prompt == trial.texts.get("asked") and starts_a_turn(trained[same:]):
+        message = "The template ignores add_generation_prompt, so no prompt starts the reply."
+    elif _splits_differently(subject, prompt, chat):
+        message = "The end of the generation prompt merges with the reply's first token."
+    else:
+        return None
+    return Problem(
+        f"{message} The model is then prompted with other tokens than it was trained on.",
+        evidence=evidence,
+        sample=prompt,
+    )
+
+
+def _is_thinking_apart(template: str, prompt: str, trained: str) -> bool:
+    """Whether they agree up to the user's words, in a template that handles reasoning."""
+    return bool(_THINKING.search(template)) and trained.startswith(prompt.rpartition(QUESTION)[0])
+
+
+def _splits_differently(subject: Subject, prompt: str, chat: str) -> bool:
+    if not subject.snapshot.can("encode"):
+        return False
+    short, long = subject.encode(prompt, chat)
+    return long[: len(short)] != short
+
+
+RULE = Rule(
+    code="prompt-not-prefix",
+    severity="warning",
+    needs="config",
+    finds=(
+        "A generation prompt that is not how the assistant's turn starts in a whole chat, in text "
+        "or in tokens, or that is missing. For a reasoning template that means it, this is info."
+    ),
+    why=(
+        "The model is prompted with other tokens than it was trained on, and a trainer that "
+        "masks the prompt by its length masks the wrong ones."
+    ),
+    fix="None.",
+    detect=detect,
+)

@@ -1,0 +1,54 @@
+"""One sequence as a trainer has it, and what makes such sequences from rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from tokview.core.choices import Fault
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
+from tokview.corpus.rows import Record
+from tokview.tracing.trace import Trace
+
+#: Each fault with the sentences that explain it.
+Found = dict[Fault, list[str]]
+
+
+@dataclass(slots=True)
+class Example:
+    ids: list[int]
+    #: None where nothing says which tokens the loss sees.
+    trained: list[int] | None
+    #: 0 for padding. None where there is none.
+    attention: list[int] | None = None
+    #: Where the second and later sequences of a packed row start.
+    starts: Sequence[int] = ()
+    #: The faults that show in the row, and no longer in its ids.
+    found: Found = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+
+
+class Reader(Protocol):
+    #: How the rows are read, in a few words and then in sentences.
+    reading: str
+    remarks: list[str]
+    #: The names of a row's sequences, if it has more than one.
+    parts: tuple[str, ...]
+    #: The columns that it reads.
+    wanted: set[str]
+
+    def examples(self, records: Sequence[Record]) -> list[list[Example]]:
+        """For each row, one a part. All or nothing: the caller finds a bad row by halving."""
+
+    def trace(self, record: Record, part: int) -> tuple[Example, Trace]: ...
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def value_in(record: Record, column: str) -> Any:
+    if is_missing(value := record.get(column)):
+        raise InputError(f"This row has no value in the column {quote(column)}.")
+    return value

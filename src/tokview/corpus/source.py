@@ -1,0 +1,145 @@
+"""What `scan` was given, opened: one split's rows, and how to read them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
+from tokview.corpus.batches import Batches, is_loader, is_trainer
+from tokview.corpus.example import Reader
+from tokview.corpus.faults import Cutting
+from tokview.corpus.layouts import Choice, choose, usable_columns
+from tokview.corpus.rows import Record, Rows, rows_of, splits_of
+from tokview.corpus.texts import TextReader
+from tokview.corpus.tokenized import BatchReader, TokenizedReader
+from tokview.model.loaders import datasets_of, loader_of, parts_of
+from tokview.tracing.chat_encoder import ChatEncoder
+
+_ROWS_TO_CHOOSE_BY = 20
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The arguments of `Workbench.scan`."""
+
+    layout: str | None
+    columns: str | Sequence[str] | None
+    split: str | None
+    max_length: int | None
+    assistant_only_loss: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    split: str
+    #: The number of rows in each; None for a stream.
+    splits: dict[str, int | None]
+    rows: Rows
+    reader: Reader
+    cutting: Cutting
+    #: None for a trainer's or a loader's batches, which leave nothing to choose.
+    choice: Choice | None = None
+    usable: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def reading() -> AbstractContextManager[None]:
+    """A stream, a transform and a loader all run the user's code."""
+    return failing_as(InputError, "The data could not be read")
+
+
+def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -> Source:
+    snapshot = encoder.snapshot
+    snapshot.require("encode", InputError)
+    if is_trainer(data) or is_loader(data):
+        return _open_batches(snapshot, tokenizer, data, asked)
+    splits = splits_of(data)
+    split = _chosen_split(list(splits), asked.split)
+    whole = {name: rows_of(own) for name, own in splits.items()}
+    first = _first_rows(whole[split])
+    choice = choose(snapshot.state, first, asked.layout, asked.columns)
+    reader: Reader
+    if choice.layout in ("tokenized", "seq2seq"):  # Their masks always apply.
+        reader = TokenizedReader(snapshot, choice)
+    else:
+        reader = TextReader(encoder, choice, first, replies_only=asked.assistant_only_loss)
+    return Source(
+        split,
+        {name: rows.length for name, rows in whole.items()},
+        rows_of(splits[split], reader.wanted),
+        reader,
+        Cutting(asked.max_length),
+        choice,
+        usable_columns(first),
+    )
+
+
+def _chosen_split(names: list[str], asked: str | None) -> str:
+    if not names:
+        raise InputError("The trainer has no dataset.")
+    if asked is None:
+        return "train" if "train" in names else names[0]
+    if asked not in names:
+        raise InputError(f"There is no split {quote(asked)}; there are {names}.")
+    return asked
+
+
+def _first_rows(rows: Rows) -> list[Record]:
+    first: list[Record] = []
+    try:
+        with reading():
+            first.extend(islice(rows.rows(), _ROWS_TO_CHOOSE_BY))
+    except InputError:
+        if not first:  # Otherwise the scan comes to it, and keeps what was before.
+            raise
+    if not first:
+        raise InputError("The data has no rows.")
+    return first
+
+
+def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, asked: Asked) -> Source:
+    if asked.layout or asked.columns or asked.max_length or asked.assistant_only_loss:
+        raise InputError(
+            "A trainer or a DataLoader has made its batches already, so layout, columns, "
+            "max_length and assistant_only_loss do not apply."
+        )
+    datasets = datasets_of(data) if is_trainer(data) else {"": data.dataset}
+    split = _chosen_split(list(datasets), asked.split)
+    with failing_as(InputError, "The batches could not be set up"):
+        loader = loader_of(data, split) if is_trainer(data) else parts_of(data)
+        rows = Batches(loader, snapshot, tokenizer).rows()
+    sizes = {name: len(own) if hasattr(own, "__len__") else None for name, own in datasets.items()}
+    whose = "trainer" if is_trainer(data) else "loader"
+    reader = BatchReader(snapshot, _first_rows(rows), whose, keeps_padding=loader.is_in_order)
+    warnings = list(_other_tokenizer(snapshot, getattr(data, "processing_class", None)))
+    return Source(
+        split, sizes | {split: rows.length}, rows, reader, _cutting(data, split), warnings=warnings
+    )
+
+
+def _cutting(trainer: Any, split: str) -> Cutting:
+    """By the names that TRL's configs use."""
+    args = getattr(trainer, "args", None)
+    packs = getattr(args, "packing", False)
+    if split != "train" and getattr(args, "eval_packing", None) is not None:
+        packs = getattr(args, "eval_packing", False)
+    is_running = bool(packs) and getattr(args, "packing_strategy", "wrapped") != "bfd"
+    return Cutting(getattr(args, "max_length", None), is_done=True, is_running_text=is_running)
+
+
+def _other_tokenizer(snapshot: Snapshot, holder: Any) -> Iterator[str]:
+    theirs, state = getattr(holder, "tokenizer", holder), snapshot.state
+    if not hasattr(theirs, "convert_ids_to_tokens"):
+        return
+    ids = [id_ for id_ in (state.span // 3, state.span - 1) if state.token(id_) is not None]
+    with failing_as(InputError, "The trainer's tokenizer could not be read"):
+        is_same = len(theirs) >= state.size and theirs.convert_ids_to_tokens(ids) == list(
+            map(state.token, ids)
+        )
+    if not is_same or str(theirs.eos_token or "") != state.roles.get("eos_token", ""):
+        yield "The trainer has another tokenizer than this one, so tokens and faults may be wrong."
