@@ -8,6 +8,8 @@ def pytest_collectstart(collector):
 
 
 def pytest_runtest_setup(item):
+    if "dataset" in item.path.name:
+        models.need_torch()
     if "model" in item.path.name:
         models.need_torch()
         real.folder("smollm2")

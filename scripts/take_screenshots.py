@@ -24,7 +24,7 @@ question = "How many apples are left? "
 ask = lambda: {"role": "user", "content": question * int(1 + random.expovariate(0.4))}
 reply = {"role": "assistant", "content": "There were 24, so 14 are left."}
 rows = [[ask(), *[reply] * (random.random() > 0.02)] for _ in range(20_000)]
-DatasetView(example_tokenizer(), rows, height=430)
+DatasetView(example_tokenizer(), rows, assistant_only_loss=True, height=470)
 """
 ENDLESS = """
 import shutil

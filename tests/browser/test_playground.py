@@ -258,32 +258,20 @@ def test_fast_typing_never_passes_off_a_stale_result(notebook, view, tok):
     assert all(text == source for text, source in painted)
 
 
-def test_a_dataset(notebook):
-    view = notebook.show(
-        "rows = ['Hello world<|eos|>'] * 400_000; rows[7] = 'Hello there, hello'\n"
-        "data = DatasetView(example_tokenizer(), rows); data"
-    )
-    scan = view.get_by_role("group", name="Scan")
-    expect(scan).to_contain_text("Sample: 1,000 rows of 400,000")
-    button(scan, "Scan all").click()
-    expect(scan).to_contain_text(re.compile("First [0-9,]+ rows of 400,000"))
-    expect(scan.get_by_role("progressbar")).to_be_visible()
-    button(scan, "Cancel").click()
-    stopped_at = None
-    while stopped_at != (stopped_at := notebook.value("data.report.scanned")):
-        notebook.page.wait_for_timeout(1000)  # The batch that was under way still finishes.
-    assert stopped_at < 400_000
-
-    button(scan, "no EOS 1").click()
-    expect(textbox(view, "Row")).to_have_value("7")
-    expect(view.get_by_text("No EOS: it")).to_be_visible()
-    textbox(scan, "Max length").fill("2k")
-    expect(scan.get_by_role("alert")).to_contain_text("not a whole number")
-    expect(scan).not_to_contain_text("cuts")
-    textbox(scan, "Max length").fill("3")
-    expect(scan).to_contain_text("cuts 100.0%")
-    button(view, "Next row").click()
-    expect(tokens(view)).to_have_count(4)
+def test_adopting_a_template(notebook):
+    view = notebook.show("tok = real.load('gpt2'); Playground(tok)")
+    button(view, "Chat").click()
+    expect(view).to_contain_text("has no chat template")
+    button(view, "Adopt template").click()
+    source = textbox(view, "Chat model to adopt the template of")
+    source.fill(str(real.folder("bert")))
+    source.press("Enter")
+    expect(view.get_by_role("alert")).to_contain_text("has no chat template")
+    source.fill(str(real.folder("smollm2")))
+    button(view, "Adopt").click()
+    expect(view).to_contain_text("Done: Adopt the chat template of")
+    expect(tokens(view).first).to_contain_text("<|im_start|>")
+    assert notebook.value("[tok.eos_token, tok.pad_token]") == ["<|im_end|>", "<|pad|>"]
 
 
 def test_labels_and_padding_are_dimmed(notebook):
