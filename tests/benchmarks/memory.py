@@ -24,7 +24,7 @@ def _resident():
     return psutil.Process().memory_info().rss
 
 
-def _peak_of_scan(bench, rows):
+def _peak_of_scan(bench, rows, as_row=str):
     import psutil
 
     process, text, peaks = psutil.Process(), prose(2_000), []
@@ -34,10 +34,14 @@ def _peak_of_scan(bench, rows):
             for n in range(rows):
                 if n % 50 == 0:
                     peaks.append(process.memory_info().rss)
-                yield f"{n} {text}"
+                yield as_row(f"{n} {text}")
 
     bench.scan(Stream())
     return max(peaks) / 1e6
+
+
+def _as_chat(text):
+    return [{"role": "user", "content": text}, {"role": "assistant", "content": "Fine"}]
 
 
 def _kilobytes_a_step(special):
@@ -65,7 +69,7 @@ def _measure():
     import pyarrow.compute  # noqa: F401
 
     from tests.support import real
-    from tokview import TokenizerView
+    from tokview import TokenizerView, Workbench
 
     tok = real.load("llama3")
     start = _resident()
@@ -80,6 +84,8 @@ def _measure():
         view.workbench.rename(128011 + n, f"<renamed{n}>")
     edited = _resident()
     short, long = (_peak_of_scan(view.workbench, rows) for rows in (2_000, 20_000))
+    chatty = Workbench(real.load("smollm2"))
+    few, many = (_peak_of_scan(chatty, rows, _as_chat) for rows in (2_000, 20_000))
     return [
         ("Memory for display and checks", (shown - start) / 1e6, "MB", 20),
         ("Memory a token, once searched", (searched - shown) / len(tok), "bytes", 150),
@@ -87,6 +93,7 @@ def _measure():
         ("Memory a step at 65,000 added tokens, plain", _kilobytes_a_step(False), "KB", 200),
         ("Memory a step at 65,000 added tokens, special", _kilobytes_a_step(True), "KB", 200),
         ("Peak memory, scanning a 40 MB stream", long, "MB", None, "a 4 MB stream", short),
+        ("The same as chats, smollm2", many, "MB", None, "a 4 MB stream", few),
     ]
 
 

@@ -189,7 +189,7 @@ def test_a_fix_of_the_tokenizer_takes_the_ids_of_its_folder_along(folder):
     bench.fix(found(bench)["eos-not-end-of-turn"])
     bench.save(folder)
     assert json.loads((folder / GENERATION).read_text())["eos_token_id"] == [993, 991]
-    assert list(found(folder)) == ["double-bos", "no-assistant-mask"]
+    assert list(found(folder)) == ["no-assistant-mask"]
 
 
 def test_a_fix_that_needs_a_row_is_not_offered_for_files(folder):

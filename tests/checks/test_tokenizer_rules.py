@@ -55,7 +55,7 @@ def test_the_config_with_empty_roles_and_a_special_newline():
     assert (loaded.bos_token_id, loaded.eos_token_id, loaded.unk_token_id) == (1, 2, 0)
     assert None not in loaded.all_special_ids
     assert "\n" in loaded.decode(loaded("a\nb").input_ids, skip_special_tokens=True)
-    assert Workbench(loaded).check() == []
+    assert [found.code for found in Workbench(loaded).check()] == ["markers-stripped"]
 
 
 def test_duplicate_token(tok):

@@ -1,23 +1,21 @@
 """What a template drops from a chat, or mangles. It is judged by the rendered text alone."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tokview.core.errors import InputError, TemplateError
-from tokview.core.phrases import joined, quote, quoted
+from tokview.core.phrases import joined, quote
 from tokview.templates import chats
 from tokview.templates.markers import starts_a_turn
 from tokview.templates.sandbox import RunawayTemplateError
 from tokview.tracing.chat_encoder import Chat, ChatEncoder
 from tokview.tracing.messages import Message
+from tokview.tracing.text_search import end_in
+from tokview.tracing.tool_losses import tool_losses
 
 _REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _INLINE_REASONING = re.compile(r"\s*(?:<think>)?(.*?)</think>(.*)", re.DOTALL)
-#: A shorter text may turn up by chance inside another word.
-_SURE_LENGTH = 12
 
 
 class Losses(NamedTuple):
@@ -37,37 +35,10 @@ def losses(encoder: ChatEncoder, chat: Chat, text: str) -> Losses:
     ):
         _add_reasoning(messages, text, found)
         found.warnings.extend(_odd_content(encoder, chat, text))
-        found.warnings.extend([*_tools_left_out(chat, text)] or _mangled_calls(messages, text))
+        said = " ".join(one for message in messages for one in _said(message) if one in text)
+        found.warnings.extend(tool_losses(chat, said, text))
         found.warnings.extend(_documents_left_out(chat, text))
     return found
-
-
-def _end_in(text: str, said: str, start: int = 0) -> int | None:
-    """Where `said` ends, if it is there from `start` on, as it is, escaped or spaced otherwise."""
-    said = said.strip()
-    if len(said) >= _SURE_LENGTH and (at := text.find(said, start)) >= 0:
-        return at + len(said)
-    for form in dict.fromkeys((said, json.dumps(said)[1:-1])):
-        at = text.find(form, start)
-        while at >= 0 and _is_inside_a_word(text, at, at + len(form)):
-            at = text.find(form, at + 1)
-        if at >= 0:
-            return at + len(form)
-    words = re.findall(r"\w+", said)
-    if words in ([], [said]):
-        return None
-    for word in words:
-        if (start := text.find(word, start)) < 0:
-            return None
-        start += len(word)
-    return start
-
-
-def _is_inside_a_word(text: str, start: int, end: int) -> bool:
-    """A template may join two messages with nothing between, so one side does not tell."""
-    if end - start > 2:
-        return False
-    return text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
 
 
 def _parts(message: Message) -> list[Mapping[str, Any]]:
@@ -96,7 +67,7 @@ def _left_out(messages: Sequence[Message], text: str) -> Iterator[str]:
         for said in _said(message):
             if not said or said.isspace():
                 continue
-            end = _end_in(text, said, 0 if role in ("system", "developer") else reached)
+            end = end_in(text, said, 0 if role in ("system", "developer") else reached)
             if end is None:
                 yield _named(number, message)
                 break
@@ -118,7 +89,7 @@ def _reasoning(message: Message) -> str:
 def _add_reasoning(messages: Sequence[Message], text: str, found: Losses) -> None:
     asked = max((n for n, m in enumerate(messages, 1) if m["role"] == "user"), default=0)
     thoughts = enumerate(map(_reasoning, messages), 1)
-    lost = [number for number, thought in thoughts if thought and _end_in(text, thought) is None]
+    lost = [number for number, thought in thoughts if thought and end_in(text, thought) is None]
     if late := [f"message {number}" for number in lost if number > asked]:
         found.warnings.append(f"The template leaves out the reasoning of {joined(late)}.")
     if early := [f"message {number}" for number in lost if number < asked]:
@@ -161,58 +132,10 @@ def _odd_content(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
             yield "The template writes 'None' for a message whose content is None."
 
 
-def _functions(items: Any) -> list[Mapping[str, Any]]:
-    given = items if isinstance(items, list | tuple) else []
-    inner = (item.get("function") or item for item in given if isinstance(item, Mapping))
-    return [one for one in inner if isinstance(one, Mapping) and one.get("name")]
-
-
-def _calls(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
-    return [call for message in messages for call in _functions(message.get("tool_calls"))]
-
-
-def _tools_left_out(chat: Chat, text: str) -> Iterator[str]:
-    """A tool's name must be there once for its schema and once a call, besides what is said."""
-    offered = [str(tool["name"]) for tool in _functions(chat.options.get("tools"))]
-    called = [str(call["name"]) for call in _calls(chat.messages)]
-    wanted = Counter([*offered, *called])
-    said = " ".join(one for m in chat.messages for one in _said(m) if wanted and one in text)
-    written = {name: text.count(name) - said.count(name) for name in wanted}
-    if short := [name for name, times in wanted.items() if written[name] < times]:
-        uses = {"the schema": offered, "a call": called}
-        parts = [what for what, used in uses.items() if set(used) & set(short)]
-        both = " or " if any(written[name] > 0 for name in short) else " and "
-        yield f"The template leaves out {both.join(parts)} of {quoted(short)}."
-
-
-def _mangled_calls(messages: Sequence[Message], text: str) -> Iterator[str]:
-    names: dict[str, dict[str, None]] = {}
-    for call in _calls(messages):
-        if how := _mangling(call.get("arguments"), text):
-            names.setdefault(how, {})[str(call["name"])] = None
-    return (how.format(quoted(called)) for how, called in names.items())
-
-
-def _mangling(arguments: Any, text: str) -> str | None:
-    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        if any(json.dumps(arguments, ensure_ascii=on) in text for on in (False, True)):
-            return "The arguments of {} are encoded twice: the template wants a dict, not JSON."
-        values = [arguments]
-    elif isinstance(arguments, Mapping) and arguments:
-        if str(dict(arguments)) in text:
-            return "The template prints the arguments of {} as Python does. It wants JSON text."
-        values = [value for value in arguments.values() if isinstance(value, str)]
-    else:
-        return None
-    if any(re.search(r"\w", value) and _end_in(text, value) is None for value in values):
-        return "The template leaves out arguments of {}."
-    return None
-
-
 def _documents_left_out(chat: Chat, text: str) -> Iterator[str]:
     documents = chat.options.get("documents") or ()
     bodies = (one.get("text") for one in documents if isinstance(one, Mapping))
-    if any(isinstance(body, str) and _end_in(text, body) is None for body in bodies):
+    if any(isinstance(body, str) and end_in(text, body) is None for body in bodies):
         yield "The template leaves out the documents."
 
 

@@ -85,6 +85,7 @@ class Trace:
     ) -> "Trace":
         """As a trainer has it: with its labels, and cut to `most` tokens."""
         cut = range(0) if most is None else range(most, len(self.ids))
+        trained = trained and [*trained[:most], *[0] * len(cut)]
         return Trace(
             self._snapshot,
             self.ids[:most],

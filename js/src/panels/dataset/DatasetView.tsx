@@ -75,6 +75,9 @@ export function DatasetView() {
         )}
       </div>
       {info && info.layouts.length > 0 && <LayoutPicker info={info} onChange={change} />}
+      {info && info.remarks.length > 0 && (
+        <div class="toolbar muted fine">{info.remarks.join(" ")}</div>
+      )}
       <NotANumber typed={typed ?? ""} />
       <Refusal of={known}>
         {asked && (
@@ -124,7 +127,9 @@ function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
       )}
       <Refusal of={answer} />
       {answer.data && <Counts counts={answer.data.counts} />}
-      {answer.data && <Trace trace={answer.data} onPage={setStart} />}
+      {/* Above the tokens: a click on a fault leads here, and a row may fill the pane. */}
+      {answer.data && <Notes notes={answer.data.notes} />}
+      {answer.data && <Trace trace={{ ...answer.data, notes: [] }} onPage={setStart} />}
     </Pane>
   );
 }

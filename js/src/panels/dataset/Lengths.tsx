@@ -29,7 +29,7 @@ export function Lengths(props: {
     return {
       name: `${least} to ${most} tokens`,
       value: rowsWith((length) => least <= length && length <= most),
-      on: most > limit,
+      on: rowsWith((length) => least <= length && length <= most && length > limit) > 0,
       tick: at % TICK_EVERY === 0 ? number(least) : undefined,
     };
   });
@@ -45,7 +45,7 @@ export function Lengths(props: {
           onPick={(_, last) => setTyped(String((last + 1) * width - 1))}
         />
       </div>
-      <div class="line">
+      <div class="line flow">
         <span class="muted">Max</span>
         <Line
           label="Max length"

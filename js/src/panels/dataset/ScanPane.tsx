@@ -63,7 +63,7 @@ export function ScanPane(props: {
   onRow(index: number): void;
   onMaxLength(length: number | null): void;
 }) {
-  const { options, remarks, layouts, trainers_length } = props.info;
+  const { options, layouts, trainers_length } = props.info;
   const { scan, error, running, full, isStale, stop, scanAll } = useScan(options);
   const jump = useAction();
   const found = scan?.faults.filter(({ rows }) => rows) ?? [];
@@ -115,7 +115,6 @@ export function ScanPane(props: {
           onApply={layouts.length ? props.onMaxLength : undefined}
         />
       )}
-      <Notes quiet notes={remarks} />
     </Pane>
   );
 }

@@ -31,7 +31,9 @@ export function AdoptTemplate({ action, onClose }: { action: Action; onClose(): 
         >
           {action.running ? "Adopting…" : "Adopt"}
         </button>
-        <span class="muted fine">Brings its markers, makes its end of turn eos, and sets pad.</span>
+      </div>
+      <div class="toolbar muted fine">
+        This also brings its markers, makes its end of turn eos, and sets pad.
       </div>
       <Refusal of={action} />
     </>
