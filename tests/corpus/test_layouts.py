@@ -1,3 +1,4 @@
+import io
 import json
 
 import pandas as pd
@@ -90,3 +91,24 @@ def test_a_fault_in_every_row_points_at_the_layout(stock):
     assert "The likely cause is the layout" in report.notes[0]
     joined = bench.scan(rows, layout="prompt_completion")
     assert (any(joined.counts.values()), joined.notes) == (False, joined.remarks)
+
+
+def test_an_empty_cell_is_an_empty_input(bench):
+    frame = pd.read_csv(io.StringIO("instruction,input,output\nGreet,, Hello"))
+    report = bench.scan(frame, layout="prompt_completion", columns=list(frame))
+    assert (report.row(0).text, any(report.counts.values())) == ("Greet Hello<|eos|>", False)
+
+
+def test_slices_of_running_text_need_no_ends(tok, bench):
+    stream = [id_ for n in range(20) for id_ in tok(f"It is {n} apples<|eos|>").input_ids]
+    blocks = [{"input_ids": stream[at : at + 16]} for at in range(0, 96, 16)]
+    assert not any(bench.scan(blocks).counts.values())
+    cut_alike = [{"input_ids": stream[:16]}] * 6
+    assert bench.scan(cut_alike).counts["no_eos"] == 6
+
+
+def test_a_chat_fault_in_every_row_points_at_the_template(bench):
+    bench.configure(
+        chat_template="{{ bos_token }}{{ messages[0].content }} {{ messages[1].content }}"
+    )
+    assert "cause is the chat template" in bench.scan([CHAT, CHAT]).notes[0]

@@ -51,6 +51,7 @@ SFT_CASES = {
     "both masks": (TURNS, {"assistant_only_loss": True}),
     "options": (WITH_OPTIONS, {}),
     "cut": (STRINGS, {"max_length": 8}),
+    "a text beside": ([{**STRINGS[0], "text": "Unused"}], {}),
     "ids": ([IDS], {}),
     "labels": ([{**IDS, **MASKS, "labels": [-100, 20, -100, 22, 991]}], {}),
     "masks": ([{**IDS, **MASKS}], {"completion_only_loss": True}),
@@ -91,7 +92,11 @@ def test_rows_are_read_as_sft_trainer_reads_them(case, adds_bos, tmp_path):
         assert sorted(bench.scan(rows, **ours).lengths.elements()) == sorted(
             len(i) for i, _ in expected
         )
-        assert faults(bench.scan(rows, **ours)) == faults(bench.scan(trainer)) == {}
+        assert (
+            faults(bench.scan(rows, **ours))
+            == faults(bench.scan(trainer))
+            == ({"no_eos": [0]} if case == "a text beside" else {})
+        )
 
 
 @pytest.mark.parametrize("adds_bos", [True, False])
@@ -264,3 +269,23 @@ def test_loaders_that_cannot_be_read(bench):
 def test_another_tokenizer_than_the_trainers(stock, tmp_path):
     report = Workbench(stock("gpt2")).scan(sft(chatty(), TEXTS, tmp_path))
     assert "another tokenizer" in report.notes[0]
+
+
+def test_seq2seq_rows_that_are_padded_to_one_length(stock):
+    tok = stock("t5")
+    row = dict(tok("Good day", text_target="Guten Tag", padding="max_length", max_length=12))
+    assert faults(Workbench(tok).scan([row])) == {"padding_trained": [0]}
+    report = Workbench(tok).scan([{**row, "labels": [id_ or -100 for id_ in row["labels"]]}])
+    assert (report.row(0, "target").text, faults(report)) == ("Guten Tag</s>", {})
+
+
+def test_what_else_a_trainers_max_length_takes(tmp_path):
+    tok, long = chatty(), {"prompt": "Hi", "completion": " apples" * 40}
+    bench = Workbench(tok)
+    from_the_left = sft(tok, [long], tmp_path, max_length=16, truncation_mode="keep_end")
+    assert faults(bench.scan(from_the_left)) == {"answer_cut": [0]}
+    rows = [{"prompt": "apples " * 40, "completion": "Hi"}] * 2 + STRINGS[:1]
+    assert "dropped 2 rows" in bench.scan(sft(tok, rows, tmp_path, max_length=16)).notes[0]
+    first_turns = len(bench.encode_chat(MESSAGES[1]["messages"][:2]))
+    report = bench.scan(sft(tok, MESSAGES[1:], tmp_path, max_length=first_turns))
+    assert "Perhaps cut just after a turn: 1 row" in report.notes[0]

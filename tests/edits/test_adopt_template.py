@@ -117,3 +117,15 @@ def test_of_two_closers_the_one_that_ends_every_turn_is_eos(tok, bench, tmp_path
     body = "{{ m.content }}{{ '<|said|>' if m.role == 'assistant' }}"
     bench.adopt_template(config(tmp_path, turns(body, end="<|end|>")))
     assert tok.eos_token == "<|end|>"
+
+
+@pytest.mark.parametrize(
+    ("template", "note"),
+    [
+        (turns(end="<|end|>") + "{{ eos_token }}", "twice"),
+        (turns(end="{{ '<|call|>' if m.tool_calls else '<|end|>' }}"), "A tool call ends with"),
+    ],
+)
+def test_endings_that_need_a_note(bench, tmp_path, template, note):
+    with pytest.warns(TokviewWarning, match=note):
+        bench.adopt_template(config(tmp_path, template))

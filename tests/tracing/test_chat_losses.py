@@ -150,3 +150,9 @@ def test_a_processors_template_and_placeholders(tok):
         "images": [image],
     }
     assert bench.scan([row]).row(0).ids == trace.ids
+
+
+def test_a_result_that_is_moved_before_its_reply_is_not_lost(bench):
+    template = "{{ bos_token }}{% for n in [0, 2, 1] %}{{ messages[n].content }}<|eos|>{% endfor %}"
+    chat = [*CHAT, {"role": "tool", "content": "sunny"}]
+    assert warnings(bench.encode_chat(chat, chat_template=template)) == []

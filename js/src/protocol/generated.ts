@@ -71,6 +71,7 @@ export interface DatasetInfo {
   reading: string;
   remarks: Array<string>;
   parts: Array<string>;
+  is_chat: boolean;
   layouts: Array<LayoutChoice>;
   usable_columns: Array<string>;
   trainers_length: number | null;

@@ -80,7 +80,10 @@ def _sequences(batch: Any) -> list[Record]:
         batch = {"input_ids": batch}
     if not (isinstance(batch, Mapping) and ("input_ids" in batch or "labels" in batch)):
         has = quoted(list(batch), 12) if isinstance(batch, Mapping) else quote(batch)
-        raise InputError(f"A batch must be a dict with input_ids or labels; this one has {has}.")
+        raise InputError(
+            f"A batch must be a dict with input_ids or labels; this one has {has}. If the trainer "
+            "tokenizes or generates only while it trains, scan its dataset instead."
+        )
     columns = by_row(batch)
     size = len(columns.get("input_ids", columns.get("labels", ())))
     return list(transposed({name: rows for name, rows in columns.items() if len(rows) == size}))

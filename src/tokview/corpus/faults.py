@@ -2,23 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import compress, pairwise
-from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Fault
 from tokview.core.phrases import count
+from tokview.corpus.cutting import Cutting
 from tokview.corpus.example import Example, Found
 from tokview.tracing.faults import Ends
-
-
-class Cutting(NamedTuple):
-    """How rows are brought to a length."""
-
-    max_length: int | None
-    #: The rows have been cut already.
-    is_done: bool = False
-    #: The rows are slices of one long text, so they start and end anywhere.
-    is_running_text: bool = False
 
 
 class Judge:
@@ -63,12 +53,19 @@ class Judge:
         ends, cutting = self._ends, self._cutting
         yield "double_bos", ends.second_bos_notes(ids)
         if not cutting.is_running_text:
-            no_eos = ends.no_eos_notes(ids)
-            if no_eos and cutting.is_done and len(ids) == cutting.max_length:
-                yield "answer_cut", [f"The trainer cut it off at its max length of {len(ids):,}."]
+            no_eos, is_full = (
+                ends.no_eos_notes(ids),
+                cutting.is_done and len(ids) == cutting.max_length,
+            )
+            if is_full and (no_eos or cutting.keeps_end):
+                side = "start" if cutting.keeps_end else "end"
+                yield (
+                    "answer_cut",
+                    [f"The trainer cut its {side} off at {count(len(ids), 'token')}."],
+                )
             else:
                 yield "no_eos", no_eos
-            yield "no_bos", ends.no_bos_notes(ids) if ids else []
+                yield "no_bos", ends.no_bos_notes(ids) if ids else []
         if self._limit and len(ids) > self._limit:
             yield from self._cut(len(ids), trained, self._limit)
         if not ids or (trained is not None and 1 not in trained):

@@ -55,6 +55,12 @@ class Choice(NamedTuple):
     #: Whether the last column holds messages.
     is_chat: bool = False
 
+    @property
+    def optional_input(self) -> str | None:
+        """Alpaca's `input`, which is empty in many rows."""
+        has_it = self.layout == "prompt_completion" and len(self.columns) == 3
+        return self.columns[1] if has_it else None
+
     def __str__(self) -> str:
         label, named = LAYOUTS[self.layout].label, joined(map(str, self.columns))
         is_evident = named in (label, "text")
@@ -94,13 +100,21 @@ def has_targets(state: State, first: Sequence[Record]) -> bool:
     """Whether the labels are an encoder-decoder's: a text of their own, which ends as texts do."""
     if any("decoder_input_ids" in record or "input_ids" not in record for record in first):
         return any(_form_of("labels", record.get("labels")) == "ids" for record in first)
-    for record in first if state.adds_eos else ():
-        ids, labels = plain(record.get("input_ids")), plain(record.get("labels"))
-        if isinstance(ids, list) and isinstance(labels, list) and len(labels) != len(ids):
-            words = [label for label in labels if label != IGNORED_LABEL]
-            if words[-1:] == [state.role_id("eos_token")]:
-                return True
-    return False
+    return state.adds_eos and any(_is_target(state, record) for record in first)
+
+
+def _is_target(state: State, record: Record) -> bool:
+    ids, labels = plain(record.get("input_ids")), plain(record.get("labels"))
+    if not (isinstance(ids, list) and isinstance(labels, list)):
+        return False
+    eos, pad = state.role_id("eos_token"), state.role_id("pad_token")
+    words = [label for label in labels if label != IGNORED_LABEL and (label != pad or pad == eos)]
+    # Labels that belong to the ids repeat them, or skip the token that the tokenizer puts first.
+    is_own_text = labels[: len(words)] == words and words not in (
+        ids[: len(words)],
+        ids[1:][: len(words)],
+    )
+    return words[-1:] == [eos] and (len(labels) != len(ids) or is_own_text)
 
 
 def choose(
@@ -137,9 +151,12 @@ def choose(
         and has_targets(state, first)
     ):
         found, chosen = "seq2seq", ("input_ids", "labels")
+    choice = Choice(found, chosen, forms[chosen[-1]] == "messages")
+    if choice.optional_input is not None:
+        forms[choice.optional_input] = forms[choice.optional_input] or "text"
     if problem := _misfit(found, chosen, forms):
         raise refusal(problem)
-    return Choice(found, chosen, forms[chosen[-1]] == "messages")
+    return choice
 
 
 def _named_layout(layout: str | None) -> DataLayout | None:

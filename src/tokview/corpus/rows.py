@@ -159,7 +159,9 @@ def _columns(data: Mapping[str, Any], wanted: Collection[str] | None) -> Rows:
         return Rows(1, lambda start, stop: [data])
     lengths = {name: len(column) for name, column in data.items()}
     if len(set(lengths.values())) > 1:
-        raise InputError(f"The columns differ in length: {quote(lengths)}.")
+        raise InputError(
+            f"The columns differ in length: {quote(lengths)}. If this is one row, pass [row]."
+        )
     kept = {name: column for name, column in data.items() if wanted is None or name in wanted}
     return Rows(
         min(lengths.values()),

@@ -14,7 +14,8 @@ from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
-from tokview.core.phrases import count, indented, joined, quote, quoted
+from tokview.core.phrases import count, indented, quote, quoted
+from tokview.corpus.cutting import RUNNING_TEXT
 from tokview.corpus.example import Example
 from tokview.corpus.faults import Judge
 from tokview.corpus.row_set import RowSet
@@ -28,6 +29,7 @@ from tokview.tracing.trace import Trace
 #: Row numbers listed for each fault. The counts and `next_row` go on past it.
 MOST_KEPT_ROWS = 10_000
 _LARGEST_BATCH = 256
+_FROM_THE_TEMPLATE = {"no_bos", "no_eos", "eos_not_trained", "dropped_content"}
 
 
 class DatasetReport:
@@ -45,6 +47,8 @@ class DatasetReport:
         self.reading = reader.reading
         #: None for a trainer's or a DataLoader's batches.
         self.layout: DataLayout | None = choice.layout if choice else None
+        #: Whether the rows go through the chat template.
+        self.is_chat = bool(choice and choice.is_chat)
         #: The columns that are read, and all that could be.
         self.columns, self.usable_columns = list(choice.columns if choice else ()), source.usable
         #: The names of a row's sequences if it has several, such as "chosen" and "rejected".
@@ -74,20 +78,32 @@ class DatasetReport:
     @property
     def remarks(self) -> list[str]:
         """Those of the `notes` that only say how the rows were read."""
-        return list(self._source.reader.remarks)
+        running = [RUNNING_TEXT] if self._source.cutting.is_running_text else []
+        return [*self._source.reader.remarks, *running]
 
     @property
     def notes(self) -> list[str]:
         """What to know before you trust the counts."""
-        notes = list(self._source.warnings)
-        if everywhere := [FAULTS[f] for f, n in self.counts.items() if n == self.scanned > 1]:
-            cause = "the layout" if self.layout else "a setting of the trainer or its collator"
-            if self.layout:
-                cause += ", unless one mistake was made in all of the data"
-            notes.append(
-                f"Every row has {joined(map(quote, everywhere))}. The likely cause is {cause}."
+        return [*self._source.warnings, *self._everywhere(), *self._perhaps_cut(), *self.remarks]
+
+    def _everywhere(self) -> Iterator[str]:
+        faults = [fault for fault, rows in self.counts.items() if rows == self.scanned > 1]
+        if not faults:
+            return
+        cause = "the layout, unless one mistake was made in all of the data"
+        if self.layout is None:
+            cause = "a setting of the trainer or its collator"
+        elif self.is_chat and _FROM_THE_TEMPLATE.issuperset(faults):
+            cause = "the chat template, which the checks explain, or else the layout"
+        yield f"Every row has {quoted([FAULTS[f] for f in faults])}. The likely cause is {cause}."
+
+    def _perhaps_cut(self) -> Iterator[str]:
+        cutting = self._source.cutting
+        full = self.lengths[cutting.max_length or -1] - self.counts["answer_cut"]
+        if cutting.is_done and not cutting.packs and not cutting.is_running_text and full > 0:
+            yield (
+                f"Perhaps cut just after a turn: {count(full, 'row')} of exactly the max length."
             )
-        return [*notes, *self.remarks]
 
     @property
     def is_complete(self) -> bool:

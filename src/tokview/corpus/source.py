@@ -1,7 +1,7 @@
 """What `scan` was given, opened: one split's rows, and how to read them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -11,8 +11,8 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 from tokview.corpus.batches import Batches, is_loader, is_trainer
+from tokview.corpus.cutting import Cutting, are_slices, cutting_of, dropped_rows
 from tokview.corpus.example import Reader
-from tokview.corpus.faults import Cutting
 from tokview.corpus.layouts import Choice, choose, usable_columns
 from tokview.corpus.rows import Record, Rows, rows_of, splits_of
 from tokview.corpus.texts import TextReader
@@ -73,7 +73,7 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
         {name: rows.length for name, rows in whole.items()},
         rows_of(splits[split], reader.wanted),
         reader,
-        Cutting(asked.max_length),
+        _seen_in(snapshot, reader, first, Cutting(asked.max_length)),
         choice,
         usable_columns(first),
     )
@@ -115,21 +115,26 @@ def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, asked: Asked) -
         rows = Batches(loader, snapshot, tokenizer).rows()
     sizes = {name: len(own) if hasattr(own, "__len__") else None for name, own in datasets.items()}
     whose = "trainer" if is_trainer(data) else "loader"
-    reader = BatchReader(snapshot, _first_rows(rows), whose, keeps_padding=loader.is_in_order)
-    warnings = list(_other_tokenizer(snapshot, getattr(data, "processing_class", None)))
-    return Source(
-        split, sizes | {split: rows.length}, rows, reader, _cutting(data, split), warnings=warnings
+    first, config = _first_rows(rows), getattr(getattr(data, "model", None), "config", None)
+    is_seq2seq = getattr(config, "is_encoder_decoder", False) is True
+    reader = BatchReader(
+        snapshot, first, whose, keeps_padding=loader.is_in_order, is_seq2seq=is_seq2seq
     )
+    cutting = _seen_in(snapshot, reader, first, cutting_of(data, split))
+    warnings = [
+        *_other_tokenizer(snapshot, getattr(data, "processing_class", None)),
+        *dropped_rows(data, datasets[split]),
+    ]
+    return Source(split, sizes | {split: rows.length}, rows, reader, cutting, warnings=warnings)
 
 
-def _cutting(trainer: Any, split: str) -> Cutting:
-    """By the names that TRL's configs use."""
-    args = getattr(trainer, "args", None)
-    packs = getattr(args, "packing", False)
-    if split != "train" and getattr(args, "eval_packing", None) is not None:
-        packs = getattr(args, "eval_packing", False)
-    is_running = bool(packs) and getattr(args, "packing_strategy", "wrapped") != "bfd"
-    return Cutting(getattr(args, "max_length", None), is_done=True, is_running_text=is_running)
+def _seen_in(snapshot: Snapshot, reader: Reader, first: list[Record], cutting: Cutting) -> Cutting:
+    if isinstance(reader, TokenizedReader) and not reader.parts:
+        with suppress(InputError):  # The scan will count that row.
+            examples = [parts[0] for parts in reader.examples(first)]
+            if are_slices(examples, snapshot.state.role_id("eos_token")):
+                return cutting._replace(is_running_text=True)
+    return cutting
 
 
 def _other_tokenizer(snapshot: Snapshot, holder: Any) -> Iterator[str]:

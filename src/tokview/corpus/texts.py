@@ -10,7 +10,7 @@ from tokview.core.limits import check_text
 from tokview.core.phrases import quote, quoted
 from tokview.core.shared_start import shared_length
 from tokview.corpus import chat_rows
-from tokview.corpus.example import Example, value_in
+from tokview.corpus.example import Example, is_missing, value_in
 from tokview.corpus.layouts import Choice, usable_columns
 from tokview.corpus.lost_characters import LostCharacters
 from tokview.corpus.rows import Record, plain
@@ -35,6 +35,7 @@ _SHAREGPT = (
     "ShareGPT's speakers are read as user and assistant. SFTTrainer keeps 'human' and 'gpt' as "
     "the roles, so convert the rows before you train."
 )
+_EOS_ELSEWHERE = "SFTTrainer appends eos to the column 'text' and not the completion, so remove it."
 _NOT_PREFIX = (
     "The prompt alone ends in other tokens than it does before its answer. The loss starts where "
     "they part."
@@ -70,6 +71,9 @@ class TextReader:
             self.wanted.update(chat_rows.IMAGE_COLUMNS)
         loss = "the loss on its assistant mask" if replies_only else "every token trained"
         self.remarks = [f"{_HOW[choice.layout].format(loss=loss)} {_UNCERTAIN}"]
+        if not choice.is_chat and self._ends_elsewhere(first[0]):
+            self.wanted.add("text")
+            self.remarks.append(_EOS_ELSEWHERE)
         turns = plain(first[0].get(choice.columns[-1]))
         if isinstance(turns, list) and any(is_turn(t) and t["from"] == "human" for t in turns):
             self.remarks.append(_SHAREGPT)
@@ -94,9 +98,7 @@ class TextReader:
         if self._choice.is_chat:
             values = [chat_rows.messages_in(record, c, is_first=c == columns[0]) for c in columns]
         else:
-            values = [value_in(record, column) for column in columns]
-            for column, text in zip(columns, values, strict=True):
-                check_text(f"The column {quote(column)}", text)
+            values = [self._text(record, column) for column in columns]
         if layout == "preference":
             prompt, *answers = values if len(values) == 3 else _without_shared_start(*values)
         elif layout == "prompt_completion":
@@ -107,10 +109,22 @@ class TextReader:
             prompt, answers = values[0][:0], [self._joined(values)]
         if self._choice.is_chat:
             return self._chats(record, prompt, answers)
-        eos = "" if layout == "plain" else self._eos
+        eos = "" if layout == "plain" or self._ends_elsewhere(record) else self._eos
         wholes = [prompt + answer + ("" if answer.endswith(eos) else eos) for answer in answers]
         is_empty = [not answer or answer.isspace() for answer in answers]
         return _Inputs(wholes, prompt if self._has_prompt else None, is_empty)
+
+    def _text(self, record: Record, column: str) -> str:
+        if column == self._choice.optional_input and is_missing(record.get(column)):
+            return ""  # As pandas reads an empty cell.
+        text: str = value_in(record, column)
+        check_text(f"The column {quote(column)}", text)
+        return text
+
+    def _ends_elsewhere(self, record: Record) -> bool:
+        """SFTTrainer appends eos to a row's `text` if it can, even when it trains on the rest."""
+        text = record.get("text") if self._choice.columns == ("prompt", "completion") else None
+        return isinstance(text, str) and not text.endswith(self._eos)
 
     def _joined(self, values: list[Any]) -> Any:
         if self._choice.is_chat:

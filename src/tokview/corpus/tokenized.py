@@ -104,12 +104,18 @@ class TokenizedReader:
 
 class BatchReader(TokenizedReader):
     def __init__(
-        self, snapshot: Snapshot, first: Sequence[Record], whose: str, *, keeps_padding: bool
+        self,
+        snapshot: Snapshot,
+        first: Sequence[Record],
+        whose: str,
+        *,
+        keeps_padding: bool,
+        is_seq2seq: bool,
     ) -> None:
         rows = [record["sequences"] for record in first if "sequences" in record]
         sequences = [one for row in rows for one in row]
         choice = Choice("tokenized", ("input_ids",))
-        if sequences and has_targets(snapshot.state, sequences):
+        if sequences and (is_seq2seq or has_targets(snapshot.state, sequences)):
             names = tuple(name for name in ("input_ids", "labels") if name in sequences[0])
             choice = Choice("seq2seq", names)
         super().__init__(snapshot, choice)

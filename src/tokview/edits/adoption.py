@@ -48,7 +48,9 @@ def adoption(now: Situation, source: State, templates: Mapping[str, str], name: 
     pad = state.roles.get("pad_token")
     if not pad or pad == state.roles.get("eos_token") or pad in written:
         edits += pad_fix(state).edits
-    notes = _notes(state, main, end, _only_mentioned(templates, known, state))
+    notes = _notes(
+        state, Trial(state, main.template), end, _only_mentioned(templates, known, state)
+    )
     return Batch(f"Adopt the chat template of {name}", tuple(edits), tuple(notes))
 
 
@@ -78,6 +80,12 @@ def _only_mentioned(templates: Mapping[str, str], known: set[str], state: State)
 def _notes(state: State, trial: Trial, end: str | None, mentioned: list[str]) -> Iterator[str]:
     if end is None:
         yield "The template closes a reply with no marker, so eos stays, and will not end a reply."
+    elif trial.ending.count(end) > 1:
+        yield f"A chat now ends with {quote(end)} twice, as the template also writes eos there."
+    call = trial.texts.get("call", "").rstrip()
+    closer = next((text for text in state.added_ids if text.strip() and call.endswith(text)), None)
+    if end and closer and closer not in trial.ending:
+        yield f"A tool call ends with {quote(closer)}. Make that a stop id of the model as well."
     if mentioned:
         yield (
             f"The template also names {quoted(mentioned)}, which no sample chat made it write. "

@@ -48,6 +48,7 @@ SAMPLES: dict[str, dict[str, Any]] = {
     "turns": {"messages": [ASKED, ANSWERED, ASKED, ANSWERED]},
     "system": {"messages": [{"role": "system", "content": "Be brief"}, ASKED, ANSWERED]},
     "tools": {"messages": [ASKED, _CALLING, _RESULT, ANSWERED], "tools": _TOOLS, "documents": []},
+    "call": {"messages": [ASKED, _CALLING], "tools": _TOOLS},
     "a call as APIs give it": {"messages": [ASKED, _CALLING_AS_TEXT], "tools": _TOOLS},
     "documents": {"messages": [ASKED, ANSWERED], "documents": [{"title": "Day", "text": "Good"}]},
     "reasoning": {"messages": [ASKED, _REASONED], "enable_thinking": True},

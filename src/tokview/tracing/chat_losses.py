@@ -60,19 +60,21 @@ def _named(number: int, message: Message) -> str:
 
 
 def _left_out(messages: Sequence[Message], text: str) -> Iterator[str]:
-    """Turns keep their order, but for the system's, and for results that follow their calls'."""
-    reached = 0
+    """Turns keep their order, but a template may move the system's, and a tool's within a reply."""
+    asked = reached = 0
     for number, message in enumerate(messages, 1):
         role = message["role"]
         for said in _said(message):
             if not said or said.isspace():
                 continue
-            end = end_in(text, said, 0 if role in ("system", "developer") else reached)
+            end = end_in(
+                text, said, {"system": 0, "developer": 0, "tool": asked}.get(role, reached)
+            )
             if end is None:
                 yield _named(number, message)
                 break
             if role in ("user", "assistant"):
-                reached = end
+                asked, reached = end if role == "user" else asked, end
 
 
 def _reasoning(message: Message) -> str:

@@ -62,7 +62,6 @@ def _with_model(subject: Subject, now: Situation, edit: Batch) -> Batch:
     if subject.model_facts is None or not subject.checkpoint_is_named:
         return edit
     notes = edit.notes
-    has_weights = subject.checkpoint is not None and subject.checkpoint.has_weights
-    if has_weights and subject.facts.ids_without_row(edit.plan(now).state):
+    if subject.facts.ids_without_row(edit.plan(now).state):
         notes += (f"The new tokens need embedding rows. {NOT_LOADED} Then sync it.",)
     return replace(edit, edits=(*edit.edits, SyncModel(ids_only=True)), notes=notes)

@@ -2,8 +2,6 @@ import { useState } from "preact/hooks";
 import type { DatasetInfo, LayoutChoice, ScanOptions } from "../../protocol/generated";
 import { Check, Select } from "../../ui/controls";
 
-const WITH_REPLIES = ["messages", "prompt_completion"];
-
 /** One column a slot, with "" for the optional slot that goes without. */
 function bySlot({ slots, optional }: LayoutChoice, columns: string[]): string[] {
   const filled = columns.length < slots.length ? slots.filter((slot) => slot !== optional) : slots;
@@ -57,7 +55,7 @@ export function LayoutPicker(props: {
           />
         </span>
       ))}
-      {(options.assistant_only_loss || WITH_REPLIES.includes(layout?.name ?? "")) && (
+      {(options.assistant_only_loss || (props.info.is_chat && layout?.name !== "preference")) && (
         <Check
           on={options.assistant_only_loss}
           onChange={(on) => props.onChange({ assistant_only_loss: on })}

@@ -55,7 +55,10 @@ export function Lengths(props: {
           onInput={setTyped}
           onEnter={() => limit > 0 && onApply?.(limit)}
         />
-        <span role="status">{limit > 0 && `cuts ${share.toFixed(1)}% (${count(cut, "row")})`}</span>
+        <span role="status">
+          {limit > 0 &&
+            `${onApply ? "cuts" : "would cut a further"} ${share.toFixed(1)}% (${count(cut, "row")})`}
+        </span>
       </div>
       {onApply && (applied !== null || cut > 0) && (
         <div class="line">

@@ -44,6 +44,7 @@ class DatasetInfo(TypedDict):
     reading: str
     remarks: list[str]
     parts: list[str]
+    is_chat: bool
     #: None of either for a trainer's batches.
     layouts: list[LayoutChoice]
     usable_columns: list[str]
@@ -112,6 +113,7 @@ def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
             "reading": "",
             "remarks": [],
             "parts": [],
+            "is_chat": False,
             "layouts": layouts,
             "usable_columns": error.columns,
             "trainers_length": None,
@@ -126,6 +128,7 @@ def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
         "reading": report.reading,
         "remarks": report.remarks,
         "parts": report.parts,
+        "is_chat": report.is_chat,
         "layouts": layouts if report.layout else [],
         "usable_columns": report.usable_columns,
         "trainers_length": None if report.layout else report.max_length,
