@@ -31,7 +31,7 @@ def test_every_report_is_plain_data(tok, bench, tmp_path):
     bench.rename("<|reserved_0|>", "<é>")
     bench.configure(chat_template="{{ messages[0].content }}", model_max_length=None)
     reports = {
-        "finding": bench.check()[0],
+        "finding": next(found for found in bench.check() if found.fix),
         "diff": bench.changes(),
         "plan": bench.preview_save(tmp_path / "out"),
         "save": bench.save(tmp_path / "out"),
