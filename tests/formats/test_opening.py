@@ -57,7 +57,7 @@ def test_mistral_common_opens_read_only(file, tmp_path):
     trace = bench.encode("Hello 🙂")
     assert list(trace.to_pandas().id) == tok("Hello 🙂").input_ids
     assert list(bench.encode_chat(CHAT[:1]).to_pandas().id) == chat_ids(tok, CHAT[:1])
-    assert {found.code for found in bench.check()} <= {"pad-missing"}
+    assert {found.code for found in bench.check()} <= {"pad-missing", "markers-stripped"}
     with pytest.raises(EditError, match="MistralCommonBackend cannot"):
         bench.add("<a>")
     with pytest.raises(SaveError, match="MistralCommonBackend cannot"):

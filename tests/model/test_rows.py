@@ -85,7 +85,7 @@ def test_names_in_a_config_follow_a_rename(bench):
 def test_a_fix_that_adds_a_token_grows_the_model_in_the_same_step(bench):
     bench.configure(chat_template="".join(f"<|m{n}|>" for n in range(21)))
     bench.fix(next(found for found in bench.check() if found.code == "template-marker-split"))
-    assert len(inputs(bench)) == len(bench.tokenizer) == SIZE + 21
+    assert len(inputs(bench)) == len(bench.tokenizer) == SIZE + 1  # 20 went into free slots.
     bench.undo()
     assert len(inputs(bench)) == len(bench.tokenizer) == SIZE
 

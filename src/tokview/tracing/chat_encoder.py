@@ -110,8 +110,9 @@ class ChatEncoder:
 
     def encode(self, chat: Chat) -> tuple[str, Encoded]:
         """By the library itself, with the assistant mask where one can be had."""
-        self.texts([chat])
-        text = chat_calls.chat_text(self.snapshot, self.processor, *chat)
+        [text] = self.texts([chat])
+        if self.snapshot.can("templates"):  # The library may cut what the template wrote.
+            text = chat_calls.chat_text(self.snapshot, self.processor, *chat)
         return text, self._by_library(chat, with_mask=True)
 
     def encode_many(self, some: Sequence[Chat], *, with_masks: bool) -> list[Rendered]:
