@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Protocol
 
 from tokview.core.choices import Fault
@@ -28,6 +29,18 @@ class Example:
     found: Found = field(default_factory=dict)
     remarks: Sequence[str] = ()
 
+    @property
+    def length(self) -> int:
+        """Padding aside."""
+        return len(self.ids) - (self.attention.count(0) if self.attention else 0)
+
+    @property
+    def trained_padding(self) -> int:
+        """How many tokens of padding the loss sees."""
+        if not (self.attention and self.trained):
+            return 0
+        return sum(self.trained) - sum(compress(self.trained, self.attention))
+
 
 class Reader(Protocol):
     #: How the rows are read, in a few words and then in sentences.
@@ -41,7 +54,8 @@ class Reader(Protocol):
     def examples(self, records: Sequence[Record]) -> list[list[Example]]:
         """For each row, one a part. All or nothing: the caller finds a bad row by halving."""
 
-    def trace(self, record: Record, part: int) -> tuple[Example, Trace]: ...
+    def trace(self, record: Record, part: int, example: Example) -> Trace:
+        """The tokens of one part, whose `example` is known already."""
 
 
 def is_missing(value: Any) -> bool:

@@ -32,20 +32,17 @@ class Judge:
             sequences = [(example.ids, example.trained)]
         else:
             sequences = list(_sequences(example))
-            found |= self._padding(example)
+            if padded := example.trained_padding:
+                found["padding_trained"] = [
+                    f"The loss sees {count(padded, 'token')} of padding. "
+                    "Their labels should be -100."
+                ]
         for number, (ids, trained) in enumerate(sequences, 1):
             for fault, notes in self._in_sequence(ids, trained):
                 if notes and fault not in found:
                     where = f"Sequence {number} of {len(sequences)}. " if len(sequences) > 1 else ""
                     found[fault] = [where + note for note in notes]
         return found
-
-    def _padding(self, example: Example) -> Found:
-        if not (example.attention and example.trained):
-            return {}
-        padded = sum(example.trained) - sum(compress(example.trained, example.attention))
-        note = f"The loss sees {count(padded, 'token')} of padding. Their labels should be -100."
-        return {"padding_trained": [note]} if padded else {}
 
     def _in_sequence(
         self, ids: Sequence[int], trained: Sequence[int] | None

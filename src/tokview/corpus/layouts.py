@@ -123,9 +123,6 @@ def choose(
     forms, named = _forms(first), _named_layout(layout)
     usable = [name for name, form in forms.items() if form]
 
-    def refusal(message: str, advice: str = "") -> LayoutError:
-        return LayoutError(message, usable, advice)
-
     chosen: tuple[Any, ...]
     if columns is None:
         chosen = _usual_columns(forms, named)
@@ -139,8 +136,9 @@ def choose(
             )
     found = named or _evident_layout(state, first, chosen, [forms[name] for name in chosen])
     if found is None or not chosen:
-        raise refusal(
+        raise LayoutError(
             f"Cannot tell what to tokenize among the columns {quoted(forms, 12)}.",
+            usable,
             'Pass columns= and layout=, as in columns=["instruction", "output"], '
             'layout="prompt_completion".',
         )
@@ -155,7 +153,7 @@ def choose(
     if choice.optional_input is not None:
         forms[choice.optional_input] = forms[choice.optional_input] or "text"
     if problem := _misfit(found, chosen, forms):
-        raise refusal(problem)
+        raise LayoutError(problem, usable)
     return choice
 
 

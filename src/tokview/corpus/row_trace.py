@@ -1,10 +1,10 @@
 """One row as a `Trace`, whose notes are the very faults that the scan counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tokview.core.choices import FAULTS
 from tokview.core.phrases import count
-from tokview.corpus.example import Example
+from tokview.corpus.example import Example, Found
 from tokview.corpus.faults import Judge
 from tokview.corpus.rows import Record
 from tokview.corpus.source import Source
@@ -12,21 +12,19 @@ from tokview.tracing.trace import Trace
 
 
 def row_trace(source: Source, judge: Judge, record: Record, part: int) -> Trace:
-    example, whole = source.reader.trace(record, part)
-    found = judge.faults(example)
-    warnings = [note for fault in FAULTS for note in found.get(fault, ())]
-    warnings += _in_other_parts(source, judge, record, part)
+    [examples] = source.reader.examples([record])
+    faults, example = list(map(judge.faults, examples)), examples[part]
+    warnings = [note for fault in FAULTS for note in faults[part].get(fault, ())]
+    warnings += _in_other_parts(source.reader.parts, faults, faults[part])
+    whole = source.reader.trace(record, part, example)
     most = None if source.cutting.is_done else source.cutting.max_length
     return whole._as_row(example.trained, most, warnings, [*example.remarks, *_packing(example)])
 
 
-def _in_other_parts(source: Source, judge: Judge, record: Record, shown: int) -> Iterator[str]:
+def _in_other_parts(names: Sequence[str], faults: list[Found], shown: Found) -> Iterator[str]:
     """A click on a fault leads to the row, whichever of its parts has it."""
-    names = source.reader.parts
-    examples = source.reader.examples([record])[0] if names else []
-    for at, (name, example) in enumerate(zip(names, examples, strict=False)):
-        only_there = judge.faults(example).keys() - judge.faults(examples[shown]).keys()
-        if at != shown and only_there:
+    for name, found in zip(names, faults, strict=False):
+        if only_there := found.keys() - shown.keys():
             labels = ", ".join(label for fault, label in FAULTS.items() if fault in only_there)
             yield f"In this row's {name} part: {labels}."
 

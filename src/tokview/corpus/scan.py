@@ -16,7 +16,6 @@ from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
 from tokview.core.phrases import count, indented, quote, quoted
 from tokview.corpus.cutting import RUNNING_TEXT
-from tokview.corpus.example import Example
 from tokview.corpus.faults import Judge
 from tokview.corpus.row_set import RowSet
 from tokview.corpus.row_trace import row_trace
@@ -249,7 +248,7 @@ class DatasetReport:
             return
         for (index, _), parts in zip(batch, rows, strict=True):
             found = {fault for example in parts for fault in self._judge.faults(example)}
-            self.lengths[max(map(_length, parts))] += 1
+            self.lengths[max(example.length for example in parts)] += 1
             self._note(index, found)
 
     def _note(self, index: int, found: Collection[Fault]) -> None:
@@ -289,11 +288,3 @@ class DatasetReport:
 
     def _repr_html_(self) -> str:
         return str(static_html.tag("pre", repr(self)))
-
-
-def _length(example: Example) -> int:
-    return (
-        len(example.ids)
-        if example.attention is None
-        else len(example.ids) - example.attention.count(0)
-    )

@@ -193,11 +193,11 @@ class TextReader:
         mask = (one.mask or [0] * size) if self._replies_only else [1] * size
         return [0] * start + mask[start:] if start else mask
 
-    def trace(self, record: Record, part: int) -> tuple[Example, Trace]:
-        example, whole = self.examples([record])[0][part], self._inputs(record).wholes[part]
+    def trace(self, record: Record, part: int, example: Example) -> Trace:
+        whole = self._inputs(record).wholes[part]
         if self._choice.is_chat:
-            return example, trace_chat(self._encoder, whole)
-        return example, encode_text(self._snapshot, *(whole if type(whole) is tuple else [whole]))
+            return trace_chat(self._encoder, whole)
+        return encode_text(self._snapshot, *(whole if type(whole) is tuple else [whole]))
 
 
 def _without_shared_start(chosen: Any, rejected: Any) -> list[Any]:

@@ -34,9 +34,8 @@ class TokenizedReader:
     def examples(self, records: Sequence[Record]) -> list[list[Example]]:
         return [list(self._parts(record)) for record in records]
 
-    def trace(self, record: Record, part: int) -> tuple[Example, Trace]:
-        example = self.examples([record])[0][part]
-        return example, decode_ids(self._snapshot, example.ids, attention=example.attention)
+    def trace(self, record: Record, part: int, example: Example) -> Trace:
+        return decode_ids(self._snapshot, example.ids, attention=example.attention)
 
     def _parts(self, record: Record) -> Iterator[Example]:
         *inputs, last = (as_ids(value_in(record, column)) for column in self._choice.columns)
@@ -136,7 +135,7 @@ class BatchReader(TokenizedReader):
 def _without_idle_padding(example: Example) -> Example:
     """How much padding a row gets depends on the shuffle, and it matters only if it is trained."""
     kept, trained = example.attention, example.trained
-    if not kept or (trained and sum(compress(trained, kept)) < sum(trained)):
+    if not kept or example.trained_padding:
         return example
     starts = [sum(kept[:start]) for start in example.starts if kept[start]]
     ids, trained = list(compress(example.ids, kept)), trained and list(compress(trained, kept))

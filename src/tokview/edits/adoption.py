@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from tokview.backends.compat.attributes import stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote, quoted
 from tokview.core.state import Added, State
@@ -30,8 +31,7 @@ def adoption(now: Situation, source: State, templates: Mapping[str, str], name: 
     main = trials.get("default") or next(iter(trials.values()))
     end = markers.end_of_turn(main, written)
 
-    value = dict(templates) if set(templates) != {"default"} else templates["default"]
-    edits: list[Edit] = [Configure({"chat_template": value})]
+    edits: list[Edit] = [Configure({"chat_template": stored_templates(templates)})]
     state = edits[0].plan(now).state  # A slot that only the old template named is free now.
     edits += placing(state, [_with_flags(source, text) for text in written])
     edits += (

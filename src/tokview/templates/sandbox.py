@@ -99,11 +99,7 @@ def render_each(
         "seconds": limits.MAX_RENDER_SECONDS,
         "bytes": limits.MAX_RENDER_BYTES,
     }
-    try:
-        request = json.dumps(job, default=as_json_value)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"The chat cannot be written as JSON: {error}.") from None
-    reply = _WORKER.ask(request)
+    reply = _WORKER.ask(as_json(job, ensure_ascii=True))
     if not reply:
         raise RunawayTemplateError(
             f"The chat template ran for more than {limits.MAX_RENDER_SECONDS} seconds, the limit, "
@@ -118,7 +114,14 @@ def render_each(
     return [r["text"] if "text" in r else TemplateError(r["error"], r["line"]) for r in results]
 
 
-def as_json_value(value: Any) -> Any:
+def as_json(value: Any, *, ensure_ascii: bool = False) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=ensure_ascii, default=_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"The chat cannot be written as JSON: {error}.") from None
+
+
+def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

@@ -1,6 +1,5 @@
 """Turns chats into texts and ids. Every template runs in the sandbox first."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,7 +17,6 @@ from tokview.templates import chats, sandbox
 from tokview.tracing.messages import Message
 
 _OURS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
-_JSON = json.JSONEncoder(ensure_ascii=False, default=sandbox.as_json_value)
 
 
 class Chat(NamedTuple):
@@ -79,7 +77,7 @@ class ChatEncoder:
         """As the template writes them, before the library cuts or expands anything."""
         if not self.snapshot.can("templates"):
             for chat in some:
-                check_text("The chat", _as_json(chat.messages))
+                check_text("The chat", sandbox.as_json(chat.messages))
             return [chat_calls.chat_text(self.snapshot, None, *chat) for chat in some]
         defaults, texts = chats.variables(self.snapshot.state, {}), []
         for template, alike in groupby(some, lambda chat: chat.options["chat_template"]):
@@ -101,11 +99,13 @@ class ChatEncoder:
         if not all(chat.is_plain for chat in some):
             with suppress(InputError):  # Older releases hand on images, which JSON cannot hold.
                 given = chat_calls.messages_as_given(self.snapshot, self.processor, conversations)
-        given = given or list(map(_as_json, conversations))
+        given = given or list(map(sandbox.as_json, conversations))
         for chat, messages in zip(some, given, strict=True):
             check_text("The chat", messages)
             if len(chat.options) > 1:
-                check_text("The chat", messages + _as_json({**chat.options, "chat_template": ""}))
+                check_text(
+                    "The chat", messages + sandbox.as_json({**chat.options, "chat_template": ""})
+                )
         return given
 
     def encode(self, chat: Chat) -> tuple[str, Encoded]:
@@ -143,10 +143,3 @@ class ChatEncoder:
         marks = chats.marks_assistant(chat.options.get("chat_template", ""))
         is_cut = chat.options.get("continue_final_message")
         return marks and self.snapshot.can("offsets") and not is_cut
-
-
-def _as_json(value: Any) -> str:
-    try:
-        return _JSON.encode(value)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"The chat cannot be written as JSON: {error}.") from None

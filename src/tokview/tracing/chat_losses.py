@@ -51,8 +51,16 @@ def _said(message: Message) -> list[str]:
     content = message.get("content")
     if not isinstance(content, str):
         return [part["text"] for part in _parts(message) if isinstance(part.get("text"), str)]
-    inline = "</think>" in content and _INLINE_REASONING.fullmatch(content)
-    return [inline[2] if inline and message["role"] == "assistant" else content]
+    inline = _inline_reasoning(message)
+    return [inline[2] if inline else content]
+
+
+def _inline_reasoning(message: Message) -> re.Match[str] | None:
+    """The reasoning and the answer of a reply that holds both in its text."""
+    content = message.get("content")
+    if message["role"] == "assistant" and isinstance(content, str) and "</think>" in content:
+        return _INLINE_REASONING.fullmatch(content)
+    return None
 
 
 def _named(number: int, message: Message) -> str:
@@ -78,12 +86,11 @@ def _left_out(messages: Sequence[Message], text: str) -> Iterator[str]:
 
 
 def _reasoning(message: Message) -> str:
-    content = message.get("content")
-    inline = isinstance(content, str) and "</think>" in content and _INLINE_REASONING.match(content)
+    inline = _inline_reasoning(message)
     places = [
         *(message.get(key) for key in _REASONING_KEYS),
         *(part.get("thinking") for part in _parts(message)),
-        inline[1] if inline and message["role"] == "assistant" else None,
+        inline[1] if inline else None,
     ]
     return next((place for place in places if isinstance(place, str) and place.strip()), "")
 

@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Sequence
 from functools import cache
-from itertools import takewhile
 
 from tokview.backends.calls import Span
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
 from tokview.core.segments import Segment
+from tokview.core.shared_start import shared_length
 
 _CONTEXT = 24
 _LONGEST_DIFF = 1_000
@@ -37,7 +37,7 @@ def dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> l
 
 def text_diff(text: str, decoded: str) -> list[Segment]:
     """From the first difference on. It is bounded, because difflib takes quadratic time."""
-    same = sum(1 for _ in takewhile(bool, map(str.__eq__, text, decoded)))
+    same = shared_length(text, decoded)
     start = max(0, same - _CONTEXT)
     a, b = text[start : start + _LONGEST_DIFF], decoded[start : start + _LONGEST_DIFF]
     steps = difflib.SequenceMatcher(None, a, b, autojunk=False).get_opcodes()

@@ -4,7 +4,7 @@ import json
 import re
 
 #: A shorter text may turn up by chance inside another word.
-_SURE_LENGTH = 12
+_SURE_LENGTH = 3
 
 
 def end_in(text: str, said: str, start: int = 0) -> int | None:
@@ -29,7 +29,5 @@ def end_in(text: str, said: str, start: int = 0) -> int | None:
 
 
 def _is_inside_a_word(text: str, start: int, end: int) -> bool:
-    """A template may join two messages with nothing between, so one side does not tell."""
-    if end - start > 2:
-        return False
-    return text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
+    is_touching = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
+    return end - start < _SURE_LENGTH and is_touching

@@ -1,7 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
 from tokview.templates.chats import marks_assistant
-from tokview.tracing.chat import encode_chat
 from tokview.tracing.chat_encoder import ChatEncoder
 
 
@@ -9,10 +8,11 @@ def detect(subject: Subject) -> Problem | None:
     trial, end = subject.trial, subject.end_of_turn_id
     if trial is None or end is None or not marks_assistant(trial.template):
         return None
+    encoder = ChatEncoder(subject.snapshot)
     for name in (name for name in ("plain", "turns") if name in trial.texts):
         options = {**trial.sample(name), "chat_template": trial.template}
-        trace = encode_chat(ChatEncoder(subject.snapshot), **options)
-        ids, mask = trace.ids, trace.assistant_mask or []
+        _, encoded = encoder.encode(encoder.chat(options.pop("messages"), options))
+        ids, mask = encoded.ids, encoded.assistant_mask or []
         for at in range(1, len(mask)):
             # The mask may end just before it, or before a space or a tag that comes between.
             if mask[at - 1] and not mask[at] and _is_left_out(ids, mask, at, end):
