@@ -8,9 +8,9 @@ from pathlib import Path
 
 import transformers
 from filelock import FileLock
-from huggingface_hub import snapshot_download
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoTokenizer
+from transformers.utils import cached_file
 
 from tests.support.needs import unavailable
 
@@ -69,12 +69,16 @@ def folder(name):
     return target
 
 
-def download(name, patterns):
+def download(name, files):
+    """By name, as from_pretrained does, since not every mirror can list a repository."""
+    repo = HUB.get(name, name)
     try:
-        return snapshot_download(HUB.get(name, name), allow_patterns=patterns)
+        for file in files:
+            cached_file(repo, file, _raise_exceptions_for_missing_entries=False)
+        return str(Path(cached_file(repo, "config.json")).parent)
     except Exception as error:
         unavailable(
-            f"Could not fetch {HUB.get(name, name)} ({error}). Connect to huggingface.co once, "
+            f"Could not fetch {repo} ({error}). Connect to huggingface.co once, "
             "or point HF_HOME at a cache that holds it."
         )
 
