@@ -15,6 +15,10 @@ from .core.errors import TokviewError as TokviewError
 from .core.errors import TokviewWarning as TokviewWarning
 from .corpus.scan import DatasetReport as DatasetReport
 from .edits.token_lists import parse_tokens as parse_tokens
+from .fitting.corpus import Corpus as Corpus
+from .fitting.curves import SizeCurve as SizeCurve
+from .fitting.effects import SizePreview as SizePreview
+from .fitting.measuring import CorpusReport as CorpusReport
 from .formats.example import example_tokenizer as example_tokenizer
 from .importing.preview import ImportPlan as ImportPlan
 from .saving.destination import recover as recover
@@ -42,5 +46,6 @@ from .widgets.views import TokenizerView as TokenizerView
 from .widgets.views import VocabTable as VocabTable
 from .workbench import Workbench as Workbench
 from .workbench import diff as diff
+from .workbench.pruned import Pruned as Pruned
 
 __version__: str

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 
 from tokview.backends.compat.model_identity import share_one_model
 from tokview.backends.library_errors import failing_as
@@ -15,6 +15,7 @@ from tokview.backends.stages import model_from_json
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import quote
+from tokview.core.piece_table import PieceTable
 from tokview.core.vocabulary import Vocabulary
 from tokview.core.writes import Write, attribute
 
@@ -113,6 +114,30 @@ class RustVocabulary(Vocabulary):
         text = getattr(self.model, "unk_token", None)
         return self.id_of(text) if text else None
 
+    def table(self) -> PieceTable:
+        model = self._json()
+        vocab, merges = model.pop("vocab"), _merges(model)
+        options = {n: model[n] for n in (*_OPTIONS, "unk_id") if model.get(n) is not None}
+        if self.kind != "Unigram":
+            tokens = {id_: text for text, id_ in vocab.items()}
+            return PieceTable(self.kind, tokens, merges, {}, options)
+        tokens, scores = ({id_: row[at] for id_, row in enumerate(vocab)} for at in (0, 1))
+        return PieceTable(self.kind, tokens, merges, scores, options)
+
+    def successor(self, table: PieceTable) -> "RustVocabulary":
+        """Not through JSON, whose parser moves the last bit of a score, and so decides ties."""
+        with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
+            if table.kind == "Unigram":
+                rows = [(table.tokens[id_], table.scores[id_]) for id_ in range(len(table.tokens))]
+                unknown, has_bytes = (table.options.get(n) for n in ("unk_id", "byte_fallback"))
+                model = models.Unigram(rows, unknown, bool(has_bytes))
+            else:
+                merges = {"merges": table.merges} if table.kind == "BPE" else {}
+                model = type(self.model)(vocab=table.ids, **merges, **table.options)
+        vocabulary = RustVocabulary(model)
+        vocabulary.made_from = self
+        return vocabulary
+
     def renamed(self, names: Mapping[int, str]) -> Vocabulary:
         model = self._json()
         changes = {self.token(id_): new for id_, new in names.items()}
@@ -140,8 +165,7 @@ def _check_span(span: int) -> int:
 
 
 def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
-    pairs = (m.split(" ") if isinstance(m, str) else m for m in model.get("merges", ()))
-    return [(left, right) for left, right in pairs]
+    return [tuple(m.split(" ") if type(m) is str else m) for m in model.get("merges", ())]
 
 
 def model_options(model: Any) -> dict[str, Any]:

@@ -115,6 +115,10 @@ def _concerns(old: State, new: State, text: str, part: str, was: Reading, now: R
     used = {id_ for r in (was, now) if not isinstance(r.ids, Failure) for id_ in r.ids}
     if ids & used or any(name in text.casefold() for name in names):
         return True
+    is_regrown = old.base.origin is not new.base.origin
+    if is_regrown and any(old.token(id_) != new.token(id_) for id_ in used):
+        # Learned tokens may split text anew, but only an unknown character may decode anew.
+        return part != "decoded" or (old.base.unknown_id or old.role_id("unk_token")) in used
     if part == "with_special_tokens":
         return bool(moved) or old.layout != new.layout
     setting = "clean_up_tokenization_spaces"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-Remedy = Literal["promote", "force", "generic_class"]
+Remedy = Literal["promote", "force", "generic_class", "learn_unknown"]
 
 
 class TokviewError(Exception):

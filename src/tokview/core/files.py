@@ -39,6 +39,11 @@ def check_not_lfs_pointer(path: Path) -> None:
         raise _lfs_error(path.name)
 
 
+def check_not_lfs_start(name: str, start: bytes) -> None:
+    if start.startswith(_LFS_POINTER):
+        raise _lfs_error(name)
+
+
 def _lfs_error(name: str) -> InputError:
     return InputError(
         f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository."
@@ -78,8 +83,7 @@ def read_named(file: Any) -> tuple[str, bytes]:
 
 def decode_text(name: str, data: bytes) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    if data.startswith(_LFS_POINTER):
-        raise _lfs_error(name)
+    check_not_lfs_start(name, data)
     codec = chardet.detect(
         data,
         include_encodings=[*_ENCODINGS, _EAST_ASIAN],
@@ -158,8 +162,7 @@ def json_object(path: Path) -> dict[str, Any]:
 def read_config(path: Path) -> dict[str, Any]:
     """A model's JSON file. transformers reads these as UTF-8 alone, so nothing else will do."""
     data = read_bytes(path)
-    if data.startswith(_LFS_POINTER):
-        raise _lfs_error(path.name)
+    check_not_lfs_start(path.name, data)
     try:
         value = parse_json(path.name, data.decode("utf-8-sig"))
     except UnicodeDecodeError:

@@ -94,6 +94,23 @@ def named_ids(stage: str | None) -> dict[str, int]:
     return named
 
 
+def renumbered(stage: str | None, new_ids: Mapping[int, int]) -> str | None:
+    """The same stage for a vocabulary that is numbered anew."""
+    steps = steps_of(stage)
+    for step in steps:
+        if step["type"] == "TemplateProcessing":
+            for token in step["special_tokens"].values():
+                token["ids"] = [new_ids.get(id_, id_) for id_ in token["ids"]]
+        elif step["type"] in _ADDS_TOKENS:
+            for side in (step["cls"], step["sep"]):
+                side[1] = new_ids.get(side[1], side[1])
+    return _as_stage(steps) if steps else stage
+
+
+def _as_stage(steps: list[dict[str, Any]]) -> str:
+    return json.dumps(steps[0] if len(steps) == 1 else {"type": "Sequence", "processors": steps})
+
+
 def _cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
     single = (Slot(cls), Slot("A"), Slot(sep))
     if kind == "BertProcessing":
@@ -119,7 +136,7 @@ def with_layout(stage: str | None, layout: Layout, name: Callable[[int], str | N
     steps = steps_of(stage)
     at = next((n for n, step in enumerate(steps) if step["type"] in _ADDS_TOKENS), len(steps))
     steps[at : at + 1] = _steps_for(steps[at] if at < len(steps) else None, layout, names)
-    return json.dumps(steps[0] if len(steps) == 1 else {"type": "Sequence", "processors": steps})
+    return _as_stage(steps)
 
 
 def _steps_for(

@@ -14,6 +14,9 @@ T = TypeVar("T")
 class Vocabulary:
     """A fixed vocabulary held in a dict. Subclasses read theirs from the Rust model."""
 
+    #: The vocabulary that this one was grown or pruned from, if tokview did that.
+    made_from: "Vocabulary | None" = None
+
     def __init__(self, ids: Mapping[str, int], kind: str) -> None:
         self.kind = kind
         self.size = len(ids)
@@ -29,6 +32,12 @@ class Vocabulary:
     def origin(self) -> "Vocabulary":
         """This vocabulary before any rename."""
         return self._renamed_from or self
+
+    @property
+    def versions(self) -> list["Vocabulary"]:
+        """Its origin, and each that it was grown or pruned from, back to the loaded one."""
+        earlier = self.origin.made_from
+        return [self.origin, *(earlier.versions if earlier else ())]
 
     @property
     def span(self) -> int:

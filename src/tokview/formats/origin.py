@@ -16,6 +16,7 @@ from huggingface_hub import constants
 from tokview.backends.snapshot import Snapshot
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
+from tokview.core.vocabulary import Vocabulary
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
 
 _SAMPLES = 200
@@ -77,8 +78,12 @@ def holds_vocabulary(path: Path, state: State) -> bool:
         size, sample = _sample(path, (status.st_mtime_ns, status.st_size))
     except (OSError, ValueError, TypeError, LookupError):
         return False
-    base = state.base.origin
-    agreeing = [base.token(id_) == text for id_, text in sample.items() if id_ not in state.added]
+    ordinary = {id_: text for id_, text in sample.items() if id_ not in state.added}
+    return any(_agrees(base, size, ordinary) for base in state.base.versions)
+
+
+def _agrees(base: Vocabulary, size: int, sample: dict[int, str]) -> bool:
+    agreeing = [base.token(id_) == text for id_, text in sample.items()]
     is_whole = size >= _LEAST_AGREEMENT * base.size
     return is_whole and sum(agreeing) >= _LEAST_AGREEMENT * len(agreeing)
 

@@ -1,5 +1,6 @@
 """The SentencePiece model that often lies beside a tokenizer.json."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from tokview.core.state import State
 
 NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
 _ORDINARY_PIECE = 1
+_MARKER = re.compile(r"<.+>|\[.+\]")
 
 
 def read_model(path: Path) -> Any:
@@ -43,6 +45,14 @@ def renames_to_match(model: Any, state: State) -> dict[str, str] | None:
         if token and token.text not in pieces:
             renames[pieces[at]] = token.text
     return renames
+
+
+def lacks_tokens(model: Any, state: State) -> bool:
+    """Whether the vocabulary has grown past it. Classes append only markers of their own."""
+    pieces = {piece.piece for piece in model.pieces}
+    later = enumerate(state.base.tokens(len(model.pieces)), len(model.pieces))
+    ordinary = (text for id_, text in later if text and id_ not in state.added)
+    return any(text not in pieces and not _MARKER.fullmatch(text) for text in ordinary)
 
 
 def renamed_bytes(model: Any, renames: dict[str, str]) -> bytes:

@@ -17,6 +17,7 @@ _MODEL_FILES = {"BPE": ("vocab.json", "merges.txt"), "WordPiece": ("vocab.txt",)
 _ALL_MODEL_FILES = {name for names in _MODEL_FILES.values() for name in names}
 #: llama.cpp's converter reads this one whatever the class.
 _ALWAYS_READ = "tokenizer.model"
+_OTHER_COPIES = (*sentencepiece_file.NAMES, "tokenizer.model.v*", "tekken.json", "*.tiktoken")
 
 
 def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:
@@ -64,6 +65,9 @@ def _write_sentencepiece(
     for path in dict.fromkeys(filter(None, (theirs, present))):
         model = sentencepiece_file.read_model(path)
         renames = sentencepiece_file.renames_to_match(model, state) if model else None
+        if renames is not None and sentencepiece_file.lacks_tokens(model, state):
+            yield _has_old_vocabulary(name)
+            return
         if renames:
             staged.write_bytes(sentencepiece_file.renamed_bytes(model, renames))
             return
@@ -84,6 +88,8 @@ def _write_sentencepiece(
 def _carry_unread(snapshot: Snapshot, path: Path, staged: Path) -> Iterator[str]:
     if is_lfs_pointer(path):
         yield f"{path.name} is only a Git LFS pointer, so it was not saved. Run `git lfs pull`."
+    elif _is_refitted(snapshot):
+        yield _has_old_vocabulary(path.name)
     elif _is_renamed(snapshot):
         yield (
             f"{path.name} still has the old token names and was left out. With the protobuf "
@@ -91,6 +97,18 @@ def _carry_unread(snapshot: Snapshot, path: Path, staged: Path) -> Iterator[str]
         )
     else:
         shutil.copyfile(path, staged)
+
+
+def _has_old_vocabulary(name: str) -> str:
+    return (
+        f"{name} lacks the learned tokens, so it was left out. Only slow tokenizers and some "
+        "converters need it."
+    )
+
+
+def _is_refitted(snapshot: Snapshot) -> bool:
+    """Whether it was grown or pruned."""
+    return len(snapshot.state.base.versions) > 1
 
 
 def _is_renamed(snapshot: Snapshot) -> bool:
@@ -104,7 +122,8 @@ def is_earlier_version(snapshot: Snapshot, present: Path, staged: Path) -> bool:
     if present.suffix == ".model" and (model := sentencepiece_file.read_model(present)):
         return sentencepiece_file.renames_to_match(model, snapshot.state) is not None
     if present.name == "merges.txt":
-        return _merges_in(present) == _merges_in(staged)
+        theirs, ours = _merges_in(present), _merges_in(staged)
+        return theirs == (ours[: len(theirs)] if theirs and _is_refitted(snapshot) else ours)
     return bool(content := json_object(present)) and content == json_object(staged)
 
 
@@ -118,12 +137,17 @@ def stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
     left = [
         name for name in names if (destination / name).is_file() and not (stage / name).exists()
     ]
-    return [name for name in left if _is_stale(snapshot, destination / name)]
+    stale = [name for name in left if _is_stale(snapshot, destination / name)]
+    if _is_refitted(snapshot):  # Then other programs' copies of the vocabulary are outdated too.
+        copies = (path for pattern in _OTHER_COPIES for path in destination.glob(pattern))
+        stale += sorted(p.name for p in copies if p.is_file() and not (stage / p.name).exists())
+    return list(dict.fromkeys(stale))
 
 
 def _is_stale(snapshot: Snapshot, path: Path) -> bool:
     if path.suffix == ".model" and (model := sentencepiece_file.read_model(path)):
-        return sentencepiece_file.renames_to_match(model, snapshot.state) != {}
+        is_same = sentencepiece_file.renames_to_match(model, snapshot.state) == {}
+        return not is_same or sentencepiece_file.lacks_tokens(model, snapshot.state)
     if is_lfs_pointer(path):
         return False
     origin = origin_folder(snapshot)

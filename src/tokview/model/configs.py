@@ -122,7 +122,7 @@ class Configs:
     def token_values(self) -> dict[Key, Any]:
         """A bos, eos or pad id that is missing where it belongs is None."""
         values: dict[Key, Any] = {}
-        for where, fields in self._parts_about_text().items():
+        for where, fields in self.parts_about_text().items():
             if where in (self.text_part, GENERATION):
                 values |= {(where, name): None for name in ROLE_KEYS}
             values |= {
@@ -136,7 +136,7 @@ class Configs:
                 values.pop((where, "pad_token_id"), None)
         return values
 
-    def _parts_about_text(self) -> dict[str, Mapping[str, Any]]:
+    def parts_about_text(self) -> dict[str, Mapping[str, Any]]:
         text, size = self.text_part, self.size
         if self.writes_other_vocabulary:
             return {} if text == CONFIG else {text: self.parts[text]}

@@ -70,16 +70,16 @@ def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
             raise EditError("This model keeps rows after its vocabulary, which growing would move.")
         patches, sizes = tuple(_patches(model, blueprint, plan)), blueprint.sizes()
     with suppress(EditError):  # The configs' own ids can be set on a class that cannot be built.
-        ids = {**_differing(model, blueprint.copied_ids()), **ids}
+        ids = {**differing(model, blueprint.copied_ids()), **ids}
     ids = {key: value for key, value in ids.items() if key not in sizes}
-    return ModelTarget(weakref.ref(model), ids, _differing(model, sizes), patches)
+    return ModelTarget(weakref.ref(model), ids, differing(model, sizes), patches)
 
 
 def _holder(model: Any, path: str) -> Any:
     return holder_at(model if path == GENERATION else core_of(model), path)
 
 
-def _differing(model: Any, settings: Mapping[Key, Any]) -> dict[Key, Any]:
+def differing(model: Any, settings: Mapping[Key, Any]) -> dict[Key, Any]:
     return {
         (path, name): value
         for (path, name), value in settings.items()
@@ -87,7 +87,7 @@ def _differing(model: Any, settings: Mapping[Key, Any]) -> dict[Key, Any]:
     }
 
 
-def _tensor_at(model: Any, place: Key) -> Any:
+def tensor_at(model: Any, place: Key) -> Any:
     return getattr(_holder(model, place[0]), place[1], None)
 
 
@@ -96,7 +96,7 @@ def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patc
     for found in blueprint.token_tensors():
         if is_from_peft(_holder(model, found.place[0])):
             raise EditError(f"PEFT has wrapped {found.place[0]}. Sync the base model first.")
-        if (tensor := _tensor_at(model, found.place)) is not None:
+        if (tensor := tensor_at(model, found.place)) is not None:
             tied.setdefault(id(tensor), []).append(found)
     inputs = model.get_input_embeddings().weight
     if id(inputs) not in tied:
@@ -104,7 +104,7 @@ def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patc
     starts = set_apart(inputs.detach(), plan.starts)
     for group in tied.values():
         place, axis, size = group[0]
-        tensor = _tensor_at(model, place)
+        tensor = tensor_at(model, place)
         before = tensor.shape[axis]
         if before > size:
             raise EditError(
@@ -126,7 +126,7 @@ def _is_lookup(model: Any, place: Key) -> bool:
 def _prepare(model: Any, target: ModelTarget) -> tuple[list[Write], ModelTarget]:
     writes, patches = [], []
     for patch in target.patches:
-        tensor = _tensor_at(model, patch.places[0])
+        tensor = tensor_at(model, patch.places[0])
         kept = (id_ for id_ in patch.row_ids if id_ < patch.size_before)
         lost = sorted({*kept, *range(patch.size, patch.size_before)})
         displaced = _by_row(tensor, patch.axis)[lost].cpu()
@@ -152,7 +152,7 @@ def _prepare(model: Any, target: ModelTarget) -> tuple[list[Write], ModelTarget]
 def _changed_outside(model: Any, patches: tuple[Patch, ...]) -> str | None:
     if reason := obstacle(model):
         return reason
-    groups = [[_tensor_at(model, place) for place in patch.places] for patch in patches]
+    groups = [[tensor_at(model, place) for place in patch.places] for patch in patches]
     for patch, (tensor, *_) in zip(patches, groups, strict=True):
         rows = 0 if tensor is None else tensor.shape[patch.axis]
         if rows != patch.size_before:

@@ -102,13 +102,18 @@ class Attached:
         return {id_ for entry in self.model_entries() for id_ in entry.started_rows}
 
     def new_ids(self, state: State) -> list[int]:
-        """Tokens that were added or put into a slot since tokview first saw the tokenizer."""
+        """Tokens that were added, learned or put into a slot since tokview first saw it."""
         start = self._history.start.state
-        return [
+        added = [
             id_
             for id_, token in state.added.items()
             if (was := start.token(id_)) != token.text and (was is None or is_placeholder(was))
         ]
+        return sorted([*added, *self._learned_ids(state)])
+
+    def _learned_ids(self, state: State) -> list[int]:
+        later = range(self._history.start.state.span, state.base.span)
+        return [id_ for id_ in later if id_ not in state.added and state.token(id_) is not None]
 
     def changed_rows(self, state: State) -> list[int]:
         return sorted({*self.started_rows(), *self.new_ids(state)})
@@ -118,5 +123,9 @@ class Attached:
         if ids := [id_ for id_ in self.new_ids(state) if id_ not in started]:
             with suppress(InputError):  # Rows that cannot be read are left as they are.
                 inputs = weights_of(self.model)[0]
-                return list(untrained_scores(inputs, state, free_slots(state), ids))
+                blank = untrained_scores(inputs, state, free_slots(state), ids)
+                # A model that lacks rows for some learned tokens was trained with none of them.
+                learned = [id_ for id_ in self._learned_ids(state) if id_ not in started]
+                spare = [id_ for id_ in learned if id_ < len(inputs) <= learned[-1]]
+                return sorted({*blank, *spare})
         return ()

@@ -22,6 +22,7 @@ from tokview.session.session import Session
 from tokview.tracing.comparison import Comparison
 from tokview.workbench.checks import CheckCalls
 from tokview.workbench.encoding import EncodingCalls
+from tokview.workbench.fitting import FittingCalls
 from tokview.workbench.history import HistoryCalls
 from tokview.workbench.model import ModelCalls
 from tokview.workbench.settings import SettingEdits
@@ -40,6 +41,7 @@ class Workbench(
     TokenEdits,
     SettingEdits,
     TemplateEdits,
+    FittingCalls,
     ModelCalls,
     CheckCalls,
     HistoryCalls,

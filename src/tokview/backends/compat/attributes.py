@@ -182,6 +182,18 @@ def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str
         _write_affix_flags(tok, new)
     if new.pipeline and new.added is not old.added:
         _write_loaded_tokens(tok, old, new)
+    if new.base.origin is not old.base.origin:
+        forget_vocabulary_files(tok, new)
+
+
+def forget_vocabulary_files(tok: Any, state: State) -> None:
+    """`save_pretrained` would copy the old SentencePiece file, and a load might prefer it."""
+    for holder in (vars(tok), tok.init_kwargs):
+        holder.update({name: None for name in ("vocab_file", "merges_file") if name in holder})
+    if "vocab_size" in tok.init_kwargs:
+        tok.init_kwargs["vocab_size"] = state.base.size
+    if not V5 and rebuilds_from_sentencepiece(tok):
+        tok.init_kwargs.pop("add_prefix_space", None)
 
 
 def _write_loaded_tokens(tok: Any, old: State, new: State) -> None:

@@ -1,6 +1,7 @@
 from tokview.backends import calls
-from tokview.checks.rule import Problem, Rule, Subject
+from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
+from tokview.edits.extend_words import ExtendWords, learnable
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -13,9 +14,12 @@ def detect(subject: Subject) -> Problem | None:
     if not broken:
         return None
     text = state.added[broken[0]].text
+    words = learnable(subject.snapshot, [state.added[id_].text for id_ in broken])
+    advice = "" if len(words) == len(broken) else " Give a marker an ASCII name."
     return Problem(
         f"{subject.name(broken)} {agree(broken, 'decodes', 'decode')} to other text, because "
-        "the byte-level decoder takes some letters for bytes. Use an ASCII name instead.",
+        f"the byte-level decoder takes some letters for bytes.{advice}",
+        fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
         evidence=f"{quote(text)} decodes as {decoded[broken[0]]!a}",
         ids=broken,
         sample=text,
@@ -31,7 +35,8 @@ RULE = Rule(
     ),
     why="The byte-level decoder takes its letters for bytes, so generated text is corrupted.",
     fix=(
-        "None: no flag changes how the decoder reads it. Rename the token to ASCII, or remove it."
+        "Makes each word an ordinary token under the same id, as `extend(words=…)` does. There is "
+        "none for a marker or for several words: rename those to ASCII."
     ),
     detect=detect,
 )

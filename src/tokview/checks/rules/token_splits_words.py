@@ -1,6 +1,8 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
 from tokview.core.state import State
+from tokview.edits.base import Edit
+from tokview.edits.extend_words import ExtendWords, learnable
 from tokview.edits.set_flags import SetFlags
 from tokview.vocab.rows import as_text, token_bytes
 
@@ -53,16 +55,24 @@ def _cut_words(subject: Subject) -> Problem | None:
     if not cut:
         return None
     first, ids = next(iter(cut)), [loose[text] for text in cut]
-    # With its space, a whole word would have to follow another space.
-    bare = tuple(text for text in cut if not text.startswith(" "))
     return Problem(
         f"{subject.name(ids)} also {agree(ids, 'matches', 'match')} inside longer words, "
         "which are then cut apart.",
-        fix("Match whole words only", SetFlags(bare, {"single_word": True})) if bare else None,
+        _fix_for(subject, list(cut)),
         f"{quote(words[first])} was one token and is now {subject.tokens(cut[first])}",
         ids,
         words[first],
     )
+
+
+def _fix_for(subject: Subject, texts: list[str]) -> Edit | None:
+    words = learnable(subject.snapshot, texts)
+    # With its space, a whole word would have to follow another space.
+    bare = tuple(text for text in texts if text not in words and not text.startswith(" "))
+    edits: list[Edit] = [SetFlags(bare, {"single_word": True})] if bare else []
+    if not words:
+        return fix("Match whole words only", *edits)
+    return fix("Learn as ordinary words", *edits, ExtendWords(tuple(words)))
 
 
 def _is_word(text: str) -> bool:
@@ -98,6 +108,9 @@ RULE = Rule(
         "turns into a space, as T5's does a newline."
     ),
     why="Words that the model knows are cut into pieces that it has never seen together.",
-    fix="Sets `single_word=True`, or `normalized=False`. There is none for a leading space.",
+    fix=(
+        "Makes each word an ordinary token under the same id, as `extend(words=…)` does. Where "
+        "that cannot be, it sets `single_word=True`, or `normalized=False`."
+    ),
     detect=detect,
 )

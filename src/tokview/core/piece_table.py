@@ -1,0 +1,86 @@
+"""A subword model's tokens with their merges or scores, as plain data that can grow or shrink."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+Merge = tuple[str, str]
+#: In stored form: a token alone, a BPE merge, or a Unigram token with its score.
+NewToken = str | Merge | tuple[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class PieceTable:
+    #: "BPE", "WordPiece" or "Unigram".
+    kind: str
+    tokens: Mapping[int, str]
+    merges: Sequence[Merge]
+    scores: Mapping[int, float]
+    #: The model's other arguments, such as `unk_token`.
+    options: Mapping[str, Any]
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {text: id_ for id_, text in self.tokens.items()}
+
+    @property
+    def continuation(self) -> str:
+        return self.options.get("continuing_subword_prefix") or ""
+
+    @property
+    def word_end(self) -> str:
+        return self.options.get("end_of_word_suffix") or ""
+
+    @property
+    def unknown_id(self) -> int | None:
+        named = self.ids.get(self.options.get("unk_token", ""))
+        return int(self.options["unk_id"]) if "unk_id" in self.options else named
+
+    @property
+    def needs_merges(self) -> bool:
+        """Whether a whole word becomes a token only by being merged."""
+        return self.kind == "BPE" and not self.options.get("ignore_merges")
+
+    @cached_property
+    def lowest_score(self) -> float:
+        return min(self.scores.values(), default=0.0)
+
+    def with_more(
+        self, tokens: Mapping[int, str], merges: Sequence[Merge], scores: Mapping[int, float]
+    ) -> "PieceTable":
+        """New merges come last, so they only ever join what the old ones have left apart."""
+        return replace(
+            self,
+            tokens={**self.tokens, **tokens},
+            merges=[*self.merges, *merges],
+            scores={**self.scores, **scores},
+        )
+
+    def with_only(self, new_ids: Mapping[int, int]) -> "PieceTable":
+        tokens = {new: self.tokens[old] for old, new in new_ids.items() if old in self.tokens}
+        kept, mark = set(tokens.values()), self.continuation
+        merges = [
+            (left, right)
+            for left, right in self.merges
+            if left in kept and right in kept and merged(left, right, mark) in kept
+        ]
+        options = dict(self.options)
+        if "unk_id" in options:
+            options["unk_id"] = new_ids[options["unk_id"]]
+        scores = {new: self.scores[old] for old, new in new_ids.items() if old in self.scores}
+        return PieceTable(self.kind, tokens, merges, scores, options)
+
+
+def merged(left: str, right: str, continuation: str | None) -> str:
+    return left + right.removeprefix(continuation or "")
+
+
+def characters_of(word: str, continuation: str | None, word_end: str | None) -> list[str]:
+    """The smallest pieces of a stored token, each with the marks of its place in a word."""
+    before, after = continuation or "", word_end or ""
+    opening = before if word.startswith(before) and word != before else ""
+    closing = after if word.endswith(after) and word != after else ""
+    body = word[len(opening) : len(word) - len(closing)]
+    pieces = [opening + body[:1], *(before + character for character in body[1:])]
+    return [*pieces[:-1], pieces[-1] + closing]

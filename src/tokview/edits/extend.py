@@ -1,0 +1,77 @@
+"""Appends learned tokens to the model's own vocabulary."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from tokview.backends.compat.whisper import notes_on_growing
+from tokview.core.errors import InputError
+from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit, check_unicode
+from tokview.core.phrases import count, quote, quoted
+from tokview.core.piece_table import NewToken
+from tokview.core.plan import Plan
+from tokview.edits.base import Edit, Situation, built_in
+from tokview.fitting.grown import check_can_fit, grown, table_of
+from tokview.vocab.rows import row
+
+_CODE_WIDTH = 92
+
+
+@dataclass(frozen=True, repr=False)
+class Extend(Edit):
+    tokens: tuple[NewToken, ...]
+    notes: tuple[str, ...] = ()
+
+    def plan(self, now: Situation) -> Plan:
+        check_can_fit(now.snapshot)
+        if not self.tokens:
+            return Plan(now.state)
+        state = grown(now.state, table_of(now.state), self.tokens)
+        ids = range(now.state.exact_span(), state.exact_span())
+        texts = (own.text for id_ in ids if (own := row(state, id_)).kind != "byte")
+        examples = [text for text, _ in zip(texts, range(3), strict=False)]
+        such_as = f", such as {quoted(examples)}" if examples else ""
+        return Plan(
+            state,
+            f"Learn {count(len(ids), 'token')}{such_as}",
+            ids=ids,
+            notes=[*self.notes, *notes_on_growing(now.snapshot.class_name)],
+        )
+
+    def to_code(self) -> str:
+        lines = [""]
+        for token in map(repr, self.tokens):
+            if lines[-1] and len(lines[-1]) + len(token) > _CODE_WIDTH:
+                lines.append("")
+            lines[-1] += f" {token},"
+        listed = "".join(f"   {line}\n" for line in lines)
+        return f"bench.extend(tokens=[\n{listed}]{', force=True' if self.force else ''})"
+
+
+def as_new_tokens(tokens: Any) -> tuple[NewToken, ...]:
+    if isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable):
+        raise InputError(f"tokens must be a list, as to_code() writes it; got {quote(tokens)}.")
+    found = tuple(map(_as_new_token, tokens))
+    check_limit("The number of tokens in one edit", len(found), MAX_TOKENS_PER_EDIT)
+    return found
+
+
+def _as_new_token(token: Any) -> NewToken:
+    if isinstance(token, str):
+        return _text(token)
+    if isinstance(token, list | tuple) and len(token) == 2:
+        left, right = token
+        if isinstance(right, str):
+            return _text(left), _text(right)
+        if isinstance(right, Real) and math.isfinite(right):
+            return _text(left), float(right)
+    raise InputError(f"{quote(token)} is no token, pair of pieces, or token with a score.")
+
+
+def _text(token: Any) -> str:
+    if not check_unicode("A token", token):
+        raise InputError("A token cannot be empty.")
+    check_limit("The length of a token", len(token), MAX_TOKEN_CHARS)
+    return str(built_in(token))

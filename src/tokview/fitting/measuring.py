@@ -1,0 +1,167 @@
+"""What a corpus costs with each of several tokenizers."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tokview.backends.progress import Progress
+from tokview.backends.snapshot import Snapshot
+from tokview.core import static_html
+from tokview.core.json_ready import PlainData
+from tokview.core.phrases import indented
+from tokview.core.spelling import Spelled, spelled
+from tokview.fitting.chunks import Chunks
+from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
+from tokview.fitting.split import split_chunks, unknown_id
+from tokview.fitting.words import UNSPACED_LETTER, word_counts
+from tokview.vocab.rows import row
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_WORDS = 100
+_WORDS_SHOWN = 5
+_LONGEST_SHOWN = 40
+_HEAD = (
+    "tokenizer",
+    "tokens",
+    "tokens a word",
+    "bytes a token",
+    "unknown",
+    "byte fallback",
+    "used",
+)
+_UNSPACED = "In a script without spaces, such as Chinese or Thai, each letter counts as a word."
+
+
+class Measurement(NamedTuple):
+    tokenizer: str
+    tokens: int
+    words: int
+    tokens_per_word: float
+    bytes_per_token: float
+    #: Shares of the tokens, from 0 to 1. The second is of those that are not whole characters.
+    unknown: float
+    byte_fallback: float
+    vocabulary: int
+    #: The share of the vocabulary that occurs.
+    vocabulary_used: float
+
+
+class CostlyWord(NamedTuple):
+    word: str
+    occurrences: int
+    ids: list[int]
+    #: What each token reads as, with an int for each byte of a partial character.
+    pieces: list[Spelled]
+
+    @property
+    def extra_tokens(self) -> int:
+        """What the corpus would save if it were one token."""
+        return self.occurrences * (len(self.ids) - 1)
+
+
+@dataclass(frozen=True, repr=False)
+class CorpusReport(PlainData):
+    """What a corpus costs with each tokenizer. Special tokens around the texts are left out."""
+
+    corpus: str
+    #: This tokenizer's comes first.
+    measurements: list[Measurement]
+    #: The 100 words on which this tokenizer spends the most tokens past one each.
+    costliest_words: list[CostlyWord]
+    notes: list[str]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each tokenizer, this one first."""
+        import pandas as pd
+
+        return pd.DataFrame(self.measurements)
+
+    def _rows(self) -> list[list[str]]:
+        return [
+            [
+                own.tokenizer,
+                f"{own.tokens:,}",
+                *(f"{ratio:.2f}" for ratio in (own.tokens_per_word, own.bytes_per_token)),
+                *(f"{share:.1%}" for share in (own.unknown, own.byte_fallback)),
+                f"{own.vocabulary_used:.1%} of {own.vocabulary:,}",
+            ]
+            for own in self.measurements
+        ]
+
+    def _closing(self) -> list[str]:
+        words = ", ".join(
+            f"{static_html.visible(own.word)} ({len(own.ids)} tokens × {own.occurrences:,})"
+            for own in self.costliest_words[:_WORDS_SHOWN]
+        )
+        return [
+            *([f"costliest words: {words}"] if words else ()),
+            *(f"note: {n}" for n in self.notes),
+        ]
+
+    def __repr__(self) -> str:
+        rows = [list(_HEAD), *self._rows()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = (
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+            for name, *cells in rows
+        )
+        return indented(self.corpus, [*lines, *self._closing()])
+
+    def _repr_html_(self) -> str:
+        title, table = static_html.tag("b", self.corpus), static_html.table(_HEAD, self._rows())
+        return str(static_html.tag("div", title, table, static_html.lines(*self._closing())))
+
+
+def measure(
+    corpus: Corpus, named: Sequence[tuple[str, Snapshot]], progress: Progress
+) -> CorpusReport:
+    # This tokenizer comes last, so that the corpus still remembers its split afterwards.
+    rows = [_measurement(corpus, *one, progress) for one in reversed(named)][::-1]
+    notes = notes_for(corpus, (snapshot for _, snapshot in named))
+    words = word_counts(chunks_of(corpus))
+    if any(map(UNSPACED_LETTER.match, words)):
+        notes.append(_UNSPACED)
+    return CorpusReport(repr(corpus), rows, _costliest(words, named[0][1], progress), notes)
+
+
+def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
+    state, unknown = snapshot.state, unknown_id(snapshot)
+    uses = split_corpus(corpus, snapshot, progress).uses(chunks_of(corpus).counts, state.span)
+    used, tokens = np.flatnonzero(uses).tolist(), int(uses.sum())
+    in_bytes = sum(int(uses[id_]) for id_ in used if row(state, id_).kind == "byte")
+    return Measurement(
+        name,
+        tokens,
+        corpus.words,
+        tokens / max(1, corpus.words),
+        corpus.bytes / max(1, tokens),
+        0.0 if unknown is None else int(uses[unknown]) / max(1, tokens),
+        in_bytes / max(1, tokens),
+        state.size,
+        len(used) / state.size,
+    )
+
+
+def _costliest(counts: dict[str, int], snapshot: Snapshot, progress: Progress) -> list[CostlyWord]:
+    state = snapshot.state
+    words = [word for word in counts if len(word) <= _LONGEST_SHOWN]
+    stands_bare = [UNSPACED_LETTER.match(word) is not None for word in words]
+    texts = [word if bare else " " + word for word, bare in zip(words, stands_bare, strict=True)]
+    rows = split_chunks(snapshot, Chunks.once(texts, stands_bare), progress).rows()
+    # A space that stays a token of its own is not the word's doing.
+    spaces = {id_ for id_ in {ids[0] for ids in rows if ids} if row(state, id_).data == b" "}
+    found = (
+        CostlyWord(word, counts[word], ids[1:] if ids[0] in spaces else ids, [])
+        for word, ids in zip(words, rows, strict=True)
+        if len(ids) > 1
+    )
+    return [
+        word._replace(pieces=[spelled(row(state, id_).data) for id_ in word.ids])
+        for word in heapq.nlargest(_MOST_WORDS, found, key=lambda word: word.extra_tokens)
+        if word.extra_tokens
+    ]

@@ -1,0 +1,111 @@
+"""A smaller copy of a tokenizer, and of its model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tokview.core import static_html
+from tokview.core.errors import SaveError
+from tokview.core.json_ready import json_ready
+from tokview.core.phrases import count, indented
+from tokview.fitting.effects import Effect
+from tokview.formats.weights_files import weights_files
+from tokview.saving.destination import resolve_folder
+from tokview.saving.save import SaveReport
+from tokview.workbench.base import PathLike
+from tokview.workbench.history import HistoryCalls
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pruned:
+    """A new tokenizer with fewer tokens, and a model to go with it. Yours are as they were."""
+
+    tokenizer: Any
+    #: None if no loaded model was attached. All but its token rows share memory with yours.
+    model: Any
+    #: From each kept token's old id to its new one.
+    id_map: dict[int, int]
+    size_before: int
+    #: The model's, or 0 without one.
+    parameters_before: int
+    parameters_saved: int
+    #: How the corpus is split now, with `tokens_before`, `tokens_after` and `words_changed`.
+    corpus: Effect
+    notes: list[str]
+    _bench: HistoryCalls = field(repr=False)
+
+    @property
+    def size(self) -> int:
+        """How many tokens it has."""
+        return len(self.id_map)
+
+    @property
+    def tokens_lost(self) -> int:
+        """How many tokens the vocabulary has lost."""
+        return self.size_before - self.size
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        generic_class: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> SaveReport:
+        """Writes the tokenizer and the model, and proves them by reloading, as `Workbench.save`.
+
+        Args:
+            path: A folder.
+            generic_class: Saves it for the generic class, if its own would not load it.
+            progress: Is told each stage in words.
+
+        Returns:
+            A `SaveReport`.
+
+        Raises:
+            SaveError: Nothing was written. That is also so if there is no model and the folder
+                holds one, whose rows would no longer fit the ids.
+
+        Example:
+            >>> "tokenizer.json" in bench.pruned(["a small corpus"]).save("out/small").written
+            True
+        """
+        self._check_no_other_model(path)
+        options: dict[str, Any] = {"progress": progress} if progress else {}
+        has_model = self.model is not None
+        return self._bench.save(path, generic_class=generic_class, with_model=has_model, **options)
+
+    def _check_no_other_model(self, path: PathLike) -> None:
+        folder: Path = resolve_folder(path)
+        if self.model is None and folder.is_dir() and weights_files(folder):
+            raise SaveError(
+                f"Nothing was saved, because {folder} holds a model whose rows have the old ids. "
+                "Choose another folder, or prune with that model attached."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain data, ready for `json.dumps`."""
+        names = ("size", "size_before", "tokens_lost", "parameters_before", "parameters_saved")
+        plain: dict[str, Any] = json_ready(
+            {n: getattr(self, n) for n in (*names, "corpus", "notes")}
+        )
+        return plain
+
+    def _title(self) -> str:
+        kept = f"{self.size:,} of {count(self.size_before, 'token')}"
+        return f"Pruned to {kept}: {self.tokens_lost:,} lost"
+
+    def _lines(self) -> list[str]:
+        lines = [f"the corpus {self.corpus}"]
+        if self.model is not None:
+            share = self.parameters_saved / self.parameters_before
+            lines.append(
+                f"the model saves {count(self.parameters_saved, 'parameter')} ({share:.1%})"
+            )
+        return [*lines, *(f"note: {note}" for note in self.notes)]
+
+    def __repr__(self) -> str:
+        return indented(self._title(), self._lines())
+
+    def _repr_html_(self) -> str:
+        return str(static_html.lines(self._title(), *self._lines()))
