@@ -5,7 +5,7 @@ import { Client, refusal } from "../protocol/client";
 import { type Filter, MAX_QUERY_CHARS, type Summary, type VocabPage } from "../protocol/generated";
 import { type Model, Traits } from "./model";
 
-export type Tab = "Vocabulary" | "Special tokens" | "Playground" | "Checks" | "Changes";
+export type Tab = "Vocabulary" | "Special tokens" | "Playground" | "Corpus" | "Checks" | "Changes";
 /** A new object each time, so that asking for the same token again is still a change. */
 export type Target = { id: number } | null;
 export type Search = Omit<Filter, "text">;
@@ -18,11 +18,19 @@ export interface Chat {
   draft?: { name: string; text: string; base: string } | null;
 }
 
+interface Beside {
+  /** The revisions of the tokenizers that it is compared with. */
+  others: number[];
+  /** 0 without a corpus. It grows whenever a corpus or another text is chosen. */
+  corpus: number;
+}
+
 export function createHost(model: Model) {
   const traits = new Traits(model);
-  const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & { others: number[] }>;
+  const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & Beside>;
   const client = new Client(model, () => summary.peek().revision);
-  const tab = signal<Tab>(summary.peek().size ? "Vocabulary" : "Special tokens");
+  const { size, corpus } = summary.peek();
+  const tab = signal<Tab>(corpus ? "Corpus" : size ? "Vocabulary" : "Special tokens");
   const targets = { Vocabulary: signal<Target>(null), "Special tokens": signal<Target>(null) };
   const text = traits.shared("text", "", (value) => !refusal(value));
   const selected = traits.shared<number[]>("selected_ids", []);
@@ -56,6 +64,10 @@ export function createHost(model: Model) {
     newTokens: box("newTokens"),
     pastedIds: box("ids"),
     secondText: box("secondText"),
+    paths: { corpus: box("corpus"), other: box("otherText"), pruned: box("prunedFolder") },
+    amounts: { grow: box("growBy"), shrink: box("shrinkTo") },
+    /** Names the counts that the kernel has ready for the Vocabulary. Empty if it has none. */
+    counted: signal(""),
     row: traits.shared("row", 0),
     text,
     selected,

@@ -155,7 +155,7 @@ function titleOf(saved: Saved): string {
   return saved.model_unsaved ? "Saved only the tokenizer" : "Saved and verified by reloading";
 }
 
-function Report({ saved }: { saved: Saved }) {
+export function Report({ saved }: { saved: Saved }) {
   return (
     <>
       <div>

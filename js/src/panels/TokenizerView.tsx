@@ -3,12 +3,13 @@ import { ActiveContext, type Tab, useHost } from "../host/context";
 import { useRead } from "../protocol/useRead";
 import { Changes } from "./Changes";
 import { Checks } from "./Checks";
+import { Corpus } from "./corpus/Corpus";
 import { Editing } from "./Editing";
 import { Playground } from "./playground/Playground";
 import { SpecialTokens } from "./special/SpecialTokens";
 import { VocabTable } from "./vocabulary/VocabTable";
 
-const TABS: Tab[] = ["Vocabulary", "Special tokens", "Playground", "Checks", "Changes"];
+const TABS: Tab[] = ["Vocabulary", "Special tokens", "Playground", "Corpus", "Checks", "Changes"];
 /** Lets the first rows, and the page that an edit refreshes, go first. */
 const CHECK_DELAY_MS = 400;
 
@@ -25,6 +26,7 @@ export function TokenizerView() {
     Vocabulary: <VocabTable />,
     "Special tokens": <SpecialTokens />,
     Playground: <Playground />,
+    Corpus: <Corpus />,
     Checks: <Checks findings={findings} />,
     Changes: <Changes />,
   };
@@ -33,9 +35,9 @@ export function TokenizerView() {
     const at = TABS.indexOf(tab.value);
     const moves: Record<string, number> = {
       ArrowRight: at + 1,
-      ArrowLeft: at + 4,
+      ArrowLeft: at + TABS.length - 1,
       Home: 0,
-      End: 4,
+      End: TABS.length - 1,
     };
     const to = (moves[event.key] ?? Number.NaN) % TABS.length;
     const next = TABS[to];

@@ -46,6 +46,12 @@ export interface CheckFinding {
   fix: Fix | null;
 }
 
+export interface ComingOrGoing {
+  token: string;
+  text: Array<string | number>;
+  occurrences: number;
+}
+
 export interface Compared {
   columns: Array<ComparedColumn>;
   page: number;
@@ -62,6 +68,25 @@ export interface ComparedColumn {
   counts: Record<string, number>;
   window: TokenWindow;
   sizes: Array<number> | null;
+}
+
+export interface CorpusFacts {
+  name: string;
+  texts: number;
+  words: number;
+  notes: Array<string>;
+  columns: Array<string>;
+}
+
+export interface Costly {
+  word: string;
+  occurrences: number;
+  pieces: Array<Array<string | number>>;
+}
+
+export interface Curving {
+  work: Work;
+  result: SizeCurve | null;
 }
 
 export interface DatasetInfo {
@@ -130,7 +155,7 @@ export interface ExplainedPiece {
 
 export interface Failure {
   message: string;
-  remedy: "promote" | "force" | "generic_class" | null;
+  remedy: "promote" | "force" | "generic_class" | "learn_unknown" | null;
   line: number | null;
 }
 
@@ -148,8 +173,14 @@ export interface Filter {
   script: string | null;
   length: [number, number | null] | null;
   untrained: boolean;
-  sort: "id" | "text" | "length" | "score";
+  sort: "id" | "text" | "length" | "score" | "count";
   descending: boolean;
+}
+
+export interface Fit {
+  direction: "grow" | "shrink";
+  keeps_other: boolean;
+  learn_unknown: boolean;
 }
 
 export interface Fix {
@@ -198,6 +229,29 @@ export interface LayoutChoice {
   optional: string;
 }
 
+export interface Measure {
+  tokenizer: string;
+  other: number | null;
+  tokens: number;
+  tokens_per_word: number;
+  bytes_per_token: number;
+  unknown: number;
+  byte_fallback: number;
+  vocabulary: number;
+  vocabulary_used: number;
+}
+
+export interface Measures {
+  measures: Array<Measure>;
+  costliest: Array<Costly>;
+  notes: Array<string>;
+}
+
+export interface Measuring {
+  work: Work;
+  result: Measures | null;
+}
+
 export interface MergeStep {
   rank: number;
   symbols: Array<string>;
@@ -222,6 +276,25 @@ export interface Neighbor {
   score: number;
 }
 
+export interface Previewed {
+  size: number;
+  changed: number;
+  listed: Array<ComingOrGoing>;
+  corpus: TextEffect;
+  other: TextEffect;
+  notes: Array<string>;
+}
+
+export interface Previewing {
+  work: Work;
+  result: Previewed | null;
+}
+
+export interface Reading {
+  work: Work;
+  result: CorpusFacts | null;
+}
+
 export interface Role {
   name: string;
   text: string;
@@ -237,6 +310,12 @@ export interface Saved {
   remarks: Array<string>;
   with_model: boolean;
   model_unsaved: boolean;
+}
+
+export interface SavedCopy {
+  saved: Saved;
+  tokens_lost: number;
+  parameters_saved: number;
 }
 
 export interface Scan {
@@ -267,6 +346,14 @@ export interface Settings {
   clean_up_tokenization_spaces: boolean;
   add_bos: boolean;
   add_eos: boolean;
+}
+
+export interface SizeCurve {
+  sizes: Array<number>;
+  tokens: Array<number>;
+  present_size: number;
+  present_tokens: number;
+  is_estimate: boolean;
 }
 
 export interface SpecialPage {
@@ -315,6 +402,12 @@ export interface Templates {
   texts: Record<string, string>;
   automatic: string;
   can_chat: boolean;
+}
+
+export interface TextEffect {
+  tokens_before: number;
+  tokens_after: number;
+  words_changed: number;
 }
 
 export interface TextInput {
@@ -397,8 +490,15 @@ export interface VocabRow {
   kind: "normal" | "byte" | "added" | "special" | "hole";
   roles: Array<string>;
   score: number | null;
+  count: number | null;
   text_marks: Array<[number, number]>;
   token_marks: Array<[number, number]>;
+}
+
+export interface Work {
+  stage: string;
+  done: number;
+  total: number | null;
 }
 
 export interface Reads {
@@ -407,6 +507,14 @@ export interface Reads {
   compare_with: { params: { source: string }; result: null };
   compare_without: { params: { other: number }; result: null };
   copy: { params: { what: "ids" | "text" | "text_without_special"; text?: TextInput | null; chat?: ChatInput | null; ids?: IdsInput | null }; result: string };
+  corpus_choose: { params: { which: "corpus" | "other"; path: string; is_uploaded: boolean }; result: null };
+  corpus_columns: { params: { which: "corpus" | "other"; columns: Array<string> }; result: null };
+  corpus_curve: { params: { fit: Fit }; result: Curving };
+  corpus_measure: { params: Record<string, never>; result: Measuring };
+  corpus_preview: { params: { fit: Fit; size: number }; result: Previewing };
+  corpus_read: { params: { which: "corpus" | "other" }; result: Reading };
+  corpus_retry: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
+  corpus_stop: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
   dataset_info: { params: { options: ScanOptions | null }; result: DatasetInfo };
   dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
   dataset_row: { params: { options: ScanOptions; index: number; part: string | null; start: number }; result: TraceView };
@@ -430,7 +538,7 @@ export interface Reads {
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
   templates: { params: { with_tools: boolean }; result: Templates };
   token_detail: { params: { id: number }; result: TokenDetail };
-  upload: { params: { offset: number }; result: null };
+  upload: { params: { offset: number; slot?: string }; result: null };
   vocab_export: { params: { filter: Filter }; result: string };
   vocab_hidden: { params: { filter: Filter; selected: Array<[number, number]> }; result: number };
   vocab_histograms: { params: { filter: Filter }; result: Histograms };
@@ -443,6 +551,8 @@ export interface Writes {
   add: { params: { lines: string; claim: boolean; special: boolean; promote?: boolean; skip_ordinary?: boolean; force?: boolean }; result: Array<number> };
   adopt_template: { params: { source: string; force?: boolean }; result: null };
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
+  corpus_extend: { params: { fit: Fit; size: number; force?: boolean }; result: null };
+  corpus_save_pruned: { params: { fit: Fit; size: number; path: string; force?: boolean; generic_class?: boolean }; result: SavedCopy };
   fix: { params: { code: string; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };
   redo: { params: { force?: boolean }; result: string };

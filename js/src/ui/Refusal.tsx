@@ -9,6 +9,7 @@ const REMEDIES = {
   promote: "Promote anyway",
   force: "Do it anyway",
   generic_class: "Use the generic class",
+  learn_unknown: "Learn them",
 };
 
 /** An error beside the control that caused it, with its way out if it has one. */

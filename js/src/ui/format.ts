@@ -14,3 +14,14 @@ export function wholeNumber(typed: string): number | null {
   if (!text) return null;
   return WHOLE_NUMBER.test(text) ? Number(text.replace(/\D/g, "")) : Number.NaN;
 }
+
+/** A share that is not nothing never reads as 0%. */
+export function percent(share: number): string {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share ? `${(100 * share).toFixed(1)}%` : "0%";
+}
+
+export function change(before: number, after: number): string {
+  const sign = after < before ? "−" : after > before ? "+" : "±";
+  return sign + percent(Math.abs(after - before) / Math.max(1, before));
+}

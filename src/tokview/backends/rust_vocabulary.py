@@ -165,7 +165,9 @@ def _check_span(span: int) -> int:
 
 
 def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [tuple(m.split(" ") if type(m) is str else m) for m in model.get("merges", ())]
+    merges = model.get("merges", ())
+    pairs: list[Any] = [tuple(m.split(" ") if type(m) is str else m) for m in merges]
+    return pairs
 
 
 def model_options(model: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ Ability = Literal["encode", "pairs", "offsets", "templates", "edit", "save"]
 Kind = Literal["normal", "byte", "added", "special", "hole"]
 Field = Literal["text", "token"]
 Mode = Literal["substring", "exact", "regex"]
-Sort = Literal["id", "text", "length", "score"]
+Sort = Literal["id", "text", "length", "score", "count"]
 Severity = Literal["error", "warning", "info"]
 
 

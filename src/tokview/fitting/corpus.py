@@ -17,6 +17,7 @@ from tokview.fitting.chunks import Chunks, cutter, joints_of
 from tokview.fitting.sources import Opened
 from tokview.fitting.split import Split, split_chunks
 from tokview.fitting.words import count_words
+from tokview.vocab.query import Counts
 
 HELD_OUT_SHARE = 0.1
 _MOST_REMEMBERED = 4
@@ -40,6 +41,7 @@ class Corpus:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
         self._chunks, self._joints = tally.chunks(), tally.joints
         self._splits: dict[object, Split] = {}
+        self._counts: tuple[Split, Counts] | None = None
 
     @cached_property
     def words(self) -> int:
@@ -67,6 +69,15 @@ def split_corpus(
     others = [item for item in list(corpus._splits.items()) if item[0] != key]
     corpus._splits = dict([*others, (key, split)][-_MOST_REMEMBERED:])
     return split
+
+
+def token_counts(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Counts:
+    """The same object for the same split, so that a sorted table is not sorted for each page."""
+    split, last = split_corpus(corpus, snapshot, progress), corpus._counts
+    if last is None or last[0] is not split:
+        uses = split.uses(corpus._chunks.counts, snapshot.state.exact_span())
+        last = corpus._counts = split, Counts(uses)
+    return last[1]
 
 
 def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:

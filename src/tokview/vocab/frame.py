@@ -28,6 +28,8 @@ def vocab_frame(snapshot: Snapshot, query: Query) -> pd.DataFrame:
     }
     if snapshot.state.base.kind == "Unigram":
         data["score"] = index.scores(positions)
+    if query.counts:
+        data["count"] = query.counts.by_id[ids]
     frame = pd.DataFrame(data, copy=False)
     if NO_ID in ids:
         frame["id"] = frame["id"].astype("Int64").mask(ids == NO_ID)

@@ -68,6 +68,11 @@ class Matches:
         scores = scores_of(self._snapshot.state, self.ids(start, stop)).tolist()
         return [None if math.isnan(score) else score for score in scores]
 
+    def counts(self, start: int = 0, stop: int | None = None) -> list[int] | None:
+        """How often the corpus uses the matches from `start` to `stop`. None without a corpus."""
+        counts = self._query.counts
+        return list(counts.by_id[self.ids(start, stop)].tolist()) if counts else None
+
     def highlights(self, texts: list[str], field: Field = "text") -> list[list[tuple[int, int]]]:
         """Where the query matches in each of `texts`, which are of that `field`, in code points."""
         for target in self._index().targets(self._query) if self._query.text else ():

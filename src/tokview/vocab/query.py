@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
@@ -18,6 +18,14 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise InputError(f"{name} must be one of {', '.join(choices)}; got {quote(value)}.{hint}")
 
 
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How often a corpus uses each token."""
+
+    #: A numpy array.
+    by_id: Any
+
+
 @dataclass(frozen=True)
 class Query:
     text: str = ""
@@ -30,12 +38,15 @@ class Query:
     sort: Sort = "id"
     descending: bool = False
     ids: tuple[int, ...] | None = None
+    counts: Counts | None = None
 
     def __post_init__(self) -> None:
         check_unicode("The query", self.text)
         check_limit("The length of the query", len(self.text), MAX_QUERY_CHARS)
         check_choice("mode", self.mode, get_args(Mode))
         check_choice("sort", self.sort, get_args(Sort))
+        if self.sort == "count" and self.counts is None:
+            raise InputError("Sorting by count needs a corpus.")
         if self.length is not None:
             if not (isinstance(self.length, tuple | list) and len(self.length) == 2):
                 raise InputError(f"length must be (least, most), not {quote(self.length)}.")

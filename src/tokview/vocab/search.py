@@ -104,7 +104,12 @@ class Index:
             return positions[np.frombuffer(ranks.buffers()[1] or b"", np.int64, len(ranks))]
         if query.sort == "score" and self._state.base.kind != "Unigram":
             raise InputError(f"Only a Unigram model has scores; this is {self._state.base.kind}.")
-        key = self.scores(positions) if query.sort == "score" else self.numbers("length", positions)
+        if query.sort == "count" and query.counts:
+            key = query.counts.by_id[self.numbers("ids", positions)]
+        elif query.sort == "score":
+            key = self.scores(positions)
+        else:
+            key = self.numbers("length", positions)
         return positions[np.argsort(-key if query.descending else key, kind="stable")]
 
     def length_counts(self, query: Query) -> list[int]:

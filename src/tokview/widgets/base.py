@@ -73,7 +73,9 @@ class BaseWidget(anywidget.AnyWidget):
         for role in plain["roles"]:
             role["text"] = role["text"][:_LONGEST_ROLE_TEXT]
         # The other revisions make a diff or a comparison follow both of its tokenizers.
-        return {"_summary": {**plain, "others": [bench.revision for bench in state.others]}}
+        others = [bench.revision for bench in state.others]
+        corpus = state.corpus.version if "corpus" in state.corpus.chosen else 0
+        return {"_summary": {**plain, "others": others, "corpus": corpus}}
 
     def _refresh(self) -> None:
         if self._state is not None:
@@ -97,12 +99,19 @@ class BaseWidget(anywidget.AnyWidget):
             def progress(stage: str) -> None:
                 self.send({"id": message.get("id"), "progress": stage})
 
-            self.send(dispatch(self._state, message, buffers or (), progress))
+            state = self._state
+            before = state.corpus.version, len(state.others)
+            reply = dispatch(state, message, buffers or (), progress)
+            if before != (state.corpus.version, len(state.others)):
+                self._refresh()
+            self.send(reply)
 
     def close(self) -> None:
         """Removes the widget and lets go of the tokenizer, the model and the data."""
         for bench in self._benches():
             bench.unsubscribe(self._refresh)
+        if self._state is not None:
+            self._state.corpus.jobs.close()
         self._state = None
         cells.forget(self)
         super().close()

@@ -52,7 +52,7 @@ class WithTable(Selecting):
     def _shown(self) -> Matches:
         self.workbench.refresh()
         wanted = cast(Filter, {**UNFILTERED, **self._search, "text": self.query})
-        return matches_of(self.workbench, wanted, untrained_ids(self.workbench, wanted))
+        return matches_of(self._open_state(), wanted, untrained_ids(self.workbench, wanted))
 
     @property
     def filtered(self) -> "pd.DataFrame":

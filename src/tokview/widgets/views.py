@@ -10,6 +10,7 @@ import traitlets
 from tokview import DatasetReport, Diff, LayoutError, Workbench, diff
 from tokview.core.choices import DataLayout
 from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
+from tokview.widgets.rpc.corpus_choice import Choice
 from tokview.widgets.rpc.request import WidgetState
 from tokview.widgets.traits import Selecting, WithTable, WithText
 
@@ -32,7 +33,9 @@ class TokenizerView(WithTable, WithText):
         model: A transformers or PEFT model to keep in step, or a folder or hub name to check.
         query: What the search box starts with.
         text: What the playground's text box starts with.
-        compare: Other tokenizers for the playground's Compare mode.
+        compare: Other tokenizers, for the playground's Compare mode and the Corpus tab.
+        corpus: Fills the Corpus tab. It is whatever `Workbench.read_corpus` takes or gives.
+        other_text: Another corpus, on which that tab shows the effect of growing or shrinking.
         height: In pixels, at least 200.
         layout: An `ipywidgets.Layout`, or a dict of its keywords.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
@@ -53,12 +56,18 @@ class TokenizerView(WithTable, WithText):
         query: str = "",
         text: str = "",
         compare: Sequence[Any] = (),
+        corpus: Any = None,
+        other_text: Any = None,
         height: int = DEFAULT_HEIGHT,
         layout: LayoutLike = None,
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
         state = _state(tokenizer, model, trust_remote_code, compare)
+        if corpus is not None:
+            state.corpus.choose("corpus", Choice(corpus))
+        if other_text is not None:
+            state.corpus.choose("other", Choice(other_text))
         super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from tokview.backends.progress import Progress, reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewWarning
-from tokview.fitting.corpus import Corpus, read_corpus
+from tokview.fitting.corpus import Corpus, read_corpus, token_counts
 from tokview.fitting.measuring import CorpusReport, measure
 from tokview.fitting.sources import open_corpus
+from tokview.vocab.query import Counts
 from tokview.workbench.base import WorkbenchBase
 
 _BEFORE_THE_EDITS = "before your edits"
@@ -50,6 +51,7 @@ class CorpusCalls(WorkbenchBase):
         snapshots = [snapshot for _, snapshot in self._compared(others)]
         with reporting(progress) as report:
             counted = read_corpus(open_corpus(corpus, columns), snapshots, report, keeps_part=True)
+        _ = counted.words  # Now, while the caller still shows that it is reading.
         if not counted.is_complete and progress is None:
             warnings.warn(counted.notes[-1], TokviewWarning, stacklevel=2)
         return counted
@@ -76,6 +78,10 @@ class CorpusCalls(WorkbenchBase):
         with reporting(progress) as report:
             counted = self._counted(corpus, [snapshot for _, snapshot in named], report)
             return measure(counted, named, report)
+
+    def _token_counts(self, corpus: Any, snapshot: Snapshot) -> Counts:
+        with reporting(None) as report:
+            return token_counts(self._counted(corpus, [snapshot], report), snapshot, report)
 
     def _compared(self, others: Sequence[Any]) -> list[tuple[str, Snapshot]]:
         now, start = self._session.read(), self._session.history.start

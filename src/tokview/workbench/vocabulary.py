@@ -13,13 +13,14 @@ from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
 from tokview.vocab.slots import free_slots
 from tokview.vocab.special import TokenGroup, special_groups
-from tokview.workbench.base import TokenOrId, WorkbenchBase
+from tokview.workbench.base import TokenOrId
+from tokview.workbench.corpus import CorpusCalls
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class VocabularyCalls(WorkbenchBase):
+class VocabularyCalls(CorpusCalls):
     def vocab(
         self,
         query: str | int = "",
@@ -33,6 +34,7 @@ class VocabularyCalls(WorkbenchBase):
         sort: Sort = "id",
         descending: bool = False,
         ids: Sequence[int] | None = None,
+        corpus: Any = None,
     ) -> "pd.DataFrame":
         """The tokens that match, as a DataFrame.
 
@@ -47,9 +49,10 @@ class VocabularyCalls(WorkbenchBase):
             exact: `query` must be the whole token, in the same case.
             script: Only tokens whose first letter is in this script, such as "Cyrillic".
             length: The least and the most bytes. The most may be None.
-            sort: By "id", "text", "length" or, for a Unigram model, "score".
+            sort: By "id", "text", "length", a Unigram model's "score", or a corpus's "count".
             descending: Reverses the order.
             ids: Only the tokens with these ids.
+            corpus: Adds a `count` of each token in it. It is whatever `read_corpus` takes or gives.
 
         Returns:
             The columns `id`, `token` (as stored), `text` (as it reads), `kind`, `roles` and
@@ -73,6 +76,7 @@ class VocabularyCalls(WorkbenchBase):
             sort=sort,
             descending=descending,
             ids=ids,
+            corpus=corpus,
         ).to_pandas()
 
     def search(
@@ -88,6 +92,7 @@ class VocabularyCalls(WorkbenchBase):
         sort: Sort = "id",
         descending: bool = False,
         ids: Sequence[int] | None = None,
+        corpus: Any = None,
     ) -> Matches:
         """The same search as `vocab`, to be counted, paged or exported without a DataFrame.
 
@@ -99,9 +104,10 @@ class VocabularyCalls(WorkbenchBase):
             exact: `query` must be the whole token.
             script: Only tokens in this script.
             length: The least and the most bytes.
-            sort: By "id", "text", "length" or "score".
+            sort: By "id", "text", "length", "score" or "count".
             descending: Reverses the order.
             ids: Only the tokens with these ids.
+            corpus: Adds a `count` of each token in it. It is whatever `read_corpus` takes or gives.
 
         Returns:
             `Matches`, for the tokenizer as it is now.
@@ -119,8 +125,10 @@ class VocabularyCalls(WorkbenchBase):
         mode: Mode = "regex" if regex else "exact" if exact else "substring"
         among = None if ids is None else tuple(as_ids(ids))
         kinds: Any = tuple(kind) if isinstance(kind, list | tuple) else (kind,) if kind else ()
-        wanted = Query(text, mode, field, kinds, script, length, sort, descending, among)
-        return Matches(self._session.read("keystroke"), wanted)
+        snapshot = self._session.read("keystroke")
+        counts = None if corpus is None else self._token_counts(corpus, snapshot)
+        wanted = Query(text, mode, field, kinds, script, length, sort, descending, among, counts)
+        return Matches(snapshot, wanted)
 
     def token(self, token: TokenOrId) -> TokenDetail:
         """Everything about one token, as the detail pane of the table shows it.

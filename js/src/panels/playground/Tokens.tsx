@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { TokenWindow, TraceToken } from "../../protocol/generated";
 import { Glyphs } from "../../ui/Glyphs";
 
-const HUES = 5;
+export const HUES = 5;
 const MEANINGS: Record<TraceToken["marks"][number], string> = {
   inserted: "added by the post-processor",
   cut: "cut by truncation",

@@ -1,14 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { failure } from "../../protocol/client";
-import { type Failure, MAX_FILE_BYTES } from "../../protocol/generated";
+import type { Failure } from "../../protocol/generated";
+import { upload } from "../../protocol/upload";
 import type { Action } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
 import { Check } from "../../ui/controls";
-import { number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
-
-const CHUNK_BYTES = 1_000_000;
 
 export function ImportFile(props: {
   file: File;
@@ -21,8 +19,8 @@ export function ImportFile(props: {
   const [skipping, setSkipping] = useState(false);
   const params = { name: file.name, ...props.placing, skip_ordinary: skipping };
   const { client } = useHost();
-  const [upload, setUpload] = useState<{ file: File; error: Failure | null } | null>(null);
-  const finished = upload?.file === file ? upload : null;
+  const [sent, setSent] = useState<{ file: File; error: Failure | null } | null>(null);
+  const finished = sent?.file === file ? sent : null;
   const preview = useRead("import_preview", finished && !finished.error ? params : null, {
     version: file.lastModified + file.size,
   });
@@ -30,20 +28,9 @@ export function ImportFile(props: {
 
   useEffect(() => {
     let wanted = true;
-    async function send(): Promise<void> {
-      if (file.size > MAX_FILE_BYTES) {
-        throw new Error(
-          `${file.name} is ${number(file.size)} bytes; the limit is ${MAX_FILE_BYTES / 1e6} MB.`,
-        );
-      }
-      for (let offset = 0; wanted && (offset === 0 || offset < file.size); offset += CHUNK_BYTES) {
-        const chunk = await file.slice(offset, offset + CHUNK_BYTES).arrayBuffer();
-        if (wanted) await client.request("upload", { offset }, { buffers: [chunk] });
-      }
-    }
-    send()
+    upload(client, file, { isWanted: () => wanted })
       .then(() => null, failure)
-      .then((error) => wanted && setUpload({ file, error }));
+      .then((error) => wanted && setSent({ file, error }));
     return () => {
       wanted = false;
     };

@@ -42,11 +42,13 @@ export function VocabTable() {
     filter.text || filter.kinds.length || filter.script || filter.length || filter.untrained,
   );
   const isInOrder = !isFiltered && filter.sort === "id" && !filter.descending;
+  const hasCounts = summary.corpus > 0;
   const first = isInOrder ? host.firstPage.peek() : null;
   const rows = usePages(
     keyOf(filter),
     (start) => host.client.request("vocab_page", { filter, start }),
-    first && { ...first, provisional: summary.has_scores },
+    first && { ...first, provisional: summary.has_scores || hasCounts },
+    host.counted.value,
   );
   const selection = useSelection(rows, filter, summary.can.encode && isInOrder && !host.hasTabs);
   useLayoutEffect(() => {
@@ -112,7 +114,7 @@ export function VocabTable() {
         <Grid
           label="Vocabulary"
           rows={rows}
-          columns={vocabColumns(filter, change, summary.has_scores)}
+          columns={vocabColumns(filter, change, summary.has_scores, hasCounts)}
           cursor={selection.cursor}
           onCursor={(index, gesture) => {
             if (gesture === "select") setClosed(undefined);

@@ -2,6 +2,7 @@ import type { Search } from "../../host/context";
 import type { VocabRow } from "../../protocol/generated";
 import type { Column } from "../../table/Grid";
 import { RolePills } from "../../ui/controls";
+import { number } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 
 type VocabColumn = Column<VocabRow>;
@@ -16,16 +17,24 @@ export function vocabColumns(
   { sort, descending }: Search,
   onSort: (changes: Partial<Search>) => void,
   hasScores: boolean,
+  hasCounts: boolean,
 ): VocabColumn[] {
   const sortBy = (key: Search["sort"]): VocabColumn["sort"] => ({
     order: sort !== key ? undefined : descending ? "descending" : "ascending",
-    toggle: () => onSort({ sort: key, descending: sort === key && !descending }),
+    // The commonest tokens are what one looks for first.
+    toggle: () => onSort({ sort: key, descending: sort === key ? !descending : key === "count" }),
   });
   const score: VocabColumn = {
     name: "score",
     class: "small number",
     cell: (row) => row.score?.toFixed(2),
     sort: sortBy("score"),
+  };
+  const count: VocabColumn = {
+    name: "count",
+    class: "medium number",
+    cell: (row) => (row.count === null ? "" : number(row.count)),
+    sort: sortBy("count"),
   };
   return [
     { name: "id", class: "id", cell: (row) => row.id ?? "–", sort: sortBy("id") },
@@ -58,6 +67,7 @@ export function vocabColumns(
       sort: sortBy("length"),
     },
     ...(hasScores ? [score] : []),
+    ...(hasCounts ? [count] : []),
     {
       name: "kind",
       class: "medium muted optional",

@@ -102,9 +102,9 @@ def sync_model(request: Request) -> None:
 
 
 @reads
-def upload(request: Request, offset: int) -> None:
+def upload(request: Request, offset: int, slot: str = "") -> None:
     """A file comes in chunks, as the message's buffer, because a large message gets no reply."""
-    received = request.widget.uploads.setdefault(request.display, bytearray())
+    received = request.widget.uploads.setdefault(request.display + slot, bytearray())
     if offset not in (0, len(received)):
         raise InputError("A part of the file went missing. Choose it again.")
     chunk = b"".join(request.buffers)
@@ -112,10 +112,10 @@ def upload(request: Request, offset: int) -> None:
     received[offset:] = chunk
 
 
-def _uploaded(request: Request, name: str) -> BinaryIO:
-    if request.display not in request.widget.uploads:
+def uploaded(request: Request, name: str, slot: str = "") -> BinaryIO:
+    if request.display + slot not in request.widget.uploads:
         raise InputError("The file went missing. Choose it again.")
-    file = io.BytesIO(request.widget.uploads[request.display])
+    file = io.BytesIO(request.widget.uploads[request.display + slot])
     file.name = name
     return file
 
@@ -125,7 +125,7 @@ def import_preview(
     request: Request, name: str, claim: bool, special: bool, skip_ordinary: bool
 ) -> ImportPreview:
     plan = request.bench.preview_import(
-        _uploaded(request, name), claim=claim, special=special, skip_ordinary=skip_ordinary
+        uploaded(request, name), claim=claim, special=special, skip_ordinary=skip_ordinary
     )
     first = plan.ids[(plan.new or plan.tokens)[0]]
     return {"lines": plan.lines(), "first_id": first}
@@ -142,7 +142,7 @@ def import_tokens(
     force: bool = False,
 ) -> None:
     request.bench.import_tokens(
-        _uploaded(request, name),
+        uploaded(request, name),
         claim=claim,
         special=special,
         skip_ordinary=skip_ordinary,

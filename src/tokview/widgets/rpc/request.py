@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from tokview import DatasetReport, Workbench
+from tokview.widgets.rpc.corpus_choice import CorpusChoices
 from tokview.widgets.rpc.own_writes import OwnWrites
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -33,6 +34,7 @@ class WidgetState:
     #: By display, since a widget may be shown twice and each may be importing a file.
     uploads: dict[str, bytearray] = field(default_factory=dict)
     remembered: dict[str, list[Remembered]] = field(default_factory=dict)
+    corpus: CorpusChoices = field(default_factory=CorpusChoices)
     own_writes: OwnWrites = field(default_factory=OwnWrites)
 
 

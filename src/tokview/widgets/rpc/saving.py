@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from tokview import SaveReport
 from tokview.widgets.rpc.request import Request, reads, writes
 
 
@@ -48,6 +49,10 @@ def save(
     report = request.bench.save(
         path, generic_class=generic_class, with_model=with_model, progress=request.progress
     )
+    return saved_from(report)
+
+
+def saved_from(report: SaveReport) -> Saved:
     return {
         "folder": str(report.path),
         "written": report.written,

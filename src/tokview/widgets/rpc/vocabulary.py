@@ -6,7 +6,8 @@ from tokview import Matches, Summary, TokenDetail, Workbench
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.spelling import Spelled, spelled
-from tokview.widgets.rpc.request import Request, reads
+from tokview.widgets.rpc.corpus import measured_corpus
+from tokview.widgets.rpc.request import Request, WidgetState, reads
 
 PAGE_ROWS = 64
 #: A cell cannot show more, and the detail pane has all of it.
@@ -49,6 +50,8 @@ class VocabRow(TypedDict):
     kind: Kind
     roles: list[str]
     score: float | None
+    #: In the widget's corpus.
+    count: int | None
     #: Matches, in code points, with a raw byte as one.
     text_marks: list[tuple[int, int]]
     token_marks: list[tuple[int, int]]
@@ -86,13 +89,13 @@ def _matches(request: Request, wanted: Filter, ids: list[int] | None = None) -> 
     )
     if among is None:
         request.widget.remembered.pop("untrained", None)
-        return matches_of(bench, wanted, ids)
-    return matches_of(bench, wanted, among if ids is None else sorted({*among} & {*ids}))
+        return matches_of(request.widget, wanted, ids)
+    return matches_of(request.widget, wanted, among if ids is None else sorted({*among} & {*ids}))
 
 
-def matches_of(bench: Workbench, wanted: Filter, ids: list[int] | None) -> Matches:
-    least_and_most = wanted["length"]
-    return bench.search(
+def matches_of(widget: WidgetState, wanted: Filter, ids: list[int] | None) -> Matches:
+    least_and_most, corpus = wanted["length"], measured_corpus(widget)
+    return widget.bench.search(
         wanted["text"],
         regex=wanted["mode"] == "regex",
         exact=wanted["mode"] == "exact",
@@ -100,9 +103,10 @@ def matches_of(bench: Workbench, wanted: Filter, ids: list[int] | None) -> Match
         kind=wanted["kinds"],
         script=wanted["script"],
         length=least_and_most and (least_and_most[0], least_and_most[1]),
-        sort=wanted["sort"],
+        sort="id" if wanted["sort"] == "count" and corpus is None else wanted["sort"],
         descending=wanted["descending"],
         ids=ids,
+        corpus=corpus,
     )
 
 
@@ -124,6 +128,7 @@ def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
             "kind": token.kind,
             "roles": [r.name for r in roles if (r.id, r.text) == (token.id, token.token)],
             "score": None,
+            "count": None,
             "text_marks": [],
             "token_marks": [],
         }
@@ -145,6 +150,8 @@ def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
     if summary.has_scores:
         for row, score in zip(rows, matches.scores(start, start + PAGE_ROWS), strict=True):
             row["score"] = score
+    for row, count in zip(rows, matches.counts(start, start + PAGE_ROWS) or (), strict=False):
+        row["count"] = count
     return page
 
 

@@ -1,0 +1,81 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import { useHost } from "../../host/context";
+import { Segmented } from "../../ui/controls";
+import { count } from "../../ui/format";
+import { Fitting } from "./Fitting";
+import { Measured } from "./Measured";
+import { Chooser, isRead, Reading } from "./Source";
+import { useJob } from "./useJob";
+
+type Mode = "measure" | "grow" | "shrink";
+
+const MODES: Array<[Mode, string]> = [
+  ["measure", "Measure"],
+  ["grow", "Grow"],
+  ["shrink", "Shrink"],
+];
+
+export function Corpus() {
+  const { summary, epoch, counted } = useHost();
+  const version = summary.value.corpus;
+  const [mode, setMode] = useState<Mode>("measure");
+  const reading = useJob(
+    "corpus_read",
+    "corpus",
+    version ? { which: "corpus" } : null,
+    `${version}`,
+  );
+  const facts = isRead(reading) ? reading.fresh : null;
+  // Also while the tab is hidden, because the Vocabulary's counts come from it.
+  const measuring = useJob("corpus_measure", "measure", facts && {}, `${epoch.value} ${version}`);
+  const measures = facts && measuring.fresh;
+  useLayoutEffect(() => {
+    counted.value = measures ? `${epoch.peek()} ${version}` : "";
+  }, [measures]);
+
+  if (!version) {
+    return (
+      <div class="pane invitation">
+        <strong>How well does this vocabulary fit your text?</strong>
+        <p class="muted">
+          Choose a corpus to measure it, to grow it by real merges, or to save a smaller copy. It
+          may be text, JSON Lines, CSV or Parquet.
+        </p>
+        <Chooser which="corpus" />
+      </div>
+    );
+  }
+  const shown = facts ?? (reading.work && reading.data?.name ? reading.data : null);
+  return (
+    <>
+      <div class="toolbar">
+        <Segmented label="Corpus mode" options={MODES} value={mode} onChange={setMode} />
+        <span role="status" class="corpus-name">
+          {facts && (
+            <>
+              <strong>{facts.name}</strong>{" "}
+              <span class="muted">
+                {facts.texts > 0 && `${count(facts.texts, "text")} · `}
+                {count(facts.words, "word")}
+              </span>
+            </>
+          )}
+        </span>
+        <Chooser which="corpus" />
+      </div>
+      {!facts && (
+        <div class="toolbar">
+          <Reading which="corpus" job={reading} />
+        </div>
+      )}
+      {shown && mode === "measure" && <Measured job={measuring} />}
+      {shown && mode !== "measure" && (
+        <Fitting
+          direction={mode}
+          isReady={facts !== null}
+          hasUnknown={Boolean(measuring.data?.measures[0]?.unknown)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,82 @@
+import type { SizeCurve } from "../../protocol/generated";
+import { change, number } from "../../ui/format";
+
+/** Between two measured sizes it is on the straight line. Null outside them. */
+function tokensAt({ sizes, tokens }: SizeCurve, size: number): number | null {
+  const at = sizes.findIndex((own) => own >= size);
+  const [right = 0, high = 0, left = 0, low = 0] = [
+    sizes[at],
+    tokens[at],
+    sizes[at - 1],
+    tokens[at - 1],
+  ];
+  if (right === size) return high;
+  return at > 0 ? Math.round(low + ((high - low) * (size - left)) / (right - left)) : null;
+}
+
+/** Held-out tokens against the size of the vocabulary, over a slider for that size. */
+export function Curve(props: {
+  curve: SizeCurve;
+  size: number;
+  stale: boolean;
+  onSize(size: number): void;
+}) {
+  const { curve, size } = props;
+  const [least = 0, most = 0] = [curve.sizes[0], curve.sizes.at(-1)];
+  const top = Math.max(1, curve.present_tokens, ...curve.tokens);
+  const x = (own: number) => (100 * (own - least)) / Math.max(1, most - least);
+  const y = (own: number) => 100 - (100 * own) / top;
+  const points = curve.sizes.map((own, at) => `${x(own)},${y(curve.tokens[at] ?? 0)}`).join(" ");
+  const tokens = tokensAt(curve, size);
+  const now = y(curve.present_tokens);
+  const isMeasured = !curve.is_estimate && curve.sizes.includes(size);
+  return (
+    <div class="section" aria-busy={props.stale}>
+      <div class="line flow">
+        <span class="caption grow">Tokens of a held-out tenth</span>
+        <span>
+          {tokens === null ? "beyond the curve" : `${isMeasured ? "" : "about "}${number(tokens)} `}
+          {tokens !== null && <strong>{change(curve.present_tokens, tokens)}</strong>}
+        </span>
+      </div>
+      <div class="curve">
+        <div class="axis upright">
+          <span>{number(top)}</span>
+          <span>0</span>
+        </div>
+        <div class="plot">
+          <svg
+            role="img"
+            aria-label="Held-out tokens against vocabulary size"
+            viewBox="0 0 100 100"
+            preserveAspectRatio="none"
+          >
+            <polygon points={`0,100 ${points} ${x(most)},100`} />
+            <line x1="0" x2="100" y1={now} y2={now} />
+            <polyline points={points} />
+          </svg>
+          <span class="axis now" style={{ top: `${now}%` }}>
+            now
+          </span>
+          {tokens !== null && (
+            <span class="dot" style={{ left: `${x(size)}%`, top: `${y(tokens)}%` }} />
+          )}
+        </div>
+        <input
+          type="range"
+          aria-label="Vocabulary size"
+          aria-valuetext={number(size)}
+          min={least}
+          max={most}
+          value={size}
+          onInput={(event) => props.onSize(Number(event.currentTarget.value))}
+        />
+        <div class="axis ends">
+          <span>{number(least)}</span>
+          <span>vocabulary size</span>
+          <span>{number(most)}</span>
+        </div>
+      </div>
+    </div>
+  );
+}

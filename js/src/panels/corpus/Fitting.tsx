@@ -1,0 +1,121 @@
+import { useContext, useState } from "preact/hooks";
+import { ActiveContext, useHost } from "../../host/context";
+import type { Fit } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
+import { Answer } from "../../ui/Answer";
+import { Check, Line, Pane, Section } from "../../ui/controls";
+import { wholeNumber } from "../../ui/format";
+import { NotANumber } from "../../ui/Refusal";
+import { Curve } from "./Curve";
+import { EffectLine, Listed } from "./Preview";
+import { SaveCopy } from "./SaveCopy";
+import { Chooser, isRead, Reading } from "./Source";
+import { useJob } from "./useJob";
+import { Working } from "./Working";
+
+const USUAL_GROWTH = 2000;
+/** A preview builds the whole tokenizer, so it waits for the slider to rest. */
+const PREVIEW_DELAY_MS = 250;
+
+export function Fitting(props: {
+  direction: Fit["direction"];
+  isReady: boolean;
+  hasUnknown: boolean;
+}) {
+  const { summary, frozen, amounts } = useHost();
+  const { direction } = props;
+  const grows = direction === "grow";
+  const [keeps, setKeeps] = useState(false);
+  const [learnsUnknown, setLearnsUnknown] = useState(false);
+  const fit: Fit = { direction, keeps_other: keeps, learn_unknown: grows && learnsUnknown };
+  const { corpus, revision, size: present } = summary.value;
+  const other = useJob("corpus_read", "other", { which: "other" }, `${corpus}`);
+  const isAsking = useContext(ActiveContext) && props.isReady && isRead(other);
+  const version = `${corpus} ${revision}`;
+  const curving = useJob("corpus_curve", "curve", isAsking ? { fit } : null, version);
+  const isOwn = (curving.data?.sizes[0] === curving.data?.present_size) === grows;
+  const curve = curving.fresh ?? (isOwn ? curving.data : null);
+
+  // For growing it is the number of new tokens, and for shrinking the size.
+  const typed = amounts[direction];
+  const offset = grows ? present : 0;
+  const reach = curve ? (curve.sizes.at(-1) ?? 0) - (grows ? curve.present_size : 0) : null;
+  const usual = reach !== null && grows ? Math.max(1, Math.min(USUAL_GROWTH, reach)) : reach;
+  const amount = wholeNumber(typed.value) ?? usual ?? 0;
+  const size = grows ? present + amount : Math.min(amount, present);
+  const isValid = amount > 0;
+  const wanted = isAsking && isValid && curving.fresh ? { fit, size } : null;
+  const previewing = useJob("corpus_preview", "preview", wanted, version, PREVIEW_DELAY_MS);
+  const isOwnPreview = (previewing.data?.size ?? 0) > present === grows;
+  const preview = previewing.fresh ?? (isOwnPreview ? previewing.data : null);
+  const action = useAction();
+  const type = action.clearing((text: string) => {
+    typed.value = text;
+  });
+  const apply = () => action.running || action.run("corpus_extend", { fit, size });
+
+  return (
+    <div class="split">
+      <Pane label={grows ? "Growing" : "Shrinking"} class="pane fitting">
+        <Working on={curving} />
+        {curve && (
+          <>
+            <Curve
+              curve={curve}
+              size={size}
+              stale={!curving.fresh}
+              onSize={(to) => type(`${Math.max(1, to - offset)}`)}
+            />
+            <div class="line flow">
+              <span>{grows ? "Learn" : "Keep"}</span>
+              <Line
+                label={grows ? "New tokens" : "Tokens to keep"}
+                class="short"
+                value={typed.value}
+                placeholder={`${usual}`}
+                onInput={type}
+              />
+              <span class="grow">{grows ? "new tokens" : "tokens"}</span>
+              {grows && (
+                <button
+                  type="button"
+                  class="primary"
+                  disabled={Boolean(frozen.value) || !isValid}
+                  aria-disabled={action.running}
+                  onClick={apply}
+                >
+                  {action.running ? "Applying…" : "Apply"}
+                </button>
+              )}
+            </div>
+            <NotANumber typed={typed.value} />
+            {grows && props.hasUnknown && (
+              <Check on={learnsUnknown} onChange={setLearnsUnknown}>
+                give unknown characters tokens too
+              </Check>
+            )}
+          </>
+        )}
+        {grows ? (
+          <Answer of={action} />
+        ) : (
+          curve && <SaveCopy fit={fit} size={isValid ? size : null} />
+        )}
+      </Pane>
+      <Pane label="Effect" class="pane">
+        <Section title="Other text">
+          {isRead(other) ? (
+            <EffectLine name={other.fresh?.name ?? ""} of={preview?.other} job={previewing} />
+          ) : (
+            <Reading which="other" job={other} />
+          )}
+          <Check on={keeps} onChange={action.clearing(setKeeps)}>
+            {grows ? "keep its ids" : "keep its splits"}
+          </Check>
+          <Chooser which="other" />
+        </Section>
+        <Listed preview={preview} grows={grows} job={previewing} />
+      </Pane>
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { useState } from "preact/hooks";
+import type { Measure, Measures } from "../../protocol/generated";
+import { useAction } from "../../protocol/useAction";
+import { Notes } from "../../ui/Answer";
+import { CloseButton, Line, Pane, Section } from "../../ui/controls";
+import { count, number, percent } from "../../ui/format";
+import { Glyphs } from "../../ui/Glyphs";
+import { Refusal } from "../../ui/Refusal";
+import { Chip } from "./Chip";
+import type { Job } from "./useJob";
+import { Working } from "./Working";
+
+export function Measured({ job }: { job: Job<Measures> }) {
+  const [source, setSource] = useState("");
+  const action = useAction();
+  const load = () => action.run("compare_with", { source }, () => setSource(""));
+  const { measures = [], costliest = [], notes = [] } = job.data ?? {};
+  const most = Math.max(1, ...measures.map(({ tokens }) => tokens));
+  return (
+    <div class="split">
+      <Pane label="Comparison" class="pane">
+        <Working on={job} />
+        <div class="stack" aria-busy={!job.fresh}>
+          {measures.map((measure) => (
+            <Bar
+              key={measure.tokenizer}
+              measure={measure}
+              share={measure.tokens / most}
+              onRemove={(other) => action.run("compare_without", { other })}
+            />
+          ))}
+          <Notes notes={notes} quiet />
+        </div>
+        <div class="line">
+          <Line
+            label="Another tokenizer"
+            class="grow mono"
+            placeholder="Compare with a hub name or folder"
+            value={source}
+            onInput={action.clearing(setSource)}
+            onEnter={load}
+          />
+          <button type="button" aria-disabled={action.running} onClick={load}>
+            {action.running ? "Loading…" : "Load"}
+          </button>
+        </div>
+        <Refusal of={action} />
+      </Pane>
+      <Pane label="Costliest words" class="pane" busy={!job.fresh}>
+        {job.data && (
+          <Section title="Words that cost the most tokens">
+            {costliest.map(({ word, occurrences, pieces }) => (
+              <div key={word} class="costly">
+                <Glyphs text={word} prose />
+                <span class="muted fine">
+                  {pieces.length} tokens × {number(occurrences)}
+                </span>
+                <span class="tokens">
+                  {pieces.map((text, at) => (
+                    <Chip key={at} text={text} hue={at} />
+                  ))}
+                </span>
+              </div>
+            ))}
+            {!costliest.length && <span>Every word is one token.</span>}
+          </Section>
+        )}
+      </Pane>
+    </div>
+  );
+}
+
+function Bar(props: { measure: Measure; share: number; onRemove(other: number): void }) {
+  const { tokenizer, other, ...own } = props.measure;
+  const facts = [
+    count(own.tokens, "token"),
+    `${own.bytes_per_token.toFixed(2)} bytes a token`,
+    `${percent(own.unknown)} unknown`,
+    `${percent(own.byte_fallback)} byte fallback`,
+    `${percent(own.vocabulary_used)} of ${number(own.vocabulary)} used`,
+  ];
+  return (
+    <div role="group" aria-label={tokenizer} class="section measure">
+      <div class="line">
+        <strong class="grow">{tokenizer}</strong>
+        <span>
+          <strong>{own.tokens_per_word.toFixed(2)}</strong> tokens a word
+        </span>
+        {other !== null && (
+          <CloseButton label={`Remove ${tokenizer}`} onClick={() => props.onRemove(other)} />
+        )}
+      </div>
+      <div class="bar" style={{ width: `${100 * props.share}%` }} />
+      <div class="line flow muted fine">
+        {facts.map((fact, at) => (
+          <span key={fact} class={at === 2 && own.unknown ? "harm" : undefined}>
+            {fact}
+          </span>
+        ))}
+      </div>
+    </div>
+  );
+}

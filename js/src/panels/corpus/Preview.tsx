@@ -1,0 +1,64 @@
+import type { Previewed, TextEffect } from "../../protocol/generated";
+import { Notes } from "../../ui/Answer";
+import { Section } from "../../ui/controls";
+import { change, count, percent } from "../../ui/format";
+import { Chip } from "./Chip";
+import type { Job } from "./useJob";
+import { Working } from "./Working";
+
+export function EffectLine(props: {
+  name: string;
+  of: TextEffect | undefined;
+  job: Job<Previewed>;
+  /** A change is what is wanted here. */
+  isGain?: boolean;
+}) {
+  const { name, of: effect } = props;
+  return (
+    <div>
+      {name}
+      {effect && (
+        <span aria-busy={!props.job.fresh}>
+          {": "}
+          {effect.words_changed ? (
+            <>
+              <strong>{change(effect.tokens_before, effect.tokens_after)}</strong> tokens,{" "}
+              <span class={props.isGain ? undefined : "harm"}>
+                {percent(effect.words_changed)} of words split anew
+              </span>
+            </>
+          ) : (
+            <span class="good">split as before</span>
+          )}
+        </span>
+      )}
+    </div>
+  );
+}
+
+/** The tokens that would come or go. */
+export function Listed(props: { preview: Previewed | null; grows: boolean; job: Job<Previewed> }) {
+  const { preview, grows, job } = props;
+  const title = `${count(preview?.changed ?? 0, "token")} would ${grows ? "come" : "go"}`;
+  return (
+    <>
+      <Working on={job} />
+      {preview && (
+        <div role="group" aria-label="Preview" class="stack" aria-busy={!job.fresh}>
+          <Section title={title}>
+            <EffectLine name="The corpus" of={preview.corpus} job={job} isGain={grows} />
+            <Notes notes={preview.notes} />
+            <div class="tokens spaced">
+              {preview.listed.map(({ token, text, occurrences }, at) => (
+                <Chip key={token} text={text} hue={at} title={count(occurrences, "time")} />
+              ))}
+            </div>
+            {preview.changed > preview.listed.length && (
+              <span class="muted fine">These are the {preview.listed.length} most used.</span>
+            )}
+          </Section>
+        </div>
+      )}
+    </>
+  );
+}

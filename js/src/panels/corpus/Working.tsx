@@ -1,0 +1,33 @@
+import { number } from "../../ui/format";
+import { Refusal } from "../../ui/Refusal";
+import type { Job } from "./useJob";
+
+/** A job's progress with Stop, or why it ended. */
+export function Working({ on }: { on: Job<unknown> }) {
+  const { work } = on;
+  if (!work) {
+    return (
+      <Refusal of={{ error: on.error }}>
+        <button type="button" onClick={on.retry}>
+          Try again
+        </button>
+      </Refusal>
+    );
+  }
+  const isReading = work.stage.startsWith("Reading");
+  return (
+    <div class="line working">
+      <progress
+        aria-label={work.stage}
+        {...(work.total && work.done ? { max: work.total, value: work.done } : {})}
+      />
+      <span class="muted grow">
+        {work.stage}
+        {isReading ? `: ${number(work.done)}` : "…"}
+      </span>
+      <button type="button" onClick={on.stop}>
+        Stop
+      </button>
+    </div>
+  );
+}
