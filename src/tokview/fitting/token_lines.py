@@ -17,6 +17,7 @@ from tokview.fitting.split import Split, split_of
 LEAST_COUNT = 2
 #: The trainer cannot be given counts, so it reads each word that many times, up to this in all.
 _MOST_FED = 10_000_000
+_MOST_FED_A_WORD = 10_000
 _FED_AT_ONCE = 500
 #: The trainer walks a whole word for each merge in it.
 _LONGEST_WORD = 100
@@ -49,8 +50,9 @@ class TokenLines:
 
     def merges(self, counts: Numbers, most: int, progress: Progress) -> list[Merge]:
         counts = counts * np.fromiter(map(bool, self._lines), bool)
-        if (total := counts.sum()) > _MOST_FED:
-            counts = np.random.default_rng(0).binomial(counts, _MOST_FED / total)
+        most_fed = min(_MOST_FED, _MOST_FED_A_WORD * len(counts))
+        if (total := counts.sum()) > most_fed:
+            counts = np.random.default_rng(0).binomial(counts, most_fed / total)
         order = np.repeat(np.arange(len(counts)), counts)
         stopped: list[KeyboardInterrupt] = []
 
