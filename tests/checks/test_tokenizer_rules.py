@@ -163,7 +163,12 @@ def test_token_round_trip():
     tok.add_tokens(["Müsli"])
     assert tok.decode([50258]) != "Müsli"
     found = finding(tok, "token-round-trip")
-    assert (found.ids, found.fix) == ((50258,), None)
+    assert found.ids == (50258,)
+    loaded = fixed(tok, "token-round-trip")
+    assert (loaded("Müsli").input_ids, loaded.decode([50258])) == ([50258], "Müsli")
+    assert loaded.decode(loaded("mein Müsli").input_ids) == "mein Müsli"
+    tok.add_tokens(["<é>"])
+    assert finding(tok, "token-round-trip").fix is None
 
 
 def test_token_splits_words():
@@ -282,13 +287,14 @@ def test_an_unknown_token_in_front_of_every_text():
     assert finding(tok, "cannot-encode").ids == (tok.unk_token_id,)
 
 
-@pytest.mark.parametrize(("part", "has_fix"), [(" informa", False), ("ормац", True)])
-def test_parts_of_words_with_a_space_or_in_another_script(part, has_fix):
+@pytest.mark.parametrize("part", [" informa", "ормац"])
+def test_parts_of_words_with_a_space_or_in_another_script(part):
     tok = real.load("llama3")
     tok.add_tokens([part])
     found = finding(tok, "token-splits-words")
     assert len(tok) - 1 in tok(found.sample).input_ids
-    assert bool(found.fix) == has_fix
+    Workbench(tok).fix(found)
+    assert [len(tok.tokenize(text)) for text in (found.sample, part)] == [1, 1]
 
 
 def test_a_token_that_captures_every_space():

@@ -39,7 +39,7 @@ LISTED = st.fixed_dictionaries(
     {"content": NAMES}, optional={"role": ROLES, "special": st.booleans(), "lstrip": st.booleans()}
 )
 CALLS = ["add", "claim", "rename", "remove", "set_flags", "set_role", "configure"]
-CALLS += ["import_tokens", "fix", "undo", "redo"]
+CALLS += ["import_tokens", "extend", "fix", "undo", "redo"]
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
@@ -122,6 +122,11 @@ class Surgery(RuleBasedStateMachine):
         file = io.BytesIO(json.dumps(listed).encode())
         file.name = "tokens.json"
         self.attempt(self.bench.import_tokens, file, claim=claim)
+
+    @rule(word=st.sampled_from(["zq", "hello", "zqx", "xyzzy"]), as_corpus=st.booleans())
+    def extend(self, word, as_corpus):
+        arguments = {"corpus": [word] * 2, "n": 2} if as_corpus else {"words": [word]}
+        self.attempt(self.bench.extend, **arguments)
 
     @rule(pick=PICK)
     def fix(self, pick):

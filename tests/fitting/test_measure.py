@@ -46,7 +46,7 @@ def test_byte_fallback():
 
 
 def test_the_costliest_words_are_counted_without_their_punctuation(tok, bench):
-    report = bench.measure(["the qzqz, (qzqz) the", "xjxjxj <b>the"])
+    report = bench.measure(["the qzqz, the qzqz! the", "xjxjxj <b>the"])
     first, second, *_ = report.costliest_words
     assert (first.word, first.occurrences, second.word) == ("qzqz", 2, "xjxjxj")
     assert tok.decode(first.ids).strip() == "qzqz"

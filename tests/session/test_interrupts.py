@@ -95,6 +95,7 @@ def fix_the_pad(bench):
 FINDINGS = Workbench(rust()[0]).check()
 EDITS = {
     "add": (rust, lambda bench: bench.add(["<a>", "<b>"])),
+    "extend": (rust, lambda bench: bench.extend(tokens=[("zq", -9.0)])),
     "claim": (rust, lambda bench: bench.claim("<a>")),
     "rename": (rust, lambda bench: bench.rename("<old>", "<a>")),
     "remove": (rust, lambda bench: bench.remove("<old>", force=True)),

@@ -20,6 +20,8 @@ class Start(NamedTuple):
     vector: Sequence[float] = ()
     #: The user asked for just this, so it stays even if another row is the same.
     is_chosen: bool = False
+    #: A share for each piece, in place of equal ones. The rest of 1 goes to the mean of all rows.
+    shares: Sequence[float] = ()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from tokview.edits.validation import check_bool, resolve
 from tokview.model.facts import ModelFacts, listed_ids
 from tokview.model.ids import contradictions, id_updates
 from tokview.model.new_rows import old_pieces
+from tokview.model.starts import learned_start
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None
@@ -58,7 +59,9 @@ class SyncModel(Edit):
         check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
         new = [id_ for id_ in range(has, min(rows, state.span)) if state.token(id_) is not None]
         pieces = old_pieces(now.snapshot, state, [*now.blank_rows(state), *new])
-        starts = {id_: Start(ids) for id_, ids in pieces.items()}
+        starts = {
+            i: (Start if i in state.added else learned_start)(ids) for i, ids in pieces.items()
+        }
         for token, value in self.init.items():
             starts[resolve(state, token)] = _chosen_start(now, token, value, has)
         updates = id_updates(model, state)

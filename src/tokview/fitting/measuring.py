@@ -1,6 +1,7 @@
 """What a corpus costs with each of several tokenizers."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -124,7 +125,7 @@ def measure(
     rows = [_measurement(corpus, *one, progress) for one in reversed(named)][::-1]
     notes = notes_for(corpus, (snapshot for _, snapshot in named))
     words = word_counts(chunks_of(corpus))
-    if any(map(UNSPACED_LETTER.match, words)):
+    if any(map(UNSPACED_LETTER.search, words)):
         notes.append(_UNSPACED)
     return CorpusReport(repr(corpus), rows, _costliest(words, named[0][1], progress), notes)
 
@@ -148,20 +149,21 @@ def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progre
 
 
 def _costliest(counts: dict[str, int], snapshot: Snapshot, progress: Progress) -> list[CostlyWord]:
+    """A word that is split in two ways, by what stands before it, is listed by the costlier."""
     state = snapshot.state
-    words = [word for word in counts if len(word) <= _LONGEST_SHOWN]
-    stands_bare = [UNSPACED_LETTER.match(word) is not None for word in words]
-    texts = [word if bare else " " + word for word, bare in zip(words, stands_bare, strict=True)]
-    rows = split_chunks(snapshot, Chunks.once(texts, stands_bare), progress).rows()
-    # A space that stays a token of its own is not the word's doing.
+    forms = [form for form in counts if len(form) <= _LONGEST_SHOWN]
+    chunks = Chunks.once(forms, [not form.startswith(" ") for form in forms])
+    rows = split_chunks(snapshot, chunks, progress).rows()
     spaces = {id_ for id_ in {ids[0] for ids in rows if ids} if row(state, id_).data == b" "}
-    found = (
-        CostlyWord(word, counts[word], ids[1:] if ids[0] in spaces else ids, [])
-        for word, ids in zip(words, rows, strict=True)
-        if len(ids) > 1
-    )
-    return [
-        word._replace(pieces=[spelled(row(state, id_).data) for id_ in word.ids])
-        for word in heapq.nlargest(_MOST_WORDS, found, key=lambda word: word.extra_tokens)
-        if word.extra_tokens
-    ]
+    splits: Counter[tuple[str, tuple[int, ...]]] = Counter()
+    for form, ids in zip(forms, rows, strict=True):
+        # A space that was put there, or that stands apart from any number, is not the word's.
+        is_apart = ids and ids[0] in spaces and not form[1:2].isalpha()
+        splits[form.lstrip(" "), tuple(ids[1:] if is_apart else ids)] += counts[form]
+    found = (CostlyWord(word, times, list(ids), []) for (word, ids), times in splits.items())
+    costliest: dict[str, CostlyWord] = {}
+    for one in heapq.nlargest(_MOST_WORDS * 2, found, key=lambda one: one.extra_tokens):
+        if one.extra_tokens > 0:
+            pieces = [spelled(row(state, id_).data) for id_ in one.ids]
+            costliest.setdefault(one.word, one._replace(pieces=pieces))
+    return list(costliest.values())[:_MOST_WORDS]

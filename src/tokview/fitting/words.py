@@ -11,6 +11,7 @@ _UNSPACED = "[[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + r"ー]&&
 UNSPACED_LETTER = regex.compile(_UNSPACED, regex.V1)
 _SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
 _WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_SPACED}+", regex.V1)
+_AS_IT_STANDS = regex.compile(rf" ?(?:{_WORD.pattern})", regex.V1)
 
 
 def count_words(chunks: Chunks) -> int:
@@ -25,9 +26,9 @@ def count_words(chunks: Chunks) -> int:
 
 
 def word_counts(chunks: Chunks) -> Counter[str]:
-    """Without the punctuation around them."""
+    """Without the punctuation around them, but with the space before, if there is one."""
     found: Counter[str] = Counter()
     for text, times in zip(chunks.texts, chunks.counts.tolist(), strict=True):
-        for word in _WORD.findall(text):
+        for word in _AS_IT_STANDS.findall(text):
             found[word] += times
     return found

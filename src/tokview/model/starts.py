@@ -12,6 +12,18 @@ from tokview.model.tables import fingerprints, mean_row
 
 NO_ROOM = "The model's embeddings could not be resized"
 _MIXED_IN_A_PIECE = 8
+#: Both were chosen by measuring; docs/performance.md has the figures.
+_PIECES_SHARE, _SHARE_OF_THE_NEXT = 0.85, 0.95
+
+
+def learned_start(pieces: Sequence[int]) -> Start:
+    """Earlier pieces count a little more, or "on" and "no" would start alike.
+
+    A part comes from the mean of all rows, so that thousands of new tokens do not each bid for
+    every text that has one of their pieces.
+    """
+    weights = [_SHARE_OF_THE_NEXT**at for at in range(len(pieces))]
+    return Start(pieces, shares=[_PIECES_SHARE * weight / sum(weights) for weight in weights])
 
 
 def start_values(
@@ -33,6 +45,10 @@ def start_values(
             values[at] = values.new_tensor(start.vector)
             if not values[at].to(table.dtype).isfinite().all():
                 raise EditError(f"The vector for id {id_} has values too large for {table.dtype}.")
+        elif start.shares and is_real and max(start.pieces) < len(table):
+            shares = mean.new_tensor(start.shares)
+            offsets = table[list(start.pieces)].float() - mean
+            values[at] = mean + offsets.movedim(0, -1) @ shares
         elif pieces := [piece for piece in start.pieces if piece < len(table)]:
             values[at] = table[pieces].float().mean(0) if is_real else table[pieces[0]]
     return values.to(table.dtype).cpu()

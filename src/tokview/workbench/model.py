@@ -39,7 +39,7 @@ class ModelCalls(WorkbenchBase):
     ) -> None:
         """Gives the attached model a row for every token, and the tokenizer's ids and names.
 
-        It never shrinks the model. A new row starts as the mean of the pieces that spelled its
+        It never shrinks the model. A new row starts from the rows of the pieces that spelled its
         token before.
 
         Args:

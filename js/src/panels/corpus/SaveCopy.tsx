@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import type { Fit, SavedCopy } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
@@ -15,6 +15,10 @@ export function SaveCopy({ fit, size }: { fit: Fit; size: number | null }) {
   const [last, setLast] = useState<{ key: string; copy: SavedCopy } | null>(null);
   const copy = last?.key === key ? last.copy : null;
   const action = useAction();
+  const status = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (copy || action.running) status.current?.scrollIntoView({ block: "nearest" });
+  }, [copy, action.running]);
   function save(): void {
     if (size === null || action.running) return;
     setLast(null);
@@ -44,7 +48,7 @@ export function SaveCopy({ fit, size }: { fit: Fit; size: number | null }) {
         </button>
       </div>
       <Refusal of={action} />
-      <div role="status" class="stack">
+      <div ref={status} role="status" class="stack">
         {action.running && (
           <div class="line">
             <progress aria-label="Saving" /> {action.progress ?? "Starting"}…

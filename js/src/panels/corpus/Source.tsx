@@ -42,7 +42,7 @@ export function Chooser({ which }: { which: Which }) {
         <Line
           label={`${NAMES[which]} path`}
           class="grow mono"
-          placeholder="Path of a file"
+          placeholder={which === "corpus" ? "Path of a file" : "Path"}
           value={path.value}
           onInput={action.clearing((text: string) => {
             path.value = text;
