@@ -34,6 +34,15 @@ shutil.copytree(real.with_weights("smollm2"), "my-finetune")
 models.put(Path("my-finetune/generation_config.json"), eos_token_id=0)
 TokenizerView("my-finetune", height=440)
 """
+CORPUS = """
+from tests.benchmarks.sayings import sayings
+from pathlib import Path
+import json
+for name, language in (("russian", "ru"), ("english", "en")):
+    Path(f"{name}.jsonl").write_text("\\n".join(map(json.dumps, sayings(language)[1])))
+tok = real.load("smollm2"); tok.name_or_path = "SmolLM2"
+TokenizerView(tok, corpus="russian.jsonl", other_text="english.jsonl", height=450)
+"""
 GPT2 = """
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 logging.disable_progress_bar()
@@ -70,6 +79,11 @@ def tour(notebook: Any) -> None:
     view.get_by_role("option").nth(2).hover()
     shoot(view, "playground")
     shoot(notebook.show("TokenizerDiff(real.load('llama3'), tok, height=330)"), "diff")
+    view = notebook.show(CORPUS)
+    lab.button(view, "Grow").click()
+    view.get_by_role("checkbox", name="keep its ids").check()
+    expect(view).to_contain_text("split as before")
+    shoot(view, "corpus")
     view = notebook.show(ENDLESS)
     lab.open_tab(view, "Checks")
     shoot(view, "never-stops")

@@ -93,7 +93,8 @@ def compared(job, name, language, work, target, rivals):
         wrong = sum(
             a != b for a, b in zip(decoded(theirs, held_out), decoded(stock, held_out), strict=True)
         )
-        peer = f"{rival} ({len(theirs):,} in all, {seconds / once:.1f} encodings, {wrong:,} texts decode wrongly)"
+        cost = f"{len(theirs):,} in all, {seconds / once:.1f} encodings"
+        peer = f"{rival} ({cost}, {wrong:,} texts decode wrongly)"
         yield Result(f"{job}, held-out text", tokens, "tokens", None, peer, total(theirs, held_out))
 
 

@@ -288,13 +288,14 @@ def test_an_unknown_token_in_front_of_every_text():
 
 
 @pytest.mark.parametrize("part", [" informa", "ормац"])
-def test_parts_of_words_with_a_space_or_in_another_script(part):
+def test_parts_of_words_with_a_space_or_in_another_script(part, stock):
     tok = real.load("llama3")
     tok.add_tokens([part])
     found = finding(tok, "token-splits-words")
     assert len(tok) - 1 in tok(found.sample).input_ids
     Workbench(tok).fix(found)
-    assert [len(tok.tokenize(text)) for text in (found.sample, part)] == [1, 1]
+    assert tok(found.sample).input_ids == stock("llama3")(found.sample).input_ids
+    assert len(tok.tokenize(part)) == 1
 
 
 def test_a_token_that_captures_every_space():

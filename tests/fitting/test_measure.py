@@ -53,9 +53,9 @@ def test_the_costliest_words_are_counted_without_their_punctuation(tok, bench):
 
 
 def test_text_without_spaces_has_a_word_for_each_letter(bench):
-    report = bench.measure(["你好，世界。a很好", "two words"])
+    report = bench.measure(["很好，世界。a很好", "two words"])
     assert report.measurements[0].words == 9
-    assert report.costliest_words[0][:2] == ("好", 2)
+    assert report.costliest_words[0][:2] == ("很", 2)
     assert "each letter counts as a word" in report.notes[0]
 
 
