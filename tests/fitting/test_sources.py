@@ -70,7 +70,9 @@ def test_datasets_and_streams(bench):
 
 def test_word_counts_stand_for_words_after_a_space(bench, tmp_path):
     counts = {"Straße": 3, "the": 2, "never": 0}
-    (path := tmp_path / "counts.csv").write_text("word,count\nStraße,3\nthe,2\n", "utf-8")
+    (path := tmp_path / "counts.csv").write_text(
+        "Count, Word,\n3.0, Straße,\n \n2e0, the,\n", "utf-8"
+    )
     for corpus in (counts, pd.Series(counts), path):
         assert figures(bench, corpus) == figures(bench, [" Straße Straße Straße the the"])
 

@@ -151,7 +151,7 @@ def stages(
                 '"prepend_scheme":"first"', '"prepend_scheme":"never"'
             )
             splitter = backend_with(Pipeline(pre_tokenizer=later)).pre_tokenizer
-        normalized = backend.normalizer.normalize_str(text) if backend.normalizer else text
+        normalized = text if backend.normalizer is None else backend.normalizer.normalize_str(text)
         pieces = [p for p, _ in splitter.pre_tokenize_str(normalized)] if splitter else [normalized]
         return normalized, [(p, [token.id for token in backend.model.tokenize(p)]) for p in pieces]
 

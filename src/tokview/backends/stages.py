@@ -46,6 +46,15 @@ def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
         return list(map(normalize, texts))
 
 
+def model_words(backend: Any, text: str) -> list[str]:
+    """What the normalizer and the pre-tokenizer hand to the model."""
+    # Not by their truth: on tokenizers 0.20 a sequence of normalizers has no length.
+    normalizer, splitter = backend.normalizer, backend.pre_tokenizer
+    text = text if normalizer is None else normalizer.normalize_str(text)
+    words = [text] if splitter is None else [word for word, _ in splitter.pre_tokenize_str(text)]
+    return list(filter(None, words))
+
+
 def model_from_json(model: dict[str, Any]) -> Any:
     content = json.dumps({"model": model})
     with failing_as(EditError, "The tokenizers library could not build this vocabulary"):

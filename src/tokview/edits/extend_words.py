@@ -7,6 +7,7 @@ from typing import Any
 
 from tokview.backends.compat.whisper import notes_on_growing
 from tokview.backends.snapshot import Snapshot
+from tokview.backends.stages import model_words
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote, quoted
 from tokview.core.piece_table import Merge, PieceTable, merged
@@ -16,7 +17,6 @@ from tokview.core.state import Added, State
 from tokview.edits.add import already_there
 from tokview.edits.base import Edit, Situation
 from tokview.edits.validation import check_new_names
-from tokview.fitting.characters import model_words
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.corpus import Corpus, chunks_of
 from tokview.fitting.grown import SCORE_BONUS, check_can_fit, obstacle, table_of, with_more

@@ -1,10 +1,9 @@
 """The characters of a corpus that the model has no token for."""
 
-from typing import Any
-
 import numpy as np
 
 from tokview.backends.snapshot import Snapshot
+from tokview.backends.stages import model_words
 from tokview.core.piece_table import characters_of
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks
@@ -30,11 +29,3 @@ def missing_characters(
         for word in model_words(backend, text):
             found.update(characters_of(word + (marks[1] or ""), *marks))
     return sorted(text for text in found if state.id_of(text) is None)
-
-
-def model_words(backend: Any, text: str) -> list[str]:
-    """What the normalizer and the pre-tokenizer hand to the model."""
-    normalizer, splitter = backend.normalizer, backend.pre_tokenizer
-    text = normalizer.normalize_str(text) if normalizer else text
-    words = [word for word, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
-    return list(filter(None, words))

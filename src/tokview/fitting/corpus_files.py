@@ -137,18 +137,23 @@ class CorpusFile:
             header = next(lines, "")
         delimiter = "\t" if self._suffix == ".tsv" else max(_DELIMITERS, key=header.count)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
-        reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
+        reader = csv.reader(
+            chain([header], lines),
+            delimiter=delimiter,
+            skipinitialspace=f"{delimiter} " in header,
+            strict=True,
+        )
         try:
             names = [name.strip() for name in next(reader, [])]
             for cells in reader:
                 if any(cells[len(names) :]):
                     raise csv.Error(f"{len(cells)} cells under {len(names)} column names")
-                if any(cells):
+                if any(map(str.strip, cells)):
                     yield dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
         except csv.Error as error:
             raise InputError(
-                f"{self.name}, line {reader.line_num:,}: {error}. A cell with a quote or "
-                f"{quote(delimiter)} in it goes in quotes, and its own quotes are written twice."
+                f"{self.name}, line {reader.line_num:,}: {error}. The first row must name the "
+                f"columns, and a cell with a quote or {quote(delimiter)} in it goes in quotes."
             ) from None
 
 

@@ -1,6 +1,7 @@
 """Batches of texts from whatever holds a corpus."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -21,7 +22,9 @@ _ROWS_TO_CHOOSE_BY = 20
 _WHOLE_TEXTS = ("text", "content", "messages", "conversations")
 _PARTS = {"prompt", "completion", "chosen", "rejected", "instruction", "input", "output"}
 _PARTS |= {"question", "answer", "context", "response"}
-_WORD_COUNTS = ("word", "count")
+_WORD_COUNTS = {"word", "count"}
+#: Not "1.000", which is a thousand in half of the world.
+_WRITTEN_COUNT = re.compile(r"\s*[0-9]+(?:\.0|(?:\.[0-9]+)?[eE]\+?[0-9]+)?\s*")
 
 
 @dataclass
@@ -82,11 +85,14 @@ def _batches(rows: Iterator[Any], columns: Columns, opened: Opened) -> Iterator[
     first = list(islice(rows, _ROWS_TO_CHOOSE_BY))
     records = [row for row in first if isinstance(row, Mapping)]
     rows = chain(first, rows)
-    if columns is None and records and tuple(records[0]) == _WORD_COUNTS:
-        yield from _count_batches((row.get("word"), row.get("count")) for row in rows)
+    named = _by_plain_name(records[0] if records else ())
+    if columns is None and named.keys() >= _WORD_COUNTS and named.keys().isdisjoint(_WHOLE_TEXTS):
+        word, count = named["word"], named["count"]
+        counted = (row for row in rows if isinstance(row, Mapping))
+        yield from _count_batches((row.get(word), row.get(count)) for row in counted)
         return
     chosen = _text_columns(records, columns) if records else []
-    if records and columns is None and len(records[0]) > 1 and chosen != ["text"]:
+    if records and columns is None and chosen != ["text"]:
         opened.notes.append(f"The text was taken from {quoted(chosen, 12)}.")
     batch: list[str] = []
     size = 0
@@ -128,6 +134,10 @@ def _texts_in(value: Any) -> list[str] | None:
     return None if None in parts else [text for part in parts for text in part or ()]
 
 
+def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
+    return {str(name).strip().lower(): name for name in columns}
+
+
 def _text_columns(records: Sequence[Mapping[str, Any]], asked: Columns) -> list[str]:
     names = list(dict.fromkeys(name for record in records for name in record))
     usable = [name for name in names if any(_texts_in(record.get(name)) for record in records)]
@@ -139,7 +149,7 @@ def _text_columns(records: Sequence[Mapping[str, Any]], asked: Columns) -> list[
                 f"There is no column {quote(missing[0])}; there are {quoted(names, 12)}.{hint}"
             )
         return chosen
-    spelled = {str(name).strip().lower(): name for name in names}
+    spelled = _by_plain_name(names)
     whole = [spelled[name] for name in _WHOLE_TEXTS if name in spelled]
     parts = [own for name, own in spelled.items() if name in _PARTS and own in usable]
     if chosen := [name for name in whole if name in usable][:1] or parts or whole[:1]:
@@ -162,7 +172,11 @@ def _count_batches(items: Iterable[tuple[Any, Any]]) -> Iterator[Batch]:
         for word, given in pairs:
             if not isinstance(word, str):
                 raise InputError(f"A word must be a str, not {type(word).__name__}: {quote(word)}.")
-            times = int(given) if isinstance(given, str) and given.strip().isdecimal() else given
+            times = (
+                float(given)
+                if isinstance(given, str) and _WRITTEN_COUNT.fullmatch(given)
+                else given
+            )
             if not (
                 isinstance(times, Real) and 0 <= float(times) <= MAX_WORD_COUNT and not times % 1
             ):
