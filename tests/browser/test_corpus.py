@@ -75,3 +75,5 @@ def test_stop_keeps_what_was_read_of_an_endless_stream(notebook):
     textbox(view, "Corpus path").fill("nowhere.txt")
     button(view, "Read").click()
     expect(view.get_by_role("alert")).to_contain_text("'nowhere.txt' is not a file")
+    button(view, "Back to corpus").click()
+    expect(view.get_by_role("group", name="Comparison")).to_contain_text("Stopped after")

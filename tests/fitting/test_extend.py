@@ -214,5 +214,15 @@ def test_words_that_cannot_be_one_token(tok, bench):
     for word, message in {**cases, "stop": "must stay added", "": "empty token"}.items():
         with refused(tok, message, (EditError, InputError)):
             bench.extend(words=["fine", word])
-    with refused(tok, "kept text splits 'xylophone'"):
+    with refused(tok, "split anew at 'xylophone'"):
         bench.extend(words=["xylophone"], keep=["a xylophone"])
+
+
+def test_an_added_token_that_the_model_could_then_match_is_named():
+    tok = kinds.wordpiece()
+    bench = Workbench(tok)
+    bench.add("kube", special=False, single_word=True)
+    with refused(tok, "split anew at 'kubernetes'.*The added 'kube' must enter"):
+        bench.extend(GERMAN, 5, keep=["kubernetes"])
+    with pytest.warns(TokviewWarning, match="The added 'kube' must enter"):
+        bench.extend(GERMAN, 5)

@@ -37,6 +37,18 @@ def test_what_the_template_writes_stays(stock):
     assert chat_ids(pruned.tokenizer) == [pruned.id_map[id_] for id_ in chat_ids(tok)]
 
 
+def test_chats_stay_as_their_template_writes_them(tok, bench):
+    bench.configure(
+        chat_template="{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+    )
+    chats = [[{"role": "user", "content": word}] for word in ("the", "and", "token")]
+    pruned = bench.pruned([{"messages": chat} for chat in chats])
+    for chat in chats:
+        assert chat_ids(pruned.tokenizer, chat) == [pruned.id_map[i] for i in chat_ids(tok, chat)]
+    bench.configure(chat_template=None)
+    assert "only their messages were read" in bench.pruned(chats).notes[0]
+
+
 def test_a_smaller_size_costs_more_tokens_and_the_rare_ones_go_first(tok, bench):
     corpus = [" the"] * 50 + [" and"]
     whole = bench.pruned(corpus)
@@ -65,6 +77,8 @@ def test_a_tokenizer_alone_is_not_saved_over_a_model(bench, tmp_path):
     with pytest.raises(SaveError, match="holds a model whose rows have the old ids"):
         bench.pruned(CORPUS).save(tmp_path)
     assert files_in(tmp_path) == before
+    (tmp_path / "model.safetensors").unlink()
+    assert "still have the old ids" in bench.pruned(CORPUS).save(tmp_path).notes[-1]
 
 
 @pytest.mark.parametrize("tied", [False, True])

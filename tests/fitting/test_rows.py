@@ -43,3 +43,19 @@ def test_also_after_a_reload_and_for_pieces_in_another_order(tok, bench, tmp_pat
     loaded, model = AutoTokenizer.from_pretrained(tmp_path), models.llama(1014)
     Workbench(loaded, model).sync_model()
     assert_starts_from_pieces(loaded, kinds.example_tokenizer(), model, ids)
+
+
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_spare_rows_start_again_unless_they_were_trained_since(tok, is_trained):
+    model = models.llama(1088)
+    bench, rows = Workbench(tok, model), model.get_input_embeddings().weight.detach()
+    ids = bench.extend(GERMAN, 20)
+    if is_trained:
+        rows[ids] *= 1.1
+    assert bench.summary().model.in_step == is_trained
+    before = rows.clone()
+    bench.sync_model()
+    assert bench.summary().model.in_step
+    assert rows.equal(before) == is_trained
+    if not is_trained:
+        assert_starts_from_pieces(tok, kinds.example_tokenizer(), model, ids)

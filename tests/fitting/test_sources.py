@@ -44,6 +44,13 @@ def test_a_file_gives_what_its_texts_do(name, bench, tmp_path):
         assert not file.closed
 
 
+def test_a_list_of_paths_is_those_files(bench, tmp_path):
+    for name in ("a.txt", "a.jsonl"):
+        (tmp_path / name).write_bytes(FILES[name])
+    paths = [tmp_path / "a.txt", str(tmp_path / "a.jsonl")]
+    assert figures(bench, paths) == figures(bench, TEXTS * 2)
+
+
 def test_whatever_holds_the_texts(bench):
     chats = [{"messages": [{"role": "user", "content": text}]} for text in TEXTS]
     halves = {"prompt": TEXTS[::2], "completion": TEXTS[1::2]}

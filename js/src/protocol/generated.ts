@@ -507,6 +507,8 @@ export interface Reads {
   compare_with: { params: { source: string }; result: null };
   compare_without: { params: { other: number }; result: null };
   copy: { params: { what: "ids" | "text" | "text_without_special"; text?: TextInput | null; chat?: ChatInput | null; ids?: IdsInput | null }; result: string };
+  corpus_back: { params: { which: "corpus" | "other" }; result: null };
+  corpus_before: { params: { which: "corpus" | "other" }; result: string | null };
   corpus_choose: { params: { which: "corpus" | "other"; path: string; is_uploaded: boolean }; result: null };
   corpus_columns: { params: { which: "corpus" | "other"; columns: Array<string> }; result: null };
   corpus_curve: { params: { fit: Fit }; result: Curving };

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { copyText } from "../host/transfer";
 import { shortRole } from "./format";
@@ -124,6 +124,25 @@ export function Area({
       aria-label={label}
       onInput={(event) => onInput(event.currentTarget.value)}
       onKeyDown={(e) => e.key === "Enter" && (e.ctrlKey || e.metaKey) && onSubmit?.()}
+    />
+  );
+}
+
+/** Hidden. A button opens it with `of.current.click()`. */
+export function FilePicker(props: {
+  of: RefObject<HTMLInputElement | null>;
+  onFile(file: File): void;
+}) {
+  return (
+    <input
+      ref={props.of}
+      type="file"
+      hidden
+      onChange={({ currentTarget: input }) => {
+        const file = input.files?.[0];
+        if (file) props.onFile(file);
+        input.value = "";
+      }}
     />
   );
 }

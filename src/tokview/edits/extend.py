@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from tokview.backends.compat.whisper import notes_on_growing
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit, check_unicode
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.piece_table import NewToken
 from tokview.core.plan import Plan
 from tokview.edits.base import Edit, Situation, built_in
+from tokview.edits.growing import side_effects_of
+from tokview.fitting.corpus import Corpus
 from tokview.fitting.grown import check_can_fit, grown, table_of
+from tokview.fitting.split import in_state
 from tokview.vocab.rows import row
 
 _CODE_WIDTH = 92
@@ -23,6 +25,7 @@ _CODE_WIDTH = 92
 class Extend(Edit):
     tokens: tuple[NewToken, ...]
     notes: tuple[str, ...] = ()
+    keep: Corpus | None = None
 
     def plan(self, now: Situation) -> Plan:
         check_can_fit(now.snapshot)
@@ -37,7 +40,10 @@ class Extend(Edit):
             state,
             f"Learn {count(len(ids), 'token')}{such_as}",
             ids=ids,
-            notes=[*self.notes, *notes_on_growing(now.snapshot.class_name)],
+            notes=[
+                *self.notes,
+                *side_effects_of(in_state(now.snapshot, now.state), state, self.keep),
+            ],
         )
 
     def to_code(self) -> str:

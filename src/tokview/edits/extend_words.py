@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import count as counting
 from typing import Any
 
-from tokview.backends.compat.whisper import notes_on_growing
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import model_words
 from tokview.core.errors import EditError
@@ -16,10 +15,11 @@ from tokview.core.resplitting import Resplitter
 from tokview.core.state import Added, State
 from tokview.edits.add import already_there
 from tokview.edits.base import Edit, Situation
+from tokview.edits.growing import side_effects_of
 from tokview.edits.validation import check_new_names
 from tokview.fitting.chunks import Chunks
-from tokview.fitting.corpus import Corpus, chunks_of
-from tokview.fitting.grown import SCORE_BONUS, check_can_fit, obstacle, table_of, with_more
+from tokview.fitting.corpus import Corpus
+from tokview.fitting.grown import check_can_fit, obstacle, score_above, table_of, with_more
 from tokview.fitting.split import LEAD, in_state, plain_backend, split_chunks
 
 
@@ -49,8 +49,7 @@ class ExtendWords(Edit):
             growth.make_token(form)
         new = growth.state(unused)
         _check_single(in_state(now.snapshot, new), words, forms)
-        if self.keep:
-            _check_kept(now.snapshot, new, chunks_of(self.keep))
+        side_effects = side_effects_of(in_state(now.snapshot, old), new, self.keep)
         fresh = [id_ for id_ in sorted({*growth.tokens, *added}) if id_ not in unused]
         known = {w: id_ for w in words if (id_ := old.base.id_of(forms[w][-1])) is not None}
         notes = [
@@ -58,12 +57,17 @@ class ExtendWords(Edit):
             f"{quote(new.token(id_))}."
             for id_ in unused
         ]
+        if lost := [word for word in words if forms[word][-1] in growth.with_unknown]:
+            notes.append(
+                f"Some characters of {quoted(lost)} are unknown, and stay so wherever the word "
+                "does not follow a space."
+            )
         return Plan(
             new,
             f"Learn the words {quoted(words)}",
             ids=fresh,
             removed=list(added.values()),
-            notes=[*notes, *(notes_on_growing(now.snapshot.class_name) if growth.tokens else ())],
+            notes=[*notes, *side_effects],
             remarks=already_there(known, known) if new == old else (),
         )
 
@@ -114,6 +118,8 @@ class _Growth:
         self._state, self._table, self._next_ids = state, table, counting(first_id)
         self._resplitter = Resplitter(table)
         self.tokens: dict[int, str] = {}
+        #: Forms with a character that Unigram has no token for.
+        self.with_unknown: list[str] = []
         self._ids: dict[str, int] = dict(table.ids)
         self._merges: list[Merge] = []
         self._scores: dict[int, float] = {}
@@ -174,9 +180,9 @@ class _Growth:
         pieces = self._resplitter.pieces(form, lambda _: True)
         if pieces is None:
             self._scores[self._place(form)] = table.lowest_score * len(form)
+            self.with_unknown.append(form)
         elif len(pieces) > 1:
-            bonus = SCORE_BONUS * (len(pieces) - 1)
-            self._scores[self._place(form)] = sum(map(table.scores.__getitem__, pieces)) + bonus
+            self._scores[self._place(form)] = score_above([table.scores[id_] for id_ in pieces])
 
     def state(self, unused: Sequence[int]) -> State:
         state = self._state
@@ -202,9 +208,3 @@ def _check_single(after: Snapshot, words: Sequence[str], forms: Mapping[str, lis
                 f"{quote(word)} would still be split into {quote(tokens)}, because added tokens "
                 "are matched first. Make those ordinary words in the same edit."
             )
-
-
-def _check_kept(before: Snapshot, new: State, kept: Chunks) -> None:
-    was, now = (split_chunks(one, kept).rows() for one in (before, in_state(before, new)))
-    if changed := [text.strip() for text, a, b in zip(kept.texts, was, now, strict=True) if a != b]:
-        raise EditError(f"These words would change how the kept text splits {quoted(changed)}.")

@@ -28,6 +28,7 @@ class Chunks:
 
     texts: list[str]
     is_opening: Mask
+    #: 0 for one that is not counted but must be provided for, as in a rendered chat.
     counts: Numbers
     #: How much of each count is from the texts that a curve holds out.
     held_out: Numbers

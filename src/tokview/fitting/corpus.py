@@ -1,32 +1,35 @@
 """A corpus that has been read once: how often each word occurs, and none of its texts."""
 
-import random
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
-
-import numpy as np
+from itertools import compress
+from typing import Any
 
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
-from tokview.core.errors import InputError
-from tokview.core.limits import check_unicode
+from tokview.core.errors import InputError, TokviewError
 from tokview.core.phrases import count, quoted
-from tokview.fitting.chunks import Chunks, cutter, joints_of
-from tokview.fitting.sources import Opened
+from tokview.core.state import State
+from tokview.fitting.chunks import Chunks, joints_of
+from tokview.fitting.sources import Opened, Texts
 from tokview.fitting.split import Split, split_chunks
+from tokview.fitting.tally import Tally
 from tokview.fitting.words import count_words
+from tokview.templates.chats import variables
+from tokview.templates.sandbox import render_each
 from tokview.vocab.query import Counts
 
-HELD_OUT_SHARE = 0.1
 _MOST_REMEMBERED = 4
+_NOT_RENDERED = (
+    "No chat template writes some of these chats, so only their messages were read. Within a "
+    "chat, the first word of a message may be split in another way."
+)
 
 
 class Corpus:
     """The word counts of a corpus. Any call that takes a corpus takes this, and reads nothing."""
 
-    def __init__(self, opened: Opened, tally: "Tally", *, is_complete: bool) -> None:
+    def __init__(self, opened: Opened, tally: Tally, *, is_complete: bool) -> None:
         #: The file's name, or "corpus".
         self.name = opened.name
         #: How many texts were read. A mapping of word to count has none.
@@ -91,60 +94,17 @@ def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
     ]
 
 
-class Tally:
-    def __init__(self, joints: frozenset[str]) -> None:
-        self.joints, self.texts, self.bytes = joints, 0, 0
-        self._cut: Callable[[str], list[str]] = cutter(joints)
-        self._random = random.Random(0)
-        #: Of the chunks that open a text, and of the others without their space.
-        self._all: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-        self._held_out: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-
-    def add_texts(self, texts: list[str]) -> None:
-        size = _utf8_size(texts, self.texts)
-        rows = list(map(self._cut, texts))
-        held_out = [row for row in rows if self._random.random() < HELD_OUT_SHARE]
-        for (openings, others), chosen in ((self._all, rows), (self._held_out, held_out)):
-            openings.update(row[0] for row in chosen)
-            others.update(chain.from_iterable(row[1:] for row in chosen))
-        self.texts, self.bytes = self.texts + len(texts), self.bytes + size
-
-    def add_counts(self, counts: Mapping[str, int]) -> None:
-        """Each word as it stands after a space."""
-        _utf8_size(list(counts), 0)
-        for word, times in counts.items():
-            for chunk in self._cut(word.removeprefix(" ")):
-                self._all[1][chunk] += times
-                self.bytes += (len(chunk.encode()) + 1) * times
-
-    def chunks(self) -> Chunks:
-        openings, others = self._all
-        counts = np.array([*openings.values(), *others.values()], np.int64)
-        both = zip(self._all, self._held_out, strict=True)
-        held_out = np.array([held.get(text, 0) for own, held in both for text in own], np.int64)
-        if not 0 < held_out.sum() < counts.sum():  # There are too few texts, so words are drawn.
-            held_out = np.random.default_rng(0).binomial(counts, HELD_OUT_SHARE)
-        texts = [*openings, *(" " + text for text in others)]
-        return Chunks(texts, np.arange(len(texts)) < len(openings), counts, held_out)
-
-
-def _utf8_size(texts: list[str], before: int) -> int:
-    size = 0
-    for number, text in enumerate(texts, before + 1):
-        size += check_unicode(f"Text {number:,} of the corpus", text)
-    return size
-
-
 def read_corpus(
-    opened: Opened, snapshots: Iterable[Snapshot], progress: Progress, *, keeps_part: bool = False
+    opened: Opened, snapshots: Sequence[Snapshot], progress: Progress, *, keeps_part: bool = False
 ) -> Corpus:
     """With `keeps_part`, an interrupt ends the reading and not the call."""
     tally = Tally(frozenset().union(*(joints_of(snapshot.state) for snapshot in snapshots)))
     is_complete = True
     try:
         for batch in opened.batches:
-            if isinstance(batch, list):
-                tally.add_texts(batch)
+            if isinstance(batch, Texts):
+                tally.add_texts(batch.texts)
+                tally.add_forms(_rendered(snapshots[0].state, batch.chats, opened.notes))
             else:
                 tally.add_counts(batch)
             progress("Reading texts", tally.texts, opened.expected(tally.texts))
@@ -153,6 +113,21 @@ def read_corpus(
             raise
         is_complete = False
     corpus = Corpus(opened, tally, is_complete=is_complete)
-    if not any(map(str.strip, chunks_of(corpus).texts)):
+    chunks = chunks_of(corpus)
+    if not any(map(str.strip, compress(chunks.texts, chunks.counts))):
         raise InputError(f"{opened.title} is empty: it has no words.")
     return corpus
+
+
+def _rendered(state: State, chats: list[dict[str, Any]], notes: list[str]) -> list[str]:
+    """A template puts its own spaces and signs around each message, which changes its split."""
+    texts: list[str] = []
+    for chat_template in state.templates.values() if chats else ():
+        try:
+            results = render_each(chat_template, [variables(state, chat) for chat in chats])
+        except TokviewError:
+            results = []
+        texts += [result for result in results if isinstance(result, str)]
+    if len(texts) < len(chats) and _NOT_RENDERED not in notes:
+        notes.append(_NOT_RENDERED)
+    return texts

@@ -1,5 +1,6 @@
 """A tokenizer's state with more tokens in its model's own vocabulary."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,9 @@ from tokview.core.state import State
 
 #: What a Unigram token scores above its pieces, for each token that it saves. So little that it
 #: wins only where those very pieces stood.
-SCORE_BONUS = 1e-3
+_SCORE_BONUS = 2**-10
+#: Multiples of this have few digits and add up exactly, so every loader breaks a tie alike.
+_SCORE_STEP = 2**-12
 _KINDS = ("BPE", "WordPiece", "Unigram")
 
 
@@ -47,6 +50,10 @@ def table_of(state: State) -> PieceTable:
 def with_table(state: State, table: PieceTable) -> State:
     assert isinstance(state.base, RustVocabulary)
     return replace(state, base=state.base.successor(table))
+
+
+def score_above(pieces: Sequence[float]) -> float:
+    return math.ceil(sum(pieces) / _SCORE_STEP) * _SCORE_STEP + _SCORE_BONUS * (len(pieces) - 1)
 
 
 def text_of(token: NewToken, state: State) -> str:

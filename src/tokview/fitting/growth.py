@@ -14,7 +14,7 @@ from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
 from tokview.fitting.characters import fallback_ids, missing_characters
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
-from tokview.fitting.grown import SCORE_BONUS, check_can_fit, grown, table_of
+from tokview.fitting.grown import check_can_fit, grown, score_above, table_of
 from tokview.fitting.split import in_state, split_chunks, unknown_id
 from tokview.fitting.token_lines import LEAST_COUNT, TokenLines
 from tokview.fitting.trials import Trials
@@ -172,5 +172,4 @@ class Learner:
 
     def _score(self, pieces: list[int]) -> float:
         table = self.table
-        own = sum(table.scores.get(id_, table.lowest_score) for id_ in pieces)
-        return round(own + SCORE_BONUS * (len(pieces) - 1), 6)
+        return score_above([table.scores.get(id_, table.lowest_score) for id_ in pieces])

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from tokview.backends import calls
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
@@ -10,11 +12,10 @@ from tokview.core.errors import InputError
 from tokview.core.piece_table import PieceTable
 from tokview.core.post_processor import renumbered
 from tokview.core.state import State
-from tokview.fitting.chunks import Chunks, Numbers
+from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import Corpus, chunks_of, split_corpus
 from tokview.fitting.grown import check_can_fit, table_of, with_table
 from tokview.fitting.shrinking import Shrinker
-from tokview.fitting.split import split_chunks
 from tokview.templates.trial import Trial
 
 
@@ -53,11 +54,10 @@ class Pruner:
 
 def _uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbers:
     chunks, span = chunks_of(corpus), snapshot.state.span
-    uses = split_corpus(corpus, snapshot, progress).uses(chunks.counts, span)
-    if not corpus.texts:  # A list of words does not say which of them open a text or a line.
-        bare = Chunks.once([text[1:] for text in chunks.texts], [True] * len(chunks))
-        uses += split_chunks(snapshot, bare, progress).uses(bare.counts, span) > 0
-    return uses
+    split = split_corpus(corpus, snapshot, progress)
+    return np.maximum(
+        split.uses(chunks.counts, span), split.uses(1 * (chunks.counts == 0), span) > 0
+    )
 
 
 def _written_by_the_tokenizer(snapshot: Snapshot) -> Iterator[int]:

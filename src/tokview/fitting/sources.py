@@ -2,27 +2,36 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
-from tokview.core.errors import InputError, LayoutError
+from tokview.core.errors import InputError
 from tokview.core.limits import MAX_WORD_COUNT
-from tokview.core.phrases import did_you_mean, joined, quote, quoted
-from tokview.corpus.rows import class_names, plain, rows_of, splits_of
+from tokview.core.phrases import count, quote, quoted
+from tokview.corpus.rows import class_names, rows_of, splits_of
 from tokview.corpus.source import reading
 from tokview.fitting.corpus_files import open_file
+from tokview.fitting.row_texts import (
+    Columns,
+    chats_in_row,
+    count_columns,
+    text_columns,
+    texts_in_row,
+)
 
-Batch = list[str] | dict[str, int]
-Columns = str | Sequence[str] | None
+
+class Texts(NamedTuple):
+    texts: list[str]
+    #: The rows among them that are chats.
+    chats: list[dict[str, Any]]
+
+
+Batch = Texts | dict[str, int]
 _BATCH_TEXTS, _BATCH_CHARS = 1000, 1_000_000
 _ROWS_TO_CHOOSE_BY = 20
-_WHOLE_TEXTS = ("text", "content", "messages", "conversations")
-_PARTS = {"prompt", "completion", "chosen", "rejected", "instruction", "input", "output"}
-_PARTS |= {"question", "answer", "context", "response"}
-_WORD_COUNTS = {"word", "count"}
 #: Not "1.000", which is a thousand in half of the world.
 _WRITTEN_COUNT = re.compile(r"\s*[0-9]+(?:\.0|(?:\.[0-9]+)?[eE]\+?[0-9]+)?\s*")
 
@@ -41,6 +50,10 @@ class Opened:
 
 def open_corpus(data: Any, columns: Columns = None, title: str = "The corpus") -> Opened:
     opened = Opened("corpus", title)
+    if _lists_files(data):
+        opened.name = count(len(data), "file")
+        opened.batches = _of_files(data, columns, opened.notes)
+        return opened
     if isinstance(data, str | os.PathLike) or hasattr(data, "readinto"):
         file = open_file(data)
         opened = Opened(file.name, file.name, notes=file.notes, expected=file.expected)
@@ -52,6 +65,23 @@ def open_corpus(data: Any, columns: Columns = None, title: str = "The corpus") -
     else:
         opened.batches = _batches(_rows(data, opened), columns, opened)
     return opened
+
+
+def _lists_files(data: Any) -> bool:
+    """A text is seldom the path of a file with a suffix, and all texts never are."""
+
+    def is_path(item: object) -> bool:
+        has_suffix = isinstance(item, str) and os.path.splitext(item)[1]
+        return isinstance(item, os.PathLike) or bool(has_suffix and os.path.isfile(str(item)))
+
+    return isinstance(data, list | tuple) and bool(data) and all(map(is_path, data))
+
+
+def _of_files(paths: Iterable[Any], columns: Columns, notes: list[str]) -> Iterator[Batch]:
+    for path in paths:
+        opened = open_corpus(path, columns)
+        yield from opened.batches
+        notes += [note for note in opened.notes if note not in notes]
 
 
 def _rows(data: Any, opened: Opened) -> Iterator[Any]:
@@ -85,84 +115,27 @@ def _batches(rows: Iterator[Any], columns: Columns, opened: Opened) -> Iterator[
     first = list(islice(rows, _ROWS_TO_CHOOSE_BY))
     records = [row for row in first if isinstance(row, Mapping)]
     rows = chain(first, rows)
-    named = _by_plain_name(records[0] if records else ())
-    if columns is None and named.keys() >= _WORD_COUNTS and named.keys().isdisjoint(_WHOLE_TEXTS):
-        word, count = named["word"], named["count"]
+    if records and (pair := count_columns(records[0], columns)):
+        word, times = pair
         counted = (row for row in rows if isinstance(row, Mapping))
-        yield from _count_batches((row.get(word), row.get(count)) for row in counted)
+        yield from _count_batches((row.get(word), row.get(times)) for row in counted)
         return
-    chosen = _text_columns(records, columns) if records else []
+    chosen = text_columns(records, columns) if records else []
     if records and columns is None and chosen != ["text"]:
         opened.notes.append(f"The text was taken from {quoted(chosen, 12)}.")
-    batch: list[str] = []
-    size = 0
+    batch, size = Texts([], []), 0
     for number, row in enumerate(rows, 1):
-        for text in (row,) if type(row) is str else _texts_in_row(row, chosen, number):
-            if text:
-                batch.append(text)
-                size += len(text)
-        if len(batch) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
+        if type(row) is str:
+            texts = [row] if row else []
+        else:
+            texts = list(filter(None, texts_in_row(row, chosen, number)))
+            batch.chats.extend(chats_in_row(row, chosen))
+        batch.texts.extend(texts)
+        size += sum(map(len, texts))
+        if len(batch.texts) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
             yield batch
-            batch, size = [], 0
+            batch, size = Texts([], []), 0
     yield batch
-
-
-def _texts_in_row(row: Any, columns: Sequence[str], number: int) -> Iterator[str]:
-    values = [row]
-    if isinstance(row, Mapping):
-        values = [row[name] for name in columns if name in row]
-        if row and not values:
-            lacks = f"no column {quoted(columns)}" if columns else "columns, unlike those before"
-            raise InputError(f"Row {number:,} of the corpus has {lacks}: {quote(dict(row))}.")
-    for value in values:
-        if (texts := _texts_in(value)) is None:
-            raise InputError(f"Row {number:,} of the corpus holds no text: {quote(value)}.")
-        yield from texts
-
-
-def _texts_in(value: Any) -> list[str] | None:
-    """Also those of a chat's messages. None for what is neither text nor missing."""
-    value = value if isinstance(value, str) else plain(value)
-    if isinstance(value, str):
-        return [str(value)]
-    if value is None or type(value).__name__ == "NAType" or value != value:
-        return []
-    if isinstance(value, Mapping):
-        key = next((key for key in ("content", "value", "text") if key in value), None)
-        return _texts_in(value[key]) if key else [] if value.keys() & {"type", "role"} else None
-    parts = list(map(_texts_in, value)) if isinstance(value, list) else [None]
-    return None if None in parts else [text for part in parts for text in part or ()]
-
-
-def _by_plain_name(columns: Iterable[str]) -> dict[str, str]:
-    return {str(name).strip().lower(): name for name in columns}
-
-
-def _text_columns(records: Sequence[Mapping[str, Any]], asked: Columns) -> list[str]:
-    names = list(dict.fromkeys(name for record in records for name in record))
-    usable = [name for name in names if any(_texts_in(record.get(name)) for record in records)]
-    if asked is not None:
-        chosen = [asked] if isinstance(asked, str) else list(asked)
-        if missing := [name for name in chosen if name not in names]:
-            hint = did_you_mean(str(missing[0]), map(str, names))
-            raise InputError(
-                f"There is no column {quote(missing[0])}; there are {quoted(names, 12)}.{hint}"
-            )
-        return chosen
-    spelled = _by_plain_name(names)
-    whole = [spelled[name] for name in _WHOLE_TEXTS if name in spelled]
-    parts = [own for name, own in spelled.items() if name in _PARTS and own in usable]
-    if chosen := [name for name in whole if name in usable][:1] or parts or whole[:1]:
-        return chosen
-    if len(usable) == 1:
-        return usable
-    if not usable:
-        raise InputError(f"None of the columns {quoted(names, 12)} holds text.")
-    raise LayoutError(
-        f"Cannot tell which of the columns {joined(map(quote, usable), most=12)} to read.",
-        usable,
-        f"Pass bench.read_corpus(data, columns={usable[-1]!r}) as the corpus.",
-    )
 
 
 def _count_batches(items: Iterable[tuple[Any, Any]]) -> Iterator[Batch]:

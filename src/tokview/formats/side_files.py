@@ -47,9 +47,10 @@ def _write_model_files(snapshot: Snapshot, stage: Path, destination: Path) -> No
     names = _MODEL_FILES.get(base.kind, ())
     folders = filter(None, (destination, origin_folder(snapshot)))
     holder = next((f for f in folders if any((f / name).exists() for name in names)), None)
-    if holder is None or not base.is_dense():
+    if not (names and (holder or _is_refitted(snapshot)) and base.is_dense()):
         return
-    if names[0] in snapshot.class_files or holds_vocabulary(holder / names[0], snapshot.state):
+    is_read = names[0] in snapshot.class_files
+    if is_read or (holder and holds_vocabulary(holder / names[0], snapshot.state)):
         with failing_as(SaveError, f"Nothing was saved to {destination}"):
             base.model.save(str(stage))
 

@@ -18,6 +18,7 @@ from tokview.model.checkpoint import Checkpoint, holds_model, token_names
 from tokview.model.facts import ModelFacts
 from tokview.model.reading import check_model, core_of, model_facts
 from tokview.model.rows import untrained_scores, weights_of
+from tokview.model.tables import fingerprints
 from tokview.model.writing import ModelTarget
 from tokview.session.history import Entry, History
 from tokview.vocab.slots import free_slots, is_placeholder
@@ -118,6 +119,25 @@ class Attached:
     def changed_rows(self, state: State) -> list[int]:
         return sorted({*self.started_rows(), *self.new_ids(state)})
 
+    def note_learned(self, old: State, new: State) -> None:
+        """Training may come before a sync, and must then not be undone by it."""
+        ids = [id_ for id_ in range(old.span, new.base.span) if id_ not in new.added]
+        self._history.rows_when_learned |= self._fingerprints(ids)
+
+    def unstarted_rows(self, state: State) -> list[int]:
+        """Those of learned tokens that are still the spare rows that they were."""
+        was = self._history.rows_when_learned
+        now = self._fingerprints([id_ for id_ in was if state.base.token(id_) is not None])
+        return [id_ for id_ in now if now[id_] == was[id_] and id_ not in state.added]
+
+    def _fingerprints(self, ids: list[int]) -> dict[int, int]:
+        if ids and self.model is not None:
+            with suppress(InputError):  # Rows that cannot be read are left as they are.
+                inputs = weights_of(self.model)[0]
+                ids = [id_ for id_ in ids if id_ < len(inputs)]
+                return dict(zip(ids, fingerprints(inputs[ids]).tolist(), strict=True))
+        return {}
+
     def blank_rows(self, state: State) -> Sequence[int]:
         started = self.started_rows()
         if ids := [id_ for id_ in self.new_ids(state) if id_ not in started]:
@@ -127,5 +147,5 @@ class Attached:
                 # A model that lacks rows for some learned tokens was trained with none of them.
                 learned = [id_ for id_ in self._learned_ids(state) if id_ not in started]
                 spare = [id_ for id_ in learned if id_ < len(inputs) <= learned[-1]]
-                return sorted({*blank, *spare})
+                return sorted({*blank, *spare, *self.unstarted_rows(state)})
         return ()

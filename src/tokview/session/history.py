@@ -56,6 +56,8 @@ class History:
     processor: Callable[[], Any] = lambda: None
     #: The steps that the loaded model had taken when its weights were last saved.
     saved_model_steps: list[Step] = field(default_factory=list)
+    #: Fingerprints of the spare rows that learned tokens got, from the time of that edit.
+    rows_when_learned: dict[int, int] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
     #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.
     checkpoint_is_named: bool = False

@@ -121,6 +121,7 @@ class Session:
             move = move_for_edit(self.driver, history, self.attached, edit)
             step = move.step if move.step.changed else None
             if step:
+                self.attached.note_learned(history.current.state, move.plan.state)
                 self._make(move, record)
             return Outcome(step, list(move.plan.ids), [*move.plan.notes], [*move.plan.remarks])
 

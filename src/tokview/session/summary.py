@@ -142,7 +142,7 @@ def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
     return ModelSummary(
         model.name,
         model.rows,
-        in_step=not (lacks_rows or has_other_ids),
+        in_step=not (lacks_rows or has_other_ids or attached.unstarted_rows(state)),
         loaded=model.is_loaded,
         unsaved=model.is_loaded and attached.is_model_unsaved,
         lacks_rows=lacks_rows,

@@ -86,16 +86,14 @@ class FittingCalls(CorpusCalls):
             if corpus is not None:
                 wanted = _new_tokens("n", n)
                 snapshot, counted, kept = self._inputs(corpus, keep, report)
-                edit = _learned(
-                    _learner(snapshot, counted, kept, report, learn_unknown), wanted, force
-                )
-            elif words is not None:
-                kept = None if keep is None else self._inputs(keep, None, report, _KEPT)[1]
-                edit = ExtendWords(as_tokens(words), kept, force=force)
-            elif keep is not None:
-                raise InputError("tokens= are learned already, so keep= cannot apply to them.")
+                learner = _learner(snapshot, counted, kept, report, learn_unknown)
+                edit = Extend(*_learned(learner, wanted), kept, force=force)
             else:
-                edit = Extend(as_new_tokens(tokens), force=force)
+                kept = None if keep is None else self._inputs(keep, None, report, _KEPT)[1]
+                if words is not None:
+                    edit = ExtendWords(as_tokens(words), kept, force=force)
+                else:
+                    edit = Extend(as_new_tokens(tokens), keep=kept, force=force)
         return self._reported(self._session.apply, edit).ids
 
     def pruned(
@@ -272,7 +270,8 @@ def _learner(
     return Learner(snapshot, corpus, keep, progress, learn_unknown=learn_unknown)
 
 
-def _learned(learner: Learner, n: int, force: bool) -> Extend:
+def _learned(learner: Learner, n: int) -> tuple[tuple[NewToken, ...], tuple[str, ...]]:
+    """With notes."""
     tokens = learner.tokens(n)
     notes = learner.notes(n, len(tokens))
     if lost := learner.still_unknown():
@@ -280,7 +279,7 @@ def _learned(learner: Learner, n: int, force: bool) -> Extend:
             f"The corpus has {count(len(lost), 'character')} that this tokenizer does not know, "
             f"such as {quoted(lost[:3])}. To give them tokens too, pass learn_unknown=True."
         )
-    return Extend(tuple(tokens), tuple(notes), force=force)
+    return tuple(tokens), tuple(notes)
 
 
 def _copy_in(snapshot: Snapshot, state: State, new_ids: dict[int, int]) -> Any:

@@ -11,6 +11,7 @@ from tokview.core.json_ready import json_ready
 from tokview.core.phrases import count, indented
 from tokview.fitting.effects import Effect
 from tokview.formats.weights_files import weights_files
+from tokview.model.checkpoint import holds_model
 from tokview.saving.destination import resolve_folder
 from tokview.saving.save import SaveReport
 from tokview.workbench.base import PathLike
@@ -73,7 +74,14 @@ class Pruned:
         self._check_no_other_model(path)
         options: dict[str, Any] = {"progress": progress} if progress else {}
         has_model = self.model is not None
-        return self._bench.save(path, generic_class=generic_class, with_model=has_model, **options)
+        report = self._bench.save(
+            path, generic_class=generic_class, with_model=has_model, **options
+        )
+        if not has_model and holds_model(report.path):
+            report.notes.append(
+                "The model's configs in this folder still have the old ids and size."
+            )
+        return report
 
     def _check_no_other_model(self, path: PathLike) -> None:
         folder: Path = resolve_folder(path)

@@ -40,7 +40,7 @@ export function Fitting(props: {
   const typed = amounts[direction];
   const offset = grows ? present : 0;
   const reach = curve ? (curve.sizes.at(-1) ?? 0) - (grows ? curve.present_size : 0) : null;
-  const usual = reach !== null && grows ? Math.max(1, Math.min(USUAL_GROWTH, reach)) : reach;
+  const usual = reach !== null && grows ? Math.max(1, Math.min(USUAL_GROWTH, reach >> 1)) : reach;
   const amount = wholeNumber(typed.value) ?? usual ?? 0;
   const size = grows ? present + amount : Math.min(amount, present);
   const isValid = amount > 0;
@@ -55,7 +55,7 @@ export function Fitting(props: {
   const apply = () => action.running || action.run("corpus_extend", { fit, size });
 
   return (
-    <div class="split">
+    <div class="split folding">
       <Pane label={grows ? "Growing" : "Shrinking"} class="pane fitting">
         <Working on={curving} />
         {curve && (
@@ -75,12 +75,12 @@ export function Fitting(props: {
                 placeholder={`${usual}`}
                 onInput={type}
               />
-              <span class="grow">{grows ? "new tokens" : "tokens"}</span>
+              <span class="unit">{grows ? "new tokens" : "tokens"}</span>
               {grows && (
                 <button
                   type="button"
                   class="primary"
-                  disabled={Boolean(frozen.value) || !isValid}
+                  disabled={Boolean(frozen.value) || !isValid || previewing.error !== null}
                   aria-disabled={action.running}
                   onClick={apply}
                 >

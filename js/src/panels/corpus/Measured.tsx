@@ -1,23 +1,21 @@
-import { useState } from "preact/hooks";
 import type { Measure, Measures } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { Notes } from "../../ui/Answer";
-import { CloseButton, Line, Pane, Section } from "../../ui/controls";
+import { CloseButton, Pane, Section } from "../../ui/controls";
 import { count, number, percent } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
+import { AnotherTokenizer } from "../AnotherTokenizer";
 import { Chip } from "./Chip";
 import type { Job } from "./useJob";
 import { Working } from "./Working";
 
 export function Measured({ job }: { job: Job<Measures> }) {
-  const [source, setSource] = useState("");
   const action = useAction();
-  const load = () => action.run("compare_with", { source }, () => setSource(""));
   const { measures = [], costliest = [], notes = [] } = job.data ?? {};
   const most = Math.max(1, ...measures.map(({ tokens }) => tokens));
   return (
-    <div class="split">
+    <div class="split folding">
       <Pane label="Comparison" class="pane">
         <Working on={job} />
         <div class="stack" aria-busy={!job.fresh}>
@@ -32,17 +30,7 @@ export function Measured({ job }: { job: Job<Measures> }) {
           <Notes notes={notes} quiet />
         </div>
         <div class="line">
-          <Line
-            label="Another tokenizer"
-            class="grow mono"
-            placeholder="Compare with a hub name or folder"
-            value={source}
-            onInput={action.clearing(setSource)}
-            onEnter={load}
-          />
-          <button type="button" aria-disabled={action.running} onClick={load}>
-            {action.running ? "Loading…" : "Load"}
-          </button>
+          <AnotherTokenizer action={action} hint="Compare with a hub name or folder" />
         </div>
         <Refusal of={action} />
       </Pane>

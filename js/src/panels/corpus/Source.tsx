@@ -4,7 +4,8 @@ import { failure, type Params } from "../../protocol/client";
 import type { CorpusFacts, Failure } from "../../protocol/generated";
 import { upload } from "../../protocol/upload";
 import { useAction } from "../../protocol/useAction";
-import { Line } from "../../ui/controls";
+import { useRead } from "../../protocol/useRead";
+import { FilePicker, Line } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 import type { Job } from "./useJob";
 import { Working } from "./Working";
@@ -59,16 +60,7 @@ export function Chooser({ which }: { which: Which }) {
         >
           {isSending ? "Sending…" : "Choose a file…"}
         </button>
-        <input
-          ref={picker}
-          type="file"
-          hidden
-          onChange={({ currentTarget: input }) => {
-            const file = input.files?.[0];
-            if (file) send(file);
-            input.value = "";
-          }}
-        />
+        <FilePicker of={picker} onFile={send} />
       </div>
       <Refusal of={{ error: sending?.error ?? action.error }} />
     </>
@@ -80,7 +72,13 @@ export function Reading({ which, job }: { which: Which; job: Job<CorpusFacts> })
   const action = useAction();
   const columns = job.fresh?.columns ?? [];
   const read = (chosen: string[]) => action.run("corpus_columns", { which, columns: chosen });
-  if (!columns.length) return <Working on={job} />;
+  const before = useRead("corpus_before", job.error || columns.length ? { which } : null).data;
+  const back = before && (
+    <button type="button" onClick={() => action.run("corpus_back", { which })}>
+      Back to {before}
+    </button>
+  );
+  if (!columns.length) return <Working on={job}>{back}</Working>;
   return (
     <div role="group" aria-label="Column" class="line flow">
       Which column holds the text?
@@ -92,6 +90,7 @@ export function Reading({ which, job }: { which: Which; job: Job<CorpusFacts> })
       <button type="button" class="link" onClick={() => read(columns)}>
         All of them
       </button>
+      {back}
     </div>
   );
 }

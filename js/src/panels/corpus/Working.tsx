@@ -1,9 +1,10 @@
+import type { ComponentChildren } from "preact";
 import { number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 import type { Job } from "./useJob";
 
 /** A job's progress with Stop, or why it ended. */
-export function Working({ on }: { on: Job<unknown> }) {
+export function Working({ on, children }: { on: Job<unknown>; children?: ComponentChildren }) {
   const { work } = on;
   if (!work) {
     return (
@@ -11,6 +12,7 @@ export function Working({ on }: { on: Job<unknown> }) {
         <button type="button" onClick={on.retry}>
           Try again
         </button>
+        {children}
       </Refusal>
     );
   }

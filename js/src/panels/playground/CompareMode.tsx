@@ -3,15 +3,15 @@ import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
-import { Area, Check, Line } from "../../ui/controls";
+import { Area, Check } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
+import { AnotherTokenizer } from "../AnotherTokenizer";
 import { SideBySide } from "./SideBySide";
 import { usePaging } from "./usePaging";
 
 export function CompareMode({ modes }: { modes: JSX.Element }) {
   const { text } = useHost();
   const [special, setSpecial] = useState(true);
-  const [source, setSource] = useState("");
   const [version, setVersion] = useState(0);
   const [page, setPage] = usePaging(text.value);
   const answer = useRead(
@@ -21,11 +21,6 @@ export function CompareMode({ modes }: { modes: JSX.Element }) {
   );
   const action = useAction();
   const changed = () => setVersion((last) => last + 1);
-  const load = () =>
-    action.run("compare_with", { source }, () => {
-      setSource("");
-      changed();
-    });
   return (
     <>
       <div class="toolbar">
@@ -33,17 +28,7 @@ export function CompareMode({ modes }: { modes: JSX.Element }) {
         <Check on={special} onChange={setSpecial}>
           special tokens
         </Check>
-        <Line
-          label="Another tokenizer"
-          class="grow mono"
-          placeholder="Hub name or folder"
-          value={source}
-          onInput={action.clearing(setSource)}
-          onEnter={load}
-        />
-        <button type="button" aria-disabled={action.running} onClick={load}>
-          {action.running ? "Loading…" : "Load"}
-        </button>
+        <AnotherTokenizer action={action} hint="Hub name or folder" onLoaded={changed} />
       </div>
       <Refusal of={action.error ? action : answer} />
       <div class="toolbar">

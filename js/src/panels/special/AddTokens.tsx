@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { useAction } from "../../protocol/useAction";
 import { Answer, Told } from "../../ui/Answer";
-import { Area, Select } from "../../ui/controls";
+import { Area, FilePicker, Select } from "../../ui/controls";
 import { ImportFile } from "./ImportFile";
 
 type Way = "special" | "claim" | "plain";
@@ -71,15 +71,7 @@ export function AddTokens(props: {
         <button type="button" disabled={frozen} onClick={() => picker.current?.click()}>
           Import…
         </button>
-        <input
-          ref={picker}
-          type="file"
-          hidden
-          onChange={({ currentTarget: input }) => {
-            setFile(input.files?.[0] ?? null);
-            input.value = "";
-          }}
-        />
+        <FilePicker of={picker} onFile={setFile} />
         {props.children}
       </div>
       <Answer of={action}>

@@ -33,8 +33,3 @@ def check_timestamps(tok: Any) -> None:
             f"Nothing was changed, because {type(tok).__name__} would then decode every timestamp "
             f"wrongly: it expects {_FIRST_TIMESTAMP} right after the last of all_special_tokens."
         )
-
-
-def notes_on_growing(class_name: str) -> list[str]:
-    note = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
-    return [note] if is_whisper(class_name) else []

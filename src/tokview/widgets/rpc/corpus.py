@@ -129,12 +129,26 @@ def corpus_read(request: Request, which: Which) -> Reading:
         if isinstance(found, LayoutError):
             return CorpusFacts(name="", texts=0, words=0, notes=[], columns=found.columns)
         name = choice.name or found.name
+        request.widget.corpus.readable[which] = Choice(found, name=name)
         return CorpusFacts(
             name=name, texts=found.texts, words=found.words, notes=found.notes, columns=[]
         )
 
     reading: Reading = polled(request, which, choice, read, shown)
     return reading
+
+
+@reads
+def corpus_before(request: Request, which: Which) -> str | None:
+    """The name of what `corpus_back` would bring back."""
+    choice = request.widget.corpus.readable.get(which)
+    return choice.name if choice else None
+
+
+@reads
+def corpus_back(request: Request, which: Which) -> None:
+    choices = request.widget.corpus
+    choices.choose(which, choices.readable[which])
 
 
 @reads

@@ -34,6 +34,8 @@ class CorpusChoices:
     chosen: dict[Which, Choice] = field(
         default_factory=lambda: {"other": Choice(SAMPLE, name="A short sample of English and code")}
     )
+    #: The last of each that was read, to go back to when another cannot be.
+    readable: dict[Which, Choice] = field(default_factory=dict)
     #: Grows with each choice, so that every display follows.
     version: int = 0
     jobs: Jobs = field(default_factory=Jobs)

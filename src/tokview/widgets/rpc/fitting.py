@@ -106,7 +106,7 @@ def corpus_extend(request: Request, fit: Fit, size: int, force: bool = False) ->
     preview = preview or request.bench.preview_size(
         size=size, **_options(request, fit), progress=_quiet
     )
-    request.bench.extend(tokens=preview.tokens, force=force)
+    request.bench.extend(tokens=preview.tokens, keep=_options(request, fit)["keep"], force=force)
 
 
 @writes
