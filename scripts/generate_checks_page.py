@@ -42,7 +42,10 @@ def main() -> None:
     print(INTRODUCTION)
     print("| Code | Severity | Runs on |\n|---|---|---|")
     for rule in all_rules():
-        print(f"| [`{rule.code}`](#{rule.code}) | {rule.severity} | {RUNS_ON[rule.needs]} |")
+        runs_on = RUNS_ON[rule.needs] + (
+            f", [for {rule.runtime}](llama-cpp.md)" if rule.runtime else ""
+        )
+        print(f"| [`{rule.code}`](#{rule.code}) | {rule.severity} | {runs_on} |")
     for rule in all_rules():
         print(f"\n## {rule.code}\n\n{rule.finds}\n\n{rule.why}\n\n**Fix:** {rule.fix}")
 

@@ -12,7 +12,16 @@ print(
     f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
     f"transformers {transformers.__version__}, tokenizers {tokenizers.__version__}\n\n{HEAD}"
 )
-PARTS = ("in_browser", "kernel", "scanning", "memory", "checkpoint", "fitting", "new_rows")
+PARTS = (
+    "in_browser",
+    "kernel",
+    "scanning",
+    "memory",
+    "checkpoint",
+    "opening",
+    "fitting",
+    "new_rows",
+)
 for part in sys.argv[1:] or PARTS:
     for result in importlib.import_module(f"tests.benchmarks.{part}").results():
         print(result.row(), flush=True)

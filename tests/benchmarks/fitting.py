@@ -43,7 +43,7 @@ def extend(tok, texts):
 
 
 def commonest_words(tok, texts):
-    counts = Counter(word for text in texts for word in re.findall(r" ?\w+", text))
+    counts = Counter(word for text in texts for word in re.findall(r" ?[^\W\d_]+", text))
     words = [word for word, _ in counts.most_common(3 * _NEW)]
     return [word for word, ids in zip(words, ids_of(tok, words), strict=True) if len(ids) > 1][
         :_NEW

@@ -233,3 +233,18 @@ def test_a_save_report_goes_once_it_is_out_of_date(notebook, view):
     expect(view.get_by_text("Saved and verified")).to_be_visible()
     notebook.python("view.workbench.add('<late>')")
     expect(view.get_by_text("Saved and verified")).to_have_count(0)
+
+
+def test_the_checks_for_llama_cpp_have_a_switch(notebook):
+    view = notebook.show(
+        "tok = example_tokenizer()\n"
+        "Workbench(tok).add('qzq', special=False, single_word=True); TokenizerView(tok)"
+    )
+    open_tab(view, "Checks")
+    findings = view.get_by_role("group", name="Findings")
+    expect(findings).to_contain_text("pad-missing")
+    expect(findings).not_to_contain_text("flags-ignored")
+    view.get_by_role("checkbox", name="Also check for llama.cpp").check()
+    button(findings, "Learn as ordinary words").click()
+    expect(findings).to_contain_text("Done: Learn as ordinary words")
+    expect(findings).not_to_contain_text("flags-ignored")

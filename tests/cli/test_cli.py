@@ -1,3 +1,4 @@
+import base64
 import json
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import models, real
+from tests.support import gguf_files, models, real
 from tests.support.models import put
 from tests.support.needs import needs_v5
 from tests.support.oracle import files_in
@@ -138,3 +139,24 @@ def test_the_installed_program_imports_no_widget_and_no_torch(folder):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "tokview.checks.catalogue" in imported
     assert not imported & {"torch._C", "anywidget", "ipywidgets", "IPython", "tokview.widgets"}
+
+
+def test_a_runtime_adds_its_checks(run, bench, tmp_path):
+    bench.add("<x>", lstrip=True)
+    bench.save(tmp_path)
+    assert "flags-ignored" not in run("check", tmp_path)[1]
+    assert "flags-ignored" in run("check", tmp_path, "--runtime", "llama.cpp")[1]
+    assert run("check", tmp_path, "--runtime", "vllm")[0] == 2
+
+
+def test_files_of_other_formats(run, tok, tmp_path):
+    keys = gguf_files.byte_level_keys(tok, "gpt-2")
+    path = gguf_files.write(tmp_path / "a.gguf", **keys)
+    tok.save_pretrained(tmp_path / "folder")
+    assert run("diff", tmp_path / "folder", path)[0] == 0
+    assert "not a folder of your own" in run("check", path, "--fix")[2]
+    (ranks := tmp_path / "a.tiktoken").write_bytes(
+        b"".join(b"%s %d\n" % (base64.b64encode(bytes([byte])), byte) for byte in range(256))
+    )
+    assert "--pattern" in run("check", ranks)[2]
+    assert "pad-missing" in run("check", ranks, "--pattern", "gpt-2")[1]

@@ -22,6 +22,8 @@ assert len(bench.vocab("hello", script="Latin")) and len(bench.check()) == 2
 assert bench.encode_chat([{"role": "user", "content": "hi"}]).ids
 bench.add(["<audio>"])
 bench.set_role("audio_token", "<audio>")
+assert bench.extend(["qz", "qz"], 1) == [1015] and bench.pruned(["qz"]).tokens_lost
+assert bench.measure(["qz"]).measurements[0].tokens == 1 and bench.check(runtime="llama.cpp")
 bench.save("out")
 assert transformers.AutoTokenizer.from_pretrained("out").audio_token_id == 1014
 """

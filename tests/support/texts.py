@@ -1,6 +1,7 @@
 """Seeded text to fit a vocabulary to."""
 
 import random
+import unicodedata
 from functools import cache
 from pydoc_data.topics import topics
 
@@ -40,3 +41,26 @@ def invented(letters, count, seed=0, gap=" "):
         + chance.choice([".", ".", "?", '!"\n', "..."])
         for _ in range(count)
     ]
+
+
+def over_unicode(count, seed=0):
+    """Runs of spaces, digits, words and any assigned characters, run together at random."""
+    chance = random.Random(seed)
+    assigned = [c for c in map(chr, range(0x20000)) if unicodedata.category(c) not in ("Cn", "Cs")]
+    words = " ".join(english()[:50]).split()
+
+    def run():
+        start, length = chance.randrange(len(assigned)), chance.randint(1, 6)
+        return chance.choice(
+            [
+                "".join(chance.choices(assigned[start : start + 40], k=length)),
+                "".join(chance.choices(assigned[:0x530], k=length)),
+                "".join(chance.choices(" \n\t\r", [8, 2, 1, 1], k=length)),
+                chance.choice([" ", "=", "a", "'S", "0", "\n"]) * chance.randint(1, 20),
+                str(chance.randrange(10**length)),
+                " " + chance.choice(words),
+                chance.choice(words).upper(),
+            ]
+        )
+
+    return ["".join(run() for _ in range(chance.randint(0, 8))) for _ in range(count)]

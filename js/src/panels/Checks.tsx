@@ -5,41 +5,55 @@ import type { CheckFinding } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import type { Answer } from "../protocol/useRead";
 import { Told } from "../ui/Answer";
-import { Pane } from "../ui/controls";
+import { Check, Pane } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
 
-export function Checks({ findings }: { findings: Answer<CheckFinding[]> }) {
+export type Runtime = "llama.cpp" | null;
+
+export function Checks(props: {
+  findings: Answer<CheckFinding[]>;
+  runtime: Runtime;
+  onRuntime(runtime: Runtime): void;
+}) {
+  const { findings, runtime } = props;
   const { data, stale } = findings;
   // Here, because a finding leaves when it is fixed, and its answer must stay.
   const action = useAction();
   const [clicked, setClicked] = useState("");
   const isBeside = data?.some(({ code }) => code === clicked);
   return (
-    <Pane label="Findings" class="scroll" busy={stale}>
-      <Refusal of={findings} />
-      <div class="pinned">
-        {!isBeside && <Refusal of={action} />}
-        <Told of={action} />
+    <>
+      <Pane label="Findings" class="scroll" busy={stale}>
+        <Refusal of={findings} />
+        <div class="pinned">
+          {!isBeside && <Refusal of={action} />}
+          <Told of={action} />
+        </div>
+        {!data?.length && !findings.error && (
+          <p class="empty">{data ? "No problems found." : "Checking…"}</p>
+        )}
+        <ul class="findings">
+          {data?.map((finding) => (
+            <Finding
+              key={finding.code + finding.message}
+              finding={finding}
+              stale={stale}
+              onFix={() => {
+                setClicked(action.running ? "" : finding.code);
+                action.run("fix", { code: finding.code, runtime });
+              }}
+            >
+              {finding.code === clicked && <Refusal of={action} />}
+            </Finding>
+          ))}
+        </ul>
+      </Pane>
+      <div class="toolbar footer">
+        <Check on={runtime !== null} onChange={(on) => props.onRuntime(on ? "llama.cpp" : null)}>
+          Also check for llama.cpp
+        </Check>
       </div>
-      {!data?.length && !findings.error && (
-        <p class="empty">{data ? "No problems found." : "Checking…"}</p>
-      )}
-      <ul class="findings">
-        {data?.map((finding) => (
-          <Finding
-            key={finding.code + finding.message}
-            finding={finding}
-            stale={stale}
-            onFix={() => {
-              setClicked(action.running ? "" : finding.code);
-              action.run("fix", { code: finding.code });
-            }}
-          >
-            {finding.code === clicked && <Refusal of={action} />}
-          </Finding>
-        ))}
-      </ul>
-    </Pane>
+    </>
   );
 }
 

@@ -1,8 +1,8 @@
-import { useId, useRef } from "preact/hooks";
+import { useId, useRef, useState } from "preact/hooks";
 import { ActiveContext, type Tab, useHost } from "../host/context";
 import { useRead } from "../protocol/useRead";
 import { Changes } from "./Changes";
-import { Checks } from "./Checks";
+import { Checks, type Runtime } from "./Checks";
 import { Corpus } from "./corpus/Corpus";
 import { Editing } from "./Editing";
 import { Playground } from "./playground/Playground";
@@ -15,7 +15,8 @@ const CHECK_DELAY_MS = 400;
 
 export function TokenizerView() {
   const { tab, summary } = useHost();
-  const findings = useRead("findings", {}, { delay: CHECK_DELAY_MS });
+  const [runtime, setRuntime] = useState<Runtime>(null);
+  const findings = useRead("findings", { runtime }, { delay: CHECK_DELAY_MS });
   const id = useId();
   const opened = useRef(new Set<Tab>()).current.add(tab.value);
   const badges: Partial<Record<Tab, [number, string]>> = {
@@ -27,7 +28,7 @@ export function TokenizerView() {
     "Special tokens": <SpecialTokens />,
     Playground: <Playground />,
     Corpus: <Corpus />,
-    Checks: <Checks findings={findings} />,
+    Checks: <Checks findings={findings} runtime={runtime} onRuntime={setRuntime} />,
     Changes: <Changes />,
   };
 

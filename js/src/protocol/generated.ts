@@ -529,7 +529,7 @@ export interface Reads {
   encode: { params: { input: TextInput; start: number }; result: TextResult };
   encode_chat: { params: { input: ChatInput; start: number }; result: TraceView };
   explain: { params: { text: string; span: [number, number] }; result: Explained };
-  findings: { params: Record<string, never>; result: Array<CheckFinding> };
+  findings: { params: { runtime?: "llama.cpp" | null }; result: Array<CheckFinding> };
   history: { params: Record<string, never>; result: HistoryView };
   import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean }; result: ImportPreview };
   messages_as_json: { params: { messages: string }; result: string };
@@ -555,7 +555,7 @@ export interface Writes {
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   corpus_extend: { params: { fit: Fit; size: number; force?: boolean }; result: null };
   corpus_save_pruned: { params: { fit: Fit; size: number; path: string; force?: boolean; generic_class?: boolean }; result: SavedCopy };
-  fix: { params: { code: string; force?: boolean }; result: null };
+  fix: { params: { code: string; runtime?: "llama.cpp" | null; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };
   redo: { params: { force?: boolean }; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };

@@ -10,6 +10,7 @@ from tokview.backends.places import likely_places
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
+from tokview.core.source_file import SourceFile
 from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
 
@@ -30,6 +31,8 @@ class Driver(ABC):
         self.folder: Path | None = None
         #: Whether the user named that folder, and not a repository on the hub.
         self.is_local = False
+        #: Set if tokview has read it from another format.
+        self.source: SourceFile | None = None
 
     @abstractmethod
     def read(self, last: Snapshot | None = None, care: Care = "exact") -> Snapshot:
@@ -50,12 +53,14 @@ class Driver(ABC):
         for large in ("added", "pipeline"):
             if last and large in fields and fields[large] == getattr(last.state, large):
                 fields[large] = getattr(last.state, large)
+        places = () if last or self.source else likely_places(attributes, self.folder)
         return Snapshot(
             State(**{**read_attributes(self.tok), **fields}),
             origin=str(attributes.get("name_or_path") or ""),
             tokenizer_class=type(self.tok),
             attributes=attributes,
-            places=last.places if last else likely_places(attributes, self.folder),
+            places=last.places if last else places,
+            source=last.source if last else self.source,
         )
 
     def _attribute_write(self, now: Snapshot, wanted: Mapping[str, Any]) -> Write:

@@ -48,6 +48,6 @@ def driver_for(tokenizer: Any) -> Driver:
         return BareDriver(tokenizer, wrap(tokenizer))
     raise InputError(
         "Expected a transformers tokenizer or processor, a tokenizers.Tokenizer, a Workbench, a "
-        "hub name, a folder, or the path of a tokenizer.json, tokenizer_config.json or "
-        f"special_tokens_map.json; got {type(tokenizer).__name__}: {quote(tokenizer)}."
+        "SentencePieceProcessor, a tiktoken.Encoding, a hub name, a folder, or the path of a "
+        f"tokenizer's file; got {type(tokenizer).__name__}: {quote(tokenizer)}."
     )

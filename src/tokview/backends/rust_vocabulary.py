@@ -125,16 +125,7 @@ class RustVocabulary(Vocabulary):
         return PieceTable(self.kind, tokens, merges, scores, options)
 
     def successor(self, table: PieceTable) -> "RustVocabulary":
-        """Not through JSON, whose parser moves the last bit of a score, and so decides ties."""
-        with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
-            if table.kind == "Unigram":
-                rows = [(table.tokens[id_], table.scores[id_]) for id_ in range(len(table.tokens))]
-                unknown, has_bytes = (table.options.get(n) for n in ("unk_id", "byte_fallback"))
-                model = models.Unigram(rows, unknown, bool(has_bytes))
-            else:
-                merges = {"merges": table.merges} if table.kind == "BPE" else {}
-                model = type(self.model)(vocab=table.ids, **merges, **table.options)
-        vocabulary = RustVocabulary(model)
+        vocabulary = RustVocabulary(model_from_table(table))
         vocabulary.made_from = self
         return vocabulary
 
@@ -157,6 +148,17 @@ class RustVocabulary(Vocabulary):
         if model.get("unk_token") in changes:
             model["unk_token"] = changes[model["unk_token"]]
         return RustVocabulary(model_from_json(model), self.origin)
+
+
+def model_from_table(table: PieceTable) -> Any:
+    """Not through JSON, whose parser moves the last bit of a score, and so decides ties."""
+    with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
+        if table.kind == "Unigram":
+            rows = [(table.tokens[id_], table.scores[id_]) for id_ in range(len(table.tokens))]
+            unknown, has_bytes = (table.options.get(name) for name in ("unk_id", "byte_fallback"))
+            return models.Unigram(rows, unknown, bool(has_bytes))
+        merges = {"merges": table.merges} if table.kind == "BPE" else {}
+        return getattr(models, table.kind)(vocab=table.ids, **merges, **table.options)
 
 
 def _check_span(span: int) -> int:

@@ -17,6 +17,7 @@ from tokview.backends.rust_backend import build_backend
 from tokview.backends.stages import pipeline_of
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError, TokviewError
+from tokview.core.source_file import SourceFile
 from tokview.core.state import State
 
 T = TypeVar("T")
@@ -37,6 +38,8 @@ class Snapshot:
     trie_words: frozenset[str] | None = None
     #: Where its files may be, as absolute paths from the time that tokview first saw it.
     places: tuple[Path, ...] = ()
+    #: Set if it was opened from another format than Hugging Face's.
+    source: SourceFile | None = None
     #: What it cannot do, with the reason.
     cannot: Mapping[Ability, str] = field(default_factory=dict)
     _derived: dict[object, Any] = field(default_factory=dict)

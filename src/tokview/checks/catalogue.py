@@ -11,7 +11,7 @@ from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
 from tokview.checks.model_in_step import keeping_model_usable
 from tokview.checks.rule import Rule, Subject
-from tokview.core.choices import Severity
+from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
 
 
@@ -23,7 +23,9 @@ def all_rules() -> list[Rule]:
     return sorted(found, key=lambda rule: (get_args(Severity).index(rule.severity), rule.code))
 
 
-def run_checks(subject: Subject, only: str | None = None) -> Findings:
+def run_checks(
+    subject: Subject, only: str | None = None, runtime: Runtime | None = None
+) -> Findings:
     can_encode = subject.snapshot.can("encode")
     has = {
         "config": True,
@@ -32,6 +34,7 @@ def run_checks(subject: Subject, only: str | None = None) -> Findings:
         "weights": can_encode and subject.model is not None,
     }
     wanted = [rule for rule in all_rules() if has[rule.needs] and only in (None, rule.code)]
+    wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
     findings = filter(None, (_run(rule, subject) for rule in wanted))
     return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.probes import TEXTS
-from tokview.core.choices import Severity
+from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
 from tokview.core.phrases import joined, quote
 from tokview.core.state import State
@@ -136,6 +136,8 @@ class Rule:
     why: str
     fix: str
     detect: Callable[[Subject], Problem | None]
+    #: Set for one that runs only when that runtime is asked for.
+    runtime: Runtime | None = None
 
 
 def fix(summary: str, *edits: Edit) -> Edit | None:

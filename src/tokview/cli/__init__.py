@@ -11,6 +11,10 @@ import tokview
 from tokview.cli.output import say
 
 _UNUSABLE = 2
+_AS_OPTIONS = {
+    "trust_remote_code=True": "--trust-remote-code",
+    "Workbench(path, pattern=…)": "`tokview check --pattern`",
+}
 _EXIT_CODES = "Exits with 0 if all is well, 1 for {}, and 2 if the input cannot be used."
 
 
@@ -32,8 +36,12 @@ def _parser() -> argparse.ArgumentParser:
         help="find what will go wrong with a tokenizer and its model",
         epilog=_EXIT_CODES.format("errors"),
     )
-    check.add_argument("source", metavar="SOURCE", help="a folder, a JSON file or a hub name")
+    check.add_argument(
+        "source", metavar="SOURCE", help="a folder, a tokenizer's file or a hub name"
+    )
     check.add_argument("--model", help="the model's folder or hub name, if it is not SOURCE")
+    check.add_argument("--runtime", choices=["llama.cpp"], help="add the checks for that runtime")
+    check.add_argument("--pattern", help="how a file of tiktoken ranks splits text")
     check.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
     check.add_argument("--fix", action="store_true", help="apply the fixes, and save in place")
     check.add_argument(
@@ -45,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         help="show what changes from one tokenizer to another",
         epilog=_EXIT_CODES.format("a difference"),
     )
-    diff.add_argument("a", metavar="A", help="a folder, a JSON file or a hub name")
+    diff.add_argument("a", metavar="A", help="a folder, a tokenizer's file or a hub name")
     diff.add_argument("b", metavar="B", help="another")
     for command in (check, diff):
         command.add_argument("--json", action="store_true", help="print JSON")
@@ -69,10 +77,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(command(**options))
         except tokview.TokviewError as error:
             reason = " ".join(error.reason.split())
-            say(
-                f"tokview: {reason.replace('trust_remote_code=True', '--trust-remote-code')}",
-                file=sys.stderr,
-            )
+            for keyword, option in _AS_OPTIONS.items():
+                reason = reason.replace(keyword, option)
+            say(f"tokview: {reason}", file=sys.stderr)
         except BrokenPipeError:
             pass
         except Exception:  # Python would exit with 1, which means that the checks found an error.

@@ -10,6 +10,7 @@ from pathlib import Path
 import tokview
 from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
 from tokview.cli.output import finding_lines, say, tally
+from tokview.core.choices import Runtime
 from tokview.core.phrases import joined, quote
 
 _MOST_CHANGES_IN_AN_AREA = 20
@@ -21,6 +22,8 @@ def check(
     source: str,
     model: str | None,
     *,
+    runtime: Runtime | None,
+    pattern: str | None,
     strict: bool,
     fix: bool,
     fixable: Sequence[str] | None,
@@ -28,7 +31,9 @@ def check(
     trust_remote_code: bool,
 ) -> bool:
     def load() -> Workbench:
-        bench = Workbench(source, model, trust_remote_code=trust_remote_code, recover=fix)
+        bench = Workbench(
+            source, model, trust_remote_code=trust_remote_code, pattern=pattern, recover=fix
+        )
         if model is None and not Path(source).expanduser().exists():
             with suppress(InputError):  # A repository may hold only a tokenizer.
                 Workbench(bench, source)
@@ -38,12 +43,12 @@ def check(
     obstacle = _fixing_obstacle(bench, source)
     if fix and obstacle:
         raise InputError(obstacle)
-    if fix and (done := _fix_in_place(bench, fixable)):
+    if fix and (done := _fix_in_place(bench, fixable, runtime)):
         say(*done, file=sys.stderr if as_json else None)
         bench = load()
     elif fix and fixable:
         _note(f"Nothing was fixed for {joined(fixable)}.")
-    findings = bench.check()
+    findings = bench.check(runtime=runtime)
     if as_json:
         print(json.dumps([finding.to_dict() for finding in findings], indent=2))
     else:
@@ -80,10 +85,12 @@ def _fixing_obstacle(bench: Workbench, source: str) -> str | None:
     return None
 
 
-def _fix_in_place(bench: Workbench, chosen: Sequence[str] | None) -> list[str]:
+def _fix_in_place(
+    bench: Workbench, chosen: Sequence[str] | None, runtime: Runtime | None
+) -> list[str]:
     """One fix may call for another, so it goes on until each finding has been tried."""
     tried: set[str] = set()
-    done, findings = [], bench.check()
+    done, findings = [], bench.check(runtime=runtime)
     while finding := next(
         (f for f in findings if _is_to_fix(f, chosen) and f.code not in tried), None
     ):
@@ -94,7 +101,7 @@ def _fix_in_place(bench: Workbench, chosen: Sequence[str] | None) -> list[str]:
         except EditError as error:
             _note(f"{finding.code} was not fixed. {error.reason}")
             continue
-        after = bench.check()
+        after = bench.check(runtime=runtime)
         if caused := [f for f in after if f.severity == "error" and f.code not in errors]:
             bench.undo()
             _note(f"{finding.code} was not fixed, since that would cause {caused[0].code}.")

@@ -8,6 +8,7 @@ Kind = Literal["normal", "byte", "added", "special", "hole"]
 Field = Literal["text", "token"]
 Mode = Literal["substring", "exact", "regex"]
 Sort = Literal["id", "text", "length", "score", "count"]
+Runtime = Literal["llama.cpp"]
 Severity = Literal["error", "warning", "info"]
 
 

@@ -79,7 +79,7 @@ def layout_of(stage: str | None) -> Layout:
         return Layout()
     if step["type"] == "TemplateProcessing":
         return Layout(_template_slots(step, "single"), _template_slots(step, "pair"))
-    return _cls_sep_layout(step["type"], step["cls"][1], step["sep"][1])
+    return cls_sep_layout(step["type"], step["cls"][1], step["sep"][1])
 
 
 def named_ids(stage: str | None) -> dict[str, int]:
@@ -111,7 +111,7 @@ def _as_stage(steps: list[dict[str, Any]]) -> str:
     return json.dumps(steps[0] if len(steps) == 1 else {"type": "Sequence", "processors": steps})
 
 
-def _cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
+def cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
     single = (Slot(cls), Slot("A"), Slot(sep))
     if kind == "BertProcessing":
         return Layout(single, (*single, Slot("B", 1), Slot(sep, 1)))
@@ -146,7 +146,7 @@ def _steps_for(
         return [_template_step(layout, names)]
     if len(layout.prefix) == len(layout.suffix) == 1:
         cls, sep = layout.prefix[0], layout.suffix[0]
-        if layout == _cls_sep_layout(old["type"], cls, sep):
+        if layout == cls_sep_layout(old["type"], cls, sep):
             return [old | {"cls": [names[cls], cls], "sep": [names[sep], sep]}]
     if old["type"] == "BertProcessing":
         return [_template_step(layout, names)]

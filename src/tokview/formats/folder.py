@@ -14,10 +14,12 @@ from tokview.core.file_names import (
     template_paths,
 )
 from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
+from tokview.core.phrases import quoted
 from tokview.formats.loading import LoadOptions, load
 from tokview.formats.tokenizer_file import read_whole
 
 _VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model*", "*.spm", "*.tiktoken")
+_OTHER_FORMATS = ("*.gguf", "*.model", "*.spm", "*.tiktoken", "tekken.json")
 
 
 def open_folder(
@@ -52,6 +54,18 @@ def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
 def _vocabulary_files(folder: Path) -> list[Path]:
     found = (path for pattern in _VOCABULARY_FILES for path in folder.glob(pattern))
     return [path for path in found if path.suffix != SET_ASIDE_SUFFIX]
+
+
+def lone_vocabulary(folder: Path) -> Path | None:
+    """The one file of another format, in a folder that tells transformers nothing."""
+    if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)):
+        return None
+    found = sorted(path for pattern in _OTHER_FORMATS for path in folder.glob(pattern))
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} holds {quoted([path.name for path in found])}. Name one of them."
+        )
+    return found[0] if found else None
 
 
 def lone_config(folder: Path) -> Path | None:

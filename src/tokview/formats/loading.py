@@ -28,8 +28,12 @@ class LoadOptions:
     revision: str | None = None
     subfolder: str | None = None
     token: str | bool | None = None
+    #: How to split text, for a file of tiktoken ranks.
+    pattern: str | None = None
 
     def check_fits(self, source: Any) -> None:
+        if not isinstance(self.pattern, str | None):
+            raise InputError(f"pattern must be a str, not {type(self.pattern).__name__}.")
         for name, value in self.for_the_hub.items():
             if not isinstance(value, str | bool if name == "token" else str):
                 raise InputError(f"{name} must be a str, not {type(value).__name__}.")

@@ -13,8 +13,16 @@ from tokview.core.file_names import CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_
 from tokview.core.files import check_not_lfs_pointer, read_json
 from tokview.core.phrases import quote
 from tokview.formats.config_file import open_config
-from tokview.formats.folder import lone_config, open_folder
+from tokview.formats.folder import lone_config, lone_vocabulary, open_folder
+from tokview.formats.gguf_file import open_gguf
+from tokview.formats.gguf_header import MAGIC
 from tokview.formats.loading import LoadOptions, fetch_folder
+from tokview.formats.sentencepiece_source import (
+    open_sentencepiece_file,
+    open_sentencepiece_processor,
+)
+from tokview.formats.tekken_file import is_tekken, open_tekken
+from tokview.formats.tiktoken_source import RANK_LINE, open_encoding, open_rank_file
 from tokview.formats.tokenizer_file import is_tokenizer_file, open_tokenizer_file, read_whole
 
 
@@ -34,12 +42,25 @@ def _open_tokenizer_json(path: Path, content: Any) -> Driver:
 _FORMATS = (
     JsonFormat(TOKENIZER_FILE, is_tokenizer_file, _open_tokenizer_json),
     JsonFormat(f"{CONFIG_FILE} or {SPECIAL_TOKENS_FILE}", is_config, open_config),
+    JsonFormat("tekken.json", is_tekken, open_tekken),
 )
+_OBJECTS = {"SentencePieceProcessor": open_sentencepiece_processor, "Encoding": open_encoding}
+_START_BYTES = 256
+_ONLY_FOR_RANKS = "pattern= is for a file of tiktoken ranks. Any other tokenizer has its own."
 
 
 def open_source(source: Any, options: LoadOptions) -> Driver:
     if not isinstance(source, str | os.PathLike):
-        return driver_for(source)
+        if options.pattern is not None:
+            raise InputError(_ONLY_FOR_RANKS)
+        classes = (
+            c
+            for c in type(source).__mro__
+            if c.__module__.startswith(("tiktoken", "sentencepiece"))
+        )
+        return next((_OBJECTS[c.__name__] for c in classes if c.__name__ in _OBJECTS), driver_for)(
+            source
+        )
     try:
         return _open_path(os.fspath(source), options)
     except (OSError, UnicodeError) as error:
@@ -51,21 +72,46 @@ def open_source(source: Any, options: LoadOptions) -> Driver:
 def _open_path(name: str, options: LoadOptions) -> Driver:
     root = Path(name).expanduser()
     path = root / (options.subfolder or "")
-    is_local = root.exists() or name.endswith(".json") or name.startswith(("/", ".", "~"))
+    is_local = (
+        root.exists()
+        or name.endswith((".json", ".gguf", ".tiktoken"))
+        or name.startswith(("/", ".", "~"))
+    )
     if not name or (is_local and not path.exists()):
         raise InputError(f"There is no file or folder at {quote(str(path.absolute()))}.")
+    file = path if path.is_file() else lone_vocabulary(path) if is_local else None
+    if file and _is_rank_file(file):
+        return open_rank_file(file.absolute(), options.pattern)
+    if options.pattern is not None:
+        raise InputError(_ONLY_FOR_RANKS)
     if not is_local:
         return open_folder(name, fetch_folder(name, options), options)
     if options.revision is not None:
         raise InputError(f"revision= is for a hub name, and {quote(name)} is on this machine.")
     path = path.absolute()
-    if file := (path if path.is_file() else lone_config(path)):
-        return _open_file(file)
+    if file := (file or lone_config(path)):
+        return _open_file(file.absolute())
     return open_folder(str(path), path, LoadOptions(options.trust_remote_code))
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_START_BYTES)
+
+
+def _is_rank_file(path: Path) -> bool:
+    first = _start_of(path).decode("utf-8-sig", errors="replace").strip().splitlines()[:1]
+    return path.suffix == ".tiktoken" or any(map(RANK_LINE.fullmatch, first))
 
 
 def _open_file(path: Path) -> Driver:
     check_not_lfs_pointer(path)
+    if (start := _start_of(path)).startswith(MAGIC):
+        return open_gguf(path)
+    if path.suffix.lower() == ".gguf":
+        raise InputError(f"{path.name} is not a GGUF file: it starts with {quote(start[:8])}.")
+    if {".model", ".spm"}.intersection(path.suffixes) and path.suffix != ".json":
+        return open_sentencepiece_file(path)
     if "config" in path.name or "_map" in path.name:
         content = read_json(path)
     else:
@@ -73,4 +119,5 @@ def _open_file(path: Path) -> Driver:
     for known in _FORMATS:
         if known.recognises(content):
             return known.open(path, content)
-    raise InputError(f"{path.name} is not a {', '.join(known.names for known in _FORMATS)}.")
+    names = ", ".join(known.names for known in _FORMATS)
+    raise InputError(f"{path.name} is not a {names}, nor a GGUF, SentencePiece or tiktoken file.")

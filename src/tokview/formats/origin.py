@@ -65,6 +65,9 @@ def _may_be_origin(snapshot: Snapshot, folder: Path) -> bool:
 
 
 def origin_file(snapshot: Snapshot, name: str) -> Path | None:
+    source = snapshot.source
+    if source and source.format == "SentencePiece" and name == "tokenizer.model":
+        return source.path if source.path and source.path.is_file() else None
     if name == TOKENIZER_FILE and snapshot.places and snapshot.places[0].is_file():
         return snapshot.places[0]  # It was opened alone, and may have any name.
     folder = origin_folder(snapshot)

@@ -14,12 +14,19 @@ _MARKER = re.compile(r"<.+>|\[.+\]")
 
 
 def read_model(path: Path) -> Any:
+    try:
+        return parse_model(path.read_bytes())
+    except OSError:
+        return None
+
+
+def parse_model(data: bytes) -> Any:
     """None if it is another kind of file, or if the protobuf package is missing."""
     try:
         from transformers.convert_slow_tokenizer import import_protobuf
 
         model = import_protobuf().ModelProto()
-        model.ParseFromString(path.read_bytes())
+        model.ParseFromString(data)
     except Exception:
         return None
     return model if model.pieces else None

@@ -59,6 +59,8 @@ def tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
             f"this was loaded from. {mismatch.evidence}"
             + (" The checks say how to get the file's." if mismatch.text else "")
         )
+    if snapshot.source and snapshot.source.doubt:
+        yield f"Its splitting is approximate, and the folder won't say so: {snapshot.source.doubt}."
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
     if state.truncation or state.padding:

@@ -1,5 +1,6 @@
 """What a save does to the files that are in its folder already."""
 
+import filecmp
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,16 +60,35 @@ def staged_files(stage: Path) -> list[str]:
 
 
 def plan_save(snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[str]) -> SavePlan:
+    source = _source_in(folder, snapshot)
+    if (
+        source
+        and (stage / source).is_file()
+        and filecmp.cmp(stage / source, folder / source, shallow=False)
+    ):
+        (stage / source).unlink()
     present = [name for name in staged_files(stage) if os.path.lexists(folder / name)]
     if blocking := [name for name in present if (folder / name).is_dir()]:
         raise SaveError(f"Nothing was saved, because {folder / blocking[0]} is a folder.")
     aside = [*_somebody_elses(snapshot, stage, folder, present), *_stale(snapshot, stage, folder)]
     aside += outdated
+    if source in (*present, *aside):
+        raise SaveError(
+            f"Nothing was saved, because {source} would no longer fit the tokenizer in {folder}, "
+            "and tokview never changes the file that it has opened. Choose another folder."
+        )
     return SavePlan(
         folder,
         [name for name in present if name not in aside],
         {name: _name_aside(folder, name) for name in sorted(aside)},
     )
+
+
+def _source_in(folder: Path, snapshot: Snapshot) -> str | None:
+    """The name of the file of another format that it was opened from, if that lies here."""
+    path = snapshot.source.path if snapshot.source else None
+    is_here = path is not None and path.is_file() and path.parent.resolve() == folder.resolve()
+    return path.name if path and is_here else None
 
 
 def _name_aside(folder: Path, name: str) -> str:

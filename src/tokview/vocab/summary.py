@@ -27,4 +27,6 @@ def facts(snapshot: Snapshot) -> list[str]:
         listed = {*state.added_ids, *state.extras, *state.roles.values()}
         sizes = [count(len(listed), "listed token")]
     most = state.settings["model_max_length"]
-    return [kind, *sizes, f"max length {'not set' if most is None else format(most, ',')}"]
+    length = f"max length {'not set' if most is None else format(most, ',')}"
+    is_approximate = snapshot.source is not None and snapshot.source.doubt is not None
+    return [kind, *sizes, length, *["approximate splitting"] * is_approximate]

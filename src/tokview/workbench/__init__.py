@@ -11,6 +11,7 @@ from typing import Any
 from tokview.backends.driver import Driver, ReadOnlyDriver
 from tokview.backends.drivers import unwrap
 from tokview.compare.changes import Diff
+from tokview.compare.conversion import conversion_differences
 from tokview.compare.differences import differences
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
@@ -53,7 +54,8 @@ class Workbench(
 
     Args:
         tokenizer: A transformers tokenizer or processor, a `tokenizers.Tokenizer`, a hub name, a
-            folder, or one of a tokenizer's JSON files.
+            folder, or one of a tokenizer's JSON files. A GGUF, SentencePiece, tiktoken or Tekken
+            file, a `SentencePieceProcessor` or a `tiktoken.Encoding` is read into a new tokenizer.
         model: A transformers or PEFT model. A folder or a hub name is read without its weights,
             which is enough for the checks. It replaces the model that is attached. Leaving it out
             keeps that one, or takes the model's files from the tokenizer's own folder.
@@ -61,6 +63,7 @@ class Workbench(
         revision: The branch, tag or commit of a hub name.
         subfolder: Where in the repository or folder the files are.
         token: The access token for a private or gated repository.
+        pattern: For a file of tiktoken ranks, its splitting regex, or a name such as "llama3".
         recover: Restores a folder in which a save was interrupted. False refuses such a folder.
 
     Raises:
@@ -82,9 +85,10 @@ class Workbench(
         revision: str | None = None,
         subfolder: str | None = None,
         token: str | bool | None = None,
+        pattern: str | None = None,
         recover: bool = True,
     ) -> "Workbench":
-        options = LoadOptions(trust_remote_code is True, revision, subfolder, token)
+        options = LoadOptions(trust_remote_code is True, revision, subfolder, token, pattern)
         options.check_fits(tokenizer if _is_name(tokenizer) or not _is_name(model) else model)
         with _OPENING:
             source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
@@ -170,6 +174,8 @@ def _is_name(source: Any) -> bool:
 def diff(a: Any, b: Any) -> Diff:
     """What changes from one tokenizer to another: tokens, roles, settings, pipeline and templates.
 
+    Against a GGUF file it leaves out what that format cannot hold, and so shows what was lost.
+
     Args:
         a: The first, as whatever `Workbench` opens.
         b: The second.
@@ -185,4 +191,14 @@ def diff(a: Any, b: Any) -> Diff:
         >>> diff(example_tokenizer(), tok)["added"][0].subject
         '<audio>'
     """
-    return differences(Workbench(a)._session.read(), Workbench(b)._session.read())
+    sessions = Workbench(a)._session, Workbench(b)._session
+    first, second = (session.read() for session in sessions)
+    is_gguf = [
+        one.source is not None and one.source.format == "GGUF" and not session.history.done
+        for one, session in zip((first, second), sessions, strict=True)
+    ]
+    if is_gguf[0] != is_gguf[1] and not (
+        first.source and second.source and first.source == second.source
+    ):
+        return conversion_differences(first, second, gguf_is_first=is_gguf[0])
+    return differences(first, second)

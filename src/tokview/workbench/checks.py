@@ -1,26 +1,38 @@
 """The calls that find faults and fix them."""
 
+from typing import get_args
+
 from tokview.checks.catalogue import run_checks
 from tokview.checks.finding import Finding
+from tokview.core.choices import Runtime
 from tokview.core.errors import EditError, InputError, StaleError
 from tokview.core.phrases import quote
+from tokview.vocab.query import check_choice
 from tokview.workbench.base import WorkbenchBase
 
 
 class CheckCalls(WorkbenchBase):
-    def check(self) -> list[Finding]:
+    def check(self, *, runtime: Runtime | None = None) -> list[Finding]:
         """Finds what is likely to go wrong with this tokenizer and its model. Changes nothing.
 
         With no model attached, it checks the model's files in the tokenizer's own local folder.
 
+        Args:
+            runtime: "llama.cpp" adds what will go wrong after a conversion to GGUF.
+
         Returns:
             A list of `Finding`, the worst first. A notebook shows it as a table.
+
+        Raises:
+            InputError: There are no checks for that runtime.
 
         Example:
             >>> [finding.code for finding in bench.check()]
             ['pad-missing', 'double-bos']
         """
-        return run_checks(self._session.subject())
+        if runtime is not None:
+            check_choice("runtime", runtime, get_args(Runtime))
+        return run_checks(self._session.subject(), runtime=runtime)
 
     def fix(self, finding: Finding, *, force: bool = False) -> None:
         """Applies a finding's fix as one step. Nothing happens if the problem is gone.

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from tokview import Finding
-from tokview.core.choices import Severity
+from tokview.core.choices import Runtime, Severity
 from tokview.widgets.rpc.request import Request, reads, writes
 
 _MOST_LINKS = 6
@@ -31,8 +31,12 @@ def _fix(found: Finding) -> Fix | None:
     return {"label": repr(found.fix), "code": found.fix.to_code()[:_LONGEST_PREVIEW]}
 
 
+def _checked(request: Request, runtime: Runtime | None) -> list[Finding]:
+    return request.remember("findings", runtime, lambda: request.bench.check(runtime=runtime))
+
+
 @reads
-def findings(request: Request) -> list[CheckFinding]:
+def findings(request: Request, runtime: Runtime | None = None) -> list[CheckFinding]:
     return [
         {
             "code": found.code,
@@ -43,12 +47,12 @@ def findings(request: Request) -> list[CheckFinding]:
             "sample": found.sample,
             "fix": _fix(found),
         }
-        for found in request.remember("findings", None, request.bench.check)
+        for found in _checked(request, runtime)
     ]
 
 
 @writes
-def fix(request: Request, code: str, force: bool = False) -> None:
-    for found in request.remember("findings", None, request.bench.check):
+def fix(request: Request, code: str, runtime: Runtime | None = None, force: bool = False) -> None:
+    for found in _checked(request, runtime):
         if found.code == code:
             request.bench.fix(found, force=force)

@@ -1,0 +1,44 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.llama_cpp import RUNTIME, STRIPS_AFTER_MARKERS
+from tokview.core.phrases import joined, quote
+from tokview.core.state import Added
+from tokview.edits.extend_words import ExtendWords, learnable
+
+
+def detect(subject: Subject) -> Problem | None:
+    state, source = subject.state, subject.snapshot.source
+    is_phi = STRIPS_AFTER_MARKERS.search(subject.snapshot.origin) is not None
+    in_its_file = subject.start.added if source and source.format == "GGUF" else {}
+
+    def ignored(id_: int, token: Added) -> list[str]:
+        is_stripped = is_phi or (id_ in in_its_file and in_its_file[id_].rstrip)
+        flags = ("single_word", "lstrip") if is_stripped else ("single_word", "lstrip", "rstrip")
+        return [flag for flag in flags if getattr(token, flag)]
+
+    found = {id_: flags for id_, token in state.added.items() if (flags := ignored(id_, token))}
+    if not found:
+        return None
+    first = state.added[next(iter(found))]
+    sample = f"a{first.text}s" if first.single_word else f"a  {first.text}  b"
+    whole = [state.added[id_] for id_ in found if state.added[id_].single_word]
+    words = learnable(subject.snapshot, [token.text for token in whole if not token.special])
+    return Problem(
+        f"llama.cpp ignores the {joined(sorted(set().union(*found.values())))} of "
+        f"{subject.name(list(found))}. It will give other ids than the model was trained on.",
+        fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
+        f"{quote(sample)} gives {subject.tokens(subject.encode(sample)[0])} here",
+        list(found),
+        sample,
+    )
+
+
+RULE = Rule(
+    code="flags-ignored",
+    severity="warning",
+    needs="vocabulary",
+    runtime=RUNTIME,
+    finds="An added token with `single_word`, `lstrip` or `rstrip`. Phi-3's `rstrip` is exempt.",
+    why="A GGUF file has no place for them. The token then matches inside words, and spaces stay.",
+    fix="Makes a `single_word` word an ordinary token. Clear the other flags before you train.",
+    detect=detect,
+)

@@ -1,0 +1,51 @@
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.llama_cpp import RUNTIME, STOP_NAMES
+from tokview.edits.set_role import SetRole
+from tokview.model.ids import is_token
+
+
+def detect(subject: Subject) -> Problem | None:
+    state, facts = subject.state, subject.model_facts
+    eos = state.role_id("eos_token")
+    wanted = [
+        subject.end_of_turn_id,
+        *(facts.stops or () if facts else ()),
+        *_renamed_stops(subject),
+    ]
+    # Without an eos of the tokenizer's, the converter takes a lone id from the model's config.
+    if eos is None and facts and type(own := facts.values.get(("config", "eos_token_id"))) is int:
+        eos = own
+    stops = dict.fromkeys(id_ for id_ in wanted if id_ is not None and is_token(state, id_))
+    missed = [id_ for id_ in stops if id_ != eos and state.token(id_) not in STOP_NAMES]
+    if not missed:
+        return None
+    can_give_way = eos is None or state.token(eos) in STOP_NAMES
+    edit = SetRole("eos_token", state.token(missed[0]))
+    return Problem(
+        f"llama.cpp will not stop at {subject.name(missed)}. It stops at eos and at some "
+        "well-known names, and does not read the list in the model's config.",
+        fix("Make it eos", edit) if can_give_way and missed[0] in state.added else None,
+        f"eos is {subject.name([eos])}" if eos is not None else "there is no eos",
+        missed,
+    )
+
+
+def _renamed_stops(subject: Subject) -> list[int]:
+    """With no template and no model, only its former name shows that a token ends a turn."""
+    names = STOP_NAMES.intersection(subject.start.added_ids) - {"[PAD]", "<PAD>"}
+    return sorted(subject.start.added_ids[name] for name in names)
+
+
+RULE = Rule(
+    code="stop-token-unknown",
+    severity="warning",
+    needs="vocabulary",
+    runtime=RUNTIME,
+    finds=(
+        "A stop id of the model, or the token that ends a turn, that is neither eos nor has one "
+        "of the names that llama.cpp stops at, such as `<|eot_id|>` or `<|im_end|>`."
+    ),
+    why="The model stops in transformers, and runs on in llama.cpp.",
+    fix="Makes it eos, if llama.cpp knows the present eos by its name and so stops there too.",
+    detect=detect,
+)

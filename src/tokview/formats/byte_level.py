@@ -1,0 +1,49 @@
+"""Byte-level BPE, as GGUF, tiktoken and Tekken files describe it."""
+
+from collections.abc import Mapping, Sequence
+
+from tokview.core.piece_table import Merge, PieceTable
+from tokview.core.spelling import BYTE_SYMBOLS
+from tokview.formats.assembly import Splitting, Step
+from tokview.formats.splitting_rules import GPT2
+
+_AS_SYMBOLS = dict(enumerate(BYTE_SYMBOLS))
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+
+
+def split_step(pattern: str, *, drops_the_rest: bool = False) -> Step:
+    behavior = "Removed" if drops_the_rest else "Isolated"
+    return {
+        "type": "Split",
+        "pattern": {"Regex": pattern},
+        "behavior": behavior,
+        "invert": drops_the_rest,
+    }
+
+
+def byte_level(
+    tokens: Mapping[int, str], merges: Sequence[Merge], splits: Sequence[Step], *, whole_words: bool
+) -> Splitting:
+    """With `whole_words`, a word that is a token is taken as it is, without merging."""
+    has_own_rule = list(splits[-1:]) == [split_step(GPT2)]
+    last = {**_BYTE_LEVEL, "use_regex": has_own_rule}
+    return Splitting(
+        PieceTable("BPE", tokens, merges, {}, {"ignore_merges": whole_words}),
+        pre_tokenizers=[*(splits[:-1] if has_own_rule else splits), last],
+        decoders=[{**_BYTE_LEVEL, "use_regex": True}],
+    )
+
+
+def from_ranks(
+    ranks: Mapping[bytes, int], special: Mapping[int, str], splits: Sequence[Step]
+) -> Splitting:
+    """Ranks name no merges: any two tokens that spell a third may be joined, the lowest first."""
+    ids = {data.decode("latin-1").translate(_AS_SYMBOLS): id_ for data, id_ in ranks.items()}
+    found = sorted(
+        (id_, ids[left], left, right)
+        for token, id_ in ids.items()
+        for cut in range(1, len(token))
+        if (left := token[:cut]) in ids and (right := token[cut:]) in ids
+    )
+    tokens = {id_: token for token, id_ in ids.items()} | dict(special)
+    return byte_level(tokens, [merge[2:] for merge in found], splits, whole_words=True)

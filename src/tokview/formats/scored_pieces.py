@@ -1,0 +1,99 @@
+"""SentencePiece's two models, as its own files and GGUF files describe them."""
+
+import base64
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from tokview.core.piece_table import Merge, PieceTable
+from tokview.formats.assembly import Splitting, Step
+
+SPACE = "▁"
+
+
+class Kind(IntEnum):
+    """Both formats number them alike."""
+
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
+
+
+class Piece(NamedTuple):
+    text: str
+    score: float
+    kind: int
+
+
+class Spacing(NamedTuple):
+    adds_prefix: bool
+    collapses_spaces: bool = False
+    #: SentencePiece's compiled table of character replacements.
+    character_map: bytes = b""
+
+
+def scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
+    options: dict[str, object] = {"byte_fallback": _has_bytes(pieces), "fuse_unk": True}
+    if (unknown := _unknown_id(pieces)) is not None:
+        options["unk_token"] = pieces[unknown].text
+    tokens = {id_: piece.text for id_, piece in enumerate(pieces)}
+    return _with_spaces(PieceTable("BPE", tokens, _merges(pieces), {}, options), spacing)
+
+
+def unigram(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
+    """The library's model may choose any token, so those that never match score lowest."""
+    ordinary = [piece.score for piece in pieces if piece.kind == Kind.NORMAL]
+    lowest = min(ordinary, default=0.0)
+    usable = (Kind.NORMAL, Kind.USER_DEFINED)
+    scores = {id_: p.score if p.kind in usable else lowest for id_, p in enumerate(pieces)}
+    options: dict[str, object] = {"byte_fallback": _has_bytes(pieces)}
+    if (unknown := _unknown_id(pieces)) is not None:
+        options["unk_id"] = unknown
+    tokens = {id_: piece.text for id_, piece in enumerate(pieces)}
+    return _with_spaces(PieceTable("Unigram", tokens, [], scores, options), spacing)
+
+
+def _has_bytes(pieces: Sequence[Piece]) -> bool:
+    return any(piece.kind == Kind.BYTE for piece in pieces)
+
+
+def _unknown_id(pieces: Sequence[Piece]) -> int | None:
+    return next((id_ for id_, piece in enumerate(pieces) if piece.kind == Kind.UNKNOWN), None)
+
+
+def _merges(pieces: Sequence[Piece]) -> list[Merge]:
+    """Of equal scores SentencePiece joins the leftmost pair, which in a run is the longest."""
+    scores = {piece.text: piece.score for piece in pieces if piece.kind == Kind.NORMAL}
+    found = [
+        (-score, -cut, text[:cut], text[cut:])
+        for text, score in scores.items()
+        for cut in range(1, len(text))
+        if text[:cut] in scores and text[cut:] in scores
+    ]
+    return [merge[2:] for merge in sorted(found, key=lambda merge: merge[:2])]
+
+
+def replacing(old: str, new: str, kind: str = "String") -> Step:
+    return {"type": "Replace", "pattern": {kind: old}, "content": new}
+
+
+def space_decoders(*, strips_prefix: bool) -> list[Step]:
+    strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
+    steps = [replacing(SPACE, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    return [*steps, strip] if strips_prefix else steps
+
+
+def _with_spaces(table: PieceTable, spacing: Spacing) -> Splitting:
+    steps: list[Step] = []
+    if spacing.character_map:
+        encoded = base64.b64encode(spacing.character_map).decode()
+        steps.append({"type": "Precompiled", "precompiled_charsmap": encoded})
+    if spacing.collapses_spaces:
+        steps.append(replacing(rf"\A +|(?<= ) +(?=[^ ])|[ {SPACE}]+\z", "", "Regex"))
+    if spacing.adds_prefix:
+        steps.append({"type": "Prepend", "prepend": SPACE})
+    decoders = space_decoders(strips_prefix=spacing.adds_prefix)
+    return Splitting(table, [*steps, replacing(" ", SPACE)], (), decoders)

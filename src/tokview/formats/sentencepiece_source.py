@@ -1,0 +1,76 @@
+"""A SentencePiece file or processor, opened as a tokenizer of its own."""
+
+import importlib.util
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.driver import Driver
+from tokview.core.errors import InputError
+from tokview.core.files import read_bytes
+from tokview.core.source_file import SourceFile
+from tokview.core.state import Added
+from tokview.formats.assembly import Parts, Splitting, assemble
+from tokview.formats.byte_level import split_step
+from tokview.formats.scored_pieces import Kind, Piece, Spacing, scored_bpe, unigram
+from tokview.formats.sentencepiece_file import parse_model
+
+_UNIGRAM, _BPE = 1, 2
+
+
+def open_sentencepiece_file(path: Path) -> Driver:
+    return _open(read_bytes(path), str(path), path)
+
+
+def open_sentencepiece_processor(processor: Any) -> Driver:
+    return _open(processor.serialized_model_proto(), "SentencePiece", None)
+
+
+def _open(data: bytes, name: str, path: Path | None) -> Driver:
+    shown = path.name if path else "This processor"
+    if not (importlib.util.find_spec("google") and importlib.util.find_spec("google.protobuf")):
+        raise InputError(
+            f"{shown} needs protobuf to be read: pip install 'tokview[sentencepiece]'."
+        )
+    model = parse_model(data)
+    # The normalizer's settings come last, so a file that is cut between two pieces lacks them.
+    if model is None or not model.HasField("normalizer_spec"):
+        raise InputError(f"{shown} is not a whole SentencePiece model. It may have been cut short.")
+    trained, normalizing = model.trainer_spec, model.normalizer_spec
+    if trained.model_type not in (_UNIGRAM, _BPE):
+        raise InputError(f"{shown} is a word or character model; tokview reads BPE and Unigram.")
+    if trained.treat_whitespace_as_suffix or not normalizing.escape_whitespaces:
+        raise InputError(f"{shown} does not mark a space before its word, as tokview needs.")
+    pieces = [Piece(piece.piece, piece.score, piece.type) for piece in model.pieces]
+    spacing = Spacing(
+        normalizing.add_dummy_prefix,
+        normalizing.remove_extra_whitespaces,
+        normalizing.precompiled_charsmap,
+    )
+    splitting = (scored_bpe if trained.model_type == _BPE else unigram)(pieces, spacing)
+    markers = {
+        p.text: id_ for id_, p in enumerate(pieces) if p.kind in (Kind.UNKNOWN, Kind.CONTROL)
+    }
+    names = {
+        f"{role}_token": getattr(trained, f"{role}_piece") for role in ("unk", "bos", "eos", "pad")
+    }
+    parts = Parts(
+        name,
+        SourceFile("SentencePiece", path),
+        _with_own_symbols(splitting, [p.text for p in pieces if p.kind == Kind.USER_DEFINED]),
+        {id_: Added(text) for text, id_ in markers.items()},
+        {role: markers[text] for role, text in names.items() if text in markers},
+    )
+    return assemble(parts)
+
+
+def _with_own_symbols(splitting: Splitting, symbols: list[str]) -> Splitting:
+    """As added tokens they would each start a new text, which gets a space in front."""
+    if not symbols:
+        return splitting
+    longest_first = sorted(symbols, key=len, reverse=True)
+    pattern = "|".join("".join(rf"\x{{{ord(c):x}}}" for c in text) for text in longest_first)
+    table = splitting.table
+    if table.kind == "BPE":
+        table = replace(table, options={**table.options, "ignore_merges": True})
+    return replace(splitting, table=table, pre_tokenizers=[split_step(pattern)])

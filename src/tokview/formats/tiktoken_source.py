@@ -1,0 +1,118 @@
+"""A `tiktoken.Encoding`, and the file of ranks that one is made from."""
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Regex, pre_tokenizers
+
+from tokview.backends.driver import Driver
+from tokview.backends.library_errors import failing_as
+from tokview.core.errors import InputError
+from tokview.core.files import decode_text, read_bytes
+from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
+from tokview.core.phrases import did_you_mean, quote
+from tokview.core.source_file import SourceFile
+from tokview.core.state import Added
+from tokview.formats.assembly import Parts, Step, assemble
+from tokview.formats.byte_level import from_ranks, split_step
+from tokview.formats.splitting_rules import RULES
+
+RANK_LINE = re.compile(r"\s*([A-Za-z0-9+/]+={0,2})\s+([0-9]{1,12})\s*")
+_ROLES = {
+    "bos_token": ("<|begin_of_text|>", "<|startoftext|>"),
+    "eos_token": ("<|end_of_text|>", "<|endoftext|>"),
+}
+#: An escape, a class, a counted possessive, or an anchor.
+_PATTERN_PART = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\{[0-9,]+\}\+|[$^]", re.DOTALL)
+_ALL_KINDS_OF_TEXT = "aB 12 ?! \n\t é界🙂\u0301\x07_'s  "
+
+
+def open_encoding(encoding: Any) -> Driver:
+    special = {id_: text for text, id_ in encoding._special_tokens.items()}
+    splits = splits_for(encoding._pat_str)
+    return _open(
+        str(encoding.name), SourceFile("tiktoken"), encoding._mergeable_ranks, special, splits
+    )
+
+
+def open_rank_file(path: Path, pattern: str | None) -> Driver:
+    if pattern is None:
+        raise InputError(
+            f"{path.name} is a tiktoken rank file, which does not say how to split text. Open it "
+            'with Workbench(path, pattern=…), giving the regex or a name such as "llama3", or '
+            "pass the whole tiktoken.Encoding, which has the special tokens too."
+        )
+    if pattern in RULES:
+        splits = list(map(split_step, RULES[pattern].patterns))
+    elif re.fullmatch(r"[\w.-]*", pattern):
+        hint = did_you_mean(pattern, RULES)
+        raise InputError(
+            f"{quote(pattern)} is neither a regex nor a name that tokview knows.{hint}"
+        )
+    else:
+        splits = splits_for(pattern)
+    return _open(str(path), SourceFile("tiktoken", path), _read_ranks(path), {}, splits)
+
+
+def _read_ranks(path: Path) -> dict[bytes, int]:
+    ranks = {}
+    for number, line in enumerate(decode_text(path.name, read_bytes(path))[0].splitlines(), 1):
+        found = RANK_LINE.fullmatch(line)
+        if found and len(found[1]) % 4 == 0:
+            ranks[base64.b64decode(found[1])] = int(found[2])
+        elif line.strip():
+            raise InputError(
+                f"{path.name}, line {number:,}: {quote(line)} is no token with a rank."
+            )
+    return ranks
+
+
+def _open(
+    name: str,
+    source: SourceFile,
+    ranks: Mapping[bytes, int],
+    special: Mapping[int, str],
+    splits: Sequence[Step],
+) -> Driver:
+    check_ranks(Path(name).name, ranks, special)
+    ids = {text: id_ for id_, text in special.items()}
+    roles = {
+        role: ids[text] for role, texts in _ROLES.items() for text in texts[::-1] if text in ids
+    }
+    used = {*ranks.values(), *special}
+    check_limit(
+        f"The number of unused ids in {name}", max(used) + 1 - len(used), MAX_TOKENS_PER_EDIT
+    )
+    # The tokenizers library cannot add a token to a vocabulary with gaps.
+    slots = {id_: f"<|unused_{id_}|>" for id_ in range(max(used)) if id_ not in used}
+    added = {id_: Added(text) for id_, text in special.items()}
+    return assemble(
+        Parts(name, source, from_ranks(ranks, {**special, **slots}, splits), added, roles)
+    )
+
+
+def check_ranks(name: str, ranks: Mapping[bytes, int], special: Mapping[int, str]) -> None:
+    if len({*ranks.values(), *special}) < len(ranks) + len(special):
+        raise InputError(f"{name} gives two tokens the same id. It may have been cut short.")
+    if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
+        raise InputError(
+            f"{name} has no token for the byte 0x{missing[0]:02x}, so it is not whole."
+        )
+
+
+def splits_for(pattern: str) -> list[Step]:
+    """The tokenizers library reads `{1,3}+` as a repeat of a repeat, and `$` as a line's end."""
+
+    def translated(part: re.Match[str]) -> str:
+        text = part[0]
+        return text[:-1] if text[0] == "{" else {"$": r"\z", "^": r"\A"}.get(text, text)
+
+    pattern = _PATTERN_PART.sub(translated, pattern)
+    with failing_as(InputError, f"The pattern {quote(pattern)} is not valid"):
+        unmatched = pre_tokenizers.Split(Regex(pattern), "removed").pre_tokenize_str(
+            _ALL_KINDS_OF_TEXT
+        )
+    return [split_step(pattern, drops_the_rest=bool(unmatched))]  # As tiktoken does.

@@ -1,0 +1,95 @@
+"""The checks for llama.cpp. docs/llama-cpp.md says how they were confirmed with the real one."""
+
+import pytest
+
+from tests.support import models, real, texts
+from tests.support.oracle import chat_ids
+from tokview import InputError, Workbench
+
+CODES = ("flags-ignored", "stop-token-unknown", "converter-will-refuse", "scores-missing")
+
+
+def found(source, runtime="llama.cpp"):
+    return {f.code: f for f in Workbench(source).check(runtime=runtime) if f.code in CODES}
+
+
+@pytest.mark.parametrize("name", ["llama3", "mistral", "gpt2", "smollm2", "bert", "t5"])
+def test_stock_tokenizers_are_clean(name, stock):
+    assert found(stock(name)) == {}
+
+
+def test_they_run_only_when_asked(bench):
+    bench.add("<x>", rstrip=True)
+    assert (found(bench, None), "flags-ignored" in found(bench)) == ({}, True)
+    with pytest.raises(InputError, match=r"Did you mean 'llama.cpp'"):
+        bench.check(runtime="llamacpp")
+
+
+def test_flags_ignored(tok, bench):
+    [word] = bench.add("orma", special=False, single_word=True)
+    assert found(bench)["flags-ignored"].ids == (word,)
+    bench.fix(found(bench)["flags-ignored"])
+    assert "flags-ignored" not in found(bench)
+    assert tok("orma", add_special_tokens=False).input_ids == [word]
+    bench.add("<x>", lstrip=True)
+    assert found(bench)["flags-ignored"].fix is None
+
+
+def test_a_renamed_end_of_turn_no_longer_stops():
+    tok = real.load("llama3")
+    bench = Workbench(tok)
+    bench.rename("<|eot_id|>", "<|done|>")
+    assert found(bench)["stop-token-unknown"].ids == (128009,)
+    bench.fix(found(bench)["stop-token-unknown"])
+    assert (tok.eos_token, found(bench)) == ("<|done|>", {})
+
+
+def test_a_stop_id_of_the_models_config(tok, bench, tmp_path):
+    bench.configure(chat_template=None)
+    models.checkpoint(tmp_path)
+    models.put(tmp_path / "generation_config.json", eos_token_id=[991])
+    assert found(Workbench(tok, tmp_path)) == {}
+    models.put(tmp_path / "generation_config.json", eos_token_id=[991, 995])
+    finding = found(bench)["stop-token-unknown"]
+    assert (finding.ids, finding.fix) == ((995,), None)  # The present eos would no longer stop.
+
+
+def test_the_end_of_turn_of_a_template(tok, bench):
+    bench.configure(
+        chat_template="{% for m in messages %}{{ m.content }}<|reserved_0|>{% endfor %}"
+    )
+    assert found(bench)["stop-token-unknown"].ids == (chat_ids(tok)[-1],)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda bench: bench.add("нещо", special=False),
+        lambda bench: bench.configure(add_eos=True),
+        lambda bench: bench.extend(["нещо на Български"] * 2, 8),
+    ],
+)
+def test_the_converter_will_refuse_also_after_a_save(edit, tmp_path):
+    bench = Workbench(real.load("gpt2"))
+    bench.add(["<audio>"])
+    assert found(bench) == {}
+    edit(bench)
+    bench.save(tmp_path)
+    live, saved = (found(one)["converter-will-refuse"].evidence for one in (bench, tmp_path))
+    assert live == saved
+    assert live.endswith(': res = "gpt-2"')
+
+
+def test_a_tokenizer_that_the_converter_never_knew(bench):
+    assert "converter-will-refuse" not in found(bench)
+    bench.add("apple", special=False)
+    assert "NAME OF THE BASE MODEL" in found(bench)["converter-will-refuse"].evidence
+
+
+def test_scores_missing(tmp_path):
+    bench = Workbench(real.load("mistral"))
+    bench.add("<audio>")
+    assert found(bench) == {}
+    bench.extend(texts.invented(texts.LATIN, 50), 5)
+    bench.save(tmp_path)
+    assert list(found(bench)) == list(found(tmp_path)) == ["scores-missing"]
