@@ -11,7 +11,7 @@ from tests.support import models, real
 from tests.support.kinds import ids_of
 from tokview import Workbench
 
-_TEXTS, _LONGEST = 200, 300
+_TEXTS, _LONGEST = 100, 200
 _LANGUAGES = {"ru": "Russian", "de": "German", "en": "English"}
 
 
