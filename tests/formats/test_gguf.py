@@ -2,6 +2,7 @@ import struct
 
 import pytest
 import sentencepiece
+from tokenizers import normalizers
 from transformers import AutoTokenizer
 
 from tests.support import gguf_files, real, texts
@@ -182,3 +183,26 @@ def test_foreign_and_absurd_files(tmp_path, data, message):
 def test_keys_that_make_no_tokenizer(keys, write, changes, message):
     with pytest.raises(InputError, match=message):
         Workbench(write(**keys | changes))
+
+
+def test_a_file_that_lost_its_scores(stock, write):
+    processor = sentencepiece.SentencePieceProcessor(
+        str(real.folder("mistral") / "tokenizer.model")
+    )
+    keys = gguf_files.sentencepiece_keys(processor)
+    bench = Workbench(write(**keys))
+    assert "scores-missing" not in [found.code for found in bench.check(runtime="llama.cpp")]
+    bench.add("<audio>")
+    assert "scores-missing" in [found.code for found in bench.check(runtime="llama.cpp")]
+    path = write(**keys | {"scores": [-1000.0] * 32_000})
+    assert "splitting-approximate" in codes(path)
+    changes = diff(stock("mistral"), path)
+    assert [change.subject for change in changes] == ["model scores"]
+    assert "No sample text was compared" in repr(changes)
+
+
+def test_a_diff_shows_a_lost_normalizer_but_not_nfc(tok, keys, write):
+    tok.backend_tokenizer.normalizer = normalizers.NFC()
+    assert not diff(tok, write(**keys))
+    tok.backend_tokenizer.normalizer = normalizers.Lowercase()
+    assert diff(tok, write(**keys))["probes"]

@@ -43,13 +43,18 @@ def test_llama3_as_an_encoding_gives_tiktokens_ids():
     assert (tok.bos_token_id, tok.eos_token_id) == (128_000, 128_001)
 
 
-@pytest.mark.parametrize("pattern", [POSSESSIVE, r"^ |[a-z]+|\d"])
+@pytest.mark.parametrize("pattern", [POSSESSIVE, r"^ |[a-z]+|\d", r" ?\pL+|[\pN_]|\s+|."])
 def test_patterns_mean_what_they_do_in_tiktoken(pattern):
     theirs = encoding(5000, pattern, {"<|endoftext|>": 5001, "<|late|>": 5020})
     bench = Workbench(theirs)
     assert (bench.add("<audio>"), bench.claim("<image>")) == ([5021], [5000])
     samples = [*SAMPLES, "<|late|><|endoftext|>"]
     assert ids_of(round_trip(bench), samples) == theirs.encode_batch(samples, allowed_special="all")
+
+
+def test_a_pattern_that_means_something_else_here_is_marked():
+    assert "approximate splitting" not in Workbench(encoding(5000)).summary().facts
+    assert "approximate splitting" in Workbench(encoding(5000, "[[:alpha:]]+")).summary().facts
 
 
 def test_a_rank_file_needs_its_pattern(tmp_path):

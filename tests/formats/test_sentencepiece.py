@@ -1,4 +1,5 @@
 import io
+import random
 import shutil
 
 import pytest
@@ -101,3 +102,28 @@ def test_refusals(tmp_path):
         Workbench(trained(model_type="word"))
     with pytest.raises(InputError, match="not a whole"):
         Workbench(SentencePieceProcessor())
+
+
+def test_stacked_accents_and_symbols_that_the_normalizer_changes():
+    processor, samples = (
+        trained(byte_fallback=True),
+        ["Vie\u0323\u0302t", "\u1112\u1161\u11ab か\u3099"],
+    )
+    assert ids_of(Workbench(processor).tokenizer, samples) == processor.encode(samples)
+    assert "approximate splitting" not in Workbench(processor).summary().facts
+    assert (
+        "approximate splitting" in Workbench(trained(user_defined_symbols=["\n"])).summary().facts
+    )
+
+
+def test_a_damaged_model_is_refused_or_works(tmp_path):
+    whole, path, chance = trained().serialized_model_proto(), tmp_path / "a.model", random.Random(0)
+    refusals = 0
+    for _ in range(40):
+        at = chance.choice([chance.randrange(8000), chance.randrange(len(whole))])
+        path.write_bytes(whole[:at] + chance.randbytes(4) + whole[at + 4 :])
+        try:
+            assert Workbench(path).encode("a test").ids
+        except InputError:
+            refusals += 1
+    assert refusals > 10

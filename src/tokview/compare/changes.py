@@ -50,9 +50,15 @@ class Diff:
     It iterates over `Change`s, and `diff["renamed"]` gives those of one area.
     """
 
-    def __init__(self, changes: Sequence[Change], a: Side = _UNKNOWN, b: Side = _UNKNOWN) -> None:
+    def __init__(
+        self,
+        changes: Sequence[Change],
+        a: Side = _UNKNOWN,
+        b: Side = _UNKNOWN,
+        remark: str | None = None,
+    ) -> None:
         self.changes = list(changes)
-        self._sides = a, b
+        self._sides, self._remarks = (a, b), [remark] if remark else []
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -89,7 +95,7 @@ class Diff:
             first, second = (_share(self.in_common, side.size) for side in (a, b))
             shares = f"{first} of the first and {second} of the second"
             lines.append(f"{count(self.in_common, 'token')} in common: {shares}.")
-        return lines
+        return lines + self._remarks
 
     def token_of(self, change: Change) -> ChangedToken | None:
         """The token that `change` is about, if any, with `token`, `text` and `added`."""
@@ -203,7 +209,7 @@ class Diff:
         )
 
     def _lines(self) -> list[str]:
-        return [*self.overview()[1:], *self.sentences()] if self else []
+        return [*self.overview()[1:], *self.sentences()] if self else self._remarks
 
     def __repr__(self) -> str:
         return indented(self._title(), self._lines())

@@ -1,11 +1,12 @@
 """A tokenizer against a GGUF file, leaving out what that format has no place for."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import normalized
 from tokview.compare.change import Change
 from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
@@ -15,6 +16,7 @@ from tokview.core.state import STANDARD_ROLES, Added, State
 from tokview.vocab.rows import row
 
 _NOT_HELD = ("extras", "settings")
+_MARKER = re.compile(r"<(?!0x)\w.*>|\[\w.*\]")
 _SAMPLE_TOKENS, _TOKENS_A_TEXT = 200, 10
 
 
@@ -31,13 +33,20 @@ def conversion_differences(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> 
         if change.area not in _NOT_HELD and not _is_padding(change)
         if change.area != "pipeline" or _is_held_stage(change, other.state)
     ]
-    if other.can("encode"):
+    doubt = gguf.source.doubt if gguf.source else None
+    if gguf.source and gguf.source.lacks_scores:
+        scores = ("its own", "all the same")
+        changes.append(
+            Change("pipeline", "model scores", *(scores[::-1] if gguf_is_first else scores))
+        )
+    if other.can("encode") and not doubt:
         texts = list(_samples(other.state))
         ids = (calls.encode_many(one, texts, add_special_tokens=False) for one in (a, b))
         changes += (
             Change("probes", *one) for one in zip(texts, *ids, strict=True) if one[1] != one[2]
         )
-    return Diff(changes, Side.of(a.state), Side.of(b.state))
+    remark = doubt and f"No sample text was compared: {doubt}."
+    return Diff(changes, Side.of(a.state), Side.of(b.state), remark)
 
 
 def _as_held(state: State, original: State) -> State:
@@ -83,9 +92,14 @@ def _samples(state: State) -> Iterator[str]:
     texts = [
         " ".join(words[at : at + _TOKENS_A_TEXT]) for at in range(0, len(words), _TOKENS_A_TEXT)
     ]
+    # One that looks like a marker may be matched whole by a rule that is not converted.
+    markers = [i for i, token in enumerate(base.tokens()) if token and _MARKER.fullmatch(token)]
+    texts += [
+        own.text for i in markers[-_TOKENS_A_TEXT:] if (own := row(state, i)).kind == "normal"
+    ]
     texts = [text.strip() for text in (*TEXTS, *texts)]
     if state.spelling.byte_alphabet:
-        texts = normalized(state.pipeline, texts)
+        texts = [unicodedata.normalize("NFC", text) for text in texts]
     flagged = [
         t.text
         for t in state.added.values()

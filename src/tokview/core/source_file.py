@@ -12,3 +12,5 @@ class SourceFile(NamedTuple):
     path: Path | None = None
     #: Why its splitting is only approximate, if it is.
     doubt: str | None = None
+    #: A GGUF that was converted without the SentencePiece file.
+    lacks_scores: bool = False

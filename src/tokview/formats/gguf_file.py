@@ -108,7 +108,7 @@ class _Gguf:
         length = self._values.get(f"{self._values.get('general.architecture')}.context_length")
         return Parts(
             str(self._path),
-            SourceFile("GGUF", self._path, self._doubt()),
+            SourceFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
             splitting,
             self._added(splitting.table.tokens),
             {f"{role}_token": id_ for role, id_ in self._roles.items()},
@@ -121,7 +121,13 @@ class _Gguf:
             length if type(length) is int and length > 0 else None,
         )
 
+    def _lacks_scores(self) -> bool:
+        scores = [piece.score for piece in self._pieces if piece.kind == Kind.NORMAL]
+        return self._model == "llama" and len(scores) > 1 and min(scores) == max(scores)
+
     def _doubt(self) -> str | None:
+        if self._lacks_scores():
+            return "all its tokens have one score, so llama.cpp merges from left to right"
         if self._model != "gpt2" or self._pre in RULES:
             return None
         if self._pre in ("", "default"):

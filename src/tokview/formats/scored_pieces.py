@@ -1,11 +1,16 @@
 """SentencePiece's two models, as its own files and GGUF files describe them."""
 
 import base64
+import json
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from tokview.backends.library_errors import failing_as
+from tokview.backends.stages import normalized
+from tokview.core.errors import InputError
 from tokview.core.piece_table import Merge, PieceTable
+from tokview.core.pipeline import Pipeline
 from tokview.formats.assembly import Splitting, Step
 
 SPACE = "▁"
@@ -86,11 +91,22 @@ def space_decoders(*, strips_prefix: bool) -> list[Step]:
     return [*steps, strip] if strips_prefix else steps
 
 
+def _map_step(character_map: bytes) -> Step:
+    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(character_map).decode()}
+
+
+def mapped(character_map: bytes, texts: list[str]) -> list[str]:
+    pipeline = Pipeline(json.dumps(_map_step(character_map))) if character_map else None
+    with failing_as(InputError, "The tokenizer's map of characters is damaged"):
+        return normalized(pipeline, texts)
+
+
 def _with_spaces(table: PieceTable, spacing: Spacing) -> Splitting:
     steps: list[Step] = []
     if spacing.character_map:
-        encoded = base64.b64encode(spacing.character_map).decode()
-        steps.append({"type": "Precompiled", "precompiled_charsmap": encoded})
+        # The library maps one character and its accent at a time, and would drop a second accent.
+        composes = mapped(spacing.character_map, ["e\u0301"]) == ["é"]
+        steps += [*[{"type": "NFC"}] * composes, _map_step(spacing.character_map)]
     if spacing.collapses_spaces:
         steps.append(replacing(rf"\A +|(?<= ) +(?=[^ ])|[ {SPACE}]+\z", "", "Regex"))
     if spacing.adds_prefix:

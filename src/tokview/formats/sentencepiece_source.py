@@ -1,18 +1,20 @@
 """A SentencePiece file or processor, opened as a tokenizer of its own."""
 
-import importlib.util
+import importlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Driver
+from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.files import read_bytes
+from tokview.core.phrases import quoted
 from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, Splitting, assemble
 from tokview.formats.byte_level import split_step
-from tokview.formats.scored_pieces import Kind, Piece, Spacing, scored_bpe, unigram
+from tokview.formats.scored_pieces import Kind, Piece, Spacing, mapped, scored_bpe, unigram
 from tokview.formats.sentencepiece_file import parse_model
 
 _UNIGRAM, _BPE = 1, 2
@@ -26,16 +28,28 @@ def open_sentencepiece_processor(processor: Any) -> Driver:
     return _open(processor.serialized_model_proto(), "SentencePiece", None)
 
 
-def _open(data: bytes, name: str, path: Path | None) -> Driver:
-    shown = path.name if path else "This processor"
-    if not (importlib.util.find_spec("google") and importlib.util.find_spec("google.protobuf")):
+def _checked_model(data: bytes, shown: str) -> Any:
+    try:
+        importlib.import_module("google.protobuf")
+        from sentencepiece import SentencePieceProcessor
+    except ImportError:
         raise InputError(
-            f"{shown} needs protobuf to be read: pip install 'tokview[sentencepiece]'."
-        )
+            f"{shown} needs two more packages to be read: pip install sentencepiece protobuf."
+        ) from None
     model = parse_model(data)
     # The normalizer's settings come last, so a file that is cut between two pieces lacks them.
     if model is None or not model.HasField("normalizer_spec"):
         raise InputError(f"{shown} is not a whole SentencePiece model. It may have been cut short.")
+    with failing_as(InputError, f"{shown} is damaged, and SentencePiece refuses it"):
+        SentencePieceProcessor(model_proto=data)
+    if any(isinstance(piece.piece, bytes) for piece in model.pieces):
+        raise InputError(f"{shown} is damaged: one of its pieces is not UTF-8.")
+    return model
+
+
+def _open(data: bytes, name: str, path: Path | None) -> Driver:
+    shown = path.name if path else "This processor"
+    model = _checked_model(data, shown)
     trained, normalizing = model.trainer_spec, model.normalizer_spec
     if trained.model_type not in (_UNIGRAM, _BPE):
         raise InputError(f"{shown} is a word or character model; tokview reads BPE and Unigram.")
@@ -54,10 +68,14 @@ def _open(data: bytes, name: str, path: Path | None) -> Driver:
     names = {
         f"{role}_token": getattr(trained, f"{role}_piece") for role in ("unk", "bos", "eos", "pad")
     }
+    symbols = [piece.text for piece in pieces if piece.kind == Kind.USER_DEFINED]
+    forms = zip(symbols, mapped(spacing.character_map, symbols), strict=True)
+    changed = [symbol for symbol, form in forms if symbol != form]
+    doubt = f"here the normalizer changes its own symbols {quoted(changed)}" if changed else None
     parts = Parts(
         name,
-        SourceFile("SentencePiece", path),
-        _with_own_symbols(splitting, [p.text for p in pieces if p.kind == Kind.USER_DEFINED]),
+        SourceFile("SentencePiece", path, doubt),
+        _with_own_symbols(splitting, symbols),
         {id_: Added(text) for text, id_ in markers.items()},
         {role: markers[text] for role, text in names.items() if text in markers},
     )

@@ -27,15 +27,21 @@ _ROLES = {
 }
 #: An escape, a class, a counted possessive, or an anchor.
 _PATTERN_PART = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\{[0-9,]+\}\+|[$^]", re.DOTALL)
-_ALL_KINDS_OF_TEXT = "aB 12 ?! \n\t é界🙂\u0301\x07_'s  "
+_SHORT_PROPERTY = re.compile(r"\\(?:([pP])([A-Z])|.)", re.DOTALL)
+_ALL_KINDS_OF_TEXT = "The café's x² \n\nin 12345 ?! \n\t 界🙂\u0301\x07_and THE end  "
 
 
 def open_encoding(encoding: Any) -> Driver:
-    special = {id_: text for text, id_ in encoding._special_tokens.items()}
-    splits = splits_for(encoding._pat_str)
-    return _open(
-        str(encoding.name), SourceFile("tiktoken"), encoding._mergeable_ranks, special, splits
-    )
+    # Of two names for one id, the first is the real one and the second a numbered filler.
+    special = {id_: text for text, id_ in reversed(encoding._special_tokens.items())}
+    source, splits = SourceFile("tiktoken"), splits_for(encoding._pat_str)
+    driver = _open(str(encoding.name), source, encoding._mergeable_ranks, special, splits)
+    with failing_as(InputError, "The encoding could not encode a sample"):
+        ours = driver.tok._tokenizer.encode(_ALL_KINDS_OF_TEXT).ids
+        if ours != encoding.encode_ordinary(_ALL_KINDS_OF_TEXT):
+            doubt = "the tokenizers library reads its pattern in another way than tiktoken"
+            driver.source = source._replace(doubt=doubt)
+    return driver
 
 
 def open_rank_file(path: Path, pattern: str | None) -> Driver:
@@ -104,12 +110,13 @@ def check_ranks(name: str, ranks: Mapping[bytes, int], special: Mapping[int, str
 
 
 def splits_for(pattern: str) -> list[Step]:
-    """The tokenizers library reads `{1,3}+` as a repeat of a repeat, and `$` as a line's end."""
+    """The tokenizers library has another dialect for `{1,3}+`, anchors and short properties."""
 
     def translated(part: re.Match[str]) -> str:
         text = part[0]
         return text[:-1] if text[0] == "{" else {"$": r"\z", "^": r"\A"}.get(text, text)
 
+    pattern = _SHORT_PROPERTY.sub(lambda p: rf"\{p[1]}{{{p[2]}}}" if p[1] else p[0], pattern)
     pattern = _PATTERN_PART.sub(translated, pattern)
     with failing_as(InputError, f"The pattern {quote(pattern)} is not valid"):
         unmatched = pre_tokenizers.Split(Regex(pattern), "removed").pre_tokenize_str(

@@ -3,11 +3,12 @@ from tokview.core.llama_cpp import RUNTIME, STRIPS_AFTER_MARKERS
 from tokview.core.phrases import joined, quote
 from tokview.core.state import Added
 from tokview.edits.extend_words import ExtendWords, learnable
+from tokview.vocab.summary import display_name
 
 
 def detect(subject: Subject) -> Problem | None:
     state, source = subject.state, subject.snapshot.source
-    is_phi = STRIPS_AFTER_MARKERS.search(subject.snapshot.origin) is not None
+    is_phi = STRIPS_AFTER_MARKERS.search(display_name(subject.snapshot)) is not None
     in_its_file = subject.start.added if source and source.format == "GGUF" else {}
 
     def ignored(id_: int, token: Added) -> list[str]:

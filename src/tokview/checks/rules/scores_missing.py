@@ -10,8 +10,8 @@ def detect(subject: Subject) -> Problem | None:
     state, source = subject.state, subject.snapshot.source
     if not (state.base.kind == "BPE" and state.spelling.space and state.spelling.byte_fallback):
         return None
-    if source and source.format == "GGUF" and state.base.origin is subject.start.base:
-        return None  # It is converted already.
+    if source and source.format == "GGUF" and state == subject.start:
+        return None  # Unedited, it need not be converted again.
     if path := origin_file(subject.snapshot, _READ_BY_THE_CONVERTER):
         model = sentencepiece_file.read_model(path)
         if model is None or not sentencepiece_file.lacks_tokens(model, state):

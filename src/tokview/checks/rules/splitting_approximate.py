@@ -6,8 +6,8 @@ def detect(subject: Subject) -> Problem | None:
     if source is None or source.doubt is None:
         return None
     return Problem(
-        "The splitting is approximate. Its tokens, ids and roles are the file's own, but text is "
-        "cut into words as GPT-2 does it, and may get other ids than the model was trained on.",
+        "The splitting is approximate. The tokens, ids and roles are the source's own, but some "
+        "text gets other ids here than it does there.",
         evidence=source.doubt,
     )
 
@@ -16,8 +16,12 @@ RULE = Rule(
     code="splitting-approximate",
     severity="warning",
     needs="vocabulary",
-    finds="A GGUF file that names no pre-tokenizer, or one that tokview does not know.",
-    why="The file holds only the name of the rule that cuts text into words, and not the rule.",
+    finds=(
+        "A GGUF file that names no pre-tokenizer, or one that tokview does not know, or that has "
+        "lost its scores. Also a SentencePiece or tiktoken source with a rule that the tokenizers "
+        "library reads in another way."
+    ),
+    why="Text that is tokenized here may get ids that the model was not trained on.",
     fix="None. To train, open the model's original tokenizer.",
     detect=detect,
 )
