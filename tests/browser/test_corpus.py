@@ -34,7 +34,7 @@ def test_measure_grow_and_shrink_by_clicks(notebook, tmp_path):
     slider = view.get_by_role("slider", name="Vocabulary size")
     slider.fill("1113")
     slider.press("ArrowRight")
-    expect(textbox(view, "New tokens")).to_have_value("100")
+    expect(textbox(view, "Tokens to learn")).to_have_value("100")
     expect(effect).to_contain_text("100 tokens would come")
     button(view, "Apply").click()
     expect(view).to_contain_text("Done: Learn 100 tokens")

@@ -69,7 +69,7 @@ export function Fitting(props: {
             <div class="line flow">
               <span>{grows ? "Learn" : "Keep"}</span>
               <Line
-                label={grows ? "New tokens" : "Tokens to keep"}
+                label={grows ? "Tokens to learn" : "Tokens to keep"}
                 class="short"
                 value={typed.value}
                 placeholder={`${usual}`}
