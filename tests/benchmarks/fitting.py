@@ -1,6 +1,7 @@
 """Growing and pruning, against encoding the corpus once, and against what people do instead."""
 
 import gc
+import logging as messages
 import re
 import statistics
 import time
@@ -59,7 +60,9 @@ def skeletoken_adds(tok, texts):
     from skeletoken import TokenizerModel
 
     model = TokenizerModel.from_tokenizer(tok.backend_tokenizer)
-    tok._tokenizer = model.add_tokens_to_vocabulary(commonest_words(tok, texts)).to_tokenizer()
+    # Shortest first, since it refuses a word that it has made on the way to a longer one.
+    words = sorted(commonest_words(tok, texts), key=lambda word: len(word.encode()))
+    tok._tokenizer = model.add_tokens_to_vocabulary(words).to_tokenizer()
     return tok
 
 
@@ -100,6 +103,7 @@ def compared(job, name, language, work, target, rivals):
 
 def results():
     logging.disable_progress_bar()
+    messages.getLogger("skeletoken").setLevel(messages.ERROR)
     rivals = {"`add_tokens`": add_tokens, "skeletoken": skeletoken_adds}
     for name, target in (("smollm2", 2), ("llama3", 3)):
         yield from compared(f"{name} + {_NEW:,} Russian", name, "ru", extend, target, rivals)
