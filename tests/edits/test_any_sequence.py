@@ -130,6 +130,8 @@ class Surgery(RuleBasedStateMachine):
 
     @rule(pick=PICK)
     def fix(self, pick):
+        if not any(finding.fix for finding in self.bench.check()):
+            self.attempt(self.bench.set_role, "pad", None)  # Otherwise there is seldom a fault.
         if fixable := [finding for finding in self.bench.check() if finding.fix]:
             self.attempt(self.bench.fix, fixable[pick % len(fixable)])
 
