@@ -6,7 +6,7 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -177,10 +177,13 @@ class Surgery(RuleBasedStateMachine):
 @pytest.mark.parametrize("model", small.BY_MODEL)
 def test_any_sequence_of_edits(model):
     successes = Counter()
-    run_state_machine_as_test(
-        lambda: Surgery(small.BY_MODEL[model], successes),
-        settings=settings(max_examples=40, stateful_step_count=25),
-    )
     # Refusing everything would keep every promise too.
     calls = [*CALLS, "sync_model"] if HAS_TORCH else CALLS
+    for number in range(8):  # One seed's examples are much alike, and may leave a call out.
+        run_state_machine_as_test(
+            seed(number)(lambda: Surgery(small.BY_MODEL[model], successes)),
+            settings=settings(max_examples=20, stateful_step_count=25),
+        )
+        if number and all(successes[call] >= 2 for call in calls):
+            break
     assert [call for call in calls if successes[call] < 2] == [], successes
