@@ -53,14 +53,18 @@ class Driver(ABC):
         for large in ("added", "pipeline"):
             if last and large in fields and fields[large] == getattr(last.state, large):
                 fields[large] = getattr(last.state, large)
-        places = () if last or self.source else likely_places(attributes, self.folder)
+        if last:
+            places, source = last.places, last.source
+        else:
+            source = self.source
+            places = () if source else likely_places(attributes, self.folder)
         return Snapshot(
             State(**{**read_attributes(self.tok), **fields}),
             origin=str(attributes.get("name_or_path") or ""),
             tokenizer_class=type(self.tok),
             attributes=attributes,
-            places=last.places if last else places,
-            source=last.source if last else self.source,
+            places=places,
+            source=source,
         )
 
     def _attribute_write(self, now: Snapshot, wanted: Mapping[str, Any]) -> Write:

@@ -81,7 +81,7 @@ def _with_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot
         layout = Layout(*(tuple(_renumbered(slot, new_id) for slot in form) for form in forms))
         stage = with_layout(state.pipeline.post_processor, layout, small.token)
         small = replace(small, pipeline=replace(state.pipeline, post_processor=stage))
-    twin = replace(snapshot.without_caches(), state=small).new_twin()
+    twin = snapshot.in_state(small).new_twin()
     if state.pipeline is None:
         write_python_added(twin, state, small)
     write_extras(twin, tuple(text for text in state.extras if small.id_of(text) is not None))

@@ -15,7 +15,7 @@ from tokview.backends.stages import model_from_json
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import quote
-from tokview.core.piece_table import PieceTable
+from tokview.core.piece_table import PieceTable, merged
 from tokview.core.vocabulary import Vocabulary
 from tokview.core.writes import Write, attribute
 
@@ -134,7 +134,7 @@ class RustVocabulary(Vocabulary):
         changes = {self.token(id_): new for id_, new in names.items()}
         prefix = model.get("continuing_subword_prefix") or ""
         for left, right in _merges(model):
-            for piece in (left, right, left + right.removeprefix(prefix)):
+            for piece in (left, right, merged(left, right, prefix)):
                 if piece in changes:
                     raise EditError(
                         f"{quote(piece)} is a piece of the BPE merge {quote(left)} + "

@@ -78,6 +78,10 @@ class Snapshot:
         """A copy with no twin and no search index."""
         return replace(self, _derived={}, _lock=threading.RLock())
 
+    def in_state(self, state: State) -> "Snapshot":
+        """The same object as it would be in another state."""
+        return replace(self.without_caches(), state=state)
+
     def new_twin(self) -> Any:
         """An object of the user's class that shares only the vocabulary with theirs."""
         twin = self.stand_in()

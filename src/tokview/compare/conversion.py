@@ -24,9 +24,7 @@ def conversion_differences(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> 
     gguf, other = (a, b) if gguf_is_first else (b, a)
     held = _as_held(other.state, other.state), _as_held(gguf.state, other.state)
     states = held[::-1] if gguf_is_first else held
-    old, new = (
-        replace(s.without_caches(), state=state) for s, state in zip((a, b), states, strict=True)
-    )
+    old, new = (s.in_state(state) for s, state in zip((a, b), states, strict=True))
     changes = [
         change
         for change in differences(old, new, probes=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -15,7 +16,6 @@ from tokview.edits.base import Edit, Situation, built_in
 from tokview.edits.growing import side_effects_of
 from tokview.fitting.corpus import Corpus
 from tokview.fitting.grown import check_can_fit, grown, table_of
-from tokview.fitting.split import in_state
 from tokview.vocab.rows import row
 
 _CODE_WIDTH = 92
@@ -34,7 +34,7 @@ class Extend(Edit):
         state = grown(now.state, table_of(now.state), self.tokens)
         ids = range(now.state.exact_span(), state.exact_span())
         texts = (own.text for id_ in ids if (own := row(state, id_)).kind != "byte")
-        examples = [text for text, _ in zip(texts, range(3), strict=False)]
+        examples = list(islice(texts, 3))
         such_as = f", such as {quoted(examples)}" if examples else ""
         return Plan(
             state,
@@ -42,7 +42,7 @@ class Extend(Edit):
             ids=ids,
             notes=[
                 *self.notes,
-                *side_effects_of(in_state(now.snapshot, now.state), state, self.keep),
+                *side_effects_of(now.snapshot.in_state(now.state), state, self.keep),
             ],
         )
 

@@ -20,7 +20,7 @@ from tokview.edits.validation import check_new_names
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.corpus import Corpus
 from tokview.fitting.grown import check_can_fit, obstacle, score_above, table_of, with_more
-from tokview.fitting.split import LEAD, in_state, plain_backend, split_chunks
+from tokview.fitting.split import LEAD, plain_backend, split_chunks
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class ExtendWords(Edit):
         for form in (form for word in words for form in forms[word]):
             growth.make_token(form)
         new = growth.state(unused)
-        _check_single(in_state(now.snapshot, new), words, forms)
-        side_effects = side_effects_of(in_state(now.snapshot, old), new, self.keep)
+        _check_single(now.snapshot.in_state(new), words, forms)
+        side_effects = side_effects_of(now.snapshot.in_state(old), new, self.keep)
         fresh = [id_ for id_ in sorted({*growth.tokens, *added}) if id_ not in unused]
         known = {w: id_ for w in words if (id_ := old.base.id_of(forms[w][-1])) is not None}
         notes = [

@@ -7,14 +7,14 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import quoted
 from tokview.core.state import State
 from tokview.fitting.corpus import Corpus, chunks_of
-from tokview.fitting.split import in_state, split_chunks
+from tokview.fitting.split import split_chunks
 
 _WHISPER = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
 
 
 def side_effects_of(before: Snapshot, new: State, keep: Corpus | None) -> list[str]:
     """As notes. It refuses if the kept text would change."""
-    after = in_state(before, new)
+    after = before.in_state(new)
     notes = [_WHISPER] if is_whisper(before.class_name) and new.span > before.state.span else []
     if found := _found_by_the_model(before.state, after):
         notes.append(

@@ -12,7 +12,7 @@ from tokview.core.json_ready import PlainData
 from tokview.fitting.corpus import Corpus, chunks_of
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
-from tokview.fitting.split import in_state, split_chunks
+from tokview.fitting.split import split_chunks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,6 +67,6 @@ def pruning_curve(
     tokens: list[int] = []
     for size in sizes:
         progress("Trying sizes", len(tokens), len(sizes))
-        smaller = in_state(snapshot, pruned_state(state, table, numbered(order[:size])))
+        smaller = snapshot.in_state(pruned_state(state, table, numbered(order[:size])))
         tokens.append(split_chunks(smaller, held_out).total(held_out.held_out))
     return SizeCurve(sizes, tokens, state.size, pruner.split.total(chunks.held_out))

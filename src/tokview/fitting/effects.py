@@ -17,7 +17,7 @@ from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
 from tokview.fitting.grown import grown
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
-from tokview.fitting.split import in_state, split_chunks
+from tokview.fitting.split import split_chunks
 from tokview.vocab.rows import row
 
 _MOST_LISTED = 200
@@ -71,13 +71,13 @@ def effect_on(
     chunks, before = chunks_of(corpus), split_corpus(corpus, snapshot, progress)
     total = before.total(chunks.counts)
     if new_ids is None:
-        after = split_chunks(in_state(snapshot, new), chunks, progress)
+        after = split_chunks(snapshot.in_state(new), chunks, progress)
         changed = after.per_chunk(after.ids >= snapshot.state.span) > 0
         tokens, uses = after.total(chunks.counts), after.uses(chunks.counts, new.span)
     else:
         changed = before.per_chunk(~np.isin(before.ids, list(new_ids))) > 0
         affected = chunks.only(changed)
-        after = split_chunks(in_state(snapshot, new), affected, progress)
+        after = split_chunks(snapshot.in_state(new), affected, progress)
         tokens = before.total(chunks.counts * ~changed) + after.total(affected.counts)
         uses = before.uses(chunks.counts, snapshot.state.span)
     return Effect(total, tokens, float(chunks.counts[changed].sum() / chunks.counts.sum())), uses

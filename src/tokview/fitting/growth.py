@@ -15,7 +15,7 @@ from tokview.fitting.characters import fallback_ids, missing_characters
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
 from tokview.fitting.grown import check_can_fit, grown, score_above, table_of
-from tokview.fitting.split import in_state, split_chunks, unknown_id
+from tokview.fitting.split import split_chunks, unknown_id
 from tokview.fitting.token_lines import LEAST_COUNT, TokenLines
 from tokview.fitting.trials import Trials
 
@@ -52,7 +52,7 @@ class Learner:
         self._spelled, self._spelled_split = self._state, self.split
         if self._characters:
             self._spelled = grown(self._state, self.table, self._characters)
-            spelled = in_state(snapshot, self._spelled)
+            spelled = snapshot.in_state(self._spelled)
             self._spelled_split = split_chunks(spelled, self._chunks, progress, with_words=True)
 
     @cached_property

@@ -57,10 +57,6 @@ class Split:
         return [row.tolist() for row in np.split(self.ids, np.cumsum(self.lengths))[:-1]]
 
 
-def in_state(snapshot: Snapshot, state: State) -> Snapshot:
-    return replace(snapshot.without_caches(), state=state)
-
-
 def split_chunks(
     snapshot: Snapshot,
     chunks: Chunks,

@@ -8,7 +8,7 @@ from tokview.backends.stages import normalized
 from tokview.core.piece_table import NewToken, PieceTable
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.grown import grown, text_of
-from tokview.fitting.split import Split, in_state, split_chunks
+from tokview.fitting.split import Split, split_chunks
 from tokview.fitting.token_lines import LEAST_COUNT
 
 
@@ -32,7 +32,7 @@ class Trials:
 
     def _split(self, chunks: Chunks, tokens: list[NewToken]) -> Split:
         state = grown(self.snapshot.state, self.table, tokens)
-        return split_chunks(in_state(self.snapshot, state), chunks, self.progress)
+        return split_chunks(self.snapshot.in_state(state), chunks, self.progress)
 
     def _harmless(self, tokens: list[NewToken]) -> list[NewToken]:
         """Dropping one that the kept text takes may leave it a shorter one, so this repeats."""

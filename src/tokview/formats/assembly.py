@@ -54,8 +54,9 @@ def assemble(parts: Parts) -> Driver:
         raise InputError(f"{parts.name} has no tokens.")
     check_limit("The largest token id", max(tokens), MAX_TOKEN_ID)
     # A load makes the token of each role special, so it is so from the start.
-    added = {id_: Added(tokens[id_]) for id_ in parts.roles.values()} | dict(parts.added)
-    added |= {id_: added[id_]._replace(special=True) for id_ in parts.roles.values()}
+    added = dict(parts.added)
+    for id_ in parts.roles.values():
+        added[id_] = added.get(id_, Added(tokens[id_]))._replace(special=True)
     tok = wrap(backend_with(Pipeline()))
     empty = RustDriver(tok).read().state
     try:

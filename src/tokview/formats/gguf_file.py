@@ -122,8 +122,10 @@ class _Gguf:
         )
 
     def _lacks_scores(self) -> bool:
+        if self._model != "llama":
+            return False
         scores = [piece.score for piece in self._pieces if piece.kind == Kind.NORMAL]
-        return self._model == "llama" and len(scores) > 1 and min(scores) == max(scores)
+        return len(scores) > 1 and min(scores) == max(scores)
 
     def _doubt(self) -> str | None:
         if self._lacks_scores():

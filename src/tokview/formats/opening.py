@@ -53,20 +53,20 @@ def open_source(source: Any, options: LoadOptions) -> Driver:
     if not isinstance(source, str | os.PathLike):
         if options.pattern is not None:
             raise InputError(_ONLY_FOR_RANKS)
-        classes = (
-            c
-            for c in type(source).__mro__
-            if c.__module__.startswith(("tiktoken", "sentencepiece"))
-        )
-        return next((_OBJECTS[c.__name__] for c in classes if c.__name__ in _OBJECTS), driver_for)(
-            source
-        )
+        return _opener_for(source)(source)
     try:
         return _open_path(os.fspath(source), options)
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"Could not load a tokenizer from {quote(str(source))}: {error}"
         ) from error
+
+
+def _opener_for(source: Any) -> Callable[[Any], Driver]:
+    for cls in type(source).__mro__:
+        if cls.__name__ in _OBJECTS and cls.__module__.startswith(("tiktoken", "sentencepiece")):
+            return _OBJECTS[cls.__name__]
+    return driver_for
 
 
 def _open_path(name: str, options: LoadOptions) -> Driver:

@@ -77,7 +77,7 @@ def after_a_call(snapshot: Snapshot) -> Snapshot:
         twin("a")
     used = driver_for(twin).read(snapshot, "keystroke").state
     state = replace(snapshot.state, pipeline=used.pipeline, python_layout=used.python_layout)
-    return replace(snapshot.without_caches(), state=state)
+    return snapshot.in_state(state)
 
 
 def _bare(backend: Any) -> Snapshot:

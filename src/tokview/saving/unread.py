@@ -54,7 +54,7 @@ def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snap
         f"transformers {VERSION} did not load {joined(carried)}, so that was carried over from "
         "the tokenizer's folder. Workbench(folder) opens it whole."
     )
-    return replace(snapshot.without_caches(), state=whole), [note]
+    return snapshot.in_state(whole), [note]
 
 
 def _templates(folder: Path, past: Past, now: State) -> dict[str, str]:

@@ -79,7 +79,7 @@ def move_for_edit(driver: Driver, history: History, attached: Attached, edit: Ed
     return Move(
         replace(plan, notes=notes),
         Step(description, code, tuple(part for part in parts if parts[part])),
-        replace(now.without_caches(), state=plan.state),
+        now.in_state(plan.state),
         driver.prepare(now, plan) if changes_tokenizer else [],
         following,
         target,

@@ -22,7 +22,6 @@ from tokview.fitting.effects import SizePreview, effect_on, growth_preview, prun
 from tokview.fitting.grown import check_can_fit
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
-from tokview.fitting.split import in_state
 from tokview.model.config_ids import named_ids
 from tokview.model.gathering import check_can_gather, gathered, parameters_of
 from tokview.model.reading import configs_of
@@ -128,9 +127,9 @@ class FittingCalls(CorpusCalls):
         """
         size = None if size is None else check_count("size", size)
         model, attached = self.model, self._session.attached
-        check_can_fit(self._session.read())
         if model is not None:
-            check_can_gather(model, self._session.read().state)
+            check_can_fit(now := self._session.read())
+            check_can_gather(model, now.state)
         with reporting(progress) as report:
             snapshot, counted, kept = self._inputs(corpus, keep, report)
             pruner = self._pruner(snapshot, counted, kept, report)
@@ -284,7 +283,7 @@ def _learned(learner: Learner, n: int) -> tuple[tuple[NewToken, ...], tuple[str,
 
 def _copy_in(snapshot: Snapshot, state: State, new_ids: dict[int, int]) -> Any:
     """An object of the user's class, which is no longer the one that its name was loaded from."""
-    copy = in_state(snapshot, state).new_twin()
+    copy = snapshot.in_state(state).new_twin()
     forget_vocabulary_files(copy, state)
     renumber_attributes(copy, new_ids)
     copy.name_or_path = copy.init_kwargs["name_or_path"] = ""

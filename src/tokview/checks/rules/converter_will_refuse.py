@@ -1,6 +1,5 @@
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 
 from tokview.backends import calls
 from tokview.backends.rust_vocabulary import RustVocabulary
@@ -16,9 +15,7 @@ def detect(subject: Subject) -> Problem | None:
     ids = subject.split(FINGERPRINT_TEXT)
     if _name_for(ids):
         return None
-    at_start = calls.split(
-        replace(subject.snapshot.without_caches(), state=subject.start), FINGERPRINT_TEXT
-    )
+    at_start = calls.split(subject.snapshot.in_state(subject.start), FINGERPRINT_TEXT)
     name = _name_for(at_start) or next(filter(None, map(_name_for, _earlier_ids(subject))), None)
     if name is None and ids == at_start:
         return None
