@@ -44,6 +44,15 @@ def test_mistrals_files_give_the_librarys_ids(name):
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
+@pytest.mark.parametrize("symbols", [[], ["<sep>"]])
+def test_a_learned_word_is_one_token_anywhere_in_a_text(kind, symbols):
+    bench = Workbench(trained(model_type=kind, user_defined_symbols=symbols))
+    bench.extend(words=["kubernetes"])
+    for text in ("kubernetes", "a kubernetes", "on kubernetes it runs <sep>"):
+        assert "▁kubernetes" in bench.tokenizer.tokenize(text)
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
 @pytest.mark.parametrize(
     "options",
     [

@@ -37,11 +37,6 @@ class PieceTable:
         named = self.ids.get(self.options.get("unk_token", ""))
         return int(self.options["unk_id"]) if "unk_id" in self.options else named
 
-    @property
-    def needs_merges(self) -> bool:
-        """Whether a whole word becomes a token only by being merged."""
-        return self.kind == "BPE" and not self.options.get("ignore_merges")
-
     @cached_property
     def lowest_score(self) -> float:
         return min(self.scores.values(), default=0.0)

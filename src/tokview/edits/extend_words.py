@@ -43,7 +43,8 @@ class ExtendWords(Edit):
             added={id_: token for id_, token in old.added.items() if id_ not in added},
             extras=tuple(text for text in old.extras if text not in forms),
         )
-        growth = _Growth(state, table_of(old), old.exact_span())
+        table = table_of(old)
+        growth = _Growth(state, table, old.exact_span(), _needs_merges(backend, table))
         unused = growth.take_over({id_: forms[word] for id_, word in added.items()}, added)
         for form in (form for word in words for form in forms[word]):
             growth.make_token(form)
@@ -113,9 +114,16 @@ def learnable(snapshot: Snapshot, words: Sequence[str]) -> list[str]:
     return [w for w in words if not why_not(state, w, stored_forms(backend, state, w))]
 
 
+def _needs_merges(backend: Any, table: PieceTable) -> bool:
+    """`ignore_merges` finds a whole word only if the pre-tokenizer hands it over by itself."""
+    cuts_at_spaces = len(model_words(backend, f"{LEAD} {LEAD}")) > 1
+    return table.kind == "BPE" and not (table.options.get("ignore_merges") and cuts_at_spaces)
+
+
 class _Growth:
-    def __init__(self, state: State, table: PieceTable, first_id: int) -> None:
+    def __init__(self, state: State, table: PieceTable, first_id: int, needs_merges: bool) -> None:
         self._state, self._table, self._next_ids = state, table, counting(first_id)
+        self._needs_merges = needs_merges
         self._resplitter = Resplitter(table)
         self.tokens: dict[int, str] = {}
         #: Forms with a character that Unigram has no token for.
@@ -145,13 +153,12 @@ class _Growth:
         text = self._table.tokens[id_]
         if self._resplitter.pieces(text, lambda _: True) == [id_]:
             return True
-        return text in forms and not self._table.needs_merges and self._table.kind == "BPE"
+        return text in forms and not self._needs_merges and self._table.kind == "BPE"
 
     def make_token(self, form: str) -> None:
-        table = self._table
-        if table.needs_merges:
+        if self._needs_merges:
             self._merge_up(form)
-        elif table.kind == "Unigram":
+        elif self._table.kind == "Unigram":
             self._score_up(form)
         else:
             self._place(form)
