@@ -4,6 +4,7 @@ import io
 import json
 import tracemalloc
 from itertools import count
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -49,6 +50,35 @@ def test_a_list_of_paths_is_those_files(bench, tmp_path):
         (tmp_path / name).write_bytes(FILES[name])
     paths = [tmp_path / "a.txt", str(tmp_path / "a.jsonl")]
     assert figures(bench, paths) == figures(bench, TEXTS * 2)
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["a.txt", "b.txt"],
+        ["a.txt", "my texts.tx"],
+        ["~/a.txt", "data/b"],
+        [Path("a.txt"), "b.txt"],
+        ["data/my texts.jsonl.gz"],
+        ("b.CSV",),
+    ],
+)
+def test_a_mistyped_path_in_a_list_is_refused(bench, paths, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text(LINES, "utf-8")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for call in (lambda: bench.measure(paths), lambda: bench.extend(TEXTS, 2, keep=paths)):
+        with pytest.raises(InputError, match=f"{paths[-1]}' is not a file"):
+            call()
+
+
+@pytest.mark.parametrize(
+    "corpus", [["a.txt", "Open it."], ["Open b.txt"], ["numpy.array", "and/or"], ["b.txt", "b"]]
+)
+def test_texts_that_name_files_stay_texts(bench, corpus, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text(LINES, "utf-8")
+    monkeypatch.chdir(tmp_path)
+    assert figures(bench, corpus) == figures(bench, iter(corpus))
 
 
 def test_whatever_holds_the_texts(bench):

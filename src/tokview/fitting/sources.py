@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from numbers import Real
@@ -34,6 +34,12 @@ _BATCH_TEXTS, _BATCH_CHARS = 1000, 1_000_000
 _ROWS_TO_CHOOSE_BY = 20
 #: Not "1.000", which is a thousand in half of the world.
 _WRITTEN_COUNT = re.compile(r"\s*[0-9]+(?:\.0|(?:\.[0-9]+)?[eE]\+?[0-9]+)?\s*")
+#: It ends in a suffix, or starts with a folder.
+_PATH_LIKE = re.compile(r".*\.\w+|[^\s/\\]*[/\\].*")
+#: With spaces only after a folder, since a sentence may end in a file's name.
+_CORPUS_FILE = re.compile(
+    r"(?:[^\s/\\]*[/\\].*|\S+)\.(?:txt|csv|tsv|jsonl?|ndjson|parquet|gz|bz2|zst)", re.IGNORECASE
+)
 
 
 @dataclass
@@ -68,16 +74,25 @@ def open_corpus(data: Any, columns: Columns = None, title: str = "The corpus") -
 
 
 def _lists_files(data: Any) -> bool:
-    """A text is seldom the path of a file with a suffix, and all texts never are."""
-
-    def is_path(item: object) -> bool:
-        has_suffix = isinstance(item, str) and os.path.splitext(item)[1]
-        return isinstance(item, os.PathLike) or bool(has_suffix and os.path.isfile(str(item)))
-
-    return isinstance(data, list | tuple) and bool(data) and all(map(is_path, data))
+    """Also with a mistyped path among them, which must be refused and not measured as a text."""
+    if not isinstance(data, list | tuple) or not data or not all(map(_may_be_path, data)):
+        return False
+    return any(map(_is_surely_path, data)) or all(map(_CORPUS_FILE.fullmatch, data))
 
 
-def _of_files(paths: Iterable[Any], columns: Columns, notes: list[str]) -> Iterator[Batch]:
+def _may_be_path(item: Any) -> bool:
+    return _is_surely_path(item) or (isinstance(item, str) and bool(_PATH_LIKE.fullmatch(item)))
+
+
+def _is_surely_path(item: Any) -> bool:
+    if isinstance(item, str):
+        return bool(os.path.splitext(item)[1]) and os.path.isfile(os.path.expanduser(item))
+    return isinstance(item, os.PathLike)
+
+
+def _of_files(paths: Sequence[Any], columns: Columns, notes: list[str]) -> Iterator[Batch]:
+    for path in paths:
+        open_file(path)  # A missing one is refused before the others are read.
     for path in paths:
         opened = open_corpus(path, columns)
         yield from opened.batches
