@@ -1,10 +1,14 @@
 """The checks for llama.cpp. docs/llama-cpp.md says how they were confirmed with the real one."""
 
+import hashlib
+
 import pytest
+from transformers import AutoTokenizer
 
 from tests.support import models, real, texts
 from tests.support.oracle import chat_ids
 from tokview import InputError, Workbench
+from tokview.core.llama_cpp import FINGERPRINT_TEXT
 
 CODES = ("flags-ignored", "stop-token-unknown", "converter-will-refuse", "scores-missing")
 
@@ -48,7 +52,7 @@ def test_a_stop_id_of_the_models_config(tok, bench, tmp_path):
     bench.configure(chat_template=None)
     models.checkpoint(tmp_path)
     models.put(tmp_path / "generation_config.json", eos_token_id=[991])
-    assert found(Workbench(tok, tmp_path)) == {}
+    assert list(found(Workbench(tok, tmp_path))) == ["converter-will-refuse"]
     models.put(tmp_path / "generation_config.json", eos_token_id=[991, 995])
     finding = found(bench)["stop-token-unknown"]
     assert (finding.ids, finding.fix) == ((995,), None)  # The present eos would no longer stop.
@@ -84,6 +88,17 @@ def test_a_tokenizer_that_the_converter_never_knew(bench):
     assert "converter-will-refuse" not in found(bench)
     bench.add("apple", special=False)
     assert "NAME OF THE BASE MODEL" in found(bench)["converter-will-refuse"].evidence
+
+
+def test_the_converter_will_refuse_a_pruned_copy(stock, tmp_path):
+    small = Workbench(stock("gpt2")).pruned(texts.english()[:50])
+    models.checkpoint(tmp_path, rows=small.size)
+    small.tokenizer.save_pretrained(tmp_path)
+    ids = AutoTokenizer.from_pretrained(tmp_path).encode(FINGERPRINT_TEXT)
+    condition = f'if chkhsh == "{hashlib.sha256(str(ids).encode()).hexdigest()}"'
+    assert small.notes[-1].endswith(f'{condition}: res = "gpt-2"')
+    finding = found(tmp_path)["converter-will-refuse"]
+    assert (finding.severity, finding.evidence.split(":")[0]) == ("info", condition)
 
 
 def test_scores_missing(tmp_path):

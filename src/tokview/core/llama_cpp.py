@@ -1,8 +1,10 @@
 """Facts about llama.cpp and its converter. docs/llama-cpp.md names the version."""
 
+import hashlib
 import re
 
 from tokview.core.choices import Runtime
+from tokview.core.state import State
 
 RUNTIME: Runtime = "llama.cpp"
 _STOP_NAMES = """
@@ -49,4 +51,23 @@ f2410721=granite-embed-multi-97m 789696f5=granite-embed-multi-311m 9dcf830e=mell
 972da7b5=laguna 65366022=ufakzeka 4b05e02d=mmbert a9af07a8=k2-horizon 5635e1c8=inkling2
 """
 #: From the first eight digits of each that it knows.
-PRE_TOKENIZERS = {entry[:8]: entry[9:] for entry in _FINGERPRINTS.split()}
+_PRE_TOKENIZERS = {entry[:8]: entry[9:] for entry in _FINGERPRINTS.split()}
+WHERE_TO_NAME = "get_vocab_base_pre in convert_hf_to_gguf.py, or in its conversion/base.py"
+
+
+def is_fingerprinted(state: State) -> bool:
+    """The converter takes other kinds by their pieces and scores."""
+    spelling = state.spelling
+    return state.pipeline is not None and bool(spelling.byte_alphabet or spelling.continuation)
+
+
+def pre_tokenizer_name(ids: list[int]) -> str | None:
+    return _PRE_TOKENIZERS.get(_fingerprint(ids)[:8])
+
+
+def naming_line(ids: list[int], name: str | None) -> str:
+    return f'if chkhsh == "{_fingerprint(ids)}": res = "{name or "NAME OF THE BASE MODEL"}"'
+
+
+def _fingerprint(ids: list[int]) -> str:
+    return hashlib.sha256(str(ids).encode()).hexdigest()

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from tokview.backends import calls
 from tokview.backends.compat.attributes import forget_vocabulary_files
 from tokview.backends.compat.id_attributes import renumber_attributes
 from tokview.backends.progress import Progress, reporting
 from tokview.backends.snapshot import Snapshot
+from tokview.core import llama_cpp
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_count, check_limit
 from tokview.core.phrases import count, quote, quoted
@@ -147,6 +149,7 @@ class FittingCalls(CorpusCalls):
         notes = notes_for(counted, [snapshot])
         notes += [_ONLY_FILES] * bool(attached.checkpoint)
         notes += [_NO_PROCESSOR] * (attached.processor is not None)
+        notes += _converter_notes(snapshot, bench._session.read("keystroke"))
         before, after = (0 if one is None else parameters_of(one) for one in (model, smaller))
         size_before = snapshot.state.size
         return Pruned(
@@ -279,6 +282,20 @@ def _learned(learner: Learner, n: int) -> tuple[tuple[NewToken, ...], tuple[str,
             f"such as {quoted(lost[:3])}. To give them tokens too, pass learn_unknown=True."
         )
     return tuple(tokens), tuple(notes)
+
+
+def _converter_notes(before: Snapshot, after: Snapshot) -> list[str]:
+    """Only now is the name at hand: the saved copy does not tell what it was pruned from."""
+    if not llama_cpp.is_fingerprinted(before.state):
+        return []
+    try:
+        old, new = (calls.split(one, llama_cpp.FINGERPRINT_TEXT) for one in (before, after))
+    except InputError:  # One without an unknown token cannot encode that text, but can be pruned.
+        return []
+    if old == new or not (name := llama_cpp.pre_tokenizer_name(old)):
+        return []
+    line = llama_cpp.naming_line(new, name)
+    return [f"To convert it for llama.cpp, add this to {llama_cpp.WHERE_TO_NAME}: {line}"]
 
 
 def _copy_in(snapshot: Snapshot, state: State, new_ids: dict[int, int]) -> Any:

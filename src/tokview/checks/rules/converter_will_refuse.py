@@ -1,40 +1,47 @@
-import hashlib
 from collections.abc import Iterator
+from itertools import chain
 
 from tokview.backends import calls
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.llama_cpp import FINGERPRINT_TEXT, PRE_TOKENIZERS, RUNTIME
+from tokview.core.llama_cpp import (
+    FINGERPRINT_TEXT,
+    RUNTIME,
+    WHERE_TO_NAME,
+    is_fingerprinted,
+    naming_line,
+    pre_tokenizer_name,
+)
 from tokview.core.resplitting import Resplitter
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    if state.pipeline is None or not (state.spelling.byte_alphabet or state.spelling.continuation):
+    if not is_fingerprinted(state):
         return None
     ids = subject.split(FINGERPRINT_TEXT)
-    if _name_for(ids):
+    if pre_tokenizer_name(ids):
         return None
     at_start = calls.split(subject.snapshot.in_state(subject.start), FINGERPRINT_TEXT)
-    name = _name_for(at_start) or next(filter(None, map(_name_for, _earlier_ids(subject))), None)
-    if name is None and ids == at_start:
+    earlier = chain([at_start], _earlier_ids(subject))
+    name = next(filter(None, map(pre_tokenizer_name, earlier)), None)
+    is_edited = name is not None or ids != at_start
+    if not is_edited and subject.model_facts is None:
         return None
+    cause = (
+        "an edit has changed those"
+        if is_edited
+        else "these are new to it, as those of a pruned or newly trained tokenizer are"
+    )
     return Problem(
         "llama.cpp's converter will refuse this tokenizer. It knows a pre-tokenizer by the ids of "
-        "a fixed text, and an edit has changed those. Name the pre-tokenizer yourself: add the "
-        "line below to get_vocab_base_pre in convert_hf_to_gguf.py, or in its conversion/base.py.",
-        evidence=f'if chkhsh == "{_fingerprint(ids)}": res = "{name or "NAME OF THE BASE MODEL"}"',
+        f"a fixed text, and {cause}. Name the pre-tokenizer yourself: add the line below to "
+        f"{WHERE_TO_NAME}.",
+        evidence=naming_line(ids, name),
         ids=sorted({id_ for id_ in ids if subject.start.token(id_) != state.token(id_)}),
         sample=FINGERPRINT_TEXT,
+        severity=None if is_edited else "info",
     )
-
-
-def _fingerprint(ids: list[int]) -> str:
-    return hashlib.sha256(str(ids).encode()).hexdigest()
-
-
-def _name_for(ids: list[int]) -> str | None:
-    return PRE_TOKENIZERS.get(_fingerprint(ids)[:8])
 
 
 def _earlier_ids(subject: Subject) -> Iterator[list[int]]:
@@ -70,7 +77,8 @@ RULE = Rule(
     finds=(
         "A byte-level or WordPiece tokenizer whose edits change the ids of the converter's test "
         "text, as an added word, a learned token or `add_eos` can. In a saved folder it is found "
-        "if the converter knows the tokenizer from before the edits."
+        "if the converter knows the tokenizer from before the edits. Beside a model, any other "
+        "that it does not know, such as a pruned one, is reported as info."
     ),
     why='`convert_hf_to_gguf.py` stops with "BPE pre-tokenizer was not recognized".',
     fix="None here. The finding gives the line that tells the converter the pre-tokenizer's name.",
