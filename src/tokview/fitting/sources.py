@@ -81,7 +81,7 @@ def _lists_files(data: Any) -> bool:
 
 
 def _may_be_path(item: Any) -> bool:
-    return _is_surely_path(item) or (isinstance(item, str) and bool(_PATH_LIKE.fullmatch(item)))
+    return (isinstance(item, str) and bool(_PATH_LIKE.fullmatch(item))) or _is_surely_path(item)
 
 
 def _is_surely_path(item: Any) -> bool:
