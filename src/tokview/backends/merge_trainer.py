@@ -1,6 +1,8 @@
 """The library's Rust BPE trainer, on words that are written with one character for each token."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
@@ -9,11 +11,21 @@ from tokview.core.piece_table import Merge
 
 #: Between the words of a line.
 GAP = " "
+_REPORT_SECONDS = 0.1
 
 
 def train_merges(
-    lines: Iterable[str], alphabet: Sequence[str], most: int, least_count: int
+    lines: Iterable[str],
+    alphabet: Sequence[str],
+    most: int,
+    least_count: int,
+    report: Callable[[int], None],
 ) -> list[Merge]:
+    """Learns merges, and tells `report` how many lines were read. That may wait, or raise.
+
+    While the trainer waits for a line, every batch encode of the process waits behind it. So it
+    runs in a thread of its own, and `report` is called from this one, which also hears Ctrl-C.
+    """
     backend = _around(models.BPE())
     trainer = trainers.BpeTrainer(
         vocab_size=len(alphabet) + most,
@@ -21,7 +33,27 @@ def train_merges(
         initial_alphabet=list(alphabet),
         show_progress=False,
     )
-    backend.train_from_iterator(lines, trainer)
+    abandoned = threading.Event()
+    lines_read = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal lines_read
+        for line in lines:
+            if abandoned.is_set():
+                return
+            lines_read += 1
+            yield line
+
+    worker = ThreadPoolExecutor(1)
+    try:
+        training = worker.submit(backend.train_from_iterator, feed(), trainer)
+        report(0)
+        while wait([training], _REPORT_SECONDS).not_done:
+            report(lines_read)
+        training.result()
+    finally:
+        abandoned.set()
+        worker.shutdown(wait=False)
     return RustVocabulary(backend.model).merges() or []
 
 

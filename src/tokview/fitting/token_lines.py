@@ -54,22 +54,16 @@ class TokenLines:
         if (total := counts.sum()) > most_fed:
             counts = np.random.default_rng(0).binomial(counts, most_fed / total)
         order = np.repeat(np.arange(len(counts)), counts)
-        stopped: list[KeyboardInterrupt] = []
 
-        def fed() -> Iterator[str]:
+        def batches() -> Iterator[str]:
             for start in range(0, len(order), _FED_AT_ONCE):
-                try:
-                    progress("Learning tokens", start, len(order))
-                except KeyboardInterrupt as interrupt:  # The trainer would raise another error.
-                    stopped.append(interrupt)
-                    return
                 chosen = order[start : start + _FED_AT_ONCE].tolist()
                 yield "".join(map(self._lines.__getitem__, chosen))
 
-        merges = train_merges(fed(), self._alphabet, most, LEAST_COUNT)
-        if stopped:
-            raise stopped[0]
-        return merges
+        def report(batches_read: int) -> None:
+            progress("Learning tokens", min(batches_read * _FED_AT_ONCE, len(order)), len(order))
+
+        return train_merges(batches(), self._alphabet, most, LEAST_COUNT, report)
 
     def savings(self, merges: Sequence[Merge], counts: Numbers) -> list[int]:
         """How many tokens each merge saves, after those before it."""

@@ -1,4 +1,4 @@
-import { useContext, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../../host/context";
 import type { Fit } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
@@ -52,7 +52,16 @@ export function Fitting(props: {
   const type = action.clearing((text: string) => {
     typed.value = text;
   });
-  const apply = () => action.running || action.run("corpus_extend", { fit, size });
+  // Apply takes the preview's tokens, so a click waits for those. Stop or a change drops it.
+  const question = JSON.stringify([version, fit, size, isAsking]);
+  const [clicked, setClicked] = useState<string | null>(null);
+  useLayoutEffect(() => {
+    const isWaiting = clicked === question && (curving.work || previewing.work);
+    if (clicked === null || isWaiting) return;
+    setClicked(null);
+    if (clicked === question && previewing.fresh) action.run("corpus_extend", { fit, size });
+  });
+  const isApplying = action.running || clicked !== null;
 
   return (
     <div class="split folding">
@@ -81,10 +90,10 @@ export function Fitting(props: {
                   type="button"
                   class="primary"
                   disabled={Boolean(frozen.value) || !isValid || previewing.error !== null}
-                  aria-disabled={action.running}
-                  onClick={apply}
+                  aria-disabled={isApplying}
+                  onClick={() => isApplying || setClicked(question)}
                 >
-                  {action.running ? "Applying…" : "Apply"}
+                  {isApplying ? "Applying…" : "Apply"}
                 </button>
               )}
             </div>

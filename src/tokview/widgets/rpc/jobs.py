@@ -10,7 +10,8 @@ from tokview import InputError
 
 Progress = Callable[[str, int, int | None], None]
 _POLL_SECONDS = 0.15
-#: Work that nobody has asked about for so long rests, since a stream may have no end.
+#: Work that nobody has asked about for so long rests, since a stream may have no end. It rests in
+#: its progress function, which is never called inside a library or under a lock.
 _UNWATCHED_SECONDS = 10
 
 
