@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 from itertools import count
 
@@ -7,7 +9,8 @@ from transformers import AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 from tests.saving.test_failures import fail_at, is_killed, kill
 from tests.support import models
 from tests.support.oracle import files_in
-from tokview import SaveError, Workbench, recover
+from tokview import SaveError, Workbench, example_tokenizer, recover
+from tokview.saving import commit
 
 SIZE = 1014
 
@@ -136,3 +139,60 @@ def test_a_processor_and_its_model_are_saved_once_and_run(tok, tmp_path):
     bench.save(tmp_path)
     assert models.run_llava(tmp_path) == [text.replace("<image>", "<picture>") for text in before]
     assert before.count("<image>") == 4
+
+
+def linked_files(folder):
+    return [path.name for path in folder.rglob("*") if path.is_file() and path.stat().st_nlink > 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning", "ignore:.*was interrupted")
+@pytest.mark.parametrize("parts", ["tokenizer", "model", "tokenizer model"])
+def test_recovery_keeps_what_was_saved_since_the_kill_and_the_old_weights(grown, tmp_path, parts):
+    torch, source = models.need_torch(), tmp_path / "source"
+    later = {"tokenizer": example_tokenizer(), "model": models.llama(SIZE + 2)}
+    later["tokenizer"].add_tokens(["<x>", "<y>"])
+    models.llama(SIZE).save_pretrained(source, max_shard_size="70KB")
+    example_tokenizer().save_pretrained(source)
+    shards = [path.read_bytes() for path in source.glob("*.safetensors")]
+    for step in count(0, 3):
+        folder = shutil.copytree(source, tmp_path / str(step))
+
+        def work(step=step, folder=folder):
+            torch.set_num_threads(1)
+            fail_at(step, kill, pytest.MonkeyPatch())
+            grown.save(folder, with_model=True)
+
+        if not is_killed(work):
+            break
+        is_finished = '"<a>"' in (folder / "tokenizer_config.json").read_text()
+        for part in parts.split():
+            later[part].save_pretrained(folder)
+        recover(folder)
+        assert linked_files(folder) == [] and not list(folder.glob(".*"))
+        rows = len(AutoModelForCausalLM.from_pretrained(folder).lm_head.weight)
+        tokens = len(AutoTokenizer.from_pretrained(folder))
+        assert ("model" in parts, "tokenizer" in parts) == (rows == SIZE + 2, tokens == SIZE + 2)
+        if not is_finished and "model" not in parts:
+            assert all(shard in files_in(folder).values() for shard in shards)
+    assert step > 30
+
+
+@pytest.mark.filterwarnings("ignore:.*was interrupted")
+def test_a_journal_whose_markers_are_one_file_is_rolled_back(tok, old):
+    """As the second version of the journal has them."""
+    before, journal = files_in(old), old / ".tokview-save"
+    touched = sorted(path.name for path in old.glob("*") if "model" in path.name)
+    touched += ["config.json", "tokenizer.json"]
+    (journal / "old").mkdir(parents=True)
+    for name in (*touched, "tokenizer_config.json"):
+        (old / name).rename(journal / "old" / name)
+    (journal / "touched.json").write_text(json.dumps(touched))
+    os.utime(journal / "touched.json", (1, 1))
+    (old / "tokenizer_config.json").write_bytes(commit.MARKER)
+    os.link(old / "tokenizer_config.json", old / "config.json")
+    tok.add_tokens(["<later>"])
+    tok.save_pretrained(old)
+    assert recover(old)
+    assert linked_files(old) == []
+    assert all(files_in(old)[name] == before[name] for name in touched[:-1])
+    assert len(AutoTokenizer.from_pretrained(old)) == SIZE + 1

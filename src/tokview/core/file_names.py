@@ -1,5 +1,8 @@
 """The standard files of a tokenizer's folder, and of the model that may share it."""
 
+import os
+from collections.abc import Container, Sequence
+from itertools import count
 from pathlib import Path
 
 TOKENIZER_FILE = "tokenizer.json"
@@ -12,6 +15,7 @@ SET_ASIDE_SUFFIX = ".bak"
 MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 ADAPTER_CONFIG = "adapter_config.json"
+MODEL_CONFIGS = (MODEL_CONFIG, GENERATION_CONFIG, ADAPTER_CONFIG)
 PROCESSOR_CONFIG = "processor_config.json"
 PROCESSOR_TEMPLATE = "chat_template.json"
 _PROCESSOR_FILES = (PROCESSOR_CONFIG, "preprocessor_config.json")
@@ -35,3 +39,19 @@ def template_files(folder: Path) -> dict[str, str]:
 
 def has_processor(folder: Path) -> bool:
     return any((folder / name).is_file() for name in _PROCESSOR_FILES)
+
+
+def names_aside(folder: Path, names: Sequence[str], taken: Container[str] = ()) -> dict[str, str]:
+    """A free name for each file that no loader reads. All get one number, as they go together."""
+
+    def name_aside(name: str, number: int) -> str:
+        # The old name is cut in two, because loaders search for "tokenizer.model" in file names.
+        stem, suffix = os.path.splitext(name)
+        return f"{stem}.tokview-{number}{suffix}{SET_ASIDE_SUFFIX}"
+
+    def is_free(number: int) -> bool:
+        wanted = [name_aside(name, number) for name in names]
+        return not any(name in taken or os.path.lexists(folder / name) for name in wanted)
+
+    number = next(filter(is_free, count(1)))
+    return {name: name_aside(name, number) for name in names}

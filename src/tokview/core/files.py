@@ -27,6 +27,15 @@ _EAST_ASIAN = "gb18030"
 _LFS_POINTER = b"version https://git-lfs."
 
 
+def stamp_of(path: Path) -> list[int]:
+    """The size and the time of a file, which change when it is written. Empty if it is missing."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return []
+    return [status.st_size, status.st_mtime_ns]
+
+
 def is_lfs_pointer(path: Path) -> bool:
     if not path.is_file():
         return False

@@ -14,6 +14,7 @@ from tokview.core.file_names import (
     ADAPTER_CONFIG,
     GENERATION_CONFIG,
     MODEL_CONFIG,
+    MODEL_CONFIGS,
     PROCESSOR_CONFIG,
 )
 from tokview.core.files import json_object, read_bytes, read_config
@@ -34,8 +35,7 @@ from tokview.formats.weights_files import (
 from tokview.model.facts import ModelFacts
 from tokview.model.stored import adapter_facts, stored_facts
 
-_MODEL_CONFIGS = (MODEL_CONFIG, GENERATION_CONFIG, ADAPTER_CONFIG)
-_CONFIGS = (*_MODEL_CONFIGS, PROCESSOR_CONFIG)
+_CONFIGS = (*MODEL_CONFIGS, PROCESSOR_CONFIG)
 
 
 @dataclass
@@ -71,7 +71,7 @@ def value_in(config: Any, path: list[str]) -> Any:
 
 
 def holds_model(folder: Path) -> bool:
-    return any(os.path.isfile(folder / name) for name in _MODEL_CONFIGS)
+    return any(os.path.isfile(folder / name) for name in MODEL_CONFIGS)
 
 
 class Checkpoint:

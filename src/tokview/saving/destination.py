@@ -8,7 +8,8 @@ from typing import Any
 from tokview.core.errors import InputError, SaveError, TokviewWarning
 from tokview.core.phrases import quote
 from tokview.formats.origin import is_hub_cache
-from tokview.saving.commit import WORK_FOLDER, is_interrupted
+from tokview.saving.commit import WORK_FOLDER
+from tokview.saving.recovery import is_interrupted
 from tokview.saving.turns import LOCK_FILE, restore
 
 
@@ -32,9 +33,10 @@ def resolve_folder(path: Any) -> Path:
 
 
 def recover(path: str | os.PathLike[str]) -> bool:
-    """Restores the tokenizer that a folder held before a save into it was killed.
+    """Restores what a folder held before a save into it was killed.
 
-    Opening the folder with `Workbench`, or saving into it, does this too.
+    Opening the folder with `Workbench`, or saving into it, does this too. A tokenizer or a model
+    that was saved there since stays, and its old files are moved aside.
 
     Args:
         path: The folder.

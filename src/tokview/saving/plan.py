@@ -4,7 +4,6 @@ import filecmp
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from tokview.backends.snapshot import Snapshot
@@ -15,9 +14,9 @@ from tokview.core.file_names import (
     CONFIG_FILE,
     PROCESSOR_CONFIG,
     PROCESSOR_TEMPLATE,
-    SET_ASIDE_SUFFIX,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
+    names_aside,
     template_paths,
 )
 from tokview.core.files import json_object
@@ -80,7 +79,7 @@ def plan_save(snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[
     return SavePlan(
         folder,
         [name for name in present if name not in aside],
-        {name: _name_aside(folder, name) for name in sorted(aside)},
+        names_aside(folder, sorted(set(aside))),
     )
 
 
@@ -89,13 +88,6 @@ def _source_in(folder: Path, snapshot: Snapshot) -> str | None:
     path = snapshot.source.path if snapshot.source else None
     is_here = path is not None and path.is_file() and path.parent.resolve() == folder.resolve()
     return path.name if path and is_here else None
-
-
-def _name_aside(folder: Path, name: str) -> str:
-    """The old name is cut in two, because loaders search for "tokenizer.model" in file names."""
-    stem, suffix = os.path.splitext(name)
-    names = (f"{stem}.tokview-{number}{suffix}{SET_ASIDE_SUFFIX}" for number in count(1))
-    return next(kept for kept in names if not os.path.lexists(folder / kept))
 
 
 def _somebody_elses(snapshot: Snapshot, stage: Path, folder: Path, present: list[str]) -> list[str]:

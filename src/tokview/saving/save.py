@@ -18,7 +18,8 @@ from tokview.model.checkpoint import file_and_path
 from tokview.model.written import mismatch
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import Attempt, Beside, best_attempt, neighbours_of, write_stage
-from tokview.saving.commit import commit, duplicate, is_interrupted
+from tokview.saving.commit import commit, duplicate
+from tokview.saving.recovery import is_interrupted
 from tokview.saving.destination import resolve_folder
 from tokview.saving.job import Job
 from tokview.saving.model_files import (

@@ -9,7 +9,8 @@ from pathlib import Path
 from filelock import SoftFileLease, Timeout
 
 from tokview.core.errors import SaveError
-from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete, roll_back
+from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete
+from tokview.saving.recovery import roll_back
 
 LOCK_FILE = ".tokview-save.lock"
 #: How long a lock must go without a sign of life before another machine takes it over.
