@@ -29,6 +29,15 @@ A finding covers every token that it applies to (`ids`), and has `evidence` and 
 text for the playground. A fix is one ordinary edit: it can be undone and is part of `to_code()`.
 `fix()` works the fix out again first, so it is safe to loop over an older list of findings.
 A check that crashes is reported as `check-crashed`, and the rest still run. Codes are stable.
+
+Each fix is tried on a copy first. The finding has no fix, and says why, if that would:
+
+- cause an error that is not there now;
+- change a role, setting, stage or flag that you have set in this history, unless it mends an error;
+- give a model that classifies, embeds or transcribes other ids for a sample text, or change the pad
+  id of a classifier or a CTC model.
+
+Checks that are marked "for generation" do not run beside such a model.
 """
 RUNS_ON = {
     "config": "any tokenizer or lone config",
@@ -45,6 +54,8 @@ def main() -> None:
         runs_on = RUNS_ON[rule.needs] + (
             f", [for {rule.runtime}](llama-cpp.md)" if rule.runtime else ""
         )
+        if rule.is_for_generation:
+            runs_on += ", for generation"
         print(f"| [`{rule.code}`](#{rule.code}) | {rule.severity} | {runs_on} |")
     for rule in all_rules():
         print(f"\n## {rule.code}\n\n{rule.finds}\n\n{rule.why}\n\n**Fix:** {rule.fix}")

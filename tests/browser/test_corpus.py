@@ -77,3 +77,27 @@ def test_stop_keeps_what_was_read_of_an_endless_stream(notebook):
     expect(view.get_by_role("alert")).to_contain_text("'nowhere.txt' is not a file")
     button(view, "Back to corpus").click()
     expect(view.get_by_role("group", name="Comparison")).to_contain_text("Stopped after")
+
+
+def test_apply_waits_for_the_preview_and_stop_takes_the_click_back(notebook):
+    view = notebook.show(
+        "import threading; from tests.support import texts\n"
+        "tok, may_go_on = example_tokenizer(), threading.Event()\n"
+        "view = TokenizerView(tok, corpus=texts.invented(texts.LATIN, 500))\n"
+        "def slowly(*, progress, preview=view.workbench.preview_size, **options):\n"
+        "    while not may_go_on.wait(0.05): progress('Learning tokens', 0, 1)\n"
+        "    return preview(progress=progress, **options)\n"
+        "view.workbench.preview_size = slowly; view"
+    )
+    open_tab(view, "Corpus")
+    button(view, "Grow").click()
+    textbox(view, "Tokens to learn").fill("20")
+    expect(view).to_contain_text("Learning tokens…")
+    button(view, "Apply").click()
+    expect(button(view, "Applying…")).to_be_visible()
+    button(view, "Stop").click()
+    button(view, "Try again").click()
+    button(view, "Apply").click()
+    assert notebook.value("len(tok)") == 1014
+    notebook.python("may_go_on.set()")
+    expect(view).to_contain_text("Done: Learn 20 tokens")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -18,13 +19,12 @@ print(tok.decode(model.generate(**batch, max_new_tokens=4, do_sample=False)[0]))
 """
 
 
-def show_with_weights(notebook, name):
+def show_with_weights(notebook, folder):
     models.need_torch()
-    folder = str(real.with_weights(name))
     return notebook.show(
         "from transformers import AutoModelForCausalLM, AutoTokenizer\n"
-        f"view = TokenizerView(AutoTokenizer.from_pretrained({folder!r}), "
-        f"AutoModelForCausalLM.from_pretrained({folder!r})); view"
+        f"view = TokenizerView(AutoTokenizer.from_pretrained({str(folder)!r}), "
+        f"AutoModelForCausalLM.from_pretrained({str(folder)!r})); view"
     )
 
 
@@ -38,8 +38,9 @@ def save(view, name=None):
     return view.get_by_role("dialog")
 
 
-def test_smollm2_gets_a_token_and_a_pad_and_is_saved_with_its_model(notebook):
-    view = show_with_weights(notebook, "smollm2")
+def test_smollm2_gets_a_token_and_a_pad_and_is_saved_over_its_folder(notebook):
+    folder = shutil.copytree(real.with_weights("smollm2"), notebook.server.folder / "smol")
+    view = show_with_weights(notebook, folder)
     open_tab(view, "Special tokens")
     textbox(view, "New tokens").fill("<tool>")
     button(view, "Add").click()
@@ -50,18 +51,19 @@ def test_smollm2_gets_a_token_and_a_pad_and_is_saved_with_its_model(notebook):
     button(view, "Add '<|pad|>' as pad, and sync the model").click()
     expect(view).to_contain_text("49,154 rows for 49,154 tokens")
 
-    form = save(view, "smol")
+    form = save(view)
     expect(form).to_contain_text("Saved with the model", timeout=90_000)
     expect(form.get_by_label("Include the model")).to_be_checked()
     expect(view).not_to_contain_text("unsaved")
-    command = [sys.executable, "-c", GENERATE, notebook.server.folder / "smol"]
+    assert not list(folder.glob("*.bak"))
+    command = [sys.executable, "-c", GENERATE, folder]
     assert subprocess.check_output(command, text=True).startswith(
         "<tool>The capital of France is Paris"
     )
 
 
 def test_the_table_shows_untrained_tokens_and_neighbours(notebook):
-    view = show_with_weights(notebook, "gpt2")
+    view = show_with_weights(notebook, real.with_weights("gpt2"))
     grid = grid_of(view)
     view.get_by_label("Kind", exact=True).select_option(label="Untrained")
     view.get_by_role("searchbox", name="Search tokens").fill("external")
@@ -100,5 +102,10 @@ def test_a_folders_stop_id_is_fixed_without_its_weights(notebook):
     expect(view).to_contain_text("stop-id-wrong")
     button(view, "Sync ids").click()
     expect(view).not_to_contain_text("stop-id-wrong")
-    expect(save(view)).to_contain_text("Wrote generation_config.json.", timeout=90_000)
+    form = save(view, "renamed")
+    expect(form).to_contain_text("Saved only the tokenizer", timeout=90_000)
+    expect(form).to_contain_text("This folder has no model")
+    textbox(view, "Folder").fill("endless")
+    button(view, "Save").click()
+    expect(form).to_contain_text("Wrote generation_config.json.", timeout=90_000)
     assert json.loads((folder / "generation_config.json").read_text())["eos_token_id"] == 991

@@ -257,11 +257,19 @@ def test_whispers_own_ids(copy_of, key):
     assert json.loads((folder / GENERATION).read_text())[key] == right
 
 
-def test_a_processor_that_was_not_opened_is_not_left_behind_in_silence(folder):
-    put(folder / "processor_config.json", image_token="<|reserved_0|>")
+def test_a_processor_that_was_not_opened_follows_a_rename_and_comes_along(folder, tmp_path):
+    put(folder / "processor_config.json", image_token="<|reserved_0|>", patch_size=4)
+    put(folder / "chat_template.json", chat_template="<|reserved_0|>{{ messages }}")
     bench = Workbench(folder)
+    bench.configure(chat_template=None)
     bench.rename("<|reserved_0|>", "<picture>")
-    assert "AutoProcessor" in found(bench)["files-disagree"].message
+    for place in (tmp_path / "new", folder):
+        assert bench.save(place).set_aside.keys() <= {"chat_template.jinja"}
+        config = json.loads((place / "processor_config.json").read_text())
+        assert config == {"image_token": "<picture>", "patch_size": 4}
+        assert "<picture>{{" in (place / "chat_template.json").read_text()
+    put(folder / "processor_config.json", image_token="<gone>")
+    assert "<gone>" in found(bench)["files-disagree"].message
     assert any("will not work" in note for note in bench.save(folder).notes)
 
 

@@ -95,8 +95,10 @@ def test_a_lone_config(tmp_path):
         assert ("eos-not-end-of-turn" in [f.code for f in Workbench(path).check()]) == is_found
 
 
-def test_eos_added_to_a_prompt(tok, bench):
+def test_eos_added_to_a_prompt(bench, tmp_path):
     bench.configure(add_eos=True)
+    bench = Workbench(bench.save(tmp_path).path)
+    tok = bench.tokenizer
     bench.fix(found(bench, turns())["prompt-ends-with-eos"])
     assert tok.eos_token_id not in tok("Hi").input_ids
 

@@ -9,7 +9,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from tests.support import real, small
 from tests.support.needs import CUSTOM_ROLES, V5, needs_v5
 from tests.support.oracle import EXTRAS, chat_ids, own_round_trip, saved_bytes
-from tokview import Workbench
+from tokview import Workbench, example_tokenizer
 
 CHATML = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
 
@@ -114,8 +114,8 @@ def test_pad_is_eos(stock):
 
 @pytest.mark.parametrize("text", ["\n", "!"])
 def test_ordinary_text_special(tok, text):
-    tok.add_tokens(["\t"])
-    assert finding(tok, "ordinary-text-special") is None
+    (near_miss := example_tokenizer()).add_tokens(["\t"])
+    assert finding(near_miss, "ordinary-text-special") is None
     tok.add_special_tokens(
         {"pad_token": "!"} if text == "!" else {"additional_special_tokens": [text]}
     )
@@ -247,7 +247,7 @@ def test_pipeline_differs_from_file(stock):
         found = finding(stock("smollm2"), "pipeline-differs-from-file")
         assert stock("smollm2")(found.sample).input_ids != generic(found.sample).input_ids
     generic.backend_tokenizer.normalizer = normalizers.Lowercase()
-    assert "normalizer" in finding(generic, "pipeline-differs-from-file").message
+    assert finding(generic, "pipeline-differs-from-file") is None, "the user has changed it"
 
 
 def test_files_disagree(copy_of):

@@ -66,9 +66,9 @@ def test_fix_writes_only_what_it_names(run, folder):
 def test_fix_does_not_trade_a_warning_for_an_error(run, copy_of):
     folder = copy_of("gpt2")
     before = files_in(folder)
-    status, _, err = run("check", folder, "--fix")
+    status, out, _ = run("check", folder, "--fix")
     assert (status, files_in(folder)) == (0, before)
-    assert "pad-missing was not fixed, since that would cause embedding-too-small" in err
+    assert "The usual fix would cause embedding-too-small" in out
 
 
 @needs_v5

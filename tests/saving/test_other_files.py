@@ -51,8 +51,9 @@ def test_the_plan_says_beforehand_what_the_report_says_afterwards(bench, llama):
     assert files_in(llama) == before
     report = bench.save(llama)
     assert plan.set_aside == report.set_aside
-    assert set(report.removed) == set(plan.set_aside) == {"chat_template.jinja", "tokenizer.model"}
-    assert set(plan.replaced) == set(report.written) & set(before)
+    assert set(report.removed) == {"chat_template.jinja", "tokenizer.model"}
+    assert set(plan.set_aside) == {*report.removed, "tokenizer.json", "tokenizer_config.json"}
+    assert plan.replaced == [] and "another tokenizer" in plan.other_tokenizer
     for name, kept in report.set_aside.items():
         assert (llama / kept).read_bytes() == before[name]
         assert f"{name} aside to {kept}" in repr(plan)

@@ -83,8 +83,9 @@ def test_no_template_is_taken_from_a_sibling_subfolder(tmp_path):
     assert round_trip(Workbench(tok)).chat_template is None
 
 
-def test_the_remark_on_custom_roles_comes_last(tok, bench, tmp_path):
-    bench.set_role("audio_token", "<|pad|>")
+def test_the_remark_on_custom_roles_comes_last(tmp_path):
+    bench = Workbench(tok := small.wordpiece())
+    bench.set_role("audio_token", "[PAD]")
     tok("a b c d e f", truncation=True, max_length=4)
     urgent, remark = bench.save(tmp_path).notes
     assert "truncation" in urgent

@@ -4,7 +4,7 @@ import pytest
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from tests.support import real
+from tests.support import real, small
 from tests.support.needs import CUSTOM_ROLES, needs_v5
 from tests.support.oracle import files_in, observed, round_trip, saved_bytes
 from tokview import SaveError, Workbench
@@ -101,14 +101,15 @@ def test_a_config_beside_it_that_overrides_the_class_is_caught(tok, bench, tmp_p
 
 @needs_v5
 def test_the_report_says_when_the_pipeline_is_not_the_files(stock, tmp_path):
-    [note] = Workbench(stock("smollm2")).save(tmp_path).notes
+    [note] = Workbench(stock("smollm2")).save(tmp_path, generic_class=True).notes[:1]
     assert note.startswith("The saved pre_tokenizer differs")
     assert r"'x  1\n\n2'" in note
 
 
-def test_baked_in_truncation_is_a_note(tok, bench, tmp_path):
+def test_truncation_of_a_tokenizer_that_has_no_file_is_a_note(tmp_path):
+    tok = small.wordpiece()
     tok("a b c d e f", truncation=True, max_length=4)
-    [note] = bench.save(tmp_path).notes
+    [note] = Workbench(tok).save(tmp_path).notes
     assert "truncation baked in" in note
 
 

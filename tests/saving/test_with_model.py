@@ -38,11 +38,8 @@ def test_one_save_replaces_the_model_and_keeps_other_files(grown, old):
     assert "model.safetensors.index.json" in grown.preview_save(old, with_model=True).replaced
     report = grown.save(old, with_model=True)
     assert (report.with_model, report.notes, grown.summary().model.unsaved) == (True, [], False)
-    assert len(report.set_aside) == 3
-    assert {path.name for path in old.glob("model*")} == {
-        "model.safetensors",
-        *report.set_aside.values(),
-    }
+    assert (report.set_aside, len(report.removed)) == ({}, 3)
+    assert [path.name for path in old.glob("model*")] == ["model.safetensors"]
     assert (old / "optimizer.pt").read_bytes() == b"kept"
     batch = AutoTokenizer.from_pretrained(old)("Hi<a>", return_tensors="pt")
     assert AutoModelForCausalLM.from_pretrained(old)(**batch).logits.equal(

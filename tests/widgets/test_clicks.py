@@ -97,7 +97,7 @@ def test_another_tokenizer_in_the_folder_is_named(tok, bench, widget, tmp_path):
     bench.rename("<|reserved_0|>", "<a>")
     assert warning() is None
     real.load("bert").save_pretrained(tmp_path)
-    assert "a WordPiece with 30,522 tokens" in warning()
+    assert "it has 30,522 tokens" in warning()
 
 
 def test_a_chat_model_in_the_folder_is_another_tokenizer_to_its_base(bench, tmp_path):

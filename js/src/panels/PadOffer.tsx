@@ -4,8 +4,12 @@ import { useRead } from "../protocol/useRead";
 /** The button that gives the tokenizer a pad token, chosen as the checks would choose it. */
 export function PadOffer({ action, onDone }: { action: Action; onDone?(): void }) {
   const { data, stale, error } = useRead("findings", {});
-  const fix = data?.find(({ code }) => code === "pad-missing")?.fix;
-  if (!fix) return <span class="muted">{error?.message ?? (stale && "Looking for a token…")}</span>;
+  const found = data?.find(({ code }) => code === "pad-missing");
+  const fix = found?.fix;
+  if (!fix) {
+    const reason = error?.message ?? (stale ? "Looking for a token…" : found?.message);
+    return <span class="muted">{reason}</span>;
+  }
   return (
     <button
       type="button"

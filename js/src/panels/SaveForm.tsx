@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../host/context";
-import type { Saved } from "../protocol/generated";
+import type { OwnSave, Saved } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import { useRead } from "../protocol/useRead";
 import { Notes } from "../ui/Answer";
@@ -22,12 +22,13 @@ export function SaveForm(props: {
   const origin = useRead("origin", {}).data;
   const offered = summary.value.saved_to ?? origin;
   const path = props.typed ?? offered ?? "";
-  const [last, setLast] = useState<{ path: string; saved: Saved } | null>(null);
+  const [last, setLast] = useState<{ path: string; saved: OwnSave } | null>(null);
   const { model } = summary.value;
   const [choice, setChoice] = useState<boolean | null>(null);
   const withModel = Boolean(model?.loaded && (choice ?? model.unsaved));
-  const isCurrent = !summary.value.unsaved && !(withModel && model?.unsaved);
-  const saved = last?.path === path && isCurrent ? last.saved : null;
+  // The result shows until anything changes, whatever is still unsaved.
+  const isCurrent = last?.path === path && summary.value.revision <= last.saved.revision;
+  const saved = isCurrent ? last.saved : null;
   const action = useAction();
   const wanted = { path: path.trim(), with_model: withModel };
   const destination = useRead("destination", wanted.path ? wanted : null, {
@@ -35,6 +36,7 @@ export function SaveForm(props: {
   });
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
   const target = destination.data;
+  const occupants = [target?.other_tokenizer, target?.other_model].filter(Boolean);
 
   // Selected, so that typing replaces it.
   const line = useRef<HTMLDivElement>(null);
@@ -52,7 +54,7 @@ export function SaveForm(props: {
   useLayoutEffect(() => {
     if (waitingFor === null || destination.stale) return;
     setWaitingFor(null);
-    if (waitingFor === path && !target?.other_tokenizer) save();
+    if (waitingFor === path && !occupants.length) save();
   });
   const isBusy = action.running || waitingFor !== null;
   const onSave = () => isBusy || (destination.stale ? setWaitingFor(path) : save());
@@ -107,9 +109,9 @@ export function SaveForm(props: {
       </div>
       {!saved && target && (
         <div class="stack" aria-busy={destination.stale}>
-          {target.other_tokenizer && !destination.stale && (
+          {occupants.length > 0 && !destination.stale && (
             <div role="alert" class="warning-box">
-              {target.other_tokenizer} <strong>Save replaces it.</strong>
+              {occupants.join(" ")} <strong>Save moves its files aside.</strong>
             </div>
           )}
           <div>

@@ -108,6 +108,7 @@ export interface Destination {
   replaces: Array<string>;
   set_aside: Array<[string, string]>;
   other_tokenizer: string | null;
+  other_model: string | null;
 }
 
 export interface DiffPage {
@@ -122,7 +123,7 @@ export interface DiffPart {
 
 export interface DiffRow {
   key: string;
-  area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes";
+  area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | "files";
   subject: Array<string | number>;
   stored: string | null;
   flags: Array<string> | null;
@@ -136,7 +137,7 @@ export interface DiffSummary {
   names: Array<string>;
   verdict: "identical" | "same-ids" | "extended" | "incompatible";
   overview: Array<string>;
-  counts: Array<["added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes", number]>;
+  counts: Array<["added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | "files", number]>;
 }
 
 export interface Explained {
@@ -274,6 +275,17 @@ export interface Neighbor {
   id: number;
   text: Array<string | number>;
   score: number;
+}
+
+export interface OwnSave {
+  folder: string;
+  written: Array<string>;
+  set_aside: Array<[string, string]>;
+  notes: Array<string>;
+  remarks: Array<string>;
+  with_model: boolean;
+  model_unsaved: boolean;
+  revision: number;
 }
 
 export interface Previewed {
@@ -523,7 +535,7 @@ export interface Reads {
   dataset_scan: { params: { options: ScanOptions; full: boolean }; result: Scan };
   decode: { params: { input: IdsInput; start: number }; result: IdsResult };
   destination: { params: { path: string; with_model?: boolean }; result: Destination };
-  diff_page: { params: { area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | null; query: string; unfolded: Array<string>; start: number }; result: DiffPage };
+  diff_page: { params: { area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | "files" | null; query: string; unfolded: Array<string>; start: number }; result: DiffPage };
   diff_summary: { params: Record<string, never>; result: DiffSummary };
   diff_template: { params: { name: string }; result: Array<DiffPart> };
   encode: { params: { input: TextInput; start: number }; result: TextResult };
@@ -560,10 +572,10 @@ export interface Writes {
   redo: { params: { force?: boolean }; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
-  save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: Saved };
+  save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: OwnSave };
   set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
   set_template: { params: { name: string; text: string; chat: ChatInput; force?: boolean }; result: null };
-  sync_model: { params: Record<string, never>; result: null };
+  sync_model: { params: { force?: boolean }; result: null };
   undo: { params: { force?: boolean }; result: string };
 }

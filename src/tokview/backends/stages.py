@@ -10,7 +10,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError, InputError
 from tokview.core.pipeline import STAGES, Pipeline
 
-_EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
+EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
 
 
 def pipeline_of(backend: Any) -> Pipeline:
@@ -27,7 +27,7 @@ def pipeline_of(backend: Any) -> Pipeline:
 def backend_with(pipeline: Pipeline, model: Any = None) -> Any:
     """A new backend with these stages. It shares the model, so it costs a millisecond."""
     stages = "".join(f'"{name}":{getattr(pipeline, name) or "null"},' for name in STAGES)
-    backend = Tokenizer.from_str(f'{{{stages}"model":{_EMPTY_MODEL}}}')
+    backend = Tokenizer.from_str(f'{{{stages}"model":{EMPTY_MODEL}}}')
     if model is not None:
         backend.model = model
     return backend

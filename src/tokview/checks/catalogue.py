@@ -3,13 +3,14 @@
 import importlib
 import logging
 import pkgutil
+from dataclasses import replace
 from functools import cache
 from typing import get_args
 
 from tokview.backends.library_errors import is_failure
 from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
-from tokview.checks.model_in_step import keeping_model_usable
+from tokview.checks.fixes import with_a_right_fix
 from tokview.checks.rule import Rule, Subject
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
@@ -26,6 +27,13 @@ def all_rules() -> list[Rule]:
 def run_checks(
     subject: Subject, only: str | None = None, runtime: Runtime | None = None
 ) -> Findings:
+    wanted = [rule for rule in _rules_for(subject) if only in (None, rule.code)]
+    wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
+    findings = filter(None, (_run(rule, subject) for rule in wanted))
+    return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
+
+
+def _rules_for(subject: Subject) -> list[Rule]:
     can_encode = subject.snapshot.can("encode")
     has = {
         "config": True,
@@ -33,16 +41,24 @@ def run_checks(
         "model": can_encode and subject.model_facts is not None,
         "weights": can_encode and subject.model is not None,
     }
-    wanted = [rule for rule in all_rules() if has[rule.needs] and only in (None, rule.code)]
-    wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
-    findings = filter(None, (_run(rule, subject) for rule in wanted))
-    return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
+    rules = [rule for rule in all_rules() if has[rule.needs]]
+    return [rule for rule in rules if subject.may_generate or not rule.is_for_generation]
 
 
-def _run(rule: Rule, subject: Subject) -> Finding | None:
+def _error_codes(subject: Subject) -> list[str]:
+    if subject.errors is None:
+        rules = [r for r in _rules_for(subject) if r.severity == "error" and r.runtime is None]
+        findings = (_run(rule, subject, with_fix=False) for rule in rules)
+        subject.errors = [found.code for found in findings if found and found.severity == "error"]
+    return subject.errors
+
+
+def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | None:
     try:
-        problem = rule.detect(subject)
-        problem = problem and keeping_model_usable(subject, problem)
+        if problem := rule.detect(subject):
+            problem = replace(problem, severity=problem.severity or rule.severity)
+            if with_fix:
+                problem = with_a_right_fix(subject, problem, _error_codes)
     except BaseException as error:
         if not is_failure(error):
             raise
@@ -59,7 +75,7 @@ def _run(rule: Rule, subject: Subject) -> Finding | None:
         rule.code,
         problem.severity or rule.severity,
         problem.message,
-        problem.fix if subject.snapshot.can("edit") else None,
+        problem.fix,
         problem.evidence,
         tuple(id_ for id_ in problem.ids if id_ is not None),
         problem.sample,

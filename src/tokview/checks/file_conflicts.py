@@ -149,9 +149,11 @@ def _post_processor_in_file(subject: Subject, stage: Any) -> Iterator[Problem]:
 
 def _processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
     for name, text in missing_processor_tokens(folder, subject.state).items():
+        id_ = subject.start.id_of(text)
+        if id_ is not None and subject.state.token(id_) is not None:
+            continue  # It was renamed, and a save renames it in that file too.
         yield Problem(
             f"{name} is {quote(text)} in {PROCESSOR_CONFIG}, but the tokenizer has no such token, "
-            "so the processor's placeholder is split into pieces. For a rename to reach both, "
-            "open AutoProcessor.from_pretrained(folder) in tokview.",
+            "so the processor's placeholder is split into pieces.",
             sample=text,
         )

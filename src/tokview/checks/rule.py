@@ -13,10 +13,11 @@ from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
 from tokview.core.phrases import joined, quote
 from tokview.core.state import State
-from tokview.edits.base import Batch, Edit
+from tokview.edits.base import Batch, Edit, Situation
 from tokview.formats.origin import origin_folder
 from tokview.model.checkpoint import Checkpoint
 from tokview.model.facts import ModelFacts
+from tokview.model.row_status import RowStatus
 from tokview.templates import markers
 from tokview.templates.trial import Trial
 
@@ -51,10 +52,16 @@ class Subject:
     #: The loaded model, or else its files, or neither.
     model: Any = None
     checkpoint: Checkpoint | None = None
+    #: The user pointed at those files. Otherwise they only lie beside a tokenizer object.
     checkpoint_is_named: bool = False
     model_facts: ModelFacts | None = None
     #: Of the tokens that are new to the model, and those that were started again.
     changed_rows: Sequence[int] = ()
+    row_status: Callable[[State], RowStatus] = lambda _: RowStatus()
+    #: The roles, settings, stages and flags that the user has set in this history.
+    own_settings: frozenset[str] = frozenset()
+    #: The codes of its errors, once a fix has needed them.
+    errors: list[str] | None = field(default=None, init=False)
 
     @property
     def state(self) -> State:
@@ -64,6 +71,14 @@ class Subject:
     def facts(self) -> ModelFacts:
         assert self.model_facts is not None
         return self.model_facts
+
+    @property
+    def situation(self) -> Situation:
+        return Situation(self.state, self.snapshot, self.model_facts, self.start, self.row_status)
+
+    @property
+    def may_generate(self) -> bool:
+        return self.model_facts is None or self.model_facts.task == "generate"
 
     @cached_property
     def folder(self) -> Path | None:
@@ -138,6 +153,8 @@ class Rule:
     detect: Callable[[Subject], Problem | None]
     #: Set for one that runs only when that runtime is asked for.
     runtime: Runtime | None = None
+    #: Set for one that does not apply to a model that classifies, embeds or transcribes by CTC.
+    is_for_generation: bool = False
 
 
 def fix(summary: str, *edits: Edit) -> Edit | None:

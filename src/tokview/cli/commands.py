@@ -95,19 +95,15 @@ def _fix_in_place(
         (f for f in findings if _is_to_fix(f, chosen) and f.code not in tried), None
     ):
         tried.add(finding.code)
-        errors, steps = {f.code for f in findings if f.severity == "error"}, len(bench.history)
+        steps = len(bench.history)
         try:
             bench.fix(finding)
         except EditError as error:
             _note(f"{finding.code} was not fixed. {error.reason}")
             continue
-        after = bench.check(runtime=runtime)
-        if caused := [f for f in after if f.severity == "error" and f.code not in errors]:
-            bench.undo()
-            _note(f"{finding.code} was not fixed, since that would cause {caused[0].code}.")
-        elif len(bench.history) > steps:
+        if len(bench.history) > steps:
             done.append(f"Fixed {finding.code}: {bench.history[-1].description}")
-            findings = after
+            findings = bench.check(runtime=runtime)
     if not done:
         return []
     assert bench.origin is not None

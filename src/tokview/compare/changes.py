@@ -34,6 +34,7 @@ _MANY: dict[Area, str] = {
     "pipeline": "pipeline parts changed",
     "templates": "chat templates changed",
     "probes": "sample texts give other results",
+    "files": "differences in the files, which other runtimes read",
 }
 _VERDICTS: dict[Verdict, str] = {
     "identical": "They behave the same.",
@@ -91,6 +92,8 @@ class Diff:
         lines, (a, b) = [_VERDICTS[self.verdict]], self._sides
         if self.verdict == "same-ids" and "probes" in self.counts():
             lines[0] += " But some texts give other results."
+        if "files" in self.counts():
+            lines[0] += " Their files differ in ways that transformers does not load."
         if a.size and b.size:
             first, second = (_share(self.in_common, side.size) for side in (a, b))
             shares = f"{first} of the first and {second} of the second"

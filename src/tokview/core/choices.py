@@ -24,6 +24,7 @@ Area = Literal[
     "pipeline",
     "templates",
     "probes",
+    "files",
 ]
 Verdict = Literal["identical", "same-ids", "extended", "incompatible"]
 Fault = Literal[

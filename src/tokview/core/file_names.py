@@ -18,7 +18,8 @@ ADAPTER_CONFIG = "adapter_config.json"
 MODEL_CONFIGS = (MODEL_CONFIG, GENERATION_CONFIG, ADAPTER_CONFIG)
 PROCESSOR_CONFIG = "processor_config.json"
 PROCESSOR_TEMPLATE = "chat_template.json"
-_PROCESSOR_FILES = (PROCESSOR_CONFIG, "preprocessor_config.json")
+PROCESSOR_FILES = (PROCESSOR_CONFIG, "preprocessor_config.json", "video_preprocessor_config.json")
+MODULES_FILE = "modules.json"
 
 
 def template_path(name: str) -> str:
@@ -38,7 +39,7 @@ def template_files(folder: Path) -> dict[str, str]:
 
 
 def has_processor(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _PROCESSOR_FILES)
+    return any((folder / name).is_file() for name in PROCESSOR_FILES)
 
 
 def names_aside(folder: Path, names: Sequence[str], taken: Container[str] = ()) -> dict[str, str]:

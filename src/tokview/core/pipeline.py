@@ -18,6 +18,9 @@ class Pipeline:
     #: Stages written in Python. They have no JSON, so they are shared and cannot be saved.
     custom: tuple[str, ...] = ()
 
+    def stages(self, names: tuple[str, ...]) -> list[str | None]:
+        return [getattr(self, name) for name in names]
+
     def steps(self, stage: str) -> list[dict[str, Any]]:
         return steps_of(getattr(self, stage))
 

@@ -24,6 +24,14 @@ class Start(NamedTuple):
     shares: Sequence[float] = ()
 
 
+class RowSource(NamedTuple):
+    """Where a token's trained row is."""
+
+    id: int
+    #: If a sync has written over it: that step's undo data, which has kept it.
+    kept_by: Any = None
+
+
 @dataclass(frozen=True)
 class ModelPlan:
     #: How many embedding rows the model has afterwards.
@@ -34,6 +42,10 @@ class ModelPlan:
     starts: Mapping[int, Start] = field(default_factory=dict)
     #: Whether a config or a tensor has another size than the rest.
     mends_sizes: bool = False
+    #: The starts that are a token's own trained row, and not a mean.
+    moves: Mapping[int, RowSource] = field(default_factory=dict)
+    #: Rows that stay as they are, and from now on count as those of the tokens at their ids.
+    handed_on: Sequence[int] = ()
 
     @property
     def changes_rows(self) -> bool:
@@ -41,7 +53,7 @@ class ModelPlan:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.changes_rows or self.ids)
+        return not (self.changes_rows or self.ids or self.handed_on)
 
     def __str__(self) -> str:
         parts = []
@@ -49,8 +61,12 @@ class ModelPlan:
             parts.append(f"grow from {self.new_rows.start:,} to {self.rows:,} rows")
         elif self.mends_sizes:
             parts.append(f"set all sizes to {self.rows:,} rows")
-        if resets := sum(id_ not in self.new_rows for id_ in self.starts):
+        if self.moves:
+            parts.append(f"move {count(len(self.moves), 'trained row')}")
+        if resets := sum(id_ not in self.new_rows and id_ not in self.moves for id_ in self.starts):
             parts.append(f"reset {count(resets, 'row')}")
+        if self.handed_on:
+            parts.append(f"keep {count(len(self.handed_on), 'row')} under other names")
         if self.ids:
             parts.append(f"set {joined(dict.fromkeys(name for _, name in self.ids))}")
         return ", ".join(parts)
@@ -75,6 +91,8 @@ class Plan:
     remarks: Sequence[str] = ()
     #: Only the generic class loads the result as it is.
     needs_generic_class: bool = False
+    #: The next save leaves out the truncation and padding of the file that it came from.
+    clears_leftovers: bool = False
 
     def then(self, later: "Plan") -> "Plan":
         """Both as one. `later` was planned from this plan's state."""
@@ -87,6 +105,7 @@ class Plan:
             notes=(*self.notes, *later.notes),
             remarks=(*self.remarks, *later.remarks),
             needs_generic_class=self.needs_generic_class or later.needs_generic_class,
+            clears_leftovers=self.clears_leftovers or later.clears_leftovers,
         )
 
 

@@ -152,3 +152,25 @@ class State:
 def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
     """The standard roles first, then the rest as they came."""
     return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
+
+
+def changed_settings(old: State, new: State) -> frozenset[str]:
+    """The names of the roles, settings, stages and flags that differ. A rename changes none."""
+    names = set()
+    for role in {*old.roles, *new.roles}:
+        is_renamed = old.role_id(role) is not None and old.role_id(role) == new.role_id(role)
+        if old.roles.get(role) != new.roles.get(role) and not is_renamed:
+            names.add(role)
+    if not names and old.layout != new.layout:
+        affixes = {"add_bos": old.adds_bos != new.adds_bos, "add_eos": old.adds_eos != new.adds_eos}
+        names.update(name for name, differs in affixes.items() if differs)
+    names.update(name for name in SETTINGS if old.settings[name] != new.settings[name])
+    for stage in ("normalizer", "pre_tokenizer", "decoder"):
+        if getattr(old.pipeline, stage, None) != getattr(new.pipeline, stage, None):
+            names.add(f"the {stage}")
+    for id_, token in old.added.items() if old.added is not new.added else ():
+        now = new.added.get(id_, token)
+        if now != token and now.text == token.text:
+            flags = (flag for flag in FLAGS if getattr(now, flag) != getattr(token, flag))
+            names.update(f"{flag} of id {id_}" for flag in flags)
+    return frozenset(names)

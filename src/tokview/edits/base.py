@@ -2,7 +2,7 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.model.facts import ModelFacts
+from tokview.model.row_status import RowStatus
 
 Token = TypeVar("Token")
 
@@ -23,8 +24,8 @@ class Situation(NamedTuple):
     model: ModelFacts | None = None
     #: The tokenizer as tokview first saw it.
     start: State | None = None
-    #: New tokens whose rows the model has already, and has plainly never trained.
-    blank_rows: Callable[[State], Collection[int]] = lambda _: ()
+    #: How the model's rows stand to the tokens of a state.
+    row_status: Callable[[State], RowStatus] = lambda _: RowStatus()
 
 
 @dataclass(frozen=True)

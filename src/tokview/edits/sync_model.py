@@ -12,44 +12,57 @@ from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_te
 from tokview.core.phrases import quote
 from tokview.core.plan import Key, ModelPlan, Plan, Start
 from tokview.core.state import State
-from tokview.edits.base import Edit, Situation, built_in, call_code, name_of
-from tokview.edits.validation import check_bool, resolve
+from tokview.edits.base import Edit, Situation, built_in, name_of
+from tokview.edits.validation import resolve
 from tokview.model.facts import ModelFacts, listed_ids
-from tokview.model.ids import contradictions, id_updates
+from tokview.model.ids import id_updates
 from tokview.model.new_rows import old_pieces
+from tokview.model.row_status import RowStatus
 from tokview.model.starts import learned_start
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None
 NOT_LOADED = "Load the model, and pass it as model= to TokenizerView or Workbench."
+_OWN_TOKENIZER = "Load the model's own tokenizer, unless you will train its embeddings anew."
 
 
 @dataclass(frozen=True)
 class SyncModel(Edit):
     init: Mapping[str | int, Init] = field(default_factory=dict)
     pad_to_multiple_of: int | None = None
-    ids_only: bool = False
+    #: True for all ids, or the names of those to set.
+    ids_only: bool | tuple[str, ...] = False
 
     def plan(self, now: Situation) -> Plan:
         state, model = now.state, now.model
-        check_bool("ids_only", self.ids_only)
         if self.ids_only and (self.init or self.pad_to_multiple_of):
             raise InputError("ids_only=True changes no rows, so it takes no other argument.")
         if model is None:
             raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+        status = now.row_status(state)
+        if status.is_foreign and not self.force:
+            raise EditError(f"{status.fault(state)} {_OWN_TOKENIZER}", remedy="force")
         if self.ids_only:
-            change = ModelPlan(model.rows, ids_within_rows(model, state))
+            change = ModelPlan(model.rows, self._chosen(ids_within_rows(model, state)))
         elif model.is_loaded:
-            change = self._with_rows(now, model)
+            change = self._with_rows(now, model, status)
         else:
             raise EditError(
                 f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
                 "configs, pass ids_only=True."
             )
+        if self.force and model.is_loaded:
+            change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve(state, token) for token in self.init))
         return Plan(state, f"Sync the model: {change}", named, model=change)
 
-    def _with_rows(self, now: Situation, model: ModelFacts) -> ModelPlan:
+    def _chosen(self, updates: dict[Key, Any]) -> dict[Key, Any]:
+        if isinstance(self.ids_only, bool):
+            return updates
+        names = {*self.ids_only, *(f"forced_{name}" for name in self.ids_only)}
+        return {key: value for key, value in updates.items() if key[1] in names}
+
+    def _with_rows(self, now: Situation, model: ModelFacts, status: RowStatus) -> ModelPlan:
         assert model.rows is not None
         state, has, asked = now.state, model.rows, self.pad_to_multiple_of
         multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
@@ -58,14 +71,16 @@ class SyncModel(Edit):
         rows = (needed + multiple - 1) // multiple * multiple
         check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
         new = [id_ for id_ in range(has, min(rows, state.span)) if state.token(id_) is not None]
-        pieces = old_pieces(now.snapshot, state, [*now.blank_rows(state), *new])
+        pieces = old_pieces(now.snapshot, state, sorted({*status.blank, *status.misplaced, *new}))
         starts = {
             i: (Start if i in state.added else learned_start)(ids) for i, ids in pieces.items()
         }
+        moves = dict(status.moved)
         for token, value in self.init.items():
             starts[resolve(state, token)] = _chosen_start(now, token, value, has)
+            moves.pop(resolve(state, token), None)
         updates = id_updates(model, state)
-        return ModelPlan(rows, updates, range(has, rows), starts, bool(model.shape_faults))
+        return ModelPlan(rows, updates, range(has, rows), starts, bool(model.shape_faults), moves)
 
     def named(self, state: State) -> Edit:
         return replace(self, init={name_of(state, key): self.init[key] for key in self.init})
@@ -75,21 +90,29 @@ class SyncModel(Edit):
         if self.pad_to_multiple_of:
             options["pad_to_multiple_of"] = self.pad_to_multiple_of
         if self.ids_only:
-            options["ids_only"] = True
-        return call_code("sync_model", **options)
+            options["ids_only"] = True if self.ids_only is True else list(self.ids_only)
+        return self._call("sync_model", **options)
 
 
 def ids_within_rows(model: ModelFacts, state: State) -> dict[Key, Any]:
     """A pad id past the last row would keep the model from loading."""
-    updates = (id_updates if model.is_loaded else contradictions)(model, state)
-    if model.stop_key and model.values[model.stop_key] is None:
-        updates |= {k: v for k, v in id_updates(model, state).items() if k == model.stop_key}
     rowless = set(model.ids_without_row(state))
     return {
         key: value
-        for key, value in updates.items()
+        for key, value in id_updates(model, state).items()
         if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value))
     }
+
+
+def as_ids_only(value: Any) -> bool | tuple[str, ...]:
+    if isinstance(value, bool):
+        return value
+    names = tuple(value) if isinstance(value, list | tuple) else ()
+    if not (names and all(isinstance(name, str) for name in names)):
+        raise InputError(
+            f'ids_only must be True, False or names such as ["eos_token_id"]; got {quote(value)}.'
+        )
+    return names
 
 
 def as_init(token: Any, value: Any) -> Init:

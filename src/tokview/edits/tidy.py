@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from tokview.core.plan import Plan
 from tokview.edits.base import Edit, Situation, call_code
+from tokview.formats.file_state import SourceJson
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,12 @@ class Tidy(Edit):
 class ClearTruncation(Edit):
     def plan(self, now: Situation) -> Plan:
         cleared = replace(now.state, truncation=None, padding=None)
-        return Plan(cleared, "Clear the truncation and padding left in the backend")
+        source = SourceJson.of(now.snapshot)
+        return Plan(
+            cleared,
+            "Clear the truncation and padding left in the backend",
+            clears_leftovers=bool(source and (source.truncation or source.padding)),
+        )
 
     def to_code(self) -> str:
         return call_code("clear_truncation")

@@ -1,21 +1,28 @@
 """Writes a tokenizer's files so that every supported transformers reads them alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from tokview.backends.compat.attributes import write_attributes, write_extras
+from tokview.backends.compat.patches import Patches
 from tokview.backends.compat.saved_config import TokenLayout, write_configs
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, VERSION
 from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
-from tokview.core.file_names import TEMPLATE_FILE, has_processor, template_path
+from tokview.core.file_names import TEMPLATE_FILE, TOKENIZER_FILE, has_processor, template_path
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import joined
 from tokview.core.state import State
-from tokview.formats.side_files import copy_class_files, write_side_files
+from tokview.formats.side_files import (
+    copy_class_files,
+    list_tokens_for_converters,
+    write_side_files,
+)
 
 
 class Way(NamedTuple):
@@ -24,14 +31,18 @@ class Way(NamedTuple):
     layout: TokenLayout = "portable"
     #: The vocabulary files that it was loaded from, and not those that its class writes.
     original_files: bool = False
+    #: What goes into tokenizer.json, if that is not the live tokenizer.
+    file_state: State | None = None
 
 
-def ways_to_write(snapshot: Snapshot) -> list[Way]:
+def ways_to_write(
+    snapshot: Snapshot, file_states: Sequence[State | None], *, generic: bool
+) -> list[Way]:
     """The best first."""
-    if snapshot.is_generic:
-        return [Way()]
+    layouts = get_args(TokenLayout)[: 1 if generic or snapshot.is_generic else None]
     sources = [False] if snapshot.state.pipeline else [False, True]
-    return [Way(layout, original) for layout in get_args(TokenLayout) for original in sources]
+    choices = product(file_states, layouts, sources)
+    return [Way(layout, original, file_state) for file_state, layout, original in choices]
 
 
 def save_as_the_user_would(snapshot: Snapshot, folder: Path) -> None:
@@ -67,12 +78,17 @@ def export(
     if state.pipeline and not Path(str(vars(twin).get("vocab_file"))).is_file():
         vars(twin)["vocab_file"] = None
     _save_pretrained(twin, state, stage, destination)
+    if way.file_state and (way.file_state, way.file_state.leftovers) != (state, state.leftovers):
+        backend = build_backend(way.file_state, Patches())
+        with failing_as(SaveError, f"Nothing was saved to {destination}"):
+            backend.save(str(stage / TOKENIZER_FILE))
 
     notes = write_side_files(snapshot, stage, destination) if state.pipeline else []
     if way.original_files:
         copy_class_files(snapshot, stage)
     generic = generic or snapshot.is_generic
     notes += write_configs(state, twin, stage, destination, way.layout, generic=generic)
+    list_tokens_for_converters(state, stage)
     if way.layout != "portable":
         notes.append(
             f"{snapshot.class_name} does not load the config that suits every release, so this "

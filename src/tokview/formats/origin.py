@@ -4,7 +4,6 @@ transformers keeps only a name. It may be relative to a directory that has been 
 the subfolder. So a folder counts only if it holds this tokenizer's vocabulary.
 """
 
-import json
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -18,11 +17,11 @@ from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
+from tokview.formats.tokenizer_file import listed_tokens
 
 _SAMPLES = 200
 #: A class may rename or append a few tokens while it loads.
 _LEAST_AGREEMENT = 0.9
-_VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')
 
 
 def origin_folder(snapshot: Snapshot) -> Path | None:
@@ -93,20 +92,8 @@ def _agrees(base: Vocabulary, size: int, sample: dict[int, str]) -> bool:
 
 @lru_cache(maxsize=16)
 def _sample(path: Path, _version: tuple[int, int]) -> tuple[int, dict[int, str]]:
-    tokens = _tokens_by_id(path)
+    tokens = listed_tokens(path)
     return len(tokens), dict(tokens[:: max(1, len(tokens) // _SAMPLES)])
-
-
-def _tokens_by_id(path: Path) -> list[tuple[int, str]]:
-    text = path.read_text(encoding="utf-8-sig")
-    if path.suffix == ".txt":
-        return list(enumerate(text.removesuffix("\n").split("\n")))
-    # Decoding from the key on spares the merges, which are most of a tokenizer.json.
-    key = _VOCABULARY_KEY.search(text) if path.name == TOKENIZER_FILE else None
-    vocabulary = json.JSONDecoder().raw_decode(text, key.end())[0] if key else json.loads(text)
-    if isinstance(vocabulary, dict):
-        return [(int(id_), token) for token, id_ in vocabulary.items()]
-    return [(id_, entry[0]) for id_, entry in enumerate(vocabulary)]
 
 
 def is_hub_cache(folder: Path) -> bool:

@@ -24,9 +24,12 @@ def templates_of(processor: Any) -> dict[str, str]:
 
 
 def token_attributes(processor: Any) -> dict[str, str]:
+    return token_texts(getattr(processor, "__dict__", {}))
+
+
+def token_texts(fields: Mapping[str, Any]) -> dict[str, str]:
     """Such as image_token and full_image_sequence. Other strings are options."""
-    own = getattr(processor, "__dict__", {})
-    texts = {name: getattr(value, "content", value) for name, value in own.items()}
+    texts = {name: getattr(value, "content", value) for name, value in fields.items()}
     return {
         name: text
         for name, text in texts.items()

@@ -42,6 +42,13 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
     return driver_for(tok).read()
 
 
+def reload_as_its_class(folder: Path, like: Snapshot) -> Snapshot:
+    """What the class that is already loaded makes of a folder, with no option given."""
+    loader: Any = like.tokenizer_class
+    with library_silenced(), failing_as(SaveError, "the files would not load"):
+        return driver_for(loader.from_pretrained(str(folder), local_files_only=True)).read()
+
+
 def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
     """What v4 makes of a slow tokenizer's files by default. None if it has no fast class."""
     import transformers

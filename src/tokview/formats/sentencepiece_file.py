@@ -9,7 +9,7 @@ from typing import Any
 from tokview.core.state import State
 
 NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
-_ORDINARY_PIECE = 1
+_ORDINARY_PIECE, _UNKNOWN_PIECE, _CONTROL_PIECE = 1, 2, 3
 _MARKER = re.compile(r"<.+>|\[.+\]")
 
 
@@ -52,6 +52,10 @@ def renames_to_match(model: Any, state: State) -> dict[str, str] | None:
         if token and token.text not in pieces:
             renames[pieces[at]] = token.text
     return renames
+
+
+def control_pieces(model: Any) -> set[str]:
+    return {piece.piece for piece in model.pieces if piece.type in (_UNKNOWN_PIECE, _CONTROL_PIECE)}
 
 
 def lacks_tokens(model: Any, state: State) -> bool:

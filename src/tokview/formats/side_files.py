@@ -1,6 +1,7 @@
 """The files beside a tokenizer.json that hold its vocabulary again, or data for its class."""
 
 import filecmp
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,9 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
+from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE
 from tokview.core.files import is_lfs_pointer, json_object
+from tokview.core.state import State
 from tokview.formats import sentencepiece_file
 from tokview.formats.origin import holds_vocabulary, origin_file, origin_folder
 
@@ -32,6 +35,21 @@ def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
         elif found := origin_file(snapshot, name):
             shutil.copyfile(found, stage / name)
     return notes
+
+
+def list_tokens_for_converters(state: State, stage: Path) -> None:
+    """Beside a tokenizer.model, llama.cpp reads added tokens from the config or added_tokens.json.
+
+    It turns each token of that file into text that is printed, so control pieces stay out of it.
+    """
+    if "added_tokens_decoder" in json_object(stage / CONFIG_FILE):
+        return
+    if model := sentencepiece_file.read_model(stage / _ALWAYS_READ):
+        control = sentencepiece_file.control_pieces(model)
+        ids = {text: id_ for text, id_ in state.added_ids.items() if text not in control}
+        if ids:
+            content = json.dumps(ids, indent=2, ensure_ascii=False)
+            (stage / ADDED_TOKENS_FILE).write_text(content + "\n", encoding="utf-8")
 
 
 def copy_class_files(snapshot: Snapshot, stage: Path) -> None:

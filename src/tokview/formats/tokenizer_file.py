@@ -11,13 +11,14 @@ from tokview.backends.driver import Driver
 from tokview.backends.drivers import wrap
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_driver import RustDriver
-from tokview.backends.stages import backend_with, pipeline_of
+from tokview.backends.stages import EMPTY_MODEL, pipeline_of
 from tokview.core.errors import InputError
 from tokview.core.files import decode_text, load_json
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.pipeline import STAGES, Pipeline
 
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
+_VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')
 
 
 def read_head(path: Path) -> dict[str, Any]:
@@ -42,12 +43,49 @@ def read_head(path: Path) -> dict[str, Any]:
                 text += more
 
 
-def file_pipeline(path: Path) -> Pipeline:
+def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
+    """The file's stages, truncation and padding, as a backend reports them."""
     with failing_as(InputError, f"Could not load {path}"):
         head = read_head(path)
-        stages = {name: json.dumps(head[name]) for name in STAGES if head.get(name)}
+        parts = {name: head.get(name) for name in (*STAGES, "truncation", "padding")}
         # Through the library, which fills in the defaults that an old file leaves out.
-        return pipeline_of(backend_with(Pipeline(**stages, custom=())))
+        backend = Tokenizer.from_str(json.dumps({**parts, "model": json.loads(EMPTY_MODEL)}))
+        return pipeline_of(backend), backend.truncation, backend.padding
+
+
+def file_pipeline(path: Path) -> Pipeline:
+    return file_backend(path)[0]
+
+
+def file_tokens(path: Path) -> dict[int, str]:
+    """The tokens of a tokenizer.json by id. It is much quicker than loading the file."""
+    with failing_as(InputError, f"Could not load {path}"):
+        added = read_head(path).get("added_tokens") or ()
+        return dict(listed_tokens(path)) | {token["id"]: token["content"] for token in added}
+
+
+def file_scores(path: Path) -> dict[str, float]:
+    """Those of a Unigram model, exactly as they are written."""
+    with failing_as(InputError, f"Could not load {path}"):
+        vocabulary = _vocabulary_in(path)
+        return dict(vocabulary) if isinstance(vocabulary, list) else {}
+
+
+def listed_tokens(path: Path) -> list[tuple[int, str]]:
+    """The ordinary tokens of a tokenizer.json, vocab.json or vocab.txt, with their ids."""
+    if path.suffix == ".txt":
+        return list(enumerate(path.read_text("utf-8-sig").removesuffix("\n").split("\n")))
+    vocabulary = _vocabulary_in(path)
+    if isinstance(vocabulary, dict):
+        return [(int(id_), token) for token, id_ in vocabulary.items()]
+    return [(id_, entry[0]) for id_, entry in enumerate(vocabulary)]
+
+
+def _vocabulary_in(path: Path) -> Any:
+    text = path.read_text(encoding="utf-8-sig")
+    # Decoding from the key on spares the merges, which are most of a tokenizer.json.
+    key = _VOCABULARY_KEY.search(text) if path.name != "vocab.json" else None
+    return json.JSONDecoder().raw_decode(text, key.end())[0] if key else json.loads(text)
 
 
 def read_whole(path: Path) -> Any:

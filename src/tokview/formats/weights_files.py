@@ -1,6 +1,8 @@
 """The names and shapes of the tensors in a folder's weights. No weight is read."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +10,19 @@ from safetensors import safe_open
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
-from tokview.core.files import is_lfs_pointer, read_config
+from tokview.core.files import is_lfs_pointer, json_object, read_config
 
 MODEL, ADAPTER = "model", "adapter_model"
-_WEIGHTS = re.compile(
-    r"(?:model|pytorch_model|adapter_model)(?:-\d+-of-\d+)?\.(?:safetensors|bin)(?:\.index\.json)?"
+_STANDARD = re.compile(
+    r"(?:model|pytorch_model|adapter_model)(?:(?:\.safetensors)?-\d+-of-\d+)?"
+    r"\.(?:safetensors|bin)(?:\.index\.json)?"
 )
+#: What transformers, vLLM, llama.cpp's converter or sentence-transformers takes for the model.
+_FOUND_BY_A_LOADER = re.compile(
+    r"(?:(?:pytorch_|adapter_|tf_|flax_|rust_|openvino_)?model|consolidated)(?:[._-].*)?"
+    r"\.(?:safetensors|bin|pth|h5|msgpack|ot|xml|onnx(?:[._]data)?|index(?:\.\w+)?\.json)"
+)
+_EXPORT_FOLDERS = ("onnx", "openvino")
 
 
 class Header(NamedTuple):
@@ -27,11 +36,30 @@ class NoHeadersError(InputError):
 
 
 def is_weights_file(name: str) -> bool:
-    return _WEIGHTS.fullmatch(name) is not None
+    return _FOUND_BY_A_LOADER.fullmatch(Path(name).name) is not None
 
 
-def weights_files(folder: Path) -> list[str]:
-    return sorted(path.name for path in folder.glob("*model*") if is_weights_file(path.name))
+def weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
+    """Every copy of the folder's model, in any format. So is a file with one of these tensors."""
+    found = {path for path in folder.glob("*") if is_weights_file(path.name)}
+    for index in [path for path in found if path.suffix == ".json"]:
+        shard_of = json_object(index).get("weight_map")
+        shards = set(map(str, shard_of.values())) if isinstance(shard_of, dict) else set()
+        found.update(folder / name for name in shards if Path(name).name == name)
+    for path in set(folder.glob("*.safetensors")) - found if tensors else ():
+        with suppress(InputError):
+            if not _headers(path).keys().isdisjoint(tensors):
+                found.add(path)
+    for name in _EXPORT_FOLDERS:
+        found.update(path for path in (folder / name).glob("*") if is_weights_file(path.name))
+    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
+
+
+def loaded_files(folder: Path, stem: str) -> set[str]:
+    """Those that `read_headers` reads."""
+    files = {header.file for header in (read_headers(folder, stem) or {}).values()}
+    is_sharded = bool(files) and files != {f"{stem}.safetensors"}
+    return {*files, f"{stem}.safetensors.index.json"} if is_sharded else files
 
 
 def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
@@ -41,7 +69,8 @@ def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
         return _headers(single)
     if index.exists():
         return _sharded(index)
-    present = [name for name in weights_files(folder) if (stem == ADAPTER) == (ADAPTER in name)]
+    names = sorted(path.name for path in folder.glob("*") if _STANDARD.fullmatch(path.name))
+    present = [name for name in names if (stem == ADAPTER) == (ADAPTER in name)]
     if any(".bin" in name for name in present):
         raise NoHeadersError(f"{present[0]} is a pickle, which shows no shapes until it is loaded.")
     if present:

@@ -17,6 +17,31 @@ def is_peft_model(model: Any) -> bool:
     return hasattr(model, "get_base_model")
 
 
+def saves_an_adapter(model: Any) -> bool:
+    """Whether its own `save_pretrained` writes an adapter, as it does after `load_adapter`."""
+    return is_peft_model(model) or bool(getattr(model, "_hf_peft_config_loaded", False))
+
+
+def active_adapter(model: Any) -> str:
+    active = model.active_adapter if is_peft_model(model) else model.active_adapters()
+    return str(active if isinstance(active, str) else next(iter(active), ""))
+
+
+def is_replaced(layer: Any) -> bool:
+    """Whether the active adapter has a whole copy of this layer. Another one's does not count."""
+    copies = getattr(layer, "modules_to_save", ())
+    return bool(copies) and any(name in copies for name in layer.active_adapters)
+
+
+def is_wrapped_by(wrapper: Any, adapter: str) -> bool:
+    """Whether this adapter has weights in the wrapper itself, and not only another one."""
+    own = getattr(wrapper, "token_adapter", wrapper)
+    holders = (getattr(own, name, ()) for name in getattr(own, "adapter_layer_names", ()))
+    return any(adapter in holder for holder in holders) or adapter in getattr(
+        own, "token_indices", ()
+    )
+
+
 def has_halves(model: Any) -> bool:
     return bool(getattr(model.config, "is_encoder_decoder", False))
 
@@ -34,7 +59,7 @@ def _layers_in_use(model: Any) -> list[Any]:
 
 def _outside_adapter(layer: Any, ids: Sequence[int]) -> Sequence[int]:
     """Those whose values the adapter's own weights do not hold."""
-    if hasattr(layer, "modules_to_save"):
+    if is_replaced(layer):
         return ()
     tokens = getattr(layer, "token_adapter", layer)
     if not hasattr(tokens, "token_indices"):
@@ -58,7 +83,7 @@ def frozen_rows(model: Any, ids: Sequence[int]) -> list[int]:
 def needs_whole_embeddings(model: Any, changed: Sequence[int]) -> bool:
     """Whether the adapter's file must hold them, because its base and its own weights do not."""
     for layer in token_layers(model):
-        if hasattr(layer, "modules_to_save"):
+        if is_replaced(layer):
             continue
         plain = getattr(layer, "original_module", layer)
         has_bias = getattr(plain, "bias", None) is not None

@@ -15,6 +15,7 @@ from tokview.core.file_names import (
     GENERATION_CONFIG,
     MODEL_CONFIG,
     MODEL_CONFIGS,
+    MODULES_FILE,
     PROCESSOR_CONFIG,
 )
 from tokview.core.files import json_object, read_bytes, read_config
@@ -33,6 +34,7 @@ from tokview.formats.weights_files import (
     read_headers,
 )
 from tokview.model.facts import ModelFacts
+from tokview.model.home import Home
 from tokview.model.stored import adapter_facts, stored_facts
 
 _CONFIGS = (*MODEL_CONFIGS, PROCESSOR_CONFIG)
@@ -48,6 +50,8 @@ class Contents:
     unseen: list[str] = field(default_factory=list)
     #: Configs that start with a byte-order mark.
     marked: list[str] = field(default_factory=list)
+    #: Whether it is a sentence-transformers model.
+    has_modules: bool = False
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:
@@ -105,13 +109,17 @@ class Checkpoint:
         return self._hub[0] if self._hub else str(self.folder)
 
     @property
+    def home(self) -> Home:
+        return Home(self.folder, self._hub[0] if self._hub else None)
+
+    @property
     def has_weights(self) -> bool:
         return bool(self._hub or self.contents.headers or self.contents.unseen)
 
     def refresh(self) -> None:
         if (stamp := self._stamp()) == self.stamp:
             return
-        contents = Contents()
+        contents = Contents(has_modules=os.path.isfile(self.folder / MODULES_FILE))
         for name in _CONFIGS:
             if os.path.lexists(self.folder / name):
                 with contents.noting_faults():
@@ -134,7 +142,7 @@ class Checkpoint:
         found = []
         with suppress(OSError):
             for path in self.folder.iterdir():
-                if path.name in _CONFIGS or is_weights_file(path.name):
+                if path.name in (*_CONFIGS, MODULES_FILE) or is_weights_file(path.name):
                     with suppress(OSError):
                         status = path.stat()
                         found.append((path.name, status.st_ino, status.st_mtime_ns, status.st_size))
@@ -167,9 +175,12 @@ class Checkpoint:
         if MODEL_CONFIG not in configs:
             raise InputError(" ".join(base.contents.damage) or f"It has no {MODEL_CONFIG}.")
         self.contents.damage += (f"In the adapter's base: {text}" for text in base.contents.damage)
-        return stored_facts(
-            configs[MODEL_CONFIG], configs.get(GENERATION_CONFIG), base.contents.headers
-        )
+        return base._whole_model_facts(configs)
+
+    def _whole_model_facts(self, configs: Mapping[str, Any]) -> ModelFacts:
+        config, generation = configs.get(MODEL_CONFIG, {}), configs.get(GENERATION_CONFIG)
+        has_modules = self.contents.has_modules
+        return stored_facts(config, generation, self.contents.headers, has_modules=has_modules)
 
     def stored(self, key: Key) -> Any:
         """The value in the file, or `ABSENT`."""
@@ -191,7 +202,7 @@ class Checkpoint:
         if ADAPTER_CONFIG in configs:
             facts = adapter_facts(self._base, configs[ADAPTER_CONFIG], generation, headers)
         else:
-            facts = stored_facts(configs.get(MODEL_CONFIG, {}), generation, headers)
+            facts = self._whole_model_facts(configs)
         return replace(facts, processor_tokens=token_names(configs.get(PROCESSOR_CONFIG, {})))
 
 

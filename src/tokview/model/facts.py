@@ -1,23 +1,35 @@
 """What the checks and `sync_model` know of a model, whether it is loaded or only files."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.model.configs import GENERATION, ID_KEY, Configs
 
 STOP_KEY = (GENERATION, "eos_token_id")
+Task = Literal["generate", "classify", "embed", "ctc"]
+_CLASSIFIES = re.compile(r"Classifi|Reward|QuestionAnswering|MultipleChoice|ForScor")
 
 
 def listed_ids(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
+def task_of(architecture: str, *, generates: bool) -> Task:
+    if architecture.endswith("ForCTC"):
+        return "ctc"
+    if _CLASSIFIES.search(architecture):
+        return "classify"
+    return "generate" if generates else "embed"
+
+
 @dataclass(frozen=True)
 class ModelFacts:
     name: str
+    task: Task
     is_loaded: bool
     #: How many tokens it can both read and predict. None if nothing says.
     rows: int | None
@@ -59,6 +71,7 @@ class ModelFacts:
 
 def describe(
     name: str,
+    task: Task,
     configs: Configs,
     inputs: Mapping[str, int],
     heads: Mapping[str, int],
@@ -81,8 +94,11 @@ def describe(
     if rows is not None and type(more := configs.setting("additional_vocab_size")) is int:
         rows += more  # Idefics keeps its last tokens in tensors of their own.
     values = configs.token_values()
+    if task == "ctc":  # It reads no tokens, and of its ids it uses only pad, as the blank.
+        rows, values = None, {key: id_ for key, id_ in values.items() if key[1] == "pad_token_id"}
     return ModelFacts(
         name,
+        task,
         is_loaded,
         rows,
         max(found.values(), default=0),

@@ -12,15 +12,18 @@ from tokview.core.writes import all_or_nothing
 from tokview.model.blueprint import Blueprint
 from tokview.model.config_ids import named_ids, renumbered_ids
 from tokview.model.reading import configs_of, is_from_peft, model_facts, obstacle
+from tokview.model.row_status import RowStatus
 from tokview.model.writing import ModelTarget, differing, tensor_at
 
 
-def check_can_gather(model: Any, state: State) -> None:
+def check_can_gather(model: Any, state: State, rows: RowStatus) -> None:
     if any(map(is_from_peft, model.modules())):
         raise EditError("An adapter cannot be pruned. Attach what its merge_and_unload() returns.")
     if reason := obstacle(model):
         raise EditError(reason)
     facts, configs = model_facts(model), configs_of(model)
+    if fault := rows.fault(state):
+        raise EditError(f"{fault} Sync it first.")
     if facts.shape_faults:
         raise EditError(f"The model's {facts.shape_faults[0]}. Sync it first.")
     if rowless := facts.ids_without_row(state):
@@ -51,6 +54,7 @@ def gathered(model: Any, kept: Sequence[int]) -> Any:
         for key, (tensor, axis) in axes.items():
             stand_ins[key] = _like(tensor, tensor.detach()[(slice(None),) * axis + (rows,)])
         smaller = copy.deepcopy(model, stand_ins)
+    smaller.name_or_path = smaller.config.name_or_path = ""  # Its ids are not that folder's.
     ids = {**differing(smaller, blueprint.copied_ids()), **ids}
     writes, _ = ModelTarget(lambda: smaller, ids, differing(smaller, blueprint.sizes())).prepare()
     all_or_nothing(iter(writes))

@@ -6,7 +6,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 from tokview.model.configs import Configs
-from tokview.model.facts import ModelFacts, describe
+from tokview.model.facts import ModelFacts, describe, task_of
 
 
 def check_model(model: Any) -> None:
@@ -62,13 +62,23 @@ def configs_of(model: Any) -> Configs:
 
 def model_facts(model: Any) -> ModelFacts:
     first, *head = map(layer_rows, token_layers(model))
+    core = core_of(model)
+    generates = hasattr(core, "generate") and getattr(core, "generation_config", None) is not None
     return describe(
         type(model).__name__,
+        task_of(type(core).__name__, generates=generates),
         configs_of(model),
         {"the input layer": first},
         {"the output head": head[0]} if head else {},
         is_loaded=True,
     )
+
+
+def is_plain_language_model(model: Any) -> bool:
+    """It generates, and from text alone."""
+    reads_text = getattr(core_of(model), "main_input_name", None) == "input_ids"
+    has_one_part = len(configs_of(model).parts) == 1
+    return reads_text and has_one_part and model_facts(model).task == "generate"
 
 
 def tensor_obstacle(weight: Any) -> str | None:

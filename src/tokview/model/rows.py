@@ -1,6 +1,6 @@
 """What a loaded model's rows say about its tokens: which are untrained, and which are alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tokview.core.errors import InputError
@@ -18,6 +18,7 @@ _NEAR_ZERO, _NEAR_MEAN = 0.01, 0.1
 _ALIGNED, _LOOSEST, _TIGHT = 0.01, 0.35, 0.02
 _ENOUGH_TO_BE_LOOSE = 8
 _TWINS = 0.999
+_ROWS_AT_ONCE = 256
 
 
 def weights_of(model: Any) -> list[Any]:
@@ -62,6 +63,28 @@ def untrained_scores(
     scores[torch.isin(prints[among], values[counts > 1]) | _is_blank(rows, sample)] = 1
     pairs = zip(among[scores > 0].tolist(), scores[scores > 0].clamp(max=1).tolist(), strict=True)
     return {id_: score for id_, score in pairs if state.token(id_) is not None}
+
+
+def blank_at_the_end(table: Any, state: State, is_slot: Callable[[str], bool]) -> list[int]:
+    """The last tokens, as far back as their rows are blank: they were put on spare rows."""
+    sample = sample_of(table)
+    found: list[int] = []
+    for end in range(min(state.span, len(table)), 0, -_ROWS_AT_ONCE):
+        ids = range(max(0, end - _ROWS_AT_ONCE), end)
+        are_blank = _is_blank(table[ids.start : end], sample).tolist()
+        for id_, is_blank in reversed(list(zip(ids, are_blank, strict=True))):
+            text = state.token(id_)
+            if text is None or id_ == state.role_id("pad_token"):  # Its row is often zero for good.
+                continue
+            if not is_blank or is_slot(text):
+                return found
+            found.append(id_)
+    return found
+
+
+def zero_rows(model: Any, ids: Sequence[int]) -> list[int]:
+    table = weights_of(model)[0]
+    return [id_ for id_, has in zip(ids, table[list(ids)].any(1).tolist(), strict=True) if not has]
 
 
 def _is_blank(rows: Any, sample: Any) -> Any:

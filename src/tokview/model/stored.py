@@ -9,7 +9,7 @@ from tokview.backends.compat.model_source import default_settings
 from tokview.core.plan import Key
 from tokview.formats.weights_files import Header
 from tokview.model.configs import CONFIG, Configs
-from tokview.model.facts import STOP_KEY, ModelFacts, describe
+from tokview.model.facts import STOP_KEY, ModelFacts, Task, describe, task_of
 
 _INPUT = re.compile(
     r"(?:^|\.)(?:embed_tokens|shared|wte|embed_in|(?:word|tok|token|text)_embeddings?"
@@ -24,6 +24,12 @@ _TRAINING_WRAPPER = re.compile(r"^module\.|\b(?:_orig_mod|_fsdp_wrapped_module)\
 _GENERATES = re.compile(r"(?:ForCausalLM|LMHeadModel|ForConditionalGeneration)$")
 #: Packed weights have other shapes.
 _UNPACKED = ("F16", "BF16", "F32", "F64")
+_ADAPTER_TASKS: dict[str, Task] = {
+    "SEQ_CLS": "classify",
+    "TOKEN_CLS": "classify",
+    "QUESTION_ANS": "classify",
+    "FEATURE_EXTRACTION": "embed",
+}
 Headers = Mapping[str, Header]
 
 
@@ -36,16 +42,20 @@ def _rows(headers: Headers, pattern: re.Pattern[str]) -> dict[str, int]:
     }
 
 
-def stored_facts(config: dict[str, Any], generation: Any, headers: Headers | None) -> ModelFacts:
+def stored_facts(
+    config: dict[str, Any], generation: Any, headers: Headers | None, *, has_modules: bool
+) -> ModelFacts:
+    """`has_modules` says that it is a sentence-transformers model, whatever its class."""
     named = config.get("architectures")
     name = str(named[0] if isinstance(named, list) and named else config.get("model_type", "Model"))
     generates, tensors = bool(_GENERATES.search(name)), headers or {}
     configs = Configs(_with_defaults(config) if generates and headers else config, generation)
     inputs, heads = _rows(tensors, _INPUT), _rows(tensors, _HEAD)
-    facts = describe(name, configs, inputs, heads, is_loaded=False)
+    can_decode = "CausalLM" in str(config.get("auto_map")) or config.get("is_encoder_decoder")
+    may_generate = bool(generates or generation is not None or can_decode or not named)
+    task = task_of(name, generates=may_generate and not has_modules)
+    facts = describe(name, task, configs, inputs, heads, is_loaded=False)
     faults = [*facts.shape_faults, *_still_wrapped(tensors)]
-    if name.endswith("ForCTC"):  # It reads no tokens, and its special ones often have no row.
-        facts = replace(facts, rows=None)
     if generates and generation is None:
         facts = replace(facts, stop_key=_stop_key_in_config(configs, facts))
     if generates and tensors:
@@ -101,6 +111,7 @@ def adapter_facts(
     id_sets = [frozenset(ids if isinstance(ids, list) else ()) for ids in by_layer]
     return ModelFacts(
         name=f"{config.get('peft_type') or 'PEFT'} adapter",
+        task=_ADAPTER_TASKS.get(str(config.get("task_type")), base.task if base else "generate"),
         is_loaded=False,
         rows=min(brought.values(), default=base.rows if base else None),
         spare_inputs=base.spare_inputs if base and not brought else 0,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
-from tokview.core.plan import Key, ModelPlan
+from tokview.core.plan import Key, ModelPlan, RowSource
 from tokview.core.writes import Write, attribute
 from tokview.model.blueprint import Blueprint, TokenTensor, holder_at
 from tokview.model.configs import GENERATION
@@ -116,7 +116,22 @@ def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patc
         row_ids = sorted({*(id_ for id_ in resets if id_ < size), *range(before, size)})
         is_input = tensor is inputs or (tensor.shape == inputs.shape and _is_lookup(model, place))
         values = start_values(_by_row(tensor, axis), row_ids, starts, is_input=is_input)
-        yield Patch(tuple(found.place for found in group), axis, before, size, row_ids, values)
+        places = tuple(found.place for found in group)
+        for at, id_ in enumerate(row_ids):
+            row = _trained_row(tensor, axis, place, plan.moves[id_]) if id_ in plan.moves else None
+            if row is not None:
+                values[at] = row
+        yield Patch(places, axis, before, size, row_ids, values)
+
+
+def _trained_row(tensor: Any, axis: int, place: Key, source: RowSource) -> Any:
+    """None if this tensor never had that row, as a head that is shorter than the embeddings."""
+    if source.kept_by is None:
+        return _by_row(tensor, axis)[source.id] if source.id < tensor.shape[axis] else None
+    for patch in source.kept_by.patches:
+        if place in patch.places and source.id in patch.row_ids:
+            return patch.values[patch.row_ids.index(source.id)]
+    return None
 
 
 def _is_lookup(model: Any, place: Key) -> bool:

@@ -1,20 +1,29 @@
 """Writes a loaded model, and compares it with files, of which it reads only single rows."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from safetensors import safe_open
 
+from tokview.backends.compat.model_source import stored_form
 from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.core.errors import SaveError
-from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
+from tokview.core.file_names import ADAPTER_CONFIG, GENERATION_CONFIG, MODEL_CONFIG
 from tokview.core.phrases import quote
 from tokview.core.writes import ABSENT
-from tokview.formats.weights_files import Header
-from tokview.model.adapters import is_peft_model, needs_whole_embeddings
+from tokview.formats.weights_files import ADAPTER, MODEL, Header
+from tokview.model.adapters import (
+    active_adapter,
+    is_peft_model,
+    is_replaced,
+    is_wrapped_by,
+    needs_whole_embeddings,
+    saves_an_adapter,
+)
 from tokview.model.checkpoint import Checkpoint
 from tokview.model.configs import GENERATION
 from tokview.model.facts import listed_ids
@@ -27,10 +36,22 @@ from tokview.model.reading import (
 )
 
 _ROWS_AT_ONCE = 1024
+_PEFT_PREFIX = "base_model.model."
+#: Where PEFT's wrappers keep the layer that they wrap.
+_INSIDE_WRAPPERS = ("token_adapter", "base_layer", "original_module")
+
+
+class Weights(NamedTuple):
+    """One set of files that `save_pretrained` writes."""
+
+    subfolder: str
+    stem: str
+    #: By their names in the files. They may be on the meta device.
+    tensors: Mapping[str, Any]
 
 
 def writing_obstacle(model: Any) -> str | None:
-    if is_peft_model(model) or not any(map(is_from_peft, model.modules())):
+    if saves_an_adapter(model) or not any(map(is_from_peft, model.modules())):
         return None
     return (
         "PEFT has put its layers into this model. Attach the PeftModel that get_peft_model or "
@@ -38,27 +59,91 @@ def writing_obstacle(model: Any) -> str | None:
     )
 
 
-def adapter_subfolder(model: Any) -> str:
-    """PEFT saves an adapter that has a name under that name."""
-    is_named = is_peft_model(model) and model.active_adapter != "default"
-    return str(model.active_adapter) if is_named else ""
+def adapter_subfolder(model: Any, name: str | None = None) -> str:
+    """PEFT saves an adapter that has a name under that name. The active one's, if none is given."""
+    name = (name or active_adapter(model)) if is_peft_model(model) else "default"
+    return "" if name == "default" else name
+
+
+def weights_to_write(model: Any, changed: Sequence[int]) -> list[Weights]:
+    """What `write_model` would put into files. Nothing is copied."""
+    with _calling_the_library("The model's tensors could not be listed"):
+        if not saves_an_adapter(model):
+            return [Weights("", MODEL, _under_stored_names(model))]
+        names = list(model.peft_config) if is_peft_model(model) else [active_adapter(model)]
+        return [
+            Weights(adapter_subfolder(model, name), ADAPTER, _adapter_tensors(model, name, changed))
+            for name in names
+        ]
+
+
+def _under_stored_names(model: Any) -> dict[str, Any]:
+    """transformers 5 renames and fuses tensors as it loads, and takes that back as it saves."""
+    core = core_of(model)
+    shapes = {name: tensor.to("meta") for name, tensor in core.state_dict().items()}
+    return stored_form(core, shapes)
+
+
+def _adapter_tensors(model: Any, name: str, changed: Sequence[int]) -> dict[str, Any]:
+    from peft import get_peft_model_state_dict
+
+    own = get_peft_model_state_dict(model, adapter_name=name, save_embedding_layers=False)
+    prefix = "" if is_peft_model(model) else _PEFT_PREFIX
+    tensors = {prefix + key: tensor for key, tensor in own.items()}
+    if name == active_adapter(model) and needs_whole_embeddings(model, changed):
+        tensors |= _base_tables(model, name)
+    return tensors
+
+
+def _base_tables(model: Any, adapter: str) -> dict[str, Any]:
+    """The embeddings and the head beneath an adapter, as named once it alone is loaded."""
+    config = model.peft_config[adapter]
+    tables: dict[str, Any] = {}
+    paths = {module: path for path, module in core_of(model).named_modules()}
+    for layer in token_layers(model):
+        if is_replaced(layer):
+            continue
+        path, plain = paths[layer], layer
+        while inner := next((name for name in _INSIDE_WRAPPERS if name in plain._modules), None):
+            # Only this adapter's own wrappers will be there.
+            if is_wrapped_by(plain, adapter):
+                path += f".{inner}"
+            plain = plain._modules[inner]
+        prefix = "base_model." if config.is_prompt_learning else _PEFT_PREFIX
+        tables |= {f"{prefix}{path}.{key}": value for key, value in plain.state_dict().items()}
+    return tables
 
 
 def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
     """`changed` are the rows that an adapter's base lacks. Returns whether it holds all rows."""
-    options = {}
-    if is_peft_model(model):
-        options["save_embedding_layers"] = needs_whole_embeddings(model, changed)
-    with (
-        failing_as(SaveError, "Nothing was saved, because the model's save_pretrained failed"),
-        library_silenced(),
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore")
+    options = {"save_embedding_layers": False} if is_peft_model(model) else {}
+    with _calling_the_library("Nothing was saved, because the model's save_pretrained failed"):
         model.save_pretrained(str(folder), **options)
-        if options and (generation := getattr(model, GENERATION, None)):
-            generation.save_pretrained(str(folder))
-    return options.get("save_embedding_layers", True)
+        if not saves_an_adapter(model):
+            return True
+        if generation := getattr(model, GENERATION, None):
+            # Its save_pretrained refuses settings that an adapter's own save never looks at.
+            generation.to_json_file(folder / GENERATION_CONFIG, use_diff=True)
+        if not needs_whole_embeddings(model, changed):
+            return False
+        file = folder / adapter_subfolder(model) / f"{ADAPTER}.safetensors"
+        _add_tensors(file, _base_tables(model, active_adapter(model)))
+    return True
+
+
+def _add_tensors(file: Path, tensors: Mapping[str, Any]) -> None:
+    """PEFT would add them to every adapter, under the names that all their wrappers give."""
+    from safetensors.torch import load, save_file
+
+    apart = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}
+    save_file(load(file.read_bytes()) | apart, file, metadata={"format": "pt"})
+
+
+@contextmanager
+def _calling_the_library(failure: str) -> Iterator[None]:
+    with failing_as(SaveError, failure), library_silenced(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 def mismatch(model: Any, folder: Path, changed: Sequence[int]) -> str | None:
@@ -69,10 +154,10 @@ def mismatch(model: Any, folder: Path, changed: Sequence[int]) -> str | None:
     contents = files.contents
     if problems := [*contents.damage, *contents.unseen]:
         return problems[0]
-    config = ADAPTER_CONFIG if is_peft_model(model) else MODEL_CONFIG
+    config = ADAPTER_CONFIG if saves_an_adapter(model) else MODEL_CONFIG
     if config not in contents.configs or contents.headers is None:
         return f"{config} or the weights are missing."
-    if not is_peft_model(model) and (problem := _config_mismatch(model, files)):
+    if not saves_an_adapter(model) and (problem := _config_mismatch(model, files)):
         return problem
     for name, tensor, ids in _token_tensors(model, changed):
         alike = [n for n, header in contents.headers.items() if header.shape == tensor.shape]
@@ -98,15 +183,15 @@ def _config_mismatch(model: Any, files: Checkpoint) -> str | None:
 def _token_tensors(model: Any, changed: Sequence[int]) -> Iterator[tuple[str, Any, list[int]]]:
     """Each one that the files must hold, with the rows to compare."""
     layers = token_layers(model)
-    is_whole = not is_peft_model(model) or needs_whole_embeddings(model, changed)
+    adapter = active_adapter(model) if saves_an_adapter(model) else None
+    is_whole = adapter is None or needs_whole_embeddings(model, changed)
     names = {module: name for name, module in core_of(model).named_modules()}
     tensors: dict[int, tuple[str, Any]] = {}
     for layer in layers:
         for part, tensor in layer.named_parameters():
-            inside_adapter = is_peft_model(model) and f".{model.active_adapter}" in f".{part}"
-            is_replaced = hasattr(layer, "modules_to_save")
-            is_base = part.rpartition(".")[2] in ("weight", "bias") and "lora_" not in part
-            if inside_adapter or (is_whole and is_base and not is_replaced and _is_own(part)):
+            inside_adapter = adapter is not None and adapter in part.split(".")
+            is_base = part.rpartition(".")[2] in ("weight", "bias") and _is_own(part)
+            if inside_adapter or (is_whole and is_base and not is_replaced(layer)):
                 tensors.setdefault(id(tensor), (f"{names.get(layer)}.{part}", tensor))
     for name, tensor in tensors.values():
         if len(tensor) and not tensor_obstacle(tensor):
@@ -117,8 +202,8 @@ def _token_tensors(model: Any, changed: Sequence[int]) -> Iterator[tuple[str, An
 
 
 def _is_own(part: str) -> bool:
-    """Not of a layer inside a head that has several."""
-    return part.count(".") == 0 or "base_layer" in part
+    """Not of an adapter, nor of a layer inside a head that has several."""
+    return all(name in _INSIDE_WRAPPERS for name in part.split(".")[:-1])
 
 
 def _has_rows(folder: Path, name: str, header: Header, tensor: Any, ids: Sequence[int]) -> bool:

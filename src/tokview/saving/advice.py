@@ -1,6 +1,5 @@
 """The way out of a refused save. A way is tried before it is offered."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from tokview.backends.snapshot import Snapshot
@@ -19,7 +18,7 @@ def refusal(live: Snapshot, failed: Attempt, stage: Path, *, generic: bool) -> S
     if way := _missing_token(live.state):
         return SaveError(opening + way)
     if failed.neighbours and would_save(live, generic=generic):
-        culprit = _culprit(live, stage, failed.neighbours, generic)
+        culprit = _culprit(live, stage, failed, generic)
         return SaveError(
             f"{opening}{culprit} in that folder makes transformers load it that way. "
             "Save into an empty folder."
@@ -36,11 +35,12 @@ def refusal(live: Snapshot, failed: Attempt, stage: Path, *, generic: bool) -> S
     return SaveError(f"{opening}{loader} does not restore this from any files that tokview writes.")
 
 
-def _culprit(live: Snapshot, stage: Path, neighbours: Sequence[Path], generic: bool) -> str:
+def _culprit(live: Snapshot, stage: Path, failed: Attempt, generic: bool) -> str:
+    neighbours = failed.neighbours
     for name in (*_SUSPECTS, *live.class_files):
         others = [path for path in neighbours if path.name != name]
         is_there = len(others) < len(neighbours)
-        if is_there and not verify(live, stage, others, generic=generic).problem:
+        if is_there and not verify(live, stage, others, failed.way, generic=generic).problem:
             return name
     return "Another file"
 

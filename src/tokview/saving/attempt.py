@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import PROCESSOR_TEMPLATE
+from tokview.core.state import State
 from tokview.formats.export import Way, export, ways_to_write
 from tokview.formats.processor_files import write_processor
 from tokview.saving.commit import delete
@@ -24,11 +25,14 @@ class Beside(NamedTuple):
     files: Sequence[Path] = ()
     #: The folder's files that those make stale.
     outdated: Sequence[str] = ()
+    #: The folder holds another tokenizer or model, so none of its files may be replaced.
+    is_other: bool = False
 
 
 class Attempt(NamedTuple):
     """What is in the stage, and what it would mean for the folder."""
 
+    way: Way
     written: list[str]
     removed: list[str]
     plan: SavePlan
@@ -40,12 +44,18 @@ class Attempt(NamedTuple):
 
 
 def best_attempt(
-    snapshot: Snapshot, stage: Path, folder: Path, beside: Beside, *, generic: bool
+    snapshot: Snapshot,
+    stage: Path,
+    folder: Path,
+    beside: Beside,
+    file_states: Sequence[State | None] = (None,),
+    *,
+    generic: bool,
 ) -> Attempt:
-    """If none works it is the first, whose problem is the one to report."""
-    first, *others = ways_to_write(snapshot)
+    """If no way works it is the first, whose problem is the one to report."""
+    first, *others = ways_to_write(snapshot, file_states, generic=generic)
     attempt = _attempt(snapshot, stage, folder, first, beside, generic)
-    if attempt.problem is None or generic or not others:
+    if attempt.problem is None or not others:
         return attempt
     for way in (*others, first):
         if (attempt := _attempt(snapshot, stage, folder, way, beside, generic)).problem is None:
@@ -56,13 +66,13 @@ def best_attempt(
 def write_stage(
     snapshot: Snapshot, stage: Path, folder: Path, way: Way, beside: Beside, *, generic: bool
 ) -> tuple[SavePlan, list[str]]:
-    """With notes."""
+    """Fills the stage. Returns what that would mean for the folder, and notes for the user."""
     notes, outdated = export(snapshot, stage, folder, way, generic=generic), list(beside.outdated)
     if beside.processor is not None:
         write_processor(beside.processor, snapshot, stage, folder)
         if (folder / PROCESSOR_TEMPLATE).is_file() and not (stage / PROCESSOR_TEMPLATE).exists():
             outdated.append(PROCESSOR_TEMPLATE)
-    return plan_save(snapshot, stage, folder, outdated), notes
+    return plan_save(snapshot, stage, folder, outdated, is_other=beside.is_other), notes
 
 
 def neighbours_of(folder: Path, beside: Beside, gone: Collection[str]) -> list[Path]:
@@ -80,10 +90,11 @@ def _attempt(
     written = staged_files(stage)
     removed = [name for name in plan.set_aside if name not in written]
     neighbours = neighbours_of(folder, beside, [*written, *removed])
-    verdict = verify(snapshot, stage, neighbours, generic=generic)
+    verdict = verify(snapshot, stage, neighbours, way, generic=generic)
     if verdict.problem is None and beside.processor is not None:
         verify_processor(beside.processor, stage, neighbours)
-    return Attempt(written, removed, plan, neighbours, [*notes, *verdict.notes], verdict.problem)
+    notes += verdict.notes
+    return Attempt(way, written, removed, plan, neighbours, notes, verdict.problem)
 
 
 def would_save(snapshot: Snapshot, folder: Path | None = None, *, generic: bool) -> bool:

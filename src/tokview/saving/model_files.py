@@ -3,18 +3,29 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tokview.core.errors import InputError, SaveError
-from tokview.core.file_names import ADAPTER_CONFIG, GENERATION_CONFIG, MODEL_CONFIG
+from tokview.core.file_names import ADAPTER_CONFIG, GENERATION_CONFIG, MODEL_CONFIG, MODEL_CONFIGS
 from tokview.core.files import read_config
 from tokview.core.json_splice import spliced
 from tokview.core.phrases import count, joined, quote
 from tokview.edits.sync_model import NOT_LOADED
-from tokview.formats.weights_files import weights_files
-from tokview.model.adapters import is_peft_model
+from tokview.formats.weights_files import MODEL, loaded_files, weights_files
+from tokview.model.adapters import active_adapter, saves_an_adapter
 from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
-from tokview.model.written import adapter_subfolder, mismatch, write_model, writing_obstacle
+from tokview.model.configs import GENERATION
+from tokview.model.rows import zero_rows
+from tokview.model.written import (
+    adapter_subfolder,
+    mismatch,
+    weights_to_write,
+    write_model,
+    writing_obstacle,
+)
+from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
+from tokview.saving.plan import staged_files
 
 _MODEL_CARD = "README.md"
 
@@ -23,7 +34,9 @@ _MODEL_CARD = "README.md"
 class ModelFiles:
     #: Where they are written, until the tokenizer is proven too.
     folder: Path
-    #: Files in the destination that would be loaded instead of these, or on top of them.
+    #: Files in the destination that give way to a later version of themselves.
+    replaced: list[str] = field(default_factory=list)
+    #: Those that are moved aside: another model's, and any that a loader would take instead.
     outdated: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -35,53 +48,89 @@ def check_model_can_go(job: Job, destination: Path) -> None:
     if reason := writing_obstacle(job.model):
         raise SaveError(f"Nothing was saved, because {reason}")
     assert job.facts is not None
-    if rowless := job.facts.ids_without_row(job.snapshot.state):
-        raise SaveError(
-            f"Nothing was saved, because the model has no row for {count(len(rowless), 'token')}, "
-            f"such as {quote(job.snapshot.state.token(rowless[0]))}. Sync it first."
-        )
-    if is_peft_model(job.model) and (destination / MODEL_CONFIG).exists():
+    state, status = job.snapshot.state, job.row_status
+    if fault := status.fault(state):
+        raise SaveError(f"Nothing was saved. {fault} Sync it first.")
+    in_use = [id_ for id_ in status.blank if id_ != state.role_id("pad_token")]
+    zeros = zero_rows(job.model, in_use) if in_use else []
+    for lack, ids in (("no row", job.facts.ids_without_row(state)), ("only zeros", zeros)):
+        if ids:
+            raise SaveError(
+                f"Nothing was saved, because the model has {lack} for {count(len(ids), 'token')}, "
+                f"such as {quote(state.token(ids[0]))}. Sync it first."
+            )
+    if saves_an_adapter(job.model) and (destination / MODEL_CONFIG).exists():
         raise SaveError(
             f"Nothing was saved, because {destination} holds a whole model, and this is an "
             "adapter. Save it into a folder of its own."
         )
 
 
-def files_of_a_model(folder: Path) -> list[str]:
-    configs = (ADAPTER_CONFIG, MODEL_CONFIG, GENERATION_CONFIG)
-    return [*weights_files(folder), *(name for name in configs if (folder / name).is_file())]
+def check_model_can_stay(job: Job, destination: Path) -> None:
+    """Its old tokenizer.json is all that says whose its rows are."""
+    home = job.checkpoint.home if job.checkpoint else job.home
+    status = job.row_status
+    if home and home.folder == destination and status.misplaced and weights_files(destination):
+        raise SaveError(
+            f"Nothing was saved, because this tokenizer does not fit the weights in {destination}. "
+            f"{status.fault(job.snapshot.state)} Attach the loaded model, sync it and save both."
+        )
 
 
-def stage_model(job: Job, into: Path, destination: Path) -> ModelFiles:
-    changed = sorted({*job.changed_rows, *_rows_past_base(job)})
+def plan_model(job: Job, into: Path, destination: Path, *, is_other: bool) -> ModelFiles:
+    """What a save with the model does to the model's files in the destination."""
+    into.mkdir()
+    present: list[str] = []
+    rewritten = [GENERATION_CONFIG] if getattr(job.model, GENERATION, None) else []
+    for subfolder, stem, tensors in weights_to_write(job.model, job.changed_rows):
+        place = destination / subfolder
+        configs = [name for name in MODEL_CONFIGS if (place / name).is_file()]
+        present += _within(subfolder, [*configs, *weights_files(place, tensors)])
+        if not is_other:
+            config = MODEL_CONFIG if stem == MODEL else ADAPTER_CONFIG
+            rewritten += _within(subfolder, [config, *loaded_files(place, stem)])
+    if (destination / GENERATION_CONFIG).is_file():
+        present.append(GENERATION_CONFIG)
+    replaced = set() if is_other else set(present).intersection(rewritten)
+    return ModelFiles(into, sorted(replaced), sorted(set(present) - replaced))
+
+
+def _within(subfolder: str, names: list[str]) -> list[str]:
+    return [Path(subfolder, name).as_posix() for name in names]
+
+
+def stage_model(job: Job, staged: ModelFiles, destination: Path) -> None:
+    into, changed = staged.folder, job.changed_rows
+    before = set(staged_files(into))
     has_all_rows = write_model(job.model, into, changed)
     if (destination / _MODEL_CARD).exists():  # PEFT writes a blank one.
         (into / _MODEL_CARD).unlink(missing_ok=True)
     if problem := mismatch(job.model, into, changed):
         raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
-    outdated = [name for name in files_of_a_model(destination) if not (into / name).exists()]
-    notes = []
-    if is_peft_model(job.model) and changed:
+    # Such as the Python files of a model that brings its own code.
+    for name in set(staged_files(into)).difference(before, staged.replaced, staged.outdated):
+        if (destination / name).is_file() and not is_same_file(into / name, destination / name):
+            staged.outdated.append(name)
+    if saves_an_adapter(job.model) and changed:
         rows = job.facts.rows if job.facts else None
         padding = f"pad_to_multiple_of={rows}" if rows != job.snapshot.state.span else ""
-        notes.append(
+        staged.notes.append(
             "Give the base model its new rows before the adapter is loaded: Workbench(folder, "
             f"model=base).sync_model({padding}), then PeftModel.from_pretrained. "
             "That also sets its stop ids."
             + (" The adapter holds the whole embeddings." if has_all_rows else "")
         )
     if subfolder := adapter_subfolder(job.model):
-        notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
-    return ModelFiles(into, outdated, notes)
+        staged.notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
 
 
-def _rows_past_base(job: Job) -> range:
-    """The model may have been resized before tokview saw it."""
-    if is_peft_model(job.model):
-        name = job.model.peft_config[job.model.active_adapter].base_model_name_or_path
+def rows_past_base(model: Any, span: int) -> range:
+    """Those that an adapter's base lacks. It may have been resized before tokview saw it."""
+    if saves_an_adapter(model) and (config := model.peft_config.get(active_adapter(model))):
+        name = config.base_model_name_or_path
         with suppress(InputError):
             if name and (rows := Checkpoint.open(name).facts().rows) is not None:
-                return range(rows, job.snapshot.state.span)
+                return range(rows, span)
     return range(0)
 
 
@@ -107,9 +156,10 @@ def stage_config_edits(files: Checkpoint | None, into: Path, destination: Path) 
             )
         text = source.read_bytes().decode("utf-8-sig")  # transformers cannot read past a mark.
         (into / name).write_bytes(spliced(text, path, value).encode())
-    if files and files.unsaved and destination != files.folder:
-        names = joined(sorted(path.name for path in into.iterdir()))
+    names = staged_files(into)
+    staged.replaced += [name for name in names if (destination / name).exists()]
+    if files and names and destination != files.folder:
         staged.notes.append(
-            f"The fixed ids are in {names} here. {files.name} still has the old ones."
+            f"The fixed ids are in {joined(names)} here. {files.name} still has the old ones."
         )
     return staged

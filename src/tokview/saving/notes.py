@@ -6,30 +6,34 @@ from pathlib import Path
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
 from tokview.compare.file_mismatch import mismatch_with_file
-from tokview.core.file_names import PROCESSOR_CONFIG, has_processor
-from tokview.core.phrases import joined, quoted
+from tokview.core.file_names import PROCESSOR_CONFIG
+from tokview.core.phrases import joined, quote, quoted
 from tokview.core.state import State
-from tokview.formats.origin import origin_folder
+from tokview.formats.file_state import SourceJson
 from tokview.formats.reloading import has_foreign_class
+from tokview.formats.weights_files import weights_files
 from tokview.model.checkpoint import Checkpoint, holds_model, missing_processor_tokens
 from tokview.model.facts import ModelFacts
 from tokview.model.ids import contradictions, update_text
+from tokview.model.row_status import RowStatus
 from tokview.saving.job import Job
 
 
 def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
     """Of the folder as the save has left it."""
     state = job.snapshot.state
-    if job.facts and job.facts.is_loaded and (gaps := _gaps(job.facts, state)):
+    if job.facts and job.facts.is_loaded and (gaps := _gaps(job.facts, state, job.row_status)):
         yield f"The attached model is out of step: {gaps}. Sync it, and save again with the model."
-    elif is_unsaved:
+    elif is_unsaved and job.checkpoint is None:
         yield (
             "The attached model has changed and is not in this folder. Save again with the model "
             "(with_model=True)."
         )
+    if job.checkpoint and job.checkpoint.has_weights and not weights_files(folder):
+        yield f"This folder has no model: the weights are only in {job.checkpoint.name}."
     if not job.with_model and holds_model(folder):
         files = Checkpoint(folder).facts()
-        if gaps := _gaps(files, state):
+        if gaps := _gaps(files, state, RowStatus()):
             way = "Save again with the attached one, once it is in step."
             if job.model is None:
                 way = "Attach it, sync it, and save with the model."
@@ -38,33 +42,29 @@ def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
 
 def processor_notes(job: Job, folder: Path) -> Iterator[str]:
     """Where the tokenizer belongs to a processor, but was opened without it."""
-    way = "Open AutoProcessor.from_pretrained(...) in tokview to edit and save it whole."
-    if job.processor is not None:
-        return
-    if missing := missing_processor_tokens(folder, job.snapshot.state):
+    if job.processor is None and (missing := missing_processor_tokens(folder, job.snapshot.state)):
         yield (
             f"The processor in this folder will not work: {PROCESSOR_CONFIG} names "
-            f"{quoted(missing.values())}, which the tokenizer lacks. {way}"
+            f"{quoted(missing.values())}, which the tokenizer lacks."
         )
-    origin = origin_folder(job.snapshot) if job.with_model else None
-    if origin and has_processor(origin) and not has_processor(folder):
-        yield f"The model's processor is not in this folder. {way}"
 
 
-def tokenizer_notes(snapshot: Snapshot, generic: bool) -> Iterator[str]:
+def tokenizer_notes(
+    snapshot: Snapshot, in_file: State, source: SourceJson | None, generic: bool
+) -> Iterator[str]:
+    """`in_file` is what tokenizer.json now holds, and `source` the file that it came from."""
     state = snapshot.state
-    if mismatch := mismatch_with_file(snapshot):
+    if mismatch := mismatch_with_file(snapshot.in_state(in_file)):
         yield (
             f"The saved {joined(mismatch.stages)} differs from that in the {mismatch.file} that "
             f"this was loaded from. {mismatch.evidence}"
-            + (" The checks say how to get the file's." if mismatch.text else "")
         )
     if snapshot.source and snapshot.source.doubt:
         yield f"Its splitting is approximate, and the folder won't say so: {snapshot.source.doubt}."
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
-    if state.truncation or state.padding:
-        what = joined(name for name in ("truncation", "padding") if getattr(state, name))
+    if (in_file.truncation or in_file.padding) and source is None:
+        what = joined(name for name in ("truncation", "padding") if getattr(in_file, name))
         yield (
             f"tokenizer.json has {what} baked in from an earlier call. transformers ignores it, "
             "but other runtimes apply it to every input. The checks have a fix."
@@ -99,8 +99,12 @@ def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[str]:
     return remarks
 
 
-def _gaps(facts: ModelFacts, state: State) -> str:
+def _gaps(facts: ModelFacts, state: State, rows: RowStatus) -> str:
     gaps = []
+    if rows.is_foreign or rows.misplaced:
+        gaps.append("it knows some ids as other tokens")
+    if rows.blank:
+        gaps.append(f"the row of {quote(state.token(rows.blank[0]))} is blank")
     if facts.ids_without_row(state):
         gaps.append(f"it has {facts.rows:,} embedding rows (vocab_size) for {state.span:,} tokens")
     for key, wanted in contradictions(facts, state).items():

@@ -1,74 +1,120 @@
-"""Whether the folder that a save goes to holds a tokenizer that is not a version of this one."""
+"""Whether the folder of a save holds an earlier version of what is saved, or something else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from tokview.backends.snapshot import Snapshot
+from tokview.compare.stages import describe_stage
 from tokview.core.errors import TokviewError
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE, template_files
 from tokview.core.files import json_object
 from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.pipeline import Pipeline
 from tokview.core.state import State
-from tokview.formats import reloading, sentencepiece_file
+from tokview.formats import sentencepiece_file
 from tokview.formats.config_file import open_config
+from tokview.formats.file_state import SPLITTING
 from tokview.formats.origin import holds_vocabulary, origin_folder
+from tokview.formats.tokenizer_file import file_pipeline, file_tokens
+from tokview.model.lineage import loss_by_replacing
+from tokview.model.written import weights_to_write
+from tokview.saving.job import Job
 from tokview.templates.chats import unix_newlines
 
 
-def other_tokenizer(folder: Path, snapshot: Snapshot, ours: Sequence[State]) -> str | None:
-    """What would be lost, in words. `ours` are the versions of this tokenizer that are known."""
+class Occupant(NamedTuple):
+    """Each says in words what the folder holds, if that is not an earlier version."""
+
+    other_tokenizer: str | None = None
+    other_model: str | None = None
+
+    @property
+    def is_other(self) -> bool:
+        """Then nothing is replaced. Weights are of no use without their tokenizer and configs."""
+        return bool(self.other_tokenizer or self.other_model)
+
+
+def occupant_of(folder: Path, job: Job) -> Occupant:
+    if not folder.is_dir():
+        return Occupant()
+    reason = _other_tokens(folder, job) or _other_settings(folder, job)
+    tokenizer = f"This folder holds another tokenizer: {reason}." if reason else None
+    return Occupant(tokenizer, _other_model(folder, job) if job.with_model else None)
+
+
+def _other_model(folder: Path, job: Job) -> str | None:
+    for weights in weights_to_write(job.model, job.changed_rows):
+        place = folder / weights.subfolder
+        if reason := loss_by_replacing(job.model, weights.tensors, place, weights.stem):
+            return f"This folder holds a model that this is no later version of: {reason}."
+    return None
+
+
+def _other_tokens(folder: Path, job: Job) -> str | None:
+    state = job.snapshot.state
     if (folder / TOKENIZER_FILE).is_file():
-        other_tokens = _in_tokenizer_file(folder / TOKENIZER_FILE, snapshot, ours)
-        return other_tokens or _in_config(folder, snapshot, ours)
+        try:
+            return _lost_tokens(file_tokens(folder / TOKENIZER_FILE), job.past.versions)
+        except TokviewError:
+            return f"its {TOKENIZER_FILE} cannot be read"
     if not (folder / CONFIG_FILE).is_file():
         return None
     fits = {
-        path.name: holds_vocabulary(path, snapshot.state)
+        path.name: holds_vocabulary(path, state)
         for path in (folder / "vocab.txt", folder / "vocab.json")
         if path.is_file()
     }
     for path in folder.glob("*.model"):
         if model := sentencepiece_file.read_model(path):
-            fits[path.name] = sentencepiece_file.renames_to_match(model, snapshot.state) is not None
-    if fits and not any(fits.values()):
-        return f"This folder holds another tokenizer: its {min(fits)} has other tokens."
-    return None
+            fits[path.name] = sentencepiece_file.renames_to_match(model, state) is not None
+    return f"its {min(fits)} has other tokens" if fits and not any(fits.values()) else None
 
 
-def _in_config(folder: Path, snapshot: Snapshot, ours: Sequence[State]) -> str | None:
+def _lost_tokens(theirs: Mapping[int, str], ours: Sequence[State]) -> str | None:
+    lost = dict(theirs)
+    for state in ours:
+        lost = {id_: text for id_, text in lost.items() if state.token(id_) != text}
+    if not lost:
+        return None
+    return (
+        f"it has {count(len(theirs), 'token')}. This one lacks {len(lost):,} of them at their ids, "
+        f"such as {quoted(list(lost.values())[-2:])}"
+    )
+
+
+def _other_settings(folder: Path, job: Job) -> str | None:
     """A base model and its chat model have the same tokens."""
-    if folder == origin_folder(snapshot) or not (folder / CONFIG_FILE).is_file():
+    # What differs from the files that it came from was changed before tokview saw the object.
+    is_origin = folder == origin_folder(job.snapshot) and folder != job.replaced_folder
+    if is_origin or not (folder / CONFIG_FILE).is_file():
         return None
     try:
         theirs = open_config(folder, json_object(folder / CONFIG_FILE)).read().state
         templates = {**theirs.templates, **template_files(folder)}
     except TokviewError:
         return None
-    differing = []
-    if (eos := theirs.roles.get("eos_token")) and all(
-        s.roles.get("eos_token") != eos for s in ours
-    ):
+    ours, differing = job.past.versions, []
+    eos = theirs.roles.get("eos_token")
+    if eos and all(state.roles.get("eos_token") != eos for state in ours):
         differing.append(f"its eos is {quote(eos)}")
     known = {unix_newlines(text) for state in ours for text in state.templates.values()}
     if not known.issuperset(map(unix_newlines, templates.values())):
         differing.append("it has a chat template that this one lacks")
-    return f"This folder holds another tokenizer: {joined(differing)}." if differing else None
+    if not (folder / TOKENIZER_FILE).is_file():
+        added = {id_: token.text for id_, token in theirs.added.items() if id_ >= 0}
+        if _lost_tokens(added, ours):
+            differing.append("it has added tokens that this one lacks")
+    elif _splits_otherwise(folder / TOKENIZER_FILE, job):
+        differing.append("it splits text in another way")
+    return joined(differing) if differing else None
 
 
-def _in_tokenizer_file(path: Path, snapshot: Snapshot, ours: Sequence[State]) -> str | None:
-    try:
-        theirs = reloading.reload_file(path, snapshot).state
-    except TokviewError:
-        return None
-    lost = [
-        text
-        for id_ in range(theirs.exact_span())
-        if (text := theirs.token(id_)) is not None and all(s.token(id_) != text for s in ours)
-    ]
-    if not lost:
-        return None
-    return (
-        f"This folder holds another tokenizer: a {theirs.base.kind} with "
-        f"{count(theirs.size, 'token')}. This one lacks {len(lost):,} of them at their ids, such "
-        f"as {quoted(lost[-2:])}."
-    )
+def _splits_otherwise(path: Path, job: Job) -> bool:
+    def splitting(pipeline: Pipeline | None) -> list[str | None]:
+        return [describe_stage(pipeline, stage) for stage in SPLITTING]
+
+    live, source = job.snapshot.state.pipeline, job.source_json(path.parent)
+    if live is None or live.custom:
+        return False
+    ours = [state.pipeline for state in job.past.versions] + ([source.pipeline] if source else [])
+    return splitting(file_pipeline(path)) not in map(splitting, ours)

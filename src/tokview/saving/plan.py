@@ -25,6 +25,7 @@ from tokview.core.phrases import indented
 from tokview.formats import reloading
 from tokview.formats.origin import origin_folder
 from tokview.formats.side_files import is_earlier_version, stale_side_files
+from tokview.saving.commit import is_same_file
 
 _CONFIGS = (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 
@@ -40,11 +41,13 @@ class SavePlan(PlainData):
     set_aside: dict[str, str]
     #: Says so if the folder holds a tokenizer that is not an earlier version of this one.
     other_tokenizer: str | None = None
+    #: The same for its model, if one is saved. With either, files are moved aside, not replaced.
+    other_model: str | None = None
 
     def __repr__(self) -> str:
         lines = [f"replaces {', '.join(self.replaced) or 'nothing'}"]
         lines += [f"moves {name} aside to {kept}" for name, kept in self.set_aside.items()]
-        lines += [self.other_tokenizer] if self.other_tokenizer else []
+        lines += filter(None, (self.other_tokenizer, self.other_model))
         return indented(f"A save to {shown_path(self.path)}", lines)
 
 
@@ -58,7 +61,10 @@ def staged_files(stage: Path) -> list[str]:
     return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
 
 
-def plan_save(snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[str]) -> SavePlan:
+def plan_save(
+    snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[str], *, is_other: bool
+) -> SavePlan:
+    """`is_other` says that the folder's files are not an earlier version of the staged ones."""
     source = _source_in(folder, snapshot)
     if (
         source
@@ -71,6 +77,8 @@ def plan_save(snapshot: Snapshot, stage: Path, folder: Path, outdated: Sequence[
         raise SaveError(f"Nothing was saved, because {folder / blocking[0]} is a folder.")
     aside = [*_somebody_elses(snapshot, stage, folder, present), *_stale(snapshot, stage, folder)]
     aside += outdated
+    if is_other:
+        aside += [name for name in present if not is_same_file(stage / name, folder / name)]
     if source in (*present, *aside):
         raise SaveError(
             f"Nothing was saved, because {source} would no longer fit the tokenizer in {folder}, "

@@ -6,30 +6,37 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.errors import SaveError
-from tokview.core.file_names import CONFIG_FILE
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
+from tokview.core.state import State
 from tokview.formats.export import Way
-from tokview.model.checkpoint import file_and_path
+from tokview.formats.weights_files import is_weights_file, weights_files
 from tokview.model.written import mismatch
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import Attempt, Beside, best_attempt, neighbours_of, write_stage
 from tokview.saving.commit import commit, duplicate
-from tokview.saving.recovery import is_interrupted
+from tokview.saving.companions import stage_companions
 from tokview.saving.destination import resolve_folder
 from tokview.saving.job import Job
 from tokview.saving.model_files import (
+    ModelFiles,
     check_model_can_go,
-    files_of_a_model,
+    check_model_can_stay,
+    plan_model,
     stage_config_edits,
     stage_model,
 )
 from tokview.saving.notes import model_notes, processor_notes, release_remarks, tokenizer_notes
+from tokview.saving.occupant import Occupant, occupant_of
 from tokview.saving.plan import SavePlan, shown_path, staged_files
+from tokview.saving.receipt import Receipt
+from tokview.saving.recovery import is_interrupted
 from tokview.saving.shared_template import shared_template_notes
 from tokview.saving.turns import staging
 from tokview.saving.unread import with_unread
@@ -44,7 +51,7 @@ class SaveReport(PlainData):
 
     path: Path
     written: list[str]
-    #: Names that are no longer in the folder. `set_aside` says where their files are.
+    #: Names that are no longer in the folder: files that were set aside, and replaced shards.
     removed: list[str]
     notes: list[str]
     #: Files that were kept under a name that no loader reads, with that name.
@@ -81,69 +88,119 @@ def preview(job: Job, path: Any) -> SavePlan:
             "Saving first restores the tokenizer that was there."
         )
     with _refusing_file_errors(f"Nothing can be saved to {folder}"):
-        if job.with_model:
-            check_model_can_go(job, folder)
+        _check_model(job, folder)
         if not folder.exists() or not any(folder.iterdir()):
             return SavePlan(folder, [], {})
-        fixed = job.checkpoint.unsaved if job.checkpoint else ()
-        names = files_of_a_model(folder) if job.with_model else [file_and_path(k)[0] for k in fixed]
-        theirs = {name for name in names if (folder / name).exists()}
-        if _is_only_configs(job, folder):
-            return SavePlan(folder, sorted(theirs), {})
-        snapshot, _ = with_unread(job.snapshot, job.past, folder)
-        with tempfile.TemporaryDirectory(prefix="tokview-") as stage:
-            beside = Beside(job.processor)
-            plan, _ = write_stage(snapshot, Path(stage), folder, Way(), beside, generic=job.generic)
-        return replace(plan, replaced=sorted({*plan.replaced, *theirs}))
+        occupant = occupant_of(folder, job)
+        with tempfile.TemporaryDirectory(prefix="tokview-") as name:
+            (stage := Path(name, "new")).mkdir()
+            model = _stage_small_files(job, stage, folder, occupant)
+            plan = SavePlan(folder, [], {})
+            if not _is_only_configs(job, folder):
+                snapshot, _ = with_unread(job.snapshot, job.past, folder)
+                way = Way(file_state=_file_states(job, snapshot, folder)[0])
+                beside = Beside(job.processor, (), model.outdated, occupant.is_other)
+                plan, _ = write_stage(snapshot, stage, folder, way, beside, generic=job.generic)
+    return SavePlan(folder, sorted({*plan.replaced, *model.replaced}), plan.set_aside, *occupant)
 
 
-def save(job: Job, path: Any, progress: Progress) -> SaveReport:
+class Receipts(NamedTuple):
+    tokenizer: Receipt
+    weights: Receipt | None
+
+
+def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
     folder = _destination(job, path)
     with (
         _refusing_file_errors(f"Nothing was saved to {folder}"),
         staging(folder, lambda: progress("Waiting for another save into this folder")) as stage,
     ):
+        _check_model(job, folder)
+        occupant = occupant_of(folder, job)
+        model = _stage_small_files(job, stage, folder, occupant)
         if job.with_model:
-            check_model_can_go(job, folder)
             progress("Writing the model, and comparing its rows")
-            model = stage_model(job, stage.parent / "model", folder)
-        else:
-            model = stage_config_edits(job.checkpoint, stage.parent / "model", folder)
+            stage_model(job, model, folder)
         progress("Writing, reloading and comparing")
-        beside = Beside(job.processor, list(model.folder.iterdir()), model.outdated)
+        files = list(model.folder.iterdir())
+        beside = Beside(job.processor, files, model.outdated, occupant.is_other)
         attempt = _keep_tokenizer(job, stage, folder, beside) or _write(job, stage, folder, beside)
 
         progress("Moving into place")
         written = sorted([*attempt.written, *staged_files(model.folder)])
-        for file in beside.files:
+        for file in files:
             shutil.move(file, stage)  # It copies a folder where a mount cannot rename one.
         set_aside = attempt.plan.set_aside
         for name, kept in set_aside.items():
-            (stage / kept).parent.mkdir(exist_ok=True)
+            (stage / kept).parent.mkdir(parents=True, exist_ok=True)
             duplicate(folder / name, stage / kept)
-        commit(stage, folder, [*written, *set_aside.values()], attempt.removed)
-    is_left = job.is_model_unsaved and not job.with_model and _lacks_model(job, folder)
+        removed = sorted({*set_aside, *model.replaced}.difference(written))
+        commit(stage, folder, [*written, *set_aside.values()], removed)
+        receipts = _receipts(job, folder, written, attempt)
+    is_left = not job.with_model and _lacks_model(job, folder)
     remarks = release_remarks(job.snapshot, generic=job.generic) if attempt.written else []
     notes = [
         *model_notes(job, folder, is_left),
         *processor_notes(job, folder),
         *model.notes,
         *attempt.notes,
+        *filter(None, occupant if set_aside else ()),
         *remarks,
     ]
-    return SaveReport(
-        folder, written, attempt.removed, notes, set_aside, remarks, job.with_model, is_left
+    report = SaveReport(
+        folder, written, removed, notes, set_aside, remarks, job.with_model, is_left
     )
+    return report, receipts
+
+
+def _check_model(job: Job, folder: Path) -> None:
+    if job.with_model:
+        check_model_can_go(job, folder)
+    else:
+        check_model_can_stay(job, folder)
+
+
+def _stage_small_files(job: Job, stage: Path, folder: Path, occupant: Occupant) -> ModelFiles:
+    """Stages all of the model's part but its weights, and plans what gives way to those."""
+    into = stage.parent / "model"
+    if job.with_model:
+        model = plan_model(job, into, folder, is_other=occupant.is_other)
+    else:
+        model = stage_config_edits(job.checkpoint, into, folder)
+    stage_companions(job, model, folder, is_other=occupant.is_other)
+    return model
+
+
+def _receipts(job: Job, folder: Path, written: list[str], attempt: Attempt) -> Receipts:
+    if not job.with_model:
+        return Receipts(Receipt(folder, {*written, CONFIG_FILE, TOKENIZER_FILE}), None)
+    weights = Receipt(folder, filter(is_weights_file, written))
+    return Receipts(Receipt(folder, attempt.written), weights)
+
+
+def _file_states(job: Job, snapshot: Snapshot, folder: Path) -> list[State | None]:
+    """What tokenizer.json may hold, the best first. A class that obeys it needs the live stages."""
+    if (source := job.source_json(folder)) is None:
+        return [None]
+    live = snapshot.state
+    if job.past.clears_leftovers:
+        live = replace(live, truncation=None, padding=None)
+    elif not job.is_bare:
+        live = source.with_its_leftovers(live)
+    kept = live if job.generic else source.with_its_parts(live, job.past.renames)
+    return [live] if kept == live else [kept, live]
 
 
 def _write(job: Job, stage: Path, folder: Path, beside: Beside) -> Attempt:
     snapshot, carried = with_unread(job.snapshot, job.past, folder)
-    notes = [*tokenizer_notes(snapshot, job.generic), *carried]
-    attempt = best_attempt(snapshot, stage, folder, beside, generic=job.generic)
+    file_states = _file_states(job, snapshot, folder)
+    attempt = best_attempt(snapshot, stage, folder, beside, file_states, generic=job.generic)
     if attempt.problem:
         raise refusal(snapshot, attempt, stage, generic=job.generic)
+    in_file = attempt.way.file_state or snapshot.state
+    notes = [*tokenizer_notes(snapshot, in_file, job.source_json(folder), job.generic), *carried]
     if job.processor is None:
-        notes += shared_template_notes(folder, stage, snapshot.state)
+        notes += shared_template_notes(folder, stage, snapshot.state, attempt.neighbours)
     return attempt._replace(notes=[*notes, *attempt.notes])
 
 
@@ -161,12 +218,15 @@ def _keep_tokenizer(job: Job, stage: Path, folder: Path, beside: Beside) -> Atte
     if not loads_as(job.snapshot, stage, neighbours_of(folder, beside, ())):
         return None
     duplicate(folder / CONFIG_FILE, stage / CONFIG_FILE)  # A commit ends by putting it back.
-    return Attempt([], [], SavePlan(folder, [], {}), [], [], None)
+    return Attempt(Way(), [], [], SavePlan(folder, [], {}), [], [], None)
 
 
 def _lacks_model(job: Job, folder: Path) -> bool:
-    """The user may have saved it there with its own save_pretrained."""
-    return mismatch(job.model, folder, job.changed_rows) is not None
+    """Whether the model has changes, and the folder has no model with those."""
+    if files := job.checkpoint:
+        return bool(files.unsaved) and files.has_weights and not weights_files(folder)
+    # The user may have saved it there with its own save_pretrained.
+    return job.is_model_unsaved and mismatch(job.model, folder, job.changed_rows) is not None
 
 
 def _destination(job: Job, path: Any) -> Path:

@@ -1,6 +1,6 @@
 """A processor that was not opened reads its chat template from the tokenizer's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tokview.core.file_names import (
@@ -13,12 +13,13 @@ from tokview.core.files import json_object
 from tokview.core.state import State
 
 
-def shared_template_notes(folder: Path, stage: Path, state: State) -> Iterator[str]:
-    template = json_object(folder / PROCESSOR_TEMPLATE).get("chat_template")
+def shared_template_notes(
+    folder: Path, stage: Path, state: State, neighbours: Sequence[Path]
+) -> Iterator[str]:
+    own = [path for path in neighbours if path.name == PROCESSOR_TEMPLATE]
+    template = json_object(own[0]).get("chat_template") if own else None
     if template and template != state.templates.get("default"):
-        yield (
-            f"{PROCESSOR_TEMPLATE}, which a processor reads, has another template and is unchanged."
-        )
+        yield (f"{PROCESSOR_TEMPLATE}, which a processor reads, keeps a template of its own.")
     present, staged = template_files(folder), template_files(stage)
     if has_processor(folder) and present and present != staged:
         verb = "changed" if staged else "removed"

@@ -3,11 +3,9 @@
 Its absence from the live object is not a removal, so a save carries it over.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import jinja2
 
@@ -24,15 +22,9 @@ from tokview.core.files import json_object
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.state import State
 from tokview.formats.origin import holds_vocabulary, sure_origin_folder
+from tokview.saving.job import Past
 from tokview.templates.chats import unix_newlines
 from tokview.templates.renaming import rename_in_template
-
-
-class Past(NamedTuple):
-    #: The tokenizer as tokview first saw it.
-    start: State
-    #: All since then, from first name to present name.
-    renames: Mapping[str, str]
 
 
 def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snapshot, list[str]]:
@@ -58,7 +50,7 @@ def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snap
 
 
 def _templates(folder: Path, past: Past, now: State) -> dict[str, str]:
-    start, renames = past
+    start, renames = past.start, past.renames
     if READS_TEMPLATE_FOLDER or (start.templates and not now.templates):
         return {}
     found = template_files(folder)

@@ -15,6 +15,7 @@ from tokview.core.errors import SaveError
 from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote, quoted
 from tokview.formats import reloading
+from tokview.formats.export import Way
 from tokview.formats.processor_files import processor_mismatch
 
 #: A tokenizer.json holds no roles, settings or templates.
@@ -27,7 +28,9 @@ class Verdict(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: bool) -> Verdict:
+def verify(
+    live: Snapshot, stage: Path, neighbours: Sequence[Path], way: Way, *, generic: bool
+) -> Verdict:
     """`neighbours` are the files that will lie beside the staged ones."""
     try:
         with _borrowing(neighbours, stage):
@@ -36,8 +39,9 @@ def verify(live: Snapshot, stage: Path, neighbours: Sequence[Path], *, generic: 
         del reloaded
         if verdict.problem:
             return verdict
+        meant = live.in_state(way.file_state) if way.file_state else live
         return Verdict(
-            _file_problem(live, stage), [*verdict.notes, *_fast_class_notes(live, stage)]
+            _file_problem(meant, stage), [*verdict.notes, *_fast_class_notes(live, stage)]
         )
     except SaveError as error:
         return Verdict(f"{str(error).removesuffix('.')}.")

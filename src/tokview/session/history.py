@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
-from tokview.core.plan import chain_renames, reversed_renames
+from tokview.core.plan import Key, chain_renames, reversed_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
 from tokview.model.checkpoint import Checkpoint, ConfigTarget
+from tokview.model.home import Home
 from tokview.model.writing import ModelTarget
-from tokview.saving.unread import Past
+from tokview.saving.job import Past
+from tokview.saving.receipt import Receipt
 from tokview.session.processor import ProcessorChange
+from tokview.session.row_owners import RowOwners
 from tokview.session.step import Step
 
 
@@ -31,15 +34,19 @@ class Entry:
     #: Whether its code calls `sync_model`, even if that had nothing to do.
     needs_model: bool = False
     changes_leftovers: bool = False
-    #: The embedding rows to which it gave their first values.
-    started_rows: tuple[int, ...] = ()
+    #: The embedding rows that it gave to a token, with that token.
+    row_owners: Mapping[int, str] = field(default_factory=dict)
     needs_generic_class: bool = False
+    #: What the user chose in it. A check's fix chooses nothing.
+    own_settings: frozenset[str] = frozenset()
 
 
 class Saved(NamedTuple):
     state: State
     leftover_steps: list[Step]
-    folder: Path | None
+    #: The ids in a checkpoint's configs that went with it.
+    config_edits: Mapping[Key, Any]
+    receipt: Receipt
 
 
 @dataclass
@@ -58,6 +65,17 @@ class History:
     saved_model_steps: list[Step] = field(default_factory=list)
     #: Fingerprints of the spare rows that learned tokens got, from the time of that edit.
     rows_when_learned: dict[int, int] = field(default_factory=dict)
+    #: Where the loaded model came from, and whose its rows are.
+    home: Home | None = None
+    owners: RowOwners | None = None
+    #: The rows that the model got from an earlier workbench.
+    synced_elsewhere: dict[int, str] = field(default_factory=dict)
+    #: The version of a model's files whose tokenizer `owners` has seen.
+    owners_read_at: object = None
+    #: The weights as they were last saved.
+    saved_weights: Receipt | None = None
+    #: The tokenizer that this one is a pruned copy of.
+    copied_from: Snapshot | None = None
     checkpoint: Checkpoint | None = None
     #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.
     checkpoint_is_named: bool = False
@@ -80,7 +98,15 @@ class History:
         backwards: dict[str, str] = {}
         for entry in reversed(self.done):
             backwards = chain_renames(backwards, entry.renames)
-        return Past(self.start.state, reversed_renames(backwards))
+        saved = [self.saved.state] if self.saved else []
+        return Past(
+            self.start.state,
+            reversed_renames(backwards),
+            self.former_names,
+            [self.current.state, *saved, self.start.state],
+            bool(self.leftover_steps),
+            self.copied_from,
+        )
 
     @property
     def former_names(self) -> dict[str, str]:
@@ -95,14 +121,26 @@ class History:
         return any(entry.needs_generic_class for entry in self.done)
 
     @property
+    def own_settings(self) -> frozenset[str]:
+        return frozenset().union(*(entry.own_settings for entry in self.done))
+
+    @property
     def leftover_steps(self) -> list[Step]:
         """Any call changes the backend's truncation, so only a step makes that unsaved."""
         return [entry.step for entry in self.done if entry.changes_leftovers]
 
     @property
+    def replaced_folder(self) -> Path | None:
+        """That of the last save, if its files are no longer the ones that it wrote."""
+        receipts = (self.saved.receipt if self.saved else None, self.saved_weights)
+        return next((one.folder for one in receipts if one and not one.is_intact()), None)
+
+    @property
     def is_unsaved(self) -> bool:
-        saved = self.saved or Saved(self.start.state, [], None)
-        return (self.current.state, self.leftover_steps) != (saved.state, saved.leftover_steps)
+        now, saved = (self.current.state, self.leftover_steps), self.saved
+        if saved is None:
+            return now != (self.start.state, [])
+        return now != (saved.state, saved.leftover_steps) or not saved.receipt.is_intact()
 
 
 _HISTORIES: dict[int, History] = {}

@@ -11,7 +11,7 @@ from tokview.compare.changes import Diff
 from tokview.compare.differences import differences
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import joined
-from tokview.core.state import State
+from tokview.core.state import State, changed_settings
 from tokview.edits.add import added_token_code
 from tokview.edits.base import Edit, Situation
 from tokview.edits.configure import Configure
@@ -28,6 +28,7 @@ def outside_entry(before: Snapshot, after: Snapshot) -> Entry:
         Step(f"Outside tokview: {what}", code, outside=True),
         SnapshotDelta.between(after, before),
         renames={change.after: change.before for change in changes["renamed"]},
+        own_settings=changed_settings(before.state, after.state),
     )
 
 

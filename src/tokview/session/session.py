@@ -3,7 +3,6 @@
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from tokview.backends.driver import Care, Driver
@@ -14,8 +13,9 @@ from tokview.core.writes import Write
 from tokview.edits.base import Edit
 from tokview.formats.loading import LoadOptions
 from tokview.formats.processor_files import templates_of
+from tokview.model.home import Home
 from tokview.saving.job import Job
-from tokview.saving.occupant import other_tokenizer
+from tokview.saving.model_files import rows_past_base
 from tokview.saving.plan import SavePlan
 from tokview.saving.save import Progress, SaveReport, preview, save
 from tokview.session.attached import Attached
@@ -31,7 +31,7 @@ class Session:
         self.lock = threading.RLock()
         self.history = history_of(driver)
         self.attached = Attached(self.history, driver.folder if driver.is_local else None)
-        self._announced = self.history.revision, self.attached.stamp("keystroke")
+        self._announced = self.history.revision, self._stamp("keystroke")
         self._subscribers: list[weakref.WeakMethod[Callable[[], None]]] = []
 
     def subscribe(self, method: Callable[[], None]) -> None:
@@ -43,12 +43,15 @@ class Session:
     def unsubscribe(self, method: Callable[[], None]) -> None:
         self._subscribers = [ref for ref in self._subscribers if ref() not in (None, method)]
 
+    def _stamp(self, care: Care) -> object:
+        return self.attached.stamp(care), self.history.replaced_folder
+
     def _announce(self, care: Care = "keystroke") -> None:
         """Tells the subscribers, if there is news. After an interrupt the next read does that."""
-        last, facts = self._announced, self.attached.stamp(care)
+        last, facts = self._announced, self._stamp(care)
         if last == (self.history.revision, facts):
             return
-        if last[0] == self.history.revision:  # Only the model changed, outside tokview.
+        if last[0] == self.history.revision:  # Only the model or a folder changed, outside tokview.
             self.history.revision += 1
         try:
             self._announced = self.history.revision, facts  # First, as subscribers read too.
@@ -61,9 +64,16 @@ class Session:
 
     def attach(self, model: Any, options: LoadOptions) -> None:
         with self.lock:
+            self.read("cell")
             self.attached.attach(model, options)
             self.history.revision += 1
             self._announce()
+
+    def note_copied_from(self, original: "Session") -> None:
+        """A pruned copy has no files of its own, and its save takes what it can from those."""
+        history, theirs = self.history, original.history
+        history.copied_from = theirs.copied_from or theirs.current.without_caches()
+        history.home = history.owners_read_at = theirs.home
 
     def find_checkpoint(self) -> None:
         """Reads all that there is to know of a model's files. That alone is no news."""
@@ -72,7 +82,8 @@ class Session:
             self.attached.look_beside_tokenizer()
             if files := self.attached.checkpoint:
                 files.fetch()
-                self._announced = self._announced[0], files.stamp
+                self._announced = self._announced[0], self._stamp("keystroke")
+            self.attached.read_own_vocabulary()
 
     def subject(self) -> Subject:
         """What the checks look at."""
@@ -90,7 +101,9 @@ class Session:
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,
                 model_facts=attached.facts(),
-                changed_rows=attached.changed_rows(snapshot.state),
+                changed_rows=attached.rows.changed(snapshot.state),
+                row_status=attached.rows.status,
+                own_settings=history.own_settings,
             )
 
     def read(self, care: Care = "exact") -> Snapshot:
@@ -109,7 +122,7 @@ class Session:
             self._announce(care)
             return history.current
 
-    def apply(self, edit: Edit) -> Outcome:
+    def apply(self, edit: Edit, is_fix: bool = False) -> Outcome:
         """An edit that changes nothing leaves no step."""
         history = self.history
 
@@ -118,10 +131,10 @@ class Session:
 
         with self.lock:
             self.read().require("edit", EditError)
-            move = move_for_edit(self.driver, history, self.attached, edit)
+            move = move_for_edit(self.driver, history, self.attached, edit, is_fix=is_fix)
             step = move.step if move.step.changed else None
             if step:
-                self.attached.note_learned(history.current.state, move.plan.state)
+                self.attached.rows.note_learned(history.current.state, move.plan.state)
                 self._make(move, record)
             return Outcome(step, list(move.plan.ids), [*move.plan.notes], [*move.plan.remarks])
 
@@ -157,41 +170,54 @@ class Session:
 
     def _make(self, move: Move, record: Recording) -> None:
         make(self.driver, self.history, move, record)
+        self.attached.rows.remember_synced()
         self._announce()
 
     def preview_save(self, path: Any, *, generic: bool, with_model: bool) -> SavePlan:
         with self.lock:
-            snapshot, past, saved = self.read(), self.history.past, self.history.saved
-            job = self._save_job(snapshot, generic, with_model)
-        plan = preview(job, path)
-        ours = [snapshot.state, past.start, *([saved.state] if saved else [])]
-        return replace(plan, other_tokenizer=other_tokenizer(plan.path, snapshot, ours))
+            job = self._save_job(self.read(), generic, with_model)
+        return preview(job, path)
 
     def save(self, path: Any, *, generic: bool, with_model: bool, progress: Progress) -> SaveReport:
         with self.lock:
-            snapshot, history = self.read(), self.history
-            report = save(self._save_job(snapshot, generic, with_model), path, progress)
-            history.saved = Saved(snapshot.state, history.leftover_steps, report.path)
-            if not report.model_unsaved:
-                history.saved_model_steps = [entry.step for entry in self.attached.model_entries()]
+            snapshot, history, attached = self.read(), self.history, self.attached
+            report, receipts = save(self._save_job(snapshot, generic, with_model), path, progress)
+            edits = attached.checkpoint.unsaved if attached.checkpoint else {}
+            history.saved = Saved(snapshot.state, history.leftover_steps, edits, receipts.tokenizer)
+            if attached.model is not None and not report.model_unsaved:
+                history.saved_model_steps = attached.model_steps
+                if with_model or history.replaced_folder:
+                    history.saved_weights = receipts.weights
             history.revision += 1
             self._announce("exact")
             return report
 
     def _save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> Job:
-        history, attached = self.history, self.attached
+        history, attached, driver, state = self.history, self.attached, self.driver, snapshot.state
+        attached.look_beside_tokenizer()
         if with_model:
             self.find_checkpoint()
+        elif attached.checkpoint and not attached.checkpoint.home.repository:
+            attached.read_own_vocabulary()
+        changed = attached.rows.changed(state)
+        if with_model and attached.model is not None:
+            changed = sorted({*changed, *rows_past_base(attached.model, state.span)})
+        repository = None if driver.is_local else snapshot.origin
         return Job(
             snapshot,
             history.past,
             generic=generic or history.needs_generic_class,
+            is_edited=history.is_unsaved,
+            is_bare=driver.subject is not driver.tok,
+            opened=Home(driver.folder, repository) if driver.folder else None,
+            replaced_folder=history.replaced_folder,
             processor=attached.processor,
             model=attached.model,
+            home=history.home if attached.model is not None else None,
+            checkpoint=attached.checkpoint,
             facts=attached.facts(),
-            changed_rows=attached.changed_rows(snapshot.state),
+            changed_rows=changed,
+            row_status=attached.rows.status(state),
             is_model_unsaved=attached.model is not None and attached.is_model_unsaved,
             with_model=with_model,
-            checkpoint=attached.checkpoint,
-            is_edited=history.is_unsaved,
         )

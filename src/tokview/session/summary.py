@@ -125,11 +125,16 @@ def summarize(history: History, attached: Attached) -> Summary:
         steps=len(history.done),
         undo=history.done[-1].step.description if history.done else None,
         redo=history.undone[-1].step.description if history.undone else None,
-        unsaved=history.is_unsaved or bool(attached.checkpoint and attached.checkpoint.unsaved),
-        saved_to=str(history.saved.folder) if history.saved else None,
+        unsaved=history.is_unsaved or _has_unsaved_ids(history, attached),
+        saved_to=str(history.saved.receipt.folder) if history.saved else None,
         model=_model_summary(history, attached),
         _snapshot=snapshot,
     )
+
+
+def _has_unsaved_ids(history: History, attached: Attached) -> bool:
+    edits = attached.checkpoint.unsaved if attached.checkpoint else {}
+    return bool(edits) and not (history.saved and history.saved.config_edits == edits)
 
 
 def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
@@ -142,7 +147,7 @@ def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
     return ModelSummary(
         model.name,
         model.rows,
-        in_step=not (lacks_rows or has_other_ids or attached.unstarted_rows(state)),
+        in_step=not (lacks_rows or has_other_ids) and attached.rows.status(state).is_in_step,
         loaded=model.is_loaded,
         unsaved=model.is_loaded and attached.is_model_unsaved,
         lacks_rows=lacks_rows,

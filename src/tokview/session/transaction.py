@@ -3,8 +3,8 @@
 An edit, an undo and a redo each prepare a `Move`, which changes nothing. `make` then commits it.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tokview.backends.driver import Driver
@@ -13,6 +13,7 @@ from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.compare.side_effects import Behaviour
 from tokview.core.phrases import joined
 from tokview.core.plan import ModelPlan, Plan, reversed_renames
+from tokview.core.state import changed_settings
 from tokview.core.writes import Write, all_or_nothing
 from tokview.edits.base import Edit, Situation
 from tokview.model.adapters import frozen_rows
@@ -47,18 +48,23 @@ class Move:
     is_tried: bool = False
     needs_model: bool = False
     changes_leftovers: bool = False
-    started_rows: tuple[int, ...] = ()
+    row_owners: Mapping[int, str] = field(default_factory=dict)
+    own_settings: frozenset[str] = frozenset()
 
 
-def move_for_edit(driver: Driver, history: History, attached: Attached, edit: Edit) -> Move:
+def move_for_edit(
+    driver: Driver, history: History, attached: Attached, edit: Edit, *, is_fix: bool
+) -> Move:
     now, processor = history.current, history.processor()
     start = history.start.state
-    plan = edit.plan(Situation(now.state, now, attached.facts(), start, attached.blank_rows))
+    plan = edit.plan(Situation(now.state, now, attached.facts(), start, attached.rows.status))
     changes_leftovers = plan.state.leftovers != now.state.leftovers
+    changes_leftovers |= plan.clears_leftovers and not history.leftover_steps
     changes_tokenizer = plan.state != now.state or changes_leftovers
     following = follow_edit(processor, now.state, plan, force=edit.force)
     target = _target(attached, plan.model) if plan.model and not plan.model.is_empty else None
     started = tuple(plan.model.starts) if plan.model else ()
+    given = (*started, *plan.model.handed_on) if plan.model else ()
 
     description, notes = plan.description, list(plan.notes)
     if following:
@@ -86,7 +92,8 @@ def move_for_edit(driver: Driver, history: History, attached: Attached, edit: Ed
         is_tried=not (edit.force or plan.needs_generic_class),
         needs_model=plan.model is not None and not is_in_own_folder,
         changes_leftovers=changes_leftovers,
-        started_rows=started,
+        row_owners={id_: plan.state.token(id_) or "" for id_ in given},
+        own_settings=frozenset() if is_fix else changed_settings(now.state, plan.state),
     )
 
 
@@ -118,7 +125,8 @@ def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) 
         model,
         needs_model=entry.needs_model,
         changes_leftovers=entry.changes_leftovers,
-        started_rows=entry.started_rows,
+        row_owners=entry.row_owners,
+        own_settings=entry.own_settings,
     )
 
 
@@ -148,8 +156,9 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
             model_back,
             move.needs_model,
             move.changes_leftovers,
-            move.started_rows,
+            move.row_owners,
             move.plan.needs_generic_class,
+            move.own_settings,
         )
         yield record(after, way_back)
 

@@ -12,7 +12,8 @@ QUESTION, REPLY, THOUGHT = "How are you", "Fine thanks", "Best to be polite"
 ASKED = {"role": "user", "content": QUESTION}
 ANSWERED = {"role": "assistant", "content": REPLY}
 _REASONED = {**ANSWERED, "reasoning_content": THOUGHT, "thinking": THOUGHT}
-_CALL = {"name": "add", "arguments": {"a": 1}}
+CALLED = "add"
+_CALL = {"name": CALLED, "arguments": {"a": 1}}
 _CALLING = {
     "role": "assistant",
     "content": "",

@@ -46,18 +46,26 @@ def _markers_in(text: str, tokens: Collection[str]) -> Iterator[str]:
         yield from [piece] if is_token else _BRACKETED.findall(piece)
 
 
+def closers(trial: Trial, tokens: Collection[str]) -> list[str]:
+    """The markers after a reply. If some follow every kind of reply, tool calls too, only those."""
+    found = list(_markers_in(trial.ending, tokens))
+    for ending in trial.other_endings:
+        found = [marker for marker in found if marker in ending] or found
+    return found
+
+
 def end_of_turn(trial: Trial, tokens: Collection[str]) -> str | None:
     """Of the markers after a reply, the first that closes the turn and not just a part of it."""
-    closers, earlier = (list(_markers_in(t, tokens)) for t in (trial.ending, trial.before_reply))
+    after, earlier = closers(trial, tokens), list(_markers_in(trial.before_reply, tokens))
 
     def closes_a_part(marker: str) -> bool:
         is_paired = marker.startswith("</") and marker.replace("/", "", 1) in earlier
         return is_paired or marker in trial.after_reasoning
 
-    whole = [marker for marker in closers if not closes_a_part(marker)]
+    whole = [marker for marker in after if not closes_a_part(marker)]
     # Cohere closes a reply twice, and the one that also closes the user's turn is meant.
     shared = [marker for marker in whole if marker in earlier[:1]]
-    return next(iter(shared or whole or closers), None)
+    return next(iter(shared or whole or after), None)
 
 
 def loose_markers(trial: Trial, tokens: Collection[str]) -> list[str]:

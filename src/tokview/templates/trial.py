@@ -53,6 +53,16 @@ class Trial:
         return (self.chat or "").rpartition(chats.REPLY)[2]
 
     @property
+    def other_endings(self) -> list[str]:
+        """The same for a tool call and for a reply with reasoning, if the template writes them."""
+        endings = []
+        for sample, last in (("call", chats.CALLED), ("reasoning", chats.REPLY)):
+            reply = self.texts.get(sample, "").rpartition(chats.QUESTION)[2]
+            if last in reply:
+                endings.append(reply.rpartition(last)[2])
+        return endings
+
+    @property
     def between_turns(self) -> str:
         """What follows a reply up to the user's next words."""
         return _between(self.texts.get("turns", ""), chats.REPLY, chats.QUESTION)

@@ -13,6 +13,7 @@ from tokview.backends.drivers import unwrap
 from tokview.compare.changes import Diff
 from tokview.compare.conversion import conversion_differences
 from tokview.compare.differences import differences
+from tokview.compare.folders import file_changes
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
@@ -174,6 +175,7 @@ def _is_name(source: Any) -> bool:
 def diff(a: Any, b: Any) -> Diff:
     """What changes from one tokenizer to another: tokens, roles, settings, pipeline and templates.
 
+    Of two folders or hub names it also compares the files, as other runtimes read them.
     Against a GGUF file it leaves out what that format cannot hold, and so shows what was lost.
 
     Args:
@@ -201,4 +203,8 @@ def diff(a: Any, b: Any) -> Diff:
         first.source and second.source and first.source == second.source
     ):
         return conversion_differences(first, second, gguf_is_first=is_gguf[0])
-    return differences(first, second)
+    loaded = differences(first, second)
+    folders = [session.driver.folder for session in sessions if not session.history.done]
+    if len(folders) == 2 and folders[0] and folders[1]:
+        loaded.changes += file_changes(loaded, folders[0], folders[1], first)
+    return loaded

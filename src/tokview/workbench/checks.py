@@ -1,5 +1,6 @@
 """The calls that find faults and fix them."""
 
+from functools import partial
 from typing import get_args
 
 from tokview.checks.catalogue import run_checks
@@ -62,4 +63,5 @@ class CheckCalls(WorkbenchBase):
                     raise StaleError(
                         f"{finding.code} has changed and has no fix now: {found.message}"
                     )
-                self._reported(self._session.apply, found.fix.forced() if force else found.fix)
+                edit = found.fix.forced() if force else found.fix
+                self._reported(partial(self._session.apply, is_fix=True), edit)

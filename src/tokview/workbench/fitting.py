@@ -131,7 +131,8 @@ class FittingCalls(CorpusCalls):
         model, attached = self.model, self._session.attached
         if model is not None:
             check_can_fit(now := self._session.read())
-            check_can_gather(model, now.state)
+            self._session.find_checkpoint()
+            check_can_gather(model, now.state, attached.rows.status(now.state))
         with reporting(progress) as report:
             snapshot, counted, kept = self._inputs(corpus, keep, report)
             pruner = self._pruner(snapshot, counted, kept, report)
@@ -146,6 +147,7 @@ class FittingCalls(CorpusCalls):
         bench._session.read("keystroke").state.base.made_from = snapshot.state.base
         if smaller is not None:
             bench = type(bench)(tokenizer, smaller)
+        bench._session.note_copied_from(self._session)
         notes = notes_for(counted, [snapshot])
         notes += [_ONLY_FILES] * bool(attached.checkpoint)
         notes += [_NO_PROCESSOR] * (attached.processor is not None)

@@ -1,7 +1,7 @@
 """The calls that look at the attached model, and keep it in step."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from tokview.checks.rows_to_train import rows_to_train
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count
 from tokview.core.phrases import quote
-from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_init
+from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_ids_only, as_init
 from tokview.edits.validation import check_bool, resolve
 from tokview.model.adapters import has_halves, lora_options
 from tokview.model.rows import neighbor_scores, untrained_scores, weights_of
@@ -35,22 +35,27 @@ class ModelCalls(WorkbenchBase):
         init: Mapping[TokenOrId, Any] | None = None,
         *,
         pad_to_multiple_of: int | None = None,
-        ids_only: bool = False,
+        ids_only: bool | Sequence[str] = False,
+        force: bool = False,
     ) -> None:
         """Gives the attached model a row for every token, and the tokenizer's ids and names.
 
         It never shrinks the model. A new row starts from the rows of the pieces that spelled its
-        token before.
+        token before. A token that has come back under another id gets its trained row there.
 
         Args:
             init: Tokens whose rows start again. Each has a phrase or a list of ids whose rows it
                 takes the mean of, a vector of floats, or None for the mean of all rows.
             pad_to_multiple_of: Rounds the number of rows up, as to 64 for faster training.
             ids_only: Sets the ids in the configs and leaves the rows. That also works on a model
-                that is only files, which `save` then rewrites.
+                that is only files, which `save` then rewrites. Names such as ["eos_token_id"]
+                set only those.
+            force: Takes this tokenizer for the model's own, although the model knows its ids as
+                other tokens. Their rows stay as they are.
 
         Raises:
-            EditError: No model is attached, or its embeddings are quantized, sharded or wrapped.
+            EditError: No model is attached, it was trained with another tokenizer, or its
+                embeddings are quantized, sharded or wrapped.
             InputError: An argument cannot be used.
 
         Example:
@@ -62,7 +67,9 @@ class ModelCalls(WorkbenchBase):
             raise InputError(f"init must map tokens to where they start; got {quote(init)}.")
         starts = {token: as_init(token, value) for token, value in (init or {}).items()}
         self._session.find_checkpoint()
-        self._reported(self._session.apply, SyncModel(starts, pad_to_multiple_of, ids_only))
+        check_bool("force", force)
+        edit = SyncModel(starts, pad_to_multiple_of, as_ids_only(ids_only), force=force)
+        self._reported(self._session.apply, edit)
 
     def neighbors(self, token: TokenOrId, n: int = 10) -> "pd.DataFrame":
         """The tokens whose input embeddings are most like this one's.

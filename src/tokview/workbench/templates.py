@@ -47,7 +47,7 @@ class TemplateEdits(WorkbenchBase):
         with self._session.lock:
             subject = self._session.subject()
             subject.snapshot.require("edit", EditError)
-            now = Situation(subject.state, subject.snapshot, subject.model_facts, subject.start)
+            now = subject.situation
             edit = _with_model(subject, now, adoption(now, theirs, templates, name))
             if subject.processor_templates not in ({}, subject.state.templates, templates):
                 note = "The processor keeps its own template, which chats still get. Assign it too."
@@ -56,10 +56,9 @@ class TemplateEdits(WorkbenchBase):
 
 
 def _with_model(subject: Subject, now: Situation, edit: Batch) -> Batch:
-    """Files that only lie beside a tokenizer object are not changed unasked."""
     if subject.model is not None:
         return replace(edit, edits=(*edit.edits, SyncModel()))
-    if subject.model_facts is None or not subject.checkpoint_is_named:
+    if subject.model_facts is None:
         return edit
     notes = edit.notes
     if subject.facts.ids_without_row(edit.plan(now).state):

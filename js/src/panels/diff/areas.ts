@@ -15,4 +15,5 @@ export const AREAS: Record<Area, [string, string]> = {
   pipeline: ["pipeline", "pipeline"],
   templates: ["chat template", "chat templates"],
   probes: ["sample text", "sample texts"],
+  files: ["in a file", "in the files"],
 };

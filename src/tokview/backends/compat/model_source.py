@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokview.backends.compat.versions import V5
 from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.core.errors import InputError
 
@@ -56,3 +57,12 @@ def default_settings(model_type: str) -> Mapping[str, Any]:
     with suppress(InputError), failing_as(InputError, "No default config"), library_silenced():
         return dict(vars(AutoConfig.for_model(model_type)))
     return {}
+
+
+def stored_form(model: Any, tensors: dict[str, Any]) -> dict[str, Any]:
+    """A model's tensors under the names, and in the shapes, that its files give them."""
+    if not V5:
+        return tensors
+    from transformers.core_model_loading import revert_weight_conversion
+
+    return dict(revert_weight_conversion(model, tensors))

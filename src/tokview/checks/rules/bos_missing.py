@@ -29,4 +29,5 @@ RULE = Rule(
     ),
     fix="None: a chat model that was trained without it should stay so.",
     detect=detect,
+    is_for_generation=True,
 )

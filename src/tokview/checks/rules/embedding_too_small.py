@@ -1,4 +1,4 @@
-from tokview.checks.model_in_step import growing_obstacle
+from tokview.checks.fixes import growing_obstacle
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.sync_model import SyncModel
 
@@ -7,13 +7,15 @@ def detect(subject: Subject) -> Problem | None:
     state, facts = subject.state, subject.facts
     if not (ids := facts.ids_without_row(state)):
         return None
-    reason = growing_obstacle(subject)
+    reason, files = growing_obstacle(subject), subject.checkpoint
+    is_only_a_config = files and not (files.has_weights or subject.checkpoint_is_named)
     return Problem(
         f"The model has no embedding row for {subject.name(ids)}. Training on it raises "
         f"IndexError. {reason or ''}".strip(),
         None if reason else fix("Grow the embeddings", SyncModel()),
         f"{facts.rows:,} rows, highest id {state.span - 1}",
         ids,
+        severity="warning" if is_only_a_config else None,
     )
 
 
@@ -23,7 +25,8 @@ RULE = Rule(
     needs="model",
     finds=(
         "Token ids past the last embedding row of the model, or of an adapter and its base. Spare "
-        "rows are normal, and so is a token that is only ever read, such as Mllama's image token."
+        "rows are normal, and so is a token that is only ever read, such as Mllama's image token. "
+        "It is a warning for a config with no weights that only lies beside a tokenizer object."
     ),
     why=(
         "The first batch with such a token raises `IndexError`, or a device-side assert on a GPU."

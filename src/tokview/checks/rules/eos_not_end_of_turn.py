@@ -1,6 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
+from tokview.templates import markers
 from tokview.templates.chats import QUESTION
 from tokview.templates.markers import tokens_in
 from tokview.templates.trial import Trial
@@ -37,7 +38,7 @@ def detect(subject: Subject) -> Problem | None:
 
 def _stops(subject: Subject, trial: Trial) -> bool:
     state, facts, tokens = subject.state, subject.model_facts, subject.named_tokens
-    closers = tokens_in(trial.ending, tokens)
+    closers = [marker for marker in markers.closers(trial, tokens) if marker in tokens]
     if not closers:  # A model with no end of turn, such as GLM, stops as it opens the user's.
         opening = (trial.chat or "").partition(QUESTION)[0]
         closers = [
@@ -63,4 +64,5 @@ RULE = Rule(
         "also closes parts of a reply."
     ),
     detect=detect,
+    is_for_generation=True,
 )

@@ -41,4 +41,5 @@ RULE = Rule(
     why="With a loss on the assistant's tokens alone, the model never learns to stop.",
     fix="None: move `{% endgeneration %}` behind that token.",
     detect=detect,
+    is_for_generation=True,
 )

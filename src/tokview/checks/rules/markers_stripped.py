@@ -31,4 +31,5 @@ RULE = Rule(
     why="Servers and pipelines decode without special tokens, and the parser never sees the tags.",
     fix="Turns `special` off, if you added the tags. A maker's own stay as they are.",
     detect=detect,
+    is_for_generation=True,
 )

@@ -1,4 +1,4 @@
-from tokview.checks.model_in_step import ids_fix
+from tokview.checks.fixes import ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import agree, joined
 from tokview.model.facts import listed_ids
@@ -15,7 +15,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The model's {joined(names)} {agree(names, 'is', 'are')} not the tokenizer's, so it will "
         "look for, stop at or pad with another token.",
-        ids_fix(subject) if wanted else None,
+        ids_fix(subject, wanted) if wanted else None,
         "; ".join([*(update_text(facts, *update) for update in wanted.items()), *strays.values()]),
         list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
     )

@@ -23,4 +23,5 @@ RULE = Rule(
     ),
     fix="None: only the template's author knows where a reply starts.",
     detect=detect,
+    is_for_generation=True,
 )

@@ -32,4 +32,5 @@ RULE = Rule(
     ),
     fix="Uses an existing pad-like token, else a free slot, else a new token.",
     detect=detect,
+    is_for_generation=True,
 )

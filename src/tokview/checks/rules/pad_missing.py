@@ -1,5 +1,8 @@
-from tokview.checks.rule import Problem, Rule, Subject
+from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.core.phrases import quote
+from tokview.edits.base import Edit
 from tokview.edits.pad_choice import pad_fix
+from tokview.edits.set_role import SetRole
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -7,9 +10,21 @@ def detect(subject: Subject) -> Problem | None:
         return None
     return Problem(
         "There is no pad token. Batching with padding=True will raise.",
-        pad_fix(subject.state),
+        _models_own_pad(subject) or pad_fix(subject.state),
         "tok.pad_token is not set",
     )
+
+
+def _models_own_pad(subject: Subject) -> Edit | None:
+    """A classifier finds the last token by it, so no other pad will do."""
+    facts = subject.model_facts
+    if facts is None or facts.task != "classify":
+        return None
+    for (_, name), id_ in facts.values.items():
+        if name == "pad_token_id" and type(id_) is int and id_ in subject.state.added:
+            text = subject.state.added[id_].text
+            return fix(f"Use the model's {quote(text)} as pad", SetRole("pad_token", text))
+    return None
 
 
 RULE = Rule(
@@ -18,6 +33,6 @@ RULE = Rule(
     needs="config",
     finds="No `pad_token`.",
     why="Padding a batch raises.",
-    fix="Uses an existing pad-like token, else a free slot, else a new token.",
+    fix="Uses a classifier's own pad, else a pad-like token, else a free slot, else a new token.",
     detect=detect,
 )

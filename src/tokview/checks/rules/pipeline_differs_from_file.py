@@ -2,12 +2,16 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.compare.file_mismatch import mismatch_with_file
 from tokview.core.phrases import joined
 from tokview.edits.restore_pipeline import RestorePipeline, restoring_obstacle
+from tokview.formats.file_state import SPLITTING, SourceJson
 
 
 def detect(subject: Subject) -> Problem | None:
     mismatch = mismatch_with_file(subject.snapshot)
     if mismatch is None or mismatch.text is None:
         return None
+    source = SourceJson.of(subject.snapshot)
+    if source and not source.is_as_loaded(subject.state, SPLITTING):
+        return None  # The user has changed it.
     reason = restoring_obstacle(subject.snapshot, mismatch)
     return Problem(
         f"Its {mismatch.file} has another {joined(mismatch.stages)}, so transformers "
@@ -23,13 +27,13 @@ RULE = Rule(
     severity="warning",
     needs="vocabulary",
     finds=(
-        "A live normalizer or pre-tokenizer that splits a sample text differently from the "
-        "`tokenizer.json` that it was loaded from, or from a lone SentencePiece file."
+        "A normalizer or pre-tokenizer that, as it was loaded, splits a sample text differently "
+        "from its `tokenizer.json`, or from a lone SentencePiece file."
     ),
     why=(
         "On transformers 5, model-specific classes rebuild these stages when they load. "
-        "transformers and other runtimes then give different ids, and a save writes the "
-        "rebuilt stages."
+        "transformers and other runtimes then give different ids. tokview's save keeps the "
+        "file's stages, and `save_pretrained` writes the rebuilt ones."
     ),
     fix=(
         "Restores the file's stages with `restore_pipeline()`, and `save` then writes the generic "

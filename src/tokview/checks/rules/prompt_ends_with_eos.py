@@ -29,4 +29,5 @@ RULE = Rule(
     ),
     fix="Turns `add_eos` off.",
     detect=detect,
+    is_for_generation=True,
 )

@@ -68,4 +68,5 @@ RULE = Rule(
     ),
     fix="None.",
     detect=detect,
+    is_for_generation=True,
 )

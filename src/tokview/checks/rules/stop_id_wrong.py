@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokview.checks.model_in_step import ids_fix
+from tokview.checks.fixes import ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quoted
 from tokview.model.ids import id_updates, is_token
@@ -14,7 +14,9 @@ def detect(subject: Subject) -> Problem | None:
     if facts.stop_key and (fault := _fault(subject, facts.stops or (), endings)):
         return Problem(
             f"The model's stop ids are wrong. Generation {fault}.",
-            ids_fix(subject) if facts.stop_key in id_updates(facts, state) else None,
+            ids_fix(subject, [facts.stop_key])
+            if facts.stop_key in id_updates(facts, state)
+            else None,
             f"{'.'.join(facts.stop_key)} is {facts.values[facts.stop_key]!r}",
             endings,
         )
@@ -52,4 +54,5 @@ RULE = Rule(
     why="`generate` runs on to `max_new_tokens`, however well the model was trained.",
     fix="Makes eos a stop id. That needs no weights: `save` rewrites just these keys.",
     detect=detect,
+    is_for_generation=True,
 )

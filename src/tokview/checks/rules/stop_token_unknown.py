@@ -48,4 +48,5 @@ RULE = Rule(
     why="The model stops in transformers, and runs on in llama.cpp.",
     fix="Makes it eos, if llama.cpp knows the present eos by its name and so stops there too.",
     detect=detect,
+    is_for_generation=True,
 )

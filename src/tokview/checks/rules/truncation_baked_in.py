@@ -27,8 +27,8 @@ RULE = Rule(
         "truncation=True)`."
     ),
     why=(
-        "It is saved into `tokenizer.json`. transformers ignores it, but other runtimes then "
-        "cut or pad every input."
+        "`save_pretrained` writes it into `tokenizer.json`. transformers ignores it, but other "
+        "runtimes then cut or pad every input. tokview's save keeps what that file had."
     ),
     fix="Clears it.",
     detect=detect,

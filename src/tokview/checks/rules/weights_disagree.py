@@ -1,4 +1,4 @@
-from tokview.checks.model_in_step import growing_obstacle
+from tokview.checks.fixes import growing_obstacle
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.edits.sync_model import SyncModel
 

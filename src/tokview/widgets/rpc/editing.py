@@ -97,8 +97,8 @@ def redo(request: Request, force: bool = False) -> str:
 
 
 @writes
-def sync_model(request: Request) -> None:
-    request.bench.sync_model(ids_only=request.bench.model is None)
+def sync_model(request: Request, force: bool = False) -> None:
+    request.bench.sync_model(ids_only=request.bench.model is None, force=force)
 
 
 @reads

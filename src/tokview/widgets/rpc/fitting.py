@@ -122,7 +122,8 @@ def corpus_save_pruned(
     folder = Path(path).expanduser()
     if path and not force and any(any(folder.glob(name)) for name in ("tokenizer*", "config.json")):
         raise SaveError(
-            f"{folder} holds a tokenizer or a model, which the pruned copy would replace.",
+            f"{folder} holds a tokenizer or a model, which the pruned copy would replace. "
+            "Their files would be moved aside.",
             remedy="force",
         )
     if request.progress:

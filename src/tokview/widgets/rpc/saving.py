@@ -12,6 +12,7 @@ class Destination(TypedDict):
     replaces: list[str]
     set_aside: list[tuple[str, str]]
     other_tokenizer: str | None
+    other_model: str | None
 
 
 class Saved(TypedDict):
@@ -22,6 +23,11 @@ class Saved(TypedDict):
     remarks: list[str]
     with_model: bool
     model_unsaved: bool
+
+
+class OwnSave(Saved):
+    #: That of the workbench afterwards. The result holds until it grows.
+    revision: int
 
 
 @reads
@@ -39,17 +45,18 @@ def destination(request: Request, path: str, with_model: bool = False) -> Destin
         "replaces": plan.replaced,
         "set_aside": list(plan.set_aside.items()),
         "other_tokenizer": plan.other_tokenizer,
+        "other_model": plan.other_model,
     }
 
 
 @writes
 def save(
     request: Request, path: str, generic_class: bool = False, with_model: bool = False
-) -> Saved:
+) -> OwnSave:
     report = request.bench.save(
         path, generic_class=generic_class, with_model=with_model, progress=request.progress
     )
-    return saved_from(report)
+    return {**saved_from(report), "revision": request.bench.revision}
 
 
 def saved_from(report: SaveReport) -> Saved:

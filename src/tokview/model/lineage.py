@@ -1,0 +1,136 @@
+"""Whether a loaded model is a later version of the weights in a folder."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+
+from tokview.core.errors import InputError
+from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
+from tokview.core.files import json_object
+from tokview.core.phrases import count
+from tokview.formats.weights_files import ADAPTER, MODEL, Header, read_headers
+from tokview.model.reading import core_of, tensor_obstacle
+
+#: For each type in a file, those of torch that hold all of its values.
+_HELD_BY = {
+    "F64": ("float64",),
+    "F32": ("float32", "float64"),
+    "F16": ("float16", "float32", "float64"),
+    "BF16": ("bfloat16", "float32", "float64"),
+    "I64": ("int64",),
+    "I32": ("int32", "int64"),
+    "I8": ("int8",),
+    "U8": ("uint8",),
+    "BOOL": ("bool",),
+    "F8_E4M3": ("float8_e4m3fn",),
+    "F8_E5M2": ("float8_e5m2",),
+}
+_SAMPLE_ROWS = 128
+#: Training keeps rows near 1, and another model's are near 0, give or take the sample's noise.
+_LEAST_CORRELATION, _LEAST_DEVIATIONS = 0.2, 4
+
+
+def loss_by_replacing(
+    model: Any, tensors: Mapping[str, Any], folder: Path, stem: str
+) -> str | None:
+    """Says what writing `tensors` over the folder's weights would lose. None if nothing."""
+    if reason := _other_architecture(model, folder, stem):
+        return reason
+    try:
+        headers = read_headers(folder, stem)
+    except InputError as error:
+        return f"its weights cannot be compared ({str(error).removesuffix('.')})"
+    if headers is None:
+        return None
+    if missing := [name for name in headers if name not in tensors]:
+        return f"this one lacks {count(len(missing), 'tensor')} of it, such as {missing[0]}"
+    for name, header in headers.items():
+        shape, dtype = tuple(tensors[name].shape), str(tensors[name].dtype).removeprefix("torch.")
+        if not _fits_in(header.shape, shape):
+            return f"its {name} has the shape {list(header.shape)}, and this one's {list(shape)}"
+        if dtype not in _HELD_BY.get(header.dtype, ()):
+            return f"its {name} is {header.dtype}, and this one's is {dtype}"
+    probe = _probe(model, tensors, stem)
+    if probe is None:
+        return None
+    if (rows := _same_rows(probe, folder, headers)) is None:
+        return "its weights are unrelated to this one's"
+    if _is_rounded(rows[0]) and not _is_rounded(rows[1]):
+        return "this one's weights were rounded to half precision"
+    return None
+
+
+def has_rows_of(model: Any, folder: Path) -> bool:
+    """Whether its embeddings come from the folder's, and not only its config."""
+    table = _embeddings(model)
+    with suppress(InputError):
+        headers = read_headers(folder, MODEL)
+        return headers is not None and (table is None or bool(_same_rows(table, folder, headers)))
+    return True  # Weights that cannot be seen, such as a pickle.
+
+
+def _other_architecture(model: Any, folder: Path, stem: str) -> str | None:
+    if stem == ADAPTER:
+        return None
+    if (folder / ADAPTER_CONFIG).is_file():
+        return "it is an adapter"
+    config, core = json_object(folder / MODEL_CONFIG), core_of(model)
+    named = config.get("architectures") or [type(core).__name__]
+    if not isinstance(named, list) or type(core).__name__ not in named:
+        return f"it is a {named[0] if isinstance(named, list) else named}"
+    kind = config.get("model_type", core.config.model_type)
+    return None if kind == core.config.model_type else f"it is a {kind} model"
+
+
+def _fits_in(old: tuple[int, ...], new: tuple[int, ...]) -> bool:
+    return len(old) == len(new) and all(was <= now for was, now in zip(old, new, strict=True))
+
+
+def _embeddings(model: Any) -> Any:
+    """None if they cannot be read."""
+    table = model.get_input_embeddings().weight
+    return None if tensor_obstacle(table) else table.detach()
+
+
+def _probe(model: Any, tensors: Mapping[str, Any], stem: str) -> Any:
+    """A matrix that starts at random and that training only adjusts."""
+    if stem == MODEL:
+        return _embeddings(model)
+    readable = (tensor for tensor in tensors.values() if not tensor_obstacle(tensor))
+    return next((one.detach() for one in readable if one.ndim == 2 and one.any()), None)
+
+
+def _same_rows(table: Any, folder: Path, headers: Mapping[str, Header]) -> tuple[Any, Any] | None:
+    """A sample of the table's rows, and of the tensor in the files that it was trained from."""
+    import torch
+
+    alike = [name for name, header in headers.items() if header.shape[1:] == table.shape[1:]]
+    for name in sorted(alike, key=lambda name: abs(headers[name].shape[0] - len(table))):
+        shared = min(len(table), headers[name].shape[0])
+        ids = list(range(0, shared, max(1, shared // _SAMPLE_ROWS)))
+        if not ids:
+            continue
+        with safe_open(folder / headers[name].file, "pt") as file:
+            stored = torch.cat([file.get_slice(name)[id_ : id_ + 1] for id_ in ids]).float()
+        live = table[ids].float().cpu()
+        if live.equal(stored) or _are_correlated(live, stored):
+            return live, stored
+    return None
+
+
+def _are_correlated(one: Any, other: Any) -> bool:
+    """Without the mean row, which all rows of a trained table share, whatever their order."""
+    import torch
+
+    centred = [(rows - rows.mean(0)).flatten() for rows in (one, other)]
+    least = max(_LEAST_CORRELATION, _LEAST_DEVIATIONS / math.sqrt(one.numel()))
+    return bool(torch.cosine_similarity(*centred, dim=0) > least)
+
+
+def _is_rounded(rows: Any) -> bool:
+    """As after a load in half precision and a call of `float()`."""
+    return bool(rows.equal(rows.bfloat16().float()) or rows.equal(rows.half().float()))

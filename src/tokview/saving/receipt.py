@@ -1,0 +1,34 @@
+"""What a save left in its folder, to tell later whether that is still there."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from tokview.core.files import stamp_of
+from tokview.formats.weights_files import is_weights_file
+
+
+class Receipt:
+    def __init__(self, folder: Path, names: Iterable[str]) -> None:
+        self.folder = folder
+        self._stamps = {name: stamp_of(folder / name) for name in names}
+        self._digests = {name: self._digest(name) for name in self._stamps}
+        self._changed: set[str] = set()
+
+    def is_intact(self) -> bool:
+        """Another rank may have written the same bytes again, which changes nothing."""
+        for name, last in self._stamps.items():
+            if (stamp := stamp_of(self.folder / name)) != last:
+                self._stamps[name] = stamp
+                self._changed.discard(name)
+                if self._digest(name) != self._digests[name]:
+                    self._changed.add(name)
+        return not self._changed
+
+    def _digest(self, name: str) -> object:
+        if is_weights_file(name):  # Too large to read.
+            return self._stamps[name]
+        try:
+            return hashlib.sha256((self.folder / name).read_bytes()).digest()
+        except OSError:
+            return None
