@@ -38,7 +38,7 @@ def a_gpt2(_folder):
 
 
 NO_LATER_VERSIONS = {
-    "is F32": lambda folder: load(folder, dtype="bfloat16"),
+    "is float32": lambda folder: load(folder, dtype="bfloat16"),
     "rounded to half": lambda folder: load(folder, dtype="bfloat16").float(),
     "it is a LlamaForCausalLM": AutoModel.from_pretrained,
     "lacks 9 tensors": lambda folder: load(folder, num_hidden_layers=0),

@@ -30,7 +30,12 @@ def run_checks(
     wanted = [rule for rule in _rules_for(subject) if only in (None, rule.code)]
     wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
     findings = filter(None, (_run(rule, subject) for rule in wanted))
-    return Findings(sorted(findings, key=lambda found: get_args(Severity).index(found.severity)))
+    return Findings(sorted(findings, key=_rank))
+
+
+def _rank(found: Finding) -> tuple[int, bool]:
+    """The worst first. Another model's tokenizer leads, since it causes most of the others."""
+    return get_args(Severity).index(found.severity), found.code != "vocabulary-differs"
 
 
 def _rules_for(subject: Subject) -> list[Rule]:

@@ -60,6 +60,8 @@ def with_a_right_fix(subject: Subject, problem: Problem, find_errors: FindErrors
     except _WrongFixError as error:
         return replace(problem, message=f"{problem.message} {error}", fix=None)
     except TokviewError as error:
+        if subject.row_status(subject.state).is_foreign:  # That has a finding of its own.
+            return replace(problem, fix=None)
         return replace(problem, message=f"{problem.message} No fix: {error.reason}", fix=None)
     return replace(problem, fix=edit)
 

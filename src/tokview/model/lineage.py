@@ -15,7 +15,7 @@ from tokview.core.phrases import count
 from tokview.formats.weights_files import ADAPTER, MODEL, Header, read_headers
 from tokview.model.reading import core_of, tensor_obstacle
 
-#: For each type in a file, those of torch that hold all of its values.
+#: For each type in a file, those of torch that hold all of its values, its own first.
 _HELD_BY = {
     "F64": ("float64",),
     "F32": ("float32", "float64"),
@@ -52,8 +52,9 @@ def loss_by_replacing(
         shape, dtype = tuple(tensors[name].shape), str(tensors[name].dtype).removeprefix("torch.")
         if not _fits_in(header.shape, shape):
             return f"its {name} has the shape {list(header.shape)}, and this one's {list(shape)}"
-        if dtype not in _HELD_BY.get(header.dtype, ()):
-            return f"its {name} is {header.dtype}, and this one's is {dtype}"
+        exact = _HELD_BY.get(header.dtype, (header.dtype,))
+        if dtype not in exact:
+            return f"its {name} is {exact[0]}, and this one's is {dtype}"
     probe = _probe(model, tensors, stem)
     if probe is None:
         return None

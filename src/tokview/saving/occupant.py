@@ -23,22 +23,26 @@ from tokview.templates.chats import unix_newlines
 
 
 class Occupant(NamedTuple):
-    """Each says in words what the folder holds, if that is not an earlier version."""
+    """Each says why the folder's is not an earlier version of the one that is saved."""
 
-    other_tokenizer: str | None = None
-    other_model: str | None = None
+    tokenizer: str | None = None
+    model: str | None = None
+
+    def sentences(self, verb: str) -> list[str | None]:
+        """One for the tokenizer and one for the model, or None for each that is fine."""
+        named = zip(self._fields, self, strict=True)
+        return [why and f"This folder {verb} another {what}: {why}." for what, why in named]
 
     @property
     def is_other(self) -> bool:
         """Then nothing is replaced. Weights are of no use without their tokenizer and configs."""
-        return bool(self.other_tokenizer or self.other_model)
+        return bool(self.tokenizer or self.model)
 
 
 def occupant_of(folder: Path, job: Job) -> Occupant:
     if not folder.is_dir():
         return Occupant()
-    reason = _other_tokens(folder, job) or _other_settings(folder, job)
-    tokenizer = f"This folder holds another tokenizer: {reason}." if reason else None
+    tokenizer = _other_tokens(folder, job) or _other_settings(folder, job)
     return Occupant(tokenizer, _other_model(folder, job) if job.with_model else None)
 
 
@@ -46,7 +50,7 @@ def _other_model(folder: Path, job: Job) -> str | None:
     for weights in weights_to_write(job.model, job.changed_rows):
         place = folder / weights.subfolder
         if reason := loss_by_replacing(job.model, weights.tensors, place, weights.stem):
-            return f"This folder holds a model that this is no later version of: {reason}."
+            return reason
     return None
 
 

@@ -101,7 +101,8 @@ def preview(job: Job, path: Any) -> SavePlan:
                 way = Way(file_state=_file_states(job, snapshot, folder)[0])
                 beside = Beside(job.processor, (), model.outdated, occupant.is_other)
                 plan, _ = write_stage(snapshot, stage, folder, way, beside, generic=job.generic)
-    return SavePlan(folder, sorted({*plan.replaced, *model.replaced}), plan.set_aside, *occupant)
+    replaced = sorted({*plan.replaced, *model.replaced})
+    return SavePlan(folder, replaced, plan.set_aside, *occupant.sentences("holds"))
 
 
 class Receipts(NamedTuple):
@@ -144,7 +145,7 @@ def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]
         *processor_notes(job, folder),
         *model.notes,
         *attempt.notes,
-        *filter(None, occupant if set_aside else ()),
+        *filter(None, occupant.sentences("held")),
         *remarks,
     ]
     report = SaveReport(
