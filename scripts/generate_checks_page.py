@@ -34,8 +34,8 @@ Each fix is tried on a copy first. The finding has no fix, and says why, if that
 
 - cause an error that is not there now;
 - change a role, setting, stage or flag that you have set in this history, unless it mends an error;
-- give a model that classifies, embeds or transcribes other ids for a sample text, or change the pad
-  id of a classifier or a CTC model.
+- give a model that classifies, embeds or transcribes other ids for a sample text, or change an id
+  in its configs or the truncation in its file.
 
 Checks that are marked "for generation" do not run beside such a model.
 """

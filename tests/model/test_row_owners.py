@@ -1,5 +1,7 @@
 """A model has a vocabulary of its own, and a trained row stays with its token."""
 
+import copy
+
 import pytest
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
@@ -139,3 +141,51 @@ def test_ids_only_sets_the_same_ids_in_files_as_in_a_loaded_model(tuned):
         for name in ("bos_token_id", "eos_token_id", "pad_token_id"):
             ours, theirs = (getattr(model, config) for model in (loaded.model, load(tuned)))
             assert getattr(ours, name) == getattr(theirs, name) is not None
+
+
+def test_rows_that_were_moved_since_the_load_are_not_moved_again(tuned):
+    bench = Workbench(tuned, model := load(tuned))
+    bench.remove(["<think>", "<answer>"])
+    bench.add(["<answer>", "<think>"])
+    bench.sync_model()
+    before = files_in(tuned)
+    with pytest.raises(SaveError, match="does not fit the weights"):
+        bench.save(tuned)
+    assert files_in(tuned) == before
+    again = Workbench(copy.deepcopy(bench.tokenizer), copy.deepcopy(model))
+    assert again.summary().model.in_step
+    model.save_pretrained(tuned)
+    assert bench.save(tuned).written
+
+
+def test_a_cell_with_a_rename_runs_again_and_keeps_the_trained_row():
+    model, trained = models.llama(1014), None
+    for _ in range(2):
+        bench = Workbench(example_tokenizer(), model)
+        bench.add("<first>")
+        bench.sync_model()
+        bench.rename("<first>", "<second>")
+        assert trained in (None, rows(model, 1014))
+        model.get_input_embeddings().weight.data[1014] += 1
+        trained = rows(model, 1014)
+
+
+def test_a_second_extend_leaves_the_trained_rows_of_the_first(tok):
+    bench = Workbench(tok, model := models.llama(1018))
+    bench.extend(["zebra quux"] * 3, 4)
+    model.get_input_embeddings().weight.data[1014:] *= 2
+    trained = rows(model, slice(1014, 1018))
+    bench.extend(["Straßenbahn"] * 3, 4)
+    bench.sync_model()
+    assert rows(model, slice(1014, 1018)) == trained
+
+
+def test_a_model_from_a_subfolder_knows_its_vocabulary(tuned):
+    model = AutoModelForCausalLM.from_pretrained(tuned.parent, subfolder=tuned.name)
+    assert severity(Workbench(kinds.unigram(), model), "vocabulary-differs") == "error"
+
+
+def test_a_row_of_zeros_before_a_trained_one_is_out_of_step(tuned):
+    model = load(tuned)
+    model.get_input_embeddings().weight.data[THINK] = 0
+    assert severity(Workbench(tuned, model), "rows-out-of-step") == "warning"

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Problem, Subject, fix
 from tokview.compare.probes import TEXTS
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import joined, quote
 from tokview.core.plan import Key, Plan
-from tokview.core.state import changed_settings
+from tokview.core.state import changed_settings, flag_setting
 from tokview.edits.base import Batch, Edit
 from tokview.edits.sync_model import NOT_LOADED, SyncModel, ids_within_rows
 from tokview.model.reading import obstacle
@@ -54,7 +55,7 @@ def with_a_right_fix(subject: Subject, problem: Problem, find_errors: FindErrors
         after = _after(subject, plan)
         if problem.severity != "error":
             _check_keeps_own_settings(subject, plan)
-        _check_keeps_the_task(subject, after, problem.sample)
+        _check_keeps_the_task(subject, plan, after.snapshot, problem.sample)
         if caused := set(find_errors(after)).difference(find_errors(subject)):
             raise _WrongFixError(f"The usual fix would cause {joined(sorted(caused))}.")
     except _WrongFixError as error:
@@ -103,25 +104,36 @@ def _after(subject: Subject, plan: Plan) -> Subject:
 
 
 def _check_keeps_own_settings(subject: Subject, plan: Plan) -> None:
-    if own := changed_settings(subject.state, plan.state) & subject.own_settings:
+    own = set(changed_settings(subject.state, plan.state) & subject.own_settings)
+    own -= {flag_setting("special", id_) for id_ in plan.state.roles_by_id}  # Any role sets it.
+    if plan.model:
+        own.update(".".join(key) for key in plan.model.ids if key in subject.own_ids)
+    if own:
         raise _WrongFixError(f"You have set {joined(sorted(own))} yourself, so no fix changes it.")
 
 
-def _check_keeps_the_task(subject: Subject, after: Subject, sample: str | None) -> None:
+def _check_keeps_the_task(
+    subject: Subject, plan: Plan, after: Snapshot, sample: str | None
+) -> None:
     """A model that scores or embeds gives other results for other ids, however right they look."""
     facts = subject.model_facts
     if facts is None or facts.task == "generate":
         return
-    if facts.task in ("classify", "ctc"):  # One finds the last token by it, the other the blank.
-        for key, value in facts.values.items():
-            if key[1] == "pad_token_id" and value not in (None, after.facts.values[key]):
-                raise _WrongFixError(f"{facts.name} was trained with its pad id, so that stays.")
-    if not subject.snapshot.can("encode") or subject.encoding_failure:
-        return
+    if plan.clears_leftovers:
+        raise _WrongFixError(f"Other runtimes need its file's settings to run {facts.name}.")
+    can_encode = subject.snapshot.can("encode") and not subject.encoding_failure
+    texts = filter(None, (*TEXTS, subject.chat, sample)) if can_encode else ()
+    inputs = {text: subject.split(text) for text in texts}
+    for key, value in plan.model.ids.items() if plan.model else ():
+        # It may pool at such an id, skip it, or take it for the blank.
+        is_in_use = facts.values[key] is not None or (
+            key[1] == "pad_token_id" and any(value in ids for ids in inputs.values())
+        )
+        if is_in_use and key[1].removesuffix("_id") not in subject.own_settings:
+            raise _WrongFixError(f"{facts.name} was trained with its {key[1]}, so that stays.")
     unseen = {*subject.changed_rows, *facts.ids_without_row(subject.state)}
-    for text in filter(None, (*TEXTS, subject.chat, sample)):
-        ids = subject.split(text)
-        if unseen.isdisjoint(ids) and ids != calls.split(after.snapshot, text):
+    for text, ids in inputs.items():
+        if unseen.isdisjoint(ids) and ids != calls.split(after, text):
             raise _WrongFixError(
                 f"The usual fix would give {facts.name} other ids for {quote(text)} than it was "
                 "trained with."

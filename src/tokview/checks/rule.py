@@ -1,6 +1,6 @@
 """What a check is, and what it reports."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from tokview.compare.probes import TEXTS
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
 from tokview.core.phrases import joined, quote
+from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.edits.base import Batch, Edit, Situation
 from tokview.formats.origin import origin_folder
@@ -60,6 +61,8 @@ class Subject:
     row_status: Callable[[State], RowStatus] = lambda _: RowStatus()
     #: The roles, settings, stages and flags that the user has set in this history.
     own_settings: frozenset[str] = frozenset()
+    #: The same for the ids in the loaded model's configs.
+    own_ids: Collection[Key] = ()
     #: The codes of its errors, once a fix has needed them.
     errors: list[str] | None = field(default=None, init=False)
 

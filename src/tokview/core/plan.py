@@ -93,6 +93,8 @@ class Plan:
     needs_generic_class: bool = False
     #: The next save leaves out the truncation and padding of the file that it came from.
     clears_leftovers: bool = False
+    #: The flags that the caller gave to new tokens, named as by `changed_settings`.
+    chosen_flags: frozenset[str] = frozenset()
 
     def then(self, later: "Plan") -> "Plan":
         """Both as one. `later` was planned from this plan's state."""

@@ -172,5 +172,9 @@ def changed_settings(old: State, new: State) -> frozenset[str]:
         now = new.added.get(id_, token)
         if now != token and now.text == token.text:
             flags = (flag for flag in FLAGS if getattr(now, flag) != getattr(token, flag))
-            names.update(f"{flag} of id {id_}" for flag in flags)
+            names.update(flag_setting(flag, id_) for flag in flags)
     return frozenset(names)
+
+
+def flag_setting(flag: str, id_: int) -> str:
+    return f"the flag {flag} of id {id_}"

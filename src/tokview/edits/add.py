@@ -8,7 +8,7 @@ from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
-from tokview.core.state import Added, State
+from tokview.core.state import Added, State, flag_setting
 from tokview.edits.base import Edit, Situation
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import (
@@ -52,6 +52,7 @@ class Add(Edit):
             ids=[ids[text] for text in texts],
             notes=kept_flags_notes(state, self._asked_again(state, texts)),
             remarks=already_there(ids, [text for text in texts if text not in fresh]),
+            chosen_flags=frozenset(flag_setting(f, ids[t]) for t in fresh for f in self.flags),
         )
 
     def _fresh(self, state: State, texts: list[str], skipped: Collection[str]) -> dict[str, Added]:

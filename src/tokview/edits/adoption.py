@@ -13,6 +13,7 @@ from tokview.edits.configure import Configure
 from tokview.edits.pad_choice import pad_fix
 from tokview.edits.placing import placing
 from tokview.edits.set_role import SetRole
+from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.templates import markers
 from tokview.templates.trial import Trial
 
@@ -48,10 +49,24 @@ def adoption(now: Situation, source: State, templates: Mapping[str, str], name: 
     pad = state.roles.get("pad_token")
     if not pad or pad == state.roles.get("eos_token") or pad in written:
         edits += pad_fix(state).edits
-    notes = _notes(
-        state, Trial(state, main.template), end, _only_mentioned(templates, known, state)
-    )
+    trial = Trial(state, main.template)
+    notes = list(_notes(state, trial, end, _only_mentioned(templates, known, state)))
+    stops = _ends_of_a_call(state, trial) if end else ()
+    if stops and not (now.model and now.model.stop_key):
+        notes.append(f"A tool call ends with {quoted(stops)}. Make it a stop id of the model too.")
+        stops = ()
+    if now.model:
+        edits.append(SyncModel(ids_only=not now.model.is_loaded, stop_at=stops))
+        if not now.model.is_loaded and now.model.ids_without_row(state):
+            notes.append(f"The new tokens need embedding rows. {NOT_LOADED} Then sync it.")
     return Batch(f"Adopt the chat template of {name}", tuple(edits), tuple(notes))
+
+
+def _ends_of_a_call(state: State, trial: Trial) -> tuple[str, ...]:
+    """The token after a tool call, if that is not one that also ends a reply."""
+    call = trial.texts.get("call", "").rstrip()
+    last = [text for text in state.added_ids if text.strip() and call.endswith(text)][:1]
+    return tuple(text for text in last if text not in trial.ending)
 
 
 def _markers_of(source: State) -> set[str]:
@@ -82,10 +97,6 @@ def _notes(state: State, trial: Trial, end: str | None, mentioned: list[str]) ->
         yield "The template closes a reply with no marker, so eos stays, and will not end a reply."
     elif trial.ending.count(end) > 1:
         yield f"A chat now ends with {quote(end)} twice, as the template also writes eos there."
-    call = trial.texts.get("call", "").rstrip()
-    closer = next((text for text in state.added_ids if text.strip() and call.endswith(text)), None)
-    if end and closer and closer not in trial.ending:
-        yield f"A tool call ends with {quote(closer)}. Make that a stop id of the model as well."
     if mentioned:
         yield (
             f"The template also names {quoted(mentioned)}, which no sample chat made it write. "

@@ -32,6 +32,8 @@ class SyncModel(Edit):
     pad_to_multiple_of: int | None = None
     #: True for all ids, or the names of those to set.
     ids_only: bool | tuple[str, ...] = False
+    #: Tokens at which generation also stops.
+    stop_at: tuple[str | int, ...] = ()
 
     def plan(self, now: Situation) -> Plan:
         state, model = now.state, now.model
@@ -51,10 +53,19 @@ class SyncModel(Edit):
                 f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
                 "configs, pass ids_only=True."
             )
+        if self.stop_at:
+            change = replace(change, ids={**change.ids, **self._stops(state, model, change)})
         if self.force and model.is_loaded:
             change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve(state, token) for token in self.init))
         return Plan(state, f"Sync the model: {change}", named, model=change)
+
+    def _stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
+        if (key := model.stop_key) is None:
+            raise EditError(f"{model.name} does not generate this text, so it has no stop ids.")
+        present = listed_ids(change.ids.get(key, model.values[key]))
+        wanted = list(dict.fromkeys([*present, *(resolve(state, token) for token in self.stop_at)]))
+        return {} if wanted == present else {key: wanted}
 
     def _chosen(self, updates: dict[Key, Any]) -> dict[Key, Any]:
         if isinstance(self.ids_only, bool):
@@ -91,6 +102,8 @@ class SyncModel(Edit):
             options["pad_to_multiple_of"] = self.pad_to_multiple_of
         if self.ids_only:
             options["ids_only"] = True if self.ids_only is True else list(self.ids_only)
+        if self.stop_at:
+            options["stop_at"] = list(self.stop_at)
         return self._call("sync_model", **options)
 
 

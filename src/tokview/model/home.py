@@ -22,6 +22,7 @@ from tokview.formats import hub_model
 from tokview.formats.folder import open_folder
 from tokview.formats.loading import LoadOptions
 from tokview.formats.tokenizer_file import file_tokens
+from tokview.model.lineage import has_rows_of
 from tokview.model.reading import core_of
 
 _MODULE_SETTINGS = ("sentence_bert_config.json", "config_sentence_transformers.json")
@@ -39,12 +40,18 @@ class Home:
 
     @classmethod
     def of(cls, model: Any) -> "Home | None":
+        """None if its weights are from no folder, as when only its config was loaded."""
         core = core_of(model)
         name = str(getattr(core, "name_or_path", None) or "")
-        if name and os.path.isfile(Path(name, MODEL_CONFIG)):
-            return cls(Path(name).resolve())
-        cached = hub_model.cached_folder(name, getattr(core.config, "_commit_hash", None))
-        return cls(cached, name) if cached else None
+        if name and os.path.isdir(name):
+            root = Path(name).resolve()
+            # transformers does not keep the subfolder that it loaded from.
+            configs = [root / MODEL_CONFIG, *sorted(root.glob(f"*/{MODEL_CONFIG}"))]
+            homes = [cls(path.parent) for path in configs if path.is_file()]
+        else:
+            cached = hub_model.cached_folder(name, getattr(core.config, "_commit_hash", None))
+            homes = [cls(cached, name)] if cached else []
+        return next((home for home in homes if has_rows_of(model, home.folder)), None)
 
     def has(self, name: str) -> bool:
         """Fetches the file if need be."""

@@ -7,7 +7,7 @@ from tokview.backends.compat.whisper import is_whisper
 from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.model.configs import GENERATION, ID_KEY
+from tokview.model.configs import ID_KEY
 from tokview.model.facts import ModelFacts, listed_ids
 
 #: Ids in Whisper's configs whose tokens have fixed names, and no role.
@@ -58,7 +58,7 @@ def _wanted_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
     others = [id_ for id_ in living if id_ != wanted]
     # Stop ids that are all ordinary text are left over from another tokenizer.
     are_meant = wanted in present or any(id_ in state.added for id_ in others)
-    keeps_stops = role == "eos_token" and (key[0] == GENERATION or len(present) > 1)
+    keeps_stops = role == "eos_token" and (key == facts.stop_key or len(present) > 1)
     return [wanted, *others] if keeps_stops and others and are_meant else wanted
 
 

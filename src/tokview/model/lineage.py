@@ -1,8 +1,9 @@
 """Whether a loaded model is a later version of the weights in a folder."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ _HELD_BY = {
 _SAMPLE_ROWS = 128
 #: Training keeps rows near 1, and another model's are near 0, give or take the sample's noise.
 _LEAST_CORRELATION, _LEAST_DEVIATIONS = 0.2, 4
+#: The share of its length by which a load in half precision may move a row.
+_ROUNDING = 0.005
 
 
 def loss_by_replacing(
@@ -58,9 +61,10 @@ def loss_by_replacing(
     probe = _probe(model, tensors, stem)
     if probe is None:
         return None
-    if (rows := _same_rows(probe, folder, headers)) is None:
+    if (ancestor := _ancestor(probe, folder, headers)) is None:
         return "its weights are unrelated to this one's"
-    if _is_rounded(rows[0]) and not _is_rounded(rows[1]):
+    live, stored = _samples(probe, folder, ancestor, headers[ancestor])
+    if _is_rounded(live) and not _is_rounded(stored):
         return "this one's weights were rounded to half precision"
     return None
 
@@ -70,8 +74,22 @@ def has_rows_of(model: Any, folder: Path) -> bool:
     table = _embeddings(model)
     with suppress(InputError):
         headers = read_headers(folder, MODEL)
-        return headers is not None and (table is None or bool(_same_rows(table, folder, headers)))
+        return headers is not None and (table is None or bool(_ancestor(table, folder, headers)))
     return True  # Weights that cannot be seen, such as a pickle.
+
+
+def rows_changed_since(model: Any, folder: Path, ids: Sequence[int]) -> list[int]:
+    """Those of `ids` whose rows are no longer the folder's, as far as that can be seen."""
+    table = _embeddings(model)
+    with suppress(InputError):
+        headers = read_headers(folder, MODEL) if ids and table is not None else None
+        if headers and (name := _ancestor(table, folder, headers)):
+            ids = [id_ for id_ in ids if id_ < min(len(table), headers[name].shape[0])]
+            live = table[ids].float().cpu()
+            stored = _stored_rows(folder / headers[name].file, name, ids) if ids else live
+            are_changed = (live - stored).norm(dim=1) > _ROUNDING * stored.norm(dim=1)
+            return list(compress(ids, are_changed.tolist()))
+    return []
 
 
 def _other_architecture(model: Any, folder: Path, stem: str) -> str | None:
@@ -105,22 +123,29 @@ def _probe(model: Any, tensors: Mapping[str, Any], stem: str) -> Any:
     return next((one.detach() for one in readable if one.ndim == 2 and one.any()), None)
 
 
-def _same_rows(table: Any, folder: Path, headers: Mapping[str, Header]) -> tuple[Any, Any] | None:
-    """A sample of the table's rows, and of the tensor in the files that it was trained from."""
+def _ancestor(table: Any, folder: Path, headers: Mapping[str, Header]) -> str | None:
+    """The name of the tensor in the files that the table was trained from."""
+    alike = [name for name, header in headers.items() if header.shape[1:] == table.shape[1:]]
+    alike.sort(key=lambda name: abs(headers[name].shape[0] - len(table)))
+    for name in (name for name in alike if headers[name].shape[0]):
+        live, stored = _samples(table, folder, name, headers[name])
+        if live.equal(stored) or _are_correlated(live, stored):
+            return name
+    return None
+
+
+def _samples(table: Any, folder: Path, name: str, header: Header) -> tuple[Any, Any]:
+    shared = min(len(table), header.shape[0])
+    ids = list(range(0, shared, max(1, shared // _SAMPLE_ROWS)))
+    return table[ids].float().cpu(), _stored_rows(folder / header.file, name, ids)
+
+
+def _stored_rows(path: Path, name: str, ids: Sequence[int]) -> Any:
     import torch
 
-    alike = [name for name, header in headers.items() if header.shape[1:] == table.shape[1:]]
-    for name in sorted(alike, key=lambda name: abs(headers[name].shape[0] - len(table))):
-        shared = min(len(table), headers[name].shape[0])
-        ids = list(range(0, shared, max(1, shared // _SAMPLE_ROWS)))
-        if not ids:
-            continue
-        with safe_open(folder / headers[name].file, "pt") as file:
-            stored = torch.cat([file.get_slice(name)[id_ : id_ + 1] for id_ in ids]).float()
-        live = table[ids].float().cpu()
-        if live.equal(stored) or _are_correlated(live, stored):
-            return live, stored
-    return None
+    with safe_open(path, "pt") as file:
+        stored = file.get_slice(name)
+        return torch.cat([stored[id_ : id_ + 1] for id_ in ids]).float()
 
 
 def _are_correlated(one: Any, other: Any) -> bool:

@@ -18,7 +18,7 @@ _NEAR_ZERO, _NEAR_MEAN = 0.01, 0.1
 _ALIGNED, _LOOSEST, _TIGHT = 0.01, 0.35, 0.02
 _ENOUGH_TO_BE_LOOSE = 8
 _TWINS = 0.999
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _TELLING_COLUMNS = 256, 32
 
 
 def weights_of(model: Any) -> list[Any]:
@@ -82,9 +82,11 @@ def blank_at_the_end(table: Any, state: State, is_slot: Callable[[str], bool]) -
     return found
 
 
-def zero_rows(model: Any, ids: Sequence[int]) -> list[int]:
-    table = weights_of(model)[0]
-    return [id_ for id_, has in zip(ids, table[list(ids)].any(1).tolist(), strict=True) if not has]
+def zero_rows(table: Any, state: State, ids: Sequence[int]) -> list[int]:
+    """Those of tokens but pad, whose row is often zero for good."""
+    has_values = table[list(ids), :_TELLING_COLUMNS].any(1).tolist()
+    zeros = (id_ for id_, has in zip(ids, has_values, strict=True) if not has)
+    return [id_ for id_ in zeros if state.token(id_) and id_ != state.role_id("pad_token")]
 
 
 def _is_blank(rows: Any, sample: Any) -> Any:

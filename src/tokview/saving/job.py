@@ -23,6 +23,7 @@ class Past(NamedTuple):
     renames: Mapping[str, str]
     #: The same from every name between, too.
     former_names: Mapping[str, str]
+    renamed_ids: frozenset[int]
     #: As it is now, was last saved and was first seen.
     versions: Sequence[State]
     #: A step has cleared the truncation and padding.

@@ -6,16 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from tokview.core.errors import InputError, SaveError
-from tokview.core.file_names import ADAPTER_CONFIG, GENERATION_CONFIG, MODEL_CONFIG, MODEL_CONFIGS
+from tokview.core.file_names import (
+    ADAPTER_CONFIG,
+    GENERATION_CONFIG,
+    MODEL_CONFIG,
+    MODEL_CONFIGS,
+    TOKENIZER_FILE,
+)
 from tokview.core.files import read_config
 from tokview.core.json_splice import spliced
 from tokview.core.phrases import count, joined, quote
 from tokview.edits.sync_model import NOT_LOADED
+from tokview.formats.tokenizer_file import read_head
 from tokview.formats.weights_files import MODEL, loaded_files, weights_files
 from tokview.model.adapters import active_adapter, saves_an_adapter
 from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
 from tokview.model.configs import GENERATION
-from tokview.model.rows import zero_rows
+from tokview.model.row_status import other_name
+from tokview.model.rows import weights_of, zero_rows
 from tokview.model.written import (
     adapter_subfolder,
     mismatch,
@@ -26,6 +34,7 @@ from tokview.model.written import (
 from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
 from tokview.saving.plan import staged_files
+from tokview.vocab.slots import is_placeholder
 
 _MODEL_CARD = "README.md"
 
@@ -51,8 +60,7 @@ def check_model_can_go(job: Job, destination: Path) -> None:
     state, status = job.snapshot.state, job.row_status
     if fault := status.fault(state):
         raise SaveError(f"Nothing was saved. {fault} Sync it first.")
-    in_use = [id_ for id_ in status.blank if id_ != state.role_id("pad_token")]
-    zeros = zero_rows(job.model, in_use) if in_use else []
+    zeros = zero_rows(weights_of(job.model)[0], state, status.blank) if status.blank else []
     for lack, ids in (("no row", job.facts.ids_without_row(state)), ("only zeros", zeros)):
         if ids:
             raise SaveError(
@@ -67,13 +75,24 @@ def check_model_can_go(job: Job, destination: Path) -> None:
 
 
 def check_model_can_stay(job: Job, destination: Path) -> None:
-    """Its old tokenizer.json is all that says whose its rows are."""
-    home = job.checkpoint.home if job.checkpoint else job.home
-    status = job.row_status
-    if home and home.folder == destination and status.misplaced and weights_files(destination):
+    """The folder's tokenizer.json is all that says whose the rows of its weights are."""
+    file, state = destination / TOKENIZER_FILE, job.snapshot.state
+    if not (file.is_file() and weights_files(destination)):
+        return
+    given_away = {
+        token["id"]: token["content"]
+        for token in read_head(file).get("added_tokens") or ()
+        if state.token(token["id"]) not in (None, token["content"])
+        if token["id"] not in job.past.renamed_ids and not is_placeholder(token["content"])
+    }
+    if not given_away:
+        return
+    # The user may have saved the synced model there already.
+    is_synced = job.model is not None and not job.row_status.misplaced
+    if not is_synced or mismatch(job.model, destination, sorted({*job.changed_rows, *given_away})):
         raise SaveError(
             f"Nothing was saved, because this tokenizer does not fit the weights in {destination}. "
-            f"{status.fault(job.snapshot.state)} Attach the loaded model, sync it and save both."
+            f"{other_name(state, given_away)} Sync the loaded model, and save it too."
         )
 
 

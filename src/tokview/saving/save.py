@@ -88,10 +88,9 @@ def preview(job: Job, path: Any) -> SavePlan:
             "Saving first restores the tokenizer that was there."
         )
     with _refusing_file_errors(f"Nothing can be saved to {folder}"):
-        _check_model(job, folder)
+        occupant = _checked_occupant(job, folder)
         if not folder.exists() or not any(folder.iterdir()):
             return SavePlan(folder, [], {})
-        occupant = occupant_of(folder, job)
         with tempfile.TemporaryDirectory(prefix="tokview-") as name:
             (stage := Path(name, "new")).mkdir()
             model = _stage_small_files(job, stage, folder, occupant)
@@ -116,8 +115,7 @@ def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]
         _refusing_file_errors(f"Nothing was saved to {folder}"),
         staging(folder, lambda: progress("Waiting for another save into this folder")) as stage,
     ):
-        _check_model(job, folder)
-        occupant = occupant_of(folder, job)
+        occupant = _checked_occupant(job, folder)
         model = _stage_small_files(job, stage, folder, occupant)
         if job.with_model:
             progress("Writing the model, and comparing its rows")
@@ -154,11 +152,13 @@ def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]
     return report, receipts
 
 
-def _check_model(job: Job, folder: Path) -> None:
+def _checked_occupant(job: Job, folder: Path) -> Occupant:
     if job.with_model:
         check_model_can_go(job, folder)
-    else:
+    occupant = occupant_of(folder, job)
+    if not (job.with_model or occupant.is_other):
         check_model_can_stay(job, folder)
+    return occupant
 
 
 def _stage_small_files(job: Job, stage: Path, folder: Path, occupant: Occupant) -> ModelFiles:

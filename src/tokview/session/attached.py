@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Care
+from tokview.core.plan import Key
 from tokview.formats.loading import LoadOptions
 from tokview.formats.origin import is_hub_cache, sure_origin_folder
 from tokview.formats.processor_files import is_processor
@@ -47,7 +48,9 @@ class Attached:
         self.model, history.model = model, weakref.ref(model)
         if not is_known:
             history.home, history.owners_read_at, history.saved_weights = Home.of(model), None, None
-            self.rows.take_owners(model_facts(model).rows)
+            facts = model_facts(model)
+            history.model_values = facts.values
+            self.rows.take_owners(facts.rows)
             # A folder's tokenizer may be overwritten later. The hub's can wait until it is needed.
             if history.home and not history.home.repository:
                 self.read_own_vocabulary()
@@ -108,6 +111,14 @@ class Attached:
     @property
     def rows(self) -> ModelRows:
         return ModelRows(self._history, self.model)
+
+    def ids_set_outside(self) -> set[Key]:
+        """Those in the loaded model's configs that the user has changed since it was attached."""
+        if self.model is None:
+            return set()
+        then, now = self._history.model_values, model_facts(self.model).values
+        synced = {key for entry in self.rows.entries() for key in getattr(entry.model, "ids", ())}
+        return {key for key in now if now[key] != then.get(key)} - synced
 
     @property
     def model_steps(self) -> list[Step]:

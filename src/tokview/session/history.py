@@ -65,11 +65,15 @@ class History:
     saved_model_steps: list[Step] = field(default_factory=list)
     #: Fingerprints of the spare rows that learned tokens got, from the time of that edit.
     rows_when_learned: dict[int, int] = field(default_factory=dict)
+    #: The first id of each step that learned tokens.
+    first_learned_ids: set[int] = field(default_factory=set)
+    #: Every id that a step has renamed, also if that was undone.
+    renamed_ids: frozenset[int] = frozenset()
+    #: The ids and names in the loaded model's configs when it was attached.
+    model_values: Mapping[Key, Any] = field(default_factory=dict)
     #: Where the loaded model came from, and whose its rows are.
     home: Home | None = None
     owners: RowOwners | None = None
-    #: The rows that the model got from an earlier workbench.
-    synced_elsewhere: dict[int, str] = field(default_factory=dict)
     #: The version of a model's files whose tokenizer `owners` has seen.
     owners_read_at: object = None
     #: The weights as they were last saved.
@@ -82,7 +86,10 @@ class History:
 
     def moved_to(self, current: Snapshot, done: Iterable[Entry], undone: Iterable[Entry]) -> Write:
         stacks = {"done": tuple(done), "undone": tuple(undone)}
-        return entries(vars(self), {**stacks, "current": current, "revision": self.revision + 1})
+        names = [name for stack in stacks.values() for last in stack[-1:] for name in last.renames]
+        renamed = self.renamed_ids.union(map(current.state.id_of, names)) - {None}
+        now = {"current": current, "revision": self.revision + 1, "renamed_ids": renamed}
+        return entries(vars(self), {**stacks, **now})
 
     def as_of(self, steps: int) -> Snapshot:
         """The tokenizer after that many of the steps."""
@@ -103,6 +110,7 @@ class History:
             self.start.state,
             reversed_renames(backwards),
             self.former_names,
+            self.renamed_ids,
             [self.current.state, *saved, self.start.state],
             bool(self.leftover_steps),
             self.copied_from,

@@ -10,18 +10,18 @@ from tokview.core.errors import InputError
 from tokview.core.plan import reversed_renames
 from tokview.core.state import State
 from tokview.model.home import Home
-from tokview.model.lineage import has_rows_of
+from tokview.model.lineage import rows_changed_since
 from tokview.model.reading import core_of, obstacle
 from tokview.model.row_status import RowStatus
-from tokview.model.rows import blank_at_the_end, untrained_scores, weights_of
+from tokview.model.rows import blank_at_the_end, untrained_scores, weights_of, zero_rows
 from tokview.model.tables import fingerprints
 from tokview.model.writing import ModelTarget
 from tokview.session.history import Entry, History
-from tokview.session.row_owners import Passage, PresentOwners, RowOwners
+from tokview.session.row_owners import Names, Passage, PresentOwners, RowOwners
 from tokview.vocab.slots import free_slots, is_placeholder
 
 #: A cell that runs again loads a new tokenizer, and the model still has the rows of the last one.
-_SYNCED_ROWS: "weakref.WeakKeyDictionary[Any, dict[int, str]]" = weakref.WeakKeyDictionary()
+_SYNCED_ROWS: "weakref.WeakKeyDictionary[Any, dict[int, Names]]" = weakref.WeakKeyDictionary()
 
 
 class ModelRows:
@@ -51,31 +51,34 @@ class ModelRows:
         """Takes the present vocabulary for the model's, until `read_owners` finds its own."""
         history = self._history
         state = history.current.state
-        history.owners = RowOwners(state, self._passages(), state.span if rows is None else rows)
-        history.synced_elsewhere = {}
-        if self._model is not None:
-            history.synced_elsewhere = _SYNCED_ROWS.get(core_of(self._model), {})
-        self._add_synced_elsewhere()
-
-    def read_owners(self, home: Home) -> None:
-        history = self._history
-        assert history.owners is not None
-        if self._model is not None and not has_rows_of(self._model, home.folder):
-            return
-        if (tokens := home.tokens()) is not None:
-            history.owners = history.owners.with_tokens(tokens, range(history.owners.rows))
-            self._add_synced_elsewhere()
-
-    def _add_synced_elsewhere(self) -> None:
-        history = self._history
-        assert history.owners is not None
-        history.owners = history.owners.with_tokens(
-            history.synced_elsewhere, history.synced_elsewhere
+        synced = {} if self._model is None else _SYNCED_ROWS.get(core_of(self._model), {})
+        owners = RowOwners(state, self._passages(), state.span if rows is None else rows, synced)
+        history.owners = owners.with_tokens(
+            {id_: names[0] for id_, names in synced.items()}, synced
         )
 
+    def read_owners(self, home: Home) -> None:
+        owners = self._history.owners
+        assert owners is not None
+        if (tokens := home.tokens()) is None:
+            return
+        ids = set(range(owners.rows)).difference(owners.synced_elsewhere)
+        if self._model is not None:
+            # A row that was moved or trained since the load is that of the token that it has now.
+            added = owners.state.added
+            differing = [i for i in added if tokens.get(i) not in (None, added[i].text)]
+            ids.difference_update(rows_changed_since(self._model, home.folder, differing))
+        self._history.owners = owners.with_tokens(tokens, ids)
+
     def remember_synced(self) -> None:
-        if self._model is not None and (owners := self._owners()):
-            _SYNCED_ROWS[core_of(self._model)] = self._history.synced_elsewhere | owners.synced
+        if self._model is None or self._history.owners is None:
+            return
+        former: dict[str, list[str]] = {}
+        for old, new in self._history.former_names.items():
+            former.setdefault(new, []).append(old)
+        synced = self._history.owners.after(self._passages()).synced
+        names = {id_: (text, *former.get(text, ())) for id_, text in synced.items()}
+        _SYNCED_ROWS[core_of(self._model)] = {**self._history.owners.synced_elsewhere, **names}
 
     def _owners(self) -> PresentOwners | None:
         return self._history.owners.after(self._passages()) if self._history.owners else None
@@ -93,14 +96,18 @@ class ModelRows:
     def _blank(self, inputs: Any, state: State, owners: PresentOwners) -> list[int]:
         new = sorted({*self._new_ids(state), *owners.unowned(state)}.difference(owners.synced))
         blank = set(untrained_scores(inputs, state, free_slots(state), new)) if new else set()
-        # A model that lacks rows for some learned tokens was trained with none of them.
-        learned = [id_ for id_ in self._learned_ids(state) if id_ not in owners.synced]
-        spare = [id_ for id_ in learned if id_ < len(inputs) <= learned[-1]]
+        # A model that lacks rows for some of one step's learned tokens was trained with none.
+        first = max((i for i in self._history.first_learned_ids if i <= len(inputs)), default=0)
+        learned = self._learned_ids(state)
+        spare = [id_ for id_ in learned if first <= id_ < len(inputs) <= learned[-1]]
         unchanged = self._unchanged_since_learned(state)
         blank.update(id_ for id_ in (*spare, *unchanged) if not owners.is_trained(state, id_))
         home = self._history.home
         if not (home and home.repository):  # A maker's own last tokens are as they should be.
             blank.update(blank_at_the_end(inputs, state, is_placeholder))
+            appended = range(state.base.span, min(state.span, len(inputs)))
+            named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
+            blank.update(zero_rows(inputs, state, named))
         return sorted(blank.difference(owners.synced))
 
     def changed(self, state: State) -> list[int]:
@@ -125,6 +132,7 @@ class ModelRows:
     def note_learned(self, old: State, new: State) -> None:
         """Training may come before a sync, and must then not be undone by it."""
         ids = [id_ for id_ in range(old.span, new.base.span) if id_ not in new.added]
+        self._history.first_learned_ids.update(ids[:1])
         self._history.rows_when_learned |= self._fingerprints(ids)
 
     def _unchanged_since_learned(self, state: State) -> list[int]:

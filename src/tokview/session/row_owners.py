@@ -15,6 +15,8 @@ from tokview.vocab.slots import is_placeholder
 
 #: So many ids may have been renamed on purpose. Of added tokens, so may this share of all.
 _FEW, _FEW_AS_A_SHARE = 10, 0.01
+#: A token's present name, and then its former ones.
+Names = tuple[str, ...]
 
 
 class Passage(NamedTuple):
@@ -34,6 +36,8 @@ class RowOwners:
     passages: Sequence[Passage]
     #: How many rows the model had.
     rows: int
+    #: The rows that an earlier workbench has given to a token, with all names of that token.
+    synced_elsewhere: Mapping[int, Names]
     #: Where its vocabulary differs from `state`. None is a row that has no token.
     differences: Mapping[int, str | None] = field(default_factory=dict)
 
@@ -99,23 +103,25 @@ class PresentOwners:
 
     def status(self, state: State, start: State) -> RowStatus:
         """Compares them with the tokens of `state`. `start` is the history's first state."""
-        owners = {id_: self.owner(id_) for id_ in sorted(self._ids_that_may_differ(state))}
-        away = {
-            i: text
-            for i, text in owners.items()
-            if text and _is_named(text) and text != state.token(i)
-        }
+        away: dict[int, str] = {}
+        for id_ in sorted(self._ids_that_may_differ(state)):
+            text = self.owner(id_)
+            if (
+                text
+                and _is_named(text)
+                and state.token(id_) not in (text, *self._former_names(id_))
+            ):
+                away[id_] = text
         differing = {id_: text for id_, text in away.items() if state.token(id_) is not None}
         found = {i: text for i, text in differing.items() if not self._has_arrived(state, start, i)}
         if self._are_too_many(state, found):
             return RowStatus(found, is_foreign=True)
         sources = self._displaced | {text: RowSource(id_) for id_, text in away.items()}
-        moved = {
-            id_: source
-            for text, source in sources.items()
-            if _is_named(text) and (id_ := state.id_of(text)) is not None
-            if self.owner(id_) != text
-        }
+        moved: dict[int, RowSource] = {}
+        for text, source in sources.items():
+            own = state.id_of(text) if _is_named(text) else None
+            if own is not None and self.owner(own) != text:
+                moved[own] = source
         renamed = {
             id_: text
             for id_, text in found.items()
@@ -123,6 +129,10 @@ class PresentOwners:
         }
         inherited = {id_: text for id_, text in differing.items() if id_ not in renamed}
         return RowStatus(renamed, False, inherited, moved)
+
+    def _former_names(self, id_: int) -> Names:
+        """A cell that runs again passes through them."""
+        return () if id_ in self.synced else self._attached.synced_elsewhere.get(id_, ())
 
     def _ids_that_may_differ(self, state: State) -> Collection[int]:
         then = self._attached.state

@@ -104,6 +104,7 @@ class Session:
                 changed_rows=attached.rows.changed(snapshot.state),
                 row_status=attached.rows.status,
                 own_settings=history.own_settings,
+                own_ids=attached.ids_set_outside(),
             )
 
     def read(self, care: Care = "exact") -> Snapshot:
@@ -197,8 +198,6 @@ class Session:
         attached.look_beside_tokenizer()
         if with_model:
             self.find_checkpoint()
-        elif attached.checkpoint and not attached.checkpoint.home.repository:
-            attached.read_own_vocabulary()
         changed = attached.rows.changed(state)
         if with_model and attached.model is not None:
             changed = sorted({*changed, *rows_past_base(attached.model, state.span)})

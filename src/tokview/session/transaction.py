@@ -74,6 +74,7 @@ def move_for_edit(
     if behind := left_behind(processor, now.state, plan.state):
         description += f". {behind}"
         notes.append(behind)
+    chosen = changed_settings(now.state, plan.state) | plan.chosen_flags
     files = attached.checkpoint
     is_in_own_folder = files is not None and files.folder in map(Path.resolve, now.places)
     code = edit.named(now.state).to_code()
@@ -93,7 +94,7 @@ def move_for_edit(
         needs_model=plan.model is not None and not is_in_own_folder,
         changes_leftovers=changes_leftovers,
         row_owners={id_: plan.state.token(id_) or "" for id_ in given},
-        own_settings=frozenset() if is_fix else changed_settings(now.state, plan.state),
+        own_settings=frozenset() if is_fix else chosen,
     )
 
 

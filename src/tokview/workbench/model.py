@@ -1,7 +1,7 @@
 """The calls that look at the attached model, and keep it in step."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count
 from tokview.core.phrases import quote
 from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_ids_only, as_init
+from tokview.edits.token_lists import as_tokens
 from tokview.edits.validation import check_bool, resolve
 from tokview.model.adapters import has_halves, lora_options
 from tokview.model.rows import neighbor_scores, untrained_scores, weights_of
@@ -36,6 +37,7 @@ class ModelCalls(WorkbenchBase):
         *,
         pad_to_multiple_of: int | None = None,
         ids_only: bool | Sequence[str] = False,
+        stop_at: TokenOrId | Iterable[TokenOrId] = (),
         force: bool = False,
     ) -> None:
         """Gives the attached model a row for every token, and the tokenizer's ids and names.
@@ -50,6 +52,7 @@ class ModelCalls(WorkbenchBase):
             ids_only: Sets the ids in the configs and leaves the rows. That also works on a model
                 that is only files, which `save` then rewrites. Names such as ["eos_token_id"]
                 set only those.
+            stop_at: Tokens at which generation stops too, such as the end of a tool call.
             force: Takes this tokenizer for the model's own, although the model knows its ids as
                 other tokens. Their rows stay as they are.
 
@@ -68,7 +71,9 @@ class ModelCalls(WorkbenchBase):
         starts = {token: as_init(token, value) for token, value in (init or {}).items()}
         self._session.find_checkpoint()
         check_bool("force", force)
-        edit = SyncModel(starts, pad_to_multiple_of, as_ids_only(ids_only), force=force)
+        edit = SyncModel(
+            starts, pad_to_multiple_of, as_ids_only(ids_only), as_tokens(stop_at), force=force
+        )
         self._reported(self._session.apply, edit)
 
     def neighbors(self, token: TokenOrId, n: int = 10) -> "pd.DataFrame":

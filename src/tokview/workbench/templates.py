@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from tokview.checks.rule import Subject
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.edits.adoption import adoption
-from tokview.edits.base import Batch, Situation
-from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.formats.processor_files import templates_of
 from tokview.workbench.base import WorkbenchBase
 
@@ -47,20 +44,8 @@ class TemplateEdits(WorkbenchBase):
         with self._session.lock:
             subject = self._session.subject()
             subject.snapshot.require("edit", EditError)
-            now = subject.situation
-            edit = _with_model(subject, now, adoption(now, theirs, templates, name))
+            edit = adoption(subject.situation, theirs, templates, name)
             if subject.processor_templates not in ({}, subject.state.templates, templates):
                 note = "The processor keeps its own template, which chats still get. Assign it too."
                 edit = replace(edit, notes=(*edit.notes, note))
             self._reported(self._session.apply, edit.forced() if force else edit)
-
-
-def _with_model(subject: Subject, now: Situation, edit: Batch) -> Batch:
-    if subject.model is not None:
-        return replace(edit, edits=(*edit.edits, SyncModel()))
-    if subject.model_facts is None:
-        return edit
-    notes = edit.notes
-    if subject.facts.ids_without_row(edit.plan(now).state):
-        notes += (f"The new tokens need embedding rows. {NOT_LOADED} Then sync it.",)
-    return replace(edit, edits=(*edit.edits, SyncModel(ids_only=True)), notes=notes)

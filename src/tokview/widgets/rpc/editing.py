@@ -31,8 +31,13 @@ def add(
     if claim:
         ids = request.bench.claim(tokens, force=force)
     else:
+        # Special is the default and no choice of the user's, so a fix may still change it.
         ids = request.bench.add(
-            tokens, special=special, promote=promote, skip_ordinary=skip_ordinary, force=force
+            tokens,
+            special=None if special else False,
+            promote=promote,
+            skip_ordinary=skip_ordinary,
+            force=force,
         )
     if skip_ordinary:
         ordinary = set(request.bench.search(ids=ids, kind="normal").ids())
