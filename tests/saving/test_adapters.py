@@ -91,3 +91,16 @@ def test_another_adapter_in_the_folder_is_moved_aside(base, tmp_path):
     ours = wrapped(AutoModelForCausalLM.from_pretrained(base), lora(target_modules=["v_proj"]))
     report = Workbench(base, ours).save(tmp_path / "out", with_model=True)
     assert set(report.set_aside) == {"adapter_config.json", "adapter_model.safetensors"}
+
+
+def test_only_more_training_replaces_an_adapter(base, tmp_path):
+    def saved_over(steps):
+        models.need_torch().manual_seed(0)
+        model = wrapped(AutoModelForCausalLM.from_pretrained(base), lora(init_lora_weights=True))
+        for name, parameter in model.named_parameters():
+            if "lora_B" in name:
+                parameter.data[0] += 0.01 * steps
+        return Workbench(base, model).save(tmp_path / "out", with_model=True).set_aside
+
+    assert saved_over(1) == saved_over(2) == {}
+    assert "adapter_model.safetensors" in saved_over(0)

@@ -67,9 +67,27 @@ def test_anything_but_a_later_version_is_moved_aside_whole(folder, reason):
     assert before.items() <= files_in(folder).items()
 
 
+def test_a_classifier_with_more_labels_is_no_later_version(tok, tmp_path):
+    kind = transformers.LlamaForSequenceClassification
+    kind(models.llama(SIZE, num_labels=2).config).save_pretrained(tmp_path)
+    model = kind.from_pretrained(tmp_path, num_labels=5, ignore_mismatched_sizes=True)
+    assert (
+        "score.weight" in Workbench(tok, model).preview_save(tmp_path, with_model=True).other_model
+    )
+
+
+def test_what_somebody_saved_into_the_opened_folder_is_moved_aside(folder):
+    bench, other = Workbench(folder), Workbench(folder)
+    other.configure(chat_template="theirs")
+    other.save(folder)
+    assert (folder / bench.save(folder).set_aside["chat_template.jinja"]).read_text() == "theirs"
+
+
 def test_a_pruned_copy_moves_its_source_aside(folder):
     before = files_in(folder)
-    report = Workbench(folder, load(folder)).pruned(["a small corpus"]).save(folder)
+    small = Workbench(folder, load(folder)).pruned(["a small corpus"])
+    plan, report = small.preview_save(folder), small.save(folder)
+    assert plan.set_aside == report.set_aside
     assert load(folder).config.vocab_size < SIZE
     put_back(report)
     assert files_in(folder) == before
@@ -152,6 +170,15 @@ def test_modules_come_along_and_another_models_do_not_stay(embedder, tmp_path):
     assert modules.items() <= files_in(out).items()
     report = Workbench(example_tokenizer(), another_llama(out)).save(out, with_model=True)
     assert {"modules.json", "2_Dense/model.safetensors"} <= set(report.removed)
+
+
+def test_modules_are_the_models_own_even_if_its_folder_has_moved(embedder, tmp_path):
+    out = shutil.copytree(embedder, tmp_path / "out")
+    models.put(embedder / "1_Pooling/config.json", trained=True)
+    bench = Workbench(embedder, load(embedder))
+    embedder.rename(tmp_path / "elsewhere")
+    assert set(bench.save(out, with_model=True).set_aside) == {"1_Pooling/config.json"}
+    assert "trained" in (out / "1_Pooling/config.json").read_text()
 
 
 def test_a_module_outside_the_folder_is_refused(embedder, tmp_path):

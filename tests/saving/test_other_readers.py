@@ -7,7 +7,7 @@ import pytest
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from tests.support import models
+from tests.support import models, real
 from tests.support.needs import needs_v5
 from tokview import Workbench, diff, example_tokenizer
 
@@ -78,6 +78,23 @@ def test_a_pruned_copy_keeps_the_files_stages_and_options(rebuilt, tmp_path):
     assert "Digits" in str(in_file(saved).pre_tokenizer) and in_file(saved).model.byte_fallback
 
 
+def test_the_files_stages_outlast_the_file(rebuilt, tmp_path):
+    bench = Workbench(rebuilt)
+    shutil.rmtree(rebuilt)
+    assert "Digits" in str(in_file(bench.save(tmp_path / "out").path).pre_tokenizer)
+
+
+def test_the_files_padding_follows_edits_and_its_truncation_stays(tok, tmp_path):
+    tok.pad_token = "<|pad|>"
+    tok("a", truncation=True, padding="max_length", max_length=8)
+    tok.save_pretrained(str(tmp_path))
+    bench = Workbench(tmp_path)
+    bench.set_role("pad", "<|reserved_0|>")
+    bench.configure(padding_side="left")
+    saved = in_file(bench.save(tmp_path).path)
+    assert saved.encode("a").ids[:6] == [994] * 6 and len(saved.encode("a " * 20).ids) == 8
+
+
 @needs_v5
 def test_an_option_that_the_user_loaded_with_reaches_the_file(rebuilt, tmp_path):
     tok = AutoTokenizer.from_pretrained(str(rebuilt), add_prefix_space=True)
@@ -87,8 +104,8 @@ def test_an_option_that_the_user_loaded_with_reaches_the_file(rebuilt, tmp_path)
 
 def test_a_call_neither_bakes_truncation_in_nor_takes_the_files_out(tok, tmp_path):
     tok("a b c d e f", truncation=True, max_length=4)
-    folder = Workbench(tok).save(tmp_path / "in").path
-    assert in_file(folder).truncation is None
+    report = Workbench(tok).save(folder := tmp_path / "in")
+    assert in_file(folder).truncation is None and "keeps its own truncation" in report.remarks[0]
     change_file(folder, lambda backend: backend.enable_truncation(128))
     bench = Workbench(folder)
     bench.tokenizer("a call")
@@ -117,3 +134,10 @@ def test_a_diff_of_folders_compares_their_files(rebuilt, tmp_path):
     change_file(other, change)
     subjects = {change.subject.removeprefix("tokenizer.json ") for change in diff(rebuilt, other)}
     assert {"pre_tokenizer", "truncation"} <= subjects
+
+
+def test_a_diff_of_folders_sees_side_files(copy_of):
+    (folder := copy_of("smollm2")).joinpath("merges.txt").write_text("#version: 0.2\n")
+    assert [change.subject for change in diff(real.folder("smollm2"), folder)] == ["merges.txt"]
+    (folder := copy_of("mistral")).joinpath("tokenizer.model").unlink()
+    assert diff(real.folder("mistral"), folder)["files"][0].subject == "tokenizer.model"

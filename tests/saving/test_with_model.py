@@ -159,17 +159,18 @@ def test_recovery_keeps_what_was_saved_since_the_kill_and_the_old_weights(grown,
             fail_at(step, kill, pytest.MonkeyPatch())
             grown.save(folder, with_model=True)
 
-        if not is_killed(work):
-            break
-        is_finished = '"<a>"' in (folder / "tokenizer_config.json").read_text()
+        assert is_killed(work)
+        if '"<a>"' in (folder / "tokenizer_config.json").read_text():
+            break  # The save is whole from here on.
         for part in parts.split():
-            later[part].save_pretrained(folder)
+            shards_too = {"max_shard_size": "40KB"} if parts == "model" else {}
+            later[part].save_pretrained(folder, **shards_too)
         recover(folder)
         assert linked_files(folder) == [] and not list(folder.glob(".*"))
         rows = len(AutoModelForCausalLM.from_pretrained(folder).lm_head.weight)
         tokens = len(AutoTokenizer.from_pretrained(folder))
         assert ("model" in parts, "tokenizer" in parts) == (rows == SIZE + 2, tokens == SIZE + 2)
-        if not is_finished and "model" not in parts:
+        if "model" not in parts:
             assert all(shard in files_in(folder).values() for shard in shards)
     assert step > 30
 

@@ -12,23 +12,41 @@ from tokview.core.errors import TokviewError
 from tokview.core.file_names import PROCESSOR_TEMPLATE, TOKENIZER_FILE
 from tokview.core.files import json_object
 from tokview.formats import reloading, sentencepiece_file
+from tokview.formats.origin import is_hub_cache
 from tokview.formats.tokenizer_file import file_backend
+
+_VOCABULARY_COPIES = ("vocab.json", "vocab.txt", "merges.txt")
 
 
 def file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]:
     """Those that `loaded`, the diff of the two loaded tokenizers, does not show."""
-    changes: list[Change] = []
+    readers_own = (TOKENIZER_FILE, *sentencepiece_file.NAMES)
+    lost = [name for name in readers_own if (a / name).is_file() and not (b / name).is_file()]
+    is_whole = not is_hub_cache(b)  # The cache has only the files that were asked for.
+    changes = [Change("files", name, "present", "missing") for name in lost if is_whole]
     if _differ(a / TOKENIZER_FILE, b / TOKENIZER_FILE):
         changes += _in_tokenizer_file(loaded, a / TOKENIZER_FILE, b / TOKENIZER_FILE, like)
     if loaded.verdict != "incompatible":  # Otherwise no copy of the vocabulary can agree.
         for name in sentencepiece_file.NAMES:
             if _differ(a / name, b / name):
                 changes += _in_sentencepiece_file(a / name, b / name)
+    if loaded.verdict in ("identical", "same-ids"):
+        for name in dict.fromkeys((*_VOCABULARY_COPIES, *like.class_files)):
+            is_comparable = name not in sentencepiece_file.NAMES and _differ(a / name, b / name)
+            if is_comparable and _content(a / name) != _content(b / name):
+                changes.append(Change("files", name, "its content", "other content"))
     if _differ(a / PROCESSOR_TEMPLATE, b / PROCESSOR_TEMPLATE):
         old, new = (json_object(one / PROCESSOR_TEMPLATE).get("chat_template") for one in (a, b))
         if old != new:
             changes.append(Change("files", PROCESSOR_TEMPLATE, old, new))
     return changes
+
+
+def _content(path: Path) -> object:
+    """Without what differs between writers: spacing, the order of keys, a line with a version."""
+    if path.suffix == ".json":
+        return json_object(path)
+    return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
 
 
 def _differ(one: Path, other: Path) -> bool:

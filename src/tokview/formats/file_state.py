@@ -6,7 +6,9 @@ a fresh load does not give it.
 """
 
 import math
+import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +18,7 @@ from tokview.backends.compat.versions import V5
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import TokviewError
-from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.file_names import CONFIG_FILE, TEMPLATE_FILE, TOKENIZER_FILE
 from tokview.core.files import stamp_of
 from tokview.core.pipeline import Pipeline
 from tokview.core.post_processor import named_ids
@@ -50,43 +52,81 @@ class Parts:
         return cls(state.pipeline, options, {token.text: token for token in state.added.values()})
 
 
+class FirstSight:
+    """What is cheap to know of a tokenizer's files when tokview first sees it. They may change."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._stamps = {
+            Path(os.path.realpath(place)): _stamps_in(place) for place in snapshot.places
+        }
+        #: The file's stages, truncation and padding, if its class would not give them again.
+        self.backend: tuple[Pipeline, Any, Any] | None = None
+        paths = (place / TOKENIZER_FILE for place in snapshot.places)
+        path = next(filter(os.path.isfile, paths), None)
+        if path and snapshot.state.pipeline and _rebuilds(snapshot):
+            with suppress(TokviewError):
+                self.backend = file_backend(path)
+
+    def has_changed(self, folder: Path) -> bool:
+        return folder in self._stamps and self._stamps[folder] != _stamps_in(folder)
+
+
+def _stamps_in(folder: Path) -> list[list[int]]:
+    return [stamp_of(folder / name) for name in (CONFIG_FILE, TOKENIZER_FILE, TEMPLATE_FILE)]
+
+
+def _rebuilds(snapshot: Snapshot) -> bool:
+    return V5 and not snapshot.is_generic
+
+
 class SourceJson:
     """The tokenizer.json that a tokenizer came from."""
 
-    def __init__(self, path: Path, like: Snapshot) -> None:
+    def __init__(
+        self, path: Path | None, like: Snapshot, backend: tuple[Pipeline, Any, Any]
+    ) -> None:
         self._path, self._like = path, like
-        self.pipeline, self.truncation, self.padding = file_backend(path)
+        self.pipeline, self.truncation, self.padding = backend
 
     @classmethod
-    def of(cls, snapshot: Snapshot, path: Path | None = None) -> "SourceJson | None":
-        """None if there is none, or it can no longer be read."""
+    def of(cls, snapshot: Snapshot, first: FirstSight | None = None) -> "SourceJson | None":
+        """If the file is gone, what was `first` seen of it serves. None if nothing is known."""
         live = snapshot.state.pipeline
-        path = path or origin_file(snapshot, TOKENIZER_FILE)
-        if live is None or live.custom or path is None:
+        if live is None or live.custom:
             return None
-        try:
-            return cls(path, snapshot)
-        except TokviewError:
-            return None
+        if path := origin_file(snapshot, TOKENIZER_FILE):
+            with suppress(TokviewError):
+                return cls(path, snapshot, file_backend(path))
+        if (
+            first
+            and first.backend
+            and first.snapshot.state.base.origin in snapshot.state.base.versions
+        ):
+            return cls(None, first.snapshot, first.backend)
+        return None
 
     @cached_property
     def _in_file(self) -> Parts | None:
-        return self._read("file", lambda: reloading.reload_file(self._path, self._like))
+        if self._path is None:
+            return replace(Parts.of(self._like.state), pipeline=self.pipeline)
+        return self._read(self._path, reloading.reload_file)
 
     @cached_property
     def _loaded(self) -> Parts | None:
-        folder = self._path.parent
-        return self._read("class", lambda: reloading.reload_as_its_class(folder, self._like))
+        if self._path is None:
+            return Parts.of(self._like.state)
+        return self._read(self._path.parent, reloading.reload_as_its_class)
 
-    def _read(self, reader: str, load: Callable[[], Snapshot]) -> Parts | None:
+    def _read(self, path: Path, load: Callable[[Path, Snapshot], Snapshot]) -> Parts | None:
         def read(_base: object) -> Parts | None:
             try:
-                return Parts.of(load().state)
+                return Parts.of(load(path, self._like).state)
             except TokviewError:
                 return None
 
-        stamps = [stamp_of(self._path), stamp_of(self._path.with_name(CONFIG_FILE))]
-        return self._like.state.base.derived((reader, self._path, str(stamps)), read)
+        stamps = _stamps_in(path if path.is_dir() else path.parent), stamp_of(path)
+        return self._like.state.base.derived((path, str(stamps)), read)
 
     def is_as_loaded(self, state: State, stages: tuple[str, ...]) -> bool:
         """Whether these stages of `state` are what a fresh load gives."""
@@ -94,20 +134,26 @@ class SourceJson:
             return False
         return state.pipeline.stages(stages) == self._loaded.pipeline.stages(stages)
 
-    def with_its_leftovers(self, state: State) -> State:
-        padding = self.padding
+    def with_its_leftovers(self, state: State, start: State) -> State:
+        """The padding follows a pad token or a side that is no longer that of `start`."""
+        padding = dict(self.padding or {})
         if padding:
             id_ = state.id_of(padding["pad_token"])  # It may have been renamed or renumbered.
-            id_ = padding["pad_id"] if id_ is None else id_
-            text = state.token(id_)
-            padding = {**padding, "pad_id": id_, "pad_token": text} if text else None
-        return replace(state, truncation=self.truncation, padding=padding)
+            if state.roles.get("pad_token") != start.roles.get("pad_token"):
+                id_ = state.role_id("pad_token")
+            elif id_ is None:
+                id_ = padding["pad_id"]
+            if (side := state.settings["padding_side"]) != start.settings["padding_side"]:
+                padding["direction"] = side
+            text = None if id_ is None else state.token(id_)
+            padding = {**padding, "pad_id": id_, "pad_token": text} if text else {}
+        return replace(state, truncation=self.truncation, padding=padding or None)
 
     def with_its_parts(self, state: State, renames: Mapping[str, str]) -> State:
         """`state`, with the file's version of each part that only the load has changed."""
-        rebuilds = V5 and not self._like.is_generic
-        if state.base.kind == "Unigram" and not rebuilds:
-            state = self._with_exact_scores(state)
+        rebuilds = _rebuilds(self._like)
+        if state.base.kind == "Unigram" and self._path and not rebuilds:
+            state = _with_exact_scores(state, self._path)
         if state.pipeline == self.pipeline and not rebuilds:
             return state
         live, in_file = Parts.of(state), self._in_file
@@ -126,17 +172,18 @@ class SourceJson:
         }
         return _with_options(state, options) if options and "type" not in options else state
 
-    def _with_exact_scores(self, state: State) -> State:
-        """The library's JSON parser moves the last bit of a score, and that decides ties."""
-        assert isinstance(state.base, RustVocabulary)
-        table, exact = state.base.table(), file_scores(self._path)
-        scores = dict(table.scores)
-        for id_, score in table.scores.items():
-            if math.isclose(score, own := exact.get(table.tokens[id_], score), rel_tol=1e-12):
-                scores[id_] = own
-        if scores == table.scores:
-            return state
-        return replace(state, base=state.base.successor(replace(table, scores=scores)))
+
+def _with_exact_scores(state: State, path: Path) -> State:
+    """The library's JSON parser moves the last bit of a score, and that decides ties."""
+    assert isinstance(state.base, RustVocabulary)
+    table, exact = state.base.table(), file_scores(path)
+    scores = dict(table.scores)
+    for id_, score in table.scores.items():
+        if math.isclose(score, own := exact.get(table.tokens[id_], score), rel_tol=1e-12):
+            scores[id_] = own
+    if scores == table.scores:
+        return state
+    return replace(state, base=state.base.successor(replace(table, scores=scores)))
 
 
 def _kept_stages(state: State, in_file: Parts, loaded: Parts) -> Pipeline:

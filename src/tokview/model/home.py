@@ -1,9 +1,9 @@
 """The folder that a model came from: its own tokenizer, and the files that make it whole."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,9 @@ class Home:
     repository: str | None = None
     #: Why the hub could not be asked. It is then not asked again.
     failure: str | None = None
+    #: What it held when the model was attached, for the case that it has moved since.
+    modules_then: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    processor_then: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, model: Any) -> "Home | None":
@@ -52,6 +55,15 @@ class Home:
             cached = hub_model.cached_folder(name, getattr(core.config, "_commit_hash", None))
             homes = [cls(cached, name)] if cached else []
         return next((home for home in homes if has_rows_of(model, home.folder)), None)
+
+    def anew(self, *, online: bool) -> "Home":
+        """A copy that tries the hub again, or not at all."""
+        return replace(self, repository=self.repository if online else None, failure=None)
+
+    def remember_files(self) -> None:
+        with suppress(InputError, OSError):  # A save reports that.
+            self.processor_then = self.processor()
+            self.modules_then = self.modules()
 
     def has(self, name: str) -> bool:
         """Fetches the file if need be."""
@@ -75,20 +87,25 @@ class Home:
                 return {id_: text for id_, text in texts if text is not None}
         return None
 
-    def processor_files(self) -> list[str]:
-        names = [name for name in PROCESSOR_FILES if self.has(name)]
-        return [*names, PROCESSOR_TEMPLATE] if names and self.has(PROCESSOR_TEMPLATE) else names
+    def processor(self) -> Mapping[str, bytes]:
+        """The content of its processor's files, by name."""
+        if not any(map(self.has, PROCESSOR_FILES)):
+            return self.processor_then
+        return self._read(filter(self.has, (*PROCESSOR_FILES, PROCESSOR_TEMPLATE)))
 
-    def module_files(self) -> list[str]:
-        """Those of sentence-transformers, which pool and normalize what the model gives."""
+    def modules(self) -> Mapping[str, bytes]:
+        """The same for sentence-transformers, whose modules pool what the model gives."""
         if not self.has(MODULES_FILE):
-            return []
+            return self.modules_then
         names = [MODULES_FILE, *filter(self.has, _MODULE_SETTINGS)]
         for module in self._module_folders():
             known = [name for file in _IN_A_MODULE if self.has(name := f"{module}/{file}")]
             paths = (path for path in (self.folder / module).rglob("*") if path.is_file())
             names += [*known, *(path.relative_to(self.folder).as_posix() for path in paths)]
-        return [name for name in dict.fromkeys(names) if not name.endswith(SET_ASIDE_SUFFIX)]
+        return self._read(name for name in names if not name.endswith(SET_ASIDE_SUFFIX))
+
+    def _read(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: (self.folder / name).read_bytes() for name in dict.fromkeys(names)}
 
     def _module_folders(self) -> Iterator[str]:
         modules = read_json(self.folder / MODULES_FILE)

@@ -1,6 +1,7 @@
 """Whether a loaded model is a later version of the weights in a folder."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
@@ -14,7 +15,7 @@ from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
 from tokview.core.files import json_object
 from tokview.core.phrases import count
 from tokview.formats.weights_files import ADAPTER, MODEL, Header, read_headers
-from tokview.model.reading import core_of, tensor_obstacle
+from tokview.model.reading import core_of, model_facts, tensor_obstacle
 
 #: For each type in a file, those of torch that hold all of its values, its own first.
 _HELD_BY = {
@@ -30,7 +31,8 @@ _HELD_BY = {
     "F8_E4M3": ("float8_e4m3fn",),
     "F8_E5M2": ("float8_e5m2",),
 }
-_SAMPLE_ROWS = 128
+_SAMPLE_ROWS, _SAMPLE_TENSORS = 128, 64
+_UNRELATED = "its weights are unrelated to this one's"
 #: Training keeps rows near 1, and another model's are near 0, give or take the sample's noise.
 _LEAST_CORRELATION, _LEAST_DEVIATIONS = 0.2, 4
 #: The share of its length by which a load in half precision may move a row.
@@ -49,24 +51,51 @@ def loss_by_replacing(
         return f"its weights cannot be compared ({str(error).removesuffix('.')})"
     if headers is None:
         return None
+    # The files of a base model may lack the prefix that its tensors have under a head.
+    prefix = f"{getattr(core_of(model), 'base_model_prefix', '')}."
+    tensors = {name.removeprefix(prefix): tensor for name, tensor in tensors.items()} | dict(
+        tensors
+    )
     if missing := [name for name in headers if name not in tensors]:
         return f"this one lacks {count(len(missing), 'tensor')} of it, such as {missing[0]}"
+    rows = model_facts(model).rows or 0
     for name, header in headers.items():
         shape, dtype = tuple(tensors[name].shape), str(tensors[name].dtype).removeprefix("torch.")
-        if not _fits_in(header.shape, shape):
+        if not _has_only_gained_tokens(header.shape, shape, rows):
             return f"its {name} has the shape {list(header.shape)}, and this one's {list(shape)}"
         exact = _HELD_BY.get(header.dtype, (header.dtype,))
         if dtype not in exact:
             return f"its {name} is {exact[0]}, and this one's is {dtype}"
-    probe = _probe(model, tensors, stem)
-    if probe is None:
+    if stem == ADAPTER:
+        return _other_adapter(tensors, folder, headers)
+    return _other_embeddings(model, folder, headers)
+
+
+def _other_embeddings(model: Any, folder: Path, headers: Mapping[str, Header]) -> str | None:
+    if (table := _embeddings(model)) is None:
         return None
-    if (ancestor := _ancestor(probe, folder, headers)) is None:
-        return "its weights are unrelated to this one's"
-    live, stored = _samples(probe, folder, ancestor, headers[ancestor])
+    if (ancestor := _ancestor(table, folder, headers)) is None:
+        return _UNRELATED
+    live, stored = _samples(table, folder, ancestor, headers[ancestor])
     if _is_rounded(live) and not _is_rounded(stored):
         return "this one's weights were rounded to half precision"
     return None
+
+
+def _other_adapter(
+    tensors: Mapping[str, Any], folder: Path, headers: Mapping[str, Header]
+) -> str | None:
+    """An adapter starts at random or at a constant, and training does not take it far."""
+    moved = length = 0.0
+    for name in sorted(headers, key=lambda name: math.prod(headers[name].shape))[:_SAMPLE_TENSORS]:
+        header = headers[name]
+        if header.shape and all(header.shape) and not tensor_obstacle(tensors[name]):
+            live, stored = _samples(tensors[name].detach(), folder, name, header)
+            if live.min() == live.max() and stored.min() != stored.max():
+                return f"its {name} is trained, and this one's is not"
+            moved += float((live - stored).square().sum())
+            length += float(stored.square().sum())
+    return _UNRELATED if moved > length > 0 else None
 
 
 def has_rows_of(model: Any, folder: Path) -> bool:
@@ -94,7 +123,10 @@ def rows_changed_since(model: Any, folder: Path, ids: Sequence[int]) -> list[int
 
 def _other_architecture(model: Any, folder: Path, stem: str) -> str | None:
     if stem == ADAPTER:
-        return None
+        base = json_object(folder / ADAPTER_CONFIG).get("base_model_name_or_path")
+        ours = {config.base_model_name_or_path for config in model.peft_config.values()}
+        is_ours = not base or os.path.realpath(base) in {os.path.realpath(n or "") for n in ours}
+        return None if is_ours else f"it is an adapter for {base}"
     if (folder / ADAPTER_CONFIG).is_file():
         return "it is an adapter"
     config, core = json_object(folder / MODEL_CONFIG), core_of(model)
@@ -105,22 +137,17 @@ def _other_architecture(model: Any, folder: Path, stem: str) -> str | None:
     return None if kind == core.config.model_type else f"it is a {kind} model"
 
 
-def _fits_in(old: tuple[int, ...], new: tuple[int, ...]) -> bool:
-    return len(old) == len(new) and all(was <= now for was, now in zip(old, new, strict=True))
+def _has_only_gained_tokens(old: tuple[int, ...], new: tuple[int, ...], rows: int) -> bool:
+    """Any other axis that has grown, such as a classifier's labels, was started anew."""
+    if len(old) != len(new):
+        return False
+    return all(now == was or now >= max(was, rows) for was, now in zip(old, new, strict=True))
 
 
 def _embeddings(model: Any) -> Any:
     """None if they cannot be read."""
     table = model.get_input_embeddings().weight
     return None if tensor_obstacle(table) else table.detach()
-
-
-def _probe(model: Any, tensors: Mapping[str, Any], stem: str) -> Any:
-    """A matrix that starts at random and that training only adjusts."""
-    if stem == MODEL:
-        return _embeddings(model)
-    readable = (tensor for tensor in tensors.values() if not tensor_obstacle(tensor))
-    return next((one.detach() for one in readable if one.ndim == 2 and one.any()), None)
 
 
 def _ancestor(table: Any, folder: Path, headers: Mapping[str, Header]) -> str | None:

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
-from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.state import State
-from tokview.formats.file_state import SourceJson
-from tokview.formats.origin import holds_vocabulary, origin_folder
+from tokview.formats.file_state import FirstSight, SourceJson
 from tokview.model.checkpoint import Checkpoint
 from tokview.model.facts import ModelFacts
 from tokview.model.home import Home
@@ -21,8 +19,7 @@ class Past(NamedTuple):
     start: State
     #: All since then, from first name to present name.
     renames: Mapping[str, str]
-    #: The same from every name between, too.
-    former_names: Mapping[str, str]
+    #: Every id that a step has renamed, also if that was undone.
     renamed_ids: frozenset[int]
     #: As it is now, was last saved and was first seen.
     versions: Sequence[State]
@@ -30,6 +27,7 @@ class Past(NamedTuple):
     clears_leftovers: bool
     #: The tokenizer that this one is a pruned copy of.
     copied_from: Snapshot | None
+    first_sight: FirstSight
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,6 @@ class Job:
     is_bare: bool
     #: The folder that tokview loaded the tokenizer from.
     opened: Home | None
-    #: That of the last save, if somebody has replaced its files since.
-    replaced_folder: Path | None
     processor: Any
     #: The loaded model with its folder, or else its files, or neither.
     model: Any
@@ -57,15 +53,6 @@ class Job:
     is_model_unsaved: bool
     with_model: bool
 
-    def source_json(self, destination: Path) -> SourceJson | None:
-        """The file that it came from. If that place is gone, a copy in the destination serves."""
-        source = self.past.copied_from or self.snapshot
-        if found := SourceJson.of(source):
-            return found
-        copy = destination / TOKENIZER_FILE
-        is_gone = bool(source.places) and origin_folder(source) is None
-        return (
-            SourceJson.of(source, copy)
-            if is_gone and holds_vocabulary(copy, source.state)
-            else None
-        )
+    @cached_property
+    def source_json(self) -> SourceJson | None:
+        return SourceJson.of(self.past.copied_from or self.snapshot, self.past.first_sight)

@@ -80,6 +80,12 @@ def tokenizer_notes(
         )
 
 
+def leftover_remarks(state: State, in_file: State | None) -> list[str]:
+    if in_file is None or not any(state.leftovers) or state.leftovers == in_file.leftovers:
+        return []
+    return ["tokenizer.json keeps its own truncation and padding, and not those of your last call."]
+
+
 def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[str]:
     """How other releases of transformers load it, whatever was edited."""
     state, remarks = snapshot.state, []

@@ -89,7 +89,9 @@ def _lost_tokens(theirs: Mapping[int, str], ours: Sequence[State]) -> str | None
 def _other_settings(folder: Path, job: Job) -> str | None:
     """A base model and its chat model have the same tokens."""
     # What differs from the files that it came from was changed before tokview saw the object.
-    is_origin = folder == origin_folder(job.snapshot) and folder != job.replaced_folder
+    is_origin = folder == origin_folder(job.snapshot) and not job.past.first_sight.has_changed(
+        folder
+    )
     if is_origin or not (folder / CONFIG_FILE).is_file():
         return None
     try:
@@ -117,7 +119,7 @@ def _splits_otherwise(path: Path, job: Job) -> bool:
     def splitting(pipeline: Pipeline | None) -> list[str | None]:
         return [describe_stage(pipeline, stage) for stage in SPLITTING]
 
-    live, source = job.snapshot.state.pipeline, job.source_json(path.parent)
+    live, source = job.snapshot.state.pipeline, job.source_json
     if live is None or live.custom:
         return False
     ours = [state.pipeline for state in job.past.versions] + ([source.pipeline] if source else [])

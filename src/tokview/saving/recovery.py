@@ -21,7 +21,7 @@ from tokview.core.file_names import (
 )
 from tokview.core.files import json_object, stamp_of
 from tokview.core.phrases import joined
-from tokview.formats.weights_files import is_weights_file
+from tokview.formats.weights_files import is_weights_file, weights_files
 from tokview.saving.commit import (
     MODEL_GUARDS,
     TOUCHED_FILE,
@@ -91,7 +91,10 @@ class _Rollback:
         # A link to a folder comes back whole, and nothing is done where it points.
         links = tuple(f"{name}/" for name in touched if (self._old / name).is_symlink())
         self._stamps = {n: stamp for n, stamp in self._stamps.items() if not n.startswith(links)}
-        self._names = sorted({*self._stamps, *self._files_in(self._old)})
+        names = {*self._stamps, *self._files_in(self._old)}
+        if any(map(is_weights_file, touched)):  # A later save may have named its weights otherwise.
+            names.update(name for name in weights_files(folder) if not name.startswith(links))
+        self._names = sorted(names)
         self._moved: dict[str, str] = {}
 
     def _files_in(self, root: Path) -> Iterator[str]:
@@ -126,7 +129,7 @@ class _Rollback:
             if is_barred or (is_interrupted and not any(map(self._is_later, part))):
                 self._restore(part)
             else:
-                self._move_aside(self._old, [name for name in part if self._differs(name)])
+                self._leave_as_saved(part)
         self._remove_new_folders()
         flush(self._folder)
         return self._moved
@@ -161,6 +164,13 @@ class _Rollback:
             delete(self._folder / name)
         for name in sorted(changed, key=lambda name: name in (*MODEL_GUARDS, CONFIG_FILE)):
             self._put_back(name)
+
+    def _leave_as_saved(self, part: list[str]) -> None:
+        weights = [name for name in part if is_weights_file(name)]
+        if any(map(self._is_later, weights)):
+            for name in filter(self._is_ours, weights):
+                delete(self._folder / name)  # A loader may prefer it to the later weights.
+        self._move_aside(self._old, [name for name in part if self._differs(name)])
 
     def _put_back(self, name: str) -> None:
         old, target = self._old / name, self._folder / name

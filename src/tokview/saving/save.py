@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.errors import SaveError
-from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.file_names import (
+    ADDED_TOKENS_FILE,
+    CONFIG_FILE,
+    MODEL_CONFIGS,
+    SPECIAL_TOKENS_FILE,
+    TEMPLATE_FILE,
+    TOKENIZER_FILE,
+)
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
 from tokview.core.state import State
@@ -32,7 +39,13 @@ from tokview.saving.model_files import (
     stage_config_edits,
     stage_model,
 )
-from tokview.saving.notes import model_notes, processor_notes, release_remarks, tokenizer_notes
+from tokview.saving.notes import (
+    leftover_remarks,
+    model_notes,
+    processor_notes,
+    release_remarks,
+    tokenizer_notes,
+)
 from tokview.saving.occupant import Occupant, occupant_of
 from tokview.saving.plan import SavePlan, shown_path, staged_files
 from tokview.saving.receipt import Receipt
@@ -97,7 +110,7 @@ def preview(job: Job, path: Any) -> SavePlan:
             plan = SavePlan(folder, [], {})
             if not _is_only_configs(job, folder):
                 snapshot, _ = with_unread(job.snapshot, job.past, folder)
-                way = Way(file_state=_file_states(job, snapshot, folder)[0])
+                way = Way(file_state=_file_states(job, snapshot)[0])
                 beside = Beside(job.processor, (), model.outdated, occupant.is_other)
                 plan, _ = write_stage(snapshot, stage, folder, way, beside, generic=job.generic)
     replaced = sorted({*plan.replaced, *model.replaced})
@@ -137,7 +150,9 @@ def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]
         commit(stage, folder, [*written, *set_aside.values()], removed)
         receipts = _receipts(job, folder, written, attempt)
     is_left = not job.with_model and _lacks_model(job, folder)
-    remarks = release_remarks(job.snapshot, generic=job.generic) if attempt.written else []
+    remarks = leftover_remarks(job.snapshot.state, attempt.way.file_state)
+    if attempt.written:
+        remarks += release_remarks(job.snapshot, generic=job.generic)
     notes = [
         *model_notes(job, folder, is_left),
         *processor_notes(job, folder),
@@ -173,33 +188,35 @@ def _stage_small_files(job: Job, stage: Path, folder: Path, occupant: Occupant) 
 
 
 def _receipts(job: Job, folder: Path, written: list[str], attempt: Attempt) -> Receipts:
+    # A file that appears later can also change what loads.
+    own = {CONFIG_FILE, TOKENIZER_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE, TEMPLATE_FILE}
     if not job.with_model:
-        return Receipts(Receipt(folder, {*written, CONFIG_FILE, TOKENIZER_FILE}), None)
-    weights = Receipt(folder, filter(is_weights_file, written))
-    return Receipts(Receipt(folder, attempt.written), weights)
+        return Receipts(Receipt(folder, {*written, *own}), None)
+    models = [name for name in written if is_weights_file(name) or name in MODEL_CONFIGS]
+    return Receipts(Receipt(folder, {*attempt.written, *own}), Receipt(folder, models))
 
 
-def _file_states(job: Job, snapshot: Snapshot, folder: Path) -> list[State | None]:
+def _file_states(job: Job, snapshot: Snapshot) -> list[State | None]:
     """What tokenizer.json may hold, the best first. A class that obeys it needs the live stages."""
-    if (source := job.source_json(folder)) is None:
+    if (source := job.source_json) is None:
         return [None]
     live = snapshot.state
     if job.past.clears_leftovers:
         live = replace(live, truncation=None, padding=None)
     elif not job.is_bare:
-        live = source.with_its_leftovers(live)
+        live = source.with_its_leftovers(live, job.past.start)
     kept = live if job.generic else source.with_its_parts(live, job.past.renames)
     return [live] if kept == live else [kept, live]
 
 
 def _write(job: Job, stage: Path, folder: Path, beside: Beside) -> Attempt:
     snapshot, carried = with_unread(job.snapshot, job.past, folder)
-    file_states = _file_states(job, snapshot, folder)
+    file_states = _file_states(job, snapshot)
     attempt = best_attempt(snapshot, stage, folder, beside, file_states, generic=job.generic)
     if attempt.problem:
         raise refusal(snapshot, attempt, stage, generic=job.generic)
     in_file = attempt.way.file_state or snapshot.state
-    notes = [*tokenizer_notes(snapshot, in_file, job.source_json(folder), job.generic), *carried]
+    notes = [*tokenizer_notes(snapshot, in_file, job.source_json, job.generic), *carried]
     if job.processor is None:
         notes += shared_template_notes(folder, stage, snapshot.state, attempt.neighbours)
     return attempt._replace(notes=[*notes, *attempt.notes])

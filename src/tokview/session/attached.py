@@ -51,8 +51,9 @@ class Attached:
             facts = model_facts(model)
             history.model_values = facts.values
             self.rows.take_owners(facts.rows)
-            # A folder's tokenizer may be overwritten later. The hub's can wait until it is needed.
+            # A folder may be overwritten later. The hub's files can wait until they are needed.
             if history.home and not history.home.repository:
+                history.home.remember_files()
                 self.read_own_vocabulary()
 
     def read_own_vocabulary(self) -> None:

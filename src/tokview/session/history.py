@@ -12,6 +12,7 @@ from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.plan import Key, chain_renames, reversed_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
+from tokview.formats.file_state import FirstSight
 from tokview.model.checkpoint import Checkpoint, ConfigTarget
 from tokview.model.home import Home
 from tokview.model.writing import ModelTarget
@@ -37,6 +38,7 @@ class Entry:
     #: The embedding rows that it gave to a token, with that token.
     row_owners: Mapping[int, str] = field(default_factory=dict)
     needs_generic_class: bool = False
+    clears_leftovers: bool = False
     #: What the user chose in it. A check's fix chooses nothing.
     own_settings: frozenset[str] = frozenset()
 
@@ -55,6 +57,7 @@ class History:
 
     start: Snapshot
     current: Snapshot
+    first_sight: FirstSight
     done: tuple[Entry, ...] = ()
     undone: tuple[Entry, ...] = ()
     revision: int = 0
@@ -109,11 +112,11 @@ class History:
         return Past(
             self.start.state,
             reversed_renames(backwards),
-            self.former_names,
             self.renamed_ids,
             [self.current.state, *saved, self.start.state],
-            bool(self.leftover_steps),
+            self.clears_leftovers,
             self.copied_from,
+            self.first_sight,
         )
 
     @property
@@ -127,6 +130,10 @@ class History:
     @property
     def needs_generic_class(self) -> bool:
         return any(entry.needs_generic_class for entry in self.done)
+
+    @property
+    def clears_leftovers(self) -> bool:
+        return any(entry.clears_leftovers for entry in self.done)
 
     @property
     def own_settings(self) -> frozenset[str]:
@@ -160,7 +167,8 @@ def history_of(driver: Driver) -> History:
     if driver.keeps_history and key in _HISTORIES:
         return _HISTORIES[key]
     snapshot = driver.read()
-    history = History(snapshot.without_caches(), snapshot)
+    start = snapshot.without_caches()
+    history = History(start, snapshot, FirstSight(start))
     if driver.keeps_history:
         weakref.finalize(driver.subject, _HISTORIES.pop, key, None)
         _HISTORIES[key] = history

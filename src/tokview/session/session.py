@@ -73,6 +73,7 @@ class Session:
         """A pruned copy has no files of its own, and its save takes what it can from those."""
         history, theirs = self.history, original.history
         history.copied_from = theirs.copied_from or theirs.current.without_caches()
+        history.first_sight = theirs.first_sight
         history.home = history.owners_read_at = theirs.home
 
     def find_checkpoint(self) -> None:
@@ -209,7 +210,6 @@ class Session:
             is_edited=history.is_unsaved,
             is_bare=driver.subject is not driver.tok,
             opened=Home(driver.folder, repository) if driver.folder else None,
-            replaced_folder=history.replaced_folder,
             processor=attached.processor,
             model=attached.model,
             home=history.home if attached.model is not None else None,

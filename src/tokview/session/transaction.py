@@ -59,7 +59,7 @@ def move_for_edit(
     start = history.start.state
     plan = edit.plan(Situation(now.state, now, attached.facts(), start, attached.rows.status))
     changes_leftovers = plan.state.leftovers != now.state.leftovers
-    changes_leftovers |= plan.clears_leftovers and not history.leftover_steps
+    changes_leftovers |= plan.clears_leftovers and not history.clears_leftovers
     changes_tokenizer = plan.state != now.state or changes_leftovers
     following = follow_edit(processor, now.state, plan, force=edit.force)
     target = _target(attached, plan.model) if plan.model and not plan.model.is_empty else None
@@ -113,8 +113,14 @@ def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) 
     elif isinstance(model, ModelTarget) and force and model.obstacle():
         model = model.without_rows()
         notes.append(_ROWS_LEFT)
-    generic, following = entry.needs_generic_class, None
-    plan = Plan(target.state, renames=entry.renames, notes=notes, needs_generic_class=generic)
+    plan = Plan(
+        target.state,
+        renames=entry.renames,
+        notes=notes,
+        needs_generic_class=entry.needs_generic_class,
+        clears_leftovers=entry.clears_leftovers,
+    )
+    following = None
     if processor is not None and not entry.step.outside:
         following = follow_return(processor, now.state, plan, entry.processor)
     return Move(
@@ -159,6 +165,7 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
             move.changes_leftovers,
             move.row_owners,
             move.plan.needs_generic_class,
+            move.plan.clears_leftovers,
             move.own_settings,
         )
         yield record(after, way_back)

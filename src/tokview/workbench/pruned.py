@@ -13,6 +13,7 @@ from tokview.fitting.effects import Effect
 from tokview.formats.weights_files import weights_files
 from tokview.model.checkpoint import holds_model
 from tokview.saving.destination import resolve_folder
+from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
 from tokview.workbench.base import PathLike
 from tokview.workbench.history import HistoryCalls
@@ -45,6 +46,27 @@ class Pruned:
     def tokens_lost(self) -> int:
         """How many tokens the vocabulary has lost."""
         return self.size_before - self.size
+
+    def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
+        """Shows what `save` would do to the files in a folder, and writes nothing there.
+
+        Args:
+            path: A folder. It need not exist.
+            generic_class: As in `save`.
+
+        Returns:
+            A `SavePlan`.
+
+        Raises:
+            SaveError: The copy cannot be saved there.
+
+        Example:
+            >>> bench.pruned(["a small corpus"]).preview_save("out/new").set_aside
+            {}
+        """
+        self._check_no_other_model(path)
+        has_model = self.model is not None
+        return self._bench.preview_save(path, generic_class=generic_class, with_model=has_model)
 
     def save(
         self,
