@@ -98,13 +98,10 @@ class SourceJson:
         if path := origin_file(snapshot, TOKENIZER_FILE):
             with suppress(TokviewError):
                 return cls(path, snapshot, file_backend(path))
-        if (
-            first
-            and first.backend
-            and first.snapshot.state.base.origin in snapshot.state.base.versions
-        ):
-            return cls(None, first.snapshot, first.backend)
-        return None
+        if first is None or first.backend is None:
+            return None
+        is_same = first.snapshot.state.base.origin in snapshot.state.base.versions
+        return cls(None, first.snapshot, first.backend) if is_same else None
 
     @cached_property
     def _in_file(self) -> Parts | None:

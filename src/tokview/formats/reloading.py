@@ -46,7 +46,8 @@ def reload_as_its_class(folder: Path, like: Snapshot) -> Snapshot:
     """What the class that is already loaded makes of a folder, with no option given."""
     loader: Any = like.tokenizer_class
     with library_silenced(), failing_as(SaveError, "the files would not load"):
-        return driver_for(loader.from_pretrained(str(folder), local_files_only=True)).read()
+        tok = loader.from_pretrained(str(folder), trust_remote_code=False, local_files_only=True)
+    return driver_for(tok).read()
 
 
 def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:

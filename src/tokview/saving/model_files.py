@@ -21,12 +21,12 @@ from tokview.formats.tokenizer_file import read_head
 from tokview.formats.weights_files import MODEL, loaded_files, weights_files
 from tokview.model.adapters import active_adapter, saves_an_adapter
 from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
+from tokview.model.comparing import mismatch
 from tokview.model.configs import GENERATION
 from tokview.model.row_status import other_name
 from tokview.model.rows import weights_of, zero_rows
 from tokview.model.written import (
     adapter_subfolder,
-    mismatch,
     weights_to_write,
     write_model,
     writing_obstacle,
@@ -126,6 +126,10 @@ def stage_model(job: Job, staged: ModelFiles, destination: Path) -> None:
         (into / _MODEL_CARD).unlink(missing_ok=True)
     if problem := mismatch(job.model, into, changed):
         raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
+    # Only shards may go without a successor of their name.
+    for name in set(staged.replaced).difference(staged_files(into)):
+        if Path(name).name in MODEL_CONFIGS:
+            staged.outdated.append(name)
     # Such as the Python files of a model that brings its own code.
     for name in set(staged_files(into)).difference(before, staged.replaced, staged.outdated):
         if (destination / name).is_file() and not is_same_file(into / name, destination / name):

@@ -24,7 +24,7 @@ from tokview.core.phrases import indented
 from tokview.core.state import State
 from tokview.formats.export import Way
 from tokview.formats.weights_files import is_weights_file, weights_files
-from tokview.model.written import mismatch
+from tokview.model.comparing import mismatch
 from tokview.saving.advice import refusal
 from tokview.saving.attempt import Attempt, Beside, best_attempt, neighbours_of, write_stage
 from tokview.saving.commit import commit, duplicate

@@ -57,25 +57,25 @@ class RowOwners:
         then, now = ({id(one.step) for one in side} for side in (self.passages, passages))
         undone = _chained([one for one in self.passages if id(one.step) not in now])
         later = _chained([one for one in passages if id(one.step) not in then])
-        owners = PresentOwners(self, chain_renames(reversed_renames(undone), later))
-        for passage in passages:
-            owners.follow(passage)
-        owners.all_renames = _chained(passages)
-        return owners
+        return PresentOwners(self, chain_renames(reversed_renames(undone), later), passages)
 
 
 class PresentOwners:
     """The owner of each row, under its present name."""
 
-    def __init__(self, attached: RowOwners, renames: Mapping[str, str]) -> None:
-        self._attached, self._renames = attached, renames
-        self.all_renames: Mapping[str, str] = {}
+    def __init__(
+        self, attached: RowOwners, renames: Mapping[str, str], passages: Sequence[Passage]
+    ) -> None:
+        """`renames` are those since the model was attached, and `passages` the whole history."""
+        self._attached, self._renames, self._all_renames = attached, renames, _chained(passages)
         #: The rows that a sync has given to a token.
         self.synced: dict[int, str] = {}
         #: Trained rows that a sync has written over, by their token.
         self._displaced: dict[str, RowSource] = {}
+        for passage in passages:
+            self._follow(passage)
 
-    def follow(self, passage: Passage) -> None:
+    def _follow(self, passage: Passage) -> None:
         if renames := passage.renames:
             self.synced = {id_: renames.get(text, text) for id_, text in self.synced.items()}
         for id_, text in passage.rows.items():
@@ -106,11 +106,8 @@ class PresentOwners:
         away: dict[int, str] = {}
         for id_ in sorted(self._ids_that_may_differ(state)):
             text = self.owner(id_)
-            if (
-                text
-                and _is_named(text)
-                and state.token(id_) not in (text, *self._former_names(id_))
-            ):
+            is_here = state.token(id_) in (text, *self._former_names(id_))
+            if text and _is_named(text) and not is_here:
                 away[id_] = text
         differing = {id_: text for id_, text in away.items() if state.token(id_) is not None}
         found = {i: text for i, text in differing.items() if not self._has_arrived(state, start, i)}
@@ -150,7 +147,7 @@ class PresentOwners:
             return True
         if is_placeholder(first):
             return first != state.token(id_)
-        return self.all_renames.get(first, first) != state.token(id_)
+        return self._all_renames.get(first, first) != state.token(id_)
 
     def _are_too_many(self, state: State, ids: Collection[int]) -> bool:
         shared = min(self._attached.rows, state.span)
