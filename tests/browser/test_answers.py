@@ -164,7 +164,7 @@ def test_what_was_typed_is_saved_or_named(notebook, tmp_path):
     other = str(tmp_path / "other")
     notebook.python(f"small.wordpiece().save_pretrained({other!r})")
     textbox(view, "Folder").fill(other)
-    expect(view.get_by_role("alert")).to_contain_text("holds another tokenizer: a WordPiece")
+    expect(view.get_by_role("alert")).to_contain_text("holds another tokenizer: it has 60 tokens")
 
 
 def test_the_token_column_shows_a_long_name_at_600_pixels(notebook):

@@ -65,8 +65,9 @@ def untrained_scores(
     return {id_: score for id_, score in pairs if state.token(id_) is not None}
 
 
-def blank_at_the_end(table: Any, state: State, is_slot: Callable[[str], bool]) -> list[int]:
+def blank_at_the_end(model: Any, state: State, is_slot: Callable[[str], bool]) -> list[int]:
     """The last tokens, as far back as their rows are blank: they were put on spare rows."""
+    table, pads = weights_of(model)[0], _pad_ids(model, state)
     sample = sample_of(table)
     found: list[int] = []
     for end in range(min(state.span, len(table)), 0, -_ROWS_AT_ONCE):
@@ -74,7 +75,7 @@ def blank_at_the_end(table: Any, state: State, is_slot: Callable[[str], bool]) -
         are_blank = _is_blank(table[ids.start : end], sample).tolist()
         for id_, is_blank in reversed(list(zip(ids, are_blank, strict=True))):
             text = state.token(id_)
-            if text is None or id_ == state.role_id("pad_token"):  # Its row is often zero for good.
+            if text is None or id_ in pads:
                 continue
             if not is_blank or is_slot(text):
                 return found
@@ -82,11 +83,17 @@ def blank_at_the_end(table: Any, state: State, is_slot: Callable[[str], bool]) -
     return found
 
 
-def zero_rows(table: Any, state: State, ids: Sequence[int]) -> list[int]:
-    """Those of tokens but pad, whose row is often zero for good."""
-    has_values = table[list(ids), :_TELLING_COLUMNS].any(1).tolist()
+def zero_rows(model: Any, state: State, ids: Sequence[int]) -> list[int]:
+    """Those of `ids` that are tokens, and not for padding."""
+    has_values = weights_of(model)[0][list(ids), :_TELLING_COLUMNS].any(1).tolist()
     zeros = (id_ for id_, has in zip(ids, has_values, strict=True) if not has)
-    return [id_ for id_ in zeros if state.token(id_) and id_ != state.role_id("pad_token")]
+    pads = _pad_ids(model, state)
+    return [id_ for id_ in zeros if state.token(id_) and id_ not in pads]
+
+
+def _pad_ids(model: Any, state: State) -> tuple[int | None, ...]:
+    """The tokenizer's and the model's. Their rows are often zero for good."""
+    return state.role_id("pad_token"), getattr(model.get_input_embeddings(), "padding_idx", None)
 
 
 def _is_blank(rows: Any, sample: Any) -> Any:

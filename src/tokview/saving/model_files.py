@@ -24,7 +24,7 @@ from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
 from tokview.model.comparing import mismatch
 from tokview.model.configs import GENERATION
 from tokview.model.row_status import other_name
-from tokview.model.rows import weights_of, zero_rows
+from tokview.model.rows import zero_rows
 from tokview.model.written import (
     adapter_subfolder,
     weights_to_write,
@@ -60,7 +60,7 @@ def check_model_can_go(job: Job, destination: Path) -> None:
     state, status = job.snapshot.state, job.row_status
     if fault := status.fault(state):
         raise SaveError(f"Nothing was saved. {fault} Sync it first.")
-    zeros = zero_rows(weights_of(job.model)[0], state, status.blank) if status.blank else []
+    zeros = zero_rows(job.model, state, status.blank) if status.blank else []
     for lack, ids in (("no row", job.facts.ids_without_row(state)), ("only zeros", zeros)):
         if ids:
             raise SaveError(

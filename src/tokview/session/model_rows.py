@@ -104,10 +104,10 @@ class ModelRows:
         blank.update(id_ for id_ in (*spare, *unchanged) if not owners.is_trained(state, id_))
         home = self._history.home
         if not (home and home.repository):  # A maker's own last tokens are as they should be.
-            blank.update(blank_at_the_end(inputs, state, is_placeholder))
+            blank.update(blank_at_the_end(self._model, state, is_placeholder))
             appended = range(state.base.span, min(state.span, len(inputs)))
             named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
-            blank.update(zero_rows(inputs, state, named))
+            blank.update(zero_rows(self._model, state, named))
         return sorted(blank.difference(owners.synced))
 
     def changed(self, state: State) -> list[int]:
