@@ -40,7 +40,7 @@ def a_gpt2(_folder):
 NO_LATER_VERSIONS = {
     "is float32": lambda folder: load(folder, dtype="bfloat16"),
     "rounded to half": lambda folder: load(folder, dtype="bfloat16").float(),
-    "it is a LlamaForCausalLM": AutoModel.from_pretrained,
+    "it is a LlamaForCausalLM": lambda folder: AutoModel.from_pretrained(folder),
     "lacks 9 tensors": lambda folder: load(folder, num_hidden_layers=0),
     "unrelated": another_llama,
     "a LlamaForCausalLM": a_gpt2,

@@ -1,6 +1,8 @@
 """Whether the folder of a save holds an earlier version of what is saved, or something else."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +15,13 @@ from tokview.core.pipeline import Pipeline
 from tokview.core.state import State
 from tokview.formats import sentencepiece_file
 from tokview.formats.config_file import open_config
+from tokview.formats.export import save_as_the_user_would
 from tokview.formats.file_state import SPLITTING
 from tokview.formats.origin import holds_vocabulary, origin_folder
 from tokview.formats.tokenizer_file import file_pipeline, file_tokens
 from tokview.model.lineage import loss_by_replacing
 from tokview.model.written import weights_to_write
+from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
 from tokview.templates.chats import unix_newlines
 
@@ -64,7 +68,7 @@ def _other_tokens(folder: Path, job: Job) -> str | None:
     if not (folder / CONFIG_FILE).is_file():
         return None
     fits = {
-        path.name: holds_vocabulary(path, state)
+        path.name: holds_vocabulary(path, state) or _is_as_it_would_write(path, job)
         for path in (folder / "vocab.txt", folder / "vocab.json")
         if path.is_file()
     }
@@ -72,6 +76,16 @@ def _other_tokens(folder: Path, job: Job) -> str | None:
         if model := sentencepiece_file.read_model(path):
             fits[path.name] = sentencepiece_file.renames_to_match(model, state) is not None
     return f"its {min(fits)} has other tokens" if fits and not any(fits.values()) else None
+
+
+def _is_as_it_would_write(path: Path, job: Job) -> bool:
+    """Some pure-Python classes have a format of their own under the usual name."""
+    if job.snapshot.state.pipeline is not None:
+        return False
+    with tempfile.TemporaryDirectory(prefix="tokview-") as name, suppress(TokviewError):
+        save_as_the_user_would(job.snapshot, Path(name))
+        return is_same_file(Path(name, path.name), path.resolve())
+    return False
 
 
 def _lost_tokens(theirs: Mapping[int, str], ours: Sequence[State]) -> str | None:
