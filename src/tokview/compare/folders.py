@@ -13,6 +13,7 @@ from tokview.core.file_names import PROCESSOR_TEMPLATE, TOKENIZER_FILE
 from tokview.core.files import json_object
 from tokview.formats import reloading, sentencepiece_file
 from tokview.formats.origin import is_hub_cache
+from tokview.formats.side_files import content_lines
 from tokview.formats.tokenizer_file import file_backend
 
 _VOCABULARY_COPIES = ("vocab.json", "vocab.txt", "merges.txt")
@@ -46,7 +47,7 @@ def _content(path: Path) -> object:
     """Without what differs between writers: spacing, the order of keys, a line with a version."""
     if path.suffix == ".json":
         return json_object(path)
-    return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
+    return content_lines(path)
 
 
 def _differ(one: Path, other: Path) -> bool:

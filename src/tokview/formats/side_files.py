@@ -141,12 +141,13 @@ def is_earlier_version(snapshot: Snapshot, present: Path, staged: Path) -> bool:
     if present.suffix == ".model" and (model := sentencepiece_file.read_model(present)):
         return sentencepiece_file.renames_to_match(model, snapshot.state) is not None
     if present.name == "merges.txt":
-        theirs, ours = _merges_in(present), _merges_in(staged)
+        theirs, ours = content_lines(present), content_lines(staged)
         return theirs == (ours[: len(theirs)] if theirs and _is_refitted(snapshot) else ours)
     return bool(content := json_object(present)) and content == json_object(staged)
 
 
-def _merges_in(path: Path) -> list[bytes]:
+def content_lines(path: Path) -> list[bytes]:
+    """Without the line in which a merges.txt names its version."""
     return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
 
 

@@ -37,9 +37,8 @@ def is_wrapped_by(wrapper: Any, adapter: str) -> bool:
     """Whether this adapter has weights in the wrapper itself, and not only another one."""
     own = getattr(wrapper, "token_adapter", wrapper)
     holders = (getattr(own, name, ()) for name in getattr(own, "adapter_layer_names", ()))
-    return any(adapter in holder for holder in holders) or adapter in getattr(
-        own, "token_indices", ()
-    )
+    has_rows = adapter in getattr(own, "token_indices", ())
+    return has_rows or any(adapter in holder for holder in holders)
 
 
 def has_halves(model: Any) -> bool:

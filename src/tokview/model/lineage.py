@@ -53,9 +53,8 @@ def loss_by_replacing(
         return None
     # The files of a base model may lack the prefix that its tensors have under a head.
     prefix = f"{getattr(core_of(model), 'base_model_prefix', '')}."
-    tensors = {name.removeprefix(prefix): tensor for name, tensor in tensors.items()} | dict(
-        tensors
-    )
+    unprefixed = {name.removeprefix(prefix): tensor for name, tensor in tensors.items()}
+    tensors = {**unprefixed, **tensors}
     if missing := [name for name in headers if name not in tensors]:
         return f"this one lacks {count(len(missing), 'tensor')} of it, such as {missing[0]}"
     rows = model_facts(model).rows or 0

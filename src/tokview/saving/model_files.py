@@ -105,7 +105,7 @@ def plan_model(job: Job, into: Path, destination: Path, *, is_other: bool) -> Mo
         place = destination / subfolder
         configs = [name for name in MODEL_CONFIGS if (place / name).is_file()]
         present += _within(subfolder, [*configs, *weights_files(place, tensors)])
-        if not is_other:
+        if not is_other:  # Another model's files may not even be readable.
             config = MODEL_CONFIG if stem == MODEL else ADAPTER_CONFIG
             rewritten += _within(subfolder, [config, *loaded_files(place, stem)])
     if (destination / GENERATION_CONFIG).is_file():

@@ -103,9 +103,8 @@ def _lost_tokens(theirs: Mapping[int, str], ours: Sequence[State]) -> str | None
 def _other_settings(folder: Path, job: Job) -> str | None:
     """A base model and its chat model have the same tokens."""
     # What differs from the files that it came from was changed before tokview saw the object.
-    is_origin = folder == origin_folder(job.snapshot) and not job.past.first_sight.has_changed(
-        folder
-    )
+    is_rewritten = job.past.first_sight.has_changed(folder)
+    is_origin = not is_rewritten and folder == origin_folder(job.snapshot)
     if is_origin or not (folder / CONFIG_FILE).is_file():
         return None
     try:

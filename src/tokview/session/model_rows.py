@@ -91,9 +91,9 @@ class ModelRows:
             return status
         inputs = weights_of(self._model)[0]
         blank = self._blank(inputs, state, owners)
-        return replace(status, blank=[id_ for id_ in blank if id_ not in status.misplaced])
+        return replace(status, blank=sorted(blank.difference(status.misplaced)))
 
-    def _blank(self, inputs: Any, state: State, owners: PresentOwners) -> list[int]:
+    def _blank(self, inputs: Any, state: State, owners: PresentOwners) -> set[int]:
         new = sorted({*self._new_ids(state), *owners.unowned(state)}.difference(owners.synced))
         blank = set(untrained_scores(inputs, state, free_slots(state), new)) if new else set()
         # A model that lacks rows for some of one step's learned tokens was trained with none.
@@ -108,7 +108,7 @@ class ModelRows:
             appended = range(state.base.span, min(state.span, len(inputs)))
             named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
             blank.update(zero_rows(self._model, state, named))
-        return sorted(blank.difference(owners.synced))
+        return blank.difference(owners.synced)
 
     def changed(self, state: State) -> list[int]:
         """The rows of tokens that are new to the model, and those that a sync has set."""
