@@ -7,7 +7,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from tests.support import kinds, models
 from tests.support.oracle import files_in
-from tokview import EditError, SaveError, Workbench, example_tokenizer
+from tokview import EditError, InputError, SaveError, Workbench, example_tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
 THINK = 1014
@@ -189,3 +189,8 @@ def test_a_row_of_zeros_before_a_trained_one_is_out_of_step(tuned):
     model = load(tuned)
     model.get_input_embeddings().weight.data[THINK] = 0
     assert severity(Workbench(tuned, model), "rows-out-of-step") == "warning"
+
+
+def test_a_misspelled_name_in_ids_only_is_refused(tuned):
+    with pytest.raises(InputError, match="has no 'eos_id'"):
+        Workbench(tuned).sync_model(ids_only=["eos_id"])

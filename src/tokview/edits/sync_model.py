@@ -45,7 +45,7 @@ class SyncModel(Edit):
         if status.is_foreign and not self.force:
             raise EditError(f"{status.fault(state)} {_OWN_TOKENIZER}", remedy="force")
         if self.ids_only:
-            change = ModelPlan(model.rows, self._chosen(ids_within_rows(model, state)))
+            change = ModelPlan(model.rows, self._chosen(model, ids_within_rows(model, state)))
         elif model.is_loaded:
             change = self._with_rows(now, model, status)
         else:
@@ -67,9 +67,12 @@ class SyncModel(Edit):
         wanted = list(dict.fromkeys([*present, *(resolve(state, token) for token in self.stop_at)]))
         return {} if wanted == present else {key: wanted}
 
-    def _chosen(self, updates: dict[Key, Any]) -> dict[Key, Any]:
+    def _chosen(self, model: ModelFacts, updates: dict[Key, Any]) -> dict[Key, Any]:
         if isinstance(self.ids_only, bool):
             return updates
+        known = sorted({name for _, name in model.values})
+        if unknown := [name for name in self.ids_only if name not in known]:
+            raise InputError(f"The model has no {quote(unknown[0])}. It has {quote(known)}.")
         names = {*self.ids_only, *(f"forced_{name}" for name in self.ids_only)}
         return {key: value for key, value in updates.items() if key[1] in names}
 
