@@ -20,6 +20,7 @@ PARTS = (
     "checkpoint",
     "opening",
     "fitting",
+    "large_corpus",
     "new_rows",
 )
 for part in sys.argv[1:] or PARTS:

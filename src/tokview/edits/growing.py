@@ -6,7 +6,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import quoted
 from tokview.core.state import State
-from tokview.fitting.corpus import Corpus, chunks_of
+from tokview.fitting.corpus import Corpus, parts_of
 from tokview.fitting.split import split_chunks
 
 _WHISPER = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
@@ -21,8 +21,7 @@ def side_effects_of(before: Snapshot, new: State, keep: Corpus | None) -> list[s
             f"The added {quoted(found)} must enter the model's own vocabulary for the ids to stay. "
             "The model can then match it too, despite single_word or split_special_tokens."
         )
-    if keep:
-        kept = chunks_of(keep)
+    for kept in parts_of(keep) if keep else ():
         was, now = (split_chunks(one, kept).rows() for one in (before, after))
         if changed := [t.strip() for t, a, b in zip(kept.texts, was, now, strict=True) if a != b]:
             raise EditError(

@@ -1,9 +1,11 @@
 """Texts cut at those spaces that no token reaches across, so that each part is encoded once."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from enum import IntEnum
+from functools import cached_property
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +24,27 @@ _MARKER_ENDS = frozenset(">]")
 _BEFORE_A_SPACE = re.compile(rf"([^{_BLANK}]) ")
 
 
+class Start(IntEnum):
+    """What comes before a chunk."""
+
+    OPENING = 0
+    #: The chunk starts with its space.
+    AFTER_SPACE = 1
+    #: The chunk starts with the end of the window before it; see `windows`.
+    OVERLAP = 2
+    #: Other text, with no space between. Only a sample has such chunks.
+    WITHIN = 3
+
+
 @dataclass(frozen=True, eq=False)
 class Chunks:
-    """Distinct parts of texts. One that does not open its text starts with its space."""
+    """Distinct parts of texts, with how often each occurs."""
 
     texts: list[str]
-    is_opening: Mask
-    #: 0 for one that is not counted but must be provided for, as in a rendered chat.
+    #: A `Start` for each.
+    starts: Numbers
+    #: 0 for one that is not counted but must be provided for, as in a rendered chat. The overlap
+    #: of two windows counts negatively.
     counts: Numbers
     #: How much of each count is from the texts that a curve holds out.
     held_out: Numbers
@@ -36,19 +52,32 @@ class Chunks:
     def __len__(self) -> int:
         return len(self.texts)
 
+    @cached_property
+    def sizes(self) -> Numbers:
+        """In bytes of UTF-8, which is the most tokens that each can take."""
+        return np.fromiter(map(len, map(str.encode, self.texts)), np.int64, len(self))
+
     @classmethod
     def once(cls, texts: list[str], is_opening: list[bool]) -> "Chunks":
         ones = np.ones(len(texts), np.int64)
-        return cls(texts, np.array(is_opening, bool), ones, ones * 0)
+        return cls(texts, np.where(is_opening, Start.OPENING, Start.AFTER_SPACE), ones, ones * 0)
 
     def only(self, chosen: Mask) -> "Chunks":
         texts = list(compress(self.texts, chosen.tolist()))
-        return Chunks(texts, self.is_opening[chosen], self.counts[chosen], self.held_out[chosen])
+        return Chunks(texts, self.starts[chosen], self.counts[chosen], self.held_out[chosen])
+
+    def in_parts(self, size: int) -> Iterator["Chunks"]:
+        """Yields them in order, about `size` bytes at a time."""
+        part_numbers = np.cumsum(self.sizes) // size
+        firsts = np.flatnonzero(np.diff(part_numbers, prepend=-1)).tolist()
+        for first, end in pairwise([*firsts, len(self)]):
+            own = slice(first, end)
+            yield Chunks(self.texts[own], self.starts[own], self.counts[own], self.held_out[own])
 
 
-def cutter(joints: Collection[str]) -> Callable[[str], list[str]]:
-    """It drops the spaces that it cuts at."""
-    return re.compile(rf" (?<=[^{_BLANK}{re.escape(''.join(joints))}] )").split
+def cut_pattern(joints: Collection[str]) -> re.Pattern[str]:
+    """Matches the spaces that texts are cut at."""
+    return re.compile(rf" (?<=[^{_BLANK}{re.escape(''.join(joints))}] )")
 
 
 def joints_of(state: State) -> frozenset[str]:

@@ -1,24 +1,28 @@
 """A corpus that has been read once: how often each word occurs, and none of its texts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.phrases import count, quoted
 from tokview.core.state import State
-from tokview.fitting.chunks import Chunks, joints_of
+from tokview.fitting.chunks import Chunks, Mask, joints_of
+from tokview.fitting.sample import Sample, draw_sample
 from tokview.fitting.sources import Opened, Texts
-from tokview.fitting.split import Split, split_chunks
+from tokview.fitting.split import Split, Splitter
 from tokview.fitting.tally import Tally
 from tokview.fitting.words import count_words
 from tokview.templates.chats import variables
 from tokview.templates.sandbox import render_each
 from tokview.vocab.query import Counts
 
+T = TypeVar("T")
 _MOST_REMEMBERED = 4
 _NOT_RENDERED = (
     "No chat template writes some of these chats, so only their messages were read. Within a "
@@ -42,45 +46,113 @@ class Corpus:
         self.notes = list(opened.notes)
         if not is_complete:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
-        self._chunks, self._joints = tally.chunks(), tally.joints
+        self._parts, self._joints = tally.finish(), tally.joints
+        self._distinct = sum(map(len, self._parts))
         self._splits: dict[object, Split] = {}
-        self._counts: tuple[Split, Counts] | None = None
+        self._usages: dict[object, Usage] = {}
 
     @cached_property
     def words(self) -> int:
         """How many it has. In a script without spaces, such as Chinese, each letter is one."""
-        return count_words(self._chunks)
+        return sum(map(count_words, self._parts))
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return draw_sample(self._parts)
 
     def __repr__(self) -> str:
         texts = f"{count(self.texts, 'text')}, " if self.texts else ""
         return f"{self.name}: {texts}{count(self.words, 'word')}"
 
 
-def chunks_of(corpus: Corpus) -> Chunks:
-    return corpus._chunks
+class Usage(NamedTuple):
+    """Which ids a tokenizer gives the whole of a corpus."""
+
+    counts: Counts
+    #: Also those of the forms that are not counted.
+    is_needed: Mask
 
 
-def split_corpus(
+def sample_of(corpus: Corpus) -> Sample:
+    return corpus._sample
+
+
+def parts_of(corpus: Corpus) -> Iterator[Chunks]:
+    """Yields all of a corpus's chunks, in parts that fit in memory."""
+    return iter(corpus._parts)
+
+
+def split_each(
+    corpus: Corpus, splitter: Splitter, progress: Progress
+) -> Iterator[tuple[Chunks, Split]]:
+    """Yields each part of a corpus with its split."""
+    done = 0
+
+    def report(stage: str, in_part: int, _: int | None) -> None:
+        progress(stage, done + in_part, corpus._distinct)
+
+    for part in corpus._parts:
+        yield part, splitter.split(part, report)
+        done += len(part)
+
+
+def split_parts(
+    corpus: Corpus, snapshot: Snapshot, progress: Progress, *, with_words: bool = False
+) -> Iterator[tuple[Chunks, Split]]:
+    """As `split_each`, but a corpus that is in memory remembers its split."""
+    if isinstance(corpus._parts, list):
+        [chunks] = corpus._parts
+        yield chunks, _split_once(corpus, chunks, snapshot, progress, with_words)
+    else:
+        yield from split_each(corpus, Splitter(snapshot, with_words=with_words), progress)
+
+
+def split_sample(
     corpus: Corpus, snapshot: Snapshot, progress: Progress, *, with_words: bool = False
 ) -> Split:
-    """Remembered for the last few tokenizers, since a slider asks again at each stop."""
-    state = snapshot.state
-    key = (state.base, tuple(state.added.items()), state.pipeline, *state.settings.items())
-    split = corpus._splits.get(key) if state.pipeline and not state.pipeline.custom else None
+    return _split_once(corpus, corpus._sample.chunks, snapshot, progress, with_words)
+
+
+def _split_once(
+    corpus: Corpus, chunks: Chunks, snapshot: Snapshot, progress: Progress, with_words: bool
+) -> Split:
+    """Remembers the last few splits, since a slider asks again at each stop."""
+    is_whole = isinstance(corpus._parts, list) and chunks.texts is corpus._parts[0].texts
+    key = is_whole, _splitting_key(snapshot)
+    split = corpus._splits.get(key)
     if split is None or (with_words and len(split.words) != len(split.ids)):
-        split = split_chunks(snapshot, corpus._chunks, progress, with_words=with_words)
-    others = [item for item in list(corpus._splits.items()) if item[0] != key]
-    corpus._splits = dict([*others, (key, split)][-_MOST_REMEMBERED:])
+        split = Splitter(snapshot, with_words=with_words).split(chunks, progress)
+    corpus._splits = _with_newest(corpus._splits, key, split)
     return split
 
 
-def token_counts(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Counts:
-    """The same object for the same split, so that a sorted table is not sorted for each page."""
-    split, last = split_corpus(corpus, snapshot, progress), corpus._counts
-    if last is None or last[0] is not split:
-        uses = split.uses(corpus._chunks.counts, snapshot.state.exact_span())
-        last = corpus._counts = split, Counts(uses)
-    return last[1]
+def usage_of(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Usage:
+    """The same object for the same tokenizer, so that a table is not sorted for each page."""
+    key = _splitting_key(snapshot)
+    usage = corpus._usages.get(key)
+    if usage is None:
+        span = snapshot.state.exact_span()
+        uses, forms = np.zeros(span, np.int64), np.zeros(span, np.int64)
+        for chunks, split in split_parts(corpus, snapshot, progress):
+            uses += split.uses(chunks.counts, span)
+            forms += split.uses(1 * (chunks.counts == 0), span)
+        uses = uses.clip(0)  # In a very long run of one sign, an overlap can have its own tokens.
+        usage = Usage(Counts(uses), uses + forms > 0)
+    corpus._usages = _with_newest(corpus._usages, key, usage)
+    return usage
+
+
+def _splitting_key(snapshot: Snapshot) -> object:
+    state = snapshot.state
+    if state.pipeline is None or state.pipeline.custom:
+        return object()  # Python code may split in another way each time.
+    return state.base, tuple(state.added.items()), state.pipeline, *state.settings.items()
+
+
+def _with_newest(remembered: dict[object, T], key: object, value: T) -> dict[object, T]:
+    """A new dict, because other threads may be reading the old one."""
+    others = [item for item in remembered.items() if item[0] != key]
+    return dict([*others, (key, value)][-_MOST_REMEMBERED:])
 
 
 def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
@@ -113,8 +185,8 @@ def read_corpus(
             raise
         is_complete = False
     corpus = Corpus(opened, tally, is_complete=is_complete)
-    chunks = chunks_of(corpus)
-    if not any(map(str.strip, compress(chunks.texts, chunks.counts))):
+    counted = (text for part in corpus._parts for text in compress(part.texts, part.counts))
+    if not any(map(str.strip, counted)):
         raise InputError(f"{opened.title} is empty: it has no words.")
     return corpus
 

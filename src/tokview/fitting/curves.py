@@ -9,7 +9,7 @@ import numpy as np
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.json_ready import PlainData
-from tokview.fitting.corpus import Corpus, chunks_of
+from tokview.fitting.corpus import Corpus, sample_of, split_sample
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
 from tokview.fitting.split import split_chunks
@@ -41,7 +41,7 @@ class SizeCurve(PlainData):
 
 
 def growth_curve(snapshot: Snapshot, corpus: Corpus, learner: Learner, most: int) -> SizeCurve:
-    chunks, state = chunks_of(corpus), snapshot.state
+    chunks, state = sample_of(corpus).chunks, snapshot.state
     found, _ = learner.candidates(most, chunks.counts - chunks.held_out, chunks.held_out)
     now = learner.split.total(chunks.held_out)
     saved = [0, *accumulate(candidate.held_out_saving for candidate in found[:most])]
@@ -56,11 +56,11 @@ def pruning_curve(
     snapshot: Snapshot, corpus: Corpus, pruner: Pruner, progress: Progress
 ) -> SizeCurve:
     """From what must stay, to what splits the whole corpus as before."""
-    chunks, state, shrinker = chunks_of(corpus), snapshot.state, pruner.shrinker
+    chunks, state, shrinker = sample_of(corpus).chunks, snapshot.state, pruner.shrinker
     least, most = len(shrinker.must_stay), len(shrinker.needed(pruner.uses))
-    order = shrinker.ranked(
-        pruner.uses - pruner.split.uses(chunks.held_out, state.span), most, least
-    )
+    split = split_sample(corpus, snapshot, progress)
+    other_uses = (pruner.uses - split.uses(chunks.held_out, state.span)).clip(0)
+    order = shrinker.ranked(other_uses, most, least)
     places = np.unique((least + np.linspace(0, 1, _PRUNING_POINTS) ** 2 * (most - least)).round())
     sizes, held_out = places.astype(int).tolist(), chunks.only(chunks.held_out > 0)
     table = pruner.table.with_only({id_: id_ for id_ in order})  # Few merges are left to sift.
@@ -69,4 +69,4 @@ def pruning_curve(
         progress("Trying sizes", len(tokens), len(sizes))
         smaller = snapshot.in_state(pruned_state(state, table, numbered(order[:size])))
         tokens.append(split_chunks(smaller, held_out).total(held_out.held_out))
-    return SizeCurve(sizes, tokens, state.size, pruner.split.total(chunks.held_out))
+    return SizeCurve(sizes, tokens, state.size, split.total(chunks.held_out))

@@ -1,6 +1,6 @@
 """What another size of the vocabulary would do to a corpus, and to other text."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,11 +13,11 @@ from tokview.core.piece_table import NewToken
 from tokview.core.spelling import Spelled, spelled
 from tokview.core.state import State
 from tokview.fitting.chunks import Numbers
-from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
+from tokview.fitting.corpus import Corpus, notes_for, split_each, split_parts, usage_of
 from tokview.fitting.grown import grown
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
-from tokview.fitting.split import split_chunks
+from tokview.fitting.split import Splitter
 from tokview.vocab.rows import row
 
 _MOST_LISTED = 200
@@ -60,27 +60,42 @@ class SizePreview(PlainData):
     unknown_characters: list[str] = field(default_factory=list)
 
 
-def effect_on(
-    corpus: Corpus,
-    snapshot: Snapshot,
-    new: State,
-    new_ids: Mapping[int, int] | None,
-    progress: Progress,
+def effect_of_growth(
+    corpus: Corpus, snapshot: Snapshot, new: State, progress: Progress
 ) -> tuple[Effect, Numbers]:
-    """With how often the corpus would use each id. Without `new_ids`, the vocabulary has grown."""
-    chunks, before = chunks_of(corpus), split_corpus(corpus, snapshot, progress)
-    total = before.total(chunks.counts)
-    if new_ids is None:
-        after = split_chunks(snapshot.in_state(new), chunks, progress)
-        changed = after.per_chunk(after.ids >= snapshot.state.span) > 0
-        tokens, uses = after.total(chunks.counts), after.uses(chunks.counts, new.span)
-    else:
-        changed = before.per_chunk(~np.isin(before.ids, list(new_ids))) > 0
-        affected = chunks.only(changed)
-        after = split_chunks(snapshot.in_state(new), affected, progress)
-        tokens = before.total(chunks.counts * ~changed) + after.total(affected.counts)
-        uses = before.uses(chunks.counts, snapshot.state.span)
-    return Effect(total, tokens, float(chunks.counts[changed].sum() / chunks.counts.sum())), uses
+    """Measures a grown vocabulary. It also gives how often the corpus would use each id."""
+    before = usage_of(corpus, snapshot, progress).counts.by_id
+    splitter = Splitter(snapshot.in_state(new))
+    uses = np.zeros(new.span, np.int64)
+    words = words_changed = 0
+    for chunks, split in split_each(corpus, splitter, progress):
+        is_changed = split.per_chunk(split.ids >= snapshot.state.span) > 0
+        uses += split.uses(chunks.counts, new.span)
+        words += int(chunks.counts.sum())
+        words_changed += int(chunks.counts[is_changed].sum())
+    return Effect(int(before.sum()), int(uses.sum()), words_changed / words), uses
+
+
+def effect_of_pruning(
+    corpus: Corpus, snapshot: Snapshot, new: State, kept_ids: Collection[int], progress: Progress
+) -> Effect:
+    """Measures a pruned vocabulary. Only the chunks that lose a token are split again."""
+    uses = usage_of(corpus, snapshot, progress).counts.by_id
+    is_gone = np.ones(len(uses), bool)
+    is_gone[list(kept_ids)] = False
+    before = after = int(uses.sum())
+    if not uses[is_gone].any():
+        return Effect(before, after, 0.0)
+    splitter = Splitter(snapshot.in_state(new))
+    words = words_changed = 0
+    for chunks, split in split_parts(corpus, snapshot, progress):
+        is_changed = split.per_chunk(is_gone[split.ids]) > 0
+        changed = chunks.only(is_changed)
+        after += splitter.split(changed).total(changed.counts)
+        after -= split.total(chunks.counts * is_changed)
+        words += int(chunks.counts.sum())
+        words_changed += int(changed.counts.sum())
+    return Effect(before, after, words_changed / words)
 
 
 def _most_used(state: State, ids: list[int], uses: Numbers) -> list[ListedToken]:
@@ -100,13 +115,13 @@ def growth_preview(
 ) -> SizePreview:
     tokens = learner.tokens(n)
     old, new = snapshot.state, grown(snapshot.state, learner.table, tokens)
-    effect, uses = effect_on(corpus, snapshot, new, None, progress)
+    effect, uses = effect_of_growth(corpus, snapshot, new, progress)
     return SizePreview(
         new.size,
         len(tokens),
         _most_used(new, list(range(old.span, new.span)), uses),
         effect,
-        effect_on(other, snapshot, new, None, progress)[0] if other else None,
+        effect_of_growth(other, snapshot, new, progress)[0] if other else None,
         learner.notes(n, len(tokens)),
         tokens,
         learner.still_unknown(),
@@ -123,13 +138,12 @@ def pruning_preview(
 ) -> SizePreview:
     old, new_ids = snapshot.state, numbered(pruner.kept_ids(size))
     new = pruned_state(old, pruner.table, new_ids)
-    effect, uses = effect_on(corpus, snapshot, new, new_ids, progress)
     gone = [id_ for id_ in sorted(pruner.table.tokens) if id_ not in new_ids]
     return SizePreview(
         new.size,
         len(gone),
-        _most_used(old, gone, uses),
-        effect,
-        effect_on(other, snapshot, new, new_ids, progress)[0] if other else None,
+        _most_used(old, gone, usage_of(corpus, snapshot, progress).counts.by_id),
+        effect_of_pruning(corpus, snapshot, new, new_ids, progress),
+        effect_of_pruning(other, snapshot, new, new_ids, progress) if other else None,
         notes_for(corpus, [snapshot]),
     )

@@ -1,6 +1,6 @@
 """Learns the tokens that save a corpus most, by going on with BPE from its present splits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
 from tokview.fitting.characters import fallback_ids, missing_characters
-from tokview.fitting.chunks import Numbers
-from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
+from tokview.fitting.chunks import Chunks, Mask, Numbers
+from tokview.fitting.corpus import Corpus, notes_for, sample_of, split_parts, split_sample
 from tokview.fitting.grown import check_can_fit, grown, score_above, table_of
-from tokview.fitting.split import split_chunks, unknown_id
+from tokview.fitting.split import Split, split_chunks, unknown_id
 from tokview.fitting.token_lines import LEAST_COUNT, TokenLines
 from tokview.fitting.trials import Trials
 
@@ -38,10 +38,9 @@ class Learner:
     ) -> None:
         check_can_fit(snapshot)
         self._snapshot, self._state, self._progress = snapshot, snapshot.state, progress
-        self._corpus, self._chunks, self._keep = corpus, chunks_of(corpus), keep
+        self._corpus, self._chunks, self._keep = corpus, sample_of(corpus).chunks, keep
         #: As it is split now.
-        self.split = split_corpus(corpus, snapshot, progress, with_words=True)
-        self._kept = split_corpus(keep, snapshot, progress, with_words=True) if keep else None
+        self.split = split_sample(corpus, snapshot, progress, with_words=True)
         self._unknown = [id_ for id_ in [unknown_id(snapshot)] if id_ is not None]
         self._fallback = fallback_ids(self._state)
         self._lost = self._missing(self._unknown)
@@ -59,16 +58,38 @@ class Learner:
     def table(self) -> PieceTable:
         return table_of(self._state)
 
+    def _split_kept(self) -> Iterator[tuple[Chunks, Split]]:
+        if self._keep:
+            yield from split_parts(self._keep, self._snapshot, self._progress, with_words=True)
+
     def _missing(self, stand_ins: list[int]) -> list[str]:
-        found = missing_characters(self._snapshot, self._chunks, self.split, stand_ins)
-        if not (found and self._keep and self._kept):
-            return found
-        theirs = missing_characters(self._snapshot, chunks_of(self._keep), self._kept, stand_ins)
-        return sorted(set(found).difference(theirs))
+        """The characters that the corpus needs `stand_ins` for, and the kept text does not."""
+        found = set(missing_characters(self._snapshot, self._chunks, self.split, stand_ins))
+        for chunks, split in self._split_kept() if found else ():
+            found.difference_update(missing_characters(self._snapshot, chunks, split, stand_ins))
+        return sorted(found)
+
+    @cached_property
+    def _joins(self) -> Mask:
+        """Which tokens may be joined to the one before: none that follow it in the kept text."""
+        span, split = self._spelled.span, self._spelled_split
+        joins = split.continues_a_word()
+        if self._keep:
+            pairs, places = np.unique(split.pairs(span), return_inverse=True)
+            is_kept = np.zeros(len(pairs), bool)
+            for _, kept in self._split_kept():
+                is_kept |= np.isin(pairs, kept.pairs(span)[kept.continues_a_word()])
+            joins &= ~is_kept[places]
+        return joins
 
     def notes(self, asked: int, learned: int) -> list[str]:
         corpora = filter(None, (self._corpus, self._keep))
         notes = [note for one in corpora for note in notes_for(one, [self._snapshot])]
+        if (share := sample_of(self._corpus).share) < 1:
+            notes.append(
+                f"The corpus is large, so tokens are learned from a seeded sample of "
+                f"{100 * share:.2g}% of it."
+            )
         if learned < asked:
             fewer = f"The corpus gives only {count(learned, 'useful token')}, not {asked:,}."
             notes.append(f"{fewer} {self._what_is_useful()}")
@@ -103,9 +124,8 @@ class Learner:
             most *= 2
 
     def _trials(self) -> Trials:
-        kept = chunks_of(self._keep) if self._keep else None
-        before = self._spelled_split
-        return Trials(self._snapshot, self.table, self._chunks, before, kept, self._progress)
+        before = self._snapshot.in_state(self._spelled)
+        return Trials(self._snapshot, self.table, self._corpus, before, self._keep, self._progress)
 
     def candidates(
         self, most: int, counts: Numbers, held_out: Numbers | None = None
@@ -116,7 +136,7 @@ class Learner:
         ids = range(state.span - len(self._characters), state.span)
         rare = [id_ for id_ in ids if uses[id_] < LEAST_COUNT]
         apart = [*state.added, *self._unknown, *self._fallback, *rare]
-        lines = TokenLines(state, split, apart, self._kept)
+        lines = TokenLines(state, split, apart, self._joins)
         merges = lines.merges(counts, most, self._progress)
         saved = [0] * len(merges) if held_out is None else lines.savings(merges, held_out)
         tokens = self._as_tokens(merges, lines)

@@ -14,8 +14,8 @@ from tokview.core import static_html
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
 from tokview.core.spelling import Spelled, spelled
-from tokview.fitting.chunks import Chunks
-from tokview.fitting.corpus import Corpus, chunks_of, notes_for, split_corpus
+from tokview.fitting.chunks import Chunks, Start
+from tokview.fitting.corpus import Corpus, notes_for, parts_of, sample_of, usage_of
 from tokview.fitting.split import split_chunks, unknown_id
 from tokview.fitting.words import UNSPACED_LETTER, word_counts
 from tokview.vocab.rows import row
@@ -124,15 +124,30 @@ def measure(
     # This tokenizer comes last, so that the corpus still remembers its split afterwards.
     rows = [_measurement(corpus, *one, progress) for one in reversed(named)][::-1]
     notes = notes_for(corpus, (snapshot for _, snapshot in named))
-    words = word_counts(chunks_of(corpus))
+    words = _count_sampled_words(corpus, progress)
     if any(map(UNSPACED_LETTER.search, words)):
         notes.append(_UNSPACED)
     return CorpusReport(repr(corpus), rows, _costliest(words, named[0][1], progress), notes)
 
 
+def _count_sampled_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
+    """How often the whole corpus has each word of its sample. A word outside that is rare."""
+    sample = sample_of(corpus)
+    sampled = word_counts(sample.chunks)
+    if sample.share == 1 and not (sample.chunks.starts == Start.WITHIN).any():
+        return sampled
+    counts = dict.fromkeys(sampled, 0)
+    for number, part in enumerate(parts_of(corpus)):
+        progress("Counting words", number, None)
+        for word, times in word_counts(part).items():
+            if word in counts:
+                counts[word] += times
+    return counts
+
+
 def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
     state, unknown = snapshot.state, unknown_id(snapshot)
-    uses = split_corpus(corpus, snapshot, progress).uses(chunks_of(corpus).counts, state.span)
+    uses = usage_of(corpus, snapshot, progress).counts.by_id
     used, tokens = np.flatnonzero(uses).tolist(), int(uses.sum())
     in_bytes = sum(int(uses[id_]) for id_ in used if row(state, id_).kind == "byte")
     return Measurement(

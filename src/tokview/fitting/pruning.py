@@ -13,7 +13,7 @@ from tokview.core.piece_table import PieceTable
 from tokview.core.post_processor import renumbered
 from tokview.core.state import State
 from tokview.fitting.chunks import Numbers
-from tokview.fitting.corpus import Corpus, chunks_of, split_corpus
+from tokview.fitting.corpus import Corpus, usage_of
 from tokview.fitting.grown import check_can_fit, table_of, with_table
 from tokview.fitting.shrinking import Shrinker
 from tokview.templates.trial import Trial
@@ -32,7 +32,7 @@ class Pruner:
         check_can_fit(snapshot)
         self._state, self._has_keep = snapshot.state, keep is not None
         self._state.exact_span()  # So that `span` knows of ids past a gap.
-        self.table, self.split = table_of(self._state), split_corpus(corpus, snapshot, progress)
+        self.table = table_of(self._state)
         pinned = {*model_ids, *_written_by_the_tokenizer(snapshot)}
         if keep:
             pinned.update(_uses(keep, snapshot, progress).nonzero()[0].tolist())
@@ -53,11 +53,9 @@ class Pruner:
 
 
 def _uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbers:
-    chunks, span = chunks_of(corpus), snapshot.state.span
-    split = split_corpus(corpus, snapshot, progress)
-    return np.maximum(
-        split.uses(chunks.counts, span), split.uses(1 * (chunks.counts == 0), span) > 0
-    )
+    usage = usage_of(corpus, snapshot, progress)
+    uses: Numbers = np.maximum(usage.counts.by_id, usage.is_needed)
+    return uses
 
 
 def _written_by_the_tokenizer(snapshot: Snapshot) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """The ids of each distinct chunk, as the tokenizer gives them in the middle of a text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -15,9 +15,10 @@ from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.state import State
-from tokview.fitting.chunks import Chunks, Mask, Numbers
+from tokview.fitting.chunks import Chunks, Mask, Numbers, Start
 
-_BATCH = 8192
+#: The library takes about 200 times as much memory to encode them.
+BATCH_BYTES = 200_000
 #: Goes before a chunk where the tokenizer treats the start of a text in its own way.
 LEAD = "a"
 _FAILED = "The tokenizer could not encode the corpus"
@@ -53,8 +54,46 @@ class Split:
         continues[1:] = same
         return continues
 
+    def pairs(self, span: int) -> Numbers:
+        """A number for each token together with the one before it."""
+        return np.roll(self.ids, 1) * span + self.ids
+
     def rows(self) -> list[list[int]]:
         return [row.tolist() for row in np.split(self.ids, np.cumsum(self.lengths))[:-1]]
+
+
+class Splitter:
+    """Splits chunks with one tokenizer, which is built only once."""
+
+    def __init__(self, snapshot: Snapshot, *, with_words: bool = False) -> None:
+        self._encode = _encoder(snapshot, with_words)
+        self._lead_tokens, self._lead_matters = _try_lead(self._encode, snapshot.state)
+
+    def split(self, chunks: Chunks, progress: Progress | None = None) -> Split:
+        splits = []
+        done = 0
+        for batch in chunks.in_parts(BATCH_BYTES):
+            if progress:
+                progress("Splitting words", done, len(chunks))
+            splits.append(self._split_batch(batch))
+            done += len(batch)
+        return join_splits(splits)
+
+    def _split_batch(self, batch: Chunks) -> Split:
+        is_led = batch.starts == Start.WITHIN
+        if self._lead_matters:
+            is_led |= batch.starts == Start.AFTER_SPACE
+        if not (self._lead_tokens and is_led.any()):
+            return split_of(*self._encode(batch.texts))
+        led = np.flatnonzero(is_led).tolist()
+        texts = list(batch.texts)
+        for at in led:
+            texts[at] = LEAD + texts[at]
+        ids, words = self._encode(texts)
+        for rows in filter(None, (ids, words)):
+            for at in led:
+                rows[at] = rows[at][self._lead_tokens :]
+        return split_of(ids, words)
 
 
 def split_chunks(
@@ -64,32 +103,23 @@ def split_chunks(
     *,
     with_words: bool = False,
 ) -> Split:
-    encode = _encoder(snapshot, with_words)
-    lead = _lead_tokens(encode, snapshot.state)
-    parts = []
-    for start in range(0, len(chunks), _BATCH):
-        if progress:
-            progress("Splitting words", start, len(chunks))
-        texts = chunks.texts[start : start + _BATCH]
-        if lead is None:
-            parts.append(_flat(*encode(texts)))
-            continue
-        opens = chunks.is_opening[start : start + _BATCH].tolist()
-        columns = encode([t if is_ else LEAD + t for t, is_ in zip(texts, opens, strict=True)])
-        cut = ([r if is_ else r[lead:] for r, is_ in zip(c, opens, strict=False)] for c in columns)
-        parts.append(_flat(*cut))
-    return Split(*map(np.concatenate, zip(_flat([], []), *parts, strict=True)))
+    return Splitter(snapshot, with_words=with_words).split(chunks, progress)
 
 
-def split_of(rows: Sequence[list[int]]) -> Split:
-    return Split(*_flat(rows, []))
-
-
-def _flat(ids: Sequence[list[int]], words: Sequence[list[int]]) -> tuple[Numbers, Numbers, Numbers]:
-    return (
+def split_of(ids: Sequence[list[int]], words: Sequence[list[int]]) -> Split:
+    return Split(
         np.fromiter(chain.from_iterable(ids), np.int64),
         np.fromiter(map(len, ids), np.int64),
         np.fromiter(chain.from_iterable(words), np.int64),
+    )
+
+
+def join_splits(splits: Iterable[Split]) -> Split:
+    parts = [split_of([], []), *splits]
+    return Split(
+        np.concatenate([part.ids for part in parts]),
+        np.concatenate([part.lengths for part in parts]),
+        np.concatenate([part.words for part in parts]),
     )
 
 
@@ -102,7 +132,10 @@ def _encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
     snapshot.require("encode", InputError)
     if snapshot.state.pipeline is None:
         return lambda texts: (calls.encode_many(snapshot, texts, add_special_tokens=False), [])
-    backend = plain_backend(snapshot)
+    return rust_encoder(plain_backend(snapshot), with_words=with_words)
+
+
+def rust_encoder(backend: Any, *, with_words: bool) -> _Encode:
     call = backend.encode_batch if with_words else backend.encode_batch_fast
 
     def encode(texts: list[str]) -> tuple[list[list[int]], list[list[int]]]:
@@ -113,17 +146,18 @@ def _encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
     return encode
 
 
-def _lead_tokens(encode: _Encode, state: State) -> int | None:
-    """How many the lead takes. None if it makes no difference, which spares encoding it."""
+def _try_lead(encode: _Encode, state: State) -> tuple[int, bool]:
+    """How many tokens the lead takes, and whether it changes what follows a space."""
     marker = next(iter(state.added.values())).text if state.added else ""
     samples = [" b", "  b", " ", " \nb", f" {marker}b"]
     try:
         lead, *rows = encode([LEAD, *samples, *(LEAD + sample for sample in samples)])[0]
     except InputError:  # It knows no such letters, and has no token for unknown ones.
-        return None
+        return 0, False
     alone, led = rows[: len(samples)], rows[len(samples) :]
-    can_lead = all(row[: len(lead)] == lead for row in led)
-    return len(lead) if can_lead and alone != [row[len(lead) :] for row in led] else None
+    if any(row[: len(lead)] != lead for row in led):
+        return 0, False
+    return len(lead), alone != [row[len(lead) :] for row in led]
 
 
 def unknown_id(snapshot: Snapshot) -> int | None:

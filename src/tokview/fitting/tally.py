@@ -1,61 +1,166 @@
-"""Counts the chunks of texts as they come, and those of a held-out tenth beside them."""
+"""Counts the chunks of texts as they come, and moves rare ones to disk when there are many."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 
 from tokview.core.limits import check_unicode
-from tokview.fitting.chunks import Chunks, cutter
+from tokview.data.spool import Spool
+from tokview.fitting.chunks import Chunks, Start, cut_pattern
+from tokview.fitting.sample import HELD_OUT_SHARE, SAMPLE_BYTES
+from tokview.fitting.windows import LONGEST_CHUNK, OVERLAP, cut_into_windows
 
-_HELD_OUT_SHARE = 0.1
+#: The counts may take about this many bytes of memory.
+_TABLE_BYTES = 100_000_000
+_BYTES_A_CHUNK, _BYTES_A_CHARACTER = 150, 2
+#: So many of the commonest chunks stay in memory, and are thus encoded only once.
+_COMMON_CHUNKS, _LONGEST_COMMON = 200_000, 50
+_PART_BYTES = 1_000_000
+_CUT_AT_ONCE = 1_000_000
+
+
+@dataclass
+class _Table:
+    """The counts of the chunks that start in one way."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    held_out: Counter[str] = field(default_factory=Counter)
+    _sized: int = 0
+    _characters: int = 0
+
+    def estimate_bytes(self) -> int:
+        new = islice(reversed(self.counts), len(self.counts) - self._sized)
+        self._characters += sum(map(len, new))
+        self._sized = len(self.counts)
+        return self._sized * _BYTES_A_CHUNK + self._characters * _BYTES_A_CHARACTER
 
 
 class Tally:
     def __init__(self, joints: frozenset[str]) -> None:
         self.joints, self.texts, self.bytes = joints, 0, 0
-        self._cut: Callable[[str], list[str]] = cutter(joints)
+        self._spaces = cut_pattern(joints)
         self._random = random.Random(0)
-        #: Of the chunks that open a text, and of the others without their space.
-        self._all: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-        self._held_out: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        self._tables = {start: _Table() for start in Start}
+        self._spool: Spool[Chunks] | None = None
 
     def add_texts(self, texts: list[str]) -> None:
         size = _utf8_size(texts, self.texts)
-        rows = list(map(self._cut, texts))
-        held_out = [row for row in rows if self._random.random() < _HELD_OUT_SHARE]
-        for (openings, others), chosen in ((self._all, rows), (self._held_out, held_out)):
-            openings.update(row[0] for row in chosen)
-            others.update(chain.from_iterable(row[1:] for row in chosen))
+        rows, held_out = [], []
+        for text in texts:
+            is_held_out = self._random.random() < HELD_OUT_SHARE
+            if len(text) > LONGEST_CHUNK:
+                self._add(text, Start.OPENING, 1, is_held_out)
+                continue
+            rows.append(self._spaces.split(text))
+            if is_held_out:
+                held_out.append(rows[-1])
+        openings, others = self._tables[Start.OPENING], self._tables[Start.AFTER_SPACE]
+        openings.counts.update(row[0] for row in rows)
+        others.counts.update(chain.from_iterable(row[1:] for row in rows))
+        openings.held_out.update(row[0] for row in held_out)
+        others.held_out.update(chain.from_iterable(row[1:] for row in held_out))
         self.texts, self.bytes = self.texts + len(texts), self.bytes + size
+        self._spill_if_full()
 
     def add_forms(self, texts: list[str]) -> None:
-        """Their chunks get no count. They only show in which forms the words occur."""
-        for opening, *others in map(self._cut, texts):
-            self._all[0].setdefault(opening, 0)
-            for chunk in others:
-                self._all[1].setdefault(chunk, 0)
+        """Notes in which forms the words of these texts occur, and counts none of them."""
+        for text in texts:
+            self._add(text, Start.OPENING, 0)
+        self._spill_if_full()
 
     def add_counts(self, counts: Mapping[str, int]) -> None:
-        """Each word counts as it stands after a space, though it may open a text too."""
+        """Counts each word as it stands after a space, though it may open a text too."""
         _utf8_size(list(counts), 0)
         self.add_forms(list(counts))
-        for word, times in counts.items():
-            for chunk in self._cut(word.removeprefix(" ")):
-                self._all[1][chunk] += times
-                self.bytes += (len(chunk.encode()) + 1) * times
+        for given, times in counts.items():
+            word = given.removeprefix(" ")
+            self._add(word, Start.AFTER_SPACE, times)
+            self.bytes += (len(word.encode()) + 1) * times
+        self._spill_if_full()
 
-    def chunks(self) -> Chunks:
-        openings, others = self._all
-        counts = np.array([*openings.values(), *others.values()], np.int64)
-        both = zip(self._all, self._held_out, strict=True)
-        held_out = np.array([held.get(text, 0) for own, held in both for text in own], np.int64)
-        if not 0 < held_out.sum() < counts.sum():  # There are too few texts, so words are drawn.
-            held_out = np.random.default_rng(0).binomial(counts, _HELD_OUT_SHARE)
-        texts = [*openings, *(" " + text for text in others)]
-        return Chunks(texts, np.arange(len(texts)) < len(openings), counts, held_out)
+    def _add(self, text: str, start: Start, times: int, is_held_out: bool = False) -> None:
+        """Counts a text of any length."""
+        for chunk in self._cut(text):
+            if len(chunk) <= LONGEST_CHUNK:
+                self._count(chunk, start, times, is_held_out)
+            else:
+                for window in cut_into_windows(chunk):
+                    self._count(window, start, times, is_held_out)
+                    if start == Start.OVERLAP:
+                        self._count(window[:OVERLAP], start, -times, is_held_out)
+                    start = Start.OVERLAP
+                    self._spill_if_full()
+            start = Start.AFTER_SPACE
+
+    def _cut(self, text: str) -> Iterator[str]:
+        """Yields the chunks of a text, without a list of all of them."""
+        done = 0
+        while space := self._spaces.search(text, done + _CUT_AT_ONCE):
+            yield from self._spaces.split(text[done : space.start()])
+            done = space.end()
+            self._spill_if_full()
+        yield from self._spaces.split(text[done:])
+
+    def _count(self, chunk: str, start: Start, times: int, is_held_out: bool) -> None:
+        table = self._tables[start]
+        table.counts[chunk] += times
+        if is_held_out:
+            table.held_out[chunk] += times
+
+    def _spill_if_full(self) -> None:
+        if sum(table.estimate_bytes() for table in self._tables.values()) <= _TABLE_BYTES:
+            return
+        chunks = self._in_memory()
+        commonest = np.argsort(-chunks.counts, kind="stable")[:_COMMON_CHUNKS]
+        stays = np.zeros(len(chunks), bool)
+        stays[commonest] = True
+        stays &= (chunks.counts > 1) & (chunks.sizes <= _LONGEST_COMMON)
+        # The tables go first, so that an interrupt cannot make anything count twice.
+        self._tables = _as_tables(chunks.only(stays))
+        self._spill(chunks.only(~stays))
+
+    def _spill(self, chunks: Chunks) -> Spool[Chunks]:
+        if self._spool is None:
+            self._spool = Spool()
+        for part in chunks.in_parts(_PART_BYTES):
+            self._spool.append(part)
+        return self._spool
+
+    def _in_memory(self) -> Chunks:
+        texts: list[str] = []
+        counts: list[int] = []
+        held_out: list[int] = []
+        for start, table in self._tables.items():
+            lead = " " if start == Start.AFTER_SPACE else ""
+            texts += [lead + text for text in table.counts]
+            counts += table.counts.values()
+            held_out += [table.held_out.get(text, 0) for text in table.counts]
+        starts = np.repeat(list(Start), [len(table.counts) for table in self._tables.values()])
+        return Chunks(texts, starts, np.array(counts, np.int64), np.array(held_out, np.int64))
+
+    def finish(self) -> list[Chunks] | Spool[Chunks]:
+        """All chunks: as one part in memory if they are few, or else in parts on disk."""
+        chunks = self._in_memory()
+        self._tables = {}
+        if self._spool is None and chunks.sizes.sum() <= SAMPLE_BYTES:
+            return [chunks]
+        return self._spill(chunks)
+
+
+def _as_tables(chunks: Chunks) -> dict[Start, _Table]:
+    tables = {}
+    for start in Start:
+        own = chunks.only(chunks.starts == start)
+        texts = [text[1:] for text in own.texts] if start == Start.AFTER_SPACE else own.texts
+        tables[start] = _Table(
+            Counter(dict(zip(texts, own.counts.tolist(), strict=True))),
+            Counter(dict(zip(texts, own.held_out.tolist(), strict=True))),
+        )
+    return tables
 
 
 def _utf8_size(texts: list[str], before: int) -> int:

@@ -6,9 +6,9 @@ from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
 from tokview.core.piece_table import NewToken, PieceTable
-from tokview.fitting.chunks import Chunks
+from tokview.fitting.corpus import Corpus, sample_of, split_each
 from tokview.fitting.grown import grown, text_of
-from tokview.fitting.split import Split, split_chunks
+from tokview.fitting.split import Splitter
 from tokview.fitting.token_lines import LEAST_COUNT
 
 
@@ -16,9 +16,10 @@ from tokview.fitting.token_lines import LEAST_COUNT
 class Trials:
     snapshot: Snapshot
     table: PieceTable
-    corpus: Chunks
-    before: Split
-    kept: Chunks | None
+    corpus: Corpus
+    #: The tokenizer with a token for each character that is being learned.
+    spelled: Snapshot
+    kept: Corpus | None
     progress: Progress
 
     def proven(self, candidates: list[NewToken], n: int) -> list[NewToken]:
@@ -30,27 +31,28 @@ class Trials:
                 return used
             size += 2 * (n - len(used)) + size // 10
 
-    def _split(self, chunks: Chunks, tokens: list[NewToken]) -> Split:
-        state = grown(self.snapshot.state, self.table, tokens)
-        return split_chunks(self.snapshot.in_state(state), chunks, self.progress)
+    def _splitter(self, tokens: list[NewToken]) -> Splitter:
+        return Splitter(self.snapshot.in_state(grown(self.snapshot.state, self.table, tokens)))
 
     def _harmless(self, tokens: list[NewToken]) -> list[NewToken]:
         """Dropping one that the kept text takes may leave it a shorter one, so this repeats."""
         first = self.snapshot.state.span
         while self.kept and tokens:
-            ids = self._split(self.kept, tokens).ids
-            if not (met := set((ids[ids >= first] - first).tolist())):
+            met: set[int] = set()
+            for _, split in split_each(self.kept, self._splitter(tokens), self.progress):
+                met.update((split.ids[split.ids >= first] - first).tolist())
+            if not met:
                 break
             tokens = [token for at, token in enumerate(tokens) if at not in met]
         return tokens
 
     def _used(self, tokens: list[NewToken]) -> list[NewToken]:
         tokens = self._harmless(tokens)
-        split = self._split(self.corpus, tokens)
-        if self.table.kind == "WordPiece" and (risky := self._spoiling(tokens, split)):
+        if self.table.kind == "WordPiece" and (risky := self._spoiling(tokens)):
             return self._used([token for token in tokens if token not in risky])
-        first = self.snapshot.state.span
-        uses = split.uses(self.corpus.counts, first + len(tokens))[first:]
+        first, sample = self.snapshot.state.span, sample_of(self.corpus).chunks
+        split = self._splitter(tokens).split(sample, self.progress)
+        uses = split.uses(sample.counts, first + len(tokens))[first:]
         # A lone character is what longer tokens fall back on, however seldom it stands alone.
         return [
             token
@@ -61,12 +63,18 @@ class Trials:
     def _letters(self, token: NewToken) -> str:
         return text_of(token, self.snapshot.state).removeprefix(self.table.continuation)
 
-    def _spoiling(self, tokens: list[NewToken], split: Split) -> set[NewToken]:
+    def _spoiling(self, tokens: list[NewToken]) -> set[NewToken]:
         """A longer first piece can leave a rest that has no token, and the word is then unknown."""
         unknown, first = self.table.unknown_id, self.snapshot.state.span
-        was, now = (one.per_chunk(one.ids == unknown) for one in (self.before, split))
-        # Words that wait for a character which is not among these tokens were unknown all along.
-        was += self.before.per_chunk(self.before.ids >= first)
-        spoiled = self.corpus.only(now > was).texts
-        text = "\n".join(normalized(self.snapshot.state.pipeline, spoiled))
-        return {t for t in tokens if len(letters := self._letters(t)) > 1 and letters in text}
+        old_splitter = Splitter(self.spelled)
+        risky: set[NewToken] = set()
+        for chunks, split in split_each(self.corpus, self._splitter(tokens), self.progress):
+            now = split.per_chunk(split.ids == unknown)
+            suspects = chunks.only(now > 0)
+            before = old_splitter.split(suspects)
+            # A word that waits for a character which is not among these was unknown all along.
+            was = before.per_chunk((before.ids == unknown) | (before.ids >= first))
+            spoiled = suspects.only(now[now > 0] > was).texts
+            text = "\n".join(normalized(self.snapshot.state.pipeline, spoiled))
+            risky.update(t for t in tokens if len(own := self._letters(t)) > 1 and own in text)
+        return risky

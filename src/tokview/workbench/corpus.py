@@ -7,7 +7,7 @@ from typing import Any
 from tokview.backends.progress import Progress, reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewWarning
-from tokview.fitting.corpus import Corpus, read_corpus, token_counts
+from tokview.fitting.corpus import Corpus, read_corpus, usage_of
 from tokview.fitting.measuring import CorpusReport, measure
 from tokview.fitting.sources import open_corpus
 from tokview.vocab.query import Counts
@@ -81,7 +81,7 @@ class CorpusCalls(WorkbenchBase):
 
     def _token_counts(self, corpus: Any, snapshot: Snapshot) -> Counts:
         with reporting(None) as report:
-            return token_counts(self._counted(corpus, [snapshot], report), snapshot, report)
+            return usage_of(self._counted(corpus, [snapshot], report), snapshot, report).counts
 
     def _compared(self, others: Sequence[Any]) -> list[tuple[str, Snapshot]]:
         now, start = self._session.read(), self._session.history.start

@@ -20,7 +20,7 @@ from tokview.edits.token_lists import as_tokens
 from tokview.edits.validation import check_bool
 from tokview.fitting.corpus import Corpus, notes_for
 from tokview.fitting.curves import SizeCurve, growth_curve, pruning_curve
-from tokview.fitting.effects import SizePreview, effect_on, growth_preview, pruning_preview
+from tokview.fitting.effects import SizePreview, effect_of_pruning, growth_preview, pruning_preview
 from tokview.fitting.grown import check_can_fit
 from tokview.fitting.growth import Learner
 from tokview.fitting.pruning import Pruner, numbered, pruned_state
@@ -138,7 +138,7 @@ class FittingCalls(CorpusCalls):
             pruner = self._pruner(snapshot, counted, kept, report)
             new_ids = numbered(pruner.kept_ids(size))
             state = pruned_state(snapshot.state, pruner.table, new_ids)
-            effect, _ = effect_on(counted, snapshot, state, new_ids, report)
+            effect = effect_of_pruning(counted, snapshot, state, new_ids, report)
         tokenizer = _copy_in(snapshot, state, new_ids)
         if self._session.driver.subject is not self._session.driver.tok:
             tokenizer = tokenizer._tokenizer  # A bare Tokenizer gives a bare one.

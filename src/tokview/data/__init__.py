@@ -1,0 +1,1 @@
+"""The one door for data: files, frames, datasets and streams become rows."""
