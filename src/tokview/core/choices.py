@@ -65,8 +65,8 @@ class LayoutFacts(NamedTuple):
     label: str
     #: What its columns hold, in the order of `columns=`.
     slots: tuple[str, ...]
-    #: The slot that may go without a column.
-    optional: str = ""
+    #: The slots that may go without a column. With too few columns, the first is left out first.
+    optional: tuple[str, ...] = ()
 
 
 LAYOUTS: dict[DataLayout, LayoutFacts] = {
@@ -74,10 +74,12 @@ LAYOUTS: dict[DataLayout, LayoutFacts] = {
     "plain": LayoutFacts("plain text", ("text",)),
     "messages": LayoutFacts("messages", ("messages",)),
     "prompt_completion": LayoutFacts(
-        "prompt and completion", ("prompt", "input", "completion"), "input"
+        "prompt and completion", ("prompt", "input", "completion"), ("input",)
     ),
-    "preference": LayoutFacts("preference", ("prompt", "chosen", "rejected"), "prompt"),
+    "preference": LayoutFacts(
+        "preference", ("prompt", "input", "chosen", "rejected"), ("input", "prompt")
+    ),
     "tokenized": LayoutFacts("tokenized", ("ids",)),
-    "seq2seq": LayoutFacts("input and target ids", ("input", "target"), "input"),
+    "seq2seq": LayoutFacts("input and target ids", ("input", "target"), ("input",)),
     "pair": LayoutFacts("pair", ("first", "second")),
 }

@@ -1,7 +1,7 @@
 """The errors and the warning that tokview gives on purpose."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 Remedy = Literal["promote", "force", "generic_class", "learn_unknown"]
 
@@ -30,9 +30,17 @@ class LimitError(InputError):
 class LayoutError(InputError):
     """A dataset's columns do not tell how to read it. `columns` lists those that can be read."""
 
-    def __init__(self, message: str, columns: Sequence[str] = (), advice: str = "") -> None:
+    def __init__(self, message: str, columns: Sequence[Any] = (), advice: str = "") -> None:
         super().__init__(f"{message} {advice}".strip())
         self.reason, self.columns = message, list(columns)
+
+
+class EncodingError(InputError):
+    """A file's bytes are no text in the encoding that it was read in."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f'{message} Name its encoding, as in encoding="cp1252".')
+        self.reason = message
 
 
 class EditError(TokviewError):

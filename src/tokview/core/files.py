@@ -5,25 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from tokview.core.errors import InputError, LimitError
 from tokview.core.limits import MAX_FILE_BYTES, MAX_NESTING
 from tokview.core.phrases import quote
 
-#: By Python's name, with the name that people know.
-_ENCODINGS = {
-    "ascii": "UTF-8",
-    "utf-8": "UTF-8",
-    "utf-8-sig": "UTF-8",
-    "utf-16": "UTF-16",
-    "utf-16-le": "UTF-16",
-    "utf-16-be": "UTF-16",
-    "utf-32": "UTF-32",
-    "cp1252": "Windows-1252",
-}
-#: Offered only to be refused. Without it, Chinese and Korean files pass for Windows-1252.
-_EAST_ASIAN = "gb18030"
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -90,32 +75,17 @@ def read_named(file: Any) -> tuple[str, bytes]:
     return name, data
 
 
-def decode_text(name: str, data: bytes) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
+def decode_utf8(name: str, data: bytes) -> str:
+    """Decodes a tokenizer's or a model's file. The libraries read those as UTF-8 alone."""
     check_not_lfs_start(name, data)
-    codec = chardet.detect(
-        data,
-        include_encodings=[*_ENCODINGS, _EAST_ASIAN],
-        max_bytes=len(data) + 1,
-        compat_names=False,
-    )["encoding"]
-    if codec not in _ENCODINGS:
-        raise InputError(
-            f"{name} does not look like plain text in UTF-8, UTF-16 or Windows-1252. "
-            "Save it as UTF-8. "
-            'A token with a control character goes in double quotes, as in "\\u0007".'
-        )
     try:
-        text = data.decode(codec)
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{name}, line {line}: byte 0x{data[error.start]:02x} is not valid "
-            f"{_ENCODINGS[codec]}. Save the file as UTF-8."
+            f"{name} is not UTF-8, so transformers cannot read it: line {line:,} has the byte "
+            f"0x{error.object[error.start]:02x}. Save it as UTF-8."
         ) from None
-    if "\0" in text:
-        raise InputError(f"{name} is not a text file: it holds NUL bytes.")
-    return text.lstrip("\ufeff"), _ENCODINGS[codec]
 
 
 def load_json(name: str, text: str) -> Any:
@@ -156,7 +126,7 @@ def _json_error(name: str, error: json.JSONDecodeError) -> InputError:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(path.name, decode_text(path.name, read_bytes(path))[0])
+    return parse_json(path.name, decode_utf8(path.name, read_bytes(path)))
 
 
 def json_object(path: Path) -> dict[str, Any]:
@@ -169,13 +139,8 @@ def json_object(path: Path) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """A model's JSON file. transformers reads these as UTF-8 alone, so nothing else will do."""
-    data = read_bytes(path)
-    check_not_lfs_start(path.name, data)
-    try:
-        value = parse_json(path.name, data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8, so transformers cannot read it.") from None
+    """Reads a JSON file that must hold an object."""
+    value = read_json(path)
     if not isinstance(value, dict):
         raise InputError(f"{path.name} must hold a JSON object, not {quote(value)}.")
     return value

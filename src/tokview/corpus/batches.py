@@ -8,20 +8,12 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote, quoted
-from tokview.corpus.rows import Record, Rows, StreamedRows, by_row, class_names, transposed
+from tokview.data.rows import Record, Rows, StreamedRows, by_row, transposed
 from tokview.model.loaders import Loader, own_randomness, private_copy
 
 
 class Collated(dict[str, Any]):
     """One row of the dataset: its `sequences` in the batch, or the collator's `error`."""
-
-
-def is_trainer(data: Any) -> bool:
-    return "Trainer" in class_names(data) and hasattr(data, "get_train_dataloader")
-
-
-def is_loader(data: Any) -> bool:
-    return hasattr(data, "collate_fn") and hasattr(data, "dataset")
 
 
 class Batches:

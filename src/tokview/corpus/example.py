@@ -1,15 +1,12 @@
 """One sequence as a trainer has it, and what makes such sequences from rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, Protocol
+from typing import Protocol
 
 from tokview.core.choices import Fault
-from tokview.core.errors import InputError
-from tokview.core.phrases import quote
-from tokview.corpus.rows import Record
+from tokview.data.rows import Record
 from tokview.tracing.trace import Trace
 
 #: Each fault with the sentences that explain it.
@@ -56,13 +53,3 @@ class Reader(Protocol):
 
     def trace(self, record: Record, part: int, example: Example) -> Trace:
         """The tokens of one part, whose `example` is known already."""
-
-
-def is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def value_in(record: Record, column: str) -> Any:
-    if is_missing(value := record.get(column)):
-        raise InputError(f"This row has no value in the column {quote(column)}.")
-    return value

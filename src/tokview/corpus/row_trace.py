@@ -6,8 +6,8 @@ from tokview.core.choices import FAULTS
 from tokview.core.phrases import count
 from tokview.corpus.example import Example, Found
 from tokview.corpus.faults import Judge
-from tokview.corpus.rows import Record
 from tokview.corpus.source import Source
+from tokview.data.rows import Record
 from tokview.tracing.trace import Trace
 
 

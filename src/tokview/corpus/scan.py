@@ -19,9 +19,9 @@ from tokview.corpus.cutting import RUNNING_TEXT
 from tokview.corpus.faults import Judge
 from tokview.corpus.row_set import RowSet
 from tokview.corpus.row_trace import row_trace
-from tokview.corpus.rows import Record
-from tokview.corpus.source import Source, reading
+from tokview.corpus.source import Source
 from tokview.corpus.texts import TextReader
+from tokview.data.rows import Record, reading
 from tokview.templates.sandbox import RunawayTemplateError
 from tokview.tracing.trace import Trace
 
@@ -83,7 +83,9 @@ class DatasetReport:
     @property
     def notes(self) -> list[str]:
         """What to know before you trust the counts."""
-        return [*self._source.warnings, *self._everywhere(), *self._perhaps_cut(), *self.remarks]
+        unread = self._source.unread.notes if self._source.unread else []
+        found = [*unread, *self._everywhere(), *self._perhaps_cut()]
+        return [*self._source.warnings, *found, *self.remarks]
 
     def _everywhere(self) -> Iterator[str]:
         faults = [fault for fault, rows in self.counts.items() if rows == self.scanned > 1]
@@ -114,7 +116,7 @@ class DatasetReport:
         """Which rows the figures cover, in words."""
         if self.is_complete:
             return f"All {count(self.scanned, 'row')}"
-        of = "of a stream" if self.total is None else f"of {self.total:,}"
+        of = f"of {self._source.rows.noun}" if self.total is None else f"of {self.total:,}"
         if self._sample is None:
             return f"First {count(self.scanned, 'row')} {of}"
         which = "the first " if self._is_stream else ""
@@ -246,7 +248,9 @@ class DatasetReport:
                 self._tally(batch[: len(batch) // 2])
                 self._tally(batch[len(batch) // 2 :])
             return
-        for (index, _), parts in zip(batch, rows, strict=True):
+        for (index, record), parts in zip(batch, rows, strict=True):
+            if self._source.unread:
+                self._source.unread.watch(record)
             found = {fault for example in parts for fault in self._judge.faults(example)}
             self.lengths[max(example.length for example in parts)] += 1
             self._note(index, found)

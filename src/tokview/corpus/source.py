@@ -1,7 +1,7 @@
 """What `scan` was given, opened: one split's rows, and how to read them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -9,27 +9,26 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.phrases import quote
-from tokview.corpus.batches import Batches, is_loader, is_trainer
+from tokview.corpus.batches import Batches
 from tokview.corpus.cutting import Cutting, are_slices, cutting_of, dropped_rows
 from tokview.corpus.example import Reader
 from tokview.corpus.layouts import Choice, choose, usable_columns
-from tokview.corpus.rows import Record, Rows, rows_of, splits_of
 from tokview.corpus.texts import TextReader
 from tokview.corpus.tokenized import BatchReader, TokenizedReader
+from tokview.data.columns import UnreadColumns, find_forms
+from tokview.data.opening import ReadOptions, choose_split, is_loader, is_trainer, open_data
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, Record, Rows, reading
+from tokview.data.streams import make_rereadable
 from tokview.model.loaders import datasets_of, loader_of, parts_of
 from tokview.tracing.chat_encoder import ChatEncoder
-
-_ROWS_TO_CHOOSE_BY = 20
 
 
 @dataclass(frozen=True)
 class Asked:
     """The arguments of `Workbench.scan`."""
 
+    read: ReadOptions
     layout: str | None
-    columns: str | Sequence[str] | None
-    split: str | None
     max_length: int | None
     assistant_only_loss: bool
 
@@ -46,11 +45,8 @@ class Source:
     choice: Choice | None = None
     usable: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-
-def reading() -> AbstractContextManager[None]:
-    """A stream, a transform and a loader all run the user's code."""
-    return failing_as(InputError, "The data could not be read")
+    #: None where ids are read, beside which the texts that they came from may well stay.
+    unread: UnreadColumns | None = None
 
 
 def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -> Source:
@@ -58,58 +54,52 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
     snapshot.require("encode", InputError)
     if is_trainer(data) or is_loader(data):
         return _open_batches(snapshot, tokenizer, data, asked)
-    splits = splits_of(data)
-    split = _chosen_split(list(splits), asked.split)
-    whole = {name: rows_of(own) for name, own in splits.items()}
-    first = _first_rows(whole[split])
-    choice = choose(snapshot.state, first, asked.layout, asked.columns)
+    opened = open_data(make_rereadable(data), asked.read)
+    first = _first_rows(opened.rows(), opened.name)
+    choice = choose(snapshot.state, first, asked.layout, asked.read.columns)
     reader: Reader
+    unread = None
     if choice.layout in ("tokenized", "seq2seq"):  # Their masks always apply.
         reader = TokenizedReader(snapshot, choice)
     else:
         reader = TextReader(encoder, choice, first, replies_only=asked.assistant_only_loss)
+        forms = find_forms(first)
+        unread = UnreadColumns(choice.columns, forms)
+        reader.wanted.update(unread.suspects(forms))
     return Source(
-        split,
-        {name: rows.length for name, rows in whole.items()},
-        rows_of(splits[split], reader.wanted),
+        opened.split,
+        opened.count_rows(),
+        opened.rows(reader.wanted),
         reader,
         _seen_in(snapshot, reader, first, Cutting(asked.max_length)),
         choice,
         usable_columns(first),
+        opened.notes,
+        unread,
     )
 
 
-def _chosen_split(names: list[str], asked: str | None) -> str:
-    if not names:
-        raise InputError("The trainer has no dataset.")
-    if asked is None:
-        return "train" if "train" in names else names[0]
-    if asked not in names:
-        raise InputError(f"There is no split {quote(asked)}; there are {names}.")
-    return asked
-
-
-def _first_rows(rows: Rows) -> list[Record]:
+def _first_rows(rows: Rows, name: str | None = None) -> list[Record]:
     first: list[Record] = []
     try:
         with reading():
-            first.extend(islice(rows.rows(), _ROWS_TO_CHOOSE_BY))
+            first.extend(islice(rows.rows(), ROWS_TO_CHOOSE_BY))
     except InputError:
         if not first:  # Otherwise the scan comes to it, and keeps what was before.
             raise
     if not first:
-        raise InputError("The data has no rows.")
+        raise InputError(f"{name or 'The data'} has no rows.")
     return first
 
 
 def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, asked: Asked) -> Source:
-    if asked.layout or asked.columns or asked.max_length or asked.assistant_only_loss:
+    if asked.layout or asked.read.columns or asked.max_length or asked.assistant_only_loss:
         raise InputError(
             "A trainer or a DataLoader has made its batches already, so layout, columns, "
             "max_length and assistant_only_loss do not apply."
         )
     datasets = datasets_of(data) if is_trainer(data) else {"": data.dataset}
-    split = _chosen_split(list(datasets), asked.split)
+    split = choose_split(datasets, asked.read.split)
     with failing_as(InputError, "The batches could not be set up"):
         loader = loader_of(data, split) if is_trainer(data) else parts_of(data)
         rows = Batches(loader, snapshot, tokenizer).rows()

@@ -9,16 +9,15 @@ from tokview.core.errors import InputError, LayoutError
 from tokview.core.limits import check_text
 from tokview.core.phrases import quote, quoted
 from tokview.core.shared_start import shared_length
-from tokview.corpus import chat_rows
-from tokview.corpus.example import Example, is_missing, value_in
+from tokview.corpus.example import Example
 from tokview.corpus.layouts import Choice, usable_columns
 from tokview.corpus.lost_characters import LostCharacters
-from tokview.corpus.rows import Record, plain
+from tokview.data import chats
+from tokview.data.rows import Record, is_missing, value_in
 from tokview.templates.chats import marks_assistant
 from tokview.tracing.chat import trace_chat
 from tokview.tracing.chat_encoder import Chat, ChatEncoder, Rendered
 from tokview.tracing.chat_losses import losses
-from tokview.tracing.sharegpt import is_turn
 from tokview.tracing.text import encode_text
 from tokview.tracing.trace import Trace
 
@@ -35,6 +34,7 @@ _SHAREGPT = (
     "ShareGPT's speakers are read as user and assistant. SFTTrainer keeps 'human' and 'gpt' as "
     "the roles, so convert the rows before you train."
 )
+_NOT_TRLS = "TRL takes the prompt from a column named 'prompt', so make one before you train."
 _EOS_ELSEWHERE = "SFTTrainer appends eos to the column 'text' and not the completion, so remove it."
 _NOT_PREFIX = (
     "The prompt alone ends in other tokens than it does before its answer. The loss starts where "
@@ -66,17 +66,18 @@ class TextReader:
         self.parts: tuple[str, ...] = (
             ("chosen", "rejected") if choice.layout == "preference" else ()
         )
-        self.wanted = {*choice.columns, *(chat_rows.OPTION_COLUMNS if choice.is_chat else ())}
+        self.wanted = {*choice.columns, *(chats.OPTION_COLUMNS if choice.is_chat else ())}
         if choice.is_chat and encoder.processor is not None:
-            self.wanted.update(chat_rows.IMAGE_COLUMNS)
+            self.wanted.update(chats.IMAGE_COLUMNS)
         loss = "the loss on its assistant mask" if replies_only else "every token trained"
         self.remarks = [f"{_HOW[choice.layout].format(loss=loss)} {_UNCERTAIN}"]
         if not choice.is_chat and self._ends_elsewhere(first[0]):
             self.wanted.add("text")
             self.remarks.append(_EOS_ELSEWHERE)
-        turns = plain(first[0].get(choice.columns[-1]))
-        if isinstance(turns, list) and any(is_turn(t) and t["from"] == "human" for t in turns):
+        if chats.first_turn(first[0], choice.columns[0]):
             self.remarks.append(_SHAREGPT)
+        elif self._has_prompt and choice.columns[0] not in ("prompt", "chosen"):
+            self.remarks.append(_NOT_TRLS)
 
     def _check_can_mask(self, usable: list[str]) -> None:
         if not self._choice.is_chat or self._choice.layout == "preference":
@@ -94,21 +95,15 @@ class TextReader:
 
     def _inputs(self, record: Record) -> _Inputs:
         layout, columns = self._choice.layout, self._choice.columns
-        values: list[Any]
         if self._choice.is_chat:
-            values = [chat_rows.messages_in(record, c, is_first=c == columns[0]) for c in columns]
-        else:
-            values = [self._text(record, column) for column in columns]
-        if layout == "preference":
-            prompt, *answers = values if len(values) == 3 else _without_shared_start(*values)
-        elif layout == "prompt_completion":
-            prompt, answers = self._joined(values[:-1]), values[-1:]
-        elif layout == "pair":
+            return self._chats(record)
+        values = [self._text(record, column) for column in columns]
+        if layout == "pair":
             return _Inputs([tuple(values)], None, [not "".join(values).strip()])
-        else:
-            prompt, answers = values[0][:0], [self._joined(values)]
-        if self._choice.is_chat:
-            return self._chats(record, prompt, answers)
+        asked, answers = values[: -self._choice.answers], values[-self._choice.answers :]
+        prompt = "\n\n".join(filter(None, asked))
+        if layout == "preference" and not asked:
+            prompt, *answers = _without_shared_start(*answers)
         eos = "" if layout == "plain" or self._ends_elsewhere(record) else self._eos
         wholes = [prompt + answer + ("" if answer.endswith(eos) else eos) for answer in answers]
         is_empty = [not answer or answer.isspace() for answer in answers]
@@ -126,25 +121,26 @@ class TextReader:
         text = record.get("text") if self._choice.columns == ("prompt", "completion") else None
         return isinstance(text, str) and not text.endswith(self._eos)
 
-    def _joined(self, values: list[Any]) -> Any:
-        if self._choice.is_chat:
-            return [message for messages in values for message in messages]
-        return "\n\n".join(filter(None, values))
-
-    def _chats(self, record: Record, prompt: list[Any], answers: list[list[Any]]) -> _Inputs:
-        options = chat_rows.options_in(record)
+    def _chats(self, record: Record) -> _Inputs:
+        layout, columns = self._choice.layout, self._choice.columns
+        prompt, answers = chats.split_chat(record, columns, self._choice.answers)
+        if layout == "messages":
+            prompt, answers = [], [prompt + answers[0]]
+        elif len(columns) == self._choice.answers:
+            prompt, *answers = _without_shared_start(*answers)
+        options = chats.options_in(record, columns[0])
 
         def chat(messages: list[Any], **more: bool) -> Chat:
             if not messages:
                 raise InputError("This row has no messages, or none before its answers part.")
             if self._encoder.processor is not None:
-                messages = chat_rows.for_a_processor(messages, record)
+                messages = chats.for_a_processor(messages, record)
             return self._encoder.chat(messages, {**options, **more})
 
         return _Inputs(
             [chat(prompt + answer) for answer in answers],
             chat(prompt, add_generation_prompt=True) if self._has_prompt else None,
-            [not chat_rows.has_reply(answer) for answer in answers],
+            [not chats.has_reply(answer) for answer in answers],
         )
 
     def _encoded(self, inputs: Sequence[Any], *, with_masks: bool = False) -> list[Rendered]:

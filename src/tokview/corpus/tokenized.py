@@ -7,9 +7,9 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
-from tokview.corpus.example import Example, value_in
+from tokview.corpus.example import Example
 from tokview.corpus.layouts import Choice, has_targets
-from tokview.corpus.rows import Record, plain
+from tokview.data.rows import Record, plain, value_in
 from tokview.tracing.ids import as_ids, decode_ids
 from tokview.tracing.trace import IGNORED_LABEL, Trace
 

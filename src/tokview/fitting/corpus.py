@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from tokview.core.phrases import count, quoted
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, joints_of
 from tokview.fitting.sample import Sample, draw_sample
-from tokview.fitting.sources import Opened, Texts
+from tokview.fitting.sources import CorpusReader, Texts
 from tokview.fitting.split import Split, Splitter
 from tokview.fitting.tally import Tally
 from tokview.fitting.words import count_words
@@ -24,6 +24,7 @@ from tokview.vocab.query import Counts
 
 T = TypeVar("T")
 _MOST_REMEMBERED = 4
+_TEXTS_SHOWN, _CHARACTERS_SHOWN = 3, 200
 _NOT_RENDERED = (
     "No chat template writes some of these chats, so only their messages were read. Within a "
     "chat, the first word of a message may be split in another way."
@@ -33,9 +34,15 @@ _NOT_RENDERED = (
 class Corpus:
     """The word counts of a corpus. Any call that takes a corpus takes this, and reads nothing."""
 
-    def __init__(self, opened: Opened, tally: Tally, *, is_complete: bool) -> None:
-        #: The file's name, or "corpus".
-        self.name = opened.name
+    def __init__(
+        self, reader: CorpusReader, tally: Tally, first_texts: list[str], *, is_complete: bool
+    ) -> None:
+        #: The name of the file or the folder, or else "corpus".
+        self.name = reader.name
+        #: The split that was read, and the names of all. Data without splits has one, named "".
+        self.split, self.splits = reader.data.split, list(reader.data.splits)
+        #: The starts of the first few texts or words, to see that they were read right.
+        self.first_texts = first_texts
         #: How many texts were read. A mapping of word to count has none.
         self.texts = tally.texts
         #: Their size in UTF-8.
@@ -43,7 +50,7 @@ class Corpus:
         #: False if the reading was stopped.
         self.is_complete = is_complete
         #: What to know about how it was read.
-        self.notes = list(opened.notes)
+        self.notes = list(reader.notes)
         if not is_complete:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
         self._parts, self._joints = tally.finish(), tally.joints
@@ -167,39 +174,48 @@ def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
 
 
 def read_corpus(
-    opened: Opened, snapshots: Sequence[Snapshot], progress: Progress, *, keeps_part: bool = False
+    reader: CorpusReader,
+    snapshots: Sequence[Snapshot],
+    progress: Progress,
+    *,
+    keeps_part: bool = False,
 ) -> Corpus:
     """With `keeps_part`, an interrupt ends the reading and not the call."""
     tally = Tally(frozenset().union(*(joints_of(snapshot.state) for snapshot in snapshots)))
+    first_texts: list[str] = []
     is_complete = True
     try:
-        for batch in opened.batches:
+        for batch in reader.batches():
             if isinstance(batch, Texts):
                 tally.add_texts(batch.texts)
-                tally.add_forms(_rendered(snapshots[0].state, batch.chats, opened.notes))
+                tally.add_forms(_render(snapshots[0].state, batch.chats, reader))
             else:
                 tally.add_counts(batch)
-            progress("Reading texts", tally.texts, opened.expected(tally.texts))
+            texts = batch.texts if isinstance(batch, Texts) else batch
+            shown = islice(texts, _TEXTS_SHOWN - len(first_texts))
+            first_texts += [text[:_CHARACTERS_SHOWN] for text in shown]
+            progress("Reading texts", tally.texts, reader.expect_texts(tally.texts))
     except KeyboardInterrupt:
         if not (keeps_part and tally.bytes):
             raise
         is_complete = False
-    corpus = Corpus(opened, tally, is_complete=is_complete)
+    corpus = Corpus(reader, tally, first_texts, is_complete=is_complete)
     counted = (text for part in corpus._parts for text in compress(part.texts, part.counts))
     if not any(map(str.strip, counted)):
-        raise InputError(f"{opened.title} is empty: it has no words.")
+        raise InputError(f"{reader.title} is empty: it has no words.")
     return corpus
 
 
-def _rendered(state: State, chats: list[dict[str, Any]], notes: list[str]) -> list[str]:
+def _render(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> list[str]:
     """A template puts its own spaces and signs around each message, which changes its split."""
     texts: list[str] = []
-    for chat_template in state.templates.values() if chats else ():
+    whole = [chat for chat in chats if chat["messages"]]
+    for chat_template in state.templates.values() if whole else ():
         try:
-            results = render_each(chat_template, [variables(state, chat) for chat in chats])
+            results = render_each(chat_template, [variables(state, chat) for chat in whole])
         except TokviewError:
             results = []
         texts += [result for result in results if isinstance(result, str)]
-    if len(texts) < len(chats) and _NOT_RENDERED not in notes:
-        notes.append(_NOT_RENDERED)
+    if len(texts) < len(chats):
+        reader.note(_NOT_RENDERED)
     return texts

@@ -23,7 +23,7 @@ from tokview.vocab.rows import row
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_WORDS = 100
+_MOST_WORDS, _WORDS_TRIED = 100, 30_000
 _WORDS_SHOWN = 5
 _LONGEST_SHOWN = 40
 _HEAD = (
@@ -124,25 +124,27 @@ def measure(
     # This tokenizer comes last, so that the corpus still remembers its split afterwards.
     rows = [_measurement(corpus, *one, progress) for one in reversed(named)][::-1]
     notes = notes_for(corpus, (snapshot for _, snapshot in named))
-    words = _count_sampled_words(corpus, progress)
+    words = _count_likely_words(corpus, progress)
     if any(map(UNSPACED_LETTER.search, words)):
         notes.append(_UNSPACED)
     return CorpusReport(repr(corpus), rows, _costliest(words, named[0][1], progress), notes)
 
 
-def _count_sampled_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
-    """How often the whole corpus has each word of its sample. A word outside that is rare."""
+def _count_likely_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
+    """How often the whole corpus has each of the words that take the most room in its sample."""
     sample = sample_of(corpus)
-    sampled = word_counts(sample.chunks)
+    counts = word_counts(sample.chunks)
+    short = (word for word in counts if len(word) <= _LONGEST_SHOWN)
+    likely = heapq.nlargest(_WORDS_TRIED, short, key=lambda word: counts[word] * len(word.encode()))
     if sample.share == 1 and not (sample.chunks.starts == Start.WITHIN).any():
-        return sampled
-    counts = dict.fromkeys(sampled, 0)
+        return {word: counts[word] for word in likely}
+    exact = dict.fromkeys(likely, 0)
     for number, part in enumerate(parts_of(corpus)):
         progress("Counting words", number, None)
-        for word, times in word_counts(part).items():
-            if word in counts:
-                counts[word] += times
-    return counts
+        in_part = word_counts(part)
+        for word in in_part.keys() & exact.keys():
+            exact[word] += in_part[word]
+    return exact
 
 
 def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
@@ -166,7 +168,7 @@ def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progre
 def _costliest(counts: dict[str, int], snapshot: Snapshot, progress: Progress) -> list[CostlyWord]:
     """A word that is split in two ways, by what stands before it, is listed by the costlier."""
     state = snapshot.state
-    forms = [form for form in counts if len(form) <= _LONGEST_SHOWN]
+    forms = list(counts)
     chunks = Chunks.once(forms, [not form.startswith(" ") for form in forms])
     rows = split_chunks(snapshot, chunks, progress).rows()
     spaces = {id_ for id_ in {ids[0] for ids in rows if ids} if row(state, id_).data == b" "}

@@ -77,6 +77,8 @@ def _without_overlaps(chunks: Chunks) -> Chunks:
 
 
 def _in_passages(chunks: Chunks) -> Chunks:
+    if max(map(len, chunks.texts), default=0) <= _LONGEST_PASSAGE:
+        return chunks
     passages = [
         _PASSAGE.findall(text) if len(text) > _LONGEST_PASSAGE else [text] for text in chunks.texts
     ]

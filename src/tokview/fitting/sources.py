@@ -1,156 +1,197 @@
-"""Batches of texts from whatever holds a corpus."""
+"""Turns the rows of a corpus into batches of texts, or of word counts."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
-from tokview.core.errors import InputError
+from tokview.core.choices import DataLayout
+from tokview.core.errors import InputError, LayoutError, TokviewError
 from tokview.core.limits import MAX_WORD_COUNT
-from tokview.core.phrases import count, quote, quoted
-from tokview.corpus.rows import class_names, rows_of, splits_of
-from tokview.corpus.source import reading
-from tokview.fitting.corpus_files import open_file
-from tokview.fitting.row_texts import (
-    Columns,
-    chats_in_row,
-    count_columns,
-    text_columns,
-    texts_in_row,
+from tokview.core.pasted import parse_pasted
+from tokview.core.phrases import joined, quote, quoted
+from tokview.data.chats import OPTION_COLUMNS, options_in, split_chat, system_in
+from tokview.data.columns import (
+    UnreadColumns,
+    as_column_list,
+    check_columns,
+    find_count_columns,
+    find_forms,
+    find_lone_column,
+    find_usual_columns,
+    form_of,
+    plain_name,
+    texts_in,
 )
+from tokview.data.files import DataFile
+from tokview.data.opening import Piece, ReadOptions, open_data
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, Bare, Record, is_missing, reading
 
 
 class Texts(NamedTuple):
     texts: list[str]
-    #: The rows among them that are chats.
+    #: The rows among them that are chats, as the variables of a chat template.
     chats: list[dict[str, Any]]
 
 
 Batch = Texts | dict[str, int]
 _BATCH_TEXTS, _BATCH_CHARS = 1000, 1_000_000
-_ROWS_TO_CHOOSE_BY = 20
+_TEXT_LAYOUTS: tuple[DataLayout, ...] = (
+    "preference",
+    "prompt_completion",
+    "messages",
+    "pair",
+    "text",
+    "plain",
+)
 #: Not "1.000", which is a thousand in half of the world.
 _WRITTEN_COUNT = re.compile(r"\s*[0-9]+(?:\.0|(?:\.[0-9]+)?[eE]\+?[0-9]+)?\s*")
-#: It ends in a suffix, or starts with a folder.
-_PATH_LIKE = re.compile(r".*\.\w+|[^\s/\\]*[/\\].*")
-#: With spaces only after a folder, since a sentence may end in a file's name.
-_CORPUS_FILE = re.compile(
-    r"(?:[^\s/\\]*[/\\].*|\S+)\.(?:txt|csv|tsv|jsonl?|ndjson|parquet|gz|bz2|zst)", re.IGNORECASE
-)
 
 
-@dataclass
-class Opened:
-    name: str
-    #: How an error calls it at the start of a sentence.
-    title: str
-    batches: Iterable[Batch] = ()
-    #: They are complete once the batches have been read.
-    notes: list[str] = field(default_factory=list)
-    #: How many texts there probably are, given how many have been read.
-    expected: Callable[[int], int | None] = lambda _: None
+class CorpusReader:
+    def __init__(self, data: Any, options: ReadOptions, title: str = "The corpus") -> None:
+        self.data, self._asked = open_data(data, options), as_column_list(options.columns)
+        self.name = self.data.name or "corpus"
+        #: How an error calls it at the start of a sentence.
+        self.title = self.data.name or title
+        #: They are complete once the batches have been read.
+        self.notes: list[str] = []
+        if len(self.data.splits) > 1:
+            self.note(f"Only the split {quote(self.data.split)} was read.")
+        self._pieces_read = self._rows_read = 0
+        self._rows_in_piece: int | None = None
 
+    def note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
 
-def open_corpus(data: Any, columns: Columns = None, title: str = "The corpus") -> Opened:
-    opened = Opened("corpus", title)
-    if _lists_files(data):
-        opened.name = count(len(data), "file")
-        opened.batches = _of_files(data, columns, opened.notes)
-        return opened
-    if isinstance(data, str | os.PathLike) or hasattr(data, "readinto"):
-        file = open_file(data)
-        opened = Opened(file.name, file.name, notes=file.notes, expected=file.expected)
-        data = file.content()
-    if "Series" in class_names(data) and data.dtype.kind in "iuf":
-        data = data.to_dict()  # As value_counts() gives it.
-    if isinstance(data, Mapping) and isinstance(next(iter(data.values()), 0), Real):
-        opened.batches = _count_batches(data.items())
-    else:
-        opened.batches = _batches(_rows(data, opened), columns, opened)
-    return opened
-
-
-def _lists_files(data: Any) -> bool:
-    """Also with a mistyped path among them, which must be refused and not measured as a text."""
-    if not isinstance(data, list | tuple) or not data or not all(map(_may_be_path, data)):
-        return False
-    return any(map(_is_surely_path, data)) or all(map(_CORPUS_FILE.fullmatch, data))
-
-
-def _may_be_path(item: Any) -> bool:
-    return (isinstance(item, str) and bool(_PATH_LIKE.fullmatch(item))) or _is_surely_path(item)
-
-
-def _is_surely_path(item: Any) -> bool:
-    if isinstance(item, str):
-        return bool(os.path.splitext(item)[1]) and os.path.isfile(os.path.expanduser(item))
-    return isinstance(item, os.PathLike)
-
-
-def _of_files(paths: Sequence[Any], columns: Columns, notes: list[str]) -> Iterator[Batch]:
-    for path in paths:
-        open_file(path)  # A missing one is refused before the others are read.
-    for path in paths:
-        opened = open_corpus(path, columns)
-        yield from opened.batches
-        notes += [note for note in opened.notes if note not in notes]
-
-
-def _rows(data: Any, opened: Opened) -> Iterator[Any]:
-    splits = splits_of(data)
-    name = "train" if "train" in splits else next(iter(splits))
-    if len(splits) > 1:
-        opened.notes.append(f"Only the split {quote(name)} was read.")
-    data = splits[name]
-    if isinstance(data, Iterator):
-        return data
-    if isinstance(data, bytes) or not (isinstance(data, Iterable) or hasattr(data, "__getitem__")):
-        raise InputError(
-            "A corpus is a list or iterable of texts, a DataFrame, a dataset, a mapping of word "
-            f"to count, or the path of a file; got {type(data).__name__}: {quote(data)}."
-        )
-    is_list = isinstance(data, list | tuple)
-    rows = None if is_list else rows_of(data)
-    length = rows.length if rows else len(data)
-    if length is not None:
-        opened.expected = lambda read: max(read, length)
-    return rows.rows() if rows else iter(data)
-
-
-def _fetched(rows: Iterator[Any]) -> Iterator[Any]:
-    with reading():
-        yield from rows
-
-
-def _batches(rows: Iterator[Any], columns: Columns, opened: Opened) -> Iterator[Batch]:
-    rows = _fetched(rows)
-    first = list(islice(rows, _ROWS_TO_CHOOSE_BY))
-    records = [row for row in first if isinstance(row, Mapping)]
-    rows = chain(first, rows)
-    if records and (pair := count_columns(records[0], columns)):
-        word, times = pair
-        counted = (row for row in rows if isinstance(row, Mapping))
-        yield from _count_batches((row.get(word), row.get(times)) for row in counted)
-        return
-    chosen = text_columns(records, columns) if records else []
-    if records and columns is None and chosen != ["text"]:
-        opened.notes.append(f"The text was taken from {quoted(chosen, 12)}.")
-    batch, size = Texts([], []), 0
-    for number, row in enumerate(rows, 1):
-        if type(row) is str:
-            texts = [row] if row else []
+    def expect_texts(self, read: int) -> int | None:
+        """Estimates how many texts there are, given how many have been read."""
+        pieces = self.data.pieces
+        piece = pieces[self._pieces_read]
+        if isinstance(piece, DataFile):
+            share = (self._pieces_read + piece.share_read) / len(pieces)
         else:
-            texts = list(filter(None, texts_in_row(row, chosen, number)))
-            batch.chats.extend(chats_in_row(row, chosen))
-        batch.texts.extend(texts)
-        size += sum(map(len, texts))
-        if len(batch.texts) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
-            yield batch
-            batch, size = Texts([], []), 0
-    yield batch
+            share = self._rows_read / self._rows_in_piece if self._rows_in_piece else 0
+        return max(read, round(read / share)) if share else None
+
+    def batches(self) -> Iterator[Batch]:
+        for piece in self.data.pieces:
+            yield from self._read(piece)
+            self._pieces_read += 1
+        self.note(*self.data.notes)
+
+    def _read(self, piece: Piece) -> Iterator[Batch]:
+        """Each file has its own columns, so that a list may mix kinds of files."""
+        with reading():
+            first = list(islice(piece.rows().rows(), ROWS_TO_CHOOSE_BY))
+        named = [record for record in first if not isinstance(record, Bare)] or first
+        if not first:
+            return
+        forms = find_forms(named)
+        check_columns(self._asked, forms)
+        if pair := find_count_columns(named, self._asked):
+            records = self._fetch(piece, pair)
+            rows = (row for row in records if not (isinstance(row, Bare) and _is_empty(row)))
+            yield from _count_batches((row.get(pair[0]), row.get(pair[1])) for row in rows)
+            return
+        columns = self._asked or _choose_columns(named)
+        if not self._asked and not isinstance(named[0], Bare) and columns != ["text"]:
+            self.note(f"The text was taken from {quoted(columns, 12)}.")
+        unread = UnreadColumns(columns, forms)
+        wanted = {*columns, *unread.suspects(forms), *OPTION_COLUMNS}
+        yield from self._text_batches(self._fetch(piece, wanted), columns, unread)
+
+    def _fetch(self, piece: Piece, wanted: Iterable[Any]) -> Iterator[Record]:
+        rows = piece.rows(set(wanted))
+        self._rows_in_piece = rows.length
+        with reading():
+            yield from rows.rows()
+
+    def _text_batches(
+        self, records: Iterator[Record], columns: Sequence[Any], unread: UnreadColumns
+    ) -> Iterator[Batch]:
+        batch, size = Texts([], []), 0
+        for number, record in enumerate(records, 1):
+            self._rows_read = number
+            if type(record) is Bare and type(record.get("text")) is str:
+                texts = [record["text"]]
+            else:
+                own = list(record) if isinstance(record, Bare) else columns
+                texts, chats = _read_row(record, own, number)
+                batch.chats.extend(chats)
+                unread.watch(record)
+            batch.texts.extend(filter(None, texts))
+            size += sum(map(len, texts))
+            if len(batch.texts) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
+                self.note(*unread.notes)
+                yield batch
+                batch, size = Texts([], []), 0
+        self.note(*unread.notes)
+        yield batch
+
+
+def _is_empty(record: Record) -> bool:
+    return all(map(is_missing, record.values()))
+
+
+def _choose_columns(first: Sequence[Record]) -> list[Any]:
+    forms = find_forms(first)
+    if isinstance(first[0], Bare):
+        return list(forms)
+    if usual := find_usual_columns(first, forms, _TEXT_LAYOUTS):
+        return list(usual)
+    # Its first rows may be empty, or it may hold several texts a row.
+    named = [name for name in forms if plain_name(name) in ("text", "content")]
+    lone = named[0] if named else find_lone_column(first, forms, ("text", "texts", "messages"))
+    if lone is not None:
+        return [lone]
+    usable = [name for name, form in forms.items() if form not in (None, "ids")]
+    if not usable:
+        raise InputError(f"None of the columns {quoted(forms, 12)} holds text.")
+    message = f"Cannot tell which of the columns {quoted(usable, 12)} to read."
+    if not any(isinstance(name, str) for name in usable):
+        message += f" The first row has {quoted([first[0].get(name) for name in usable])}."
+    advice = f"Name one or several, as in bench.read_corpus(data, columns={usable[-1]!r})."
+    raise LayoutError(message, usable, advice)
+
+
+def _read_row(record: Record, columns: Sequence[Any], number: int) -> Texts:
+    present = [name for name in columns if name in record]
+    if record and not present:
+        raise InputError(
+            f"Row {number:,} of the corpus has no column {quoted(columns)}: {quote(dict(record))}."
+        )
+    texts: list[str] = []
+    is_chat = False
+    for name in present:
+        value = record[name]
+        if form_of(name, value) == "messages":
+            is_chat, value = True, _parse_if_printed(value)
+        if (own := texts_in(value)) is None:
+            raise InputError(f"Row {number:,} of the corpus holds no text: {quote(value)}.")
+        texts += own
+    if not is_chat:
+        return Texts(texts, [])
+    return Texts([*system_in(record, present[0]), *texts], _build_chats(record, present))
+
+
+def _parse_if_printed(value: Any) -> Any:
+    try:
+        return parse_pasted("A chat", value) if isinstance(value, str) else value
+    except InputError:  # It only starts as a chat does.
+        return value
+
+
+def _build_chats(record: Record, columns: Sequence[Any]) -> list[dict[str, Any]]:
+    """The chats that `scan` makes of a row. One with no messages stands for a row that has none."""
+    is_preference = [plain_name(name) for name in columns[-2:]] == ["chosen", "rejected"]
+    try:
+        prompt, answers = split_chat(record, columns, 2 if is_preference else 1)
+        options = options_in(record, columns[0])
+    except TokviewError:
+        return [{"messages": []}]
+    return [{**options, "messages": prompt + answer} for answer in answers]
 
 
 def _count_batches(items: Iterable[tuple[Any, Any]]) -> Iterator[Batch]:
@@ -160,18 +201,18 @@ def _count_batches(items: Iterable[tuple[Any, Any]]) -> Iterator[Batch]:
         for word, given in pairs:
             if not isinstance(word, str):
                 raise InputError(f"A word must be a str, not {type(word).__name__}: {quote(word)}.")
-            times = (
-                float(given)
-                if isinstance(given, str) and _WRITTEN_COUNT.fullmatch(given)
-                else given
-            )
-            if not (
-                isinstance(times, Real) and 0 <= float(times) <= MAX_WORD_COUNT and not times % 1
-            ):
-                raise InputError(
-                    f"The count of {quote(word)} must be a whole number from 0 to "
-                    f"{MAX_WORD_COUNT:,}, not {quote(given)}."
-                )
+            times = _read_count(word, given)
             if times and word:
-                batch[word] = batch.get(word, 0) + int(float(times))
+                batch[word] = batch.get(word, 0) + times
         yield batch
+
+
+def _read_count(word: str, given: Any) -> int:
+    is_written = isinstance(given, str) and _WRITTEN_COUNT.fullmatch(given)
+    times = float(given) if is_written else given
+    if not (isinstance(times, Real) and 0 <= float(times) <= MAX_WORD_COUNT and not times % 1):
+        raise InputError(
+            f"The count of {quote(word)} must be a whole number from 0 to {MAX_WORD_COUNT:,}, "
+            f"not {quote(given)}."
+        )
+    return int(float(times))

@@ -1,9 +1,9 @@
 """The ids of each distinct chunk, as the tokenizer gives them in the middle of a text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,7 @@ BATCH_BYTES = 200_000
 #: Goes before a chunk where the tokenizer treats the start of a text in its own way.
 LEAD = "a"
 _FAILED = "The tokenizer could not encode the corpus"
-#: For each text its ids, and the numbers of their words if those were asked for.
-_Encode = Callable[[list[str]], tuple[list[list[int]], list[list[int]]]]
+_Encode = Callable[[list[str]], "Split"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,16 @@ class Split:
         """A number for each token together with the one before it."""
         return np.roll(self.ids, 1) * span + self.ids
 
+    def without_first(self, numbers: Numbers) -> "Split":
+        """Drops so many tokens from the start of each chunk."""
+        firsts = np.cumsum(self.lengths) - self.lengths
+        stays = np.arange(len(self.ids)) >= np.repeat(firsts + numbers, self.lengths)
+        words = self.words[stays] if len(self.words) else self.words
+        return Split(self.ids[stays], (self.lengths - numbers).clip(0), words)
+
     def rows(self) -> list[list[int]]:
-        return [row.tolist() for row in np.split(self.ids, np.cumsum(self.lengths))[:-1]]
+        ids, ends = self.ids.tolist(), np.cumsum(self.lengths).tolist()
+        return [ids[start:end] for start, end in pairwise([0, *ends])]
 
 
 class Splitter:
@@ -84,16 +91,11 @@ class Splitter:
         if self._lead_matters:
             is_led |= batch.starts == Start.AFTER_SPACE
         if not (self._lead_tokens and is_led.any()):
-            return split_of(*self._encode(batch.texts))
-        led = np.flatnonzero(is_led).tolist()
+            return self._encode(batch.texts)
         texts = list(batch.texts)
-        for at in led:
+        for at in np.flatnonzero(is_led).tolist():
             texts[at] = LEAD + texts[at]
-        ids, words = self._encode(texts)
-        for rows in filter(None, (ids, words)):
-            for at in led:
-                rows[at] = rows[at][self._lead_tokens :]
-        return split_of(ids, words)
+        return self._encode(texts).without_first(is_led * self._lead_tokens)
 
 
 def split_chunks(
@@ -106,16 +108,12 @@ def split_chunks(
     return Splitter(snapshot, with_words=with_words).split(chunks, progress)
 
 
-def split_of(ids: Sequence[list[int]], words: Sequence[list[int]]) -> Split:
-    return Split(
-        np.fromiter(chain.from_iterable(ids), np.int64),
-        np.fromiter(map(len, ids), np.int64),
-        np.fromiter(chain.from_iterable(words), np.int64),
-    )
+def _flatten(rows: Iterable[list[int]]) -> Numbers:
+    return np.fromiter(chain.from_iterable(rows), np.int64)
 
 
 def join_splits(splits: Iterable[Split]) -> Split:
-    parts = [split_of([], []), *splits]
+    parts = [Split(_flatten([]), _flatten([]), _flatten([])), *splits]
     return Split(
         np.concatenate([part.ids for part in parts]),
         np.concatenate([part.lengths for part in parts]),
@@ -130,18 +128,28 @@ def plain_backend(snapshot: Snapshot) -> Any:
 
 def _encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
     snapshot.require("encode", InputError)
-    if snapshot.state.pipeline is None:
-        return lambda texts: (calls.encode_many(snapshot, texts, add_special_tokens=False), [])
-    return rust_encoder(plain_backend(snapshot), with_words=with_words)
+    if snapshot.state.pipeline is not None:
+        return rust_encoder(plain_backend(snapshot), with_words=with_words)
+
+    def encode(texts: list[str]) -> Split:
+        rows = calls.encode_many(snapshot, texts, add_special_tokens=False)
+        return Split(_flatten(rows), np.fromiter(map(len, rows), np.int64), _flatten([]))
+
+    return encode
 
 
 def rust_encoder(backend: Any, *, with_words: bool) -> _Encode:
     call = backend.encode_batch if with_words else backend.encode_batch_fast
 
-    def encode(texts: list[str]) -> tuple[list[list[int]], list[list[int]]]:
+    def encode(texts: list[str]) -> Split:
         with failing_as(InputError, _FAILED):
             rows = call(texts, add_special_tokens=False)
-        return [row.ids for row in rows], [row.word_ids for row in rows] if with_words else []
+        # No list of all the rows' lists is made, since that would set off the garbage collector.
+        return Split(
+            _flatten(row.ids for row in rows),
+            np.fromiter(map(len, rows), np.int64),
+            _flatten(row.word_ids for row in rows if with_words),
+        )
 
     return encode
 
@@ -151,7 +159,7 @@ def _try_lead(encode: _Encode, state: State) -> tuple[int, bool]:
     marker = next(iter(state.added.values())).text if state.added else ""
     samples = [" b", "  b", " ", " \nb", f" {marker}b"]
     try:
-        lead, *rows = encode([LEAD, *samples, *(LEAD + sample for sample in samples)])[0]
+        lead, *rows = encode([LEAD, *samples, *(LEAD + sample for sample in samples)]).rows()
     except InputError:  # It knows no such letters, and has no token for unknown ones.
         return 0, False
     alone, led = rows[: len(samples)], rows[len(samples) :]

@@ -13,7 +13,7 @@ from tokview.core.piece_table import Merge
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, Numbers
 from tokview.fitting.sample import scale_counts
-from tokview.fitting.split import BATCH_BYTES, Split, join_splits, rust_encoder, split_of
+from tokview.fitting.split import BATCH_BYTES, Split, join_splits, rust_encoder
 
 #: A token that the corpus would use less often is not worth a row.
 LEAST_COUNT = 2
@@ -114,7 +114,7 @@ def _train(
 def _encode(backend: Any, lines: list[str]) -> Split:
     batches = Chunks.once(lines, [True] * len(lines)).in_parts(BATCH_BYTES)
     encode = rust_encoder(backend, with_words=True)
-    return join_splits(split_of(*encode(batch.texts)) for batch in batches)
+    return join_splits(encode(batch.texts) for batch in batches)
 
 
 def _written(split: Split, symbols: Numbers, joins: Mask) -> list[str]:

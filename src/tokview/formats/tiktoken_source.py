@@ -11,7 +11,7 @@ from tokenizers import Regex, pre_tokenizers
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
-from tokview.core.files import decode_text, read_bytes
+from tokview.core.files import decode_utf8, read_bytes
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.phrases import did_you_mean, quote
 from tokview.core.source_file import SourceFile
@@ -65,7 +65,7 @@ def open_rank_file(path: Path, pattern: str | None) -> Driver:
 
 def _read_ranks(path: Path) -> dict[bytes, int]:
     ranks = {}
-    for number, line in enumerate(decode_text(path.name, read_bytes(path))[0].splitlines(), 1):
+    for number, line in enumerate(decode_utf8(path.name, read_bytes(path)).splitlines(), 1):
         found = RANK_LINE.fullmatch(line)
         if found and len(found[1]) % 4 == 0:
             ranks[base64.b64decode(found[1])] = int(found[2])

@@ -13,7 +13,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_driver import RustDriver
 from tokview.backends.stages import EMPTY_MODEL, pipeline_of
 from tokview.core.errors import InputError
-from tokview.core.files import decode_text, load_json
+from tokview.core.files import decode_utf8, load_json
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.pipeline import STAGES, Pipeline
 
@@ -90,7 +90,7 @@ def _vocabulary_in(path: Path) -> Any:
 
 def read_whole(path: Path) -> Any:
     """Without the size limit of a config file, which a large tokenizer.json exceeds."""
-    return load_json(path.name, decode_text(path.name, path.read_bytes())[0])
+    return load_json(path.name, decode_utf8(path.name, path.read_bytes()))
 
 
 def is_tokenizer_file(content: Any) -> bool:

@@ -77,10 +77,12 @@ class Import(Edit):
             yield Add(tuple(tokens), {}, self.promote)
 
 
-def import_edit(snapshot: Snapshot, name: str, data: bytes, placing: Placing) -> Import:
+def import_edit(
+    snapshot: Snapshot, name: str, data: bytes, encoding: str | None, placing: Placing
+) -> Import:
     for option, value in placing._asdict().items():
         check_bool(option, value)
-    state, listing = snapshot.state, read_listing(name, data)
+    state, listing = snapshot.state, read_listing(name, data, encoding)
     tokens = list(listing.tokens)
     check_limit("The number of tokens in one edit", len(tokens), MAX_TOKENS_PER_EDIT)
     check_limit(TOO_LARGE, sum(map(len, tokens)), MAX_EDIT_CHARS)

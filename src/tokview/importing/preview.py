@@ -13,7 +13,7 @@ class ImportPlan(PlainData):
 
     #: The file's name.
     name: str
-    #: What the file was read as: "UTF-8", "UTF-16", "UTF-32" or "Windows-1252".
+    #: What the file was read as: "UTF-8", "UTF-16", or the encoding that you named.
     encoding: str
     #: Every token in the file, in order.
     tokens: list[str]
@@ -52,8 +52,7 @@ class ImportPlan(PlainData):
             lines.append(f"{count(len(roles), 'role')}: {joined(roles, most=8)}")
         for role, text in self.replaced.items():
             lines.append(f"Replaces the {role}: {quote(text)} → {quote(self.roles[role])}")
-        if not any(self.encoding in note for note in self.notes):
-            lines.append(f"Read as {self.encoding}")
+        lines.append(f"Read as {self.encoding}")
         return [*lines, *self.notes]
 
     def __repr__(self) -> str:

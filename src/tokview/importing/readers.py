@@ -4,8 +4,9 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tokview.core.decoding import Decoded
 from tokview.core.errors import InputError
-from tokview.core.files import decode_text
+from tokview.core.files import check_not_lfs_start
 from tokview.core.phrases import quoted
 from tokview.importing.json_lists import is_json, read_json_listing
 from tokview.importing.lines import read_lines
@@ -27,20 +28,17 @@ _FORMATS = (
 )
 
 
-def read_listing(name: str, data: bytes) -> Listing:
+def read_listing(name: str, data: bytes, encoding: str | None) -> Listing:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
-    text, encoding = decode_text(name, data)
+    check_not_lfs_start(name, data)
+    decoded = Decoded(name, [data], encoding)
+    text = "".join(decoded).lstrip("\ufeff")
     listing = next(known for known in _FORMATS if known.recognises(name, text)).read(name, text)
     if not listing.tokens:
         raise InputError(f"{name} lists no tokens.")
-    listing.encoding = encoding
+    listing.encoding = decoded.encoding
     accented = [token for token in listing.tokens if not token.isascii()]
-    if accented and not encoding.startswith("UTF"):
-        listing.notes.append(
-            f"{name} is not UTF-8, so it was read as {encoding}. Make sure that this is right: "
-            f"{quoted(accented)}."
-        )
     if split := [token for token in accented if not unicodedata.is_normalized("NFC", token)]:
         listing.notes.append(
             f"Kept as written, though typed text (Unicode NFC) will not match: {quoted(split)}."

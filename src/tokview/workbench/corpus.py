@@ -2,14 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from tokview.backends.progress import Progress, reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewWarning
+from tokview.data.columns import Columns
+from tokview.data.opening import ReadOptions
 from tokview.fitting.corpus import Corpus, read_corpus, usage_of
 from tokview.fitting.measuring import CorpusReport, measure
-from tokview.fitting.sources import open_corpus
+from tokview.fitting.sources import CorpusReader
 from tokview.vocab.query import Counts
 from tokview.workbench.base import WorkbenchBase
 
@@ -21,7 +23,9 @@ class CorpusCalls(WorkbenchBase):
         self,
         corpus: Any,
         *others: Any,
-        columns: str | Sequence[str] | None = None,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> Corpus:
         """Counts the words of a corpus, so that several calls need not each read it.
@@ -29,10 +33,13 @@ class CorpusCalls(WorkbenchBase):
         An interrupt ends the reading, and you get what was read until then.
 
         Args:
-            corpus: A list or iterable of texts, a DataFrame, a dataset or stream, a mapping of
-                word to count, or the path of a text, JSON Lines, JSON, CSV or Parquet file.
+            corpus: The path of a file or a folder, or a list of paths. Or a list or generator of
+                texts or rows, a dataset, a pandas, polars or Arrow table, or a mapping of word to
+                count.
             *others: Tokenizers that it will also be measured with.
             columns: Those with the text, where their names do not tell.
+            split: Which split to read. By default it is "train", or else the first.
+            encoding: That of files which are not Unicode, such as "cp1251".
             progress: In place of the progress bar. It is given a stage, the amount done, and
                 the total or None, and may raise `KeyboardInterrupt` to stop.
 
@@ -46,22 +53,34 @@ class CorpusCalls(WorkbenchBase):
             >>> bench.read_corpus(["one two", "three"])
             corpus: 2 texts, 3 words
         """
-        if isinstance(corpus, Corpus):
+        options = ReadOptions(columns, split, encoding)
+        if _is_counted(corpus, options):
             return corpus
         snapshots = [snapshot for _, snapshot in self._compared(others)]
         with reporting(progress) as report:
-            counted = read_corpus(open_corpus(corpus, columns), snapshots, report, keeps_part=True)
+            counted = read_corpus(CorpusReader(corpus, options), snapshots, report, keeps_part=True)
         _ = counted.words  # Now, while the caller still shows that it is reading.
         if not counted.is_complete and progress is None:
             warnings.warn(counted.notes[-1], TokviewWarning, stacklevel=2)
         return counted
 
-    def measure(self, corpus: Any, *others: Any, progress: Progress | None = None) -> CorpusReport:
+    def measure(
+        self,
+        corpus: Any,
+        *others: Any,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
+        progress: Progress | None = None,
+    ) -> CorpusReport:
         """What a corpus costs with this tokenizer, with it before your edits, and with others.
 
         Args:
             corpus: Whatever `read_corpus` takes or gives.
             *others: Whatever `Workbench` opens.
+            columns: As for `read_corpus`.
+            split: As for `read_corpus`.
+            encoding: As for `read_corpus`.
             progress: As for `read_corpus`.
 
         Returns:
@@ -76,12 +95,15 @@ class CorpusCalls(WorkbenchBase):
         """
         named = self._compared(others)
         with reporting(progress) as report:
-            counted = self._counted(corpus, [snapshot for _, snapshot in named], report)
+            options = ReadOptions(columns, split, encoding)
+            counted = self._counted(corpus, options, [snapshot for _, snapshot in named], report)
             return measure(counted, named, report)
 
     def _token_counts(self, corpus: Any, snapshot: Snapshot) -> Counts:
         with reporting(None) as report:
-            return usage_of(self._counted(corpus, [snapshot], report), snapshot, report).counts
+            return usage_of(
+                self._counted(corpus, ReadOptions(), [snapshot], report), snapshot, report
+            ).counts
 
     def _compared(self, others: Sequence[Any]) -> list[tuple[str, Snapshot]]:
         now, start = self._session.read(), self._session.history.start
@@ -102,13 +124,22 @@ class CorpusCalls(WorkbenchBase):
     def _counted(
         self,
         corpus: Any,
+        options: ReadOptions,
         snapshots: Sequence[Snapshot],
         progress: Progress,
         title: str = "The corpus",
     ) -> Corpus:
-        if isinstance(corpus, Corpus):
+        if _is_counted(corpus, options):
             return corpus
-        return read_corpus(open_corpus(corpus, title=title), snapshots, progress)
+        return read_corpus(CorpusReader(corpus, options, title), snapshots, progress)
+
+
+def _is_counted(corpus: Any, options: ReadOptions) -> TypeGuard[Corpus]:
+    if isinstance(corpus, Corpus) and options != ReadOptions():
+        raise InputError(
+            "This Corpus has been read already, so columns, split and encoding do not apply."
+        )
+    return isinstance(corpus, Corpus)
 
 
 def _splitting(snapshot: Snapshot) -> object:

@@ -5,11 +5,14 @@ from typing import Any, Literal
 
 from tokview.backends.driver import Care
 from tokview.core.choices import DataLayout
+from tokview.core.errors import InputError
 from tokview.core.limits import check_count
-from tokview.corpus.batches import is_trainer
 from tokview.corpus.scan import DatasetReport
 from tokview.corpus.source import Asked, open_source
+from tokview.data.columns import Columns
+from tokview.data.opening import ReadOptions, is_trainer
 from tokview.edits.validation import check_bool
+from tokview.fitting.corpus import Corpus
 from tokview.model.loaders import stops_of
 from tokview.tracing.chat import encode_chat
 from tokview.tracing.chat_encoder import ChatEncoder, template_name
@@ -188,10 +191,11 @@ class EncodingCalls(WorkbenchBase):
         data: Any,
         *,
         layout: DataLayout | None = None,
-        columns: str | Sequence[str] | None = None,
+        columns: Columns = None,
         max_length: int | None = None,
         assistant_only_loss: bool = False,
         split: str | None = None,
+        encoding: str | None = None,
         sample: int | None = None,
         seconds: float | None = None,
     ) -> DatasetReport:
@@ -201,8 +205,8 @@ class EncodingCalls(WorkbenchBase):
         TRL's trainers read them by default. The trainer and all random seeds stay as they were.
 
         Args:
-            data: A trainer, a `DataLoader` or one batch. Or a `datasets` dataset, dict or stream,
-                a DataFrame or a list.
+            data: A trainer, a `DataLoader` or one batch. Or whatever `read_corpus` takes: files,
+                a dataset, a DataFrame, a list or a generator.
             layout: "text", "plain", "messages", "prompt_completion", "preference", "tokenized",
                 "seq2seq" or "pair". By default the columns tell.
             columns: Those that the layout reads, in its order. They are needed only where the
@@ -211,6 +215,7 @@ class EncodingCalls(WorkbenchBase):
                 `answer_cut` is judged by `model_max_length`.
             assistant_only_loss: Trains only the template's assistant mask, as in `SFTConfig`.
             split: Which split to read. By default it is "train", or else the first.
+            encoding: That of files which are not Unicode, such as "cp1251".
             sample: Reads only this many rows, chosen at random but the same each time.
             seconds: Returns after about this long; `report.advance()` goes on. With 0, no row is
                 scanned yet.
@@ -233,8 +238,14 @@ class EncodingCalls(WorkbenchBase):
         sample = None if sample is None else check_count("sample", sample)
         max_length = None if max_length is None else check_count("max_length", max_length)
         check_bool("assistant_only_loss", assistant_only_loss)
+        if isinstance(data, Corpus):
+            raise InputError(
+                "A Corpus holds only word counts. Scan the data that it was read from."
+            )
         encoder = self._chat_encoder("cell")
-        asked = Asked(layout, columns, split, max_length, assistant_only_loss)
+        asked = Asked(
+            ReadOptions(columns, split, encoding), layout, max_length, assistant_only_loss
+        )
         source = open_source(encoder, self.tokenizer, data, asked)
         facts = self._session.attached.facts()
         stops = stops_of(data) if is_trainer(data) else (facts and facts.stops) or ()

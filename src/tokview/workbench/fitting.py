@@ -14,6 +14,8 @@ from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_count, check_limit
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.piece_table import NewToken
 from tokview.core.state import State
+from tokview.data.columns import Columns
+from tokview.data.opening import ReadOptions
 from tokview.edits.extend import Extend, as_new_tokens
 from tokview.edits.extend_words import ExtendWords
 from tokview.edits.token_lists import as_tokens
@@ -46,6 +48,9 @@ class FittingCalls(CorpusCalls):
         tokens: Iterable[NewToken] | None = None,
         learn_unknown: bool = False,
         force: bool = False,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> list[int]:
         """Learns tokens into the model's own vocabulary. No id moves, and text decodes as before.
@@ -62,6 +67,9 @@ class FittingCalls(CorpusCalls):
             learn_unknown: Also gives tokens to the corpus's characters that are unknown now.
             force: Makes the edit even if the tokenizer's class would lose it after
                 `save_pretrained` and a load.
+            columns: For `corpus`, as in `read_corpus`.
+            split: For `corpus`, as in `read_corpus`.
+            encoding: For `corpus`, as in `read_corpus`.
             progress: As for `read_corpus`.
 
         Returns:
@@ -83,14 +91,15 @@ class FittingCalls(CorpusCalls):
             )
         self._session.read().require("edit", EditError)
         edit: Extend | ExtendWords
+        options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
             if corpus is not None:
                 wanted = _new_tokens("n", n)
-                snapshot, counted, kept = self._inputs(corpus, keep, report)
+                snapshot, counted, kept = self._inputs(corpus, options, keep, report)
                 learner = _learner(snapshot, counted, kept, report, learn_unknown)
                 edit = Extend(*_learned(learner, wanted), kept, force=force)
             else:
-                kept = None if keep is None else self._inputs(keep, None, report, _KEPT)[1]
+                kept = self._read_kept(keep, report)
                 if words is not None:
                     edit = ExtendWords(as_tokens(words), kept, force=force)
                 else:
@@ -103,6 +112,9 @@ class FittingCalls(CorpusCalls):
         size: int | None = None,
         *,
         keep: Any = None,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> Pruned:
         """A new tokenizer with the tokens that a corpus needs, and the attached model to match.
@@ -114,6 +126,9 @@ class FittingCalls(CorpusCalls):
             corpus: Whatever `read_corpus` takes or gives.
             size: How many tokens it has. Left out, the fewest that split the corpus as before.
             keep: Another corpus, whose texts are split as before at any size.
+            columns: For `corpus`, as in `read_corpus`.
+            split: For `corpus`, as in `read_corpus`.
+            encoding: For `corpus`, as in `read_corpus`.
             progress: As for `read_corpus`.
 
         Returns:
@@ -133,8 +148,9 @@ class FittingCalls(CorpusCalls):
             check_can_fit(now := self._session.read())
             self._session.find_checkpoint()
             check_can_gather(model, now.state, attached.rows.status(now.state))
+        options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
-            snapshot, counted, kept = self._inputs(corpus, keep, report)
+            snapshot, counted, kept = self._inputs(corpus, options, keep, report)
             pruner = self._pruner(snapshot, counted, kept, report)
             new_ids = numbered(pruner.kept_ids(size))
             state = pruned_state(snapshot.state, pruner.table, new_ids)
@@ -166,6 +182,9 @@ class FittingCalls(CorpusCalls):
         most: int = 10_000,
         keep: Any = None,
         learn_unknown: bool = False,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> SizeCurve:
         """Tokens of a held-out tenth of a corpus, against the size of a vocabulary for the rest.
@@ -176,6 +195,9 @@ class FittingCalls(CorpusCalls):
             most: Up to how many new tokens a growing curve goes.
             keep: As for `extend` and `pruned`.
             learn_unknown: As for `extend`.
+            columns: For `corpus`, as in `read_corpus`.
+            split: For `corpus`, as in `read_corpus`.
+            encoding: For `corpus`, as in `read_corpus`.
             progress: As for `read_corpus`.
 
         Returns:
@@ -192,8 +214,9 @@ class FittingCalls(CorpusCalls):
         if direction not in ("grow", "shrink"):
             raise InputError(f'direction must be "grow" or "shrink", not {quote(direction)}.')
         most = _new_tokens("most", most)
+        options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
-            snapshot, counted, kept = self._inputs(corpus, keep, report)
+            snapshot, counted, kept = self._inputs(corpus, options, keep, report)
             if direction == "grow":
                 learner = _learner(snapshot, counted, kept, report, learn_unknown)
                 return growth_curve(snapshot, counted, learner, most)
@@ -209,6 +232,9 @@ class FittingCalls(CorpusCalls):
         keep: Any = None,
         other: Any = None,
         learn_unknown: bool = False,
+        columns: Columns = None,
+        split: str | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> SizePreview:
         """What growing or pruning the vocabulary to a size would do. Nothing is changed.
@@ -219,6 +245,9 @@ class FittingCalls(CorpusCalls):
             keep: As for `extend` and `pruned`.
             other: Another corpus, on which the effect is measured too.
             learn_unknown: As for `extend`.
+            columns: For `corpus`, as in `read_corpus`.
+            split: For `corpus`, as in `read_corpus`.
+            encoding: For `corpus`, as in `read_corpus`.
             progress: As for `read_corpus`.
 
         Returns:
@@ -233,11 +262,12 @@ class FittingCalls(CorpusCalls):
             614
         """
         size = check_count("size", size)
+        options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
-            snapshot, counted, kept = self._inputs(corpus, keep, report)
+            snapshot, counted, kept = self._inputs(corpus, options, keep, report)
             others = kept if other is keep else None
             if others is None and other is not None:
-                others = self._counted(other, [snapshot], report, "The other text")
+                others = self._counted(other, ReadOptions(), [snapshot], report, "The other text")
             if size <= snapshot.state.size:
                 pruner = self._pruner(snapshot, counted, kept, report)
                 return pruning_preview(snapshot, pruner, size, counted, others, report)
@@ -246,13 +276,19 @@ class FittingCalls(CorpusCalls):
             return growth_preview(snapshot, learner, n, counted, others, report)
 
     def _inputs(
-        self, corpus: Any, keep: Any, progress: Progress, title: str = "The corpus"
+        self, corpus: Any, options: ReadOptions, keep: Any, progress: Progress
     ) -> tuple[Snapshot, Corpus, Corpus | None]:
         """The tokenizer is not held up while they are read."""
         check_can_fit(before := self._session.read())
-        counted = self._counted(corpus, [before], progress, title)
-        kept = None if keep is None else self._counted(keep, [before], progress, _KEPT)
+        counted = self._counted(corpus, options, [before], progress)
+        kept = self._read_kept(keep, progress)
         return self._session.read("keystroke"), counted, kept
+
+    def _read_kept(self, keep: Any, progress: Progress) -> Corpus | None:
+        if keep is None:
+            return None
+        check_can_fit(now := self._session.read())
+        return self._counted(keep, ReadOptions(), [now], progress, _KEPT)
 
     def _pruner(
         self, snapshot: Snapshot, corpus: Corpus, keep: Corpus | None, progress: Progress

@@ -174,6 +174,7 @@ class TokenEdits(WorkbenchBase):
         self,
         path: PathLike | BinaryIO,
         *,
+        encoding: str | None = None,
         claim: bool = False,
         special: bool = True,
         skip_ordinary: bool = False,
@@ -182,6 +183,7 @@ class TokenEdits(WorkbenchBase):
 
         Args:
             path: The file, or one that is open in binary.
+            encoding: That of a file which is not Unicode, such as "cp1251".
             claim: Plans new tokens into free slots, instead of appending them.
             special: With False, the tokens that have no role are plain.
             skip_ordinary: Leaves out each word that already encodes to one ordinary token.
@@ -199,13 +201,16 @@ class TokenEdits(WorkbenchBase):
             ['<audio>', '<image>']
         """
         snapshot = self._session.read()
-        edit = import_edit(snapshot, *read_named(path), Placing(claim, special, skip_ordinary))
+        edit = import_edit(
+            snapshot, *read_named(path), encoding, Placing(claim, special, skip_ordinary)
+        )
         return edit.rehearse(snapshot)
 
     def import_tokens(
         self,
         path: PathLike | BinaryIO,
         *,
+        encoding: str | None = None,
         claim: bool = False,
         special: bool = True,
         skip_ordinary: bool = False,
@@ -217,6 +222,7 @@ class TokenEdits(WorkbenchBase):
         Args:
             path: A text, CSV or JSON list, an added_tokens.json or a tokenizer's config file. It
                 may also be a file that is open in binary.
+            encoding: That of a file which is not Unicode, such as "cp1251".
             claim: Puts new tokens into free slots, instead of appending them.
             special: With False, the tokens that have no role are plain.
             skip_ordinary: Leaves out each word that already encodes to one ordinary token.
@@ -239,7 +245,7 @@ class TokenEdits(WorkbenchBase):
         name, data = read_named(path)
         with self._session.lock:
             placing = Placing(claim, special, skip_ordinary)
-            edit = import_edit(self._session.read(), name, data, placing)
+            edit = import_edit(self._session.read(), name, data, encoding, placing)
             edit = replace(edit, promote=promote, force=force)
             return self._reported(self._session.apply, edit).ids
 

@@ -1,0 +1,231 @@
+"""The rows of one file, whose content tells its kind: text, JSON, a table, Parquet or Arrow."""
+
+import io
+import json
+import lzma
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tokview.backends.library_errors import failing_as
+from tokview.core.decoding import Decoded
+from tokview.core.errors import InputError, LimitError
+from tokview.core.files import check_file_size, check_not_lfs_start, parse_json
+from tokview.core.limits import MAX_FILE_BYTES
+from tokview.data.holders import Holder, Wanted
+from tokview.data.rows import Rows, StreamedRows
+from tokview.data.streams import rows_in_batch
+from tokview.data.tables import Table, find_delimiter
+
+_FORMATS = re.compile(
+    rb"(?P<parquet>PAR1[\x00-\x1f])|(?P<arrow>ARROW1\0)|(?P<arrow_stream>\xff{4})"
+    rb"|(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<zstd>\x28\xb5\x2f\xfd)"
+    rb"|(?P<lz4>\x04\x22\x4d\x18)|(?P<xz>\xfd7zXZ)|(?P<archive>PK\x03\x04|\xd0\xcf\x11\xe0)"
+)
+_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".prose")
+_READ_BYTES = 1 << 20
+#: A file's kind is told from so much of its start.
+_HEAD_LINES, _HEAD_CHARS = 200, 1_000_000
+_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"[^"\n]*"\s*:|\[\s*(?:\{\s*"|\[\s*\{|"[^\n]*"\s*[,\]]))')
+_JSON_ROW = re.compile(r'\s*(?:\[\s*)?\{\s*".*[}\]]\s*|\s*\[\s*".*"\s*\]\s*')
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"\s*')
+
+
+class DataFile:
+    def __init__(self, source: Path | BinaryIO, encoding: str | None, asked: Sequence[Any]) -> None:
+        """`asked` are the columns that the user named, which tell a header from a row."""
+        path = (
+            source if isinstance(source, Path) else Path(str(getattr(source, "name", "the file")))
+        )
+        self.name = path.name
+        self.notes: list[str] = []
+        #: How much of it the latest reading has covered, from 0 to 1.
+        self.share_read = 0.0
+        self._source, self._encoding, self._asked = source, encoding, asked
+        known = [suffix for suffix in map(str.lower, path.suffixes) if suffix in _SUFFIXES]
+        self._suffix = known[-1] if known else ""
+
+    def rows(self, wanted: Wanted = None) -> Rows:
+        return StreamedRows(partial(self._read, wanted), noun="a file")
+
+    def _read(self, wanted: Wanted) -> Iterator[Any]:
+        with self._open() as (file, kind):
+            if kind == "archive":
+                raise InputError(
+                    f"{self.name} is a workbook or an archive. Unpack it, or save the sheet as CSV."
+                )
+            if kind == "parquet" or self.name.lower().endswith(".parquet"):
+                yield from _parquet_rows(file, wanted)
+            elif kind in ("arrow", "arrow_stream"):
+                yield from _arrow_rows(file, kind)
+            else:
+                yield from self._text_rows(self._lines(file, kind))
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, str | None]]:
+        """Gives the file, and the format that its first bytes name."""
+        with failing_as(InputError, f"Cannot read {self.name}"), ExitStack() as stack:
+            source = self._source
+            opened = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source
+            file = _Cursor(opened, self)
+            start = file.read(100)
+            file.seek(0)
+            check_not_lfs_start(self.name, start)
+            found = _FORMATS.match(start)
+            yield file, found.lastgroup if found else None
+
+    def _lines(self, file: Any, compression: str | None) -> Iterator[str]:
+        """Yields lines that end in "\\n", whichever line ending the file has."""
+        import pyarrow
+
+        if compression:
+            unpack = partial(pyarrow.input_stream, compression=compression)
+            file = (lzma.open if compression == "xz" else unpack)(file)
+        chunks = iter(partial(file.read, _READ_BYTES), b"")
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        number, size = 1, 0
+        unfinished: list[str] = []
+        for piece in Decoded(self.name, chunks, self._encoding):
+            *ends, rest = newlines.decode(piece).split("\n")
+            size += len(ends[0] if ends else rest)
+            if size > MAX_FILE_BYTES:
+                raise LimitError(
+                    f"{self.name}, line {number:,} is past the limit of {MAX_FILE_BYTES:,} "
+                    "characters."
+                )
+            if ends:
+                ends[0] = "".join([*unfinished, ends[0]])
+                number, size, unfinished = number + len(ends), len(rest), []
+            # Files that were joined have a byte-order mark at the start of a later line.
+            yield from (line.lstrip("\ufeff") + "\n" for line in ends)
+            unfinished.append(rest)
+        if last := "".join(unfinished).lstrip("\ufeff"):
+            yield last + "\n"
+
+    def _text_rows(self, lines: Iterator[str]) -> Iterator[Any]:
+        head = _take_head(lines)
+        filled = [line for line in head if line.strip()]
+        if not filled:
+            return
+        if self._suffix != ".prose":
+            if self._is_json_lines(filled):
+                yield from self._json_rows(chain(head, lines))
+                return
+            if self._suffix == ".json" or _STARTS_AS_JSON.match("".join(filled[:3])):
+                yield from self._whole_json(chain(head, lines))
+                return
+            if delimiter := find_delimiter(head, self._suffix):
+                table = Table(self.name, delimiter, self._asked)
+                self.notes = table.notes
+                yield from table.read(head, lines)
+                return
+        yield from (line[:-1] for line in chain(head, lines) if not line.isspace())
+
+    def _is_json_lines(self, head: Sequence[str]) -> bool:
+        if self._suffix in (".jsonl", ".ndjson"):
+            return head[0].strip() not in ("[", "{")
+        if len(head) == 1 or head[0].strip() in ("[", "{") or head[0].rstrip().endswith(","):
+            return False
+        if self._suffix in ("", ".json") and all(map(_JSON_STRING.fullmatch, head)):
+            # Lines of dialogue are in quotes too, but have no escapes.
+            return self._suffix == ".json" or any("\\" in line for line in head)
+        return sum(1 for line in head if _JSON_ROW.fullmatch(line)) * 2 >= len(head)
+
+    def _json_rows(self, lines: Iterator[str]) -> Iterator[Any]:
+        for number, line in enumerate(lines, 1):
+            if line.isspace():
+                continue
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", "too deep or too long")
+                raise InputError(
+                    f"{self.name}, line {number:,}: not valid JSON ({reason}).{self._advice()}"
+                ) from None
+            yield row
+
+    def _whole_json(self, lines: Iterator[str]) -> Iterator[Any]:
+        read: list[str] = []
+        size = 0
+        for line in lines:
+            read.append(line)
+            size += len(line)
+            check_file_size(f"{self.name}, as JSON and not JSON Lines,", size)
+        try:
+            value = parse_json(self.name, "".join(read))
+        except InputError as error:
+            raise type(error)(f"{error}{self._advice()}") from None
+        del read
+        return Holder(value if isinstance(value, list | dict) else [value]).rows().rows()
+
+    def _advice(self) -> str:
+        is_named_json = "json" in self._suffix
+        return (
+            "" if is_named_json else " It looks like JSON. If it is prose, end its name in .prose."
+        )
+
+
+def _take_head(lines: Iterator[str]) -> list[str]:
+    head: list[str] = []
+    filled = size = 0
+    for line in lines:
+        head.append(line)
+        filled += not line.isspace()
+        size += len(line)
+        if filled >= _HEAD_LINES or (size >= _HEAD_CHARS and filled > 1):
+            break
+    return head
+
+
+def _parquet_rows(file: Any, wanted: Wanted) -> Iterator[Any]:
+    from pyarrow import parquet
+
+    # With a buffer, a large row group is not read in one piece.
+    table = parquet.ParquetFile(file, buffer_size=_READ_BYTES, pre_buffer=False)
+    names = [name for name in table.schema_arrow.names if wanted is None or name in wanted]
+    for batch in table.iter_batches(256, columns=names or None, use_threads=False):
+        yield from batch.to_pylist()
+
+
+def _arrow_rows(file: Any, kind: str) -> Iterator[Any]:
+    from pyarrow import ipc
+
+    if kind == "arrow":
+        reader = ipc.open_file(file)
+        batches = map(reader.get_batch, range(reader.num_record_batches))
+    else:
+        batches = ipc.open_stream(file)
+    for batch in batches:
+        yield from rows_in_batch(batch)
+
+
+class _Cursor(io.RawIOBase):
+    """A place of its own in an open file, so that readers can share that and none closes it."""
+
+    def __init__(self, file: Any, owner: DataFile) -> None:
+        self._file, self._owner = file, owner
+        self._size: int = file.seek(0, os.SEEK_END)
+        self._place = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._place, os.SEEK_END: self._size}
+        self._place = origins[whence] + offset
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._place)
+        size: int = self._file.readinto(buffer)
+        self._place += size
+        self._owner.share_read = self._place / max(1, self._size)
+        return size

@@ -1,0 +1,92 @@
+"""Lets data that can be read only once be looked at first, or be read again."""
+
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from tokview.core.errors import InputError
+from tokview.core.phrases import count
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, class_names
+from tokview.data.spool import Spool
+
+
+class Stream:
+    """The rows of an iterable, which keeps the first few in memory, or all of them on disk."""
+
+    def __init__(self, source: Iterable[Any], *, keeps_all: bool = False) -> None:
+        self._source = source
+        self._kept: list[Any] | Spool[Any] = Spool() if keeps_all else []
+        self._most_kept = math.inf if keeps_all else ROWS_TO_CHOOSE_BY
+        #: Stands after the kept rows. None once a reader has taken it, or it has failed.
+        self._rest: Iterator[Any] | None = None
+        self._is_started, self._failure = False, ""
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Iterator[Any]:
+        at = 0
+        while at < self._most_kept:
+            with self._lock:
+                if at == len(self._kept):
+                    self._keep_next()
+            if at == len(self._kept):
+                return
+            yield self._kept[at]
+            at += 1
+        with self._lock:
+            rest = self._take_rest()
+        yield from rest
+
+    def _keep_next(self) -> None:
+        rest = self._take_rest()
+        try:
+            for row in islice(rest, 1):
+                self._kept.append(row)
+        except BaseException as error:
+            self._failure = str(error) or type(error).__name__
+            raise
+        self._rest = rest
+
+    def _take_rest(self) -> Iterator[Any]:
+        rest, self._rest = self._rest, None
+        if rest is not None:
+            return rest
+        if self._is_started and is_read_once(self._source):
+            raise InputError(
+                f"The generator ended after {count(len(self._kept), 'row')}, and cannot go on: "
+                f"{self._failure}"
+            )
+        self._is_started = True
+        return islice(self._source, len(self._kept), None)
+
+
+def is_read_once(data: Any) -> bool:
+    return isinstance(data, Iterator) or "tqdm" in class_names(data)
+
+
+def is_arrow_stream(data: Any) -> bool:
+    """Whether it gives Arrow batches in order, and is no table that can be read at any row."""
+    is_table = hasattr(data, "slice") or hasattr(data, "iloc")
+    return hasattr(data, "__arrow_c_stream__") and not is_table
+
+
+def read_arrow_stream(data: Any) -> Iterator[Any]:
+    import pyarrow
+
+    for batch in pyarrow.RecordBatchReader.from_stream(data):
+        yield from rows_in_batch(batch)
+
+
+def rows_in_batch(batch: Any) -> Iterator[Any]:
+    """A few at a time, since Python's objects take many times the memory of Arrow's."""
+    for start in range(0, len(batch), 256):
+        yield from batch.slice(start, 256).to_pylist()
+
+
+def make_rereadable(data: Any) -> Any:
+    """Returns data that gives the same rows each time. Most data does so already."""
+    if is_arrow_stream(data):
+        data = read_arrow_stream(data)
+    is_open_file = hasattr(data, "readinto")
+    return Stream(data, keeps_all=True) if is_read_once(data) and not is_open_file else data
