@@ -20,7 +20,7 @@ class Result(NamedTuple):
         target = (
             ""
             if self.target is None
-            else f"{self.target:.3g}{'' if self.theirs else ' ' + self.unit}"
+            else f"{number(self.target)}{'' if self.theirs else ' ' + self.unit}"
         )
         verdict = "" if self.target is None else "yes" if figure <= self.target else "**no**"
         cells = (self.measure, f"{number(self.ours)} {self.unit}", against, ratio, target, verdict)

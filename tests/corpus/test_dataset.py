@@ -85,8 +85,7 @@ def test_a_sample_is_labelled_and_comes_from_all_over(bench):
     ("data", "options", "cause"),
     [
         ([], {}, "no rows"),
-        (42, {}, "Expected a datasets.Dataset"),
-        (iter(["a"]), {}, "read only once"),
+        (42, {}, "Expected a list"),
         ([{"a": "x", "b": "y", "c": "z"}], {}, "Pass columns="),
         ([{"body": "x"}], {"columns": "bodies"}, "no column 'bodies'"),
     ],
@@ -129,13 +128,13 @@ def test_sharegpt_as_it_is_found(tok, bench):
     ]
     rows = [
         {"conversations": turns, "system": "Be brief"},
-        {"conversations": [{"from": "function_call", "value": "{}"}]},
+        {"conversations": [{"from": "narrator", "value": "Night."}]},
     ]
     report = bench.scan(rows)
     assert report.lengths == {
         len(chat_ids(tok, [{"role": "system", "content": "Be brief"}, *CHAT])): 1
     }
-    assert "Row 1: Message 1 is from 'function_call'" in repr(report)
+    assert "Row 1: Message 1 is from 'narrator'" in repr(report)
 
 
 def test_the_report_says_why_a_row_is_unreadable(bench):

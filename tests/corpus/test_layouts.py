@@ -45,10 +45,11 @@ def test_only_a_trainers_text_gets_eos(tok, bench, stock):
 
 
 def test_other_columns_by_name(bench):
+    rows = [dict(zip("abc", row.values(), strict=True)) for row in ALPACA]
     with pytest.raises(LayoutError, match="Pass columns= and layout=") as refusal:
-        bench.scan(ALPACA)
-    assert refusal.value.columns == list(ALPACA[0])
-    report = bench.scan(ALPACA, layout="prompt_completion", columns=list(ALPACA[0]))
+        bench.scan(rows)
+    assert refusal.value.columns == list("abc")
+    report = bench.scan(rows, layout="prompt_completion", columns=list("abc"))
     assert [report.row(at).text for at in (0, 1)] == [
         "Count\n\napples Two<|eos|>",
         "Greet Hello<|eos|>",

@@ -12,7 +12,6 @@ from tests.support.oracle import observed, refused, round_trip
 from tokview import (
     InputError,
     TokviewError,
-    TokviewWarning,
     VocabTable,
     Workbench,
     example_tokenizer,
@@ -22,7 +21,7 @@ from tokview.importing.readers import read_listing
 TOKENS = ["<audio>", "<début>", "<a,b;c>"]
 ROLES = {"audio_token": "<audio>"}
 TABLE = 'token,role\n<audio>,audio_token\n<début>,\n"<a,b;c>",\n'
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -49,7 +48,8 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
     ids=range(11),
 )
 def test_files_as_people_save_them(name, text, roles, newline, encoding):
-    listing = read_listing(name, text.replace("\n", newline).encode(encoding))
+    named = None if encoding in ENCODINGS[:3] else encoding
+    listing = read_listing(name, text.replace("\n", newline).encode(encoding), named)
     assert (list(listing.tokens), listing.roles) == (TOKENS, roles)
 
 
@@ -99,7 +99,7 @@ def test_any_bytes_give_tokens_or_one_of_our_errors(data, name):
         ("a.csv", b"token,role\n<a>,pad\n<b>,pad\n", "pad_token to both"),
         ("a.csv", b"token,role\n,pad\n", "line 2: the token is empty"),
         ("a.txt", b"Audio tokens for v2\n<a>\n<b>\n", "looks like a title"),
-        ("a.txt", "<é>\n".encode() + b"<\x81>", "line 2: byte 0x81"),
+        ("a.txt", "<é>\n".encode() + b"<\x81>", "line 2 has the byte 0x81"),
         ("a.txt", b"\n\n", "lists no tokens"),
         ("a.xlsx", b"PK\x03\x04", "Save the sheet as CSV"),
     ],
@@ -110,20 +110,28 @@ def test_what_is_ambiguous_or_broken_names_the_cause(name, data, cause):
         read_listing(name, data)
 
 
-def test_damaged_utf_8_reads_as_windows_1252_with_a_warning_that_shows_it(bench, tmp_path):
-    (tmp_path / "a.txt").write_bytes("<é>\n".encode() + b"<\xff>")
-    assert bench.preview_import(tmp_path / "a.txt").encoding == "Windows-1252"
-    with pytest.warns(TokviewWarning, match="Windows-1252.*<Ã©>"):
-        bench.import_tokens(tmp_path / "a.txt")
-
-
 @pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("你好\n世界\n模型\n", "gbk"), ("<a>\r\n音频\r\n", "gbk"), ("안녕\n세계\n", "euc-kr")],
+    ("token", "encoding"),
+    [("é", "cp1252"), ("мир", "cp1251"), ("音频", "gbk"), ("안녕", "euc-kr"), ("b", "utf-16-le")],
 )
-def test_a_chinese_or_korean_code_page_is_refused(text, encoding):
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read_listing("a.txt", text.encode(encoding))
+def test_another_encoding_is_asked_for_and_then_read(bench, tmp_path, token, encoding):
+    (path := tmp_path / "a.txt").write_bytes(f"<a>\r\n<{token}>\r\n".encode(encoding))
+    with pytest.raises(InputError, match=r"line \d has the byte 0x.*encoding="):
+        bench.import_tokens(path)
+    assert f"Read as {encoding}" in bench.preview_import(path, encoding=encoding).lines()
+    ids = bench.import_tokens(path, encoding=encoding)
+    assert bench.tokenizer.convert_ids_to_tokens(ids) == ["<a>", f"<{token}>"]
+
+
+def test_a_byte_order_mark_outranks_the_named_encoding():
+    listing = read_listing("a.txt", "<é>".encode("utf-8-sig"), "cp1251")
+    assert (list(listing.tokens), listing.encoding) == (["<é>"], "UTF-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-9", "hex", "", 8])
+def test_what_is_no_encoding(encoding):
+    with pytest.raises(InputError, match="is no encoding"):
+        read_listing("a.txt", b"<a>", encoding)
 
 
 def test_ordinary_words_are_not_taken_for_a_header():

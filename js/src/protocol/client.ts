@@ -36,7 +36,7 @@ const GONE = "The kernel is gone. Run the cell again.";
 export function failure(problem: unknown): Failure {
   if (typeof problem === "object" && problem && "remedy" in problem) return problem as Failure;
   const message = problem instanceof Error ? problem.message : String(problem);
-  return { message, remedy: null, line: null };
+  return { message, remedy: null, line: null, needs_encoding: false };
 }
 
 /** Why a value cannot be sent. The kernel would not answer these at all. */

@@ -75,7 +75,9 @@ export interface CorpusFacts {
   texts: number;
   words: number;
   notes: Array<string>;
-  columns: Array<string>;
+  first_texts: Array<string>;
+  split: string;
+  splits: Array<string>;
 }
 
 export interface Costly {
@@ -92,6 +94,7 @@ export interface Curving {
 export interface DatasetInfo {
   options: ScanOptions;
   problem: string;
+  is_file: boolean;
   splits: Array<Split>;
   reading: string;
   remarks: Array<string>;
@@ -158,6 +161,7 @@ export interface Failure {
   message: string;
   remedy: "promote" | "force" | "generic_class" | "learn_unknown" | null;
   line: number | null;
+  needs_encoding: boolean;
 }
 
 export interface FaultCount {
@@ -227,7 +231,7 @@ export interface LayoutChoice {
   name: "text" | "plain" | "messages" | "prompt_completion" | "preference" | "tokenized" | "seq2seq" | "pair";
   label: string;
   slots: Array<string>;
-  optional: string;
+  optional: Array<string>;
 }
 
 export interface Measure {
@@ -302,9 +306,19 @@ export interface Previewing {
   result: Previewed | null;
 }
 
+export interface Question {
+  message: string;
+  columns: Array<string>;
+}
+
+export interface ReadResult {
+  facts: CorpusFacts | null;
+  question: Question | null;
+}
+
 export interface Reading {
   work: Work;
-  result: CorpusFacts | null;
+  result: ReadResult | null;
 }
 
 export interface Role {
@@ -344,6 +358,7 @@ export interface Scan {
 
 export interface ScanOptions {
   split: string | null;
+  encoding: string | null;
   layout: "text" | "plain" | "messages" | "prompt_completion" | "preference" | "tokenized" | "seq2seq" | "pair" | null;
   columns: Array<string> | null;
   max_length: number | null;
@@ -524,10 +539,13 @@ export interface Reads {
   corpus_choose: { params: { which: "corpus" | "other"; path: string; is_uploaded: boolean }; result: null };
   corpus_columns: { params: { which: "corpus" | "other"; columns: Array<string> }; result: null };
   corpus_curve: { params: { fit: Fit }; result: Curving };
+  corpus_decode: { params: { which: "corpus" | "other"; encoding: string | null }; result: null };
+  corpus_encoding: { params: { which: "corpus" | "other" }; result: string | null };
   corpus_measure: { params: Record<string, never>; result: Measuring };
   corpus_preview: { params: { fit: Fit; size: number }; result: Previewing };
   corpus_read: { params: { which: "corpus" | "other" }; result: Reading };
   corpus_retry: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
+  corpus_split: { params: { which: "corpus" | "other"; split: string }; result: null };
   corpus_stop: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
   dataset_info: { params: { options: ScanOptions | null }; result: DatasetInfo };
   dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
@@ -543,7 +561,7 @@ export interface Reads {
   explain: { params: { text: string; span: [number, number] }; result: Explained };
   findings: { params: { runtime?: "llama.cpp" | null }; result: Array<CheckFinding> };
   history: { params: Record<string, never>; result: HistoryView };
-  import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean }; result: ImportPreview };
+  import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; encoding?: string | null }; result: ImportPreview };
   messages_as_json: { params: { messages: string }; result: string };
   neighbors: { params: { id: number }; result: Array<Neighbor> };
   origin: { params: Record<string, never>; result: string | null };
@@ -568,7 +586,7 @@ export interface Writes {
   corpus_extend: { params: { fit: Fit; size: number; force?: boolean }; result: null };
   corpus_save_pruned: { params: { fit: Fit; size: number; path: string; force?: boolean; generic_class?: boolean }; result: SavedCopy };
   fix: { params: { code: string; runtime?: "llama.cpp" | null; force?: boolean }; result: null };
-  import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; promote?: boolean; force?: boolean }; result: null };
+  import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; encoding?: string | null; promote?: boolean; force?: boolean }; result: null };
   redo: { params: { force?: boolean }; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };

@@ -38,9 +38,11 @@ class DatasetReport:
         self, snapshot: Snapshot, source: Source, sample: int | None, stops: Collection[int]
     ) -> None:
         reader, choice = source.reader, source.choice
+        #: The name of the file or the folder. None for other data.
+        self.name = source.name
         #: The split that is scanned. Data without splits has one, named "".
         self.split = source.split
-        #: The number of rows in each split; None for a stream.
+        #: The number of rows in each split; None for a stream or a file.
         self.splits = source.splits
         #: How the rows are read, such as "pair from question and answer".
         self.reading = reader.reading

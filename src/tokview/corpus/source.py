@@ -18,7 +18,7 @@ from tokview.corpus.tokenized import BatchReader, TokenizedReader
 from tokview.data.columns import UnreadColumns, find_forms
 from tokview.data.opening import ReadOptions, choose_split, is_loader, is_trainer, open_data
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, Record, Rows, reading
-from tokview.data.streams import make_rereadable
+from tokview.data.streams import keep_rows
 from tokview.model.loaders import datasets_of, loader_of, parts_of
 from tokview.tracing.chat_encoder import ChatEncoder
 
@@ -47,6 +47,8 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     #: None where ids are read, beside which the texts that they came from may well stay.
     unread: UnreadColumns | None = None
+    #: That of the file or the folder.
+    name: str | None = None
 
 
 def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -> Source:
@@ -54,7 +56,7 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
     snapshot.require("encode", InputError)
     if is_trainer(data) or is_loader(data):
         return _open_batches(snapshot, tokenizer, data, asked)
-    opened = open_data(make_rereadable(data), asked.read)
+    opened = open_data(keep_rows(data, keeps_all=True), asked.read)
     first = _first_rows(opened.rows(), opened.name)
     choice = choose(snapshot.state, first, asked.layout, asked.read.columns)
     reader: Reader
@@ -76,6 +78,7 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
         usable_columns(first),
         opened.notes,
         unread,
+        opened.name,
     )
 
 

@@ -22,29 +22,33 @@ from tokview.data.streams import Stream, is_arrow_stream, read_arrow_stream
 Wanted = Collection[Any] | None
 #: `datasets` decodes these as a row is read, which is slow and needs further libraries.
 _MEDIA = ("Audio(", "Image(", "Video(", "Pdf(", "Nifti(")
+#: Streams that start anew each time that they are read.
+_RESTARTABLE = {"IterableDataset", "IterableColumn", "LazyFrame"}
 
 
 class Holder:
     """An object with rows, which can be read more than once."""
 
     def __init__(self, data: Any) -> None:
-        if "LazyFrame" in class_names(data) and hasattr(data, "collect_batches"):
-            data = data.collect_batches()
         if is_arrow_stream(data):
             data = read_arrow_stream(data)
         is_indexed = hasattr(data, "__len__") and hasattr(data, "__getitem__")
-        if isinstance(data, bytes) or not (is_indexed or isinstance(data, Iterable)):
+        is_restartable = isinstance(data, Stream) or bool(class_names(data) & _RESTARTABLE)
+        if isinstance(data, bytes) or not (
+            is_indexed or is_restartable or isinstance(data, Iterable)
+        ):
             raise InputError(
                 "Expected a list or an iterable of rows, a DataFrame, a dataset, or the path of a "
                 f"file or a folder; got {type(data).__name__}: {quote(data)}."
             )
-        is_restartable = isinstance(data, Stream) or hasattr(data, "select_columns")
         self._data = data if is_indexed or is_restartable else Stream(data)
 
     def rows(self, wanted: Wanted = None) -> Rows:
         """Where the object allows it, only the `wanted` columns are read, or all but its media."""
         data, names = self._data, class_names(self._data)
-        if isinstance(data, Stream) or names & {"IterableDataset", "IterableColumn"}:
+        if "LazyFrame" in names:
+            return StreamedRows(lambda: read_arrow_stream(data.collect_batches()))
+        if isinstance(data, Stream) or names & _RESTARTABLE:
             stream = _select_features(data, wanted)
             return StreamedRows(lambda: stream)
         if "Dataset" in names and hasattr(data, "column_names"):

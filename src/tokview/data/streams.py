@@ -21,7 +21,7 @@ class Stream:
         self._most_kept = math.inf if keeps_all else ROWS_TO_CHOOSE_BY
         #: Stands after the kept rows. None once a reader has taken it, or it has failed.
         self._rest: Iterator[Any] | None = None
-        self._is_started, self._failure = False, ""
+        self._is_started, self._end = False, "has been"
         self._lock = threading.Lock()
 
     def __iter__(self) -> Iterator[Any]:
@@ -44,7 +44,8 @@ class Stream:
             for row in islice(rest, 1):
                 self._kept.append(row)
         except BaseException as error:
-            self._failure = str(error) or type(error).__name__
+            cause = str(error).rstrip(".") or type(error).__name__
+            self._end = f"failed after {count(len(self._kept), 'row')}: {cause}"
             raise
         self._rest = rest
 
@@ -53,10 +54,7 @@ class Stream:
         if rest is not None:
             return rest
         if self._is_started and is_read_once(self._source):
-            raise InputError(
-                f"The generator ended after {count(len(self._kept), 'row')}, and cannot go on: "
-                f"{self._failure}"
-            )
+            raise InputError(f"A generator can be read only once, and this one {self._end}.")
         self._is_started = True
         return islice(self._source, len(self._kept), None)
 
@@ -84,9 +82,9 @@ def rows_in_batch(batch: Any) -> Iterator[Any]:
         yield from batch.slice(start, 256).to_pylist()
 
 
-def make_rereadable(data: Any) -> Any:
-    """Returns data that gives the same rows each time. Most data does so already."""
+def keep_rows(data: Any, *, keeps_all: bool) -> Any:
+    """Lets a generator give its first rows again, or all. Other data comes back as it is."""
     if is_arrow_stream(data):
         data = read_arrow_stream(data)
     is_open_file = hasattr(data, "readinto")
-    return Stream(data, keeps_all=True) if is_read_once(data) and not is_open_file else data
+    return Stream(data, keeps_all=keeps_all) if is_read_once(data) and not is_open_file else data

@@ -53,6 +53,9 @@ def _is_even(rows: Sequence[list[str]]) -> bool:
 def _is_named_table(rows: Sequence[list[str]], header: list[str]) -> bool:
     """A sentence can have a column's name between two commas too."""
     as_wide = sum(len(row) >= len(header) for row in rows)
+    is_spaced = any(cell.startswith(" ") for cell in header)
+    if is_spaced and not (all(map(is_known_name, header)) or _number_columns(rows[1:])):
+        return False
     return _are_names(header) and as_wide * 2 > max(2, len(rows))
 
 

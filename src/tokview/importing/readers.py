@@ -28,7 +28,7 @@ _FORMATS = (
 )
 
 
-def read_listing(name: str, data: bytes, encoding: str | None) -> Listing:
+def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
     check_not_lfs_start(name, data)

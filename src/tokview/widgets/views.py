@@ -9,6 +9,8 @@ import traitlets
 
 from tokview import DatasetReport, Diff, LayoutError, Workbench, diff
 from tokview.core.choices import DataLayout
+from tokview.core.errors import EncodingError
+from tokview.data.streams import keep_rows
 from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
 from tokview.widgets.rpc.corpus_choice import Choice
 from tokview.widgets.rpc.request import WidgetState
@@ -35,6 +37,9 @@ class TokenizerView(WithTable, WithText):
         text: What the playground's text box starts with.
         compare: Other tokenizers, for the playground's Compare mode and the Corpus tab.
         corpus: Fills the Corpus tab. It is whatever `Workbench.read_corpus` takes or gives.
+        columns: The corpus's columns. Where their names do not tell, the tab asks.
+        split: The corpus's split.
+        encoding: That of the corpus's files, if they are not Unicode.
         other_text: Another corpus, on which that tab shows the effect of growing or shrinking.
         height: In pixels, at least 200.
         layout: An `ipywidgets.Layout`, or a dict of its keywords.
@@ -57,6 +62,9 @@ class TokenizerView(WithTable, WithText):
         text: str = "",
         compare: Sequence[Any] = (),
         corpus: Any = None,
+        columns: str | Sequence[str] | None = None,
+        split: str | None = None,
+        encoding: str | None = None,
         other_text: Any = None,
         height: int = DEFAULT_HEIGHT,
         layout: LayoutLike = None,
@@ -65,9 +73,10 @@ class TokenizerView(WithTable, WithText):
     ) -> None:
         state = _state(tokenizer, model, trust_remote_code, compare)
         if corpus is not None:
-            state.corpus.choose("corpus", Choice(corpus))
+            data = keep_rows(corpus, keeps_all=False)
+            state.corpus.choose("corpus", Choice(data, columns, split, encoding))
         if other_text is not None:
-            state.corpus.choose("other", Choice(other_text))
+            state.corpus.choose("other", Choice(keep_rows(other_text, keeps_all=False)))
         super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
 
 
@@ -217,9 +226,11 @@ class DatasetView(BaseWidget):
 
     Args:
         tokenizer: Whatever `Workbench` opens, or a workbench.
-        data: A trainer, a `DataLoader` or one batch. Or a `datasets` dataset, dict or stream, a
-            DataFrame or a list.
+        data: A trainer, a `DataLoader` or one batch. Or whatever else `Workbench.scan` takes:
+            files, a dataset, a DataFrame, a list or a generator.
         columns: Those to read. Where the names do not tell, the widget asks.
+        split: The one to start with. By default it is "train", or else the first.
+        encoding: That of files which are not Unicode. Without it, the widget asks.
         max_length: Where the trainer will cut each row.
         assistant_only_loss: Trains only the template's assistant mask.
         height: In pixels, at least 200.
@@ -244,6 +255,8 @@ class DatasetView(BaseWidget):
         data: Any,
         *,
         columns: str | Sequence[str] | None = None,
+        split: str | None = None,
+        encoding: str | None = None,
         max_length: int | None = None,
         assistant_only_loss: bool = False,
         height: int = 480,
@@ -252,9 +265,10 @@ class DatasetView(BaseWidget):
         **traits: Any,
     ) -> None:
         state = _state(tokenizer, None, trust_remote_code)
-        state.scan = partial(state.bench.scan, data)
+        state.scan = partial(state.bench.scan, keep_rows(data, keeps_all=True))
         state.scan_options = {
-            "split": None,
+            "split": split,
+            "encoding": encoding,
             "layout": layout if isinstance(layout, str) else None,
             "columns": columns,
             "max_length": max_length,
@@ -262,6 +276,8 @@ class DatasetView(BaseWidget):
         }
         try:
             state.scan(**state.scan_options, seconds=0)
+        except EncodingError:
+            pass  # The widget offers a choice.
         except LayoutError as error:
             if not error.columns:  # Otherwise the picker has something to offer.
                 raise

@@ -4,7 +4,7 @@ import { Segmented } from "../../ui/controls";
 import { count } from "../../ui/format";
 import { Fitting } from "./Fitting";
 import { Measured } from "./Measured";
-import { Chooser, isRead, Reading } from "./Source";
+import { Chooser, Reading } from "./Source";
 import { useJob } from "./useJob";
 
 type Mode = "measure" | "grow" | "shrink";
@@ -25,7 +25,7 @@ export function Corpus() {
     version ? { which: "corpus" } : null,
     `${version}`,
   );
-  const facts = isRead(reading) ? reading.fresh : null;
+  const facts = reading.fresh?.facts ?? null;
   // Also while the tab is hidden, because the Vocabulary's counts come from it.
   const measuring = useJob("corpus_measure", "measure", facts && {}, `${epoch.value} ${version}`);
   const measures = facts && measuring.fresh;
@@ -39,13 +39,13 @@ export function Corpus() {
         <strong>How well does this vocabulary fit your text?</strong>
         <p class="muted">
           Choose a corpus to measure it, to grow it by real merges, or to save a smaller copy. It
-          may be text, JSON Lines, CSV or Parquet.
+          may be text, JSON Lines, CSV or Parquet, or a folder of such files.
         </p>
         <Chooser which="corpus" />
       </div>
     );
   }
-  const shown = facts ?? (reading.work && reading.data?.name ? reading.data : null);
+  const shown = facts ?? (reading.work && reading.data?.facts);
   return (
     <>
       <div class="toolbar">
@@ -68,7 +68,7 @@ export function Corpus() {
           <Reading which="corpus" job={reading} />
         </div>
       )}
-      {shown && mode === "measure" && <Measured job={measuring} />}
+      {shown && mode === "measure" && <Measured job={measuring} facts={shown} />}
       {shown && mode !== "measure" && (
         <Fitting
           direction={mode}

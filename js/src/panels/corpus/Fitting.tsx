@@ -9,7 +9,7 @@ import { NotANumber } from "../../ui/Refusal";
 import { Curve } from "./Curve";
 import { EffectLine, Listed } from "./Preview";
 import { SaveCopy } from "./SaveCopy";
-import { Chooser, isRead, Reading } from "./Source";
+import { Chooser, FirstTexts, Reading } from "./Source";
 import { useJob } from "./useJob";
 import { Working } from "./Working";
 
@@ -30,7 +30,8 @@ export function Fitting(props: {
   const fit: Fit = { direction, keeps_other: keeps, learn_unknown: grows && learnsUnknown };
   const { corpus, revision, size: present } = summary.value;
   const other = useJob("corpus_read", "other", { which: "other" }, `${corpus}`);
-  const isAsking = useContext(ActiveContext) && props.isReady && isRead(other);
+  const otherFacts = other.fresh?.facts ?? null;
+  const isAsking = useContext(ActiveContext) && props.isReady && otherFacts !== null;
   const version = `${corpus} ${revision}`;
   const curving = useJob("corpus_curve", "curve", isAsking ? { fit } : null, version);
   const isOwn = (curving.data?.sizes[0] === curving.data?.present_size) === grows;
@@ -113,8 +114,11 @@ export function Fitting(props: {
       </Pane>
       <Pane label="Effect" class="pane">
         <Section title="Other text">
-          {isRead(other) ? (
-            <EffectLine name={other.fresh?.name ?? ""} of={preview?.other} job={previewing} />
+          {otherFacts ? (
+            <>
+              <EffectLine name={otherFacts.name} of={preview?.other} job={previewing} />
+              <FirstTexts which="other" facts={otherFacts} most={1} />
+            </>
           ) : (
             <Reading which="other" job={other} />
           )}

@@ -1,4 +1,4 @@
-import type { Measure, Measures } from "../../protocol/generated";
+import type { CorpusFacts, Measure, Measures } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { Notes } from "../../ui/Answer";
 import { CloseButton, Pane, Section } from "../../ui/controls";
@@ -7,16 +7,20 @@ import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 import { AnotherTokenizer } from "../AnotherTokenizer";
 import { Chip } from "./Chip";
+import { FirstTexts } from "./Source";
 import type { Job } from "./useJob";
 import { Working } from "./Working";
 
-export function Measured({ job }: { job: Job<Measures> }) {
+export function Measured({ job, facts }: { job: Job<Measures>; facts: CorpusFacts }) {
   const action = useAction();
   const { measures = [], costliest = [], notes = [] } = job.data ?? {};
   const most = Math.max(1, ...measures.map(({ tokens }) => tokens));
   return (
     <div class="split folding">
       <Pane label="Comparison" class="pane">
+        <Section title="First texts">
+          <FirstTexts which="corpus" facts={facts} />
+        </Section>
         <Working on={job} />
         <div class="stack" aria-busy={!job.fresh}>
           {measures.map((measure) => (

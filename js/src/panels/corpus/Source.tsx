@@ -1,11 +1,13 @@
 import { useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { failure, type Params } from "../../protocol/client";
-import type { CorpusFacts, Failure } from "../../protocol/generated";
+import type { CorpusFacts, Failure, ReadResult } from "../../protocol/generated";
 import { upload } from "../../protocol/upload";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
-import { FilePicker, Line } from "../../ui/controls";
+import { FilePicker, Line, Select } from "../../ui/controls";
+import { EncodingSelect } from "../../ui/EncodingSelect";
+import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 import type { Job } from "./useJob";
 import { Working } from "./Working";
@@ -43,7 +45,7 @@ export function Chooser({ which }: { which: Which }) {
         <Line
           label={`${NAMES[which]} path`}
           class="grow mono"
-          placeholder={which === "corpus" ? "Path of a file" : "Path"}
+          placeholder={which === "corpus" ? "Path of a file or folder" : "Path"}
           value={path.value}
           onInput={action.clearing((text: string) => {
             path.value = text;
@@ -67,32 +69,74 @@ export function Chooser({ which }: { which: Which }) {
   );
 }
 
-/** How the reading goes, and the question that it may end with. */
-export function Reading({ which, job }: { which: Which; job: Job<CorpusFacts> }) {
+/** Offered when a file could not be decoded, and from then on, since a choice may be wrong. */
+function Encoding({ which, isNeeded = false }: { which: Which; isNeeded?: boolean }) {
+  const version = useHost().summary.value.corpus;
   const action = useAction();
-  const columns = job.fresh?.columns ?? [];
-  const read = (chosen: string[]) => action.run("corpus_columns", { which, columns: chosen });
-  const before = useRead("corpus_before", job.error || columns.length ? { which } : null).data;
-  const back = before && (
-    <button type="button" onClick={() => action.run("corpus_back", { which })}>
-      Back to {before}
-    </button>
+  const named = useRead("corpus_encoding", { which }, { version }).data;
+  if (!named && !isNeeded) return null;
+  const decode = (encoding: string | null) => action.run("corpus_decode", { which, encoding });
+  return <EncodingSelect value={named} onChange={decode} />;
+}
+
+/** How the reading goes, and the question that it may end with. */
+export function Reading({ which, job }: { which: Which; job: Job<ReadResult> }) {
+  const action = useAction();
+  const question = job.fresh?.question;
+  const read = (columns: string[]) => action.run("corpus_columns", { which, columns });
+  const before = useRead("corpus_before", job.error || question ? { which } : null).data;
+  const waysOut = (
+    <>
+      <Encoding which={which} isNeeded={job.error?.needs_encoding ?? false} />
+      {before && (
+        <button type="button" onClick={() => action.run("corpus_back", { which })}>
+          Back to {before}
+        </button>
+      )}
+    </>
   );
-  if (!columns.length) return <Working on={job}>{back}</Working>;
+  if (!question) return <Working on={job}>{waysOut}</Working>;
   return (
     <div role="group" aria-label="Column" class="line flow">
-      Which column holds the text?
-      {columns.map((name) => (
+      <span class="wrap">{question.message} Read:</span>
+      {question.columns.map((name) => (
         <button key={name} type="button" onClick={() => read([name])}>
-          {name}
+          {typeof name === "number" ? `column ${name}` : name}
         </button>
       ))}
-      <button type="button" class="link" onClick={() => read(columns)}>
+      <button type="button" class="link" onClick={() => read(question.columns)}>
         All of them
       </button>
-      {back}
+      {waysOut}
     </div>
   );
 }
 
-export const isRead = (job: Job<CorpusFacts>): boolean => job.fresh?.columns.length === 0;
+/** The first texts as they were read, with the choices that would read them in another way. */
+export function FirstTexts(props: { which: Which; facts: CorpusFacts; most?: number }) {
+  const { which, facts } = props;
+  const action = useAction();
+  return (
+    <div role="group" aria-label={`${NAMES[which]} as read`} class="first-texts">
+      <div class="line flow">
+        {facts.splits.length > 1 && (
+          <span class="line">
+            <span class="muted">Split</span>
+            <Select
+              label="Split"
+              options={facts.splits.map((name) => [name, name])}
+              value={facts.split}
+              onChange={(split) => action.run("corpus_split", { which, split })}
+            />
+          </span>
+        )}
+        <Encoding which={which} />
+      </div>
+      {facts.first_texts.slice(0, props.most).map((text, at) => (
+        <div key={at} class="first-text muted">
+          <Glyphs text={text.replaceAll("\n", "↵")} prose />
+        </div>
+      ))}
+    </div>
+  );
+}

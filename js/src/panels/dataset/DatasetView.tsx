@@ -4,6 +4,7 @@ import type { DatasetInfo, ScanOptions } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { Notes } from "../../ui/Answer";
 import { Line, Pane, Segmented, Select } from "../../ui/controls";
+import { EncodingSelect } from "../../ui/EncodingSelect";
 import { number, wholeNumber } from "../../ui/format";
 import { NotANumber, Refusal } from "../../ui/Refusal";
 import { Counts } from "../playground/Counts";
@@ -45,6 +46,12 @@ export function DatasetView() {
             }}
           />
         )}
+        {info?.is_file && (
+          <EncodingSelect
+            value={info.options.encoding}
+            onChange={(encoding) => change({ encoding })}
+          />
+        )}
         {isReadable && (
           <>
             <button
@@ -70,7 +77,9 @@ export function DatasetView() {
             >
               →
             </button>
-            <span class="muted">{size === null ? "of a stream" : `of ${number(size)} rows`}</span>
+            {!info.is_file && (
+              <span class="muted">{size === null ? "of a stream" : `of ${number(size)} rows`}</span>
+            )}
           </>
         )}
       </div>

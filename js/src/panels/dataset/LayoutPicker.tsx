@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import type { DatasetInfo, LayoutChoice, ScanOptions } from "../../protocol/generated";
 import { Check, Select } from "../../ui/controls";
 
-/** One column a slot, with "" for the optional slot that goes without. */
+/** One column a slot, with "" for an optional slot that goes without. */
 function bySlot({ slots, optional }: LayoutChoice, columns: string[]): string[] {
-  const filled = columns.length < slots.length ? slots.filter((slot) => slot !== optional) : slots;
+  const empty = optional.slice(0, Math.max(0, slots.length - columns.length));
+  const filled = slots.filter((slot) => !empty.includes(slot));
   return slots.map((slot) => columns[filled.indexOf(slot)] ?? "");
 }
 
@@ -22,7 +23,9 @@ export function LayoutPicker(props: {
     // A DataFrame's columns may be numbers, which a select makes text of.
     const next = picked.with(at, usable.find((one) => String(one) === name) ?? "");
     setDraft(next);
-    const isWhole = layout?.slots.every((slot, n) => next[n] !== "" || slot === layout.optional);
+    const isWhole = layout?.slots.every(
+      (slot, n) => next[n] !== "" || layout.optional.includes(slot),
+    );
     if (isWhole) props.onChange({ columns: next.filter((one) => one !== "") });
   }
   return (
@@ -47,7 +50,7 @@ export function LayoutPicker(props: {
           <Select
             label={`Column of the ${slot}`}
             options={[
-              ["", slot === layout.optional ? "none" : "choose…"],
+              ["", layout.optional.includes(slot) ? "none" : "choose…"],
               ...usable.map((name): [string, string] => [String(name), String(name)]),
             ]}
             value={String(picked[at])}

@@ -6,6 +6,7 @@ import { upload } from "../../protocol/upload";
 import type { Action } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
 import { Check } from "../../ui/controls";
+import { EncodingSelect } from "../../ui/EncodingSelect";
 import { Refusal } from "../../ui/Refusal";
 
 export function ImportFile(props: {
@@ -17,14 +18,16 @@ export function ImportFile(props: {
 }) {
   const { file, action, onClose } = props;
   const [skipping, setSkipping] = useState(false);
-  const params = { name: file.name, ...props.placing, skip_ordinary: skipping };
+  const [named, setNamed] = useState<{ file: File; encoding: string | null } | null>(null);
+  const encoding = named?.file === file ? named.encoding : null;
+  const params = { name: file.name, ...props.placing, skip_ordinary: skipping, encoding };
   const { client } = useHost();
   const [sent, setSent] = useState<{ file: File; error: Failure | null } | null>(null);
   const finished = sent?.file === file ? sent : null;
   const preview = useRead("import_preview", finished && !finished.error ? params : null, {
     version: file.lastModified + file.size,
   });
-  useEffect(action.clear, [file, params.claim, params.special]);
+  useEffect(action.clear, [file, params.claim, params.special, encoding]);
 
   useEffect(() => {
     let wanted = true;
@@ -67,6 +70,9 @@ export function ImportFile(props: {
         </Check>
       )}
       <Refusal of={action.error ? action : { error }} />
+      {(error?.needs_encoding || named?.file === file) && (
+        <EncodingSelect value={encoding} onChange={(encoding) => setNamed({ file, encoding })} />
+      )}
     </div>
   );
 }

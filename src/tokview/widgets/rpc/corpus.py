@@ -19,13 +19,26 @@ class CorpusFacts(TypedDict):
     texts: int
     words: int
     notes: list[str]
-    #: If there are any, nothing was read, and the user must say which hold the text.
+    first_texts: list[str]
+    split: str
+    splits: list[str]
+
+
+class Question(TypedDict):
+    """Nothing was read, and the user must say which columns hold the text."""
+
+    message: str
     columns: list[str]
+
+
+class ReadResult(TypedDict):
+    facts: CorpusFacts | None
+    question: Question | None
 
 
 class Reading(TypedDict):
     work: Work
-    result: CorpusFacts | None
+    result: ReadResult | None
 
 
 class Measure(TypedDict):
@@ -100,7 +113,7 @@ def measured_corpus(widget: WidgetState) -> Corpus | None:
 @reads
 def corpus_choose(request: Request, which: Which, path: str, is_uploaded: bool) -> None:
     if not path.strip():
-        raise InputError("Type the path of a file, or choose one.")
+        raise InputError("Type the path of a file or a folder, or choose a file.")
     data = uploaded(request, path, which) if is_uploaded else path.strip().strip("\"'")
     request.widget.uploads.pop(request.display + which, None)
     request.widget.corpus.choose(which, Choice(data))
@@ -108,8 +121,24 @@ def corpus_choose(request: Request, which: Which, path: str, is_uploaded: bool) 
 
 @reads
 def corpus_columns(request: Request, which: Which, columns: list[str]) -> None:
-    choices = request.widget.corpus
-    choices.choose(which, replace(choices.chosen[which], columns=columns))
+    request.widget.corpus.read_again(which, columns=columns)
+
+
+@reads
+def corpus_split(request: Request, which: Which, split: str) -> None:
+    request.widget.corpus.read_again(which, split=split)
+
+
+@reads
+def corpus_decode(request: Request, which: Which, encoding: str | None) -> None:
+    request.widget.corpus.read_again(which, encoding=encoding)
+
+
+@reads
+def corpus_encoding(request: Request, which: Which) -> str | None:
+    """The one that the user has named for it."""
+    choice = request.widget.corpus.chosen.get(which)
+    return choice.encoding if choice else None
 
 
 @reads
@@ -118,21 +147,35 @@ def corpus_read(request: Request, which: Which) -> Reading:
     others = list(request.widget.others)
 
     def read(progress: Progress) -> Corpus | LayoutError:
+        if choice.counted:
+            return choice.counted
         try:
             return bench.read_corpus(
-                choice.data, *others, columns=choice.columns, progress=progress
+                choice.data,
+                *others,
+                columns=choice.columns,
+                split=choice.split,
+                encoding=choice.encoding,
+                progress=progress,
             )
         except LayoutError as error:
             return error
 
-    def shown(found: Corpus | LayoutError) -> CorpusFacts:
+    def shown(found: Corpus | LayoutError) -> ReadResult:
         if isinstance(found, LayoutError):
-            return CorpusFacts(name="", texts=0, words=0, notes=[], columns=found.columns)
+            return {"facts": None, "question": {"message": found.reason, "columns": found.columns}}
         name = choice.name or found.name
-        request.widget.corpus.readable[which] = Choice(found, name=name)
-        return CorpusFacts(
-            name=name, texts=found.texts, words=found.words, notes=found.notes, columns=[]
+        request.widget.corpus.readable[which] = replace(choice, name=name, counted=found)
+        facts = CorpusFacts(
+            name=name,
+            texts=found.texts,
+            words=found.words,
+            notes=found.notes,
+            first_texts=found.first_texts,
+            split=found.split,
+            splits=[] if found is choice.data else found.splits,
         )
+        return {"facts": facts, "question": None}
 
     reading: Reading = polled(request, which, choice, read, shown)
     return reading

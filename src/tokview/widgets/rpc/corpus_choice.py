@@ -1,8 +1,10 @@
 """The texts that a widget's Corpus tab works on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from tokview import Corpus
 from tokview.widgets.rpc.jobs import Jobs
 
 Which = Literal["corpus", "other"]
@@ -24,9 +26,13 @@ SAMPLE = (
 @dataclass(frozen=True, eq=False)
 class Choice:
     data: Any
-    columns: list[str] | None = None
+    columns: str | Sequence[str] | None = None
+    split: str | None = None
+    encoding: str | None = None
     #: For what has no name of its own.
     name: str | None = None
+    #: Set once it has been read, so that going back to it reads nothing.
+    counted: Corpus | None = None
 
 
 @dataclass
@@ -43,3 +49,6 @@ class CorpusChoices:
     def choose(self, which: Which, choice: Choice) -> None:
         self.chosen[which] = choice
         self.version += 1
+
+    def read_again(self, which: Which, **options: Any) -> None:
+        self.choose(which, replace(self.chosen[which], counted=None, **options))

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 from tokview import DatasetReport, InputError, LayoutError
 from tokview.core.choices import FAULTS, LAYOUTS, DataLayout, Fault
+from tokview.core.errors import EncodingError
 from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.traces import TraceView, trace_view
 
@@ -16,6 +17,7 @@ class ScanOptions(TypedDict):
     """Those of `Workbench.scan`."""
 
     split: str | None
+    encoding: str | None
     layout: DataLayout | None
     columns: list[str] | None
     max_length: int | None
@@ -32,7 +34,7 @@ class LayoutChoice(TypedDict):
     name: DataLayout
     label: str
     slots: list[str]
-    optional: str
+    optional: list[str]
 
 
 class DatasetInfo(TypedDict):
@@ -40,6 +42,7 @@ class DatasetInfo(TypedDict):
     options: ScanOptions
     #: Why the rows cannot be read so; "" if they can.
     problem: str
+    is_file: bool
     splits: list[Split]
     reading: str
     remarks: list[str]
@@ -94,28 +97,31 @@ def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
     columns = named if named is None or isinstance(named, list | tuple) else [named]
     options = ScanOptions(
         split=asked["split"],
+        encoding=asked.get("encoding"),
         layout=asked["layout"],
         columns=None if columns is None else list(columns),
         max_length=asked["max_length"],
         assistant_only_loss=asked["assistant_only_loss"],
     )
     layouts = [
-        LayoutChoice(name=name, label=label, slots=list(slots), optional=optional)
+        LayoutChoice(name=name, label=label, slots=list(slots), optional=list(optional))
         for name, (label, slots, optional) in LAYOUTS.items()
     ]
     try:
         report = _report(request, "rows", options, full=True)
-    except LayoutError as error:
+    except (LayoutError, EncodingError) as error:
+        is_text = isinstance(error, LayoutError)
         return {
             "options": options,
             "problem": error.reason,
+            "is_file": not is_text or options["encoding"] is not None,
             "splits": [],
             "reading": "",
             "remarks": [],
             "parts": [],
             "is_chat": False,
-            "layouts": layouts,
-            "usable_columns": error.columns,
+            "layouts": layouts if is_text else [],
+            "usable_columns": getattr(error, "columns", []),
             "trainers_length": None,
         }
     options = options.copy()
@@ -124,6 +130,7 @@ def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
     return {
         "options": options,
         "problem": "",
+        "is_file": report.name is not None,
         "splits": [Split(name=name, rows=rows) for name, rows in report.splits.items()],
         "reading": report.reading,
         "remarks": report.remarks,

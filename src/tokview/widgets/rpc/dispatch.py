@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
 from tokview import InputError, Outcome, TokviewError
-from tokview.core.errors import Remedy
+from tokview.core.errors import EncodingError, Remedy
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import quote
 from tokview.widgets.rpc import (
@@ -47,6 +47,8 @@ class Failure(TypedDict):
     message: str
     remedy: Remedy | None
     line: int | None
+    #: Whether a choice of encodings is the way out.
+    needs_encoding: bool
 
 
 class Told(TypedDict):
@@ -123,4 +125,5 @@ def _failure(error: BaseException) -> Failure:
         "message": message.encode(errors="backslashreplace").decode(),
         "remedy": getattr(error, "remedy", None),
         "line": getattr(error, "line", None),
+        "needs_encoding": isinstance(error, EncodingError),
     }

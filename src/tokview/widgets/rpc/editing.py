@@ -127,10 +127,19 @@ def uploaded(request: Request, name: str, slot: str = "") -> BinaryIO:
 
 @reads
 def import_preview(
-    request: Request, name: str, claim: bool, special: bool, skip_ordinary: bool
+    request: Request,
+    name: str,
+    claim: bool,
+    special: bool,
+    skip_ordinary: bool,
+    encoding: str | None = None,
 ) -> ImportPreview:
     plan = request.bench.preview_import(
-        uploaded(request, name), claim=claim, special=special, skip_ordinary=skip_ordinary
+        uploaded(request, name),
+        encoding=encoding,
+        claim=claim,
+        special=special,
+        skip_ordinary=skip_ordinary,
     )
     first = plan.ids[(plan.new or plan.tokens)[0]]
     return {"lines": plan.lines(), "first_id": first}
@@ -143,11 +152,13 @@ def import_tokens(
     claim: bool,
     special: bool,
     skip_ordinary: bool,
+    encoding: str | None = None,
     promote: bool = False,
     force: bool = False,
 ) -> None:
     request.bench.import_tokens(
         uploaded(request, name),
+        encoding=encoding,
         claim=claim,
         special=special,
         skip_ordinary=skip_ordinary,
