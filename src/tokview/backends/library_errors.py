@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tokview.core.errors import TokviewError
+from tokview.core.phrases import printable_lines
+
+#: A library may quote a whole damaged file.
+_LONGEST_MESSAGE = 1_000
 
 
 def is_failure(error: BaseException) -> bool:
@@ -20,7 +24,26 @@ def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
     except BaseException as error:
         if isinstance(error, TokviewError) or not is_failure(error):
             raise
-        raise kind(f"{summary}: {str(error).strip() or type(error).__name__}") from error
+        raise kind(f"{summary}: {one_line(error)}") from shown_cause(error)
+
+
+def one_line(error: BaseException) -> str:
+    """A library's message, without its line breaks and of a readable length."""
+    text = " ".join(str(error).split()) or type(error).__name__
+    half = _LONGEST_MESSAGE // 2
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
+
+
+def shown_cause(error: BaseException) -> BaseException | None:
+    """The error, unless a traceback would print escape codes with it."""
+    link: BaseException | None = error
+    seen = set()
+    while link is not None and id(link) not in seen:
+        if printable_lines(str(link)) != str(link):
+            return None
+        seen.add(id(link))
+        link = link.__cause__ or link.__context__
+    return error
 
 
 @contextmanager

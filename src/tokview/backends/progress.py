@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tokview.core.phrases import printable
+
 #: Takes what is being done, how much is done, and of how much if that is known.
 Progress = Callable[[str, int, int | None], None]
 _QUIET_SECONDS = 2
@@ -13,7 +15,7 @@ def progress_bar(what: str, done: int, total: int | None, unit: str, *, is_shown
     from transformers.utils.logging import tqdm
 
     options = {"delay": _QUIET_SECONDS, "leave": False, "disable": not is_shown}
-    return tqdm(desc=what, initial=done, total=total, unit=f" {unit}", **options)
+    return tqdm(desc=printable(what), initial=done, total=total, unit=f" {unit}", **options)
 
 
 @contextmanager

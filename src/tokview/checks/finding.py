@@ -6,6 +6,7 @@ from typing import Any
 from tokview.core import static_html
 from tokview.core.choices import Severity
 from tokview.core.json_ready import json_ready
+from tokview.core.phrases import printable
 from tokview.edits.base import Edit
 
 
@@ -26,9 +27,8 @@ class Finding:
     sample: str | None = None
 
     def __repr__(self) -> str:
-        return f"{self.severity} {self.code}: {self.message}" + (
-            f" Fix: {self.fix}." if self.fix else ""
-        )
+        fix = f" Fix: {self.fix}." if self.fix else ""
+        return printable(f"{self.severity} {self.code}: {self.message}{fix}")
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data, ready for `json.dumps`. A fix gives its label and its code."""

@@ -83,5 +83,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except BrokenPipeError:
             pass
         except Exception:  # Python would exit with 1, which means that the checks found an error.
-            traceback.print_exc()
+            say(*traceback.format_exc().splitlines(), file=sys.stderr)
     return _UNUSABLE

@@ -1,11 +1,11 @@
 """What `tokview check` and `tokview diff` do. Each returns whether it has failed."""
 
 import json
+import os
 import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import tokview
 from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
@@ -34,7 +34,7 @@ def check(
         bench = Workbench(
             source, model, trust_remote_code=trust_remote_code, pattern=pattern, recover=fix
         )
-        if model is None and not Path(source).expanduser().exists():
+        if model is None and not os.path.exists(os.path.expanduser(source)):
             with suppress(InputError):  # A repository may hold only a tokenizer.
                 Workbench(bench, source)
         return bench

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from tokview.core.phrases import count, joined
+from tokview.core.phrases import count, joined, printable
 
 if TYPE_CHECKING:
     from tokview import Finding
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def say(*lines: str, file: TextIO | None = None) -> None:
     """A token or a file name cannot move the cursor, or start a line of its own."""
     for line in lines:
-        print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=file)
+        print(printable(line), file=file)
 
 
 def finding_lines(source: str, finding: "Finding", is_fixable: bool) -> Iterator[str]:

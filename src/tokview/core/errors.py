@@ -1,7 +1,12 @@
-"""The errors and the warning that tokview gives on purpose."""
+"""The errors and the warning that tokview gives on purpose.
+
+Each makes its own message printable, so a message may hold a file's name as it is.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal
+
+from tokview.core.phrases import printable_lines
 
 Remedy = Literal["promote", "force", "generic_class", "learn_unknown"]
 
@@ -13,10 +18,11 @@ class TokviewError(Exception):
     """
 
     def __init__(self, message: str, *, remedy: Remedy | None = None, then: str = "") -> None:
-        super().__init__(f"{message} To go ahead, pass {remedy}=True{then}." if remedy else message)
+        advice = f" To go ahead, pass {remedy}=True{then}." if remedy else ""
+        super().__init__(printable_lines(message + advice))
         self.remedy = remedy
         #: Without the keyword, for a widget, which offers a button instead.
-        self.reason = message
+        self.reason = printable_lines(message)
 
 
 class InputError(TokviewError, ValueError):
@@ -32,7 +38,7 @@ class LayoutError(InputError):
 
     def __init__(self, message: str, columns: Sequence[Any] = (), advice: str = "") -> None:
         super().__init__(f"{message} {advice}".strip())
-        self.reason, self.columns = message, list(columns)
+        self.reason, self.columns = printable_lines(message), list(columns)
 
 
 class EncodingError(InputError):
@@ -65,3 +71,6 @@ class TemplateError(TokviewError):
 
 class TokviewWarning(UserWarning):
     """Every warning of tokview. The call that gave it has gone through."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable_lines(message))

@@ -18,6 +18,18 @@ def quote(value: object) -> str:
     return f"{head}…{tail}"
 
 
+def printable(text: str) -> str:
+    """Writes what is not printable as escapes, so that a file's name cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    """As `printable`, but line breaks stay."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -49,4 +61,4 @@ def did_you_mean(word: str, options: Iterable[str]) -> str:
 
 def indented(title: str, lines: Iterable[str]) -> str:
     """The form of every report's repr."""
-    return "\n  ".join([title, *lines])
+    return "\n  ".join(map(printable, [title, *lines]))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import regex
 from markupsafe import Markup, escape
 
+from tokview.core.phrases import printable_lines
 from tokview.core.spelling import HIDDEN_CHARACTER
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
@@ -28,8 +29,12 @@ def _visible_unit(unit: str | int) -> str:
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:
-    pairs = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items() if value)
-    return Markup(f"<{name}{pairs}>{''.join(map(escape, children))}</{name}>")
+    pairs = "".join(f' {key}="{_as_markup(value)}"' for key, value in attributes.items() if value)
+    return Markup(f"<{name}{pairs}>{''.join(map(_as_markup, children))}</{name}>")
+
+
+def _as_markup(value: object) -> Markup:
+    return value if isinstance(value, Markup) else escape(printable_lines(str(value)))
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:

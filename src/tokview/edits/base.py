@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from tokview.backends.snapshot import Snapshot
+from tokview.core.phrases import printable
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.model.facts import ModelFacts
@@ -109,4 +110,4 @@ class Batch(Edit):
         return "\n".join(edit.to_code() for edit in self.edits)
 
     def __repr__(self) -> str:
-        return self.summary
+        return printable(self.summary)

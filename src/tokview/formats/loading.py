@@ -1,7 +1,7 @@
 """Loads a hub name or a folder whole, whichever release of transformers wrote it."""
 
 import os
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
     from transformers.utils import cached_file
 
     def fetch(file: str) -> Any:
-        with _failing_to_load(name):
+        with failing_as(InputError, f"{_cannot_load(name)}, which is no file or folder here"):
             return cached_file(
                 name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
             )
@@ -78,7 +78,7 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     generic = generic or names_a_class_of_v5(config)
     if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
-    with _failing_to_load(name):
+    with failing_as(InputError, _cannot_load(name)):
         tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
             name, trust_remote_code=options.trust_remote_code, **options.for_the_hub, **overrides
         )
@@ -88,5 +88,5 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     return tok
 
 
-def _failing_to_load(name: str) -> AbstractContextManager[None]:
-    return failing_as(InputError, f"Could not load a tokenizer from {quote(name)}")
+def _cannot_load(name: str) -> str:
+    return f"Could not load a tokenizer from {quote(name)}"

@@ -16,6 +16,7 @@ from tokview.formats.config_file import open_config
 from tokview.formats.folder import lone_config, lone_vocabulary, open_folder
 from tokview.formats.gguf_file import open_gguf
 from tokview.formats.gguf_header import MAGIC
+from tokview.formats.hub_names import is_hub_name, local_path
 from tokview.formats.loading import LoadOptions, fetch_folder
 from tokview.formats.sentencepiece_source import (
     open_sentencepiece_file,
@@ -55,7 +56,7 @@ def open_source(source: Any, options: LoadOptions) -> Driver:
             raise InputError(_ONLY_FOR_RANKS)
         return _opener_for(source)(source)
     try:
-        return _open_path(os.fspath(source), options)
+        return _open_path(source, options)
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"Could not load a tokenizer from {quote(str(source))}: {error}"
@@ -69,17 +70,14 @@ def _opener_for(source: Any) -> Callable[[Any], Driver]:
     return driver_for
 
 
-def _open_path(name: str, options: LoadOptions) -> Driver:
-    root = Path(name).expanduser()
-    path = root / (options.subfolder or "")
-    is_local = (
-        root.exists()
-        or name.endswith((".json", ".gguf", ".tiktoken"))
-        or name.startswith(("/", ".", "~"))
-    )
-    if not name or (is_local and not path.exists()):
+def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
+    name, is_local = os.fspath(source), not is_hub_name(source)
+    path = local_path(source) / (options.subfolder or "")
+    if not name or (is_local and not os.path.exists(path)):
         raise InputError(f"There is no file or folder at {quote(str(path.absolute()))}.")
-    file = path if path.is_file() else lone_vocabulary(path) if is_local else None
+    file = None
+    if is_local:
+        file = path if path.is_file() else lone_vocabulary(path)
     if file and _is_rank_file(file):
         return open_rank_file(file.absolute(), options.pattern)
     if options.pattern is not None:

@@ -24,6 +24,7 @@ from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
 from tokview.formats import hub_model
+from tokview.formats.hub_names import is_hub_name, local_path
 from tokview.formats.loading import LoadOptions
 from tokview.formats.weights_files import (
     ADAPTER,
@@ -94,13 +95,14 @@ class Checkpoint:
     def open(
         cls, source: str | os.PathLike[str], options: LoadOptions | None = None
     ) -> "Checkpoint":
-        name, path = os.fspath(source), Path(source).expanduser()
+        name, path = os.fspath(source), local_path(source)
         if holds_model(path) and name:
             return cls(path.resolve())
         if os.path.isdir(path) and name:
             raise InputError(f"{path.absolute()} holds no model: it has no {MODEL_CONFIG}.")
-        if not isinstance(source, str) or os.path.exists(path) or name.startswith(("/", ".", "~")):
-            raise InputError(f"There is no model folder at {quote(name)}.")
+        if not is_hub_name(source):
+            cause = "It is a file" if os.path.isfile(path) else "There is no such file or folder"
+            raise InputError(f"There is no model folder at {quote(name)}. {cause}.")
         options = options or LoadOptions()
         return cls(hub_model.fetch_configs(name, options), (name, options))
 

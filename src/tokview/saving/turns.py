@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import SoftFileLease, Timeout
+import filelock
 
 from tokview.core.errors import SaveError
 from tokview.saving.commit import MARKER, MARKER_FILE, WORK_FOLDER, delete
@@ -23,10 +23,11 @@ _CLAIM_FILE = "claim"
 @contextmanager
 def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """A lease, because on many shared mounts an OS lock fails or holds on one machine only."""
-    lease = SoftFileLease(folder / LOCK_FILE, lease_duration=_LEASE_SECONDS)
+    _check_filelock()
+    lease = filelock.SoftFileLease(folder / LOCK_FILE, lease_duration=_LEASE_SECONDS)
     try:
         lease.acquire(timeout=0)
-    except Timeout:
+    except filelock.Timeout:
         on_wait()
         _wait_for(lease)
     try:
@@ -36,12 +37,22 @@ def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None) -> Itera
             lease.release()
 
 
-def _wait_for(lease: SoftFileLease) -> None:
+def _check_filelock() -> None:
+    """Colab and Kaggle import filelock at start, and keep that one after pip has upgraded it."""
+    if not hasattr(filelock, "SoftFileLease"):
+        raise SaveError(
+            "Nothing was written, because this Python has imported a filelock older than 3.30, "
+            "which cannot lock the folder. Restart the kernel to load the one that was installed "
+            "with tokview. to_code() gives your edits as a script."
+        )
+
+
+def _wait_for(lease: "filelock.SoftFileLease") -> None:
     """filelock never takes over an empty lock file, which a kill or a power cut can leave."""
     path = Path(lease.lock_file)
     while True:
         empty = _empty_since(path)
-        with suppress(Timeout):
+        with suppress(filelock.Timeout):
             lease.acquire(timeout=_SECONDS_TO_FILL_LOCK)
             return
         if empty is not None and empty == _empty_since(path):
@@ -58,6 +69,7 @@ def _empty_since(path: Path) -> int | None:
 @contextmanager
 def staging(folder: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
     """An empty stage. However the block ends, only a whole commit stays behind."""
+    _check_filelock()
     created = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tokview.core import static_html
+from tokview.core.phrases import printable
 from tokview.core.json_ready import PlainData
 
 Part = Literal["tokenizer", "processor", "model"]
@@ -22,7 +23,7 @@ class Step(PlainData):
     outside: bool = False
 
     def __repr__(self) -> str:
-        return self.description
+        return printable(self.description)
 
 
 class Steps(list[Step]):

@@ -5,7 +5,6 @@ import threading
 import weakref
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Driver, ReadOnlyDriver
@@ -17,6 +16,7 @@ from tokview.compare.folders import file_changes
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.formats.hub_names import local_path
 from tokview.formats.loading import LoadOptions
 from tokview.formats.opening import open_source
 from tokview.saving.destination import recover_before_opening
@@ -96,7 +96,7 @@ class Workbench(
             bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
             if bench is None:
                 if isinstance(source, str | os.PathLike):
-                    folder = Path(source).expanduser() / (subfolder or "")
+                    folder = local_path(source) / (subfolder or "")
                     recover_before_opening(folder, is_allowed=recover)
                 bench = cls._around(open_source(source, options))
                 if bench.tokenizer is not None:
@@ -104,7 +104,7 @@ class Workbench(
         if source is not tokenizer:
             bench._session.attached.note_processor(tokenizer)
         if _is_name(model):
-            recover_before_opening(Path(model).expanduser(), is_allowed=recover)
+            recover_before_opening(local_path(model), is_allowed=recover)
         if model is not None:
             # A revision or a subfolder belongs to one repository.
             is_models = not _is_name(tokenizer) or tokenizer == model
