@@ -20,6 +20,8 @@ from tokview.core.vocabulary import Vocabulary
 from tokview.core.writes import Write, attribute
 
 _SAMPLES = 64
+#: Unigram and WordPiece take at least the square of a word's length.
+_SAMPLE_CHARS = 50
 _OPTIONS = (
     "unk_token",
     "continuing_subword_prefix",
@@ -191,7 +193,8 @@ def fingerprint(model: Any) -> Fingerprint:
     size = Tokenizer(model).get_vocab_size(False)
     ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -max(1, size // _SAMPLES))]
     tokens, options = list(map(model.id_to_token, ids)), model_options(model)
-    words = [a + b for a, b in pairwise(filter(None, tokens[_SAMPLES:]))]
+    pairs = pairwise(filter(None, tokens[_SAMPLES:]))
+    words = [a[-_SAMPLE_CHARS:] + b[:_SAMPLE_CHARS] for a, b in pairs]
     splits = [] if "dropout" in options else [_split(model, word) for word in words]
     return Fingerprint(type(model).__name__, size, options, tokens, splits)
 

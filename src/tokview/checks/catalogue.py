@@ -8,6 +8,7 @@ from functools import cache
 from typing import get_args
 
 from tokview.backends.library_errors import is_failure
+from tokview.backends.panics import panics_unprinted
 from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
 from tokview.checks.fixes import with_a_right_fix
@@ -30,7 +31,8 @@ def run_checks(
     wanted = [rule for rule in _rules_for(subject) if only in (None, rule.code)]
     wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
     findings = filter(None, (_run(rule, subject) for rule in wanted))
-    return Findings(sorted(findings, key=_rank))
+    with panics_unprinted():  # cannot-encode reports them.
+        return Findings(sorted(findings, key=_rank))
 
 
 def _rank(found: Finding) -> tuple[int, bool]:

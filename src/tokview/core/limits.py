@@ -1,5 +1,6 @@
 """The size limits, and the refusals that name them."""
 
+from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,12 @@ MAX_TOKEN_ID = 10_000_000
 MAX_TOKENS_PER_EDIT = 500_000
 MAX_TOKEN_CHARS = 10_000
 MAX_EDIT_CHARS = 20_000_000
+#: The library's trie takes hundreds of bytes for each character that no other token shares.
+MAX_UNIGRAM_CHARS = 10_000_000
+MAX_IMPLIED_MERGE_CHARS = 30_000_000
+LONG_TOKEN_CHARS = 1_000
+MAX_LONG_TOKENS_TO_CONVERT = 100
+MAX_PATTERN_CHARS = 10_000
 MAX_TEXT_BYTES = 2_000_000
 MAX_QUERY_CHARS = 1_000
 MAX_FILE_BYTES = 64_000_000
@@ -24,6 +31,17 @@ MAX_RENDER_BYTES = 10_000_000
 def check_limit(what: str, amount: int, limit: int) -> None:
     if amount > limit:
         raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")
+
+
+def check_token_lengths(name: str, tokens: Collection[str] | Collection[bytes]) -> None:
+    """Refuses a file with a token past the limit, on which the library can overflow its stack."""
+    longest = max((len(token) for token in tokens), default=0)
+    check_limit(f"The length of a token in {name}", longest, MAX_TOKEN_CHARS)
+
+
+def check_unigram_size(name: str, tokens: Collection[str]) -> None:
+    size = sum(map(len, tokens))
+    check_limit(f"The number of characters in the tokens of {name}", size, MAX_UNIGRAM_CHARS)
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

@@ -4,10 +4,11 @@ The library can only answer that by building the smaller model, and it cannot ta
 the middle of a word.
 """
 
+import heapq
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
-from itertools import pairwise
 
 from tokview.core.piece_table import Merge, PieceTable, characters_of, merged
 
@@ -41,16 +42,45 @@ class Resplitter:
 
     def merge(self, token: str, allowed: Allowed | None = None) -> list[str]:
         """What BPE's merges make of its characters, known or not."""
-        pieces, ranks = characters_of(token, self._mark, self._table.word_end), self.ranks
-        while True:
-            found = [(ranks[pair], at) for at, pair in enumerate(pairwise(pieces)) if pair in ranks]
-            for _, at in sorted(found):
-                joined = merged(pieces[at], pieces[at + 1], self._mark)
-                if allowed is None or self._has(joined, allowed):
-                    pieces[at : at + 2] = [joined]
-                    break
-            else:
-                return pieces
+        return self.merge_pieces(characters_of(token, self._mark, self._table.word_end), allowed)
+
+    def merge_pieces(self, start: list[str], allowed: Allowed | None = None) -> list[str]:
+        """Applies the merges, the lowest rank first and then the leftmost."""
+        # A piece that was joined to its left is empty. One more stands for both ends.
+        pieces, ranks = [*start, ""], self.ranks
+        before, after = list(range(-1, len(start))), list(range(1, len(start) + 2))
+        queue: list[tuple[int, int]] = []
+
+        def rank_at(at: int) -> int | None:
+            return ranks.get((pieces[at], pieces[after[at]])) if pieces[at] else None
+
+        def offer(at: int) -> None:
+            if (rank := rank_at(at)) is not None:
+                heapq.heappush(queue, (rank, at))
+
+        for at in range(len(start) - 1):
+            offer(at)
+        while queue:
+            rank, at = heapq.heappop(queue)
+            if rank != rank_at(at):  # One of the two has been joined to another since.
+                continue
+            right = after[at]
+            joined = merged(pieces[at], pieces[right], self._mark)
+            if allowed is None or self._has(joined, allowed):
+                pieces[at], pieces[right] = joined, ""
+                after[at] = after[right]
+                before[after[at]] = at
+                offer(before[at])
+                offer(at)
+        return list(filter(None, pieces))
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return sorted({1, *map(len, self._ids)})
+
+    def _lengths_up_to(self, most: int) -> list[int]:
+        """Those that tokens have, the longest first. Trying all would be slow on a long word."""
+        return self._lengths[: bisect_right(self._lengths, most)][::-1]
 
     def _has(self, text: str, allowed: Allowed) -> bool:
         return text in self._ids and allowed(self._ids[text])
@@ -66,7 +96,7 @@ class Resplitter:
         mark, rest = self._mark, token
         while True:
             shortest = len(mark) + 1 if rest.startswith(mark) and rest != mark else 1
-            ends = range(len(rest), shortest - 1, -1)
+            ends = (end for end in self._lengths_up_to(len(rest)) if end >= shortest)
             end = next((end for end in ends if self._has(rest[:end], allowed)), None)
             if end is None:
                 return None
@@ -78,15 +108,22 @@ class Resplitter:
     def _likeliest(self, token: str, allowed: Allowed) -> list[str]:
         table = self._table
         unknown = table.lowest_score - 10  # The library's own penalty.
-        best: list[tuple[float, list[str]]] = [(0.0, [])]
+        # For each end: the best score up to there, and where its last piece starts.
+        best = [(0.0, 0)]
         for end in range(1, len(token) + 1):
             top, chosen = -math.inf, 0
-            for start in range(end):
+            for length in self._lengths_up_to(end):
+                start = end - length
                 if self._has(text := token[start:end], allowed):
                     score = best[start][0] + table.scores[self._ids[text]]
                 else:
                     score = best[start][0] + unknown if len(text) == 1 else -math.inf
                 if score > top:
                     top, chosen = score, start
-            best.append((top, [*best[chosen][1], token[chosen:end]]))
-        return best[-1][1]
+            best.append((top, chosen))
+        pieces, end = [], len(token)
+        while end:
+            start = best[end][1]
+            pieces.append(token[start:end])
+            end = start
+        return pieces[::-1]

@@ -15,7 +15,7 @@ from tokview.core.plan import Plan
 from tokview.edits.base import Edit, Situation, built_in
 from tokview.edits.growing import side_effects_of
 from tokview.fitting.corpus import Corpus
-from tokview.fitting.grown import check_can_fit, grown, table_of
+from tokview.fitting.grown import check_can_fit, grown, table_of, text_of
 from tokview.vocab.rows import row
 
 _CODE_WIDTH = 92
@@ -31,6 +31,8 @@ class Extend(Edit):
         check_can_fit(now.snapshot)
         if not self.tokens:
             return Plan(now.state)
+        longest = max(len(text_of(token, now.state)) for token in self.tokens)
+        check_limit("The length of a token", longest, MAX_TOKEN_CHARS)
         state = grown(now.state, table_of(now.state), self.tokens)
         ids = range(now.state.exact_span(), state.exact_span())
         texts = (own.text for id_ in ids if (own := row(state, id_)).kind != "byte")

@@ -8,6 +8,7 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import model_words
 from tokview.core.errors import EditError
+from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.phrases import quote, quoted
 from tokview.core.piece_table import Merge, PieceTable, merged
 from tokview.core.plan import Plan
@@ -16,11 +17,15 @@ from tokview.core.state import Added, State
 from tokview.edits.add import already_there
 from tokview.edits.base import Edit, Situation
 from tokview.edits.growing import side_effects_of
+from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_new_names
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.corpus import Corpus
 from tokview.fitting.grown import check_can_fit, obstacle, score_above, table_of, with_more
 from tokview.fitting.split import LEAD, plain_backend, split_chunks
+
+#: Joining one piece at a time makes tokens of every length. With more, all are joined in pairs.
+_MOST_PIECES_IN_A_CHAIN = 16
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class ExtendWords(Edit):
             extras=tuple(text for text in old.extras if text not in forms),
         )
         table = table_of(old)
+        _check_lengths(table, forms)
         growth = _Growth(state, table, old.exact_span(), _needs_merges(backend, table))
         unused = growth.take_over({id_: forms[word] for id_, word in added.items()}, added)
         for form in (form for word in words for form in forms[word]):
@@ -114,6 +120,17 @@ def learnable(snapshot: Snapshot, words: Sequence[str]) -> list[str]:
     return [w for w in words if not why_not(state, w, stored_forms(backend, state, w))]
 
 
+def _check_lengths(table: PieceTable, forms: Mapping[str, list[str]]) -> None:
+    for word, own in forms.items():
+        length = max(map(len, own))
+        check_limit(f"The length of {quote(word)} as a stored token", length, MAX_TOKEN_CHARS)
+        if length > (most := table.options.get("max_input_chars_per_word", length)):
+            raise EditError(
+                f"{quote(word)} has {length:,} characters, and this WordPiece model takes any word "
+                f"of over {most:,} for unknown."
+            )
+
+
 def _needs_merges(backend: Any, table: PieceTable) -> bool:
     """`ignore_merges` finds a whole word only if the pre-tokenizer hands it over by itself."""
     cuts_at_spaces = len(model_words(backend, f"{LEAD} {LEAD}")) > 1
@@ -129,6 +146,7 @@ class _Growth:
         #: Forms with a character that Unigram has no token for.
         self.with_unknown: list[str] = []
         self._ids: dict[str, int] = dict(table.ids)
+        self._characters = 0
         self._merges: list[Merge] = []
         self._scores: dict[int, float] = {}
         #: Ids of added tokens, for the forms that take their places.
@@ -169,18 +187,30 @@ class _Growth:
                 raise EditError(f"It would need the token {quote(text)}, which is an added one.")
             id_ = self._reserved[text] if text in self._reserved else next(self._next_ids)
             self._ids[text], self.tokens[id_] = id_, text
+            self._characters += len(text)
+            check_limit("The number of tokens in one edit", len(self.tokens), MAX_TOKENS_PER_EDIT)
+            check_limit(TOO_LARGE, self._characters, MAX_EDIT_CHARS)
         return self._ids[text]
 
     def _merge_up(self, form: str) -> None:
         """From the right, so that the forms with and without a space share their tokens."""
-        ranks = self._resplitter.ranks
-        while len(pieces := self._resplitter.merge(form)) > 1:
-            left, right = pieces[-2:]
-            for text in (left, right, merged(left, right, self._table.continuation)):
-                self._place(text)
-            ranks[left, right] = len(self._table.merges) + len(self._merges)
-            self._merges.append((left, right))
+        pieces = self._resplitter.merge(form)
+        while len(pieces) > 1:
+            first = 1 if len(pieces) > _MOST_PIECES_IN_A_CHAIN else len(pieces) - 1
+            for at in range(len(pieces) - 1, first - 1, -2):
+                self._add_merge(pieces[at - 1], pieces[at])
+            # New merges rank last, so they change nothing on the way to these pieces.
+            pieces = self._resplitter.merge_pieces(pieces)
         self._place(form)
+
+    def _add_merge(self, left: str, right: str) -> None:
+        ranks = self._resplitter.ranks
+        if (left, right) in ranks:
+            return
+        for text in (left, right, merged(left, right, self._table.continuation)):
+            self._place(text)
+        ranks[left, right] = len(self._table.merges) + len(self._merges)
+        self._merges.append((left, right))
 
     def _score_up(self, form: str) -> None:
         table = self._table

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from tokview.backends.compat.attributes import stored_templates, write_attributes
@@ -14,7 +15,7 @@ from tokview.backends.rust_driver import RustDriver
 from tokview.backends.rust_vocabulary import RustVocabulary, model_from_table
 from tokview.backends.stages import backend_with
 from tokview.core.errors import EditError, InputError
-from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_token_lengths, check_unigram_size
 from tokview.core.piece_table import PieceTable
 from tokview.core.pipeline import Pipeline
 from tokview.core.post_processor import Layout, with_layout
@@ -53,6 +54,10 @@ def assemble(parts: Parts) -> Driver:
     if not tokens:
         raise InputError(f"{parts.name} has no tokens.")
     check_limit("The largest token id", max(tokens), MAX_TOKEN_ID)
+    shown = Path(parts.name).name
+    check_token_lengths(shown, tokens.values())
+    if parts.splitting.table.kind == "Unigram":
+        check_unigram_size(shown, tokens.values())
     # A load makes the token of each role special, so it is so from the start.
     added = dict(parts.added)
     for id_ in parts.roles.values():

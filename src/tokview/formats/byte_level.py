@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.formats.assembly import Splitting, Step
+from tokview.formats.implied_merges import implied_merges
 from tokview.formats.splitting_rules import GPT2
 
 _AS_SYMBOLS = dict(enumerate(BYTE_SYMBOLS))
@@ -40,10 +41,7 @@ def from_ranks(
     """Ranks name no merges: any two tokens that spell a third may be joined, the lowest first."""
     ids = {data.decode("latin-1").translate(_AS_SYMBOLS): id_ for data, id_ in ranks.items()}
     found = sorted(
-        (id_, ids[left], left, right)
-        for token, id_ in ids.items()
-        for cut in range(1, len(token))
-        if (left := token[:cut]) in ids and (right := token[cut:]) in ids
+        (ids[token], ids[left], left, right) for token, left, right in implied_merges(ids)
     )
     tokens = {id_: token for token, id_ in ids.items()} | dict(special)
     return byte_level(tokens, [merge[2:] for merge in found], splits, whole_words=True)

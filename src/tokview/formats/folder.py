@@ -1,5 +1,7 @@
 """Reads a tokenizer's folder, on this machine or in the hub's cache."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from tokview.backends.driver import Driver
@@ -7,19 +9,35 @@ from tokview.backends.drivers import driver_for
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     CONFIG_FILE,
+    MERGES_FILE,
     MODEL_CONFIG,
     SET_ASIDE_SUFFIX,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
+    VOCAB_FILE,
     template_paths,
 )
 from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
 from tokview.core.phrases import quoted
-from tokview.formats.loading import LoadOptions, load
+from tokview.formats.loading import LoadOptions, load, load_vocab_and_merges
+from tokview.formats.screening import screen_folder
+from tokview.formats.sentencepiece_file import NAMES as SENTENCEPIECE_NAMES
 from tokview.formats.tokenizer_file import read_whole
 
 _VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model*", "*.spm", "*.tiktoken")
 _OTHER_FORMATS = ("*.gguf", "*.model", "*.spm", "*.tiktoken", "tekken.json")
+_LISTS_OF_TOKENS = (
+    *SENTENCEPIECE_NAMES,
+    VOCAB_FILE,
+    "vocab.txt",
+    "tekken.json",
+    "tiktoken.model",
+    "tokenizer.model.v*",
+    "*.spm",
+)
+_NAME_A_CLASS = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
+#: Mistral's, such as tokenizer.model.v3 and tokenizer.model.v7m1.
+_VERSIONED_MODEL = re.compile(r".+\.model\.v?\d\w*(?:\.\d+)*")
 
 
 def open_folder(
@@ -27,8 +45,12 @@ def open_folder(
 ) -> Driver:
     if folder:
         _check_for_pointers(folder, every_file=not (folder / TOKENIZER_FILE).is_file())
+        screen_folder(folder, _files_of_the_vocabulary(folder))
     try:
-        driver = driver_for(load(name, folder, options, generic=generic))
+        if folder and name == str(folder) and _has_only_vocab_and_merges(folder):
+            driver = driver_for(load_vocab_and_merges(folder))
+        else:
+            driver = driver_for(load(name, folder, options, generic=generic))
     except InputError:
         if folder:  # The library's own error would name neither the file nor the line.
             _check_for_pointers(folder, every_file=True)
@@ -41,11 +63,24 @@ def open_folder(
     return driver
 
 
+def _has_only_vocab_and_merges(folder: Path) -> bool:
+    has_both = all((folder / name).is_file() for name in (VOCAB_FILE, MERGES_FILE))
+    return has_both and not any((folder / name).exists() for name in _NAME_A_CLASS)
+
+
+def _files_of_the_vocabulary(folder: Path) -> Iterator[Path]:
+    """Those that list tokens. It is lazy, since finding the class's own files imports the class."""
+    usual = {path.name for pattern in _LISTS_OF_TOKENS for path in folder.glob(pattern)}
+    for name in sorted(usual.union(_class_files(folder) or ()) - {MERGES_FILE}):
+        if not name.endswith(SET_ASIDE_SUFFIX):
+            yield folder / name
+
+
 def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
     """A pointer in place of a vocab.txt or a template would load without any error."""
     paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
     if every_file:
-        names = ("config.json", "merges.txt", *(_class_files(folder) or ()))
+        names = (MODEL_CONFIG, MERGES_FILE, *(_class_files(folder) or ()))
         paths += [*_vocabulary_files(folder), *(folder / name for name in names)]
     for path in paths:
         check_not_lfs_pointer(path)
@@ -58,9 +93,14 @@ def _vocabulary_files(folder: Path) -> list[Path]:
 
 def lone_vocabulary(folder: Path) -> Path | None:
     """The one file of another format, in a folder that tells transformers nothing."""
-    if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)):
+    if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE)):
         return None
-    found = sorted(path for pattern in _OTHER_FORMATS for path in folder.glob(pattern))
+    files = sorted(_vocabulary_files(folder))
+    versioned = [path for path in files if _VERSIONED_MODEL.fullmatch(path.name)]
+    if (folder / MODEL_CONFIG).exists():  # It names a class, but no class reads a versioned file.
+        found = versioned if versioned == files else []
+    else:
+        found = sorted(path for one in _OTHER_FORMATS for path in folder.glob(one)) or versioned
     if len(found) > 1:
         raise InputError(
             f"{folder} holds {quoted([path.name for path in found])}. Name one of them."

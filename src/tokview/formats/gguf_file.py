@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from tokview.backends.driver import Driver
 from tokview.core.errors import InputError
+from tokview.core.limits import check_token_lengths
 from tokview.core.llama_cpp import STRIPS_AFTER_MARKERS
 from tokview.core.phrases import quote
 from tokview.core.piece_table import Merge, PieceTable
@@ -18,6 +19,7 @@ from tokview.core.state import Added
 from tokview.formats import scored_pieces
 from tokview.formats.assembly import Parts, Splitting, assemble, layout_with
 from tokview.formats.byte_level import byte_level, split_step
+from tokview.formats.character_map import check_character_map
 from tokview.formats.gguf_header import read_header
 from tokview.formats.scored_pieces import SPACE, Kind, Piece, Spacing
 from tokview.formats.splitting_rules import APPROXIMATE, RULES
@@ -78,6 +80,7 @@ class _Gguf:
 
     def _read_pieces(self) -> list[Piece]:
         texts = self._list("tokens", str)
+        check_token_lengths(self._path.name, texts)
         scores = self._list("scores", int | float) or [0.0] * len(texts)
         kinds = self._list("token_type", int) or [Kind.NORMAL] * len(texts)
         if min(len(scores), len(kinds)) < len(texts):
@@ -169,6 +172,8 @@ class _Gguf:
                 self._value("remove_extra_whitespaces", False),
                 self._value("precompiled_charsmap", b""),
             )
+            if spacing.character_map:
+                check_character_map(self._path.name, spacing.character_map)
             return scored_pieces.unigram(pieces, spacing)
         if self._model == "bert":
             return self._wordpiece()

@@ -13,11 +13,21 @@ from tokview.backends.compat.load_overrides import (
 )
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
 from tokview.backends.library_errors import failing_as
+from tokview.backends.panics import panics_unprinted
 from tokview.core.errors import InputError
-from tokview.core.file_names import CONFIG_FILE, MODEL_CONFIG, TOKENIZER_FILE
-from tokview.core.files import json_object
+from tokview.core.file_names import (
+    CONFIG_FILE,
+    MODEL_CONFIG,
+    SPECIAL_TOKENS_FILE,
+    TOKENIZER_FILE,
+    VOCAB_FILE,
+)
+from tokview.core.files import json_object, read_config
 from tokview.core.phrases import quote
+from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.formats.tokenizer_file import file_pipeline
+
+_GPT2_MARKER, _WORD_END = "<|endoftext|>", "</w>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +88,7 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     generic = generic or names_a_class_of_v5(config)
     if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
-    with failing_as(InputError, _cannot_load(name)):
+    with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
         tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
             name, trust_remote_code=options.trust_remote_code, **options.for_the_hub, **overrides
         )
@@ -86,6 +96,24 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
         return load(name, folder, options, generic=True)
     restore_listed(tok, config)
     return tok
+
+
+def load_vocab_and_merges(folder: Path) -> Any:
+    """GPT-2's two files, with no config to name a class. No token is made up for a role."""
+    from transformers import GPT2TokenizerFast
+
+    vocabulary = read_config(folder / VOCAB_FILE)
+    has_word_ends = any(token.endswith(_WORD_END) and token != _WORD_END for token in vocabulary)
+    if has_word_ends or BYTE_SYMBOLS[ord(" ")] not in vocabulary:
+        raise InputError(
+            f"{VOCAB_FILE} is not byte-level BPE, and {folder} does not say how it splits text. "
+            f"Add a {CONFIG_FILE} with its tokenizer_class."
+        )
+    marker = _GPT2_MARKER if _GPT2_MARKER in vocabulary else None
+    named = json_object(folder / SPECIAL_TOKENS_FILE)
+    roles = {role: marker for role in ("bos_token", "eos_token", "unk_token") if role not in named}
+    with panics_unprinted(), failing_as(InputError, _cannot_load(str(folder))):
+        return GPT2TokenizerFast.from_pretrained(str(folder), **roles)
 
 
 def _cannot_load(name: str) -> str:

@@ -12,6 +12,7 @@ from tokview.core.errors import InputError
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.pipeline import Pipeline
 from tokview.formats.assembly import Splitting, Step
+from tokview.formats.implied_merges import implied_merges
 
 SPACE = "▁"
 
@@ -73,10 +74,7 @@ def _merges(pieces: Sequence[Piece]) -> list[Merge]:
     """Of equal scores SentencePiece joins the leftmost pair, which in a run is the longest."""
     scores = {piece.text: piece.score for piece in pieces if piece.kind == Kind.NORMAL}
     found = [
-        (-score, -cut, text[:cut], text[cut:])
-        for text, score in scores.items()
-        for cut in range(1, len(text))
-        if text[:cut] in scores and text[cut:] in scores
+        (-scores[text], -len(left), left, right) for text, left, right in implied_merges(scores)
     ]
     return [merge[2:] for merge in sorted(found, key=lambda merge: merge[:2])]
 

@@ -9,6 +9,7 @@ from typing import Any
 from tokview.core.state import State
 
 NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
+UNIGRAM, BPE = 1, 2
 _ORDINARY_PIECE, _UNKNOWN_PIECE, _CONTROL_PIECE = 1, 2, 3
 _MARKER = re.compile(r"<.+>|\[.+\]")
 

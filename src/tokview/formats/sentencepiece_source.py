@@ -9,15 +9,15 @@ from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.files import read_bytes
+from tokview.core.limits import check_token_lengths
 from tokview.core.phrases import quoted
 from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, Splitting, assemble
 from tokview.formats.byte_level import split_step
+from tokview.formats.character_map import check_character_map
 from tokview.formats.scored_pieces import Kind, Piece, Spacing, mapped, scored_bpe, unigram
-from tokview.formats.sentencepiece_file import parse_model
-
-_UNIGRAM, _BPE = 1, 2
+from tokview.formats.sentencepiece_file import BPE, UNIGRAM, parse_model
 
 
 def open_sentencepiece_file(path: Path) -> Driver:
@@ -40,6 +40,9 @@ def _checked_model(data: bytes, shown: str) -> Any:
     # The normalizer's settings come last, so a file that is cut between two pieces lacks them.
     if model is None or not model.HasField("normalizer_spec"):
         raise InputError(f"{shown} is not a whole SentencePiece model. It may have been cut short.")
+    check_token_lengths(shown, [piece.piece for piece in model.pieces])
+    if character_map := model.normalizer_spec.precompiled_charsmap:
+        check_character_map(shown, character_map)
     with failing_as(InputError, f"{shown} is damaged, and SentencePiece refuses it"):
         SentencePieceProcessor(model_proto=data)
     if any(isinstance(piece.piece, bytes) for piece in model.pieces):
@@ -51,7 +54,7 @@ def _open(data: bytes, name: str, path: Path | None) -> Driver:
     shown = path.name if path else "This processor"
     model = _checked_model(data, shown)
     trained, normalizing = model.trainer_spec, model.normalizer_spec
-    if trained.model_type not in (_UNIGRAM, _BPE):
+    if trained.model_type not in (UNIGRAM, BPE):
         raise InputError(f"{shown} is a word or character model; tokview reads BPE and Unigram.")
     if trained.treat_whitespace_as_suffix or not normalizing.escape_whitespaces:
         raise InputError(f"{shown} does not mark a space before its word, as tokview needs.")
@@ -61,7 +64,7 @@ def _open(data: bytes, name: str, path: Path | None) -> Driver:
         normalizing.remove_extra_whitespaces,
         normalizing.precompiled_charsmap,
     )
-    splitting = (scored_bpe if trained.model_type == _BPE else unigram)(pieces, spacing)
+    splitting = (scored_bpe if trained.model_type == BPE else unigram)(pieces, spacing)
     markers = {
         p.text: id_ for id_, p in enumerate(pieces) if p.kind in (Kind.UNKNOWN, Kind.CONTROL)
     }

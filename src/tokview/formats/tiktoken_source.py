@@ -12,7 +12,12 @@ from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.files import decode_utf8, read_bytes
-from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
+from tokview.core.limits import (
+    MAX_PATTERN_CHARS,
+    MAX_TOKENS_PER_EDIT,
+    check_limit,
+    check_token_lengths,
+)
 from tokview.core.phrases import did_you_mean, quote
 from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
@@ -101,6 +106,7 @@ def _open(
 
 
 def check_ranks(name: str, ranks: Mapping[bytes, int], special: Mapping[int, str]) -> None:
+    check_token_lengths(name, ranks)
     if len({*ranks.values(), *special}) < len(ranks) + len(special):
         raise InputError(f"{name} gives two tokens the same id. It may have been cut short.")
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
@@ -116,6 +122,7 @@ def splits_for(pattern: str) -> list[Step]:
         text = part[0]
         return text[:-1] if text[0] == "{" else {"$": r"\z", "^": r"\A"}.get(text, text)
 
+    check_limit("The length of the pattern", len(pattern), MAX_PATTERN_CHARS)
     pattern = _SHORT_PROPERTY.sub(lambda p: rf"\{p[1]}{{{p[2]}}}" if p[1] else p[0], pattern)
     pattern = _PATTERN_PART.sub(translated, pattern)
     with failing_as(InputError, f"The pattern {quote(pattern)} is not valid"):

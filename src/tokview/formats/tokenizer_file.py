@@ -1,5 +1,6 @@
 """Reads a tokenizer.json."""
 
+import base64
 import json
 import re
 from pathlib import Path
@@ -10,12 +11,14 @@ from tokenizers import Tokenizer
 from tokview.backends.driver import Driver
 from tokview.backends.drivers import wrap
 from tokview.backends.library_errors import failing_as
+from tokview.backends.panics import panics_unprinted
 from tokview.backends.rust_driver import RustDriver
 from tokview.backends.stages import EMPTY_MODEL, pipeline_of
 from tokview.core.errors import InputError
-from tokview.core.files import decode_utf8, load_json
-from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.files import decode_utf8, load_json, within_nesting_limit
+from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_token_lengths, check_unigram_size
 from tokview.core.pipeline import STAGES, Pipeline
+from tokview.formats.character_map import check_character_map
 
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 _VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')
@@ -94,16 +97,56 @@ def read_whole(path: Path) -> Any:
 
 
 def is_tokenizer_file(content: Any) -> bool:
-    if not (isinstance(content, dict) and isinstance(content.get("model"), dict)):
-        return False
-    if isinstance(vocab := content["model"].get("vocab"), dict):
-        ids = (id_ for id_ in vocab.values() if isinstance(id_, int))
-        check_limit("The largest token id", max(ids, default=0), MAX_TOKEN_ID)
-    return True
+    return isinstance(content, dict) and isinstance(content.get("model"), dict)
+
+
+def read_without_merges(path: Path) -> Any:
+    """Much quicker than `read_whole`, where the file is as the library writes it."""
+    try:
+        return {**read_head(path), "model": {"vocab": _vocabulary_in(path)}}
+    except (ValueError, RecursionError):
+        return read_whole(path)
+
+
+def check_tokenizer_file(name: str, content: Any) -> None:
+    """Refuses what is past a limit, and a damaged map of characters. The library sees the rest."""
+    if not is_tokenizer_file(content):
+        return
+    vocabulary, added = content["model"].get("vocab"), content.get("added_tokens")
+    added = [token for token in added if isinstance(token, dict)] if type(added) is list else []
+    texts = [token.get("content") for token in added]
+    ids = [token.get("id") for token in added]
+    if isinstance(vocabulary, dict):
+        texts += vocabulary
+        ids += vocabulary.values()
+    elif isinstance(vocabulary, list):
+        rows = (row for row in vocabulary if isinstance(row, list) and row)
+        pieces = [row[0] for row in rows if isinstance(row[0], str)]
+        check_unigram_size(name, pieces)
+        texts += pieces
+    check_token_lengths(name, [text for text in texts if isinstance(text, str)])
+    largest = max((id_ for id_ in ids if isinstance(id_, int)), default=0)
+    check_limit("The largest token id", largest, MAX_TOKEN_ID)
+    _check_normalizer(name, within_nesting_limit(name, content.get("normalizer")))
+
+
+def _check_normalizer(name: str, step: Any) -> None:
+    if not isinstance(step, dict):
+        return
+    if isinstance(inner := step.get("normalizers"), list):
+        for one in inner:
+            _check_normalizer(name, one)
+    if step.get("type") == "Precompiled":
+        try:
+            data = base64.b64decode(step.get("precompiled_charsmap", ""), validate=True)
+        except (TypeError, ValueError):
+            data = b""
+        check_character_map(name, data)
 
 
 def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
-    with failing_as(InputError, f"Could not load {path}"):
+    check_tokenizer_file(path.name, content)
+    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
         backend = Tokenizer.from_str(json.dumps(content))
     tok = wrap(backend)
     tok.name_or_path = str(path)

@@ -1,5 +1,6 @@
 """The names and shapes of the tensors in a folder's weights. No weight is read."""
 
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,6 +12,7 @@ from safetensors import safe_open
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.files import is_lfs_pointer, json_object, read_config
+from tokview.core.phrases import quote
 
 MODEL, ADAPTER = "model", "adapter_model"
 _STANDARD = re.compile(
@@ -52,7 +54,7 @@ def weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
                 found.add(path)
     for name in _EXPORT_FOLDERS:
         found.update(path for path in (folder / name).glob("*") if is_weights_file(path.name))
-    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in found if os.path.isfile(path))
 
 
 def loaded_files(folder: Path, stem: str) -> set[str]:
@@ -84,8 +86,8 @@ def _sharded(index: Path) -> dict[str, Header]:
         raise InputError(f"{index.name} has no weight_map from tensors to files.")
     headers: dict[str, Header] = {}
     for name in sorted(set(shard_of.values())):
-        if not (index.parent / name).is_file():
-            raise InputError(f"{index.name} lists {name}, which is missing.")
+        if not os.path.isfile(index.parent / name):
+            raise InputError(f"{index.name} lists {quote(name)}, which is missing.")
         headers |= _headers(index.parent / name)
     if missing := [tensor for tensor in shard_of if tensor not in headers]:
         raise InputError(f"{index.name} lists the tensor {missing[0]}, which no shard holds.")

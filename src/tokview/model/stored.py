@@ -9,7 +9,7 @@ from tokview.backends.compat.model_source import default_settings
 from tokview.core.plan import Key
 from tokview.formats.weights_files import Header
 from tokview.model.configs import CONFIG, Configs
-from tokview.model.facts import STOP_KEY, ModelFacts, Task, describe, task_of
+from tokview.model.facts import STOP_KEY, ModelFacts, Task, describe, listed_ids, task_of
 
 _INPUT = re.compile(
     r"(?:^|\.)(?:embed_tokens|shared|wte|embed_in|(?:word|tok|token|text)_embeddings?"
@@ -108,7 +108,7 @@ def adapter_facts(
     brought = {**_rows(tensors, _INPUT), **_rows(tensors, _HEAD)}
     indices = config.get("trainable_token_indices")
     by_layer = list(indices.values()) if isinstance(indices, dict) else [indices]
-    id_sets = [frozenset(ids if isinstance(ids, list) else ()) for ids in by_layer]
+    id_sets = [frozenset(i for i in listed_ids(ids) if type(i) is int) for ids in by_layer]
     return ModelFacts(
         name=f"{config.get('peft_type') or 'PEFT'} adapter",
         task=_ADAPTER_TASKS.get(str(config.get("task_type")), base.task if base else "generate"),

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tokview.core import static_html
-from tokview.core.phrases import printable
 from tokview.core.json_ready import PlainData
+from tokview.core.phrases import printable
 
 Part = Literal["tokenizer", "processor", "model"]
 
