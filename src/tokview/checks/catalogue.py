@@ -71,7 +71,8 @@ def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | No
             raise
         if isinstance(error, InputError) and subject.encoding_failure:
             return None  # cannot-encode reports the cause.
-        logging.getLogger("tokview").exception("The check %s crashed", rule.code)
+        if not isinstance(error, InputError):  # That is no bug, and its message says all.
+            logging.getLogger("tokview").exception("The check %s crashed", rule.code)
         message = f"The check {rule.code} crashed, so it says nothing about this tokenizer."
         return Finding(
             "check-crashed", "warning", message, evidence=f"{type(error).__name__}: {error}"

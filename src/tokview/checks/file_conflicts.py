@@ -1,6 +1,5 @@
 """The ways in which a folder's files contradict each other, or the tokenizer that they gave."""
 
-import json
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from tokview.backends.compat.attributes import named_templates
 from tokview.backends.compat.config_dialects import config_tokens
 from tokview.checks.rule import Problem, Subject
+from tokview.core.errors import InputError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
     CONFIG_FILE,
@@ -24,15 +24,23 @@ from tokview.core.phrases import quote, quoted
 from tokview.core.post_processor import layout_of, named_ids
 from tokview.formats import sentencepiece_file
 from tokview.formats.origin import holds_vocabulary
-from tokview.formats.tokenizer_file import read_head
+from tokview.formats.tokenizer_file import file_pipeline, read_head
 from tokview.model.checkpoint import missing_processor_tokens
 
 _SAVE = "Save the tokenizer to write files that agree."
 
 
 def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
+    try:
+        yield from _conflicts(subject, folder)
+    except InputError as error:  # The class did not need the damaged part, but others may.
+        yield Problem(f"One of the tokenizer's files is damaged. {error}")
+
+
+def _conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
     config, main = json_object(folder / CONFIG_FILE), folder / TOKENIZER_FILE
     if subject.state.pipeline and main.is_file():
+        post_processor = file_pipeline(main).post_processor
         head = read_head(main)
         added = {token["content"]: token["id"] for token in head.get("added_tokens") or ()}
         yield from _config_against_main_file(subject, config, added)
@@ -42,7 +50,7 @@ def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
                 f"{subject.snapshot.class_name} did not load the vocabulary that is in "
                 f"{TOKENIZER_FILE}, so transformers and other runtimes give different ids."
             )
-        yield from _post_processor_in_file(subject, head.get("post_processor"))
+        yield from _post_processor_in_file(subject, post_processor)
         yield from _foreign_sentencepiece(subject, folder)
     yield from _against_loaded_ids(
         subject, ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE)
@@ -135,12 +143,12 @@ def _two_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
                 )
 
 
-def _post_processor_in_file(subject: Subject, stage: Any) -> Iterator[Problem]:
+def _post_processor_in_file(subject: Subject, stage: str | None) -> Iterator[Problem]:
     """A class may build its own. If the loaded one is as wrong, post-processor-stale says so."""
     start = subject.start
-    for text, id_ in named_ids(json.dumps(stage) if stage else None).items():
+    for text, id_ in named_ids(stage).items():
         is_right = any(version.id_of(text) in (id_, None) for version in subject.versions)
-        if not is_right and id_ not in start.layout.ids and id_ in layout_of(json.dumps(stage)).ids:
+        if not is_right and id_ not in start.layout.ids and id_ in layout_of(stage).ids:
             yield Problem(
                 f"The post-processor in {TOKENIZER_FILE} adds id {id_} for {quote(text)}, which is "
                 f"{start.id_of(text)}, so other runtimes add another token. {_SAVE}"

@@ -24,10 +24,8 @@ def open_config(path: Path, config: dict[str, Any]) -> Driver:
     settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
     try:
         templates = named_templates(config.get("chat_template"))
-    except (TypeError, KeyError, ValueError):
-        raise InputError(
-            f"{path.name}: chat_template must be a string or a list of names and templates."
-        ) from None
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
     for template in templates.values():
         check_unicode(f"{path.name}: the chat template", template)
     state = State(

@@ -21,17 +21,21 @@ from tokview.core.limits import (
     LONG_TOKEN_CHARS,
     MAX_LONG_TOKENS_TO_CONVERT,
     MAX_TOKEN_ID,
+    MAX_TOKENS_PER_EDIT,
     check_limit,
     check_token_lengths,
+    check_unicode,
     check_unigram_size,
 )
 from tokview.formats.character_map import check_character_map
 from tokview.formats.implied_merges import implied_merges
-from tokview.formats.sentencepiece_file import BPE, parse_model
+from tokview.formats.sentencepiece_file import BPE, is_all_text, parse_model
 from tokview.formats.tiktoken_source import RANK_LINE
 from tokview.formats.tokenizer_file import check_tokenizer_file, read_without_merges
 
 _CONFIG_FILES = (CONFIG_FILE, SPECIAL_TOKENS_FILE)
+#: The classes of T5, Pegasus and M2M-100 make up this many tokens.
+_TOKEN_COUNTS = ("extra_ids", "offset", "num_madeup_words")
 
 
 def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
@@ -40,6 +44,11 @@ def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
         config = json_object(folder / name)
         tokens = [value for key, value in config.items() if "_token" in key]
         check_token_lengths(name, list(_texts_in(tokens)))
+        for template in _texts_in(config.get("chat_template")):
+            check_unicode(f"{name}: the chat template", template)
+        for key in _TOKEN_COUNTS:
+            if isinstance(config.get(key), int):
+                check_limit(f"{key} in {name}", config[key], MAX_TOKENS_PER_EDIT)
     _screen_ids(ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE))
     if (folder / TOKENIZER_FILE).is_file():
         check_tokenizer_file(TOKENIZER_FILE, read_without_merges(folder / TOKENIZER_FILE))
@@ -83,7 +92,7 @@ def _screen_vocabulary(path: Path) -> None:
 
 def _screen_sentencepiece(name: str, model: Any) -> None:
     pieces = [piece.piece for piece in model.pieces]
-    if any(isinstance(piece, bytes) for piece in pieces):
+    if not is_all_text(model):
         raise InputError(f"{name} is damaged: one of its pieces is not UTF-8.")
     if character_map := model.normalizer_spec.precompiled_charsmap:
         check_character_map(name, character_map)

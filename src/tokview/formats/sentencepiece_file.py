@@ -15,10 +15,17 @@ _MARKER = re.compile(r"<.+>|\[.+\]")
 
 
 def read_model(path: Path) -> Any:
+    """None if it cannot be read, or is damaged."""
     try:
-        return parse_model(path.read_bytes())
+        model = parse_model(path.read_bytes())
     except OSError:
         return None
+    return model if model is not None and is_all_text(model) else None
+
+
+def is_all_text(model: Any) -> bool:
+    """protobuf gives bytes for a piece that is not UTF-8."""
+    return all(isinstance(piece.piece, str) for piece in model.pieces)
 
 
 def parse_model(data: bytes) -> Any:

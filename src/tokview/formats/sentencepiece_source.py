@@ -17,7 +17,7 @@ from tokview.formats.assembly import Parts, Splitting, assemble
 from tokview.formats.byte_level import split_step
 from tokview.formats.character_map import check_character_map
 from tokview.formats.scored_pieces import Kind, Piece, Spacing, mapped, scored_bpe, unigram
-from tokview.formats.sentencepiece_file import BPE, UNIGRAM, parse_model
+from tokview.formats.sentencepiece_file import BPE, UNIGRAM, is_all_text, parse_model
 
 
 def open_sentencepiece_file(path: Path) -> Driver:
@@ -45,7 +45,7 @@ def _checked_model(data: bytes, shown: str) -> Any:
         check_character_map(shown, character_map)
     with failing_as(InputError, f"{shown} is damaged, and SentencePiece refuses it"):
         SentencePieceProcessor(model_proto=data)
-    if any(isinstance(piece.piece, bytes) for piece in model.pieces):
+    if not is_all_text(model):
         raise InputError(f"{shown} is damaged: one of its pieces is not UTF-8.")
     return model
 

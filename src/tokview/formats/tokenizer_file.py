@@ -48,7 +48,7 @@ def read_head(path: Path) -> dict[str, Any]:
 
 def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
     """The file's stages, truncation and padding, as a backend reports them."""
-    with failing_as(InputError, f"Could not load {path}"):
+    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
         head = read_head(path)
         parts = {name: head.get(name) for name in (*STAGES, "truncation", "padding")}
         # Through the library, which fills in the defaults that an old file leaves out.

@@ -10,6 +10,8 @@ from tokenizers import AddedToken
 from tokview.backends.compat.added_tokens import library_token
 from tokview.backends.compat.classes import rebuilds_from_sentencepiece
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
 from tokview.core.state import SETTINGS, STANDARD_ROLES, State, in_role_order
 
 NO_MAX_LENGTH = int(1e30)
@@ -86,15 +88,24 @@ def _arguments_of(cls: Any) -> frozenset[str]:
 
 
 def max_length_or_none(length: Any) -> int | None:
-    return int(length) if isinstance(length, int | float) and length < 1e20 else None
+    return int(length) if isinstance(length, int | float) and abs(length) < 1e20 else None
 
 
 def named_templates(template: Any) -> dict[str, str]:
-    if isinstance(template, str):
-        return {"default": template}
-    if isinstance(template, list | tuple):
-        return {entry["name"]: entry["template"] for entry in template}
-    return dict(template or {})
+    """The templates by name, from any form that a `chat_template` may have."""
+    pairs: list[tuple[Any, Any]]
+    if isinstance(template, Mapping):
+        pairs = list(template.items())
+    elif isinstance(template, list | tuple) and all(isinstance(one, dict) for one in template):
+        pairs = [(entry.get("name"), entry.get("template")) for entry in template]
+    else:
+        pairs = [("default", template)] if template or isinstance(template, str) else []
+    if not all(isinstance(name, str) and isinstance(text, str) for name, text in pairs):
+        raise InputError(
+            "chat_template must be a string or a list of names and templates, not "
+            f"{quote(template)}."
+        )
+    return dict(pairs)
 
 
 def stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:

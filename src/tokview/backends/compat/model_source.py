@@ -1,5 +1,6 @@
 """What no config file states about an architecture, found without torch."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -35,9 +36,9 @@ def habits_of(model_type: str) -> Habits:
     from transformers.models.auto.configuration_auto import model_type_to_module_name
 
     module = model_type_to_module_name(model_type)
-    if not module.isidentifier():
-        return Habits()
     folder = Path(transformers.__file__).parent / "models" / module
+    if not (module.isidentifier() and os.path.isdir(folder)):
+        return Habits()
     source = "".join(p.read_text(encoding="utf-8") for p in folder.glob(f"modeling_{module}*.py"))
     spare, other = _SPARE_INPUTS.search(source), _OTHER_ROWS.search(source)
     return Habits(
