@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import subprocess
 import sys
 import threading
 from contextlib import nullcontext
@@ -79,3 +80,24 @@ def test_where_the_lock_does_not_hold_only_a_whole_save_reports_success(tmp_path
         stalled.save(tmp_path)
     assert observed(AutoTokenizer.from_pretrained(tmp_path)) == observed(other.tokenizer)
     assert hidden_files(tmp_path) == []
+
+
+def test_beside_an_older_filelock_looking_works_and_a_save_asks_for_a_restart(tmp_path):
+    job = f"""
+import sys, types, filelock
+old = types.ModuleType("filelock")
+vars(old).update({{name: getattr(filelock, name) for name in filelock.__all__}})
+del old.SoftFileLease
+sys.modules["filelock"] = old
+sys.modules["torch"] = None
+from tokview import SaveError, Workbench, example_tokenizer
+bench = Workbench(example_tokenizer())
+bench.add("<a>"), bench.check()
+try:
+    bench.save({str(tmp_path / "out")!r})
+except SaveError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", job], capture_output=True, text=True)
+    assert "Restart the kernel" in done.stdout, done.stderr
+    assert os.listdir(tmp_path) == []

@@ -14,7 +14,9 @@ def write(path, tensor_values=0, big_endian=False, **keys):
     writer = gguf.GGUFWriter(path, "llama", endianess=order)
     for key, value in keys.items():
         name = key.replace("__", ".") if "__" in key else f"tokenizer.ggml.{key}"
-        if value is not None:
+        if isinstance(value, bytes):
+            writer.add_array(name, value)
+        elif value is not None:
             writer.add_key_value(name, value, gguf.GGUFValueType.get_type(value))
     if tensor_values:
         writer.add_tensor("token_embd.weight", np.zeros(tensor_values, np.float32))

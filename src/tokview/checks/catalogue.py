@@ -14,7 +14,7 @@ from tokview.checks.finding import Finding, Findings
 from tokview.checks.fixes import with_a_right_fix
 from tokview.checks.rule import Rule, Subject
 from tokview.core.choices import Runtime, Severity
-from tokview.core.errors import InputError
+from tokview.core.errors import InputError, TokviewError
 
 
 @cache
@@ -71,7 +71,7 @@ def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | No
             raise
         if isinstance(error, InputError) and subject.encoding_failure:
             return None  # cannot-encode reports the cause.
-        if not isinstance(error, InputError):  # That is no bug, and its message says all.
+        if not isinstance(error, TokviewError):  # That is no bug, and its message says all.
             logging.getLogger("tokview").exception("The check %s crashed", rule.code)
         message = f"The check {rule.code} crashed, so it says nothing about this tokenizer."
         return Finding(

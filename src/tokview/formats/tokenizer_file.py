@@ -16,7 +16,13 @@ from tokview.backends.rust_driver import RustDriver
 from tokview.backends.stages import EMPTY_MODEL, pipeline_of
 from tokview.core.errors import InputError
 from tokview.core.files import decode_utf8, load_json, within_nesting_limit
-from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_token_lengths, check_unigram_size
+from tokview.core.limits import (
+    MAX_TOKEN_ID,
+    check_limit,
+    check_token_lengths,
+    check_unicode,
+    check_unigram_size,
+)
 from tokview.core.pipeline import STAGES, Pipeline
 from tokview.formats.character_map import check_character_map
 
@@ -109,13 +115,15 @@ def read_without_merges(path: Path) -> Any:
 
 
 def check_tokenizer_file(name: str, content: Any) -> None:
-    """Refuses what is past a limit, and a damaged map of characters. The library sees the rest."""
+    """Refuses what is past a limit, and damage that a class may load without noticing."""
     if not is_tokenizer_file(content):
         return
-    vocabulary, added = content["model"].get("vocab"), content.get("added_tokens")
-    added = [token for token in added if isinstance(token, dict)] if type(added) is list else []
-    texts = [token.get("content") for token in added]
-    ids = [token.get("id") for token in added]
+    vocabulary, added = content["model"].get("vocab"), content.get("added_tokens") or []
+    if not (isinstance(added, list) and all(map(_is_added_token, added))):
+        raise InputError(f"{name} is damaged: each of its added_tokens needs an id and a content.")
+    texts = [token["content"] for token in added]
+    ids = [token["id"] for token in added]
+    check_unicode(f"{name}: the text of the added tokens", "".join(texts))
     if isinstance(vocabulary, dict):
         texts += vocabulary
         ids += vocabulary.values()
@@ -124,10 +132,16 @@ def check_tokenizer_file(name: str, content: Any) -> None:
         pieces = [row[0] for row in rows if isinstance(row[0], str)]
         check_unigram_size(name, pieces)
         texts += pieces
-    check_token_lengths(name, [text for text in texts if isinstance(text, str)])
+    check_token_lengths(name, texts)
     largest = max((id_ for id_ in ids if isinstance(id_, int)), default=0)
     check_limit("The largest token id", largest, MAX_TOKEN_ID)
     _check_normalizer(name, within_nesting_limit(name, content.get("normalizer")))
+
+
+def _is_added_token(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return isinstance(entry.get("id"), int) and isinstance(entry.get("content"), str)
 
 
 def _check_normalizer(name: str, step: Any) -> None:
@@ -148,6 +162,8 @@ def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
     check_tokenizer_file(path.name, content)
     with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
         backend = Tokenizer.from_str(json.dumps(content))
+        if backend.truncation:  # Loading does not try whether its stride fits.
+            backend.enable_truncation(**backend.truncation)
     tok = wrap(backend)
     tok.name_or_path = str(path)
     return RustDriver(tok)

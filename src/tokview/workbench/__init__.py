@@ -9,6 +9,7 @@ from typing import Any
 
 from tokview.backends.driver import Driver, ReadOnlyDriver
 from tokview.backends.drivers import unwrap
+from tokview.backends.panics import panics_unprinted
 from tokview.compare.changes import Diff
 from tokview.compare.conversion import conversion_differences
 from tokview.compare.differences import differences
@@ -194,6 +195,11 @@ def diff(a: Any, b: Any) -> Diff:
         '<audio>'
     """
     sessions = Workbench(a)._session, Workbench(b)._session
+    with panics_unprinted():  # A text that one of them fails on is reported as a difference.
+        return _diff(sessions)
+
+
+def _diff(sessions: tuple[Session, Session]) -> Diff:
     first, second = (session.read() for session in sessions)
     is_gguf = [
         one.source is not None and one.source.format == "GGUF" and not session.history.done
