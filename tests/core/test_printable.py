@@ -24,6 +24,7 @@ def test_in_reports(bench, tmp_path, capsys):
     opened.import_tokens(tmp_path / f"{NAME}.txt")
     cli.main(["check", str(folder)])
     named = [repr(report), report._repr_html_(), repr(opened), capsys.readouterr().out]
+    named.append(repr(opened.compare("a", bench)))
     others = [opened.history, opened.check(), opened.summary(), diff(folder, opened)]
     assert all(SHOWN in text for text in named)
     assert all(map(is_safe, [*named, *map(repr, others), *(one._repr_html_() for one in others)]))

@@ -64,6 +64,16 @@ print(bench, bench.add("<a>"), bench.save("out"), bench.to_code(), vars(bench.to
     assert not any(SECRET.encode() in data for data in (*saved.values(), done.stdout, done.stderr))
 
 
+def test_a_vocabulary_file_on_the_hub_is_screened_before_it_is_loaded(private_hub, tmp_path):
+    (repo := tmp_path / "repo").mkdir()
+    (repo / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
+    (repo / "vocab.txt").write_text("[UNK]\n" + "a" * 10_001)
+    job = f"import tokview; tokview.Workbench('me/private', revision='v2', token={SECRET!r})"
+    hub = {"HF_ENDPOINT": private_hub, "HF_HUB_CACHE": str(tmp_path / "cache")}
+    done = subprocess.run([sys.executable, "-c", job], env=os.environ | hub, capture_output=True)
+    assert b"a token in vocab.txt is 10,001" in done.stderr
+
+
 def test_a_subfolder_of_a_folder(tmp_path):
     small.wordpiece().save_pretrained(tmp_path)
     small.unigram().save_pretrained(tmp_path / "text")

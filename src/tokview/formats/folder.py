@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tokview.backends.driver import Driver
@@ -19,22 +20,15 @@ from tokview.core.file_names import (
 )
 from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
 from tokview.core.phrases import quoted
-from tokview.formats.loading import LoadOptions, load, load_vocab_and_merges
+from tokview.formats.loading import LoadOptions, fetch, load, load_vocab_and_merges
 from tokview.formats.screening import screen_folder
 from tokview.formats.sentencepiece_file import NAMES as SENTENCEPIECE_NAMES
 from tokview.formats.tokenizer_file import read_whole
 
 _VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model*", "*.spm", "*.tiktoken")
 _OTHER_FORMATS = ("*.gguf", "*.model", "*.spm", "*.tiktoken", "tekken.json")
-_LISTS_OF_TOKENS = (
-    *SENTENCEPIECE_NAMES,
-    VOCAB_FILE,
-    "vocab.txt",
-    "tekken.json",
-    "tiktoken.model",
-    "tokenizer.model.v*",
-    "*.spm",
-)
+_USUAL_FILES = (*SENTENCEPIECE_NAMES, VOCAB_FILE, "vocab.txt")
+_LISTS_OF_TOKENS = (*_USUAL_FILES, "tekken.json", "tiktoken.model", "tokenizer.model.v*", "*.spm")
 _NAME_A_CLASS = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
 #: Mistral's, such as tokenizer.model.v3 and tokenizer.model.v7m1.
 _VERSIONED_MODEL = re.compile(r".+\.model\.v?\d\w*(?:\.\d+)*")
@@ -43,6 +37,8 @@ _VERSIONED_MODEL = re.compile(r".+\.model\.v?\d\w*(?:\.\d+)*")
 def open_folder(
     name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False
 ) -> Driver:
+    if folder and name != str(folder) and not (folder / TOKENIZER_FILE).is_file():
+        _fetch_vocabulary(name, folder, options)
     if folder:
         _check_for_pointers(folder, every_file=not (folder / TOKENIZER_FILE).is_file())
         screen_folder(folder, _files_of_the_vocabulary(folder))
@@ -61,6 +57,13 @@ def open_folder(
         raise
     driver.folder, driver.is_local = folder, name == str(folder)
     return driver
+
+
+def _fetch_vocabulary(name: str, folder: Path, options: LoadOptions) -> None:
+    """Before the library does, so that it can be screened."""
+    with suppress(InputError):  # Offline, the cache has what it has.
+        for file in sorted(_class_files(folder) or _USUAL_FILES):
+            fetch(name, file, options)
 
 
 def _has_only_vocab_and_merges(folder: Path) -> bool:

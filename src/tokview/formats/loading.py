@@ -61,15 +61,8 @@ class LoadOptions:
 
 def fetch_folder(name: str, options: LoadOptions) -> Path | None:
     """The cache's folder for a hub name, with the files that `load` reads by itself."""
-    from transformers.utils import cached_file
-
-    def fetch(file: str) -> Any:
-        with failing_as(InputError, f"{_cannot_load(name)}, which is no file or folder here"):
-            return cached_file(
-                name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
-            )
-
-    found = [path for path in map(fetch, (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)) if path]
+    files = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
+    found = [path for file in files if (path := fetch(name, file, options))]
     if found and not READS_TEMPLATE_FOLDER:
         from huggingface_hub import snapshot_download
 
@@ -78,6 +71,16 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
                 name, revision=options.revision, token=options.token, allow_patterns="*.jinja"
             )
     return Path(found[0]).parent if found else None
+
+
+def fetch(name: str, file: str, options: LoadOptions) -> Any:
+    """Brings it into the cache. None if the repository has no such file."""
+    from transformers.utils import cached_file
+
+    with failing_as(InputError, f"{_cannot_load(name)}, which is no file or folder here"):
+        return cached_file(
+            name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
+        )
 
 
 def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False) -> Any:

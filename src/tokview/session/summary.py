@@ -6,7 +6,7 @@ from typing import Literal, TypedDict, get_args
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
 from tokview.core.json_ready import PlainData
-from tokview.core.phrases import indented, joined, quote
+from tokview.core.phrases import indented, joined, printable, quote
 from tokview.edits.configure import affix_obstacle
 from tokview.edits.sync_model import ids_within_rows
 from tokview.model.ids import contradictions
@@ -104,7 +104,7 @@ def summarize(history: History, attached: Attached) -> Summary:
     obstacles = {name: affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
     return Summary(
         revision=history.revision,
-        name=display_name(snapshot),
+        name=printable(display_name(snapshot)),
         facts=facts(snapshot),
         size=state.size,
         span=state.span,
