@@ -46,7 +46,7 @@ class EncodingError(InputError):
 
     def __init__(self, message: str) -> None:
         super().__init__(f'{message} Name its encoding, as in encoding="cp1252".')
-        self.reason = message
+        self.reason = printable_lines(message)
 
 
 class EditError(TokviewError):

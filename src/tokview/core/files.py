@@ -83,7 +83,7 @@ def decode_utf8(name: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{name} is not UTF-8, so transformers cannot read it: line {line:,} has the byte "
+            f"{name} is not UTF-8, so its own library cannot read it: line {line:,} has the byte "
             f"0x{error.object[error.start]:02x}. Save it as UTF-8."
         ) from None
 

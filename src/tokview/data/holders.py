@@ -41,7 +41,7 @@ class Holder:
                 "Expected a list or an iterable of rows, a DataFrame, a dataset, or the path of a "
                 f"file or a folder; got {type(data).__name__}: {quote(data)}."
             )
-        self._data = data if is_indexed or is_restartable else Stream(data)
+        self._data: Any = data if is_indexed or is_restartable else Stream(data)
 
     def rows(self, wanted: Wanted = None) -> Rows:
         """Where the object allows it, only the `wanted` columns are read, or all but its media."""

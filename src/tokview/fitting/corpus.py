@@ -10,7 +10,7 @@ import numpy as np
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewError
-from tokview.core.phrases import count, quoted
+from tokview.core.phrases import count, printable, quoted
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, joints_of
 from tokview.fitting.sample import Sample, draw_sample
@@ -69,7 +69,7 @@ class Corpus:
 
     def __repr__(self) -> str:
         texts = f"{count(self.texts, 'text')}, " if self.texts else ""
-        return f"{self.name}: {texts}{count(self.words, 'word')}"
+        return f"{printable(self.name)}: {texts}{count(self.words, 'word')}"
 
 
 class Usage(NamedTuple):

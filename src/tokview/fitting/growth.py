@@ -9,6 +9,7 @@ import numpy as np
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
+from tokview.core.limits import MAX_TOKEN_CHARS
 from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
 from tokview.fitting.characters import fallback_ids, missing_characters
@@ -179,6 +180,7 @@ class Learner:
             new = merged(left, right, mark)
             is_free = new not in taken and state.id_of(new) is None
             is_free &= new.startswith(mark) == left.startswith(mark)
+            is_free &= len(new) <= MAX_TOKEN_CHARS
             taken.add(new)
             if is_free or kind != "BPE":
                 texts["".join(pair)] = new
