@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+import re
 import tracemalloc
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -112,6 +114,15 @@ def test_word_counts_stand_for_words_after_a_space(bench, tmp_path):
     )
     for corpus in (counts, pd.Series(counts), path):
         assert figures(bench, corpus) == figures(bench, [" Straße Straße Straße the the"])
+
+
+def test_counts_that_know_the_starts_of_texts_give_what_the_texts_do(bench):
+    corpus = [*texts.invented(texts.LATIN, 300), *texts.AWKWARD]
+    rows = [re.split(r"(?<=[\w.,]) ", text) for text in corpus]
+    counts = Counter((word, place == 0) for row in rows for place, word in enumerate(row))
+    table = [{"word": word, "opens": opens, "count": n} for (word, opens), n in counts.items()]
+    assert figures(bench, table) == figures(bench, corpus)
+    assert bench.preview_size(table, 1100).tokens == bench.preview_size(corpus, 1100).tokens
 
 
 def test_columns_that_do_not_tell_are_asked_for(bench):

@@ -101,9 +101,10 @@ def test_any_bytes_give_tokens_or_one_of_our_errors(data, name):
         ("a.txt", b"Audio tokens for v2\n<a>\n<b>\n", "looks like a title"),
         ("a.txt", "<é>\n".encode() + b"<\x81>", "line 2 has the byte 0x81"),
         ("a.txt", b"\n\n", "lists no tokens"),
+        ("a.csv", b"role\naudio\n", "role column without its token column"),
         ("a.xlsx", b"PK\x03\x04", "Save the sheet as CSV"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_is_ambiguous_or_broken_names_the_cause(name, data, cause):
     with pytest.raises(InputError, match=cause):

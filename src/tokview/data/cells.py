@@ -1,6 +1,7 @@
 """Splits the lines of a CSV or a TSV into cells."""
 
 import importlib.util
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -33,10 +34,15 @@ def csv_engine() -> Any:
 
 
 def table_error(name: str, line: int, cause: str, delimiter: str) -> InputError:
-    return InputError(
-        f"{name}, line {line:,}: {cause}. It was read as a table, in which a cell with a quote or "
-        f"{quote(delimiter)} in it goes in quotes. If it is prose, end its name in .prose."
+    message = (
+        f"{name}, line {line:,}: {cause}. In a table, a cell with a quote or {quote(delimiter)} in "
+        "it goes in quotes, and a quote within those is written twice."
     )
+    if name.startswith("part-"):
+        message += """ Spark does that with .option("escape", '"')."""
+    elif not re.search(r"\.[ct]sv", name, re.IGNORECASE):
+        message += " If this is prose, end its name in .prose."
+    return InputError(message)
 
 
 def split_rows(

@@ -132,7 +132,10 @@ class Table:
         first = list(islice(rows, ROWS_TO_CHOOSE_BY))
         if not first:
             return
-        first = first[_count_title_rows([row.cells for row in first]) :]
+        titles = _count_title_rows([row.cells for row in first])
+        if titles and first[0].cells[0].startswith("```"):
+            raise InputError(f"{self._name} starts with a code fence. Delete it, and the last one.")
+        first = first[titles:]
         top, *below = (row.cells for row in first)
         has_header = _is_header(top, below, self._asked)
         names = self._name_columns(top) if has_header else self._name_by_place([top, *below])

@@ -190,8 +190,8 @@ def read_corpus(
                 tally.add_texts(batch.texts)
                 tally.add_forms(_render(snapshots[0].state, batch.chats, reader))
             else:
-                tally.add_counts(batch)
-            texts = batch.texts if isinstance(batch, Texts) else batch
+                tally.add_counts(batch.counts, batch.opens)
+            texts = batch.texts if isinstance(batch, Texts) else batch.counts
             shown = islice(texts, _TEXTS_SHOWN - len(first_texts))
             first_texts += [text[:_CHARACTERS_SHOWN] for text in shown]
             progress("Reading texts", tally.texts, reader.expect_texts(tally.texts))

@@ -1,6 +1,7 @@
 """Turns the rows of a corpus into batches of texts, or of word counts."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from numbers import Real
@@ -35,7 +36,17 @@ class Texts(NamedTuple):
     chats: list[dict[str, Any]]
 
 
-Batch = Texts | dict[str, int]
+class WordCounts(NamedTuple):
+    counts: dict[str, int]
+    #: Whether these words open their texts or follow a space. None if the table does not say.
+    opens: bool | None
+
+
+Batch = Texts | WordCounts
+#: The column of a table of counts that says so.
+_OPENS = "opens"
+_TOTALS = ("Total", "TOTAL", "Grand Total", "Sum")
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _BATCH_TEXTS, _BATCH_CHARS = 1000, 1_000_000
 _TEXT_LAYOUTS: tuple[DataLayout, ...] = (
     "preference",
@@ -91,9 +102,9 @@ class CorpusReader:
         forms = find_forms(named)
         check_columns(self._asked, forms)
         if pair := find_count_columns(named, self._asked):
-            records = self._fetch(piece, pair)
+            records = self._fetch(piece, [*pair, _OPENS])
             rows = (row for row in records if not (isinstance(row, Bare) and _is_empty(row)))
-            yield from _count_batches((row.get(pair[0]), row.get(pair[1])) for row in rows)
+            yield from _count_batches(rows, *pair)
             return
         columns = self._asked or _choose_columns(named)
         if not self._asked and not isinstance(named[0], Bare) and columns != ["text"]:
@@ -194,17 +205,34 @@ def _build_chats(record: Record, columns: Sequence[Any]) -> list[dict[str, Any]]
     return [{**options, "messages": prompt + answer} for answer in answers]
 
 
-def _count_batches(items: Iterable[tuple[Any, Any]]) -> Iterator[Batch]:
-    items = iter(items)
-    while pairs := list(islice(items, 10 * _BATCH_TEXTS)):
-        batch: dict[str, int] = {}
-        for word, given in pairs:
+def _count_batches(rows: Iterator[Record], words: Any, counts: Any) -> Iterator[Batch]:
+    total = 0
+    while some := list(islice(rows, 10 * _BATCH_TEXTS)):
+        batches: defaultdict[bool | None, Counter[str]] = defaultdict(Counter)
+        for row in some:
+            word = row.get(words)
             if not isinstance(word, str):
                 raise InputError(f"A word must be a str, not {type(word).__name__}: {quote(word)}.")
-            times = _read_count(word, given)
-            if times and word:
-                batch[word] = batch.get(word, 0) + times
-        yield batch
+            times = _read_count(word, row.get(counts))
+            if times == total > 1 and word.strip() in _TOTALS:
+                raise InputError(
+                    f"{quote(word)} has the sum of the counts above it. Delete its row."
+                )
+            total += times
+            opens = _read_opens(word, row[_OPENS]) if _OPENS in row else None
+            # Where the table is exact, an empty word stands for a space at the end of a text.
+            if times and (word or opens is False):
+                batches[opens][word] += times
+        yield from (WordCounts(batch, opens) for opens, batch in batches.items())
+
+
+def _read_opens(word: str, given: Any) -> bool:
+    opens = _TRUTH.get(str(given).strip().lower())
+    if opens is None:
+        raise InputError(
+            f"{_OPENS} must be true or false, and is {quote(given)} for {quote(word)}."
+        )
+    return opens
 
 
 def _read_count(word: str, given: Any) -> int:

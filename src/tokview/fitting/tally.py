@@ -72,14 +72,17 @@ class Tally:
             self._add(text, Start.OPENING, 0)
         self._spill_if_full()
 
-    def add_counts(self, counts: Mapping[str, int]) -> None:
-        """Counts each word as it stands after a space, though it may open a text too."""
+    def add_counts(self, counts: Mapping[str, int], opens: bool | None) -> None:
+        """Counts words that open a text, or that follow a space."""
         _utf8_size(list(counts), 0)
-        self.add_forms(list(counts))
+        if opens is None:  # They count as following one, but may open a text too.
+            self.add_forms(list(counts))
         for given, times in counts.items():
-            word = given.removeprefix(" ")
-            self._add(word, Start.AFTER_SPACE, times)
-            self.bytes += (len(word.encode()) + 1) * times
+            word = given.removeprefix(" ") if opens is None else given
+            self._add(word, Start.OPENING if opens else Start.AFTER_SPACE, times)
+            self.bytes += (len(word.encode()) + (0 if opens else 1)) * times
+        if opens:
+            self.texts += sum(counts.values())
         self._spill_if_full()
 
     def _add(self, text: str, start: Start, times: int, is_held_out: bool = False) -> None:

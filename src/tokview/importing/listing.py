@@ -57,11 +57,12 @@ def refuse_what_is_no_token(listing: Listing, *, has_header: bool) -> None:
     plain = [token for token in tokens if token.strip() and not BRACKETED.fullmatch(token)]
     suspects = [token for token in plain if re.match(r"```|# \w|// \w", token)]
     markers = len(tokens) - len(plain)
+    is_table = listing.name.lower().endswith((".csv", ".tsv"))
     if (
         not has_header
         and len(tokens) > 1
         and tokens[0].lower() in ROLE_HEADS
-        and all(t.lower().endswith("_token") for t in tokens[1:])
+        and (is_table or all(t.lower().endswith("_token") for t in tokens[1:]))
     ):
         raise InputError(f"{listing.name} looks like a role column without its token column.")
     ends = tokens[-1:] if has_header else tokens[:1] + tokens[-1:]
