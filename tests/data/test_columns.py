@@ -95,6 +95,9 @@ def test_sharegpt_function_calls(tok, bench):
     ("rows", "unread"),
     [
         ([{"text": "Why?", "answer": "So."}], ["answer"]),
+        ([{"question": "2+2", "answer": 4}], ["answer"]),
+        ([{"messages": ASKED, "system": "Be brief"}], ["system"]),
+        ([{"conversations": [turn("human", "Ping")], "system": "Be brief"}], []),
         ([{"messages": ASKED, "gold_response": "So."}], ["gold_response"]),
         ([{"instruction": "a", "output": "b", "history": [["c", "d"]]}], ["history"]),
         (

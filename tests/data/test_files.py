@@ -27,6 +27,11 @@ PROSE = [
     ['"Hello."', '"Goodbye."'],
     ["[1] A footnote.", "{curly} words", 'He typed {"a": 1}'],
     ["text", "more text"],
+    ["The population of Leeds is 812,000", "That of York is 202,800", "That of Hull is 267,100"],
+    ["3,50 Euro kostet es", "4,20 Euro auch", "1,99 Euro nicht"],
+    ["# FAQ", "Question | Answer", "--- | ---", "Why? | Because", "How? | So"],
+    ["int a;", "int b;", "return a;"],
+    ["Roses,", "violets,", "sugar,", "you,"],
 ]
 
 
@@ -71,6 +76,8 @@ def test_no_row_is_lost_and_no_header_is_read(name, content):
         ['"Hello," he said.', "goodbye"],
         ['"An open quote', "a row", 'that closes it"', "the last"],
         ['"Never closed', "a row"],
+        ['"Open', "42", 'closed at 5"', "the last"],
+        ['"Yes, sir."', '"No."', 'He said "hi"'],
         ['"Wholly quoted"', 'a 5" disk', '"Yes, this too"'],
     ],
 )
@@ -109,6 +116,24 @@ def test_whatever_the_csv_module_wrote_reads_back(cells, delimiter):
 def test_what_is_ambiguous_is_refused(name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(name, content)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("names", [["text"], ["id", "lyrics"], ["label", "text"]])
+def test_an_export_with_long_cells_is_a_table_under_any_name(names, delimiter):
+    cells = [f'Song "{n}"' + "\nla la" * 700 for n in range(4)]
+    out = io.StringIO()
+    rows = [[at, cell][-len(names) :] for at, cell in enumerate(cells)]
+    csv.writer(out, delimiter=delimiter).writerows([names, *rows])
+    assert read("a.txt", out.getvalue()) == cells
+
+
+def test_a_label_that_is_a_usual_name_makes_no_header():
+    rows = "Nice one,\nGreat,review\nI loved it so much.,review\n"
+    assert read("a.csv", rows, columns=0) == ["Nice one", "Great", "I loved it so much."]
+    for content in (rows, rows.partition("\n")[2], "Where is my order?,question\nBad.,other\n"):
+        with pytest.raises(LayoutError, match="columns 0 and 1"):
+            read("a.csv", content)
 
 
 def test_columns_without_names_go_by_their_place(bench, tmp_path):

@@ -183,11 +183,63 @@ def test_columns_split_and_encoding_work_in_every_call(tok, bench, tmp_path):
         bench.measure(bench.read_corpus(russian), columns="ru")
 
 
-def test_a_folder_with_one_file_named_test_is_read_whole(bench, tmp_path):
-    (tmp_path / "year=2020").mkdir()
-    for name in ("test.txt", "year=2020/news.txt"):
+@pytest.mark.parametrize(
+    ("names", "splits", "read"),
+    [
+        (["test.txt", "year=2020/news.txt"], [""], 2),
+        (["train_crash.txt", "blood_test.txt"], [""], 2),
+        (["train.py", "test.py", "model.py"], [""], 3),
+        (["imdb_train.txt", "imdb_test.txt", "README_zh.md"], ["test", "train"], 1),
+        (["train/a.txt", "train/b.txt", "test/a.txt", "loader.py"], ["test", "train"], 2),
+        (["train_sft-00000-of-00001.txt", "extra-00000-of-00001.txt"], ["extra", "train_sft"], 1),
+    ],
+)
+def test_the_splits_of_a_folder(bench, tmp_path, names, splits, read):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("two words\n")
-    assert bench.read_corpus(tmp_path).words == 4
+    for data in (tmp_path, [tmp_path]):
+        corpus, report = bench.read_corpus(data), bench.scan(data)
+        assert (corpus.splits, corpus.texts) == (list(report.splits), report.scanned)
+        assert (corpus.splits, corpus.texts) == (splits, read)
+        assert corpus.split in ("", "train", "train_sft")
+        assert set(corpus.notes) <= set(report.notes)
+
+
+def test_a_saved_dataset_is_what_its_own_files_list(bench, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    sizes = {"train": 6, "test": 3, "unsupervised": 4}
+    splits = {name: datasets.Dataset.from_dict({"text": ["a"] * n}) for name, n in sizes.items()}
+    for shards in (3, 2):
+        datasets.DatasetDict(splits).save_to_disk(tmp_path, num_shards=dict.fromkeys(sizes, shards))
+    for data in (tmp_path, splits):
+        assert {name: bench.read_corpus(data, split=name).texts for name in sizes} == sizes
+
+
+def test_a_linked_folder_is_read_once(bench, tmp_path):
+    for name in ("data", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text("two words\n")
+    (tmp_path / "data" / "more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "back").symlink_to(tmp_path / "data")
+    assert bench.read_corpus(tmp_path / "data").texts == 2
+
+
+def test_both_texts_of_a_pair_are_read(tok, bench):
+    pairs = [("hello there", "a longer second text")] * 3
+    assert bench.measure(pairs).measurements[0].tokens == 3 * total(tok, pairs[0])
+    assert bench.read_corpus(pairs, columns=pd.Index(["text_pair"])).words == 12
+
+
+def test_what_would_be_read_as_other_than_meant_is_refused(bench, tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"text": "a"}\n')
+    for call in (bench.scan, bench.measure):
+        with path.open() as file, pytest.raises(InputError, match="Pass its path"):
+            call(file)
+        with pytest.raises(InputError, match="pass a list of paths"):
+            call(tmp_path.glob("*"))
+        with pytest.raises(InputError, match="is not a file"):
+            call([str(tmp_path / "missing")])
 
 
 def test_a_generator_that_failed_is_not_taken_for_finished(bench):

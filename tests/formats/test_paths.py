@@ -107,3 +107,18 @@ def test_a_versioned_sentencepiece_file_opens_from_its_folder(tmp_path, version,
     configs.write(tmp_path, {"model_type": "mistral"}, beside)
     theirs = sentencepiece.SentencePieceProcessor(model_proto=data)
     assert Workbench(tmp_path).encode("the cat").ids == theirs.encode("the cat")
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("tokenizer_config.json", lambda data: b"[]"),
+        ("tokenizer.json", lambda data: b"\xef\xbb\xbf" + data),
+        ("tokenizer.json", lambda data: data.decode().encode("utf-16")),
+    ],
+)
+def test_a_folder_that_does_not_load_names_its_damaged_file(tok, tmp_path, name, damage):
+    tok.save_pretrained(tmp_path)
+    (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
+    with pytest.raises(InputError, match=name):
+        Workbench(tmp_path)

@@ -52,6 +52,8 @@ class Decoded:
         return pieces
 
     def _refusal(self, line: int, byte: int) -> EncodingError:
-        return EncodingError(
-            f"{self._name} is not text in {self.encoding}: line {line:,} has the byte 0x{byte:02x}."
-        )
+        example = "cp1252"
+        if byte == 0:
+            example = "utf-32" if self.encoding == "UTF-16" else "utf-16-le"
+        where = f"line {line:,} has the byte 0x{byte:02x}"
+        return EncodingError(f"{self._name} is not text in {self.encoding}: {where}.", example)

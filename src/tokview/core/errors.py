@@ -44,8 +44,8 @@ class LayoutError(InputError):
 class EncodingError(InputError):
     """A file's bytes are no text in the encoding that it was read in."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(f'{message} Name its encoding, as in encoding="cp1252".')
+    def __init__(self, message: str, example: str) -> None:
+        super().__init__(f'{message} If it is text, name its encoding, as in encoding="{example}".')
         self.reason = printable_lines(message)
 
 

@@ -15,10 +15,11 @@ from tokview.corpus.example import Reader
 from tokview.corpus.layouts import Choice, choose, usable_columns
 from tokview.corpus.texts import TextReader
 from tokview.corpus.tokenized import BatchReader, TokenizedReader
-from tokview.data.columns import UnreadColumns, find_forms
+from tokview.data.columns import find_forms
 from tokview.data.opening import ReadOptions, choose_split, is_loader, is_trainer, open_data
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, Record, Rows, reading
 from tokview.data.streams import keep_rows
+from tokview.data.unread import UnreadColumns
 from tokview.model.loaders import datasets_of, loader_of, parts_of
 from tokview.tracing.chat_encoder import ChatEncoder
 
@@ -65,9 +66,8 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
         reader = TokenizedReader(snapshot, choice)
     else:
         reader = TextReader(encoder, choice, first, replies_only=asked.assistant_only_loss)
-        forms = find_forms(first)
-        unread = UnreadColumns(choice.columns, forms)
-        reader.wanted.update(unread.suspects(forms))
+        unread = UnreadColumns(choice.columns)
+        reader.wanted.update(unread.select_watched(find_forms(first)))
     return Source(
         opened.split,
         opened.count_rows(),
@@ -76,7 +76,7 @@ def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -
         _seen_in(snapshot, reader, first, Cutting(asked.max_length)),
         choice,
         usable_columns(first),
-        opened.notes,
+        opened.notes + (opened.split_notes if opened.name and not asked.read.split else []),
         unread,
         opened.name,
     )
@@ -96,7 +96,8 @@ def _first_rows(rows: Rows, name: str | None = None) -> list[Record]:
 
 
 def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, asked: Asked) -> Source:
-    if asked.layout or asked.read.columns or asked.max_length or asked.assistant_only_loss:
+    has_columns = asked.read.columns is not None
+    if asked.layout or has_columns or asked.max_length or asked.assistant_only_loss:
         raise InputError(
             "A trainer or a DataLoader has made its batches already, so layout, columns, "
             "max_length and assistant_only_loss do not apply."

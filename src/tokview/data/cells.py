@@ -4,6 +4,7 @@ import importlib.util
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -46,12 +47,17 @@ def table_error(name: str, line: int, cause: str, delimiter: str) -> InputError:
 
 
 def split_rows(
-    name: str, head: Sequence[str], rest: Iterator[str], delimiter: str
+    name: str, head: Sequence[str], rest: Iterator[str], delimiter: str, notes: list[str]
 ) -> Iterator[Row]:
+    """Yields the rows of `head` and then `rest`, and adds to `notes` what it had to assume."""
     filled = [line for line in head if line.strip()]
     lines = chain(head, rest)
     if delimiter == "\t":
-        return _TabbedFile(name, lines, filled).rows()
+        # A later row may show how the quotes of an earlier one are meant.
+        trial = _TabbedFile(name, filled, [])
+        with suppress(InputError):
+            deque(trial.rows(iter(head)), maxlen=0)
+        return _TabbedFile(name, filled, notes, trial.uses_quotes).rows(lines)
     top = "".join(filled[:1]).strip().rstrip(delimiter)
     is_padded = 0 < top.count(f"{delimiter} ") == top.count(delimiter)
     return _split_csv(name, lines, delimiter, is_padded)
@@ -75,71 +81,89 @@ def _split_at_tabs(line: str) -> list[str]:
 class _TabbedFile:
     """Some programs quote a TSV's cells as a CSV's. For others a quote is a letter like any."""
 
-    def __init__(self, name: str, lines: Iterator[str], head: Sequence[str]) -> None:
-        self._name, self._lines = name, lines
-        #: Lines that were read to look for a closing quote, and are rows of their own.
-        self._put_back: deque[str] = deque()
+    def __init__(
+        self, name: str, head: Sequence[str], notes: list[str], uses_quotes: bool | None = None
+    ) -> None:
+        self._name, self._notes = name, notes
         top = _split_at_tabs("".join(head[:1]))
         [(usual, _)] = Counter(line.count("\t") + 1 for line in head or [""]).most_common(1)
         self._width = len(top) if len(top) > 1 else usual  # A title may come first.
+        texts = [cell for cell in top if not is_number(cell)]
+        quotes_all = texts and all(len(cell) > 1 and cell[0] == '"' == cell[-1] for cell in texts)
         #: None until a row shows it.
-        self._uses_quotes: bool | None = None
-        if all(is_number(cell) or (len(cell) > 1 and cell[0] == '"' == cell[-1]) for cell in top):
-            self._uses_quotes = True
+        self.uses_quotes = uses_quotes
+        self._quotes_all = bool(quotes_all)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, source: Iterator[str]) -> Iterator[Row]:
+        # Lines that were read to look for a closing quote, and are rows of their own.
+        put_back: deque[str] = deque()
         number = 1
-        while line := self._next_line():
+
+        def next_line() -> str:
+            return put_back.popleft() if put_back else next(source, "")
+
+        while line := next_line():
             cells, used = _split_at_tabs(line), [line]
-            if '"' in line and self._uses_quotes is not False:
-                unquoted = self._unquote(used)
+            if '"' in line and self.uses_quotes is not False:
+                unquoted = self._unquote(used, iter(next_line, ""))
                 if unquoted is not None and self._was_quoted(used, unquoted, number):
                     cells = unquoted
                 else:
-                    self._put_back.extendleft(reversed(used[1:]))
+                    put_back.extendleft(reversed(used[1:]))
                     del used[1:]
-                    if self._uses_quotes is None and unquoted in (None, cells):
-                        self._uses_quotes = False
             yield Row(number, cells)
             number += len(used)
 
-    def _next_line(self) -> str:
-        return self._put_back.popleft() if self._put_back else next(self._lines, "")
-
-    def _unquote(self, used: list[str]) -> list[str] | None:
+    def _unquote(self, used: list[str], later: Iterator[str]) -> list[str] | None:
         """The row's cells if its quotes are well formed. Further lines go into `used`."""
+        is_at_the_end = False
 
         def lines() -> Iterator[str]:
+            nonlocal is_at_the_end
             yield used[0]
-            while line := self._next_line():
+            for line in later:
                 used.append(line)
                 yield line
+            is_at_the_end = True
 
         try:
             cells: list[str] = next(csv_engine().reader(lines(), delimiter="\t", strict=True))
         except csv_engine().Error:
+            if not is_at_the_end:
+                self._conclude(uses_quotes=False)
             return None
         return cells
 
+    def _conclude(self, *, uses_quotes: bool) -> None:
+        if self.uses_quotes is None:
+            self.uses_quotes = uses_quotes
+
     def _was_quoted(self, used: list[str], unquoted: list[str], number: int) -> bool:
         rows = [_split_at_tabs(line) for line in used if line.strip()]
-        if unquoted == rows[0]:
+        if unquoted == rows[0]:  # The quote is inside a cell that has none around it.
+            self._conclude(uses_quotes=False)
             return False
-        if self._uses_quotes:
-            return True
         changed = [cell for cell in unquoted if cell not in rows[0]]
         if any('"' in cell for cell in changed):
-            self._uses_quotes = True
+            self._conclude(uses_quotes=True)
+        if self.uses_quotes or self._quotes_all:
             return True
-        if not all(len(row) == self._width for row in rows):
-            return True
-        if len(rows) == 1:
+        if len(used) == 1:
             needs_quotes = any(not cell or _NEEDS_QUOTES.intersection(cell) for cell in changed)
-            return needs_quotes and len(unquoted) == self._width
+            return len(rows[0]) != self._width or (needs_quotes and len(unquoted) == self._width)
+        return not self._are_rows(rows, number)
+
+    def _are_rows(self, rows: list[list[str]], number: int) -> bool:
+        """Whether the lines from an opening quote to a closing one are rows of their own."""
+        if len(rows) == 1:
+            return False
+        if len(rows[0]) > 1 and is_number(rows[0][0]):
+            return all(len(row) > 1 and is_number(row[0]) for row in rows)
+        if not all(len(row) == self._width and row[0] for row in rows):
+            return False
+        doubt = f"{self._name}, line {number:,}: a quote opens here and closes on a later line"
         if self._width == 1:
-            raise InputError(
-                f"{self._name}, line {number:,}: a quote opens here and closes {len(used) - 1:,} "
-                "lines on, so this may be one text or several. Save the texts as JSON Lines."
-            )
-        # Each line is a row of its own if each starts as the first does, with an id or without.
-        return not all(row[0] and is_number(row[0]) == is_number(rows[0][0]) for row in rows)
+            raise InputError(f"{doubt}, so this may be one text or several. Save it as JSON Lines.")
+        if not self._notes:
+            self._notes.append(f"{doubt}. Each line is read as a row of its own.")
+        return True

@@ -20,16 +20,12 @@ WORD, COUNT = "word", "count"
 ASKING_ROLES = ("user", "system", "developer", "tool", "ipython")
 _WORDS, _COUNTS = (WORD, "token", "term"), (COUNT, "frequency", "freq")
 CHAT_NAMES = ("messages", "conversations", "conversation")
-_PROMPTS = ("prompt", "instruction", "question", "query", "problem")
-_INPUTS = ("input", "context")
+PROMPT_NAMES = ("prompt", "instruction", "question", "query", "problem")
+INPUT_NAMES = ("input", "context")
 _ANSWERS = ("completion", "output", "response", "answer", "solution")
 _PAIR = ("chosen", "rejected")
 #: Each is the text if no other column has a known name.
 _LONE_TEXTS = ("sentence", "body", "document", "article", "review", "comment", "tweet", "message")
-_LOOKS_LIKE_AN_ANSWER = re.compile(
-    r"(?:.*_)?(?:completion|output|response|answer|solution|reply|target|chosen|rejected)s?"
-    r"(?:_?\d+|_\w|_text)?|history"
-)
 
 #: The first whose columns are there is taken. As in TRL, a prompt outranks messages, and those a
 #: text.
@@ -37,17 +33,17 @@ _USUAL: tuple[tuple[DataLayout, Iterable[tuple[str, ...]]], ...] = (
     ("tokenized", [("input_ids",)]),
     ("seq2seq", [("input_ids", "labels")]),
     ("preference", [("prompt", *_PAIR)]),
-    ("preference", [(*own, *_PAIR) for own in product(_PROMPTS, _INPUTS)]),
-    ("preference", [(name, *_PAIR) for name in (*_PROMPTS, "input", *CHAT_NAMES)]),
+    ("preference", [(*own, *_PAIR) for own in product(PROMPT_NAMES, INPUT_NAMES)]),
+    ("preference", [(name, *_PAIR) for name in (*PROMPT_NAMES, "input", *CHAT_NAMES)]),
     ("preference", [_PAIR]),
     ("prompt_completion", [("prompt", "completion")]),
     ("messages", [(name,) for name in CHAT_NAMES]),
     ("pair", [("text", "text_pair")]),
     ("text", [("text",)]),
     ("plain", [("text",), ("content",)]),
-    ("prompt_completion", list(product(_PROMPTS, _INPUTS, _ANSWERS))),
+    ("prompt_completion", list(product(PROMPT_NAMES, INPUT_NAMES, _ANSWERS))),
     ("pair", [("question", "answer")]),
-    ("prompt_completion", list(product((*_PROMPTS, *_INPUTS), _ANSWERS))),
+    ("prompt_completion", list(product((*PROMPT_NAMES, *INPUT_NAMES), _ANSWERS))),
     ("pair", [("question", "context"), ("premise", "hypothesis"), ("sentence1", "sentence2")]),
 )
 _KNOWN = {name for _, options in _USUAL for names in options for name in names}
@@ -144,6 +140,7 @@ def find_forms(first: Sequence[Record]) -> dict[Any, Form | None]:
 def as_column_list(columns: Columns) -> list[Any]:
     if columns is None:
         return []
+    columns = plain(columns)  # Such as a part of a DataFrame's columns.
     return list(columns) if isinstance(columns, list | tuple) else [columns]
 
 
@@ -208,7 +205,7 @@ def _can_hold(layout: DataLayout, columns: Sequence[Any], forms: Forms) -> bool:
         if plain_name(name) in CHAT_NAMES and forms[name] != "messages":
             return False
         is_empty_input = (
-            forms[name] is None and name in columns[1:-1] and plain_name(name) in _INPUTS
+            forms[name] is None and name in columns[1:-1] and plain_name(name) in INPUT_NAMES
         )
         if not (forms[name] in FORMS_OF[layout] or is_empty_input):
             return False
@@ -241,42 +238,3 @@ def _first_role(chat: Any) -> str | None:
         return found and role_of({"from": found[1]})
     chat = plain(chat)
     return role_of(chat[0] if isinstance(chat, list) and chat else chat)
-
-
-class UnreadColumns:
-    """Watches rows for answers, or parts of a prompt, that are in columns which are not read."""
-
-    def __init__(self, read: Collection[Any], forms: Forms) -> None:
-        self._read, self._found = read, list[Any]()
-        is_chat = any(forms.get(name) == "messages" for name in read)
-        self._inputs = _INPUTS if is_chat else (*_INPUTS, "system")
-        self._has_prompt = any(plain_name(name) in (*_PROMPTS, *_INPUTS) for name in read)
-        self._is_suspect: dict[Any, bool] = dict.fromkeys(read, False)
-
-    def suspects(self, names: Iterable[Any]) -> list[Any]:
-        """Those of `names` that are still watched."""
-        return [name for name in names if self._is_suspect.get(name, True) and self._judge(name)]
-
-    def _judge(self, name: Any) -> bool:
-        if name not in self._is_suspect:
-            is_answer = _LOOKS_LIKE_AN_ANSWER.fullmatch(plain_name(name)) is not None
-            is_input = self._has_prompt and plain_name(name) in self._inputs
-            self._is_suspect[name] = is_answer or is_input
-        return self._is_suspect[name]
-
-    def watch(self, record: Record) -> None:
-        for name in self.suspects(record):
-            texts = [text.strip() for text in texts_in(record[name]) or () if not is_number(text)]
-            if not any(texts):
-                continue
-            read = "".join(text for own in self._read for text in texts_in(record.get(own)) or ())
-            if not all(text in read for text in texts):
-                self._is_suspect[name] = False
-                self._found.append(name)
-
-    @property
-    def notes(self) -> list[str]:
-        return [
-            f"The column {quote(name)} is not read, though it looks like a part of the examples."
-            for name in self._found
-        ]

@@ -17,6 +17,7 @@ from tokview.core.decoding import Decoded
 from tokview.core.errors import InputError, LimitError
 from tokview.core.files import check_file_size, check_not_lfs_start, parse_json
 from tokview.core.limits import MAX_FILE_BYTES
+from tokview.core.phrases import printable
 from tokview.data.holders import Holder, Wanted
 from tokview.data.rows import Rows, StreamedRows
 from tokview.data.streams import rows_in_batch
@@ -30,7 +31,7 @@ _FORMATS = re.compile(
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".prose")
 _READ_BYTES = 1 << 20
 #: A file's kind is told from so much of its start.
-_HEAD_LINES, _HEAD_CHARS = 200, 1_000_000
+_HEAD_LINES, _HEAD_CHARS = 1000, 1_000_000
 _STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"[^"\n]*"\s*:|\[\s*(?:\{\s*"|\[\s*\{|"[^\n]*"\s*[,\]]))')
 _JSON_ROW = re.compile(r'\s*(?:\[\s*)?\{\s*".*[}\]]\s*|\s*\[\s*".*"\s*\]\s*')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"\s*')
@@ -42,7 +43,7 @@ class DataFile:
         path = (
             source if isinstance(source, Path) else Path(str(getattr(source, "name", "the file")))
         )
-        self.name = path.name
+        self.name = printable(path.name)
         self.notes: list[str] = []
         #: How much of it the latest reading has covered, from 0 to 1.
         self.share_read = 0.0
@@ -120,7 +121,7 @@ class DataFile:
                 yield from self._whole_json(chain(head, lines))
                 return
             if delimiter := find_delimiter(head, self._suffix):
-                table = Table(self.name, delimiter, self._asked)
+                table = Table(self.name, delimiter, self._asked, is_named_so=bool(self._suffix))
                 self.notes = table.notes
                 yield from table.read(head, lines)
                 return
@@ -132,8 +133,8 @@ class DataFile:
         if len(head) == 1 or head[0].strip() in ("[", "{") or head[0].rstrip().endswith(","):
             return False
         if self._suffix in ("", ".json") and all(map(_JSON_STRING.fullmatch, head)):
-            # Lines of dialogue are in quotes too, but have no escapes.
-            return self._suffix == ".json" or any("\\" in line for line in head)
+            # A few lines of dialogue are in quotes too, but have no escapes.
+            return bool(self._suffix) or len(head) > 20 or any("\\" in line for line in head)
         return sum(1 for line in head if _JSON_ROW.fullmatch(line)) * 2 >= len(head)
 
     def _json_rows(self, lines: Iterator[str]) -> Iterator[Any]:

@@ -22,6 +22,8 @@ from tokview.data.streams import Stream, is_arrow_stream, read_arrow_stream
 Wanted = Collection[Any] | None
 #: `datasets` decodes these as a row is read, which is slow and needs further libraries.
 _MEDIA = ("Audio(", "Image(", "Video(", "Pdf(", "Nifti(")
+#: In these, `datasets` gives tables where we ask for rows.
+_TABLE_FORMATS = ("pandas", "arrow", "polars")
 #: Streams that start anew each time that they are read.
 _RESTARTABLE = {"IterableDataset", "IterableColumn", "LazyFrame"}
 
@@ -49,6 +51,9 @@ class Holder:
         if "LazyFrame" in names:
             return StreamedRows(lambda: read_arrow_stream(data.collect_batches()))
         if isinstance(data, Stream) or names & _RESTARTABLE:
+            formatting = getattr(data, "_formatting", None)
+            if getattr(formatting, "format_type", None) in _TABLE_FORMATS:
+                data = data.with_format(None)
             stream = _select_features(data, wanted)
             return StreamedRows(lambda: stream)
         if "Dataset" in names and hasattr(data, "column_names"):
@@ -69,7 +74,7 @@ class Holder:
 
 
 def _dataset_rows(data: Any, wanted: Wanted) -> Rows:
-    if data.format["type"] in ("pandas", "arrow", "polars"):
+    if data.format["type"] in _TABLE_FORMATS:
         data = data.with_format(None)
     if data.format["type"] != "custom":  # A transform may make its columns from any others.
         data = _select_features(data, wanted)

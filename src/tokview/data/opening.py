@@ -1,23 +1,26 @@
 """Opens whatever `scan` and the corpus calls take, and picks its split."""
 
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Real
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokview.core.decoding import check_encoding
 from tokview.core.errors import InputError
-from tokview.core.phrases import count, quote
+from tokview.core.phrases import count, printable, quote
 from tokview.data.columns import Columns, as_column_list
 from tokview.data.files import DataFile
+from tokview.data.folders import SPLIT_NAME
 from tokview.data.holders import Holder, Wanted
-from tokview.data.paths import SPLIT_NAME, group_by_split, is_path, list_files, lists_paths
+from tokview.data.paths import find_files, is_path, lists_paths
 from tokview.data.rows import Rows, StreamedRows, class_names
 from tokview.model.loaders import datasets_of
 
 Piece = DataFile | Holder
+#: Each of a thousand files may have the same one.
+_MOST_NOTES = 3
 
 
 class ReadOptions(NamedTuple):
@@ -34,6 +37,11 @@ class Data:
     split: str
     #: The files of each split, or the object that holds it.
     splits: dict[str, list[Piece]]
+    _folder_notes: list[str]
+
+    @property
+    def split_notes(self) -> list[str]:
+        return [f"Only the split {quote(self.split)} was read."] if len(self.splits) > 1 else []
 
     @property
     def pieces(self) -> list[Piece]:
@@ -43,7 +51,7 @@ class Data:
     def notes(self) -> list[str]:
         """They are complete once the rows have been read."""
         files = (piece for piece in self.pieces if isinstance(piece, DataFile))
-        return [note for file in files for note in file.notes][:3]
+        return self._folder_notes + [note for file in files for note in file.notes][:_MOST_NOTES]
 
     def rows(self, wanted: Wanted = None) -> Rows:
         return _join_rows(self.pieces, wanted)
@@ -72,19 +80,23 @@ def is_loader(data: Any) -> bool:
 def open_data(data: Any, options: ReadOptions) -> Data:
     """Finds the files and the splits, and reads no row yet."""
     check_encoding(options.encoding)
-    name = None
-    if is_path(data):
-        files = list_files(data)
-        name = Path(data).expanduser().absolute().name
-        groups = group_by_split(data, files)
-        splits = {split: _open_pieces(own, options) for split, own in groups.items()}
+    notes: list[str] = []
+    if is_path(data) or lists_paths(data):
+        paths = [data] if is_path(data) else data
+        files, notes = find_files(paths, by_names=options.split is not None)
+        splits = {name: _open_files(own, options) for name, own in files.items()}
     else:
-        splits = {split: _open_pieces(own, options) for split, own in _splits_of(data).items()}
+        splits = {name: _open_pieces(own, options) for name, own in _splits_of(data).items()}
     split = choose_split(splits, options.split)
-    first = splits[split][0]
-    if name is None and isinstance(first, DataFile):
-        name = first.name if len(splits[split]) == 1 else count(len(splits[split]), "file")
-    return Data(name, split, splits)
+    return Data(_name_of(data, splits[split]), split, splits, notes)
+
+
+def _name_of(data: Any, pieces: list[Piece]) -> str | None:
+    if is_path(data):
+        return printable(os.path.basename(os.path.abspath(os.path.expanduser(data))))
+    if not isinstance(pieces[0], DataFile):
+        return None
+    return pieces[0].name if len(pieces) == 1 else count(len(pieces), "file")
 
 
 def _splits_of(data: Any) -> dict[str, Any]:
@@ -94,23 +106,22 @@ def _splits_of(data: Any) -> dict[str, Any]:
         return {"": data.dataset}
     if isinstance(data, Mapping) and data:
         is_dataset = class_names(data) & {"DatasetDict", "IterableDatasetDict"}
-        if is_dataset or all(_is_split(name, value) for name, value in data.items()):
+        are_named = "train" in data or all(SPLIT_NAME.fullmatch(str(name)) for name in data)
+        if is_dataset or (are_named and not any(isinstance(own, Real) for own in data.values())):
             return {str(name): split for name, split in data.items()}
     return {"": data}
 
 
-def _is_split(name: Any, value: Any) -> bool:
-    return SPLIT_NAME.fullmatch(str(name)) is not None and not isinstance(value, Real)
-
-
 def _open_pieces(data: Any, options: ReadOptions) -> list[Piece]:
     if hasattr(data, "readinto"):
-        sources = [data]
-    elif is_path(data) or lists_paths(data):
-        paths = [data] if is_path(data) else data
-        sources = [file for path in paths for file in list_files(path)]
-    else:
-        return [Holder(data)]
+        return _open_files([data], options)
+    if is_path(data) or lists_paths(data):
+        files, _ = find_files([data] if is_path(data) else data, by_names=False)
+        return _open_files(files[choose_split(files, None)], options)
+    return [Holder(data)]
+
+
+def _open_files(sources: Sequence[Any], options: ReadOptions) -> list[Piece]:
     asked = as_column_list(options.columns)
     return [DataFile(source, options.encoding, asked) for source in sources]
 
@@ -119,7 +130,7 @@ def choose_split(names: Collection[str], asked: str | None) -> str:
     if not names:
         raise InputError("The trainer has no dataset.")
     if asked is None:
-        return next((name for name in ("train", "training") if name in names), next(iter(names)))
+        return "train" if "train" in names else min(names, key=lambda name: "train" not in name)
     if asked not in list(names):
         there_are = "the data has none" if list(names) == [""] else f"there are {list(names)}"
         raise InputError(f"There is no split {quote(asked)}; {there_are}.")

@@ -1,27 +1,21 @@
-"""Which files a path, a list of paths or a folder stands for."""
+"""Tells paths from texts, and finds the files that paths stand for."""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.data.folders import FileSplits, group_by_split, list_folder
 
-_SPLITS = "train|training|validation|valid|val|dev|eval|test|testing"
-SPLIT_NAME = re.compile(_SPLITS)
-_SPLIT_IN_PATH = re.compile(rf"(?<![a-z])(?:{_SPLITS})(?![a-z])")
-#: What Spark, git and the datasets library keep beside the data.
-_NOT_DATA = re.compile(
-    r"[._].*|(?:readme|licen[cs]e)(?:\.\w+)?|(?:dataset_infos?|dataset_dict|state)\.json"
-    r"|cache-.*\.arrow",
-    re.IGNORECASE,
-)
 #: It ends in a suffix, or starts with a folder.
 _PATH_LIKE = re.compile(r".*\.\w+|[^\s/\\]*[/\\].*")
 #: With spaces only after a folder, since a sentence may end in a file's name.
 _DATA_FILE = re.compile(
-    r"(?:[^\s/\\]*[/\\].*|\S+)\.(?:txt|csv|tsv|jsonl?|ndjson|parquet|arrow|gz|bz2|xz|zst)",
+    r"(?:[^\s/\\]*[/\\].*|\S+)\.(?:txt|md|csv|tsv|jsonl?|ndjson|parquet|arrow|gz|bz2|xz|zst)"
+    r"|(?:~|\.\.?)?/[^\s/]+/\S+",
     re.IGNORECASE,
 )
 
@@ -49,37 +43,28 @@ def _is_surely_path(item: Any) -> bool:
     return bool(has_sign) and os.path.exists(os.path.expanduser(item))
 
 
-def list_files(given: Any) -> list[Path]:
-    """The file, or those in the folder and below it, in the order of their names."""
+def find_files(paths: Sequence[Any], *, by_names: bool) -> FileSplits:
+    """Folders keep their splits. With `by_names`, the names of files tell theirs too."""
+    each = [_find_at(path) for path in paths]
+    notes = [note for one in each for note in one.notes]
+    if all("" in one.files for one in each):
+        files = [file for one in each for file in one.files[""]]
+        return group_by_split(files) if by_names else FileSplits({"": files}, notes)
+    # What has no splits belongs to each.
+    names = dict.fromkeys(name for one in each for name in one.files if name)
+    splits = {
+        name: [file for one in each for file in one.files.get(name, one.files.get("", []))]
+        for name in names
+    }
+    return FileSplits(splits, notes)
+
+
+def _find_at(given: Any) -> FileSplits:
     path = Path(os.path.expanduser(given))
     if os.path.isfile(path):
-        return [path]
+        return FileSplits({"": [path]}, [])
     if not (given and os.path.isdir(path)):
         raise InputError(
             f"{quote(str(given))} is not a file or a folder. Data in a string is read as a path."
         )
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot read {quote(error.filename)}: {error.strerror}.")
-
-    files: list[Path] = []
-    for folder, folders, names in os.walk(path, onerror=refuse):
-        folders[:] = [name for name in folders if not _NOT_DATA.fullmatch(name)]
-        files += [Path(folder, name) for name in names if not _NOT_DATA.fullmatch(name)]
-    if not files:
-        raise InputError(f"The folder {quote(str(given))} holds no file of data.")
-    if odd := [file for file in files if not file.is_file()]:
-        raise InputError(f"{quote(str(odd[0]))} is a broken link, or no ordinary file.")
-    return sorted(files)
-
-
-def group_by_split(given: Any, files: list[Path]) -> dict[str, list[Path]]:
-    """A folder has splits if the path of each of its files names one, as in train-00000.parquet."""
-    folder = Path(os.path.expanduser(given))
-    groups: dict[str, list[Path]] = {}
-    for file in files:
-        found = _SPLIT_IN_PATH.search(file.relative_to(folder).as_posix().lower())
-        if not found:
-            return {"": files}
-        groups.setdefault(found[0], []).append(file)
-    return groups
+    return list_folder(path)

@@ -1,6 +1,7 @@
 """Rows, one dict at a time, and the values in them."""
 
 import math
+import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -84,6 +85,10 @@ def _record(item: Any) -> Record:
         return Bare(text=item)
     if isinstance(item, Mapping):
         return item
+    if isinstance(item, os.PathLike):
+        raise InputError(
+            f"A row is the path {quote(str(item))}. To read files, pass a list of paths."
+        )
     item = plain(item)
     if not isinstance(item, list | tuple):
         return Bare(text=item)

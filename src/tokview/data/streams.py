@@ -1,6 +1,8 @@
 """Lets data that can be read only once be looked at first, or be read again."""
 
+import io
 import math
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -11,11 +13,19 @@ from tokview.core.phrases import count
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, class_names
 from tokview.data.spool import Spool
 
+_ROWS_FILE = re.compile(r"\.(?:jsonl?|ndjson|csv|tsv)\b", re.IGNORECASE)
+
 
 class Stream:
     """The rows of an iterable, which keeps the first few in memory, or all of them on disk."""
 
     def __init__(self, source: Iterable[Any], *, keeps_all: bool = False) -> None:
+        if isinstance(source, io.TextIOBase) and _ROWS_FILE.search(
+            str(getattr(source, "name", ""))
+        ):
+            raise InputError(
+                "A file that is open as text gives its raw lines, and not its rows. Pass its path."
+            )
         self._source = source
         self._kept: list[Any] | Spool[Any] = Spool() if keeps_all else []
         self._most_kept = math.inf if keeps_all else ROWS_TO_CHOOSE_BY

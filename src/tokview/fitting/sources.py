@@ -14,7 +14,7 @@ from tokview.core.pasted import parse_pasted
 from tokview.core.phrases import quote, quoted
 from tokview.data.chats import OPTION_COLUMNS, options_in, split_chat, system_in
 from tokview.data.columns import (
-    UnreadColumns,
+    CHAT_NAMES,
     as_column_list,
     check_columns,
     find_count_columns,
@@ -28,6 +28,7 @@ from tokview.data.columns import (
 from tokview.data.files import DataFile
 from tokview.data.opening import Piece, ReadOptions, open_data
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, Bare, Record, is_missing, reading
+from tokview.data.unread import UnreadColumns
 
 
 class Texts(NamedTuple):
@@ -68,8 +69,7 @@ class CorpusReader:
         self.title = self.data.name or title
         #: They are complete once the batches have been read.
         self.notes: list[str] = []
-        if len(self.data.splits) > 1:
-            self.note(f"Only the split {quote(self.data.split)} was read.")
+        self.note(*self.data.split_notes)
         self._pieces_read = self._rows_read = 0
         self._rows_in_piece: int | None = None
 
@@ -109,8 +109,8 @@ class CorpusReader:
         columns = self._asked or _choose_columns(named)
         if not self._asked and not isinstance(named[0], Bare) and columns != ["text"]:
             self.note(f"The text was taken from {quoted(columns, 12)}.")
-        unread = UnreadColumns(columns, forms)
-        wanted = {*columns, *unread.suspects(forms), *OPTION_COLUMNS}
+        unread = UnreadColumns(columns)
+        wanted = {*columns, *unread.select_watched(forms), *OPTION_COLUMNS}
         yield from self._text_batches(self._fetch(piece, wanted), columns, unread)
 
     def _fetch(self, piece: Piece, wanted: Iterable[Any]) -> Iterator[Record]:
@@ -125,10 +125,10 @@ class CorpusReader:
         batch, size = Texts([], []), 0
         for number, record in enumerate(records, 1):
             self._rows_read = number
-            if type(record) is Bare and type(record.get("text")) is str:
+            if type(record) is Bare and len(record) == 1 and type(record.get("text")) is str:
                 texts = [record["text"]]
             else:
-                own = list(record) if isinstance(record, Bare) else columns
+                own = list(record) if isinstance(record, Bare) and not self._asked else columns
                 texts, chats = _read_row(record, own, number)
                 batch.chats.extend(chats)
                 unread.watch(record)
@@ -178,7 +178,7 @@ def _read_row(record: Record, columns: Sequence[Any], number: int) -> Texts:
     for name in present:
         value = record[name]
         if form_of(name, value) == "messages":
-            is_chat, value = True, _parse_if_printed(value)
+            is_chat, value = True, _parse_if_printed(name, value, number)
         if (own := texts_in(value)) is None:
             raise InputError(f"Row {number:,} of the corpus holds no text: {quote(value)}.")
         texts += own
@@ -187,11 +187,15 @@ def _read_row(record: Record, columns: Sequence[Any], number: int) -> Texts:
     return Texts([*system_in(record, present[0]), *texts], _build_chats(record, present))
 
 
-def _parse_if_printed(value: Any) -> Any:
-    try:
-        return parse_pasted("A chat", value) if isinstance(value, str) else value
-    except InputError:  # It only starts as a chat does.
+def _parse_if_printed(column: Any, value: Any, number: int) -> Any:
+    if not isinstance(value, str):
         return value
+    try:
+        return parse_pasted(f"The chat in row {number:,} of the corpus", value)
+    except InputError:
+        if plain_name(column) in CHAT_NAMES:
+            raise
+        return value  # It only starts as a chat does.
 
 
 def _build_chats(record: Record, columns: Sequence[Any]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Loads a hub name or a folder whole, whichever release of transformers wrote it."""
 
+import codecs
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,13 +17,15 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.panics import panics_unprinted
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
+    ADDED_TOKENS_FILE,
     CONFIG_FILE,
     MODEL_CONFIG,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
     VOCAB_FILE,
+    template_paths,
 )
-from tokview.core.files import json_object, read_config
+from tokview.core.files import decode_utf8, json_object, read_bytes, read_config
 from tokview.core.phrases import quote
 from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.formats.tokenizer_file import file_pipeline
@@ -91,14 +94,38 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     generic = generic or names_a_class_of_v5(config)
     if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
-    with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
-        tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
-            name, trust_remote_code=options.trust_remote_code, **options.for_the_hub, **overrides
-        )
+    try:
+        with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
+            tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
+                name,
+                trust_remote_code=options.trust_remote_code,
+                **options.for_the_hub,
+                **overrides,
+            )
+    except InputError:
+        if folder:
+            _name_damaged_file(folder)
+        raise
     if tok is False and not generic:  # v4's class failed, as it does on an empty unk_token.
         return load(name, folder, options, generic=True)
     restore_listed(tok, config)
     return tok
+
+
+def _name_damaged_file(folder: Path) -> None:
+    """Raises an error that names the file, which those of the library mostly do not."""
+    for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE):
+        if (folder / name).is_file():
+            read_config(folder / name)
+    for path in template_paths(folder).values():
+        decode_utf8(path.name, read_bytes(path))
+    for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE, TOKENIZER_FILE):
+        with suppress(OSError), (folder / name).open("rb") as file:
+            if file.read(3) == codecs.BOM_UTF8:
+                raise InputError(
+                    f"{name} starts with a byte-order mark, so transformers cannot read it. "
+                    "Save it as UTF-8 without one."
+                )
 
 
 def load_vocab_and_merges(folder: Path) -> Any:

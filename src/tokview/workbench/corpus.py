@@ -135,7 +135,7 @@ class CorpusCalls(WorkbenchBase):
 
 
 def _is_counted(corpus: Any, options: ReadOptions) -> TypeGuard[Corpus]:
-    if isinstance(corpus, Corpus) and options != ReadOptions():
+    if isinstance(corpus, Corpus) and any(option is not None for option in options):
         raise InputError(
             "This Corpus has been read already, so columns, split and encoding do not apply."
         )
