@@ -52,6 +52,11 @@ def test_the_costliest_words_are_counted_without_their_punctuation(tok, bench):
     assert tok.decode(first.ids).strip() == "qzqz"
 
 
+def test_a_costly_word_keeps_its_hyphens_and_signs(bench):
+    report = bench.measure(["(COVID-19) in C++, for $5 -- #tag"])
+    assert {"COVID-19", "C++", "$5", "#tag"} <= {own.word for own in report.costliest_words}
+
+
 def test_text_without_spaces_has_a_word_for_each_letter(bench):
     report = bench.measure(["很好，世界。a很好", "two words"])
     assert report.measurements[0].words == 9

@@ -34,7 +34,7 @@ export function EncodingSelect(props: {
   const value = props.value ?? "";
   const isListed = ENCODINGS.some(([name]) => name === value);
   return (
-    <span class="line">
+    <span class="line encoding">
       <span class="muted">Encoding</span>
       <Select
         label="Encoding"

@@ -82,9 +82,9 @@ class DataFile:
 
     def _lines(self, file: Any, compression: str | None) -> Iterator[str]:
         """Yields lines that end in "\\n", whichever line ending the file has."""
-        import pyarrow
-
         if compression:
+            import pyarrow
+
             unpack = partial(pyarrow.input_stream, compression=compression)
             file = (lzma.open if compression == "xz" else unpack)(file)
         chunks = iter(partial(file.read, _READ_BYTES), b"")

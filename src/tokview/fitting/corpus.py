@@ -142,7 +142,8 @@ def usage_of(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Usage:
         uses, forms = np.zeros(span, np.int64), np.zeros(span, np.int64)
         for chunks, split in split_parts(corpus, snapshot, progress):
             uses += split.uses(chunks.counts, span)
-            forms += split.uses(1 * (chunks.counts == 0), span)
+            if not chunks.counts.all():
+                forms += split.uses(1 * (chunks.counts == 0), span)
         uses = uses.clip(0)  # In a very long run of one sign, an overlap can have its own tokens.
         usage = Usage(Counts(uses), uses + forms > 0)
     corpus._usages = _with_newest(corpus._usages, key, usage)

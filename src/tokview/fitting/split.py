@@ -42,7 +42,8 @@ class Split:
 
     def uses(self, counts: Numbers, span: int) -> Numbers:
         """How often each id occurs."""
-        return np.bincount(self.ids, counts[self.chunk_of], span).astype(np.int64)
+        weights = np.repeat(counts.astype(float), self.lengths)
+        return np.bincount(self.ids, weights, span).astype(np.int64)
 
     def per_chunk(self, marked: Mask) -> Numbers:
         return np.bincount(self.chunk_of[marked], minlength=len(self.lengths))

@@ -13,7 +13,9 @@ _UNSPACED = "[[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + r"ー]&&
 UNSPACED_LETTER = regex.compile(_UNSPACED, regex.V1)
 _SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
 _WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_SPACED}+", regex.V1)
-_AS_IT_STANDS = regex.compile(rf" ?(?:{_WORD.pattern})", regex.V1)
+#: Hyphens and signs that belong to a word are kept, as in COVID-19, C++, #tag or $5.
+_WITH_SIGNS = rf"[+#@\p{{Sc}}]?{_SPACED}+(?:-{_SPACED}+)*\+*"
+_AS_IT_STANDS = regex.compile(rf" ?(?:{_UNSPACED}\p{{M}}*|{_WITH_SIGNS})", regex.V1)
 
 
 def count_words(chunks: Chunks) -> int:
