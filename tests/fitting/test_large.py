@@ -73,6 +73,7 @@ def test_measure_and_pruned_see_all_of_a_corpus_on_disk(make, small_bounds):
     bench = Workbench(tok)
     counted = bench.read_corpus(corpus)
     assert len(counted._parts) > 3
+    assert counted.words == bench.measure(corpus).measurements[0].words
     assert_counted_exactly(tok, corpus)
     assert pieces(bench.pruned(counted).tokenizer, corpus) == pieces(tok, corpus)
     size = bench.size_curve(counted, "shrink").sizes[3]

@@ -10,7 +10,7 @@ import numpy as np
 from tokview.backends.progress import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewError
-from tokview.core.phrases import count, printable, quoted
+from tokview.core.phrases import count, quoted
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, joints_of
 from tokview.fitting.sample import Sample, draw_sample
@@ -54,6 +54,8 @@ class Corpus:
         if not is_complete:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
         self._parts, self._joints = tally.finish(), tally.joints
+        self._spilled_words = tally.spilled_words
+        self._sample: Sample | None = None
         self._distinct = sum(map(len, self._parts))
         self._splits: dict[object, Split] = {}
         self._usages: dict[object, Usage] = {}
@@ -61,15 +63,11 @@ class Corpus:
     @cached_property
     def words(self) -> int:
         """How many it has. In a script without spaces, such as Chinese, each letter is one."""
-        return sum(map(count_words, self._parts))
-
-    @cached_property
-    def _sample(self) -> Sample:
-        return draw_sample(self._parts)
+        return self._spilled_words or sum(map(count_words, self._parts))
 
     def __repr__(self) -> str:
         texts = f"{count(self.texts, 'text')}, " if self.texts else ""
-        return f"{printable(self.name)}: {texts}{count(self.words, 'word')}"
+        return f"{self.name}: {texts}{count(self.words, 'word')}"
 
 
 class Usage(NamedTuple):
@@ -80,7 +78,9 @@ class Usage(NamedTuple):
     is_needed: Mask
 
 
-def sample_of(corpus: Corpus) -> Sample:
+def sample_of(corpus: Corpus, progress: Progress) -> Sample:
+    if corpus._sample is None:
+        corpus._sample = draw_sample(corpus._parts, progress)
     return corpus._sample
 
 
@@ -117,7 +117,8 @@ def split_parts(
 def split_sample(
     corpus: Corpus, snapshot: Snapshot, progress: Progress, *, with_words: bool = False
 ) -> Split:
-    return _split_once(corpus, corpus._sample.chunks, snapshot, progress, with_words)
+    chunks = sample_of(corpus, progress).chunks
+    return _split_once(corpus, chunks, snapshot, progress, with_words)
 
 
 def _split_once(
@@ -181,8 +182,13 @@ def read_corpus(
     *,
     keeps_part: bool = False,
 ) -> Corpus:
-    """With `keeps_part`, an interrupt ends the reading and not the call."""
-    tally = Tally(frozenset().union(*(joints_of(snapshot.state) for snapshot in snapshots)))
+    """Counts the chunks of a corpus.
+
+    With `keeps_part`, an interrupt ends the reading and not the call. The words are then counted
+    along the way, so that no long step is left after the interrupt.
+    """
+    joints = frozenset().union(*(joints_of(snapshot.state) for snapshot in snapshots))
+    tally = Tally(joints, counts_words=keeps_part)
     first_texts: list[str] = []
     is_complete = True
     try:

@@ -40,8 +40,8 @@ class SizeCurve(PlainData):
         return pd.DataFrame({"size": self.sizes, "tokens": self.tokens})
 
 
-def growth_curve(snapshot: Snapshot, corpus: Corpus, learner: Learner, most: int) -> SizeCurve:
-    chunks, state = sample_of(corpus).chunks, snapshot.state
+def growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:
+    chunks, state = learner.chunks, snapshot.state
     found, _ = learner.candidates(most, chunks.counts - chunks.held_out, chunks.held_out)
     now = learner.split.total(chunks.held_out)
     saved = [0, *accumulate(candidate.held_out_saving for candidate in found[:most])]
@@ -56,7 +56,7 @@ def pruning_curve(
     snapshot: Snapshot, corpus: Corpus, pruner: Pruner, progress: Progress
 ) -> SizeCurve:
     """From what must stay, to what splits the whole corpus as before."""
-    chunks, state, shrinker = sample_of(corpus).chunks, snapshot.state, pruner.shrinker
+    chunks, state, shrinker = sample_of(corpus, progress).chunks, snapshot.state, pruner.shrinker
     least, most = len(shrinker.must_stay), len(shrinker.needed(pruner.uses))
     split = split_sample(corpus, snapshot, progress)
     other_uses = (pruner.uses - split.uses(chunks.held_out, state.span)).clip(0)

@@ -39,7 +39,9 @@ class Learner:
     ) -> None:
         check_can_fit(snapshot)
         self._snapshot, self._state, self._progress = snapshot, snapshot.state, progress
-        self._corpus, self._chunks, self._keep = corpus, sample_of(corpus).chunks, keep
+        self._corpus, self._keep = corpus, keep
+        #: What is learned from, and which share of the corpus that is.
+        self.chunks, self._share = sample_of(corpus, progress)
         #: As it is split now.
         self.split = split_sample(corpus, snapshot, progress, with_words=True)
         self._unknown = [id_ for id_ in [unknown_id(snapshot)] if id_ is not None]
@@ -53,7 +55,7 @@ class Learner:
         if self._characters:
             self._spelled = grown(self._state, self.table, self._characters)
             spelled = snapshot.in_state(self._spelled)
-            self._spelled_split = split_chunks(spelled, self._chunks, progress, with_words=True)
+            self._spelled_split = split_chunks(spelled, self.chunks, progress, with_words=True)
 
     @cached_property
     def table(self) -> PieceTable:
@@ -65,7 +67,7 @@ class Learner:
 
     def _missing(self, stand_ins: list[int]) -> list[str]:
         """The characters that the corpus needs `stand_ins` for, and the kept text does not."""
-        found = set(missing_characters(self._snapshot, self._chunks, self.split, stand_ins))
+        found = set(missing_characters(self._snapshot, self.chunks, self.split, stand_ins))
         for chunks, split in self._split_kept() if found else ():
             found.difference_update(missing_characters(self._snapshot, chunks, split, stand_ins))
         return sorted(found)
@@ -86,10 +88,10 @@ class Learner:
     def notes(self, asked: int, learned: int) -> list[str]:
         corpora = filter(None, (self._corpus, self._keep))
         notes = [note for one in corpora for note in notes_for(one, [self._snapshot])]
-        if (share := sample_of(self._corpus).share) < 1:
+        if self._share < 1:
             notes.append(
                 f"The corpus is large, so tokens are learned from a seeded sample of "
-                f"{100 * share:.2g}% of it."
+                f"{100 * self._share:.2g}% of it."
             )
         if learned < asked:
             fewer = f"The corpus gives only {count(learned, 'useful token')}, not {asked:,}."
@@ -110,7 +112,7 @@ class Learner:
         is_bpe = self._state.base.kind == "BPE"
         most = n + n // 10 + 10 if is_bpe else 2 * n + 10
         while True:
-            candidates, are_all = self.candidates(most, self._chunks.counts)
+            candidates, are_all = self.candidates(most, self.chunks.counts)
             tokens = [candidate.token for candidate in candidates]
             tokens = tokens if is_bpe else self._trials().proven(tokens, n)
             if are_all and not tokens:

@@ -132,7 +132,7 @@ def measure(
 
 def _count_likely_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
     """How often the whole corpus has each of the words that take the most room in its sample."""
-    sample = sample_of(corpus)
+    sample = sample_of(corpus, progress)
     counts = word_counts(sample.chunks)
     short = (word for word in counts if len(word) <= _LONGEST_SHOWN)
     likely = heapq.nlargest(_WORDS_TRIED, short, key=lambda word: counts[word] * len(word.encode()))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from tokview.backends.progress import Progress
+from tokview.data.spool import Spool
 from tokview.fitting.chunks import Chunks, Numbers, Start
 from tokview.fitting.windows import OVERLAP
 
@@ -26,12 +28,13 @@ class Sample(NamedTuple):
     share: float
 
 
-def draw_sample(parts: Iterable[Chunks]) -> Sample:
+def draw_sample(parts: list[Chunks] | Spool[Chunks], progress: Progress) -> Sample:
     """Scales all counts down until the chunks that are left fit. The common ones all stay."""
     share = _share_that_fits(parts)
     random = np.random.default_rng(0)
     drawn = []
-    for part in parts:
+    for number, part in enumerate(parts):
+        progress("Drawing a sample", number, len(parts))
         chunks = _without_overlaps(part)
         if share < 1:
             chunks = _thin(_in_passages(chunks), share, random)

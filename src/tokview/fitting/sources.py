@@ -210,7 +210,7 @@ def _build_chats(record: Record, columns: Sequence[Any]) -> list[dict[str, Any]]
 
 
 def _count_batches(rows: Iterator[Record], words: Any, counts: Any) -> Iterator[Batch]:
-    total = 0
+    word, times, total = None, 0, 0
     while some := list(islice(rows, 10 * _BATCH_TEXTS)):
         batches: defaultdict[bool | None, Counter[str]] = defaultdict(Counter)
         for row in some:
@@ -218,16 +218,14 @@ def _count_batches(rows: Iterator[Record], words: Any, counts: Any) -> Iterator[
             if not isinstance(word, str):
                 raise InputError(f"A word must be a str, not {type(word).__name__}: {quote(word)}.")
             times = _read_count(word, row.get(counts))
-            if times == total > 1 and word.strip() in _TOTALS:
-                raise InputError(
-                    f"{quote(word)} has the sum of the counts above it. Delete its row."
-                )
             total += times
             opens = _read_opens(word, row[_OPENS]) if _OPENS in row else None
             # Where the table is exact, an empty word stands for a space at the end of a text.
             if times and (word or opens is False):
                 batches[opens][word] += times
         yield from (WordCounts(batch, opens) for opens, batch in batches.items())
+    if word in _TOTALS and times * 2 == total > 2:
+        raise InputError(f"{quote(word)} has the sum of the counts above it. Delete its row.")
 
 
 def _read_opens(word: str, given: Any) -> bool:

@@ -13,6 +13,7 @@ from tokview.data.spool import Spool
 from tokview.fitting.chunks import Chunks, Start, cut_pattern
 from tokview.fitting.sample import HELD_OUT_SHARE, SAMPLE_BYTES
 from tokview.fitting.windows import LONGEST_CHUNK, OVERLAP, cut_into_windows
+from tokview.fitting.words import count_words
 
 #: The counts may take about this many bytes of memory.
 _TABLE_BYTES = 100_000_000
@@ -40,7 +41,9 @@ class _Table:
 
 
 class Tally:
-    def __init__(self, joints: frozenset[str]) -> None:
+    def __init__(self, joints: frozenset[str], *, counts_words: bool) -> None:
+        #: The words on disk, if they are counted on their way there.
+        self.spilled_words = 0 if counts_words else None
         self.joints, self.texts, self.bytes = joints, 0, 0
         self._spaces = cut_pattern(joints)
         self._random = random.Random(0)
@@ -68,8 +71,16 @@ class Tally:
 
     def add_forms(self, texts: list[str]) -> None:
         """Notes in which forms the words of these texts occur, and counts none of them."""
+        openings, others = self._tables[Start.OPENING], self._tables[Start.AFTER_SPACE]
         for text in texts:
-            self._add(text, Start.OPENING, 0)
+            if len(text) <= LONGEST_CHUNK:
+                opening, *rest = self._spaces.split(text)
+                openings.counts.setdefault(opening, 0)
+                for chunk in rest:
+                    others.counts.setdefault(chunk, 0)
+        for text in texts:  # These may spill, which replaces the tables.
+            if len(text) > LONGEST_CHUNK:
+                self._add(text, Start.OPENING, 0)
         self._spill_if_full()
 
     def add_counts(self, counts: Mapping[str, int], opens: bool | None) -> None:
@@ -131,6 +142,8 @@ class Tally:
             self._spool = Spool()
         for part in chunks.in_parts(_PART_BYTES):
             self._spool.append(part)
+            if self.spilled_words is not None:
+                self.spilled_words += count_words(part)
         return self._spool
 
     def _in_memory(self) -> Chunks:

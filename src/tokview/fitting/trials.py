@@ -50,7 +50,7 @@ class Trials:
         tokens = self._harmless(tokens)
         if self.table.kind == "WordPiece" and (risky := self._spoiling(tokens)):
             return self._used([token for token in tokens if token not in risky])
-        first, sample = self.snapshot.state.span, sample_of(self.corpus).chunks
+        first, sample = self.snapshot.state.span, sample_of(self.corpus, self.progress).chunks
         split = self._splitter(tokens).split(sample, self.progress)
         uses = split.uses(sample.counts, first + len(tokens))[first:]
         # A lone character is what longer tokens fall back on, however seldom it stands alone.

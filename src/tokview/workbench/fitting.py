@@ -219,7 +219,7 @@ class FittingCalls(CorpusCalls):
             snapshot, counted, kept = self._inputs(corpus, options, keep, report)
             if direction == "grow":
                 learner = _learner(snapshot, counted, kept, report, learn_unknown)
-                return growth_curve(snapshot, counted, learner, most)
+                return growth_curve(snapshot, learner, most)
             return pruning_curve(
                 snapshot, counted, self._pruner(snapshot, counted, kept, report), report
             )
