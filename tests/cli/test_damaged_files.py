@@ -26,6 +26,9 @@ CONFIGS = {
 
 @pytest.fixture
 def check(capfd, caplog):
+    # It logs odd values as they are, and xdist cannot send a lone surrogate.
+    caplog.set_level("CRITICAL", logger="transformers")
+
     def run(source):
         capfd.readouterr()
         code = cli.main(["check", str(source)])

@@ -15,7 +15,7 @@ from tokview.fitting.sources import CorpusReader
 def read(name, content, **options):
     file = io.BytesIO(content if isinstance(content, bytes) else content.encode())
     file.name = name
-    batches = CorpusReader(file, ReadOptions(**options)).batches()
+    batches = list(CorpusReader(file, ReadOptions(**options)).batches())
     return [text for batch in batches for text in batch.texts]
 
 
