@@ -11,8 +11,8 @@ from tokview.core import limits
 from tokview.core.spelling import HIDDEN_CHARACTER
 from tokview.widgets.rpc.dispatch import Failure, Told
 from tokview.widgets.rpc.request import METHODS
-from tokview.widgets.rpc.traces import WINDOW_TOKENS
-from tokview.widgets.rpc.vocabulary import PAGE_ROWS
+from tokview.widgets.rpc.trace_view import WINDOW_TOKENS
+from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
 
 SCALARS = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null"}
 interfaces: dict[str, str] = {}

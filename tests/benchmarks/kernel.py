@@ -14,8 +14,8 @@ from tests.benchmarks.measuring import Result, milliseconds, prose
 from tests.support import real, small
 from tokview import Workbench, example_tokenizer
 from tokview.widgets.rpc.request import Request, WidgetState
-from tokview.widgets.rpc.special import special_page
-from tokview.widgets.rpc.vocabulary import page_of
+from tokview.widgets.rpc.special_tab import special_page
+from tokview.widgets.rpc.vocabulary_tab import page_of
 from tokview.widgets.views import TokenizerView
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokview import InputError, LayoutError
-from tokview.data.opening import ReadOptions
-from tokview.fitting.sources import CorpusReader
+from tokview.data.open_data import ReadOptions
+from tokview.fitting.corpus_reader import CorpusReader
 
 
 def read(name, content, **options):

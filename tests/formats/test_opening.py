@@ -8,7 +8,7 @@ from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES, needs_v5
 from tests.support.oracle import CHAT, chat_ids, round_trip
 from tokview import EditError, InputError, LimitError, SaveError, TokenizerView, Workbench
-from tokview.vocab.special import special_groups
+from tokview.vocab.special_groups import special_groups
 
 
 @pytest.mark.parametrize("value", [42, None, ["gpt2"], dict])

@@ -7,7 +7,7 @@ import sentencepiece
 
 from tests.support import classes, configs
 from tokview import InputError, Workbench
-from tokview.formats import hub_names
+from tokview.formats.hf import hub_names
 
 MISTYPED = [
     "out/tokenizer.jsn",

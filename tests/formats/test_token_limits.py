@@ -10,7 +10,7 @@ from tests.support import classes, configs, gguf_files, small
 from tokview import LimitError, Workbench
 from tokview.core import limits
 from tokview.formats import implied_merges as merging
-from tokview.formats import screening
+from tokview.formats.hf import screening
 from tokview.formats.sentencepiece_file import parse_model
 
 BYTES = [bytes([byte]) for byte in range(256)]
@@ -151,7 +151,7 @@ def test_the_size_of_a_unigram_vocabulary(tmp_path, monkeypatch, write):
 
 
 def test_a_huge_id_in_a_folder_never_reaches_the_library(tmp_path, monkeypatch):
-    monkeypatch.setattr("tokview.formats.folder.load", None)
+    monkeypatch.setattr("tokview.formats.hf.folder.load", None)
     model = {"type": "WordLevel", "vocab": {"a": 0, "b": 4_000_000_000}, "unk_token": "a"}
     configs.write(tmp_path, {"model": model}, "tokenizer.json")
     with pytest.raises(LimitError, match="limit is 10,000,000"):

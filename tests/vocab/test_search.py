@@ -13,7 +13,7 @@ from tests.support import real, small
 from tests.support.needs import needs_v5
 from tokview import InputError, LimitError, TokenizerView, VocabTable, Workbench
 from tokview.vocab import search
-from tokview.vocab.rows import row
+from tokview.vocab.token_info import row
 
 
 @cache

@@ -1,7 +1,7 @@
 import pytest
 
 from tokview import Workbench
-from tokview.vocab.special import special_groups
+from tokview.vocab.special_groups import special_groups
 
 
 def runs(bench):

@@ -8,7 +8,7 @@ from tests.support.requests import TEXT, ask, result
 from tokview import TokviewWarning, Workbench
 from tokview.widgets.rpc.dispatch import dispatch
 from tokview.widgets.rpc.request import WidgetState
-from tokview.widgets.rpc.vocabulary import UNFILTERED
+from tokview.widgets.rpc.vocabulary_tab import UNFILTERED
 
 
 @pytest.mark.parametrize("outside", [False, True])

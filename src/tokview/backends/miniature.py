@@ -8,11 +8,11 @@ from typing import Any
 from tokenizers import models
 
 from tokview.backends.compat.attributes import write_extras
-from tokview.backends.drivers import driver_for
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import write_python_added
 from tokview.backends.rust_vocabulary import RustVocabulary, model_options
 from tokview.backends.snapshot import Snapshot
+from tokview.backends.wrapping import driver_for
 from tokview.core.errors import EditError, TokviewError
 from tokview.core.post_processor import Layout, Slot, with_layout
 from tokview.core.state import State

@@ -23,9 +23,9 @@ from tokview.core.files import json_object
 from tokview.core.phrases import quote, quoted
 from tokview.core.post_processor import layout_of, named_ids
 from tokview.formats import sentencepiece_file
-from tokview.formats.origin import holds_vocabulary
-from tokview.formats.tokenizer_file import file_pipeline, read_head
-from tokview.model.checkpoint import missing_processor_tokens
+from tokview.formats.hf.origin import holds_vocabulary
+from tokview.formats.hf.tokenizer_file import file_pipeline, read_head
+from tokview.model.files.checkpoint import missing_processor_tokens
 
 _SAVE = "Save the tokenizer to write files that agree."
 

@@ -7,7 +7,7 @@ from tokview.core import static_html
 from tokview.core.choices import Severity
 from tokview.core.json_ready import json_ready
 from tokview.core.phrases import printable
-from tokview.edits.base import Edit
+from tokview.edits.edit import Edit
 
 
 @dataclass(frozen=True, repr=False)

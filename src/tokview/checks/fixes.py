@@ -6,14 +6,14 @@ from dataclasses import replace
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Problem, Subject, fix
-from tokview.compare.probes import TEXTS
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import joined, quote
 from tokview.core.plan import Key, Plan
 from tokview.core.state import changed_settings, flag_setting
-from tokview.edits.base import Batch, Edit
+from tokview.diffing.probes import TEXTS
+from tokview.edits.edit import Batch, Edit
 from tokview.edits.sync_model import NOT_LOADED, SyncModel, ids_within_rows
-from tokview.model.reading import obstacle
+from tokview.model.live.inspection import obstacle
 from tokview.model.row_status import RowStatus
 
 #: Gives the codes of the errors that the checks find.

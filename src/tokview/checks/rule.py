@@ -8,19 +8,19 @@ from typing import Any, Literal
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.probes import TEXTS
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
 from tokview.core.phrases import joined, quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.edits.base import Batch, Edit, Situation
-from tokview.formats.origin import origin_folder
-from tokview.model.checkpoint import Checkpoint
+from tokview.diffing.probes import TEXTS
+from tokview.edits.edit import Batch, Edit, Situation
+from tokview.formats.hf.origin import origin_folder
 from tokview.model.facts import ModelFacts
+from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.row_status import RowStatus
 from tokview.templates import markers
-from tokview.templates.trial import Trial
+from tokview.templates.sample_renders import Trial
 
 Need = Literal["config", "vocabulary", "model", "weights"]
 

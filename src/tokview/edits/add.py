@@ -9,7 +9,7 @@ from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State, flag_setting
-from tokview.edits.base import Edit, Situation
+from tokview.edits.edit import Edit, Situation
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import (
     check_flags,

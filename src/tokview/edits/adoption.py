@@ -8,14 +8,14 @@ from tokview.backends.compat.attributes import stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote, quoted
 from tokview.core.state import Added, State
-from tokview.edits.base import Batch, Edit, Situation
 from tokview.edits.configure import Configure
+from tokview.edits.edit import Batch, Edit, Situation
 from tokview.edits.pad_choice import pad_fix
 from tokview.edits.placing import placing
 from tokview.edits.set_role import SetRole
 from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.templates import markers
-from tokview.templates.trial import Trial
+from tokview.templates.sample_renders import Trial
 
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 

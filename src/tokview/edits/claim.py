@@ -8,7 +8,7 @@ from tokview.core.phrases import count, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
 from tokview.edits.add import already_there
-from tokview.edits.base import Edit, Situation
+from tokview.edits.edit import Edit, Situation
 from tokview.edits.rename import with_names
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import check_new_names, listed

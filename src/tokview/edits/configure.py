@@ -13,10 +13,10 @@ from tokview.core.phrases import did_you_mean, joined, quote
 from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
 from tokview.edits.affixes import SIDES, with_affixes
-from tokview.edits.base import Edit, Situation
+from tokview.edits.edit import Edit, Situation
 from tokview.edits.validation import check_bool
 from tokview.templates import sandbox
-from tokview.templates.chats import unix_newlines
+from tokview.templates.sample_chats import unix_newlines
 
 _NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template")
 

@@ -12,11 +12,11 @@ from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limi
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.piece_table import NewToken
 from tokview.core.plan import Plan
-from tokview.edits.base import Edit, Situation, built_in
+from tokview.edits.edit import Edit, Situation, built_in
 from tokview.edits.growing import side_effects_of
+from tokview.fitting.append import check_can_fit, grown, table_of, text_of
 from tokview.fitting.corpus import Corpus
-from tokview.fitting.grown import check_can_fit, grown, table_of, text_of
-from tokview.vocab.rows import row
+from tokview.vocab.token_info import row
 
 _CODE_WIDTH = 92
 

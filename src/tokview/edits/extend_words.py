@@ -15,13 +15,13 @@ from tokview.core.plan import Plan
 from tokview.core.resplitting import Resplitter
 from tokview.core.state import Added, State
 from tokview.edits.add import already_there
-from tokview.edits.base import Edit, Situation
+from tokview.edits.edit import Edit, Situation
 from tokview.edits.growing import side_effects_of
 from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_new_names
+from tokview.fitting.append import check_can_fit, obstacle, score_above, table_of, with_more
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.corpus import Corpus
-from tokview.fitting.grown import check_can_fit, obstacle, score_above, table_of, with_more
 from tokview.fitting.split import LEAD, plain_backend, split_chunks
 
 #: Joining one piece at a time makes tokens of every length. With more, all are joined in pairs.

@@ -5,8 +5,8 @@ import re
 from tokview.core.phrases import quote
 from tokview.core.state import State
 from tokview.edits.add import Add
-from tokview.edits.base import Batch
 from tokview.edits.claim import Claim
+from tokview.edits.edit import Batch
 from tokview.edits.set_role import SetRole
 from tokview.vocab.slots import free_slots
 

@@ -5,8 +5,8 @@ from itertools import groupby
 
 from tokview.core.state import Added, State
 from tokview.edits.add import Add
-from tokview.edits.base import Edit
 from tokview.edits.claim import Claim
+from tokview.edits.edit import Edit
 from tokview.edits.set_flags import SetFlags
 from tokview.vocab.slots import free_slots
 

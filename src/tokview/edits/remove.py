@@ -6,7 +6,7 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import count, joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.base import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.token_lists import compact
 from tokview.edits.validation import resolve, text_of
 

@@ -10,7 +10,7 @@ from tokview.core.phrases import quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.post_processor import with_layout
 from tokview.core.state import Added, State
-from tokview.edits.base import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.validation import (
     check_new_names,
     check_normalized_forms,
@@ -19,10 +19,10 @@ from tokview.edits.validation import (
     resolve,
     text_of,
 )
-from tokview.templates import chats, sandbox
+from tokview.templates import sample_chats, sandbox
 from tokview.templates.renaming import rename_in_template, renamer
-from tokview.vocab.rows import row
 from tokview.vocab.slots import is_placeholder
+from tokview.vocab.token_info import row
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,11 @@ def _check_chats_keep_their_ids(
     name: str, old: State, new: State, renames: Mapping[str, str]
 ) -> None:
     """Catches a template that builds the name from parts, as in '<|' + role + '|>'."""
-    samples = chats.SAMPLES.values()
+    samples = sample_chats.SAMPLES.values()
     before, after = (
-        sandbox.render_each(s.templates[name], [chats.variables(s, chat) for chat in samples])
+        sandbox.render_each(
+            s.templates[name], [sample_chats.variables(s, chat) for chat in samples]
+        )
         for s in (old, new)
     )
     rename = renamer(renames, old.added_ids)

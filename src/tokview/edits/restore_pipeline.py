@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from tokview.backends.compat.classes import has_own_calls
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.file_mismatch import FileMismatch, mismatch_with_file
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
-from tokview.edits.base import Edit, Situation, call_code
-from tokview.formats.origin import origin_folder
+from tokview.diffing.file_mismatch import FileMismatch, mismatch_with_file
+from tokview.edits.edit import Edit, Situation, call_code
+from tokview.formats.hf.origin import origin_folder
 
 
 @dataclass(frozen=True)

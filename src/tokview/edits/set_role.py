@@ -12,7 +12,7 @@ from tokview.core.plan import Plan
 from tokview.core.post_processor import Layout
 from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
 from tokview.edits.affixes import SIDES, with_affixes
-from tokview.edits.base import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
 
 _SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")

@@ -12,13 +12,13 @@ from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_te
 from tokview.core.phrases import quote
 from tokview.core.plan import Key, ModelPlan, Plan, Start
 from tokview.core.state import State
-from tokview.edits.base import Edit, Situation, built_in, name_of
+from tokview.edits.edit import Edit, Situation, built_in, name_of
 from tokview.edits.validation import resolve
 from tokview.model.facts import ModelFacts, listed_ids
 from tokview.model.ids import id_updates
+from tokview.model.live.starts import learned_start
 from tokview.model.new_rows import old_pieces
 from tokview.model.row_status import RowStatus
-from tokview.model.starts import learned_start
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from tokview.core.plan import Plan
-from tokview.edits.base import Edit, Situation, call_code
-from tokview.formats.file_state import SourceJson
+from tokview.edits.edit import Edit, Situation, call_code
+from tokview.formats.hf.file_state import SourceJson
 
 
 @dataclass(frozen=True)

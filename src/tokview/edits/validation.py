@@ -11,7 +11,7 @@ from tokview.core.errors import EditError, InputError, TokviewError
 from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, check_limit, check_unicode
 from tokview.core.phrases import did_you_mean, quote, quoted
 from tokview.core.state import FLAGS, Added, State
-from tokview.edits.base import built_in
+from tokview.edits.edit import built_in
 from tokview.edits.token_lists import TOO_LARGE
 
 

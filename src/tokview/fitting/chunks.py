@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
-from tokview.vocab.rows import token_bytes
+from tokview.vocab.token_info import token_bytes
 
 Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]

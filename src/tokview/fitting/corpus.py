@@ -7,18 +7,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tokview.backends.progress import Progress
+from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.phrases import count, quoted
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, joints_of
+from tokview.fitting.corpus_reader import CorpusReader, Texts
 from tokview.fitting.sample import Sample, draw_sample
-from tokview.fitting.sources import CorpusReader, Texts
 from tokview.fitting.split import Split, Splitter
 from tokview.fitting.tally import Tally
 from tokview.fitting.words import count_words
-from tokview.templates.chats import variables
+from tokview.templates.sample_chats import variables
 from tokview.templates.sandbox import render_each
 from tokview.vocab.query import Counts
 

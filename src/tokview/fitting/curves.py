@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tokview.backends.progress import Progress
+from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.json_ready import PlainData
 from tokview.fitting.corpus import Corpus, sample_of, split_sample
-from tokview.fitting.growth import Learner
-from tokview.fitting.pruning import Pruner, numbered, pruned_state
+from tokview.fitting.learn import Learner
+from tokview.fitting.prune import Pruner, numbered, pruned_state
 from tokview.fitting.split import split_chunks
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tokview.backends import calls
 from tokview.backends.library_errors import failing_as
-from tokview.backends.progress import Progress
+from tokview.backends.progress_bars import Progress
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError

@@ -9,11 +9,11 @@ from typing import Any
 from tokview.backends.compat.attributes import stored_templates, write_attributes
 from tokview.backends.compat.patches import Patches
 from tokview.backends.driver import Driver
-from tokview.backends.drivers import wrap
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.rust_driver import RustDriver
 from tokview.backends.rust_vocabulary import RustVocabulary, model_from_table
 from tokview.backends.stages import backend_with
+from tokview.backends.wrapping import wrap
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_token_lengths, check_unigram_size
 from tokview.core.piece_table import PieceTable

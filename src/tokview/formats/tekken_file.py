@@ -11,7 +11,7 @@ from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, assemble, layout_with
 from tokview.formats.byte_level import from_ranks
-from tokview.formats.tiktoken_source import check_ranks, splits_for
+from tokview.formats.tiktoken_file import check_ranks, splits_for
 
 #: Files up to version 7 do not list theirs.
 _EARLY_SPECIAL_TOKENS = (

@@ -11,7 +11,7 @@ from tokview.core.phrases import quoted
 from tokview.importing.json_lists import is_json, read_json_listing
 from tokview.importing.lines import read_lines
 from tokview.importing.listing import Listing
-from tokview.importing.tables import is_table, read_table
+from tokview.importing.token_tables import is_table, read_table
 
 
 class TokenFormat(NamedTuple):

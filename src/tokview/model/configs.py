@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tokview.backends.compat.model_source import Habits, habits_of
+from tokview.backends.compat.model_code import Habits, habits_of
 from tokview.core.plan import Key
 
 CONFIG, GENERATION = "config", "generation_config"

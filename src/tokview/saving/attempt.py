@@ -9,10 +9,10 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import PROCESSOR_TEMPLATE
 from tokview.core.state import State
-from tokview.formats.export import Way, export, ways_to_write
-from tokview.formats.processor_files import write_processor
+from tokview.formats.hf.export import Way, export, ways_to_write
+from tokview.formats.hf.processor_files import write_processor
 from tokview.saving.commit import delete
-from tokview.saving.plan import SavePlan, plan_save, staged_files
+from tokview.saving.save_plan import SavePlan, plan_save, staged_files
 from tokview.saving.turns import LOCK_FILE
 from tokview.saving.verify import verify, verify_processor
 

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from tokview.core.file_names import ADAPTER_CONFIG, CONFIG_FILE, MODEL_CONFIG
 from tokview.core.files import stamp_of
-from tokview.formats.weights_files import is_weights_file
+from tokview.formats.hf.weights_files import is_weights_file
 
 WORK_FOLDER = ".tokview-save"
 #: The journal, beside "old": the folder's entries that change, and a stamp of each new file.

@@ -14,10 +14,10 @@ from tokview.core.errors import InputError, SaveError
 from tokview.core.file_names import PROCESSOR_FILES, PROCESSOR_TEMPLATE
 from tokview.core.files import parse_json
 from tokview.core.json_splice import spliced
-from tokview.formats.processor_files import token_texts
-from tokview.formats.weights_files import weights_files
-from tokview.model.home import Home
-from tokview.model.reading import is_plain_language_model
+from tokview.formats.hf.processor_files import token_texts
+from tokview.formats.hf.weights_files import weights_files
+from tokview.model.files.home import Home
+from tokview.model.live.inspection import is_plain_language_model
 from tokview.saving.job import Job
 from tokview.saving.model_files import ModelFiles
 from tokview.templates.renaming import rename_in_template, renamer

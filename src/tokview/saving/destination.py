@@ -7,7 +7,7 @@ from typing import Any
 
 from tokview.core.errors import InputError, SaveError, TokviewWarning
 from tokview.core.phrases import quote
-from tokview.formats.origin import is_hub_cache
+from tokview.formats.hf.origin import is_hub_cache
 from tokview.saving.commit import WORK_FOLDER
 from tokview.saving.recovery import is_interrupted
 from tokview.saving.turns import LOCK_FILE, restore

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import State
-from tokview.formats.file_state import FirstSight, SourceJson
-from tokview.model.checkpoint import Checkpoint
+from tokview.formats.hf.file_state import FirstSight, SourceJson
 from tokview.model.facts import ModelFacts
-from tokview.model.home import Home
+from tokview.model.files.checkpoint import Checkpoint
+from tokview.model.files.home import Home
 from tokview.model.row_status import RowStatus
 
 

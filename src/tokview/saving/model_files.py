@@ -17,23 +17,23 @@ from tokview.core.files import read_config
 from tokview.core.json_splice import spliced
 from tokview.core.phrases import count, joined, quote
 from tokview.edits.sync_model import NOT_LOADED
-from tokview.formats.tokenizer_file import read_head
-from tokview.formats.weights_files import MODEL, loaded_files, weights_files
-from tokview.model.adapters import active_adapter, saves_an_adapter
-from tokview.model.checkpoint import Checkpoint, file_and_path, value_in
-from tokview.model.comparing import mismatch
+from tokview.formats.hf.tokenizer_file import read_head
+from tokview.formats.hf.weights_files import MODEL, loaded_files, weights_files
 from tokview.model.configs import GENERATION
-from tokview.model.row_status import other_name
-from tokview.model.rows import zero_rows
-from tokview.model.written import (
+from tokview.model.files.checkpoint import Checkpoint, file_and_path, value_in
+from tokview.model.files.verification import mismatch
+from tokview.model.live.adapters import active_adapter, saves_an_adapter
+from tokview.model.live.row_scores import zero_rows
+from tokview.model.live.saving_weights import (
     adapter_subfolder,
     weights_to_write,
     write_model,
     writing_obstacle,
 )
+from tokview.model.row_status import other_name
 from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
-from tokview.saving.plan import staged_files
+from tokview.saving.save_plan import staged_files
 from tokview.vocab.slots import is_placeholder
 
 _MODEL_CARD = "README.md"

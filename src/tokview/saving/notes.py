@@ -5,15 +5,15 @@ from pathlib import Path
 
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.file_mismatch import mismatch_with_file
 from tokview.core.file_names import PROCESSOR_CONFIG
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.state import State
-from tokview.formats.file_state import SourceJson
-from tokview.formats.reloading import has_foreign_class
-from tokview.formats.weights_files import weights_files
-from tokview.model.checkpoint import Checkpoint, holds_model, missing_processor_tokens
+from tokview.diffing.file_mismatch import mismatch_with_file
+from tokview.formats.hf.file_state import SourceJson
+from tokview.formats.hf.reloading import has_foreign_class
+from tokview.formats.hf.weights_files import weights_files
 from tokview.model.facts import ModelFacts
+from tokview.model.files.checkpoint import Checkpoint, holds_model, missing_processor_tokens
 from tokview.model.ids import contradictions, update_text
 from tokview.model.row_status import RowStatus
 from tokview.saving.job import Job

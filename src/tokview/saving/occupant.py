@@ -6,24 +6,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tokview.compare.stages import describe_stage
 from tokview.core.errors import TokviewError
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE, template_files
 from tokview.core.files import json_object
 from tokview.core.phrases import count, joined, quote, quoted
 from tokview.core.pipeline import Pipeline
 from tokview.core.state import State
+from tokview.diffing.stage_text import describe_stage
 from tokview.formats import sentencepiece_file
-from tokview.formats.config_file import open_config
-from tokview.formats.export import save_as_the_user_would
-from tokview.formats.file_state import SPLITTING
-from tokview.formats.origin import holds_vocabulary, origin_folder
-from tokview.formats.tokenizer_file import file_pipeline, file_tokens
-from tokview.model.lineage import loss_by_replacing
-from tokview.model.written import weights_to_write
+from tokview.formats.hf.config_file import open_config
+from tokview.formats.hf.export import save_as_the_user_would
+from tokview.formats.hf.file_state import SPLITTING
+from tokview.formats.hf.origin import holds_vocabulary, origin_folder
+from tokview.formats.hf.tokenizer_file import file_pipeline, file_tokens
+from tokview.model.live.lineage import loss_by_replacing
+from tokview.model.live.saving_weights import weights_to_write
 from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
-from tokview.templates.chats import unix_newlines
+from tokview.templates.sample_chats import unix_newlines
 
 
 class Occupant(NamedTuple):

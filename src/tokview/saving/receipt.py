@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tokview.core.files import stamp_of
-from tokview.formats.weights_files import is_weights_file
+from tokview.formats.hf.weights_files import is_weights_file
 
 
 class Receipt:

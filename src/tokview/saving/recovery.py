@@ -21,7 +21,7 @@ from tokview.core.file_names import (
 )
 from tokview.core.files import json_object, stamp_of
 from tokview.core.phrases import joined
-from tokview.formats.weights_files import is_weights_file, weights_files
+from tokview.formats.hf.weights_files import is_weights_file, weights_files
 from tokview.saving.commit import (
     MODEL_GUARDS,
     TOUCHED_FILE,

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
-from tokview.compare.change import Change
-from tokview.compare.changes import Diff
-from tokview.compare.differences import differences, id_changes
-from tokview.compare.probes import notable_tokens, probe_changes
 from tokview.core.errors import SaveError
 from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote, quoted
-from tokview.formats import reloading
-from tokview.formats.export import Way
-from tokview.formats.processor_files import processor_mismatch
+from tokview.diffing.change import Change
+from tokview.diffing.diff import Diff
+from tokview.diffing.differences import differences, id_changes
+from tokview.diffing.probes import notable_tokens, probe_changes
+from tokview.formats.hf import reloading
+from tokview.formats.hf.export import Way
+from tokview.formats.hf.processor_files import processor_mismatch
 
 #: A tokenizer.json holds no roles, settings or templates.
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")

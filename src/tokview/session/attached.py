@@ -9,13 +9,13 @@ from typing import Any
 
 from tokview.backends.driver import Care
 from tokview.core.plan import Key
-from tokview.formats.loading import LoadOptions
-from tokview.formats.origin import is_hub_cache, sure_origin_folder
-from tokview.formats.processor_files import is_processor
-from tokview.model.checkpoint import Checkpoint, holds_model, token_names
+from tokview.formats.hf.loading import LoadOptions
+from tokview.formats.hf.origin import is_hub_cache, sure_origin_folder
+from tokview.formats.hf.processor_files import is_processor
 from tokview.model.facts import ModelFacts
-from tokview.model.home import Home
-from tokview.model.reading import check_model, core_of, model_facts
+from tokview.model.files.checkpoint import Checkpoint, holds_model, token_names
+from tokview.model.files.home import Home
+from tokview.model.live.inspection import check_model, core_of, model_facts
 from tokview.session.history import History
 from tokview.session.model_rows import ModelRows
 from tokview.session.step import Step

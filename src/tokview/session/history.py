@@ -12,10 +12,10 @@ from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.plan import Key, chain_renames, reversed_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
-from tokview.formats.file_state import FirstSight
-from tokview.model.checkpoint import Checkpoint, ConfigTarget
-from tokview.model.home import Home
-from tokview.model.writing import ModelTarget
+from tokview.formats.hf.file_state import FirstSight
+from tokview.model.files.checkpoint import Checkpoint, ConfigTarget
+from tokview.model.files.home import Home
+from tokview.model.live.patching import ModelTarget
 from tokview.saving.job import Past
 from tokview.saving.receipt import Receipt
 from tokview.session.processor import ProcessorChange

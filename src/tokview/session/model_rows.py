@@ -9,13 +9,13 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.plan import reversed_renames
 from tokview.core.state import State
-from tokview.model.home import Home
-from tokview.model.lineage import rows_changed_since
-from tokview.model.reading import core_of, obstacle
+from tokview.model.files.home import Home
+from tokview.model.live.inspection import core_of, obstacle
+from tokview.model.live.lineage import rows_changed_since
+from tokview.model.live.matrix_sums import fingerprints
+from tokview.model.live.patching import ModelTarget
+from tokview.model.live.row_scores import blank_at_the_end, untrained_scores, weights_of, zero_rows
 from tokview.model.row_status import RowStatus
-from tokview.model.rows import blank_at_the_end, untrained_scores, weights_of, zero_rows
-from tokview.model.tables import fingerprints
-from tokview.model.writing import ModelTarget
 from tokview.session.history import Entry, History
 from tokview.session.row_owners import Names, Passage, PresentOwners, RowOwners
 from tokview.vocab.slots import free_slots, is_placeholder

@@ -7,14 +7,14 @@ from dataclasses import replace
 from tokview.backends.compat.attributes import EXTRAS_ATTRIBUTE, stored_templates
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
-from tokview.compare.changes import Diff
-from tokview.compare.differences import differences
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import joined
 from tokview.core.state import State, changed_settings
+from tokview.diffing.diff import Diff
+from tokview.diffing.differences import differences
 from tokview.edits.add import added_token_code
-from tokview.edits.base import Edit, Situation
 from tokview.edits.configure import Configure
+from tokview.edits.edit import Edit, Situation
 from tokview.session.history import Entry
 from tokview.session.step import Step
 

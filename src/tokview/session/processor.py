@@ -14,8 +14,8 @@ from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
 from tokview.edits.rename import with_renamed_templates
-from tokview.formats.processor_files import templates_of, token_attributes
-from tokview.saving.reload_trial import check_not_spelled_out
+from tokview.formats.hf.processor_files import templates_of, token_attributes
+from tokview.guards.reload import check_not_spelled_out
 from tokview.templates.renaming import renamer
 
 _TEMPLATE = "chat_template"

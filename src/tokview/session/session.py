@@ -10,14 +10,14 @@ from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Subject
 from tokview.core.errors import EditError
 from tokview.core.writes import Write
-from tokview.edits.base import Edit
-from tokview.formats.loading import LoadOptions
-from tokview.formats.processor_files import templates_of
-from tokview.model.home import Home
+from tokview.edits.edit import Edit
+from tokview.formats.hf.loading import LoadOptions
+from tokview.formats.hf.processor_files import templates_of
+from tokview.model.files.home import Home
 from tokview.saving.job import Job
 from tokview.saving.model_files import rows_past_base
-from tokview.saving.plan import SavePlan
 from tokview.saving.save import Progress, SaveReport, preview, save
+from tokview.saving.save_plan import SavePlan
 from tokview.session.attached import Attached
 from tokview.session.history import Entry, Saved, history_of
 from tokview.session.outside import outside_entry

@@ -12,8 +12,8 @@ from tokview.edits.sync_model import ids_within_rows
 from tokview.model.ids import contradictions
 from tokview.session.attached import Attached
 from tokview.session.history import History
+from tokview.vocab.overview import display_name, facts
 from tokview.vocab.static_page import static_page
-from tokview.vocab.summary import display_name, facts
 
 End = Literal["left", "right"]
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
-from tokview.compare.side_effects import Behaviour
 from tokview.core.phrases import joined
 from tokview.core.plan import ModelPlan, Plan, reversed_renames
 from tokview.core.state import changed_settings
 from tokview.core.writes import Write, all_or_nothing
-from tokview.edits.base import Edit, Situation
-from tokview.model.adapters import frozen_rows
-from tokview.model.checkpoint import ConfigTarget
-from tokview.model.writing import ModelTarget, planned_target
-from tokview.saving.reload_trial import check_kept_on_reload
+from tokview.edits.edit import Edit, Situation
+from tokview.guards.behaviour import Behaviour
+from tokview.guards.reload import check_kept_on_reload
+from tokview.model.files.checkpoint import ConfigTarget
+from tokview.model.live.adapters import frozen_rows
+from tokview.model.live.patching import ModelTarget, planned_target
 from tokview.session.attached import Attached
 from tokview.session.history import Entry, History
 from tokview.session.processor import ProcessorChange, follow_edit, follow_return, left_behind

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from tokview.core.state import State
-from tokview.templates.trial import Trial
+from tokview.templates.sample_renders import Trial
 
 #: No template means these as prose, wherever they stand.
 _UNMISTAKABLE = re.compile(

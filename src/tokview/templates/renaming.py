@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import jinja2
 
-from tokview.templates.chats import unix_newlines
+from tokview.templates.sample_chats import unix_newlines
 
 # Without whitespace control the lexer hands back all of the text, so the rest stays as typed.
 _JINJA = jinja2.Environment(keep_trailing_newline=True)

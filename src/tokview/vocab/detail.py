@@ -9,7 +9,7 @@ from tokview.core.choices import Kind
 from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented, joined, quote
 from tokview.core.spelling import Spelled, spelled
-from tokview.vocab.rows import Row, row
+from tokview.vocab.token_info import Row, row
 
 _MOST_CODE_POINTS = 40
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tokview.backends.snapshot import Snapshot
-from tokview.vocab.columns import KINDS, NO_ID
+from tokview.vocab.arrow_columns import KINDS, NO_ID
 from tokview.vocab.query import Query
 from tokview.vocab.search import Index
 

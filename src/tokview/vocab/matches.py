@@ -9,7 +9,7 @@ from tokview.core.choices import Field
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
 from tokview.vocab.query import Query
-from tokview.vocab.rows import Row, RowWithoutId, row
+from tokview.vocab.token_info import Row, RowWithoutId, row
 
 if TYPE_CHECKING:
     import pandas as pd

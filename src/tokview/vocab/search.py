@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.state import Added, State
-from tokview.vocab import columns
-from tokview.vocab.columns import KINDS, NO_ID, POOL, Columns, Mask
+from tokview.vocab import arrow_columns
+from tokview.vocab.arrow_columns import KINDS, NO_ID, POOL, Columns, Mask
 from tokview.vocab.query import Query, check_choice
-from tokview.vocab.rows import rows_without_id
 from tokview.vocab.scripts import SCRIPTS
 from tokview.vocab.stored_form import is_stored_form, may_be_stored_form
 from tokview.vocab.text_match import Target, text_matches
+from tokview.vocab.token_info import rows_without_id
 
 LONGEST_BUCKET = 16
 Positions = NDArray[np.intp]
@@ -29,9 +29,11 @@ class Index:
     def __init__(self, snapshot: Snapshot) -> None:
         state = self._state = snapshot.state
         spelling = state.spelling
-        base = state.base.derived(spelling, lambda origin: columns.base_columns(origin, spelling))
+        base = state.base.derived(
+            spelling, lambda origin: arrow_columns.base_columns(origin, spelling)
+        )
         listed = [] if snapshot.can("encode") else rows_without_id(state)
-        added = columns.added_columns(
+        added = arrow_columns.added_columns(
             [*state.added, *[NO_ID] * len(listed)],
             [*state.added.values(), *(Added(row.token) for row in listed)],
         )

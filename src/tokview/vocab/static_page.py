@@ -8,8 +8,8 @@ from markupsafe import Markup
 from tokview.backends.snapshot import Snapshot
 from tokview.core.phrases import count
 from tokview.core.static_html import MUTED, code, tag
-from tokview.vocab.special import TokenEntry, TokenGroup, fold
-from tokview.vocab.summary import display_name, facts
+from tokview.vocab.overview import display_name, facts
+from tokview.vocab.special_groups import TokenEntry, TokenGroup, fold
 
 #: Each of the two tables; together with the rest they stay under 20 KB.
 _TABLE_BYTES = 8_500

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokview.core.errors import InputError
-from tokview.vocab import columns
-from tokview.vocab.columns import POOL, Columns, Mask
+from tokview.vocab import arrow_columns
+from tokview.vocab.arrow_columns import POOL, Columns, Mask
 from tokview.vocab.query import Query
 
 #: "symbols" is the stored form of a byte-level vocabulary, in which "ģ" and "Ģ" are two bytes.
@@ -24,12 +24,14 @@ def text_matches(part: Columns, query: Query, target: Target) -> Mask:
         column = part.text
     if query.mode == "exact":
         needle = query.text.encode()
-        same_size: Mask = np.diff(columns.buffers(column)[0]) == len(needle)
-        return columns.contains(column, needle) & same_size
+        same_size: Mask = np.diff(arrow_columns.buffers(column)[0]) == len(needle)
+        return arrow_columns.contains(column, needle) & same_size
     if query.mode == "regex" or target == "symbols" or names_bytes:
         return _regex_matches(column, _pattern(query, target))
-    needle = columns.fold(columns.strings([query.text]))[0].as_py().encode()
-    return columns.contains(part.folded_text if target == "text" else part.folded_token, needle)
+    needle = arrow_columns.fold(arrow_columns.strings([query.text]))[0].as_py().encode()
+    return arrow_columns.contains(
+        part.folded_text if target == "text" else part.folded_token, needle
+    )
 
 
 def _pattern(query: Query, target: Target) -> str:
@@ -45,7 +47,7 @@ def _regex_matches(column: Any, pattern: str) -> Mask:
     try:
         # An empty column would let a bad pattern pass.
         found = pc.match_substring_regex(
-            column if len(column) else columns.strings([""]), pattern, memory_pool=POOL
+            column if len(column) else arrow_columns.strings([""]), pattern, memory_pool=POOL
         )
     except pa.ArrowInvalid as error:
         reason = str(error).removeprefix("Invalid regular expression: ")
@@ -63,7 +65,7 @@ def highlights(texts: list[str], query: Query, target: Target) -> list[list[tupl
         return [[(0, len(text))] if text == query.text else [] for text in texts]
     mark = "\U0010fffe"  # A noncharacter, so no real token holds it.
     marked = pc.replace_substring_regex(
-        columns.strings(texts), _pattern(query, target), rf"{mark}\0{mark}"
+        arrow_columns.strings(texts), _pattern(query, target), rf"{mark}\0{mark}"
     )
     spans = []
     for text in marked.to_pylist():

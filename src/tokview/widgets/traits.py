@@ -8,9 +8,15 @@ import traitlets
 
 from tokview import Matches, Summary
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_text, check_unicode
-from tokview.widgets.base import BaseWidget
+from tokview.widgets.base_widget import BaseWidget
 from tokview.widgets.rpc.request import WidgetState
-from tokview.widgets.rpc.vocabulary import UNFILTERED, Filter, matches_of, page_of, untrained_ids
+from tokview.widgets.rpc.vocabulary_tab import (
+    UNFILTERED,
+    Filter,
+    matches_of,
+    page_of,
+    untrained_ids,
+)
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from tokview import DatasetReport, Diff, LayoutError, Workbench, diff
 from tokview.core.choices import DataLayout
 from tokview.core.errors import EncodingError
 from tokview.data.streams import keep_rows
-from tokview.widgets.base import DEFAULT_HEIGHT, BaseWidget
+from tokview.widgets.base_widget import DEFAULT_HEIGHT, BaseWidget
 from tokview.widgets.rpc.corpus_choice import Choice
 from tokview.widgets.rpc.request import WidgetState
 from tokview.widgets.traits import Selecting, WithTable, WithText

@@ -8,30 +8,30 @@ from numbers import Integral
 from typing import Any
 
 from tokview.backends.driver import Driver, ReadOnlyDriver
-from tokview.backends.drivers import unwrap
 from tokview.backends.panics import panics_unprinted
-from tokview.compare.changes import Diff
-from tokview.compare.conversion import conversion_differences
-from tokview.compare.differences import differences
-from tokview.compare.folders import file_changes
+from tokview.backends.wrapping import unwrap
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
-from tokview.formats.hub_names import local_path
-from tokview.formats.loading import LoadOptions
-from tokview.formats.opening import open_source
+from tokview.diffing.conversion import conversion_differences
+from tokview.diffing.diff import Diff
+from tokview.diffing.differences import differences
+from tokview.diffing.folder_changes import file_changes
+from tokview.encoding.comparison import Comparison
+from tokview.formats.hf.hub_names import local_path
+from tokview.formats.hf.loading import LoadOptions
+from tokview.formats.open_source import open_source
 from tokview.saving.destination import recover_before_opening
 from tokview.session.session import Session
-from tokview.tracing.comparison import Comparison
-from tokview.workbench.checks import CheckCalls
-from tokview.workbench.encoding import EncodingCalls
-from tokview.workbench.fitting import FittingCalls
-from tokview.workbench.history import HistoryCalls
-from tokview.workbench.model import ModelCalls
-from tokview.workbench.settings import SettingEdits
+from tokview.workbench.check_calls import CheckCalls
+from tokview.workbench.encoding_calls import EncodingCalls
+from tokview.workbench.fitting_calls import FittingCalls
+from tokview.workbench.history_calls import HistoryCalls
+from tokview.workbench.model_calls import ModelCalls
+from tokview.workbench.setting_calls import SettingEdits
 from tokview.workbench.templates import TemplateEdits
-from tokview.workbench.tokens import TokenEdits
-from tokview.workbench.vocabulary import VocabularyCalls
+from tokview.workbench.token_calls import TokenEdits
+from tokview.workbench.vocabulary_calls import VocabularyCalls
 
 _OPEN: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
 _OPENING = threading.RLock()

@@ -9,14 +9,14 @@ from tokview.core import static_html
 from tokview.core.errors import SaveError
 from tokview.core.json_ready import json_ready
 from tokview.core.phrases import count, indented
-from tokview.fitting.effects import Effect
-from tokview.formats.weights_files import weights_files
-from tokview.model.checkpoint import holds_model
+from tokview.fitting.preview import Effect
+from tokview.formats.hf.weights_files import weights_files
+from tokview.model.files.checkpoint import holds_model
 from tokview.saving.destination import resolve_folder
-from tokview.saving.plan import SavePlan
 from tokview.saving.save import SaveReport
-from tokview.workbench.base import PathLike
-from tokview.workbench.history import HistoryCalls
+from tokview.saving.save_plan import SavePlan
+from tokview.workbench.history_calls import HistoryCalls
+from tokview.workbench.workbench_base import PathLike
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.edits.adoption import adoption
-from tokview.formats.processor_files import templates_of
-from tokview.workbench.base import WorkbenchBase
+from tokview.formats.hf.processor_files import templates_of
+from tokview.workbench.workbench_base import WorkbenchBase
 
 
 class TemplateEdits(WorkbenchBase):

@@ -4,7 +4,7 @@ from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote, quoted
 from tokview.core.pipeline import Pipeline
-from tokview.vocab.rows import row
+from tokview.vocab.token_info import row
 
 _CHARACTERS = "aqzAZ07.,!?'-(#éüñßЖя中あ한ا€🙂"
 _OWN_WORDS = 5

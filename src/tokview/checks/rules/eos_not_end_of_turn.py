@@ -2,9 +2,9 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
 from tokview.templates import markers
-from tokview.templates.chats import QUESTION
 from tokview.templates.markers import tokens_in
-from tokview.templates.trial import Trial
+from tokview.templates.sample_chats import QUESTION
+from tokview.templates.sample_renders import Trial
 
 _UNLESS = "Generation will not stop at the end of a reply, unless"
 

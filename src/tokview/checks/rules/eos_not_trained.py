@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
-from tokview.templates.chats import marks_assistant
-from tokview.tracing.chat_encoder import ChatEncoder
+from tokview.encoding.chat_encoder import ChatEncoder
+from tokview.templates.sample_chats import marks_assistant
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -3,7 +3,7 @@ from tokview.core.llama_cpp import RUNTIME, STRIPS_AFTER_MARKERS
 from tokview.core.phrases import joined, quote
 from tokview.core.state import Added
 from tokview.edits.extend_words import ExtendWords, learnable
-from tokview.vocab.summary import display_name
+from tokview.vocab.overview import display_name
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.templates.chats import marks_assistant
+from tokview.templates.sample_chats import marks_assistant
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -2,7 +2,7 @@ import regex
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote, quoted
-from tokview.edits.base import Edit
+from tokview.edits.edit import Edit
 from tokview.edits.pad_choice import pad_fix
 from tokview.edits.set_flags import SetFlags
 

@@ -1,8 +1,8 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.compare.file_mismatch import mismatch_with_file
 from tokview.core.phrases import joined
+from tokview.diffing.file_mismatch import mismatch_with_file
 from tokview.edits.restore_pipeline import RestorePipeline, restoring_obstacle
-from tokview.formats.file_state import SPLITTING, SourceJson
+from tokview.formats.hf.file_state import SPLITTING, SourceJson
 
 
 def detect(subject: Subject) -> Problem | None:

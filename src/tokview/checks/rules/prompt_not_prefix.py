@@ -3,8 +3,8 @@ import re
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
 from tokview.core.shared_start import shared_length
-from tokview.templates.chats import QUESTION, REPLY
 from tokview.templates.markers import starts_a_turn
+from tokview.templates.sample_chats import QUESTION, REPLY
 
 _THINKING = re.compile(r"<[^\s<>]*(?:think|thought|reason)|enable_thinking|reasoning_content")
 

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined, quote
 from tokview.edits.add import Add
-from tokview.edits.base import Edit
+from tokview.edits.edit import Edit
 from tokview.edits.set_role import SetRole
 
 

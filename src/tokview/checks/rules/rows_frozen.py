@@ -1,6 +1,6 @@
 from tokview.checks.rows_to_train import is_learned, rows_to_train
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.model.adapters import frozen_rows, has_adapter
+from tokview.model.live.adapters import frozen_rows, has_adapter
 
 
 def detect(subject: Subject) -> Problem | None:

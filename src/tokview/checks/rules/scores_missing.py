@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.llama_cpp import RUNTIME
 from tokview.formats import sentencepiece_file
-from tokview.formats.origin import origin_file
+from tokview.formats.hf.origin import origin_file
 
 _READ_BY_THE_CONVERTER = "tokenizer.model"
 

@@ -7,8 +7,8 @@ from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.files import json_object
 from tokview.core.phrases import joined
 from tokview.core.post_processor import Layout, layout_of
-from tokview.formats.tokenizer_file import file_pipeline
-from tokview.vocab.rows import row
+from tokview.formats.hf.tokenizer_file import file_pipeline
+from tokview.vocab.token_info import row
 
 
 def detect(subject: Subject) -> Problem | None:

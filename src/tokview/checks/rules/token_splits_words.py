@@ -1,10 +1,10 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
 from tokview.core.state import State
-from tokview.edits.base import Edit
+from tokview.edits.edit import Edit
 from tokview.edits.extend_words import ExtendWords, learnable
 from tokview.edits.set_flags import SetFlags
-from tokview.vocab.rows import as_text, token_bytes
+from tokview.vocab.token_info import as_text, token_bytes
 
 _LONGEST = 24
 _SPACED = "a b c"

@@ -1,0 +1,89 @@
+"""Whether the live pipeline is still the one in the file that it was loaded from."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+from tokview.core.file_names import TOKENIZER_FILE
+from tokview.core.phrases import quote
+from tokview.core.pipeline import Pipeline
+from tokview.diffing.probes import TEXTS
+from tokview.diffing.stage_text import describe_stage
+from tokview.formats import sentencepiece_file
+from tokview.formats.hf.origin import origin_file
+from tokview.formats.hf.tokenizer_file import file_pipeline
+
+#: In lower case, because some classes change the case before SentencePiece sees a text.
+_SPACED = ("a cat", " cat", "a  cat", "  a", "a cat ", "a\ncat")
+#: What SentencePiece does with a text under its identity rule.
+_ONLY_MARKS_SPACES = (
+    '{"type":"Sequence","normalizers":[{"type":"Prepend","prepend":"▁"},'
+    '{"type":"Replace","pattern":{"String":" "},"content":"▁"}]}'
+)
+
+
+class FileMismatch(NamedTuple):
+    file: str
+    stages: list[str]
+    #: The live pipeline with the file's stages, if those are known.
+    restored: Pipeline | None
+    #: A text that shows it, if one of the samples does.
+    text: str | None = None
+    live_ids: list[int] | None = None
+    file_ids: list[int] | None = None
+
+    @property
+    def evidence(self) -> str:
+        if self.text is None:
+            return "No sample text encodes differently."
+        here, there = quote(self.live_ids), quote(self.file_ids)
+        return f"{quote(self.text)} gives {here} here and {there} there."
+
+
+def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
+    live = snapshot.state.pipeline
+    path = origin_file(snapshot, TOKENIZER_FILE)
+    if live is None or live.custom:
+        return None
+    if path is None:
+        return _mismatch_with_sentencepiece(snapshot, live)
+    try:
+        on_disk = file_pipeline(path)
+    except InputError:  # The file changed or broke since loading, so it is no longer the source.
+        return None
+    stages = [
+        stage
+        for stage in ("normalizer", "pre_tokenizer")
+        if describe_stage(live, stage) != describe_stage(on_disk, stage)
+    ]
+    if not stages:
+        return None
+    ours, theirs = (calls.encode_bare(snapshot, pipeline, TEXTS) for pipeline in (live, on_disk))
+    differing = (row for row in zip(TEXTS, ours, theirs, strict=True) if row[1] != row[2])
+    restored = replace(on_disk, post_processor=live.post_processor)
+    return FileMismatch(TOKENIZER_FILE, stages, restored, *next(differing, ()))
+
+
+def _mismatch_with_sentencepiece(snapshot: Snapshot, live: Pipeline) -> FileMismatch | None:
+    paths = (origin_file(snapshot, name) for name in snapshot.class_files)
+    path = next((path for path in paths if path and path.name in sentencepiece_file.NAMES), None)
+    if path is None:
+        return None
+    wanted: dict[str, list[int]] = {}
+    for text, pieces in sentencepiece_file.split(path, _SPACED).items():
+        known = snapshot.state.base.ids_of(pieces)
+        if known.keys() == set(pieces):
+            wanted[text] = [known[piece] for piece in pieces]
+
+    def differing(pipeline: Pipeline) -> list[tuple[str, list[int], list[int]]]:
+        ours = calls.encode_bare(snapshot, pipeline, list(wanted))
+        return [row for row in zip(wanted, ours, wanted.values(), strict=True) if row[1] != row[2]]
+
+    if not (found := differing(live)):
+        return None
+    plain = replace(live, normalizer=_ONLY_MARKS_SPACES, pre_tokenizer=None)
+    # Replacing a normalizer would lose what it does to other characters than spaces.
+    restored = None if live.normalizer or differing(plain) else plain
+    return FileMismatch(path.name, ["handling of spaces"], restored, *found[0])

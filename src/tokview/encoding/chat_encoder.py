@@ -1,0 +1,145 @@
+"""Turns chats into texts and ids. Every template runs in the sandbox first."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from tokview.backends import calls, chat_calls
+from tokview.backends.calls import Encoded
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError, TemplateError
+from tokview.core.limits import check_text
+from tokview.core.phrases import quote, quoted
+from tokview.encoding.messages import Message
+from tokview.formats.hf.processor_files import templates_of
+from tokview.templates import sample_chats, sandbox
+
+_OURS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
+
+
+class Chat(NamedTuple):
+    messages: list[Message]
+    #: For `apply_chat_template`, with the template's text as `chat_template`.
+    options: Mapping[str, Any]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each message is just a role and a text."""
+        return all(len(m) == 2 and type(m.get("content")) is str for m in self.messages)
+
+
+class Rendered(NamedTuple):
+    text: str
+    ids: list[int]
+    mask: list[int] | None = None
+
+
+def template_name(templates: Mapping[str, str], *, with_tools: bool) -> str:
+    return "tool_use" if with_tools and "tool_use" in templates else "default"
+
+
+class ChatEncoder:
+    def __init__(self, snapshot: Snapshot, processor: Any = None) -> None:
+        self.snapshot = snapshot
+        #: None unless it has a template, as one for speech has not.
+        self.processor = processor if templates_of(processor) else None
+        self.templates = templates_of(processor) or snapshot.state.templates
+
+    def chat(self, messages: list[Message], options: Mapping[str, Any]) -> Chat:
+        options = {name: value for name, value in options.items() if name not in _OURS}
+        if self.snapshot.can("templates"):
+            asked, tools = options.get("chat_template"), options.get("tools")
+            options["chat_template"] = self._template(asked, tools)
+            if tools is not None:
+                options["tools"] = chat_calls.tool_schemas(tools)
+        return Chat(messages, options)
+
+    def _template(self, asked: str | None, tools: Any) -> str:
+        """As transformers chooses: a name, else a template's own text, else by the tools."""
+        templates = self.templates
+        if asked is not None:
+            check_text("The chat template", asked)
+            if asked not in templates and re.fullmatch(r"[\w.-]+", asked):
+                raise InputError(
+                    f"No template is named {quote(asked)}; there is {quoted(templates) or 'none'}."
+                )
+            return templates.get(asked, asked)
+        if not templates:
+            raise TemplateError("This tokenizer has no chat template. Set or adopt one first.")
+        name = template_name(templates, with_tools=tools is not None and not self.processor)
+        if name not in templates:
+            raise TemplateError(f"There is no default template; choose {quoted(templates)}.")
+        return templates[name]
+
+    def texts(self, some: Sequence[Chat]) -> list[str]:
+        """As the template writes them, before the library cuts or expands anything."""
+        if not self.snapshot.can("templates"):
+            for chat in some:
+                check_text("The chat", sandbox.as_json(chat.messages))
+            return [chat_calls.chat_text(self.snapshot, None, *chat) for chat in some]
+        defaults, texts = sample_chats.variables(self.snapshot.state, {}), []
+        for template, alike in groupby(some, lambda chat: chat.options["chat_template"]):
+            group = list(alike)
+            renders = [
+                {**defaults, **chat.options, "chat_template": None, "messages": messages}
+                for chat, messages in zip(group, self._as_given(group), strict=True)
+            ]
+            for result in sandbox.render_each(template, renders):
+                if isinstance(result, TemplateError):
+                    raise result
+                check_text("The rendered chat", result)
+                texts.append(result)
+        return texts
+
+    def _as_given(self, some: Sequence[Chat]) -> list[str]:
+        conversations, given = [chat.messages for chat in some], None
+        # No release changes a message of just a role and a text, and asking costs a second render.
+        if not all(chat.is_plain for chat in some):
+            with suppress(InputError):  # Older releases hand on images, which JSON cannot hold.
+                given = chat_calls.messages_as_given(self.snapshot, self.processor, conversations)
+        given = given or list(map(sandbox.as_json, conversations))
+        for chat, messages in zip(some, given, strict=True):
+            check_text("The chat", messages)
+            if len(chat.options) > 1:
+                check_text(
+                    "The chat", messages + sandbox.as_json({**chat.options, "chat_template": ""})
+                )
+        return given
+
+    def encode(self, chat: Chat) -> tuple[str, Encoded]:
+        """By the library itself, with the assistant mask where one can be had."""
+        [text] = self.texts([chat])
+        if self.snapshot.can("templates"):  # The library may cut what the template wrote.
+            text = chat_calls.chat_text(self.snapshot, self.processor, *chat)
+        return text, self._by_library(chat, with_mask=True)
+
+    def encode_many(self, some: Sequence[Chat], *, with_masks: bool) -> list[Rendered]:
+        """Rendering is half of the work, so where it can, it encodes the sandbox's own texts."""
+        texts = self.texts(some)
+        is_plain = all(chat_calls.only_encodes_the_text(self.snapshot, c.options) for c in some)
+        if is_plain and not with_masks and self.processor is None:
+            ids = calls.encode_many(self.snapshot, texts, add_special_tokens=False)
+            return list(map(Rendered, texts, ids))
+        encoded = [self._by_library(chat, with_mask=with_masks) for chat in some]
+        return [Rendered(t, e.ids, e.assistant_mask) for t, e in zip(texts, encoded, strict=True)]
+
+    def _by_library(self, chat: Chat, *, with_mask: bool) -> Encoded:
+        snapshot, (messages, options) = self.snapshot, chat
+
+        def run(**more: bool) -> Encoded:
+            return chat_calls.encode_chat(snapshot, self.processor, messages, {**options, **more})
+
+        if not (with_mask and self.can_mask(chat)):
+            return run()
+        if not chat_calls.may_sanitize(snapshot, options):
+            return run(return_assistant_tokens_mask=True)
+        # Asking for the mask turns the sanitizing off, so it fits only if there was none to do.
+        plain, masked = run(), run(return_assistant_tokens_mask=True, sanitize_control_tokens=False)
+        return masked if masked.ids == plain.ids else plain
+
+    def can_mask(self, chat: Chat) -> bool:
+        marks = sample_chats.marks_assistant(chat.options.get("chat_template", ""))
+        is_cut = chat.options.get("continue_final_message")
+        return marks and self.snapshot.can("offsets") and not is_cut

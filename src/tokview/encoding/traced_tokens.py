@@ -1,0 +1,41 @@
+"""What is known about each token of a trace."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tokview.backends.calls import Span
+from tokview.vocab.token_info import Row
+
+
+@dataclass
+class Details:
+    """One entry a shown token. That is more than the ids when truncation cut some."""
+
+    ids: Sequence[int]
+    spans: Sequence[Span] | None = None
+    sequences: Sequence[int | None] | None = None
+    type_ids: Sequence[int] | None = None
+    attention: Sequence[int] | None = None
+    inserted: Sequence[int] | None = None
+    trained: Sequence[int] | None = None
+    cut: Collection[int] = field(default_factory=frozenset)
+    from_content: Collection[int] = field(default_factory=frozenset)
+
+
+class TracedToken(NamedTuple):
+    """One of `Trace.tokens()`. Its `row` has `id`, `token`, `text`, `data` and `kind`."""
+
+    row: Row
+    span: Span | None
+    sequence: int | None
+    type_id: int
+    attention: int
+    #: Put there by the post-processor.
+    inserted: bool
+    #: None when nothing says which tokens are trained on.
+    trained: bool | None
+    cut: bool
+    unknown: bool
+    #: A control token that came from a message's content, and not from the template.
+    from_content: bool

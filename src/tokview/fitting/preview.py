@@ -1,0 +1,149 @@
+"""What another size of the vocabulary would do to a corpus, and to other text."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tokview.backends.progress_bars import Progress
+from tokview.backends.snapshot import Snapshot
+from tokview.core.json_ready import PlainData
+from tokview.core.piece_table import NewToken
+from tokview.core.spelling import Spelled, spelled
+from tokview.core.state import State
+from tokview.fitting.append import grown
+from tokview.fitting.chunks import Numbers
+from tokview.fitting.corpus import Corpus, notes_for, split_each, split_parts, usage_of
+from tokview.fitting.learn import Learner
+from tokview.fitting.prune import Pruner, numbered, pruned_state
+from tokview.fitting.split import Splitter
+from tokview.vocab.token_info import row
+
+_MOST_LISTED = 200
+
+
+class Effect(NamedTuple):
+    tokens_before: int
+    tokens_after: int
+    #: The share of the words that are split in another way.
+    words_changed: float
+
+    def __str__(self) -> str:
+        if not self.words_changed:
+            return f"is split as before, into {self.tokens_before:,} tokens"
+        change = self.tokens_after / max(1, self.tokens_before) - 1
+        return f"takes {self.tokens_after:,} tokens, not {self.tokens_before:,} ({change:+.1%})"
+
+
+class ListedToken(NamedTuple):
+    token: str
+    text: Spelled
+    #: In the corpus, with the vocabulary that has it.
+    occurrences: int
+
+
+@dataclass(frozen=True)
+class SizePreview(PlainData):
+    """What `extend` or `pruned` would do, measured with the tokenizer that they would make."""
+
+    size: int
+    #: How many tokens would come or go, and the 200 of them that the corpus uses most.
+    changed: int
+    listed: list[ListedToken]
+    corpus: Effect
+    other: Effect | None
+    notes: list[str]
+    #: For `extend(tokens=…)`. Empty for a smaller vocabulary.
+    tokens: list[NewToken] = field(default_factory=list, repr=False)
+    #: Characters of the corpus that the tokenizer has no token for.
+    unknown_characters: list[str] = field(default_factory=list)
+
+
+def effect_of_growth(
+    corpus: Corpus, snapshot: Snapshot, new: State, progress: Progress
+) -> tuple[Effect, Numbers]:
+    """Measures a grown vocabulary. It also gives how often the corpus would use each id."""
+    before = usage_of(corpus, snapshot, progress).counts.by_id
+    splitter = Splitter(snapshot.in_state(new))
+    uses = np.zeros(new.span, np.int64)
+    words = words_changed = 0
+    for chunks, split in split_each(corpus, splitter, progress):
+        is_changed = split.per_chunk(split.ids >= snapshot.state.span) > 0
+        uses += split.uses(chunks.counts, new.span)
+        words += int(chunks.counts.sum())
+        words_changed += int(chunks.counts[is_changed].sum())
+    return Effect(int(before.sum()), int(uses.sum()), words_changed / words), uses
+
+
+def effect_of_pruning(
+    corpus: Corpus, snapshot: Snapshot, new: State, kept_ids: Collection[int], progress: Progress
+) -> Effect:
+    """Measures a pruned vocabulary. Only the chunks that lose a token are split again."""
+    uses = usage_of(corpus, snapshot, progress).counts.by_id
+    is_gone = np.ones(len(uses), bool)
+    is_gone[list(kept_ids)] = False
+    before = after = int(uses.sum())
+    if not uses[is_gone].any():
+        return Effect(before, after, 0.0)
+    splitter = Splitter(snapshot.in_state(new))
+    words = words_changed = 0
+    for chunks, split in split_parts(corpus, snapshot, progress):
+        is_changed = split.per_chunk(is_gone[split.ids]) > 0
+        changed = chunks.only(is_changed)
+        after += splitter.split(changed).total(changed.counts)
+        after -= split.total(chunks.counts * is_changed)
+        words += int(chunks.counts.sum())
+        words_changed += int(changed.counts.sum())
+    return Effect(before, after, words_changed / words)
+
+
+def _most_used(state: State, ids: list[int], uses: Numbers) -> list[ListedToken]:
+    chosen = np.array(ids, np.int64)
+    first = chosen[np.argsort(-uses[chosen], kind="stable")[:_MOST_LISTED]].tolist()
+    rows = (row(state, id_) for id_ in first)
+    return [ListedToken(own.token, spelled(own.data), int(uses[own.id])) for own in rows]
+
+
+def growth_preview(
+    snapshot: Snapshot,
+    learner: Learner,
+    n: int,
+    corpus: Corpus,
+    other: Corpus | None,
+    progress: Progress,
+) -> SizePreview:
+    tokens = learner.tokens(n)
+    old, new = snapshot.state, grown(snapshot.state, learner.table, tokens)
+    effect, uses = effect_of_growth(corpus, snapshot, new, progress)
+    return SizePreview(
+        new.size,
+        len(tokens),
+        _most_used(new, list(range(old.span, new.span)), uses),
+        effect,
+        effect_of_growth(other, snapshot, new, progress)[0] if other else None,
+        learner.notes(n, len(tokens)),
+        tokens,
+        learner.still_unknown(),
+    )
+
+
+def pruning_preview(
+    snapshot: Snapshot,
+    pruner: Pruner,
+    size: int,
+    corpus: Corpus,
+    other: Corpus | None,
+    progress: Progress,
+) -> SizePreview:
+    old, new_ids = snapshot.state, numbered(pruner.kept_ids(size))
+    new = pruned_state(old, pruner.table, new_ids)
+    gone = [id_ for id_ in sorted(pruner.table.tokens) if id_ not in new_ids]
+    return SizePreview(
+        new.size,
+        len(gone),
+        _most_used(old, gone, usage_of(corpus, snapshot, progress).counts.by_id),
+        effect_of_pruning(corpus, snapshot, new, new_ids, progress),
+        effect_of_pruning(other, snapshot, new, new_ids, progress) if other else None,
+        notes_for(corpus, [snapshot]),
+    )

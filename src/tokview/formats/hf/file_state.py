@@ -1,0 +1,217 @@
+"""What a saved tokenizer.json should hold, for the runtimes that read nothing else.
+
+A class may rebuild stages, model options and flags when it loads, and any call rewrites truncation
+and padding. None of that is an edit, so the file keeps what it had. A part counts as the user's if
+a fresh load does not give it.
+"""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.compat.versions import V5
+from tokview.backends.rust_vocabulary import RustVocabulary
+from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import TokviewError
+from tokview.core.file_names import CONFIG_FILE, TEMPLATE_FILE, TOKENIZER_FILE
+from tokview.core.files import stamp_of
+from tokview.core.pipeline import Pipeline
+from tokview.core.post_processor import named_ids
+from tokview.core.state import Added, State
+from tokview.formats.hf import reloading
+from tokview.formats.hf.origin import origin_file
+from tokview.formats.hf.tokenizer_file import file_backend, file_scores
+
+#: The stages of a group only work together: either of the first two may mark the spaces.
+SPLITTING = ("normalizer", "pre_tokenizer")
+_GROUPS = (SPLITTING, ("post_processor",), ("decoder",))
+_NO_OPTIONS = ("merges", "scores")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a load can change. It holds no vocabulary, so it is cheap to remember."""
+
+    pipeline: Pipeline
+    #: The model's. Its unknown token is given by name.
+    options: Mapping[str, Any]
+    added: Mapping[str, Added]
+
+    @classmethod
+    def of(cls, state: State) -> "Parts":
+        assert state.pipeline is not None
+        options = {k: v for k, v in state.base.rules.items() if k not in _NO_OPTIONS}
+        for name in ("unk_token", "unk_id"):
+            if options.get(name) is not None:
+                options[name] = state.token(options[name])
+        return cls(state.pipeline, options, {token.text: token for token in state.added.values()})
+
+
+class FirstSight:
+    """What is cheap to know of a tokenizer's files when tokview first sees it. They may change."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._stamps = {
+            Path(os.path.realpath(place)): _stamps_in(place) for place in snapshot.places
+        }
+        #: The file's stages, truncation and padding, if its class would not give them again.
+        self.backend: tuple[Pipeline, Any, Any] | None = None
+        paths = (place / TOKENIZER_FILE for place in snapshot.places)
+        path = next(filter(os.path.isfile, paths), None)
+        if path and snapshot.state.pipeline and _rebuilds(snapshot):
+            with suppress(TokviewError):
+                self.backend = file_backend(path)
+
+    def has_changed(self, folder: Path) -> bool:
+        return folder in self._stamps and self._stamps[folder] != _stamps_in(folder)
+
+
+def _stamps_in(folder: Path) -> list[list[int]]:
+    return [stamp_of(folder / name) for name in (CONFIG_FILE, TOKENIZER_FILE, TEMPLATE_FILE)]
+
+
+def _rebuilds(snapshot: Snapshot) -> bool:
+    return V5 and not snapshot.is_generic
+
+
+class SourceJson:
+    """The tokenizer.json that a tokenizer came from."""
+
+    def __init__(
+        self, path: Path | None, like: Snapshot, backend: tuple[Pipeline, Any, Any]
+    ) -> None:
+        self._path, self._like = path, like
+        self.pipeline, self.truncation, self.padding = backend
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, first: FirstSight | None = None) -> "SourceJson | None":
+        """If the file is gone, what was `first` seen of it serves. None if nothing is known."""
+        live = snapshot.state.pipeline
+        if live is None or live.custom:
+            return None
+        if path := origin_file(snapshot, TOKENIZER_FILE):
+            with suppress(TokviewError):
+                return cls(path, snapshot, file_backend(path))
+        if first is None or first.backend is None:
+            return None
+        is_same = first.snapshot.state.base.origin in snapshot.state.base.versions
+        return cls(None, first.snapshot, first.backend) if is_same else None
+
+    @cached_property
+    def _in_file(self) -> Parts | None:
+        if self._path is None:
+            return replace(Parts.of(self._like.state), pipeline=self.pipeline)
+        return self._read(self._path, reloading.reload_file)
+
+    @cached_property
+    def _loaded(self) -> Parts | None:
+        if self._path is None:
+            return Parts.of(self._like.state)
+        return self._read(self._path.parent, reloading.reload_as_its_class)
+
+    def _read(self, path: Path, load: Callable[[Path, Snapshot], Snapshot]) -> Parts | None:
+        def read(_base: object) -> Parts | None:
+            try:
+                return Parts.of(load(path, self._like).state)
+            except TokviewError:
+                return None
+
+        stamps = _stamps_in(path if path.is_dir() else path.parent), stamp_of(path)
+        return self._like.state.base.derived((path, str(stamps)), read)
+
+    def is_as_loaded(self, state: State, stages: tuple[str, ...]) -> bool:
+        """Whether these stages of `state` are what a fresh load gives."""
+        if state.pipeline is None or self._loaded is None:
+            return False
+        return state.pipeline.stages(stages) == self._loaded.pipeline.stages(stages)
+
+    def with_its_leftovers(self, state: State, start: State) -> State:
+        """The padding follows a pad token or a side that is no longer that of `start`."""
+        padding = dict(self.padding or {})
+        if padding:
+            id_ = state.id_of(padding["pad_token"])  # It may have been renamed or renumbered.
+            if state.roles.get("pad_token") != start.roles.get("pad_token"):
+                id_ = state.role_id("pad_token")
+            elif id_ is None:
+                id_ = padding["pad_id"]
+            if (side := state.settings["padding_side"]) != start.settings["padding_side"]:
+                padding["direction"] = side
+            text = None if id_ is None else state.token(id_)
+            padding = {**padding, "pad_id": id_, "pad_token": text} if text else {}
+        return replace(state, truncation=self.truncation, padding=padding or None)
+
+    def with_its_parts(self, state: State, renames: Mapping[str, str]) -> State:
+        """`state`, with the file's version of each part that only the load has changed."""
+        rebuilds = _rebuilds(self._like)
+        if state.base.kind == "Unigram" and self._path and not rebuilds:
+            state = _with_exact_scores(state, self._path)
+        if state.pipeline == self.pipeline and not rebuilds:
+            return state
+        live, in_file = Parts.of(state), self._in_file
+        if in_file is None or _is_part_of(in_file, live) or (loaded := self._loaded) is None:
+            return state
+        added = dict(state.added)
+        for id_, token in state.added.items():
+            if loaded.added.get(token.text) == token:
+                added[id_] = in_file.added.get(token.text, token)
+        state = replace(state, pipeline=_kept_stages(state, in_file, loaded), added=added)
+        was, now = (_renamed(side.options, renames) for side in (in_file, loaded))
+        options = {
+            name: was.get(name)
+            for name in {*was, *now}
+            if was.get(name) != now.get(name) == live.options.get(name)
+        }
+        return _with_options(state, options) if options and "type" not in options else state
+
+
+def _with_exact_scores(state: State, path: Path) -> State:
+    """The library's JSON parser moves the last bit of a score, and that decides ties."""
+    assert isinstance(state.base, RustVocabulary)
+    table, exact = state.base.table(), file_scores(path)
+    scores = dict(table.scores)
+    for id_, score in table.scores.items():
+        if math.isclose(score, own := exact.get(table.tokens[id_], score), rel_tol=1e-12):
+            scores[id_] = own
+    if scores == table.scores:
+        return state
+    return replace(state, base=state.base.successor(replace(table, scores=scores)))
+
+
+def _kept_stages(state: State, in_file: Parts, loaded: Parts) -> Pipeline:
+    assert state.pipeline is not None
+    stages: dict[str, Any] = {}
+    for group in _GROUPS:
+        if state.pipeline.stages(group) == loaded.pipeline.stages(group):
+            stages |= zip(group, in_file.pipeline.stages(group), strict=True)
+    named = named_ids(stages.get("post_processor"))
+    if any(state.id_of(text) != id_ for text, id_ in named.items()):
+        del stages["post_processor"]  # It would add other tokens than it names.
+    return replace(state.pipeline, **stages)
+
+
+def _is_part_of(in_file: Parts, live: Parts) -> bool:
+    has_tokens = all(live.added.get(text, token) == token for text, token in in_file.added.items())
+    return has_tokens and (in_file.pipeline, in_file.options) == (live.pipeline, live.options)
+
+
+def _renamed(options: Mapping[str, Any], renames: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        name: renames.get(value, value) if name.startswith("unk_") else value
+        for name, value in options.items()
+    }
+
+
+def _with_options(state: State, options: Mapping[str, Any]) -> State:
+    assert isinstance(state.base, RustVocabulary)
+    table = state.base.table()
+    merged = {**table.options, **options}
+    if options.get("unk_id") is not None:
+        merged["unk_id"] = state.base.id_of(options["unk_id"])
+    wanted = {name: value for name, value in merged.items() if value is not None}
+    return replace(state, base=state.base.successor(replace(table, options=wanted)))

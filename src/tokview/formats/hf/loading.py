@@ -1,0 +1,150 @@
+"""Loads a hub name or a folder whole, whichever release of transformers wrote it."""
+
+import codecs
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tokview.backends.compat.load_overrides import (
+    load_overrides,
+    names_a_class_of_v5,
+    restore_listed,
+)
+from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
+from tokview.backends.library_errors import failing_as
+from tokview.backends.panics import panics_unprinted
+from tokview.core.errors import InputError
+from tokview.core.file_names import (
+    ADDED_TOKENS_FILE,
+    CONFIG_FILE,
+    MODEL_CONFIG,
+    SPECIAL_TOKENS_FILE,
+    TOKENIZER_FILE,
+    VOCAB_FILE,
+    template_paths,
+)
+from tokview.core.files import decode_utf8, json_object, read_bytes, read_config
+from tokview.core.phrases import quote
+from tokview.core.spelling import BYTE_SYMBOLS
+from tokview.formats.hf.tokenizer_file import file_pipeline
+
+_GPT2_MARKER, _WORD_END = "<|endoftext|>", "</w>"
+
+
+@dataclass(frozen=True, repr=False)
+class LoadOptions:
+    """As `from_pretrained` takes them. It has no repr, since it may hold an access token."""
+
+    trust_remote_code: bool = False
+    revision: str | None = None
+    subfolder: str | None = None
+    token: str | bool | None = None
+    #: How to split text, for a file of tiktoken ranks.
+    pattern: str | None = None
+
+    def check_fits(self, source: Any) -> None:
+        if not isinstance(self.pattern, str | None):
+            raise InputError(f"pattern must be a str, not {type(self.pattern).__name__}.")
+        for name, value in self.for_the_hub.items():
+            if not isinstance(value, str | bool if name == "token" else str):
+                raise InputError(f"{name} must be a str, not {type(value).__name__}.")
+            if not isinstance(source, str | os.PathLike):
+                raise InputError(
+                    f"{name}= is for loading by name, and this {type(source).__name__} is "
+                    "loaded already."
+                )
+
+    @property
+    def for_the_hub(self) -> dict[str, Any]:
+        given = {"revision": self.revision, "subfolder": self.subfolder, "token": self.token}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def fetch_folder(name: str, options: LoadOptions) -> Path | None:
+    """The cache's folder for a hub name, with the files that `load` reads by itself."""
+    files = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
+    found = [path for file in files if (path := fetch(name, file, options))]
+    if found and not READS_TEMPLATE_FOLDER:
+        from huggingface_hub import snapshot_download
+
+        with suppress(OSError):  # Offline, the cache has what it has.
+            snapshot_download(
+                name, revision=options.revision, token=options.token, allow_patterns="*.jinja"
+            )
+    return Path(found[0]).parent if found else None
+
+
+def fetch(name: str, file: str, options: LoadOptions) -> Any:
+    """Brings it into the cache. None if the repository has no such file."""
+    from transformers.utils import cached_file
+
+    with failing_as(InputError, f"{_cannot_load(name)}, which is no file or folder here"):
+        return cached_file(
+            name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
+        )
+
+
+def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False) -> Any:
+    from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerFast
+
+    config = json_object(folder / CONFIG_FILE) if folder else {}
+    overrides = load_overrides(folder, config, file_pipeline) if folder else {}
+    generic = generic or names_a_class_of_v5(config)
+    if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
+        overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
+    try:
+        with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
+            tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
+                name,
+                trust_remote_code=options.trust_remote_code,
+                **options.for_the_hub,
+                **overrides,
+            )
+    except InputError:
+        if folder:
+            _name_damaged_file(folder)
+        raise
+    if tok is False and not generic:  # v4's class failed, as it does on an empty unk_token.
+        return load(name, folder, options, generic=True)
+    restore_listed(tok, config)
+    return tok
+
+
+def _name_damaged_file(folder: Path) -> None:
+    """Raises an error that names the file, which those of the library mostly do not."""
+    for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE):
+        if (folder / name).is_file():
+            read_config(folder / name)
+    for path in template_paths(folder).values():
+        decode_utf8(path.name, read_bytes(path))
+    for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE, TOKENIZER_FILE):
+        with suppress(OSError), (folder / name).open("rb") as file:
+            if file.read(3) == codecs.BOM_UTF8:
+                raise InputError(
+                    f"{name} starts with a byte-order mark, so transformers cannot read it. "
+                    "Save it as UTF-8 without one."
+                )
+
+
+def load_vocab_and_merges(folder: Path) -> Any:
+    """GPT-2's two files, with no config to name a class. No token is made up for a role."""
+    from transformers import GPT2TokenizerFast
+
+    vocabulary = read_config(folder / VOCAB_FILE)
+    has_word_ends = any(token.endswith(_WORD_END) and token != _WORD_END for token in vocabulary)
+    if has_word_ends or BYTE_SYMBOLS[ord(" ")] not in vocabulary:
+        raise InputError(
+            f"{VOCAB_FILE} is not byte-level BPE, and {folder} does not say how it splits text. "
+            f"Add a {CONFIG_FILE} with its tokenizer_class."
+        )
+    marker = _GPT2_MARKER if _GPT2_MARKER in vocabulary else None
+    named = json_object(folder / SPECIAL_TOKENS_FILE)
+    roles = {role: marker for role in ("bos_token", "eos_token", "unk_token") if role not in named}
+    with panics_unprinted(), failing_as(InputError, _cannot_load(str(folder))):
+        return GPT2TokenizerFast.from_pretrained(str(folder), **roles)
+
+
+def _cannot_load(name: str) -> str:
+    return f"Could not load a tokenizer from {quote(name)}"

@@ -1,0 +1,103 @@
+"""Finds the folder that a tokenizer was loaded from. Nothing here touches the network.
+
+transformers keeps only a name. It may be relative to a directory that has been left, and it omits
+the subfolder. So a folder counts only if it holds this tokenizer's vocabulary.
+"""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from huggingface_hub import constants
+
+from tokview.backends.snapshot import Snapshot
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
+from tokview.core.state import State
+from tokview.core.vocabulary import Vocabulary
+from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
+from tokview.formats.hf.tokenizer_file import listed_tokens
+
+_SAMPLES = 200
+#: A class may rename or append a few tokens while it loads.
+_LEAST_AGREEMENT = 0.9
+
+
+def origin_folder(snapshot: Snapshot) -> Path | None:
+    """None proves nothing about any file: the folder may only have moved."""
+    return next(iter(_possible_origins(snapshot)), None)
+
+
+def sure_origin_folder(snapshot: Snapshot) -> Path | None:
+    """Subfolders with one vocabulary have the same side files, but may have other settings."""
+    folders = _possible_origins(snapshot)
+    return folders[0] if len(folders) == 1 else None
+
+
+def writable_origin(snapshot: Snapshot) -> Path | None:
+    """The folder to offer for a save: not the hub's cache, and not the package's own example."""
+    opened = snapshot.places[0] if snapshot.places else None
+    is_file = opened is not None and opened.name == TOKENIZER_FILE and opened.is_file()
+    folder = opened.parent if opened and is_file else sure_origin_folder(snapshot)
+    if folder is None or is_hub_cache(folder) or folder == EXAMPLE_FOLDER:
+        return None
+    return folder
+
+
+def _possible_origins(snapshot: Snapshot) -> list[Path]:
+    for place in snapshot.places:
+        with suppress(OSError):
+            if _may_be_origin(snapshot, place):
+                return [place]
+            inner = sorted(path.parent for path in place.glob(f"*/{CONFIG_FILE}"))
+            if found := [folder for folder in inner if _may_be_origin(snapshot, folder)]:
+                return found
+    return []
+
+
+def _may_be_origin(snapshot: Snapshot, folder: Path) -> bool:
+    if (folder / TOKENIZER_FILE).is_file():
+        return holds_vocabulary(folder / TOKENIZER_FILE, snapshot.state)
+    names = snapshot.class_files or [CONFIG_FILE]
+    return any((folder / name).is_file() for name in names)
+
+
+def origin_file(snapshot: Snapshot, name: str) -> Path | None:
+    source = snapshot.source
+    if source and source.format == "SentencePiece" and name == "tokenizer.model":
+        return source.path if source.path and source.path.is_file() else None
+    if name == TOKENIZER_FILE and snapshot.places and snapshot.places[0].is_file():
+        return snapshot.places[0]  # It was opened alone, and may have any name.
+    folder = origin_folder(snapshot)
+    return folder / name if folder and (folder / name).is_file() else None
+
+
+def holds_vocabulary(path: Path, state: State) -> bool:
+    """Whether a tokenizer.json, vocab.json or vocab.txt has these tokens, edits aside."""
+    try:
+        status = path.stat()
+        size, sample = _sample(path, (status.st_mtime_ns, status.st_size))
+    except (OSError, ValueError, TypeError, LookupError):
+        return False
+    ordinary = {id_: text for id_, text in sample.items() if id_ not in state.added}
+    return any(_agrees(base, size, ordinary) for base in state.base.versions)
+
+
+def _agrees(base: Vocabulary, size: int, sample: dict[int, str]) -> bool:
+    agreeing = [base.token(id_) == text for id_, text in sample.items()]
+    is_whole = size >= _LEAST_AGREEMENT * base.size
+    return is_whole and sum(agreeing) >= _LEAST_AGREEMENT * len(agreeing)
+
+
+@lru_cache(maxsize=16)
+def _sample(path: Path, _version: tuple[int, int]) -> tuple[int, dict[int, str]]:
+    tokens = listed_tokens(path)
+    return len(tokens), dict(tokens[:: max(1, len(tokens) // _SAMPLES)])
+
+
+def is_hub_cache(folder: Path) -> bool:
+    return folder.is_relative_to(Path(constants.HF_HUB_CACHE).resolve()) or any(
+        re.match(r"(models|datasets|spaces)--", repo) and inner in ("snapshots", "blobs")
+        for repo, inner in pairwise(folder.parts)
+    )

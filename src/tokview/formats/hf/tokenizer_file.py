@@ -1,0 +1,169 @@
+"""Reads a tokenizer.json."""
+
+import base64
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from tokview.backends.driver import Driver
+from tokview.backends.library_errors import failing_as
+from tokview.backends.panics import panics_unprinted
+from tokview.backends.rust_driver import RustDriver
+from tokview.backends.stages import EMPTY_MODEL, pipeline_of
+from tokview.backends.wrapping import wrap
+from tokview.core.errors import InputError
+from tokview.core.files import decode_utf8, load_json, within_nesting_limit
+from tokview.core.limits import (
+    MAX_TOKEN_ID,
+    check_limit,
+    check_token_lengths,
+    check_unicode,
+    check_unigram_size,
+)
+from tokview.core.pipeline import STAGES, Pipeline
+from tokview.formats.character_map import check_character_map
+
+_KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
+_VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')
+
+
+def read_head(path: Path) -> dict[str, Any]:
+    """A tokenizer.json without its model, which is nearly all of the file and comes last."""
+    decoder = json.JSONDecoder()
+    head: dict[str, Any] = {}
+    with path.open(encoding="utf-8-sig") as file:
+        text, at = file.read(1 << 16), 0
+        while True:
+            key = _KEY.match(text, at)
+            if key and key[1] == "model" and all(stage in head for stage in STAGES):
+                return head
+            try:
+                if not key:
+                    raise ValueError
+                value, end = decoder.raw_decode(text, key.end())
+                head[key[1]], at = value, end
+            except ValueError:
+                if not (more := file.read(3 * len(text))):
+                    head.pop("model", None)
+                    return head
+                text += more
+
+
+def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
+    """The file's stages, truncation and padding, as a backend reports them."""
+    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
+        head = read_head(path)
+        parts = {name: head.get(name) for name in (*STAGES, "truncation", "padding")}
+        # Through the library, which fills in the defaults that an old file leaves out.
+        backend = Tokenizer.from_str(json.dumps({**parts, "model": json.loads(EMPTY_MODEL)}))
+        return pipeline_of(backend), backend.truncation, backend.padding
+
+
+def file_pipeline(path: Path) -> Pipeline:
+    return file_backend(path)[0]
+
+
+def file_tokens(path: Path) -> dict[int, str]:
+    """The tokens of a tokenizer.json by id. It is much quicker than loading the file."""
+    with failing_as(InputError, f"Could not load {path}"):
+        added = read_head(path).get("added_tokens") or ()
+        return dict(listed_tokens(path)) | {token["id"]: token["content"] for token in added}
+
+
+def file_scores(path: Path) -> dict[str, float]:
+    """Those of a Unigram model, exactly as they are written."""
+    with failing_as(InputError, f"Could not load {path}"):
+        vocabulary = _vocabulary_in(path)
+        return dict(vocabulary) if isinstance(vocabulary, list) else {}
+
+
+def listed_tokens(path: Path) -> list[tuple[int, str]]:
+    """The ordinary tokens of a tokenizer.json, vocab.json or vocab.txt, with their ids."""
+    if path.suffix == ".txt":
+        return list(enumerate(path.read_text("utf-8-sig").removesuffix("\n").split("\n")))
+    vocabulary = _vocabulary_in(path)
+    if isinstance(vocabulary, dict):
+        return [(int(id_), token) for token, id_ in vocabulary.items()]
+    return [(id_, entry[0]) for id_, entry in enumerate(vocabulary)]
+
+
+def _vocabulary_in(path: Path) -> Any:
+    text = path.read_text(encoding="utf-8-sig")
+    # Decoding from the key on spares the merges, which are most of a tokenizer.json.
+    key = _VOCABULARY_KEY.search(text) if path.name != "vocab.json" else None
+    return json.JSONDecoder().raw_decode(text, key.end())[0] if key else json.loads(text)
+
+
+def read_whole(path: Path) -> Any:
+    """Without the size limit of a config file, which a large tokenizer.json exceeds."""
+    return load_json(path.name, decode_utf8(path.name, path.read_bytes()))
+
+
+def is_tokenizer_file(content: Any) -> bool:
+    return isinstance(content, dict) and isinstance(content.get("model"), dict)
+
+
+def read_without_merges(path: Path) -> Any:
+    """Much quicker than `read_whole`, where the file is as the library writes it."""
+    try:
+        return {**read_head(path), "model": {"vocab": _vocabulary_in(path)}}
+    except (ValueError, RecursionError):
+        return read_whole(path)
+
+
+def check_tokenizer_file(name: str, content: Any) -> None:
+    """Refuses what is past a limit, and damage that a class may load without noticing."""
+    if not is_tokenizer_file(content):
+        return
+    vocabulary, added = content["model"].get("vocab"), content.get("added_tokens") or []
+    if not (isinstance(added, list) and all(map(_is_added_token, added))):
+        raise InputError(f"{name} is damaged: each of its added_tokens needs an id and a content.")
+    texts = [token["content"] for token in added]
+    ids = [token["id"] for token in added]
+    check_unicode(f"{name}: the text of the added tokens", "".join(texts))
+    if isinstance(vocabulary, dict):
+        texts += vocabulary
+        ids += vocabulary.values()
+    elif isinstance(vocabulary, list):
+        rows = (row for row in vocabulary if isinstance(row, list) and row)
+        pieces = [row[0] for row in rows if isinstance(row[0], str)]
+        check_unigram_size(name, pieces)
+        texts += pieces
+    check_token_lengths(name, texts)
+    largest = max((id_ for id_ in ids if isinstance(id_, int)), default=0)
+    check_limit("The largest token id", largest, MAX_TOKEN_ID)
+    _check_normalizer(name, within_nesting_limit(name, content.get("normalizer")))
+
+
+def _is_added_token(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return isinstance(entry.get("id"), int) and isinstance(entry.get("content"), str)
+
+
+def _check_normalizer(name: str, step: Any) -> None:
+    if not isinstance(step, dict):
+        return
+    if isinstance(inner := step.get("normalizers"), list):
+        for one in inner:
+            _check_normalizer(name, one)
+    if step.get("type") == "Precompiled":
+        try:
+            data = base64.b64decode(step.get("precompiled_charsmap", ""), validate=True)
+        except (TypeError, ValueError):
+            data = b""
+        check_character_map(name, data)
+
+
+def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
+    check_tokenizer_file(path.name, content)
+    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
+        backend = Tokenizer.from_str(json.dumps(content))
+        if backend.truncation:  # Loading does not try whether its stride fits.
+            backend.enable_truncation(**backend.truncation)
+    tok = wrap(backend)
+    tok.name_or_path = str(path)
+    return RustDriver(tok)

@@ -1,0 +1,1 @@
+"""A model as its files: configs and tensor headers."""

@@ -1,0 +1,119 @@
+"""The folder that a model came from: its own tokenizer, and the files that make it whole."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tokview.core.errors import InputError
+from tokview.core.file_names import (
+    CONFIG_FILE,
+    MODEL_CONFIG,
+    MODULES_FILE,
+    PROCESSOR_FILES,
+    PROCESSOR_TEMPLATE,
+    SET_ASIDE_SUFFIX,
+    TOKENIZER_FILE,
+)
+from tokview.core.files import read_json
+from tokview.formats.hf import hub_model
+from tokview.formats.hf.folder import open_folder
+from tokview.formats.hf.loading import LoadOptions
+from tokview.formats.hf.tokenizer_file import file_tokens
+from tokview.model.live.inspection import core_of
+from tokview.model.live.lineage import has_rows_of
+
+_MODULE_SETTINGS = ("sentence_bert_config.json", "config_sentence_transformers.json")
+#: Not every mirror of the hub can list a folder, so a module's files are asked for by name.
+_IN_A_MODULE = ("config.json", "model.safetensors", "pytorch_model.bin")
+
+
+@dataclass
+class Home:
+    folder: Path
+    #: Set if `folder` is in the hub's cache, which has only the files that were asked for.
+    repository: str | None = None
+    #: Why the hub could not be asked. It is then not asked again.
+    failure: str | None = None
+    #: What it held when the model was attached, for the case that it has moved since.
+    modules_then: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    processor_then: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, model: Any) -> "Home | None":
+        """None if its weights are from no folder, as when only its config was loaded."""
+        core = core_of(model)
+        name = str(getattr(core, "name_or_path", None) or "")
+        if name and os.path.isdir(name):
+            root = Path(name).resolve()
+            # transformers does not keep the subfolder that it loaded from.
+            configs = [root / MODEL_CONFIG, *sorted(root.glob(f"*/{MODEL_CONFIG}"))]
+            homes = [cls(path.parent) for path in configs if path.is_file()]
+        else:
+            cached = hub_model.cached_folder(name, getattr(core.config, "_commit_hash", None))
+            homes = [cls(cached, name)] if cached else []
+        return next((home for home in homes if has_rows_of(model, home.folder)), None)
+
+    def anew(self, *, online: bool) -> "Home":
+        """A copy that tries the hub again, or not at all."""
+        return replace(self, repository=self.repository if online else None, failure=None)
+
+    def remember_files(self) -> None:
+        with suppress(InputError, OSError):  # A save reports that.
+            self.processor_then = self.processor()
+            self.modules_then = self.modules()
+
+    def has(self, name: str) -> bool:
+        """Fetches the file if need be."""
+        if self.repository and not self.failure and not (self.folder / name).exists():
+            try:
+                hub_model.fetch_file(self.repository, name, LoadOptions(revision=self.folder.name))
+            except InputError as error:
+                self.failure = str(error).splitlines()[0]
+        return (self.folder / name).is_file()
+
+    def tokens(self) -> dict[int, str] | None:
+        """Those of the tokenizer that lies here, by id. None if there is none that can be read."""
+        with suppress(InputError):
+            if self.has(TOKENIZER_FILE):
+                return file_tokens(self.folder / TOKENIZER_FILE)
+            if self.has(CONFIG_FILE):
+                options = LoadOptions(revision=self.folder.name if self.repository else None)
+                name = self.repository or str(self.folder)
+                state = open_folder(name, self.folder, options).read().state
+                texts = enumerate(map(state.token, range(state.exact_span())))
+                return {id_: text for id_, text in texts if text is not None}
+        return None
+
+    def processor(self) -> Mapping[str, bytes]:
+        """The content of its processor's files, by name."""
+        if not any(map(self.has, PROCESSOR_FILES)):
+            return self.processor_then
+        return self._read(filter(self.has, (*PROCESSOR_FILES, PROCESSOR_TEMPLATE)))
+
+    def modules(self) -> Mapping[str, bytes]:
+        """The same for sentence-transformers, whose modules pool what the model gives."""
+        if not self.has(MODULES_FILE):
+            return self.modules_then
+        names = [MODULES_FILE, *filter(self.has, _MODULE_SETTINGS)]
+        for module in self._module_folders():
+            known = [name for file in _IN_A_MODULE if self.has(name := f"{module}/{file}")]
+            paths = (path for path in (self.folder / module).rglob("*") if path.is_file())
+            names += [*known, *(path.relative_to(self.folder).as_posix() for path in paths)]
+        return self._read(name for name in names if not name.endswith(SET_ASIDE_SUFFIX))
+
+    def _read(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: (self.folder / name).read_bytes() for name in dict.fromkeys(names)}
+
+    def _module_folders(self) -> Iterator[str]:
+        modules = read_json(self.folder / MODULES_FILE)
+        if not (isinstance(modules, list) and all(isinstance(one, dict) for one in modules)):
+            raise InputError(f"{MODULES_FILE} in {self.folder} is not a list of modules.")
+        for module in modules:
+            path = Path(str(module.get("path") or ""))
+            if path.is_absolute() or ".." in path.parts:
+                raise InputError(f"{MODULES_FILE} in {self.folder} names {path}, which is outside.")
+            if path.parts:
+                yield path.as_posix()

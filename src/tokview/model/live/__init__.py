@@ -1,0 +1,1 @@
+"""A loaded model. This is the only code that uses torch."""

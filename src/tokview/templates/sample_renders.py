@@ -1,0 +1,91 @@
+"""What a template writes for the sample chats."""
+
+from functools import cached_property
+from typing import Any
+
+from tokview.core.errors import TemplateError
+from tokview.core.state import State
+from tokview.templates import sample_chats, sandbox
+
+
+class Trial:
+    def __init__(self, state: State, template: str) -> None:
+        self.template, self._state = template, state
+        #: Whether the template wants each message's content as a list of parts.
+        self.is_typed = False
+        #: By the sample's name. Those that the template rejects are left out.
+        self.texts: dict[str, str] = {}
+        #: The first of the rejections.
+        self.error: TemplateError | None = None
+        try:
+            self._render_samples()
+        except sandbox.RunawayTemplateError as error:
+            self.error = error
+
+    def _render_samples(self) -> None:
+        plain = sample_chats.SAMPLES["plain"]
+        as_text, as_parts = self._render([plain, _typed(plain)])
+        self.is_typed = _has_reply(as_parts) and not _has_reply(as_text)
+        results = self._render([self.sample(name) for name in sample_chats.SAMPLES])
+        for name, result in zip(sample_chats.SAMPLES, results, strict=True):
+            if isinstance(result, str):
+                self.texts[name] = result
+            else:
+                self.error = self.error or result
+
+    def _render(self, samples: list[dict[str, Any]]) -> list[str | TemplateError]:
+        variables = [sample_chats.variables(self._state, sample) for sample in samples]
+        return sandbox.render_each(self.template, variables)
+
+    def sample(self, name: str) -> dict[str, Any]:
+        """In the form that this template wants."""
+        return _typed(sample_chats.SAMPLES[name]) if self.is_typed else sample_chats.SAMPLES[name]
+
+    @cached_property
+    def chat(self) -> str | None:
+        """The simplest rendered chat that ends in a reply."""
+        texts = (self.texts.get(name) for name in ("plain", "system", "tools", "documents"))
+        return next((text for text in texts if _has_reply(text)), None)
+
+    @property
+    def ending(self) -> str:
+        """What follows the assistant's last words."""
+        return (self.chat or "").rpartition(sample_chats.REPLY)[2]
+
+    @property
+    def other_endings(self) -> list[str]:
+        """The same for a tool call and for a reply with reasoning, if the template writes them."""
+        endings = []
+        for sample, last in (("call", sample_chats.CALLED), ("reasoning", sample_chats.REPLY)):
+            reply = self.texts.get(sample, "").rpartition(sample_chats.QUESTION)[2]
+            if last in reply:
+                endings.append(reply.rpartition(last)[2])
+        return endings
+
+    @property
+    def between_turns(self) -> str:
+        """What follows a reply up to the user's next words."""
+        return _between(self.texts.get("turns", ""), sample_chats.REPLY, sample_chats.QUESTION)
+
+    @property
+    def before_reply(self) -> str:
+        """What follows the user's words up to the reply."""
+        return _between(self.texts.get("plain", ""), sample_chats.QUESTION, sample_chats.REPLY)
+
+    @property
+    def after_reasoning(self) -> str:
+        """What follows the reasoning up to the answer, inside one turn."""
+        return _between(self.texts.get("reasoning", ""), sample_chats.THOUGHT, sample_chats.REPLY)
+
+
+def _typed(sample: dict[str, Any]) -> dict[str, Any]:
+    return {**sample, "messages": list(map(sample_chats.typed, sample["messages"]))}
+
+
+def _has_reply(text: object) -> bool:
+    return isinstance(text, str) and sample_chats.REPLY in text
+
+
+def _between(text: str, first: str, second: str) -> str:
+    between, found, _ = text.partition(first)[2].partition(second)
+    return between if found else ""

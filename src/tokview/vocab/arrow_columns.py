@@ -1,0 +1,155 @@
+"""Tokens as Arrow columns: the index behind search, filters and sorting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tokview.core.choices import Kind
+from tokview.core.spelling import BYTE_SYMBOLS, Spelling
+from tokview.core.state import Added
+from tokview.core.vocabulary import Vocabulary
+from tokview.vocab.scripts import script_codes
+from tokview.vocab.token_info import as_text, is_byte_token, token_bytes
+
+KINDS: tuple[Kind, ...] = ("normal", "byte", "added", "special", "hole")
+#: Stands in the column of ids for a token that has none.
+NO_ID = -1
+Mask = NDArray[np.bool_]
+#: Python strings cost 60 bytes each, so only this many exist at a time.
+_CHUNK = 16_384
+#: Arrow's default pool keeps tens of megabytes that it has freed.
+POOL = pa.system_memory_pool()
+_BYTE_OF_SYMBOL = np.zeros(max(map(ord, BYTE_SYMBOLS)) + 2, np.uint8)
+_BYTE_OF_SYMBOL[[ord(symbol) for symbol in BYTE_SYMBOLS]] = range(256)
+
+
+def strings(values: Iterable[str | None]) -> Any:
+    """From buffers, because `pa.array` imports pandas just to ask whether it was given a Series."""
+    values = [value or "" for value in values]
+    joined = "".join(values)
+    ends = np.cumsum(np.fromiter(map(len, values), np.int32, len(values)), dtype=np.int32)
+    data = joined.encode(errors="replace")
+    if len(data) != len(joined):
+        starts = np.flatnonzero((np.frombuffer(data, np.uint8) & 0xC0) != 0x80)
+        ends = np.append(starts, len(data))[ends]
+    offsets = np.concatenate([[0], ends], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def buffers(column: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    _, offsets, data = column.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(column) + 1)
+    return ends, np.frombuffer(data or b"", np.uint8, int(ends[-1]))
+
+
+def fold(column: Any) -> Any:
+    lower = pc.utf8_lower(column, memory_pool=POOL)
+    return pc.replace_substring(lower, "ς", "σ", memory_pool=POOL)
+
+
+def contains(column: Any, needle: bytes) -> Mask:
+    """One scan of the column's whole buffer, several times faster than a search a row."""
+    offsets, data = buffers(column)
+    starts = np.flatnonzero(data[: max(0, len(data) - len(needle) + 1)] == needle[0])
+    for at in range(1, len(needle)):
+        starts = starts[data[starts + at] == needle[at]]
+    rows = np.searchsorted(offsets, starts.astype(np.int32), "right") - 1
+    found = np.zeros(len(column), bool)
+    found[rows[starts + len(needle) <= offsets[rows + 1]]] = True
+    return found
+
+
+@dataclass
+class Columns:
+    ids: NDArray[np.int32]
+    token: Any
+    text: Any
+    #: As `decode` gives it: where `text` has hex digits for part of a character, this has U+FFFD.
+    decoded: Any
+    kind: NDArray[np.uint8]
+    #: In bytes of the text.
+    length: NDArray[np.int32]
+
+    @cached_property
+    def folded_text(self) -> Any:
+        return fold(self.decoded)
+
+    @cached_property
+    def folded_token(self) -> Any:
+        return fold(self.token)
+
+    @cached_property
+    def script(self) -> NDArray[np.uint8]:
+        codes = script_codes(*buffers(self.text))
+        codes[self.kind == KINDS.index("byte")] = 0  # Their text is hex digits, not letters.
+        return codes
+
+
+def added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
+    column = strings(token.text for token in tokens)
+    special = np.fromiter((token.special for token in tokens), np.uint8, len(tokens))
+    kind = special + np.uint8(KINDS.index("added"))
+    length = np.diff(buffers(column)[0])
+    return Columns(np.array(ids, np.int32), column, column, column, kind, length)
+
+
+def base_columns(base: Vocabulary, spelling: Spelling) -> Columns:
+    span, tokens = base.exact_span(), base.tokens()
+    chunks = [_chunk(list(islice(tokens, _CHUNK)), spelling) for _ in range(0, span or 1, _CHUNK)]
+    token, text, decoded, kind, length = zip(*chunks, strict=True)
+    return Columns(
+        np.arange(span, dtype=np.int32),
+        pa.concat_arrays(token, memory_pool=POOL),
+        pa.concat_arrays(text, memory_pool=POOL),
+        pa.concat_arrays(decoded, memory_pool=POOL),
+        np.concatenate(kind),
+        np.concatenate(length),
+    )
+
+
+def _chunk(tokens: list[str | None], spelling: Spelling) -> tuple[Any, ...]:
+    kind = np.zeros(len(tokens), np.uint8)
+    if None in tokens:
+        kind[[token is None for token in tokens]] = KINDS.index("hole")
+    stored = [token or "" for token in tokens]
+    texts, length, doubtful = _read_in_bulk(stored, spelling)
+    decoded = texts.copy()
+    for at in doubtful:
+        if tokens[at] is not None:
+            data = token_bytes(stored[at], spelling)
+            texts[at], length[at] = as_text(data), len(data)
+            decoded[at] = data.decode(errors="replace")
+            kind[at] = is_byte_token(stored[at], data, spelling)
+    return strings(stored), strings(texts), strings(decoded), kind, length
+
+
+def _read_in_bulk(
+    tokens: list[str], spelling: Spelling
+) -> tuple[list[str], NDArray[np.int32], Iterable[int]]:
+    """Texts and lengths for the common spellings, and the rows that need `token_bytes` instead."""
+    joined = "\0".join(tokens)
+    unusual = spelling.continuation or spelling.word_end or spelling.byte_alphabet == "raw"
+    if unusual or joined.count("\0") != len(tokens) - 1:
+        return [""] * len(tokens), np.zeros(len(tokens), np.int32), range(len(tokens))
+    if spelling.byte_alphabet:
+        symbols = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
+        data = _BYTE_OF_SYMBOL[np.minimum(symbols, len(_BYTE_OF_SYMBOL) - 1)]
+        separators = np.flatnonzero(symbols == 0)
+        # A NUL byte or a symbol outside the alphabet; 0xff marks its row as not valid UTF-8.
+        data[(data == 0) & (symbols != 0)] = 0xFF
+        text = data.tobytes().decode(errors="replace")
+        marker = "\ufffd"
+    else:
+        text = joined.replace(spelling.space, " ") if spelling.space else joined
+        separators = np.flatnonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == 0)
+        data, marker = np.frombuffer(text.encode(errors="replace"), np.uint8), "<0x"
+    length = (np.diff(separators, prepend=-1, append=len(data)) - 1).astype(np.int32)
+    texts = text.split("\0")
+    return texts, length, [at for at, text in enumerate(texts) if marker in text or "<0x" in text]

@@ -1,0 +1,95 @@
+"""The playground's Chat mode, and its template editor."""
+
+import json
+from typing import Any, TypedDict
+
+from tokview import EditError, InputError, TemplateError, Trace
+from tokview.core.pasted import parse_pasted
+from tokview.widgets.rpc.request import Request, reads, writes
+from tokview.widgets.rpc.trace_view import TraceView, trace_view
+
+_PLAIN_CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+
+
+class ChatInput(TypedDict):
+    #: JSON or Python's printed form, both of them.
+    messages: str
+    tools: str
+    add_generation_prompt: bool
+    #: A template's name or its text.
+    template: str | None
+
+
+class Templates(TypedDict):
+    texts: dict[str, str]
+    #: The name of the one that a chat gets when it names none.
+    automatic: str
+    #: Whether a chat can be encoded without a draft, as by a processor's template.
+    can_chat: bool
+
+
+def chat_trace(request: Request, input: ChatInput) -> Trace:
+    def compute() -> Trace:
+        options: dict[str, Any] = {"add_generation_prompt": input["add_generation_prompt"]}
+        if input["template"] is not None:
+            options["chat_template"] = input["template"]
+        if input["tools"].strip():
+            options["tools"] = parse_pasted("The tools", input["tools"])
+        return request.bench.encode_chat(input["messages"], **options)
+
+    return request.remember("chat", input, compute)
+
+
+@reads
+def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
+    return trace_view(chat_trace(request, input), start)
+
+
+@reads
+def messages_as_json(request: Request, messages: str) -> str:
+    return json.dumps(parse_pasted("The chat", messages), indent=2, ensure_ascii=False)
+
+
+@reads
+def templates(request: Request, with_tools: bool) -> Templates:
+    bench = request.bench
+    return {
+        "texts": bench.templates,
+        "automatic": bench.template_name(with_tools=with_tools),
+        "can_chat": bench.can_chat,
+    }
+
+
+@writes
+def adopt_template(request: Request, source: str, force: bool = False) -> None:
+    if not source.strip():
+        raise InputError("Type the hub name or the folder of a chat model.")
+    request.bench.adopt_template(source.strip(), force=force)
+
+
+@writes
+def set_template(
+    request: Request, name: str, text: str, chat: ChatInput, force: bool = False
+) -> None:
+    """An empty text removes that template."""
+    if text.strip() and not force:
+        _try_out(request, text, chat)
+    templates = {**request.bench.templates, name: text}
+    kept = {key: template for key, template in templates.items() if template.strip()}
+    request.bench.configure(chat_template=kept if set(kept) - {"default"} else kept.get("default"))
+
+
+def _try_out(request: Request, template: str, chat: ChatInput) -> None:
+    try:
+        try:
+            chat_trace(request, {**chat, "template": template})
+        except InputError:  # Half-typed messages say nothing about the template.
+            request.bench.encode_chat(_PLAIN_CHAT, chat_template=template)
+    except TemplateError as error:
+        # In a branch that never runs, only bad syntax fails, and that cannot be forced.
+        unreached = f"{{% if false %}}{template}{{% endif %}}"
+        try:
+            request.bench.encode_chat(_PLAIN_CHAT, chat_template=unreached)
+        except TemplateError:
+            raise error from None
+        raise EditError(f"Not applied, because it fails. {error}", remedy="force") from None

@@ -1,0 +1,67 @@
+"""The calls that find faults and fix them."""
+
+from functools import partial
+from typing import get_args
+
+from tokview.checks.catalogue import run_checks
+from tokview.checks.finding import Finding
+from tokview.core.choices import Runtime
+from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.phrases import quote
+from tokview.vocab.query import check_choice
+from tokview.workbench.workbench_base import WorkbenchBase
+
+
+class CheckCalls(WorkbenchBase):
+    def check(self, *, runtime: Runtime | None = None) -> list[Finding]:
+        """Finds what is likely to go wrong with this tokenizer and its model. Changes nothing.
+
+        With no model attached, it checks the model's files in the tokenizer's own local folder.
+
+        Args:
+            runtime: "llama.cpp" adds what will go wrong after a conversion to GGUF.
+
+        Returns:
+            A list of `Finding`, the worst first. A notebook shows it as a table.
+
+        Raises:
+            InputError: There are no checks for that runtime.
+
+        Example:
+            >>> [finding.code for finding in bench.check()]
+            ['pad-missing', 'double-bos']
+        """
+        if runtime is not None:
+            check_choice("runtime", runtime, get_args(Runtime))
+        return run_checks(self._session.subject(), runtime=runtime)
+
+    def fix(self, finding: Finding, *, force: bool = False) -> None:
+        """Applies a finding's fix as one step. Nothing happens if the problem is gone.
+
+        Args:
+            finding: One that `check` returned.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+
+        Raises:
+            EditError: The finding has no fix, or the fix was refused.
+            StaleError: The problem has changed since, and has no fix now.
+
+        Example:
+            >>> bench.fix(bench.check()[0])
+            >>> tok.pad_token
+            '<|pad|>'
+        """
+        if not isinstance(finding, Finding):
+            raise InputError(f"Expected one of the findings from check(); got {quote(finding)}.")
+        if finding.fix is None:
+            raise EditError(f"{finding.code} has no automatic fix. {finding.message}")
+        with self._session.lock:
+            # Earlier fixes may have changed what the right fix is, so it is worked out again.
+            for found in run_checks(self._session.subject(), only=finding.code):
+                if found.fix is None:
+                    raise StaleError(
+                        f"{finding.code} has changed and has no fix now: {found.message}"
+                    )
+                edit = found.fix.forced() if force else found.fix
+                self._reported(partial(self._session.apply, is_fix=True), edit)

@@ -1,0 +1,255 @@
+"""The calls that encode and decode."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tokview.backends.driver import Care
+from tokview.core.choices import DataLayout
+from tokview.core.errors import InputError
+from tokview.core.limits import check_count
+from tokview.data.columns import Columns
+from tokview.data.open_data import ReadOptions, is_trainer
+from tokview.edits.validation import check_bool
+from tokview.encoding.chat_encoder import ChatEncoder, template_name
+from tokview.encoding.chat_trace import encode_chat
+from tokview.encoding.decode_ids import decode_rows, only_row
+from tokview.encoding.explain import Explanation, explain, explain_in_context
+from tokview.encoding.text_trace import encode_text
+from tokview.encoding.trace import Trace
+from tokview.fitting.corpus import Corpus
+from tokview.model.live.collators import stops_of
+from tokview.scan.dataset_report import DatasetReport
+from tokview.scan.scan_input import Asked, open_source
+from tokview.workbench.workbench_base import WorkbenchBase
+
+
+class EncodingCalls(WorkbenchBase):
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        max_length: int | None = None,
+        truncation: bool | None = None,
+        padding: bool | Literal["max_length", "longest", "do_not_pad"] = False,
+    ) -> Trace:
+        """Encodes a text to the same ids as `tok(text, pair)`, without changing the tokenizer.
+
+        Args:
+            text: Up to 2 MB.
+            pair: The second text of a pair.
+            add_special_tokens: Whether BOS, EOS and the like go around it.
+            max_length: The length to cut or pad to. By default it is `model_max_length`.
+            truncation: Cuts to `max_length`. A `max_length` without padding implies it.
+            padding: "max_length" pads to that length.
+
+        Returns:
+            A `Trace` with the `ids`, and each token's text, span and masks. It displays itself.
+
+        Raises:
+            InputError: The text cannot be encoded, or padding has no pad token or no length.
+
+        Example:
+            >>> bench.encode("Hello").ids == tok("Hello").input_ids
+            True
+        """
+        return encode_text(
+            self._session.read("keystroke"),
+            text,
+            pair,
+            add_special_tokens=add_special_tokens,
+            max_length=max_length,
+            truncation=truncation,
+            padding=padding,
+            no_eos=None if pair is None else "remark",
+        )
+
+    def encode_chat(
+        self,
+        messages: Any,
+        *,
+        add_generation_prompt: bool = False,
+        tools: Sequence[Any] | None = None,
+        chat_template: str | None = None,
+        **options: Any,
+    ) -> Trace:
+        """Encodes a chat to the same ids as `apply_chat_template`.
+
+        A workbench of a processor uses the processor's template, and expands its placeholders.
+
+        Args:
+            messages: A list of dicts with "role" and "content", or ShareGPT turns. It may be
+                a text: their JSON, or what Python prints for them.
+            add_generation_prompt: Ends with the start of the assistant's turn.
+            tools: JSON schemas or functions.
+            chat_template: The name of one of the tokenizer's templates, or the text of another.
+            **options: Go to `apply_chat_template`, and from there to the template.
+
+        Returns:
+            A `Trace`. Its `text` is the rendered chat, and `assistant_mask` marks the replies.
+            Its `notes` say what the template drops or mangles.
+
+        Raises:
+            InputError: A message lacks its role, or the chat is past a limit.
+            TemplateError: There is no template, or it fails or runs too long.
+
+        Example:
+            >>> "Hi" in bench.encode_chat([{"role": "user", "content": "Hi"}]).text
+            True
+        """
+        named = {"tools": tools, "chat_template": chat_template}
+        options |= {name: value for name, value in named.items() if value is not None}
+        options["add_generation_prompt"] = add_generation_prompt
+        return encode_chat(self._chat_encoder("keystroke"), messages, **options)
+
+    def _chat_encoder(self, care: Care) -> ChatEncoder:
+        return ChatEncoder(self._session.read(care), self._session.attached.processor)
+
+    @property
+    def can_chat(self) -> bool:
+        """Whether there is a template, its own or a processor's, or code in place of one."""
+        encoder = self._chat_encoder("keystroke")
+        return bool(encoder.templates) or not encoder.snapshot.can("templates")
+
+    def template_name(self, *, with_tools: bool = False) -> str:
+        """Which of `templates` a chat gets when it names none.
+
+        Args:
+            with_tools: Whether the chat comes with tools.
+
+        Returns:
+            "tool_use" where that applies, else "default", even if there is no such template.
+
+        Example:
+            >>> bench.template_name()
+            'default'
+        """
+        return template_name(self.templates, with_tools=with_tools)
+
+    def decode(self, ids: Any) -> Trace:
+        """Shows what ids stand for, and marks those that have no token, such as -100.
+
+        Args:
+            ids: One sequence, as a list, a tensor, an array or the printed form of one.
+
+        Returns:
+            A `Trace`. Its `text` is the decoded text.
+
+        Raises:
+            InputError: They are not ids, or are a batch of several sequences.
+
+        Example:
+            >>> bench.decode("tensor([990, 991])").text
+            '<|bos|><|eos|>'
+        """
+        return only_row(self.decode_batch(ids))
+
+    def decode_batch(self, ids: Any) -> list[Trace]:
+        """Does what `decode` does for each row of a batch.
+
+        Args:
+            ids: Rows of ids, or a dict or `BatchEncoding`, or the printed form of either. The
+                `labels` and `attention_mask` of a dict mark its `input_ids`.
+
+        Returns:
+            A `Trace` for each row.
+
+        Raises:
+            InputError: They are not ids.
+
+        Example:
+            >>> [row.text for row in bench.decode_batch("labels: tensor([[990], [991]])")]
+            ['<|bos|>', '<|eos|>']
+        """
+        return decode_rows(self._session.read("keystroke"), ids)
+
+    def explain(self, word: str, *, span: tuple[int, int] | None = None) -> Explanation:
+        """Shows why a word is split as it is.
+
+        Args:
+            word: Up to 1,000 characters. A leading space matters. With `span`, the whole text.
+            span: The start and end of the part to explain. It is explained as it is split in that
+                text, which may differ from how it is split alone.
+
+        Returns:
+            An `Explanation`: the normalizer's output, the pre-tokenizer's pieces and, for BPE,
+            each merge.
+
+        Raises:
+            InputError: The word is too long, or the tokenizer is pure Python.
+
+        Example:
+            >>> [piece.text for piece in bench.explain("Hello world").pieces]
+            ['Hello', 'Ġworld']
+        """
+        snapshot = self._session.read("keystroke")
+        return explain(snapshot, word) if span is None else explain_in_context(snapshot, word, span)
+
+    def scan(
+        self,
+        data: Any,
+        *,
+        layout: DataLayout | None = None,
+        columns: Columns = None,
+        max_length: int | None = None,
+        assistant_only_loss: bool = False,
+        split: str | None = None,
+        encoding: str | None = None,
+        sample: int | None = None,
+        seconds: float | None = None,
+    ) -> DatasetReport:
+        """Shows what a trainer trains on, and counts the lengths and the faults of the rows.
+
+        A trainer's or a `DataLoader`'s rows are those of its collator. Other rows are read as
+        TRL's trainers read them by default. The trainer and all random seeds stay as they were.
+
+        Args:
+            data: A trainer, a `DataLoader` or one batch. Or whatever `read_corpus` takes: files,
+                a dataset, a DataFrame, a list or a generator.
+            layout: "text", "plain", "messages", "prompt_completion", "preference", "tokenized",
+                "seq2seq" or "pair". By default the columns tell.
+            columns: Those that the layout reads, in its order. They are needed only where the
+                names do not tell.
+            max_length: Where the trainer will cut each row. Without it no row is cut, and
+                `answer_cut` is judged by `model_max_length`.
+            assistant_only_loss: Trains only the template's assistant mask, as in `SFTConfig`.
+            split: Which split to read. By default it is "train", or else the first.
+            encoding: That of files which are not Unicode, such as "cp1251".
+            sample: Reads only this many rows, chosen at random but the same each time.
+            seconds: Returns after about this long; `report.advance()` goes on. With 0, no row is
+                scanned yet.
+
+        Returns:
+            A `DatasetReport`. `report.row(i)` is the `Trace` of one row.
+
+        Raises:
+            LayoutError: The columns do not tell the layout, or the arguments do not fit it.
+            InputError: The data or another argument cannot be used.
+            TemplateError: The chat template runs too long.
+
+        Example:
+            >>> report = bench.scan([{"text": "Hello"}, {"text": "<|bos|>Hello"}])
+            >>> report.rows["double_bos"]
+            [1]
+            >>> report.row(1).ids[:2]
+            [990, 990]
+        """
+        sample = None if sample is None else check_count("sample", sample)
+        max_length = None if max_length is None else check_count("max_length", max_length)
+        check_bool("assistant_only_loss", assistant_only_loss)
+        if isinstance(data, Corpus):
+            raise InputError(
+                "A Corpus holds only word counts. Scan the data that it was read from."
+            )
+        encoder = self._chat_encoder("cell")
+        asked = Asked(
+            ReadOptions(columns, split, encoding), layout, max_length, assistant_only_loss
+        )
+        source = open_source(encoder, self.tokenizer, data, asked)
+        facts = self._session.attached.facts()
+        stops = stops_of(data) if is_trainer(data) else (facts and facts.stops) or ()
+        stops = [id_ for id_ in stops if type(id_) is int]
+        report = DatasetReport(encoder.snapshot, source, sample, stops)
+        report.advance(seconds)
+        return report

@@ -1,0 +1,161 @@
+"""The calls that look at the attached model, and keep it in step."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tokview.checks.rows_to_train import rows_to_train
+from tokview.core.errors import EditError, InputError
+from tokview.core.limits import check_count
+from tokview.core.phrases import quote
+from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_ids_only, as_init
+from tokview.edits.token_lists import as_tokens
+from tokview.edits.validation import check_bool, resolve
+from tokview.model.live.adapters import has_halves, lora_options
+from tokview.model.live.row_scores import neighbor_scores, untrained_scores, weights_of
+from tokview.vocab.matches import Matches
+from tokview.vocab.query import Query
+from tokview.vocab.slots import free_slots
+from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class ModelCalls(WorkbenchBase):
+    @property
+    def checkpoint(self) -> Path | None:
+        """The folder of the model's files that the checks read. None if a model is loaded."""
+        self._session.find_checkpoint()
+        files = self._session.attached.checkpoint
+        return files.folder if files else None
+
+    def sync_model(
+        self,
+        init: Mapping[TokenOrId, Any] | None = None,
+        *,
+        pad_to_multiple_of: int | None = None,
+        ids_only: bool | Sequence[str] = False,
+        stop_at: TokenOrId | Iterable[TokenOrId] = (),
+        force: bool = False,
+    ) -> None:
+        """Gives the attached model a row for every token, and the tokenizer's ids and names.
+
+        It never shrinks the model. A new row starts from the rows of the pieces that spelled its
+        token before. A token that has come back under another id gets its trained row there.
+
+        Args:
+            init: Tokens whose rows start again. Each has a phrase or a list of ids whose rows it
+                takes the mean of, a vector of floats, or None for the mean of all rows.
+            pad_to_multiple_of: Rounds the number of rows up, as to 64 for faster training.
+            ids_only: Sets the ids in the configs and leaves the rows. That also works on a model
+                that is only files, which `save` then rewrites. Names such as ["eos_token_id"]
+                set only those.
+            stop_at: Tokens at which generation stops too, such as the end of a tool call.
+            force: Takes this tokenizer for the model's own, although the model knows its ids as
+                other tokens. Their rows stay as they are.
+
+        Raises:
+            EditError: No model is attached, it was trained with another tokenizer, or its
+                embeddings are quantized, sharded or wrapped.
+            InputError: An argument cannot be used.
+
+        Example:
+            >>> bench = Workbench(tok, model)
+            >>> [audio] = bench.add("<audio>")
+            >>> bench.sync_model({audio: "sound"}, pad_to_multiple_of=64)
+        """
+        if not isinstance(init, Mapping | None):
+            raise InputError(f"init must map tokens to where they start; got {quote(init)}.")
+        starts = {token: as_init(token, value) for token, value in (init or {}).items()}
+        self._session.find_checkpoint()
+        check_bool("force", force)
+        edit = SyncModel(
+            starts, pad_to_multiple_of, as_ids_only(ids_only), as_tokens(stop_at), force=force
+        )
+        self._reported(self._session.apply, edit)
+
+    def neighbors(self, token: TokenOrId, n: int = 10) -> "pd.DataFrame":
+        """The tokens whose input embeddings are most like this one's.
+
+        Args:
+            token: Its stored form, such as "Ġthe", or its id.
+            n: How many.
+
+        Returns:
+            The columns of `vocab`, nearest first, with the cosine as `score`.
+
+        Raises:
+            InputError: No weights are attached, or there is no such token or row.
+
+        Example:
+            >>> len(Workbench(tok, model).neighbors("Ġthe", 5))
+            5
+        """
+        with self._session.lock:
+            state = self._session.read("cell").state
+            id_ = resolve(state, token, InputError)
+            scores = neighbor_scores(self._loaded(InputError), state, id_, check_count("n", n))
+            return self._scored(scores)
+
+    def untrained(self) -> "pd.DataFrame":
+        """The tokens that training probably never saw. It is a hint, not proof.
+
+        Their input rows are blank, equal to another, or point where those of tokens that cannot
+        occur point.
+
+        Returns:
+            The columns of `vocab`, surest first. `score` is the cosine to the unused rows, and 1
+            for a row that is blank or has a twin.
+
+        Raises:
+            InputError: No weights are attached, or they cannot be read.
+
+        Example:
+            >>> "score" in Workbench(tok, model).untrained()
+            True
+        """
+        with self._session.lock:
+            state = self._session.read("cell").state
+            inputs = weights_of(self._loaded(InputError))[0]
+            return self._scored(untrained_scores(inputs, state, free_slots(state)))
+
+    def peft_options(self, *, whole: bool | None = None) -> dict[str, Any]:
+        """What `LoraConfig` needs to train the rows of new and untrained tokens that are in use.
+
+        Call it after `sync_model` and before `get_peft_model`.
+
+        Args:
+            whole: True trains the whole embeddings and head, False only those rows. Left out, it
+                is True once TRL is imported, whose trainers cannot run a head with single rows.
+                An encoder-decoder always gets single rows.
+
+        Returns:
+            Keywords, as in `LoraConfig(r=8, **bench.peft_options())`. Empty if no row needs it.
+
+        Raises:
+            EditError: No model is loaded, it lacks a row, or PEFT has wrapped its embeddings.
+
+        Example:
+            >>> bench = Workbench(tok, model)
+            >>> _ = bench.add("<audio>"), bench.sync_model()
+            >>> "1014" in str(bench.peft_options(whole=False))
+            True
+        """
+        model, subject = self._loaded(EditError), self._session.subject()
+        whole = "trl" in sys.modules and not has_halves(model) if whole is None else whole
+        check_bool("whole", whole)
+        if rowless := subject.facts.ids_without_row(subject.state):
+            raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")
+        return lora_options(model, rows_to_train(subject), whole=whole)
+
+    def _loaded(self, refusal: type[EditError | InputError]) -> Any:
+        if self.model is None:
+            raise refusal(f"This needs a model's weights, and none are attached. {NOT_LOADED}")
+        return self.model
+
+    def _scored(self, scores: Mapping[int, float]) -> "pd.DataFrame":
+        frame = Matches(self._session.read("keystroke"), Query(ids=tuple(scores))).to_pandas()
+        frame["score"] = frame["id"].map(scores).astype(float)
+        return frame.sort_values("score", ascending=False, kind="stable", ignore_index=True)
