@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 from tokview import Summary
 from tokview.core import limits
-from tokview.core.spelling import HIDDEN_CHARACTER
+from tokview.core.vocabulary import HIDDEN_CHARACTER
 from tokview.widgets.rpc.dispatch import Failure, Told
 from tokview.widgets.rpc.request import METHODS
 from tokview.widgets.rpc.trace_view import WINDOW_TOKENS

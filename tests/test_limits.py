@@ -35,7 +35,7 @@ def refusals(folder):
         "10 MB": lambda: bench.encode_chat(CHAT, chat_template=HUGE_OUTPUT),
         "5 seconds": lambda: bench.encode_chat(CHAT, chat_template="{{ 9**(9**9) }}"),
     }
-    import tokview.vocab.frame  # noqa: F401
+    import tokview.vocab.matches  # noqa: F401
 
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     spent = int(sum(resource.getrusage(resource.RUSAGE_SELF)[:2]))

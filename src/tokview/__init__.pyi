@@ -15,13 +15,13 @@ from .diffing.change_groups import ChangeGroup as ChangeGroup
 from .diffing.diff import Diff as Diff
 from .edits.token_lists import parse_tokens as parse_tokens
 from .encoding.comparison import Comparison as Comparison
+from .encoding.comparison import Passage as Passage
 from .encoding.explain import Explanation as Explanation
-from .encoding.passages import Passage as Passage
 from .encoding.trace import Trace as Trace
 from .encoding.traced_tokens import TracedToken as TracedToken
 from .fitting.corpus import Corpus as Corpus
-from .fitting.curves import SizeCurve as SizeCurve
 from .fitting.measure import CorpusReport as CorpusReport
+from .fitting.preview import SizeCurve as SizeCurve
 from .fitting.preview import SizePreview as SizePreview
 from .formats.example import example_tokenizer as example_tokenizer
 from .importing.import_plan import ImportPlan as ImportPlan

@@ -10,9 +10,8 @@ from tokenizers import normalizers
 
 from tests.support import classes, configs, gguf_files, small
 from tokview import InputError, Workbench, cli
-from tokview.backends.panics import panics_unprinted
-from tokview.formats.character_map import check_character_map
-from tokview.formats.sentencepiece_file import parse_model
+from tokview.backends.library_errors import panics_unprinted
+from tokview.formats.sentencepiece_file import check_character_map, parse_model
 
 ODD_VALUES = [None, True, -1, 2**70, "", "x" * 300, "\ud800", [], [[1]], {}, {"a": [[]]}]
 CONFIGS = {

@@ -11,7 +11,7 @@ from tests.support import kinds, texts
 from tests.support.kinds import ids_of, pieces, total
 from tokview import TokviewWarning, Workbench, example_tokenizer
 from tokview.fitting import sample, tally
-from tokview.fitting.windows import LONGEST_CHUNK
+from tokview.fitting.chunks import LONGEST_CHUNK
 
 GERMAN = texts.invented(texts.LATIN, 6000)
 RARE = "Quixotic jazz, xylophone!"

@@ -7,7 +7,7 @@ import sentencepiece
 
 from tests.support import classes, configs
 from tokview import InputError, Workbench
-from tokview.formats.hf import hub_names
+from tokview.formats.hf import hub
 
 MISTYPED = [
     "out/tokenizer.jsn",
@@ -70,9 +70,9 @@ def test_a_hub_name_is(tok, no_hub, name):
 
 
 def test_a_cached_repository_may_be_named_like_a_file(monkeypatch):
-    assert not hub_names.is_hub_name("me/tiny.model")
-    monkeypatch.setattr(hub_names, "try_to_load_from_cache", lambda *_: "config.json")
-    assert hub_names.is_hub_name("me/tiny.model")
+    assert not hub.is_hub_name("me/tiny.model")
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: "config.json")
+    assert hub.is_hub_name("me/tiny.model")
 
 
 @pytest.mark.parametrize("has_marker", [False, True])

@@ -9,7 +9,7 @@ import pytest
 from tests.support import classes, configs, gguf_files, small
 from tokview import LimitError, Workbench
 from tokview.core import limits
-from tokview.formats import implied_merges as merging
+from tokview.formats import assembly as merging
 from tokview.formats.hf import screening
 from tokview.formats.sentencepiece_file import parse_model
 

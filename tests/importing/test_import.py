@@ -16,7 +16,7 @@ from tokview import (
     Workbench,
     example_tokenizer,
 )
-from tokview.importing.readers import read_listing
+from tokview.importing.token_files import read_listing
 
 TOKENS = ["<audio>", "<début>", "<a,b;c>"]
 ROLES = {"audio_token": "<audio>"}

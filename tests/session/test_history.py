@@ -11,7 +11,7 @@ from tokenizers import AddedToken, Tokenizer, normalizers
 from tests.support import real
 from tests.support.oracle import CHAT, observed, saved_bytes
 from tokview import EditError, TokenizerView, TokviewWarning, Workbench, example_tokenizer
-from tokview.backends.compat.model_identity import share_one_model
+from tokview.backends.compat.versions import share_one_model
 
 
 @pytest.mark.parametrize("name", ["llama3", "smollm2", "bert", "wav2vec2"])

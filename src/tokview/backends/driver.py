@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tokview.backends.compat.attributes import copy_attributes, read_attributes
-from tokview.backends.places import likely_places
-from tokview.backends.snapshot import Snapshot
+from tokview.backends.snapshot import Snapshot, SourceFile, likely_places
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
-from tokview.core.source_file import SourceFile
 from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
 

@@ -1,8 +1,13 @@
 """Keeps what the libraries raise and log from reaching the user unexplained."""
 
 import logging
+import os
+import re
+import sys
+import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import printable_lines
@@ -57,3 +62,40 @@ def library_silenced() -> Iterator[None]:
     finally:
         if level != logging.CRITICAL:  # Otherwise another thread is here too, and restores it.
             logger.setLevel(level)
+
+
+_STDERR = 2
+_PANIC = re.compile(rb"\n?^thread '.*panicked at ", re.MULTILINE)
+_lock = threading.Lock()
+_holders = 0
+_diversion = ExitStack()
+
+
+@contextmanager
+def panics_unprinted() -> Iterator[None]:
+    """Holds stderr back until the last such block ends, so it suits only short work."""
+    global _holders
+    with _lock:
+        if _holders == 0 and sys.__stderr__ is not None:
+            _diversion.enter_context(_stderr_diverted())
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _diversion.close()
+
+
+@contextmanager
+def _stderr_diverted() -> Iterator[None]:
+    """Passes on what came before the first panic. Nothing marks where a panic's text ends."""
+    with tempfile.TemporaryFile() as held, open(os.dup(_STDERR), "wb") as original:
+        try:
+            os.dup2(held.fileno(), _STDERR)
+            yield
+        finally:
+            os.dup2(original.fileno(), _STDERR)
+            held.seek(0)
+            original.write(_PANIC.split(held.read(), maxsplit=1)[0])

@@ -9,9 +9,8 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.post_processor import Layout, Slot
-from tokview.core.spelling import BYTE_SYMBOLS, Spelling
 from tokview.core.state import Added, State
-from tokview.core.vocabulary import Vocabulary
+from tokview.core.vocabulary import BYTE_SYMBOLS, Spelling, Vocabulary
 
 _READ_ONLY = (
     "MistralCommonBackend cannot add or change tokens. To edit, load the repository's "

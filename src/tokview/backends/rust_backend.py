@@ -12,8 +12,8 @@ from tokview.backends.stages import backend_with, pipeline_of
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.core.pipeline import Pipeline
-from tokview.core.spelling import Spelling
 from tokview.core.state import State
+from tokview.core.vocabulary import Spelling
 
 
 def read_backend(backend: Any, base: RustVocabulary) -> dict[str, Any]:

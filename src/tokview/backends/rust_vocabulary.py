@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer, models
 
-from tokview.backends.compat.model_identity import share_one_model
+from tokview.backends.compat.versions import share_one_model
 from tokview.backends.library_errors import failing_as
 from tokview.backends.stages import model_from_json
 from tokview.core.errors import EditError, InputError

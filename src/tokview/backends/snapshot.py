@@ -3,10 +3,12 @@
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from huggingface_hub import try_to_load_from_cache
 
 from tokview.backends.compat.attributes import copy_attributes, is_taken_name
 from tokview.backends.compat.classes import GENERIC_CLASSES
@@ -17,8 +19,43 @@ from tokview.backends.rust_backend import build_backend
 from tokview.backends.stages import pipeline_of
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError, TokviewError
-from tokview.core.source_file import SourceFile
+from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
+
+Format = Literal["GGUF", "SentencePiece", "tiktoken", "Tekken"]
+
+
+class SourceFile(NamedTuple):
+    format: Format
+    #: None if it came as an object.
+    path: Path | None = None
+    #: Why its splitting is only approximate, if it is.
+    doubt: str | None = None
+    #: A GGUF that was converted without the SentencePiece file.
+    lacks_scores: bool = False
+
+
+def likely_places(attributes: Mapping[str, Any], known: Path | None) -> tuple[Path, ...]:
+    if known:
+        return (known,)
+    # The paths that some classes keep know about subfolders and revisions; the name does not.
+    kept = {**attributes.get("init_kwargs", {}), **attributes}
+    files = [path for key, path in kept.items() if key.endswith("_file") and isinstance(path, str)]
+    places = [Path(file).parent for file in files]
+    if name := str(attributes.get("name_or_path") or ""):
+        places += [Path(name), *_cached_snapshot(name)]
+    with suppress(OSError):  # The working directory may be gone.
+        places = [place.absolute() for place in places]
+    return tuple(dict.fromkeys(places))
+
+
+def _cached_snapshot(name: str) -> Iterator[Path]:
+    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not Path(name).exists():
+        for file in (CONFIG_FILE, TOKENIZER_FILE):
+            with suppress(ValueError):
+                if isinstance(cached := try_to_load_from_cache(name, file), str):
+                    yield Path(cached).parent
+
 
 T = TypeVar("T")
 

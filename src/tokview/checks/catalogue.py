@@ -7,8 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import get_args
 
-from tokview.backends.library_errors import is_failure
-from tokview.backends.panics import panics_unprinted
+from tokview.backends.library_errors import is_failure, panics_unprinted
 from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
 from tokview.checks.fixes import with_a_right_fix

@@ -5,8 +5,8 @@ from typing import Any
 
 from tokview.core import static_html
 from tokview.core.choices import Severity
-from tokview.core.json_ready import json_ready
 from tokview.core.phrases import printable
+from tokview.core.report import json_ready
 from tokview.edits.edit import Edit
 
 

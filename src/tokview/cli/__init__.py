@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tokview
-from tokview.cli.output import say
+from tokview.cli.commands import say
 
 _UNUSABLE = 2
 _AS_OPTIONS = {

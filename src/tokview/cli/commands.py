@@ -4,14 +4,15 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING, TextIO
 
 import tokview
 from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
-from tokview.cli.output import finding_lines, say, tally
 from tokview.core.choices import Runtime
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import count, joined, printable, quote
 
 _MOST_CHANGES_IN_AN_AREA = 20
 #: A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
@@ -131,3 +132,29 @@ def diff(a: str, b: str, *, as_json: bool, trust_remote_code: bool) -> bool:
             "Only the tokenizers were compared.",
         )
     return bool(changes)
+
+
+if TYPE_CHECKING:
+    from tokview import Finding
+
+
+def say(*lines: str, file: TextIO | None = None) -> None:
+    """A token or a file name cannot move the cursor, or start a line of its own."""
+    for line in lines:
+        print(printable(line), file=file)
+
+
+def finding_lines(source: str, finding: "Finding", is_fixable: bool) -> Iterator[str]:
+    mark = "[*] " if is_fixable else ""
+    yield f"{source}: {finding.severity} {finding.code} {mark}{finding.message}"
+    if finding.evidence:
+        yield f"  | {finding.evidence}"
+    if is_fixable:
+        yield f"  = fix: {finding.fix}"
+
+
+def tally(findings: Sequence["Finding"], checked: str) -> str:
+    counts = Counter(finding.severity for finding in findings if finding.severity != "info")
+    if not counts:
+        return f"All checks passed for {checked}."
+    return f"Found {joined(count(n, severity) for severity, n in counts.items())} in {checked}."

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from tokview.core.pipeline import Pipeline
 from tokview.core.post_processor import Layout, layout_of
-from tokview.core.spelling import Spelling
-from tokview.core.vocabulary import Vocabulary
+from tokview.core.vocabulary import Spelling, Vocabulary
 
 FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
 STANDARD_ROLES = tuple(

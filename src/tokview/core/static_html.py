@@ -6,7 +6,7 @@ import regex
 from markupsafe import Markup, escape
 
 from tokview.core.phrases import printable_lines
-from tokview.core.spelling import HIDDEN_CHARACTER
+from tokview.core.vocabulary import HIDDEN_CHARACTER
 
 _SYMBOLS = {" ": "·", "\n": "↵", "\t": "→"}
 _HIDDEN = regex.compile(HIDDEN_CHARACTER)

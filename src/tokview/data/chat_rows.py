@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokview.core.errors import InputError
-from tokview.core.pasted import parse_pasted
+from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
 from tokview.data.columns import ASKING_ROLES, CHAT_NAMES, form_of, is_message, plain_name
 from tokview.data.rows import Record, is_missing, plain, value_in
-from tokview.encoding.messages import Message, as_messages
-from tokview.encoding.sharegpt import as_function, is_turn
+from tokview.encoding.messages import Message, as_function, as_messages, is_turn
 from tokview.templates.sample_chats import typed
 
 OPTION_COLUMNS = ("tools", "chat_template_kwargs", "system")

@@ -9,7 +9,7 @@ from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError
 from tokview.core.phrases import did_you_mean, quote, quoted
 from tokview.data.rows import Record, is_missing, plain
-from tokview.encoding.sharegpt import role_of
+from tokview.encoding.messages import role_of
 
 #: "texts" are several in one cell, such as the languages of a translation.
 Form = Literal["text", "texts", "messages", "ids"]

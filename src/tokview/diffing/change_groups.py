@@ -5,8 +5,8 @@ from itertools import groupby
 from types import MappingProxyType
 from typing import NamedTuple
 
-from tokview.core.spelling import Spelling
 from tokview.core.state import Added, State
+from tokview.core.vocabulary import Spelling
 from tokview.diffing.change import Change
 from tokview.vocab.special_groups import TokenEntry, fold
 from tokview.vocab.token_info import as_text, token_bytes

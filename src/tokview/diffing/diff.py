@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from tokview.core import static_html
 from tokview.core.choices import Area, Verdict
-from tokview.core.json_ready import json_ready
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_unicode
 from tokview.core.phrases import count, indented
-from tokview.core.segments import Segment
-from tokview.core.spelling import Spelling
+from tokview.core.report import json_ready
+from tokview.core.text_diff import Segment, word_diff
+from tokview.core.vocabulary import Spelling
 from tokview.diffing import change_groups
 from tokview.diffing.change import Change
 from tokview.diffing.change_groups import ChangedToken, ChangeGroup, Side
-from tokview.diffing.word_diff import word_diff
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,11 +6,10 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Area
 from tokview.core.state import Added, State
-from tokview.diffing.change import Change
+from tokview.diffing.change import TEXT_STAGES, Change, describe_layout, describe_stage
 from tokview.diffing.change_groups import Side
 from tokview.diffing.diff import Diff
 from tokview.diffing.probes import probe_changes
-from tokview.diffing.stage_text import TEXT_STAGES, describe_layout, describe_stage
 from tokview.templates.sample_chats import unix_newlines
 from tokview.vocab.token_info import row
 

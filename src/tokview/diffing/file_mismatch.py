@@ -9,8 +9,8 @@ from tokview.core.errors import InputError
 from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote
 from tokview.core.pipeline import Pipeline
+from tokview.diffing.change import describe_stage
 from tokview.diffing.probes import TEXTS
-from tokview.diffing.stage_text import describe_stage
 from tokview.formats import sentencepiece_file
 from tokview.formats.hf.origin import origin_file
 from tokview.formats.hf.tokenizer_file import file_pipeline

@@ -8,10 +8,9 @@ from tokview.backends.compat.attributes import stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote, quoted
 from tokview.core.state import Added, State
+from tokview.edits.choosing import pad_fix, placing
 from tokview.edits.configure import Configure
 from tokview.edits.edit import Batch, Edit, Situation
-from tokview.edits.pad_choice import pad_fix
-from tokview.edits.placing import placing
 from tokview.edits.set_role import SetRole
 from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.templates import markers

@@ -12,8 +12,8 @@ from tokview.core.limits import check_count, check_text
 from tokview.core.phrases import did_you_mean, joined, quote
 from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
-from tokview.edits.affixes import SIDES, with_affixes
 from tokview.edits.edit import Edit, Situation
+from tokview.edits.set_role import SIDES, with_affixes
 from tokview.edits.validation import check_bool
 from tokview.templates import sandbox
 from tokview.templates.sample_chats import unix_newlines

@@ -16,7 +16,7 @@ from tokview.core.resplitting import Resplitter
 from tokview.core.state import Added, State
 from tokview.edits.add import already_there
 from tokview.edits.edit import Edit, Situation
-from tokview.edits.growing import side_effects_of
+from tokview.edits.extend import side_effects_of
 from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_new_names
 from tokview.fitting.append import check_can_fit, obstacle, score_above, table_of, with_more

@@ -9,9 +9,8 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.core.plan import Plan
-from tokview.core.post_processor import Layout
+from tokview.core.post_processor import Layout, Side, with_layout
 from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
-from tokview.edits.affixes import SIDES, with_affixes
 from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
 
@@ -148,3 +147,20 @@ def check_role_name(role: Any, snapshot: Snapshot) -> None:
         raise EditError(
             f"{quote(role)} is a method or setting of the tokenizer, not a role. {way}."
         )
+
+
+SIDES: dict[str, Side] = {
+    "bos_token": "prefix",
+    "cls_token": "prefix",
+    "eos_token": "suffix",
+    "sep_token": "suffix",
+}
+
+
+def with_affixes(state: State, layout: Layout) -> State:
+    if layout == state.layout:
+        return state
+    if state.pipeline is None or "post_processor" in state.pipeline.custom:
+        raise EditError("This tokenizer adds its special tokens in Python code of its own.")
+    stage = with_layout(state.pipeline.post_processor, layout, state.token)
+    return replace(state, pipeline=replace(state.pipeline, post_processor=stage))

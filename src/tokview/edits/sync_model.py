@@ -14,8 +14,8 @@ from tokview.core.plan import Key, ModelPlan, Plan, Start
 from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, built_in, name_of
 from tokview.edits.validation import resolve
+from tokview.model.config_ids import id_updates
 from tokview.model.facts import ModelFacts, listed_ids
-from tokview.model.ids import id_updates
 from tokview.model.live.starts import learned_start
 from tokview.model.new_rows import old_pieces
 from tokview.model.row_status import RowStatus

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokview.backends import calls
-from tokview.backends.compat.whisper import extras_with
+from tokview.backends.compat.classes import extras_with
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
 from tokview.core.errors import EditError, InputError, TokviewError

@@ -1,15 +1,15 @@
 """What a template drops from a chat, or mangles. It is judged by the rendered text alone."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tokview.core.errors import InputError, TemplateError
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import joined, quote, quoted
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
 from tokview.encoding.messages import Message
-from tokview.encoding.text_search import end_in
-from tokview.encoding.tool_losses import tool_losses
 from tokview.templates import sample_chats
 from tokview.templates.markers import starts_a_turn
 from tokview.templates.sandbox import RunawayTemplateError
@@ -162,3 +162,85 @@ def ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]
     trained = (_again(encoder, [*messages, reply], options) or "").rpartition(sample_chats.REPLY)[0]
     if trained.startswith(text) and starts_a_turn(start := trained[len(text) :]):
         yield f"The template ignores the generation prompt. A reply starts with {quote(start)}."
+
+
+def tool_losses(chat: Chat, said: str, text: str) -> list[str]:
+    """`said` is what the messages themselves put into the text."""
+    return [*_tools_left_out(chat, said, text)] or [*_mangled_calls(chat.messages, text)]
+
+
+def _functions(items: Any) -> list[Mapping[str, Any]]:
+    given = items if isinstance(items, list | tuple) else []
+    inner = (item.get("function") or item for item in given if isinstance(item, Mapping))
+    return [one for one in inner if isinstance(one, Mapping) and one.get("name")]
+
+
+def _calls(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
+    return [call for message in messages for call in _functions(message.get("tool_calls"))]
+
+
+def _tools_left_out(chat: Chat, said: str, text: str) -> Iterator[str]:
+    """A tool's name must be there once for its schema and once a call, besides what is said."""
+    offered = [str(tool["name"]) for tool in _functions(chat.options.get("tools"))]
+    called = [str(call["name"]) for call in _calls(chat.messages)]
+    wanted = Counter([*offered, *called])
+    written = {name: text.count(name) - said.count(name) for name in wanted}
+    if short := [name for name, times in wanted.items() if written[name] < times]:
+        uses = {"the schema": offered, "a call": called}
+        parts = [what for what, used in uses.items() if set(used) & set(short)]
+        both = " or " if any(written[name] > 0 for name in short) else " and "
+        yield f"The template leaves out {both.join(parts)} of {quoted(short)}."
+
+
+def _mangled_calls(messages: Sequence[Message], text: str) -> Iterator[str]:
+    names: dict[str, dict[str, None]] = {}
+    for call in _calls(messages):
+        if how := _mangling(call.get("arguments"), text):
+            names.setdefault(how, {})[str(call["name"])] = None
+    return (how.format(quoted(called)) for how, called in names.items())
+
+
+def _mangling(arguments: Any, text: str) -> str | None:
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        if any(json.dumps(arguments, ensure_ascii=on) in text for on in (False, True)):
+            return "The arguments of {} are encoded twice: the template wants a dict, not JSON."
+        values = [arguments]
+    elif isinstance(arguments, Mapping) and arguments:
+        if str(dict(arguments)) in text:
+            return "The template prints the arguments of {} as Python does. It wants JSON text."
+        values = [value for value in arguments.values() if isinstance(value, str)]
+    else:
+        return None
+    if any(re.search(r"\w", value) and end_in(text, value) is None for value in values):
+        return "The template leaves out arguments of {}."
+    return None
+
+
+#: A shorter text may turn up by chance inside another word.
+_SURE_LENGTH = 3
+
+
+def end_in(text: str, said: str, start: int = 0) -> int | None:
+    """Where `said` ends, if it is there from `start` on, as it is, escaped or spaced otherwise."""
+    said = said.strip()
+    if len(said) >= _SURE_LENGTH and (at := text.find(said, start)) >= 0:
+        return at + len(said)
+    for form in dict.fromkeys((said, json.dumps(said)[1:-1])):
+        at = text.find(form, start)
+        while at >= 0 and _is_inside_a_word(text, at, at + len(form)):
+            at = text.find(form, at + 1)
+        if at >= 0:
+            return at + len(form)
+    words = re.findall(r"\w+", said)
+    if words in ([], [said]):
+        return None
+    for word in words:
+        if (start := text.find(word, start)) < 0:
+            return None
+        start += len(word)
+    return start
+
+
+def _is_inside_a_word(text: str, start: int, end: int) -> bool:
+    is_touching = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
+    return end - start < _SURE_LENGTH and is_touching

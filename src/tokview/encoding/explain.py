@@ -1,24 +1,70 @@
 """Why a word is split as it is: the normalizer, the pre-tokenizer, then the merges."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.errors import InputError
-from tokview.core.json_ready import PlainData
 from tokview.core.limits import (
     MAX_QUERY_CHARS,
+    MAX_TOKEN_ID,
     check_limit,
     check_text,
     check_unicode,
 )
 from tokview.core.phrases import quote
+from tokview.core.report import PlainData
 from tokview.core.state import State
-from tokview.encoding.merges import Merge, replay
+from tokview.core.vocabulary import Vocabulary
 from tokview.vocab.token_info import FALLBACK_BYTE
+
+
+class Merge(NamedTuple):
+    rank: int
+    left: str
+    right: str
+    #: The piece's symbols after this merge.
+    symbols: list[str]
+
+
+def _rank_table(base: Vocabulary) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Sorted pairs of ids and their ranks: 4 MB on Llama 3, where a dict takes 60."""
+    pairs = (_key(base, left, right) for left, right in base.merges() or ())
+    keys = np.fromiter(pairs, np.int64)
+    order = np.argsort(keys, kind="stable")
+    return keys[order], order
+
+
+def _key(base: Vocabulary, left: str, right: str) -> int:
+    first, second = base.id_of(left), base.id_of(right)
+    return -1 if first is None or second is None else first * (MAX_TOKEN_ID + 1) + second
+
+
+def replay(state: State, piece: str) -> tuple[list[Merge], list[str]]:
+    keys, ranks = state.base.derived("merge ranks", _rank_table)
+    prefix = state.spelling.continuation or ""
+    symbols = [char if at == 0 else prefix + char for at, char in enumerate(piece)]
+    if symbols:
+        symbols[-1] += state.spelling.word_end or ""
+    merges: list[Merge] = []
+    while len(symbols) > 1 and len(keys):
+        wanted = np.array([_key(state.base, *pair) for pair in pairwise(symbols)])
+        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        fitting = np.where(keys[found] == wanted, ranks[found], len(keys))
+        at = int(fitting.argmin())
+        if fitting[at] == len(keys):
+            break
+        left, right = symbols[at : at + 2]
+        symbols = [*symbols[:at], left + right.removeprefix(prefix), *symbols[at + 2 :]]
+        merges.append(Merge(int(fitting[at]), left, right, symbols))
+    return merges, symbols
+
 
 _ADDED = "An added token is matched whole, before the model runs."
 _HOW = {

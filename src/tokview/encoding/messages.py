@@ -1,13 +1,12 @@
-"""Reads a chat in the forms that people have it."""
+"""Reads a chat in the forms that people have it, ShareGPT's among them."""
 
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from tokview.core.errors import InputError
-from tokview.core.pasted import parse_pasted
+from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
-from tokview.encoding.sharegpt import as_message
 
 Message = dict[str, Any]
 
@@ -35,3 +34,55 @@ def _message(turn: Any, number: int) -> Message:
     if not isinstance(message, Mapping) or message.get("role") is None:
         raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
     return dict(message)
+
+
+_CALL = "function_call"
+_ROLES = {
+    _CALL: "assistant",
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "model", "assistant"), "assistant"),
+    **dict.fromkeys(("observation", "tool"), "tool"),
+    "system": "system",
+}
+
+
+def is_turn(item: Any) -> bool:
+    # Arrow gives a turn a role of None when other rows hold messages.
+    return isinstance(item, Mapping) and item.get("role") is None and item.get("from") is not None
+
+
+def role_of(item: Any) -> str | None:
+    """The standard role of a turn or a message, if it has one."""
+    if is_turn(item):
+        return _ROLES.get(str(item["from"]).lower())
+    return item.get("role") if isinstance(item, Mapping) else None
+
+
+def as_message(item: Any, number: int) -> Any:
+    """Anything but a turn comes back as it is. The old keys stay, as some templates read them."""
+    if not is_turn(item):
+        return item
+    role = role_of(item)
+    if role is None:
+        raise InputError(
+            f"Message {number} is from {quote(item['from'])}, which has no standard role. Convert "
+            "it to 'role' and 'content' as your trainer does."
+        )
+    if str(item["from"]).lower() == _CALL:
+        calls = _read_calls(f"The function call in message {number}", item.get("value"))
+        return {**item, "role": role, "content": "", "tool_calls": calls}
+    return {**item, "role": role, "content": item.get("value")}
+
+
+def as_function(tool: Any) -> Any:
+    """Wraps a tool or a call as templates expect it. ShareGPT has only the inner part."""
+    is_wrapped = not isinstance(tool, Mapping) or "function" in tool
+    return tool if is_wrapped else {"type": "function", "function": dict(tool)}
+
+
+def _read_calls(name: str, value: Any) -> list[Any]:
+    value = parse_pasted(name, value) if isinstance(value, str) else value
+    calls = value if isinstance(value, list) else [value]
+    if not calls or not all(isinstance(call, Mapping) and "name" in call for call in calls):
+        raise InputError(f"{name} needs a 'name' and 'arguments': {quote(value)}.")
+    return [as_function(call) for call in calls]

@@ -7,8 +7,7 @@ from functools import cache
 from tokview.backends.calls import Span
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
-from tokview.core.segments import Segment
-from tokview.core.shared_start import shared_length
+from tokview.core.text_diff import Segment, shared_length
 
 _CONTEXT = 24
 _LONGEST_DIFF = 1_000

@@ -5,12 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from markupsafe import Markup
+
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.core.json_ready import json_ready
 from tokview.core.phrases import count, indented
-from tokview.core.segments import Segment
-from tokview.encoding import sequence_ends, trace_html
+from tokview.core.report import json_ready
+from tokview.core.static_html import MONO, MUTED, lines, tag, visible
+from tokview.core.text_diff import Segment
+from tokview.core.vocabulary import spelled
+from tokview.encoding import sequence_ends
 from tokview.encoding.round_trip import dropped_positions, text_diff
 from tokview.encoding.traced_tokens import Details, TracedToken
 from tokview.vocab.token_info import row
@@ -255,4 +259,33 @@ class Trace:
         shown = self.tokens(0, _HTML_TOKENS)
         hidden = len(self.details.ids) - len(shown)
         more = [f"… and {hidden:,} more"] if hidden else []
-        return str(trace_html.render(count(len(self), "token"), shown, [*more, *self.notes]))
+        return str(render(count(len(self), "token"), shown, [*more, *self.notes]))
+
+
+_HUES = (215, 145, 40, 330, 270)
+
+
+def render(title: str, tokens: Sequence[TracedToken], remarks: Sequence[str]) -> Markup:
+    return tag(
+        "div",
+        tag("b", title),
+        tag("div", *map(_chip, tokens, range(len(tokens))), style=f"{MONO};margin:4px 0"),
+        tag("div", lines(*remarks), style=MUTED),
+    )
+
+
+def _chip(token: TracedToken, at: int) -> Markup:
+    style = f"background:hsl({_HUES[at % len(_HUES)]} 80% 55%/.22)"
+    if token.row.kind in ("special", "hole"):
+        style = "box-shadow:inset 0 0 0 1px #888"
+    if token.cut or not token.attention or token.trained is False:
+        style += ";opacity:.55"
+    if token.trained:
+        style += ";border-bottom:2px solid #16a34a"
+    text = "no token" if token.row.kind == "hole" else visible(spelled(token.row.data, 200))
+    return tag(
+        "span",
+        tag("bdi", text),
+        tag("small", token.row.id, style=f"display:block;{MUTED}"),
+        style=f"display:inline-block;padding:0 3px;margin:1px;border-radius:3px;{style}",
+    )

@@ -1,4 +1,9 @@
-"""Texts cut at those spaces that no token reaches across, so that each part is encoded once."""
+"""Cuts texts into chunks that encode alone as they do in the text, so each is encoded once.
+
+Many tokenizers have no place at which they always cut Chinese or DNA. But an edge disturbs only
+the tokens near it. So the tokens of the whole are those of overlapping windows, less those of the
+overlaps: each overlap has the false start of one window, and the false end of the one before.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -10,9 +15,8 @@ from itertools import compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.core.state import State
-from tokview.core.vocabulary import Vocabulary
+from tokview.core.vocabulary import BYTE_SYMBOLS, Vocabulary
 from tokview.vocab.token_info import token_bytes
 
 Numbers = NDArray[np.int64]
@@ -93,3 +97,26 @@ def joints_of(state: State) -> frozenset[str]:
     texts += state.base.derived(("reaching across", spelling), reaching_across)
     found = "".join(_BEFORE_A_SPACE.findall("\n".join(texts)))
     return _MARKER_ENDS.union(found, found.upper(), found.lower())
+
+
+#: A multiple of 3 and of 256, so that digits and repeated signs stay in their groups.
+OVERLAP = 768
+LONGEST_CHUNK = 32 * OVERLAP
+_PATTERN_CHARS = 64
+
+
+def cut_into_windows(text: str) -> Iterator[str]:
+    """Each window but the first starts with the last `OVERLAP` characters of the one before."""
+    start = 0
+    while len(text) - start > LONGEST_CHUNK:
+        places = range(start + LONGEST_CHUNK - OVERLAP, start + OVERLAP, -OVERLAP)
+        varied = (at for at in places if not _is_monotonous(text[at : at + OVERLAP]))
+        next_start = next(varied, places[0])
+        yield text[start : next_start + OVERLAP]
+        start = next_start
+    yield text[start:]
+
+
+def _is_monotonous(text: str) -> bool:
+    """In a run of digits or of one pattern, the place of the start decides every later token."""
+    return text.isdigit() or text[:_PATTERN_CHARS] in text[1:]

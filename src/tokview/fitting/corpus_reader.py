@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError, LayoutError, TokviewError
+from tokview.core.json_text import parse_pasted
 from tokview.core.limits import MAX_WORD_COUNT
-from tokview.core.pasted import parse_pasted
 from tokview.core.phrases import quote, quoted
 from tokview.data.chat_rows import OPTION_COLUMNS, options_in, split_chat, system_in
 from tokview.data.columns import (

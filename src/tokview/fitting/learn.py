@@ -13,9 +13,16 @@ from tokview.core.limits import MAX_TOKEN_CHARS
 from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
 from tokview.fitting.append import check_can_fit, grown, score_above, table_of
-from tokview.fitting.characters import fallback_ids, missing_characters
 from tokview.fitting.chunks import Chunks, Mask, Numbers
-from tokview.fitting.corpus import Corpus, notes_for, sample_of, split_parts, split_sample
+from tokview.fitting.corpus import (
+    Corpus,
+    fallback_ids,
+    missing_characters,
+    notes_for,
+    sample_of,
+    split_parts,
+    split_sample,
+)
 from tokview.fitting.piece_use import Trials
 from tokview.fitting.split import Split, split_chunks, unknown_id
 from tokview.fitting.token_lines import LEAST_COUNT, TokenLines

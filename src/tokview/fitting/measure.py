@@ -11,13 +11,13 @@ import numpy as np
 from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
-from tokview.core.spelling import Spelled, spelled
+from tokview.core.report import PlainData
+from tokview.core.vocabulary import Spelled, spelled
 from tokview.fitting.chunks import Chunks, Start
 from tokview.fitting.corpus import Corpus, notes_for, parts_of, sample_of, usage_of
 from tokview.fitting.split import split_chunks, unknown_id
-from tokview.fitting.words import UNSPACED_LETTER, word_counts
+from tokview.fitting.tally import UNSPACED_LETTER, word_counts
 from tokview.vocab.token_info import row
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ import regex
 
 from tokview.backends.progress_bars import Progress
 from tokview.data.spool import Spool
-from tokview.fitting.chunks import Chunks, Numbers, Start
-from tokview.fitting.windows import OVERLAP
+from tokview.fitting.chunks import OVERLAP, Chunks, Numbers, Start
 
 HELD_OUT_SHARE = 0.1
 #: Of distinct chunks. Learning takes about 70 times as much memory.

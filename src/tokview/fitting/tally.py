@@ -1,19 +1,25 @@
 """Counts the chunks of texts as they come, and moves rare ones to disk when there are many."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
+import regex
 
 from tokview.core.limits import check_unicode
 from tokview.data.spool import Spool
-from tokview.fitting.chunks import Chunks, Start, cut_pattern
+from tokview.fitting.chunks import (
+    LONGEST_CHUNK,
+    OVERLAP,
+    Chunks,
+    Start,
+    cut_into_windows,
+    cut_pattern,
+)
 from tokview.fitting.sample import HELD_OUT_SHARE, SAMPLE_BYTES
-from tokview.fitting.windows import LONGEST_CHUNK, OVERLAP, cut_into_windows
-from tokview.fitting.words import count_words
 
 #: The counts may take about this many bytes of memory.
 _TABLE_BYTES = 100_000_000
@@ -184,3 +190,44 @@ def _utf8_size(texts: list[str], before: int) -> int:
     for number, text in enumerate(texts, before + 1):
         size += check_unicode(f"Text {number:,} of the corpus", text)
     return size
+
+
+_BATCH_BYTES = 1_000_000
+_SCRIPTS = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+_UNSPACED = "[[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + r"ー]&&\p{L}]"
+UNSPACED_LETTER = regex.compile(_UNSPACED, regex.V1)
+_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
+_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_SPACED}+", regex.V1)
+#: Hyphens and signs that belong to a word are kept, as in COVID-19, C++, #tag or $5.
+_WITH_SIGNS = rf"[+#@\p{{Sc}}]?{_SPACED}+(?:-{_SPACED}+)*\+*"
+_AS_IT_STANDS = regex.compile(rf" ?(?:{_UNSPACED}\p{{M}}*|{_WITH_SIGNS})", regex.V1)
+
+
+def count_words(chunks: Chunks) -> int:
+    total = 0
+    for text, times in _join_by_count(chunks):
+        words = text.split()
+        total += times * len(words)
+        if UNSPACED_LETTER.search(text):
+            unspaced = filter(UNSPACED_LETTER.search, words)
+            total += times * sum(len(_WORD.findall(word)) - 1 for word in unspaced)
+    return total
+
+
+def word_counts(chunks: Chunks) -> Counter[str]:
+    """Counts words without the punctuation around them, but with a space that comes before."""
+    found: Counter[str] = Counter()
+    for text, times in _join_by_count(chunks):
+        for word, number in Counter(_AS_IT_STANDS.findall(text)).items():
+            found[word] += times * number
+    return found
+
+
+def _join_by_count(chunks: Chunks) -> Iterator[tuple[str, int]]:
+    """Joins chunks that occur equally often, since one long search is faster than many short."""
+    for batch in chunks.in_parts(_BATCH_BYTES):
+        groups = defaultdict(list)
+        for text, times in zip(batch.texts, batch.counts.tolist(), strict=True):
+            groups[times].append(text)
+        for times, texts in groups.items():
+            yield "\n".join(texts), times

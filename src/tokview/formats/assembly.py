@@ -1,7 +1,7 @@
 """Puts a transformers tokenizer together from the parts that another format gives."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,20 @@ from tokview.backends.driver import Driver
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.rust_driver import RustDriver
 from tokview.backends.rust_vocabulary import RustVocabulary, model_from_table
+from tokview.backends.snapshot import SourceFile
 from tokview.backends.stages import backend_with
 from tokview.backends.wrapping import wrap
-from tokview.core.errors import EditError, InputError
-from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_token_lengths, check_unigram_size
+from tokview.core.errors import EditError, InputError, LimitError
+from tokview.core.limits import (
+    MAX_IMPLIED_MERGE_CHARS,
+    MAX_TOKEN_ID,
+    check_limit,
+    check_token_lengths,
+    check_unigram_size,
+)
 from tokview.core.piece_table import PieceTable
 from tokview.core.pipeline import Pipeline
 from tokview.core.post_processor import Layout, with_layout
-from tokview.core.source_file import SourceFile
 from tokview.core.state import Added, in_role_order
 
 Step = dict[str, Any]
@@ -111,3 +117,40 @@ def _pipeline(parts: Parts) -> Pipeline:
 def layout_with(bos: int | None, eos: int | None) -> Layout:
     layout = Layout() if bos is None else Layout().adding("prefix", bos)
     return layout if eos is None else layout.adding("suffix", eos)
+
+
+def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    """Each token with its left and right part, the shortest left part first.
+
+    Trying every cut would take the square of a token's length. So only the tokens that start it
+    are held against those that end it.
+    """
+    starts = _starting_lengths(tokens)
+    ends = _starting_lengths([token[::-1] for token in tokens])
+    spent = 0
+    for token in tokens:
+        size, end_lengths = len(token), set(ends[token[::-1]])
+        for cut in starts[token]:
+            if size - cut in end_lengths:
+                spent += size
+                yield token, token[:cut], token[cut:]
+        if spent > MAX_IMPLIED_MERGE_CHARS:
+            raise LimitError(
+                "The merges that these tokens imply are past the limit of "
+                f"{MAX_IMPLIED_MERGE_CHARS:,} characters."
+            )
+
+
+def _starting_lengths(tokens: Collection[str]) -> dict[str, tuple[int, ...]]:
+    """For each token, the lengths of the others that it starts with. They sort just before it."""
+    found: dict[str, tuple[int, ...]] = {}
+    chain: list[str] = []
+    lengths: list[int] = []
+    for token in sorted(tokens):
+        while chain and not token.startswith(chain[-1]):
+            chain.pop()
+            lengths.pop()
+        found[token] = tuple(lengths)
+        chain.append(token)
+        lengths.append(len(token))
+    return found

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from tokview.core.piece_table import Merge, PieceTable
-from tokview.core.spelling import BYTE_SYMBOLS
-from tokview.formats.assembly import Splitting, Step
-from tokview.formats.implied_merges import implied_merges
+from tokview.core.vocabulary import BYTE_SYMBOLS
+from tokview.formats.assembly import Splitting, Step, implied_merges
 from tokview.formats.splitting_rules import GPT2
 
 _AS_SYMBOLS = dict(enumerate(BYTE_SYMBOLS))

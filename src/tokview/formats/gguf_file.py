@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tokview.backends.driver import Driver
+from tokview.backends.snapshot import SourceFile
 from tokview.core.errors import InputError
 from tokview.core.limits import check_token_lengths
 from tokview.core.llama_cpp import STRIPS_AFTER_MARKERS
 from tokview.core.phrases import quote
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.post_processor import Layout, cls_sep_layout
-from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats import scored_pieces
 from tokview.formats.assembly import Parts, Splitting, assemble, layout_with
 from tokview.formats.byte_level import byte_level, split_step
-from tokview.formats.character_map import check_character_map
 from tokview.formats.gguf_header import read_header
 from tokview.formats.scored_pieces import SPACE, Kind, Piece, Spacing
+from tokview.formats.sentencepiece_file import check_character_map
 from tokview.formats.splitting_rules import APPROXIMATE, RULES
 
 T = TypeVar("T")

@@ -14,9 +14,8 @@ from tokview.core.files import check_not_lfs_pointer, read_json
 from tokview.core.phrases import quote
 from tokview.formats.gguf_file import open_gguf
 from tokview.formats.gguf_header import MAGIC
-from tokview.formats.hf.config_file import open_config
-from tokview.formats.hf.folder import lone_config, lone_vocabulary, open_folder
-from tokview.formats.hf.hub_names import is_hub_name, local_path
+from tokview.formats.hf.folder import lone_config, lone_vocabulary, open_config, open_folder
+from tokview.formats.hf.hub import is_hub_name, local_path
 from tokview.formats.hf.loading import LoadOptions, fetch_folder
 from tokview.formats.hf.tokenizer_file import is_tokenizer_file, open_tokenizer_file, read_whole
 from tokview.formats.sentencepiece_tokenizer import (

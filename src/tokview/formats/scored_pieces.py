@@ -11,8 +11,7 @@ from tokview.backends.stages import normalized
 from tokview.core.errors import InputError
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.pipeline import Pipeline
-from tokview.formats.assembly import Splitting, Step
-from tokview.formats.implied_merges import implied_merges
+from tokview.formats.assembly import Splitting, Step, implied_merges
 
 SPACE = "▁"
 

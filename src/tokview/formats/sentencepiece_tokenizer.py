@@ -7,17 +7,22 @@ from typing import Any
 
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import SourceFile
 from tokview.core.errors import InputError
 from tokview.core.files import read_bytes
 from tokview.core.limits import check_token_lengths
 from tokview.core.phrases import quoted
-from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, Splitting, assemble
 from tokview.formats.byte_level import split_step
-from tokview.formats.character_map import check_character_map
 from tokview.formats.scored_pieces import Kind, Piece, Spacing, mapped, scored_bpe, unigram
-from tokview.formats.sentencepiece_file import BPE, UNIGRAM, is_all_text, parse_model
+from tokview.formats.sentencepiece_file import (
+    BPE,
+    UNIGRAM,
+    check_character_map,
+    is_all_text,
+    parse_model,
+)
 
 
 def open_sentencepiece_file(path: Path) -> Driver:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Driver
+from tokview.backends.snapshot import SourceFile
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
-from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, assemble, layout_with
 from tokview.formats.byte_level import from_ranks

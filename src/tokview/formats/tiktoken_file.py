@@ -10,6 +10,7 @@ from tokenizers import Regex, pre_tokenizers
 
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
+from tokview.backends.snapshot import SourceFile
 from tokview.core.errors import InputError
 from tokview.core.files import decode_utf8, read_bytes
 from tokview.core.limits import (
@@ -19,7 +20,6 @@ from tokview.core.limits import (
     check_token_lengths,
 )
 from tokview.core.phrases import did_you_mean, quote
-from tokview.core.source_file import SourceFile
 from tokview.core.state import Added
 from tokview.formats.assembly import Parts, Step, assemble
 from tokview.formats.byte_level import from_ranks, split_step

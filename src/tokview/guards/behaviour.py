@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from tokview.backends import calls
-from tokview.backends.compat.whisper import check_timestamps, has_right_timestamps
+from tokview.backends.compat.classes import check_timestamps, has_right_timestamps
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
-from tokview.backends.compat.class_code import spelled_out
+from tokview.backends.compat.classes import spelled_out
 from tokview.backends.miniature import miniatures, thinned
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Area

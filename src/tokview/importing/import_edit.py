@@ -19,7 +19,7 @@ from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_bool, known_words
 from tokview.importing.import_plan import ImportPlan
 from tokview.importing.listing import Listing
-from tokview.importing.readers import read_listing
+from tokview.importing.token_files import read_listing
 
 
 class Placing(NamedTuple):

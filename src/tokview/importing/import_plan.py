@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from tokview.core import static_html
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import count, indented, joined, quote, quoted
+from tokview.core.report import PlainData
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,7 @@ import jinja2
 from tokview.core.errors import InputError, SaveError
 from tokview.core.file_names import PROCESSOR_FILES, PROCESSOR_TEMPLATE
 from tokview.core.files import parse_json
-from tokview.core.json_splice import spliced
+from tokview.core.json_text import spliced
 from tokview.formats.hf.processor_files import token_texts
 from tokview.formats.hf.weights_files import weights_files
 from tokview.model.files.home import Home

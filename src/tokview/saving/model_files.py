@@ -14,7 +14,7 @@ from tokview.core.file_names import (
     TOKENIZER_FILE,
 )
 from tokview.core.files import read_config
-from tokview.core.json_splice import spliced
+from tokview.core.json_text import spliced
 from tokview.core.phrases import count, joined, quote
 from tokview.edits.sync_model import NOT_LOADED
 from tokview.formats.hf.tokenizer_file import read_head

@@ -1,20 +1,27 @@
 """What the user should know about a save that succeeded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
-from tokview.core.file_names import PROCESSOR_CONFIG
+from tokview.core.file_names import (
+    PROCESSOR_CONFIG,
+    PROCESSOR_TEMPLATE,
+    TEMPLATE_FILE,
+    has_processor,
+    template_files,
+)
+from tokview.core.files import json_object
 from tokview.core.phrases import joined, quote, quoted
 from tokview.core.state import State
 from tokview.diffing.file_mismatch import mismatch_with_file
 from tokview.formats.hf.file_state import SourceJson
 from tokview.formats.hf.reloading import has_foreign_class
 from tokview.formats.hf.weights_files import weights_files
+from tokview.model.config_ids import contradictions, update_text
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, holds_model, missing_processor_tokens
-from tokview.model.ids import contradictions, update_text
 from tokview.model.row_status import RowStatus
 from tokview.saving.job import Job
 
@@ -117,3 +124,16 @@ def _gaps(facts: ModelFacts, state: State, rows: RowStatus) -> str:
         if facts.values[key] is not None:
             gaps.append(update_text(facts, key, wanted))
     return "; ".join(gaps)
+
+
+def shared_template_notes(
+    folder: Path, stage: Path, state: State, neighbours: Sequence[Path]
+) -> Iterator[str]:
+    own = [path for path in neighbours if path.name == PROCESSOR_TEMPLATE]
+    template = json_object(own[0]).get("chat_template") if own else None
+    if template and template != state.templates.get("default"):
+        yield (f"{PROCESSOR_TEMPLATE}, which a processor reads, keeps a template of its own.")
+    present, staged = template_files(folder), template_files(stage)
+    if has_processor(folder) and present and present != staged:
+        verb = "changed" if staged else "removed"
+        yield f"The processor in this folder also reads {TEMPLATE_FILE}, which was {verb}."

@@ -12,11 +12,11 @@ from tokview.core.files import json_object
 from tokview.core.phrases import count, joined, quote, quoted
 from tokview.core.pipeline import Pipeline
 from tokview.core.state import State
-from tokview.diffing.stage_text import describe_stage
+from tokview.diffing.change import describe_stage
 from tokview.formats import sentencepiece_file
-from tokview.formats.hf.config_file import open_config
 from tokview.formats.hf.export import save_as_the_user_would
 from tokview.formats.hf.file_state import SPLITTING
+from tokview.formats.hf.folder import open_config
 from tokview.formats.hf.origin import holds_vocabulary, origin_folder
 from tokview.formats.hf.tokenizer_file import file_pipeline, file_tokens
 from tokview.model.live.lineage import loss_by_replacing

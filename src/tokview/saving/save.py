@@ -19,14 +19,20 @@ from tokview.core.file_names import (
     TEMPLATE_FILE,
     TOKENIZER_FILE,
 )
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
+from tokview.core.report import PlainData
 from tokview.core.state import State
 from tokview.formats.hf.export import Way
 from tokview.formats.hf.weights_files import is_weights_file, weights_files
 from tokview.model.files.verification import mismatch
-from tokview.saving.advice import refusal
-from tokview.saving.attempt import Attempt, Beside, best_attempt, neighbours_of, write_stage
+from tokview.saving.attempt import (
+    Attempt,
+    Beside,
+    best_attempt,
+    neighbours_of,
+    refusal,
+    write_stage,
+)
 from tokview.saving.commit import commit, duplicate
 from tokview.saving.companions import stage_companions
 from tokview.saving.destination import resolve_folder
@@ -44,13 +50,13 @@ from tokview.saving.notes import (
     model_notes,
     processor_notes,
     release_remarks,
+    shared_template_notes,
     tokenizer_notes,
 )
 from tokview.saving.occupant import Occupant, occupant_of
 from tokview.saving.receipt import Receipt
 from tokview.saving.recovery import is_interrupted
 from tokview.saving.save_plan import SavePlan, shown_path, staged_files
-from tokview.saving.shared_template import shared_template_notes
 from tokview.saving.turns import staging
 from tokview.saving.unloaded_files import with_unread
 from tokview.saving.verify import loads_as

@@ -19,8 +19,8 @@ from tokview.core.file_names import (
     template_paths,
 )
 from tokview.core.files import json_object
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented
+from tokview.core.report import PlainData
 from tokview.diffing.differences import id_changes
 from tokview.formats.hf import reloading
 from tokview.formats.hf.origin import origin_folder

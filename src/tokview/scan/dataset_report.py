@@ -12,18 +12,35 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
-from tokview.core.json_ready import json_ready
 from tokview.core.limits import check_count
 from tokview.core.phrases import count, indented, quote, quoted
+from tokview.core.report import json_ready
 from tokview.data.rows import Record, reading
 from tokview.encoding.trace import Trace
-from tokview.scan.cutting import RUNNING_TEXT
-from tokview.scan.row_faults import Judge
-from tokview.scan.row_set import RowSet
-from tokview.scan.row_trace import row_trace
+from tokview.scan.row_faults import Judge, row_trace
 from tokview.scan.scan_input import Source
+from tokview.scan.sequences import RUNNING_TEXT
 from tokview.scan.text_rows import TextReader
 from tokview.templates.sandbox import RunawayTemplateError
+
+_BLOCK = 4096
+
+
+class RowSet:
+    def __init__(self) -> None:
+        self._blocks: dict[int, int] = {}
+
+    def add(self, row: int) -> None:
+        block, bit = divmod(row, _BLOCK)
+        self._blocks[block] = self._blocks.get(block, 0) | 1 << bit
+
+    def first_from(self, row: int) -> int | None:
+        for block in sorted(block for block in self._blocks if block >= row // _BLOCK):
+            skipped = max(0, row - block * _BLOCK)
+            if bits := self._blocks[block] >> skipped:
+                return block * _BLOCK + skipped + (bits & -bits).bit_length() - 1
+        return None
+
 
 #: Row numbers listed for each fault. The counts and `next_row` go on past it.
 MOST_KEPT_ROWS = 10_000

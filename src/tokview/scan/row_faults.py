@@ -1,14 +1,16 @@
-"""The faults of one sequence, each with the sentences that explain it."""
+"""The faults of one sequence, for the counts of a scan and for the notes of its trace."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import compress, pairwise
 
 from tokview.backends.snapshot import Snapshot
-from tokview.core.choices import Fault
+from tokview.core.choices import FAULTS, Fault
 from tokview.core.phrases import count
+from tokview.data.rows import Record
 from tokview.encoding.sequence_ends import Ends
-from tokview.scan.cutting import Cutting
-from tokview.scan.sequences import Example, Found
+from tokview.encoding.trace import Trace
+from tokview.scan.scan_input import Source
+from tokview.scan.sequences import Cutting, Example, Found
 
 
 class Judge:
@@ -93,3 +95,26 @@ def _sequences(example: Example) -> Iterator[tuple[list[int], list[int] | None]]
         if 1 in kept or not start:
             ids = list(compress(example.ids[start:stop], kept))
             yield ids, trained and list(compress(trained[start:stop], kept))
+
+
+def row_trace(source: Source, judge: Judge, record: Record, part: int) -> Trace:
+    [examples] = source.reader.examples([record])
+    faults, example = list(map(judge.faults, examples)), examples[part]
+    warnings = [note for fault in FAULTS for note in faults[part].get(fault, ())]
+    warnings += _in_other_parts(source.reader.parts, faults, faults[part])
+    whole = source.reader.trace(record, part, example)
+    most = None if source.cutting.is_done else source.cutting.max_length
+    return whole._as_row(example.trained, most, warnings, [*example.remarks, *_packing(example)])
+
+
+def _in_other_parts(names: Sequence[str], faults: list[Found], shown: Found) -> Iterator[str]:
+    """A click on a fault leads to the row, whichever of its parts has it."""
+    for name, found in zip(names, faults, strict=False):
+        if only_there := found.keys() - shown.keys():
+            labels = ", ".join(label for fault, label in FAULTS.items() if fault in only_there)
+            yield f"In this row's {name} part: {labels}."
+
+
+def _packing(example: Example) -> list[str]:
+    starts = [at for at in example.starts if not example.attention or example.attention[at]]
+    return [f"{count(len(starts) + 1, 'sequence')} are packed into this row."] if starts else []

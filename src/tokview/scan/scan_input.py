@@ -17,9 +17,8 @@ from tokview.data.unread_columns import UnreadColumns
 from tokview.encoding.chat_encoder import ChatEncoder
 from tokview.model.live.collators import datasets_of, loader_of, parts_of
 from tokview.scan.batches import Batches
-from tokview.scan.cutting import Cutting, are_slices, cutting_of, dropped_rows
 from tokview.scan.layouts import Choice, choose, usable_columns
-from tokview.scan.sequences import Reader
+from tokview.scan.sequences import Cutting, Reader, are_slices, cutting_of, dropped_rows
 from tokview.scan.text_rows import TextReader
 from tokview.scan.tokenized_rows import BatchReader, TokenizedReader
 

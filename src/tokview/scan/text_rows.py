@@ -1,23 +1,28 @@
 """Reads rows of text or of messages, as TRL's trainers do by default."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tokview.backends import calls
+from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError, LayoutError
 from tokview.core.limits import check_text
 from tokview.core.phrases import quote, quoted
-from tokview.core.shared_start import shared_length
+from tokview.core.text_diff import shared_length
+from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.data import chat_rows
 from tokview.data.rows import Record, is_missing, value_in
 from tokview.encoding.chat_encoder import Chat, ChatEncoder, Rendered
 from tokview.encoding.chat_omissions import losses
 from tokview.encoding.chat_trace import trace_chat
+from tokview.encoding.round_trip import dropped_positions
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.scan.layouts import Choice, usable_columns
-from tokview.scan.lost_characters import LostCharacters
 from tokview.scan.sequences import Example
 from tokview.templates.sample_chats import marks_assistant
 
@@ -202,3 +207,33 @@ def _without_shared_start(chosen: Any, rejected: Any) -> list[Any]:
     if size and (size == min(len(chosen), len(rejected)) or chosen[size - 1] == " "):
         size -= 1
     return [chosen[:size], chosen[size:], rejected[size:]]
+
+
+class LostCharacters:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, state = snapshot, snapshot.state
+        #: By code point.
+        self._is_seen = np.zeros(sys.maxunicode + 1, bool)
+        #: Those that get no token when they stand alone.
+        self._suspects: set[str] = set()
+        pipeline = state.pipeline
+        has_all_bytes = state.spelling.byte_alphabet == "mapped" and all(
+            state.id_of(BYTE_SYMBOLS[byte]) is not None for byte in range(256)
+        )
+        self._can_lose = pipeline is not None and bool(pipeline.normalizer or not has_all_bytes)
+
+    def each(self, texts: Sequence[str]) -> Iterator[str]:
+        """The characters that each text loses, whitespace aside."""
+        if self._can_lose:
+            codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+            new = np.unique(codes[~self._is_seen[codes]])
+            self._suspects.update(char for char in map(chr, new) if self._lost_from(char))
+            self._is_seen[new] = True
+        suspects = self._suspects
+        for text in texts:
+            yield self._lost_from(text) if suspects and not suspects.isdisjoint(text) else ""
+
+    def _lost_from(self, text: str) -> str:
+        encoded = calls.encode(self._snapshot, text, add_special_tokens=False)
+        lost = dropped_positions(self._snapshot, text, encoded.offsets or ())
+        return "".join(dict.fromkeys(text[at] for at in lost))

@@ -1,7 +1,7 @@
 """The steps taken on one tokenizer."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -173,3 +173,15 @@ def history_of(driver: Driver) -> History:
         weakref.finalize(driver.subject, _HISTORIES.pop, key, None)
         _HISTORIES[key] = history
     return history
+
+
+def to_code(done: Sequence[Entry]) -> str:
+    body = [entry.step.code for entry in done]
+    imports = ["from tokview import Workbench"]
+    if any("AddedToken(" in code for code in body):
+        imports.insert(0, "from tokenizers import AddedToken")
+    model = ", model=model" if any(entry.needs_model for entry in done) else ""
+    opening = f"bench = Workbench(tok{model})"
+    if any("processor" in entry.step.changed for entry in done):
+        opening += "  # tok must be the processor, so that it changes too"
+    return "\n".join([*imports, "", opening, *body, ""])

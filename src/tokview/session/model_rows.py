@@ -12,9 +12,14 @@ from tokview.core.state import State
 from tokview.model.files.home import Home
 from tokview.model.live.inspection import core_of, obstacle
 from tokview.model.live.lineage import rows_changed_since
-from tokview.model.live.matrix_sums import fingerprints
 from tokview.model.live.patching import ModelTarget
-from tokview.model.live.row_scores import blank_at_the_end, untrained_scores, weights_of, zero_rows
+from tokview.model.live.row_scores import (
+    blank_at_the_end,
+    fingerprints,
+    untrained_scores,
+    weights_of,
+    zero_rows,
+)
 from tokview.model.row_status import RowStatus
 from tokview.session.history import Entry, History
 from tokview.session.row_owners import Names, Passage, PresentOwners, RowOwners

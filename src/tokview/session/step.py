@@ -1,11 +1,11 @@
-"""The history and the result of an edit, as the user sees them."""
+"""The history as the user sees it: its steps, and the outcome of an edit."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tokview.core import static_html
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import printable
+from tokview.core.report import PlainData
 
 Part = Literal["tokenizer", "processor", "model"]
 

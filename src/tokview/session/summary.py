@@ -5,15 +5,14 @@ from typing import Literal, TypedDict, get_args
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented, joined, printable, quote
+from tokview.core.report import PlainData
 from tokview.edits.configure import affix_obstacle
 from tokview.edits.sync_model import ids_within_rows
-from tokview.model.ids import contradictions
+from tokview.model.config_ids import contradictions
 from tokview.session.attached import Attached
 from tokview.session.history import History
-from tokview.vocab.overview import display_name, facts
-from tokview.vocab.static_page import static_page
+from tokview.vocab.overview import display_name, facts, static_page
 
 End = Literal["left", "right"]
 

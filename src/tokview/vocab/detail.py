@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Kind
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import indented, joined, quote
-from tokview.core.spelling import Spelled, spelled
+from tokview.core.report import PlainData
+from tokview.core.vocabulary import Spelled, spelled
 from tokview.vocab.token_info import Row, row
 
 _MOST_CODE_POINTS = 40

@@ -12,11 +12,9 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.state import Added, State
 from tokview.vocab import arrow_columns
-from tokview.vocab.arrow_columns import KINDS, NO_ID, POOL, Columns, Mask
+from tokview.vocab.arrow_columns import KINDS, NO_ID, POOL, SCRIPTS, Columns, Mask
 from tokview.vocab.query import Query, check_choice
-from tokview.vocab.scripts import SCRIPTS
-from tokview.vocab.stored_form import is_stored_form, may_be_stored_form
-from tokview.vocab.text_match import Target, text_matches
+from tokview.vocab.text_match import Target, is_stored_form, may_be_stored_form, text_matches
 from tokview.vocab.token_info import rows_without_id
 
 LONGEST_BUCKET = 16

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokview.core.errors import InputError
+from tokview.core.vocabulary import BYTE_OF_SYMBOL, Spelling
 from tokview.vocab import arrow_columns
 from tokview.vocab.arrow_columns import POOL, Columns, Mask
 from tokview.vocab.query import Query
@@ -72,3 +73,26 @@ def highlights(texts: list[str], query: Query, target: Target) -> list[list[tupl
         ends = np.cumsum([len(part) for part in text.split(mark)]).tolist()
         spans.append([(a, b) for a, b in zip(ends[::2], ends[1::2], strict=False) if a < b])
     return spans
+
+
+#: A space, a newline and a tab. The other symbols are also everyday letters, such as ñ and č.
+_BYTE_MARKERS = ("Ġ", "Ċ", "ĉ")
+
+
+def is_stored_form(text: str, spelling: Spelling) -> bool:
+    """Whether it holds something that only the stored spelling would put there."""
+    markers = [spelling.space, spelling.continuation, spelling.word_end]
+    if spelling.byte_fallback:
+        markers.append("0x")
+    if spelling.byte_alphabet == "mapped":
+        markers += _BYTE_MARKERS
+        data = bytes(BYTE_OF_SYMBOL.get(char, 0) for char in text)
+        if not data.decode(errors="ignore").isascii():  # As "Ã©" spells "é".
+            return True
+    return any(marker in text for marker in markers if marker and marker != " ")
+
+
+def may_be_stored_form(text: str, spelling: Spelling, *, is_whole: bool) -> bool:
+    """As "âĢ", two thirds of a character. But "çı" is one too, and also Turkish."""
+    has_symbols = not text.isascii() and all(char in BYTE_OF_SYMBOL for char in text)
+    return spelling.byte_alphabet == "mapped" and has_symbols and (is_whole or len(text) > 1)

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from tokview.core.choices import Kind
-from tokview.core.spelling import BYTE_OF_SYMBOL, Spelling
 from tokview.core.state import State
+from tokview.core.vocabulary import BYTE_OF_SYMBOL, Spelling
 
 FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from tokview.backends.driver import Driver, ReadOnlyDriver
-from tokview.backends.panics import panics_unprinted
+from tokview.backends.library_errors import panics_unprinted
 from tokview.backends.wrapping import unwrap
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
@@ -18,7 +18,7 @@ from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences
 from tokview.diffing.folder_changes import file_changes
 from tokview.encoding.comparison import Comparison
-from tokview.formats.hf.hub_names import local_path
+from tokview.formats.hf.hub import local_path
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.open_source import open_source
 from tokview.saving.destination import recover_before_opening

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from tokview.backends import calls
 from tokview.backends.compat.attributes import forget_vocabulary_files
-from tokview.backends.compat.id_attributes import renumber_attributes
+from tokview.backends.compat.classes import renumber_attributes
 from tokview.backends.progress_bars import Progress, reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core import llama_cpp
@@ -22,9 +22,16 @@ from tokview.edits.token_lists import as_tokens
 from tokview.edits.validation import check_bool
 from tokview.fitting.append import check_can_fit
 from tokview.fitting.corpus import Corpus, notes_for
-from tokview.fitting.curves import SizeCurve, growth_curve, pruning_curve
 from tokview.fitting.learn import Learner
-from tokview.fitting.preview import SizePreview, effect_of_pruning, growth_preview, pruning_preview
+from tokview.fitting.preview import (
+    SizeCurve,
+    SizePreview,
+    effect_of_pruning,
+    growth_curve,
+    growth_preview,
+    pruning_curve,
+    pruning_preview,
+)
 from tokview.fitting.prune import Pruner, numbered, pruned_state
 from tokview.model.config_ids import named_ids
 from tokview.model.live.copying import check_can_gather, gathered, parameters_of

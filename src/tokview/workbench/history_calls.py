@@ -11,7 +11,7 @@ from tokview.diffing.differences import differences
 from tokview.formats.hf.origin import writable_origin
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
-from tokview.session.code import to_code
+from tokview.session.history import to_code
 from tokview.session.step import Step, Steps
 from tokview.workbench.workbench_base import PathLike, WorkbenchBase
 

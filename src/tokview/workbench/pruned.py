@@ -7,8 +7,8 @@ from typing import Any
 
 from tokview.core import static_html
 from tokview.core.errors import SaveError
-from tokview.core.json_ready import json_ready
 from tokview.core.phrases import count, indented
+from tokview.core.report import json_ready
 from tokview.fitting.preview import Effect
 from tokview.formats.hf.weights_files import weights_files
 from tokview.model.files.checkpoint import holds_model

@@ -5,9 +5,8 @@ from types import EllipsisType
 from typing import Literal, NoReturn
 
 from tokview.edits.configure import Configure
-from tokview.edits.restore_pipeline import RestorePipeline
+from tokview.edits.repairs import ClearTruncation, RestorePipeline, Tidy
 from tokview.edits.set_role import SetRole, full_role_name
-from tokview.edits.tidy import ClearTruncation, Tidy
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quoted
-from tokview.edits.tidy import Tidy
+from tokview.edits.repairs import Tidy
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -2,8 +2,8 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined, quote
 from tokview.core.state import State
 from tokview.edits.edit import Edit
+from tokview.edits.repairs import Tidy
 from tokview.edits.set_role import SetRole
-from tokview.edits.tidy import Tidy
 
 _EVIDENT = {
     "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>"),

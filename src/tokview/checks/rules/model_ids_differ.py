@@ -1,8 +1,8 @@
 from tokview.checks.fixes import ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import agree, joined
+from tokview.model.config_ids import contradictions, is_token, stray_ids, update_text
 from tokview.model.facts import listed_ids
-from tokview.model.ids import contradictions, is_token, stray_ids, update_text
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -2,8 +2,8 @@ import regex
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote, quoted
+from tokview.edits.choosing import pad_fix
 from tokview.edits.edit import Edit
-from tokview.edits.pad_choice import pad_fix
 from tokview.edits.set_flags import SetFlags
 
 _WORD = r"(?:[\p{L}\p{M}]+[0-9]{0,2}|[0-9]+)"

@@ -1,7 +1,7 @@
 from tokview.backends.compat.classes import pads_with_eos
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
-from tokview.edits.pad_choice import pad_fix
+from tokview.edits.choosing import pad_fix
 
 
 def detect(subject: Subject) -> Problem | None:

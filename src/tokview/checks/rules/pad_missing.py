@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
+from tokview.edits.choosing import pad_fix
 from tokview.edits.edit import Edit
-from tokview.edits.pad_choice import pad_fix
 from tokview.edits.set_role import SetRole
 
 

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined
 from tokview.diffing.file_mismatch import mismatch_with_file
-from tokview.edits.restore_pipeline import RestorePipeline, restoring_obstacle
+from tokview.edits.repairs import RestorePipeline, restoring_obstacle
 from tokview.formats.hf.file_state import SPLITTING, SourceJson
 
 

@@ -5,8 +5,7 @@ from tokview.backends.compat.classes import has_task_prefix
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined, quote
 from tokview.core.post_processor import Side, named_ids
-from tokview.edits.affixes import SIDES
-from tokview.edits.set_role import SetRole
+from tokview.edits.set_role import SIDES, SetRole
 
 
 class Stale(NamedTuple):

@@ -2,7 +2,7 @@ import re
 
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
-from tokview.core.shared_start import shared_length
+from tokview.core.text_diff import shared_length
 from tokview.templates.markers import starts_a_turn
 from tokview.templates.sample_chats import QUESTION, REPLY
 

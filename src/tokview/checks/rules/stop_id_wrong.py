@@ -4,7 +4,7 @@ from typing import Any
 from tokview.checks.fixes import ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quoted
-from tokview.model.ids import id_updates, is_token
+from tokview.model.config_ids import id_updates, is_token
 
 
 def detect(subject: Subject) -> Problem | None:

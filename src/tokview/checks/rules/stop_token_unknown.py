@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.llama_cpp import RUNTIME, STOP_NAMES
 from tokview.edits.set_role import SetRole
-from tokview.model.ids import is_token
+from tokview.model.config_ids import is_token
 
 
 def detect(subject: Subject) -> Problem | None:

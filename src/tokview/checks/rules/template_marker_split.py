@@ -1,8 +1,8 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.state import Added
+from tokview.edits.choosing import placing
 from tokview.edits.claim import Claim
-from tokview.edits.placing import placing
 from tokview.templates.markers import loose_markers
 
 

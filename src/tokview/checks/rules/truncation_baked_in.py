@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import count, joined
-from tokview.edits.tidy import ClearTruncation
+from tokview.edits.repairs import ClearTruncation
 
 
 def detect(subject: Subject) -> Problem | None:

@@ -4,9 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from tokview.backends.driver import Driver
+from tokview.backends.compat.attributes import max_length_or_none, named_templates
+from tokview.backends.compat.config_dialects import config_tokens
+from tokview.backends.driver import Driver, ReadOnlyDriver
+from tokview.backends.snapshot import Snapshot
 from tokview.backends.wrapping import driver_for
+from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     CONFIG_FILE,
@@ -19,7 +24,10 @@ from tokview.core.file_names import (
     template_paths,
 )
 from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
+from tokview.core.limits import check_unicode
 from tokview.core.phrases import quoted
+from tokview.core.state import SETTINGS, State, in_role_order
+from tokview.core.vocabulary import Vocabulary
 from tokview.formats.hf.loading import LoadOptions, fetch, load, load_vocab_and_merges
 from tokview.formats.hf.screening import screen_folder
 from tokview.formats.hf.tokenizer_file import read_whole
@@ -132,3 +140,32 @@ def _class_files(folder: Path) -> set[str] | None:
     named = json_object(folder / CONFIG_FILE).get("tokenizer_class")
     files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
     return None if files is None else set(files.values()) - {CONFIG_FILE}
+
+
+_NO_VOCABULARY = (
+    "A config file has no vocabulary, so it cannot encode or decode. Open the whole folder instead."
+)
+
+
+def open_config(path: Path, config: dict[str, Any]) -> Driver:
+    tokens = config_tokens(path.name, config)
+    settings = {name: config.get(name) for name in SETTINGS}
+    settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
+    try:
+        templates = named_templates(config.get("chat_template"))
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    for template in templates.values():
+        check_unicode(f"{path.name}: the chat template", template)
+    state = State(
+        base=Vocabulary({}, "config only"),
+        added=tokens.added,
+        roles=in_role_order({role: token.text for role, token in tokens.roles.items()}),
+        extras=tuple(token.text for token in tokens.extras),
+        settings=settings,
+        templates=templates,
+    )
+    reason = f"{path.name} was opened alone and has no vocabulary. Open its whole folder to edit."
+    cannot: dict[Ability, str] = {"edit": reason, "save": reason}
+    cannot |= {"encode": _NO_VOCABULARY, "pairs": _NO_VOCABULARY, "offsets": _NO_VOCABULARY}
+    return ReadOnlyDriver(None, Snapshot(state, origin=str(path), cannot=cannot))

@@ -13,8 +13,7 @@ from tokview.backends.compat.load_overrides import (
     restore_listed,
 )
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
-from tokview.backends.library_errors import failing_as
-from tokview.backends.panics import panics_unprinted
+from tokview.backends.library_errors import failing_as, panics_unprinted
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
@@ -27,7 +26,7 @@ from tokview.core.file_names import (
 )
 from tokview.core.files import decode_utf8, json_object, read_bytes, read_config
 from tokview.core.phrases import quote
-from tokview.core.spelling import BYTE_SYMBOLS
+from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.formats.hf.tokenizer_file import file_pipeline
 
 _GPT2_MARKER, _WORD_END = "<|endoftext|>", "</w>"

@@ -11,7 +11,7 @@ from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import CONFIG_FILE, PROCESSOR_TEMPLATE, TEMPLATE_FILE, template_path
-from tokview.core.json_splice import spliced
+from tokview.core.json_text import spliced
 from tokview.core.phrases import quote
 
 

@@ -27,10 +27,9 @@ from tokview.core.limits import (
     check_unicode,
     check_unigram_size,
 )
-from tokview.formats.character_map import check_character_map
+from tokview.formats.assembly import implied_merges
 from tokview.formats.hf.tokenizer_file import check_tokenizer_file, read_without_merges
-from tokview.formats.implied_merges import implied_merges
-from tokview.formats.sentencepiece_file import BPE, is_all_text, parse_model
+from tokview.formats.sentencepiece_file import BPE, check_character_map, is_all_text, parse_model
 from tokview.formats.tiktoken_file import RANK_LINE
 
 _CONFIG_FILES = (CONFIG_FILE, SPECIAL_TOKENS_FILE)

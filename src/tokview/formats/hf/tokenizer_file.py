@@ -9,8 +9,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tokview.backends.driver import Driver
-from tokview.backends.library_errors import failing_as
-from tokview.backends.panics import panics_unprinted
+from tokview.backends.library_errors import failing_as, panics_unprinted
 from tokview.backends.rust_driver import RustDriver
 from tokview.backends.stages import EMPTY_MODEL, pipeline_of
 from tokview.backends.wrapping import wrap
@@ -24,7 +23,7 @@ from tokview.core.limits import (
     check_unigram_size,
 )
 from tokview.core.pipeline import STAGES, Pipeline
-from tokview.formats.character_map import check_character_map
+from tokview.formats.sentencepiece_file import check_character_map
 
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 _VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')

@@ -23,8 +23,8 @@ from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.core.writes import ABSENT, Write, entries
-from tokview.formats.hf import hub_model
-from tokview.formats.hf.hub_names import is_hub_name, local_path
+from tokview.formats.hf import hub
+from tokview.formats.hf.hub import is_hub_name, local_path
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.weights_files import (
     ADAPTER,
@@ -104,7 +104,7 @@ class Checkpoint:
             cause = "It is a file" if os.path.isfile(path) else "There is no such file or folder"
             raise InputError(f"There is no model folder at {quote(name)}. {cause}.")
         options = options or LoadOptions()
-        return cls(hub_model.fetch_configs(name, options), (name, options))
+        return cls(hub.fetch_configs(name, options), (name, options))
 
     @property
     def name(self) -> str:
@@ -162,7 +162,7 @@ class Checkpoint:
                 contents.unseen.append(f"The adapter's base was not read. {error}")
         elif self._hub and contents.headers is None:
             with contents.noting_faults():
-                contents.headers = hub_model.fetch_headers(*self._hub)
+                contents.headers = hub.fetch_headers(*self._hub)
         self._is_fetched = True
 
     def _read_base(self) -> ModelFacts:

@@ -18,7 +18,7 @@ from tokview.core.file_names import (
     TOKENIZER_FILE,
 )
 from tokview.core.files import read_json
-from tokview.formats.hf import hub_model
+from tokview.formats.hf import hub
 from tokview.formats.hf.folder import open_folder
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.tokenizer_file import file_tokens
@@ -52,7 +52,7 @@ class Home:
             configs = [root / MODEL_CONFIG, *sorted(root.glob(f"*/{MODEL_CONFIG}"))]
             homes = [cls(path.parent) for path in configs if path.is_file()]
         else:
-            cached = hub_model.cached_folder(name, getattr(core.config, "_commit_hash", None))
+            cached = hub.cached_folder(name, getattr(core.config, "_commit_hash", None))
             homes = [cls(cached, name)] if cached else []
         return next((home for home in homes if has_rows_of(model, home.folder)), None)
 
@@ -69,7 +69,7 @@ class Home:
         """Fetches the file if need be."""
         if self.repository and not self.failure and not (self.folder / name).exists():
             try:
-                hub_model.fetch_file(self.repository, name, LoadOptions(revision=self.folder.name))
+                hub.fetch_file(self.repository, name, LoadOptions(revision=self.folder.name))
             except InputError as error:
                 self.failure = str(error).splitlines()[0]
         return (self.folder / name).is_file()

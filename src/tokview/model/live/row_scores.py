@@ -4,10 +4,45 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tokview.core.errors import InputError
-from tokview.core.spelling import BYTE_SYMBOLS
 from tokview.core.state import State
+from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.model.live.inspection import tensor_obstacle, token_layers
-from tokview.model.live.matrix_sums import cosines, fingerprints, sample_of, slices
+
+_SLICE_VALUES = 1 << 22
+_SAMPLE_ROWS = 2048
+_FINGERPRINT_COLUMNS = 32
+
+
+def slices(table: Any) -> Iterator[Any]:
+    """As float32, because half precision cannot tell a cosine of 0.999 from 1."""
+    rows = max(1, _SLICE_VALUES // max(1, table[0].numel()))
+    return (part.float() for part in table.split(rows))
+
+
+def mean_row(table: Any) -> Any:
+    return sum(part.sum(0) for part in slices(table)) / len(table)
+
+
+def sample_of(table: Any) -> Any:
+    return table[:: max(1, len(table) // _SAMPLE_ROWS)].float()
+
+
+def cosines(table: Any, direction: Any) -> Any:
+    import torch
+
+    unit = torch.nn.functional.normalize(direction.float(), dim=0)
+    parts = [part @ unit / part.norm(dim=1).clamp_min(1e-30) for part in slices(table)]
+    return torch.cat(parts).cpu()
+
+
+def fingerprints(table: Any) -> Any:
+    """A number for each row, from the bits of its first values. Equal rows get the same."""
+    import torch
+
+    bits = table[:, :_FINGERPRINT_COLUMNS].float().contiguous().view(torch.int32).cpu()
+    factors = torch.randint(1 << 62, bits.shape[1:], generator=torch.Generator().manual_seed(0))
+    return (bits * (2 * factors + 1)).sum(1)
+
 
 _NEVER_IN_UTF8 = (0xC0, 0xC1, *range(0xF5, 0x100))
 _RARE_CONTROLS = (*range(9), *range(14, 27))

@@ -8,7 +8,7 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.plan import Start
-from tokview.model.live.matrix_sums import fingerprints, mean_row
+from tokview.model.live.row_scores import fingerprints, mean_row
 
 NO_ROOM = "The model's embeddings could not be resized"
 _MIXED_IN_A_PIECE = 8

@@ -4,7 +4,7 @@ import json
 from typing import Any, TypedDict
 
 from tokview import EditError, InputError, TemplateError, Trace
-from tokview.core.pasted import parse_pasted
+from tokview.core.json_text import parse_pasted
 from tokview.widgets.rpc.request import Request, reads, writes
 from tokview.widgets.rpc.trace_view import TraceView, trace_view
 

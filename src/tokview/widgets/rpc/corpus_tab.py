@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal, TypedDict
 
 from tokview import Corpus, CorpusReport, InputError, LayoutError
-from tokview.core.spelling import Spelled
+from tokview.core.vocabulary import Spelled
 from tokview.widgets.rpc.corpus_choice import Choice, Which
 from tokview.widgets.rpc.edit_requests import uploaded
 from tokview.widgets.rpc.jobs import Progress, Work

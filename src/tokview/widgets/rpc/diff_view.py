@@ -4,7 +4,7 @@ from typing import NamedTuple, TypedDict
 
 from tokview import Change, ChangeGroup, Diff, diff
 from tokview.core.choices import Area, Verdict
-from tokview.core.spelling import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spelled
 from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.trace_view import DiffPart
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS

@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 
 from tokview import InputError, Outcome, TokviewError
 from tokview.core.errors import EncodingError, Remedy
-from tokview.core.json_ready import PlainData
 from tokview.core.phrases import quote
+from tokview.core.report import PlainData
 from tokview.widgets.rpc import (
     changes,
     chat_mode,

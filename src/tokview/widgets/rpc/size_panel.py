@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from tokview import SaveError, SizeCurve, SizePreview
-from tokview.core.spelling import Spelled
+from tokview.core.vocabulary import Spelled
 from tokview.widgets.rpc.corpus_tab import counted, polled
 from tokview.widgets.rpc.jobs import Work
 from tokview.widgets.rpc.request import Request, reads, writes

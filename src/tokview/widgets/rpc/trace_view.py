@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from tokview import Trace, TracedToken
 from tokview.core.choices import Kind
-from tokview.core.spelling import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spelled
 
 WINDOW_TOKENS = 500
 _LONGEST_TEXT = 20_000

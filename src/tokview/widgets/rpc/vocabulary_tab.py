@@ -5,7 +5,7 @@ from typing import TypedDict
 from tokview import Matches, Summary, TokenDetail, Workbench
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
-from tokview.core.spelling import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spelled
 from tokview.widgets.rpc.corpus_tab import measured_corpus
 from tokview.widgets.rpc.request import Request, WidgetState, reads
 

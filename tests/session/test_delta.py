@@ -3,7 +3,7 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokview.core.delta import delta
+from tokview.backends.snapshot_delta import delta
 
 #: Long enough to be taken apart, with repeats, gaps and a new order.
 LONG = st.lists(st.tuples(st.integers(0, 300), st.integers(0, 150)), max_size=5).map(

@@ -1,4 +1,4 @@
-"""Puts back the stages that a tokenizer's class rebuilt while it loaded."""
+"""The small repairs that checks offer as fixes."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,34 @@ from tokview.core.errors import EditError
 from tokview.core.plan import Plan
 from tokview.diffing.file_mismatch import FileMismatch, mismatch_with_file
 from tokview.edits.edit import Edit, Situation, call_code
+from tokview.formats.hf.file_state import SourceJson
 from tokview.formats.hf.origin import origin_folder
+
+
+@dataclass(frozen=True)
+class Tidy(Edit):
+    def plan(self, now: Situation) -> Plan:
+        extras = tuple(text for text in dict.fromkeys(now.state.extras) if text)
+        description = "Drop empty and repeated entries from the list of special tokens"
+        return Plan(replace(now.state, extras=extras), description)
+
+    def to_code(self) -> str:
+        return call_code("tidy")
+
+
+@dataclass(frozen=True)
+class ClearTruncation(Edit):
+    def plan(self, now: Situation) -> Plan:
+        cleared = replace(now.state, truncation=None, padding=None)
+        source = SourceJson.of(now.snapshot)
+        return Plan(
+            cleared,
+            "Clear the truncation and padding left in the backend",
+            clears_leftovers=bool(source and (source.truncation or source.padding)),
+        )
+
+    def to_code(self) -> str:
+        return call_code("clear_truncation")
 
 
 @dataclass(frozen=True)

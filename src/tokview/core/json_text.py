@@ -1,10 +1,14 @@
-"""Changes one value in a JSON text, and leaves every other character as it is."""
+"""JSON as text: changes one value in place, and parses what a user has pasted."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tokview.core.errors import InputError
+from tokview.core.files import parse_json, within_nesting_limit
+from tokview.core.limits import check_text
 from tokview.core.writes import ABSENT
 
 _DECODER = json.JSONDecoder()
@@ -52,3 +56,20 @@ def _without(text: str, members: list[_Member], member: _Member) -> str:
     if at:
         return text[: members[at - 1].end] + text[member.end :]
     return text[: member.gap] + text[members[1].gap if members[1:] else member.end :]
+
+
+_STRING = r'''"(?:[^"\\]|\\.)*"'''
+_ONLY_IN_PYTHON = re.compile(r"'|\b(?:None|True|False)\b|,\s*[\]}]")
+
+
+def parse_pasted(name: str, text: str) -> Any:
+    check_text(name, text)
+    if not _ONLY_IN_PYTHON.search(re.sub(_STRING, '""', text)):
+        return parse_json(name, text)
+    try:
+        return within_nesting_limit(name, json.loads(json.dumps(ast.literal_eval(text.strip()))))
+    except SyntaxError as error:
+        cause = f"line {error.lineno}: {error.msg}"
+    except (ValueError, TypeError, RecursionError, MemoryError):
+        cause = "only lists, dicts, strings, numbers, True, False and None can be read"
+    raise InputError(f"{name} is neither JSON nor Python's printed form: {cause}.")

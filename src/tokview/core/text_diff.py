@@ -1,10 +1,21 @@
-"""The words that differ between two versions of a template."""
+"""How two texts differ: their shared start, and the words that were lost or gained."""
 
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from typing import Any, Literal, NamedTuple
 
-from tokview.core.segments import Segment
+
+class Segment(NamedTuple):
+    kind: Literal["same", "lost", "gained"]
+    text: str
+
+
+def shared_length(a: Sequence[Any], b: Sequence[Any]) -> int:
+    if b[: len(a)] == a:
+        return len(a)
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))
+
 
 _WORD = re.compile(r"<[^<>\s]+>|\w+|\s+|.", re.DOTALL)
 #: difflib takes quadratic time, so a longer stretch is marked whole.
