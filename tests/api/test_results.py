@@ -144,6 +144,9 @@ def test_generated_code_has_no_class_of_the_caller(tok, bench, text):
         (lambda bench: bench.set_role("pda", 992), "Did you mean 'pad_token'"),
         (lambda bench: bench.set_role("eos_tokn", 992), "Did you mean 'eos_token'"),
         (lambda bench: bench.save("out", progress=True), "takes a function"),
+        (lambda bench: bench.save("out", progress=lambda stage: 0), "stage, done, total"),
+        (lambda bench: bench.scan(["a"], progress=lambda: 0), "stage, done, total"),
+        (lambda bench: bench.measure(["a"], progress=3), "stage, done, total"),
         (lambda bench: bench.scan(["a"], split=["train"]), "no split"),
         (lambda bench: bench.scan(["a"], seconds=0).advance("1"), "must be a number"),
         (lambda bench: bench.search().ids(1.5, 3), "whole numbers"),
@@ -155,3 +158,23 @@ def test_a_wrong_argument_names_its_cause(bench, call, cause):
     with pytest.raises(TokviewError, match=cause):
         call(bench)
     assert bench.history == []
+
+
+@pytest.mark.parametrize("call", ["scan", "measure", "save"])
+def test_every_long_call_tells_its_stage_and_how_far_it_is(bench, tmp_path, call):
+    told = []
+    argument = tmp_path if call == "save" else ["a b"] * 30
+    getattr(bench, call)(argument, progress=lambda *arguments: told.append(arguments))
+    assert told
+    for stage, done, total in told:
+        assert stage[0].isupper()
+        assert 0 <= done <= (total or done)
+
+
+def test_findings_are_a_list_and_a_report(bench):
+    bench.set_role("pad_token", None)
+    findings = bench.check()
+    codes = [finding.code for finding in findings]
+    assert "pad-missing" in codes
+    assert list(findings.to_pandas()["code"]) == codes
+    assert [found["code"] for found in findings.to_dict()["findings"]] == codes

@@ -46,7 +46,7 @@ def test_every_rank_succeeds_and_the_folder_is_one_of_theirs(tmp_path):
 def test_a_save_says_that_it_waits_and_writes_nothing_meanwhile(bench, tmp_path):
     waiting = threading.Event()
 
-    def progress(step):
+    def progress(step, _done, _total):
         if step.startswith("Waiting"):
             waiting.set()
 

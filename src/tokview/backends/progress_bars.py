@@ -1,42 +1,44 @@
 """Progress bars, which `transformers.utils.logging.disable_progress_bar()` turns off too."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tokview.core.phrases import printable
+from tokview.core.progress import Progress, check_progress
 
-#: Takes what is being done, how much is done, and of how much if that is known.
-Progress = Callable[[str, int, int | None], None]
 _QUIET_SECONDS = 2
 
 
-def progress_bar(what: str, done: int, total: int | None, unit: str, *, is_shown: bool) -> Any:
-    from transformers.utils.logging import tqdm
+class _Bars:
+    """Shows a bar for the stage that is running."""
 
-    options = {"delay": _QUIET_SECONDS, "leave": False, "disable": not is_shown}
-    return tqdm(desc=printable(what), initial=done, total=total, unit=f" {unit}", **options)
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._stage, self._done = "", 0
+
+    def show(self, stage: str, done: int, total: int | None) -> None:
+        if self._bar is None or stage != self._stage or done < self._done:
+            from transformers.utils.logging import tqdm
+
+            self.close()
+            options = {"delay": _QUIET_SECONDS, "leave": False, "unit": " "}
+            self._bar = tqdm(desc=printable(stage), initial=done, total=total, **options)
+        else:
+            self._bar.update(done - self._done)
+        self._stage, self._done = stage, done
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
 @contextmanager
 def reporting(progress: Progress | None) -> Iterator[Progress]:
-    """The caller's function, or else one that shows a bar for each stage."""
-    bars: dict[str, Any] = {}
-    shown = 0
-
-    def close() -> None:
-        while bars:
-            bars.popitem()[1].close()
-
-    def show(stage: str, done: int, total: int | None) -> None:
-        nonlocal shown
-        if stage not in bars or done < shown:
-            close()
-            bars[stage], shown = progress_bar(stage, 0, total, "", is_shown=True), 0
-        bars[stage].update(done - shown)
-        shown = done
-
+    """Gives the caller's function, or else one that shows a bar for each stage."""
+    check_progress(progress)
+    bars = _Bars()
     try:
-        yield progress or show
+        yield progress or bars.show
     finally:
-        close()
+        bars.close()

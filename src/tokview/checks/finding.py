@@ -1,17 +1,24 @@
 """What the checks report."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
 
 from tokview.core import static_html
 from tokview.core.choices import Severity
-from tokview.core.phrases import printable
-from tokview.core.report import json_ready
+from tokview.core.phrases import count
+from tokview.core.report import Outline, Report
 from tokview.edits.edit import Edit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ("severity", "code", "message", "evidence", "fix")
 
 
 @dataclass(frozen=True, repr=False)
-class Finding:
+class Finding(Report):
     """One problem that `Workbench.check` found. `Workbench.fix` applies its fix."""
 
     code: str
@@ -26,23 +33,40 @@ class Finding:
     #: A text that shows the problem in the playground.
     sample: str | None = None
 
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         fix = f" Fix: {self.fix}." if self.fix else ""
-        return printable(f"{self.severity} {self.code}: {self.message}{fix}")
+        return Outline(f"{self.severity} {self.code}: {self.message}{fix}")
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as plain data, ready for `json.dumps`. A fix gives its label and its code."""
-        plain: dict[str, Any] = json_ready(replace(self, fix=None))
+        """Gives the fields as plain data. A fix gives its label and its code."""
+        plain = Report.to_dict(replace(self, fix=None))
         if self.fix:
             plain["fix"] = {"label": repr(self.fix), "code": self.fix.to_code()}
         return plain
 
 
-class Findings(list[Finding]):
+class Findings(Report, list[Finding]):
     """A list that a notebook shows as a table."""
 
-    def _repr_html_(self) -> str:
-        if not self:
-            return str(static_html.lines("The checks found nothing."))
-        rows = ((f.severity, f.code, f.message, f.evidence, f.fix or "") for f in self)
-        return str(static_html.table(("severity", "code", "message", "evidence", "fix"), rows))
+    def to_dict(self) -> dict[str, Any]:
+        """Gives the findings as plain data, under the key "findings"."""
+        return {"findings": [finding.to_dict() for finding in self]}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Gives a row for each finding: `severity`, `code`, `message`, `evidence` and `fix`."""
+        import pandas as pd
+
+        return pd.DataFrame(self._cells(), columns=_COLUMNS)
+
+    def _cells(self) -> list[tuple[str, ...]]:
+        return [
+            (found.severity, found.code, found.message, found.evidence, str(found.fix or ""))
+            for found in self
+        ]
+
+    def _outline(self) -> Outline:
+        title = count(len(self), "finding") if self else "The checks found nothing."
+        return Outline(title, [repr(finding) for finding in self])
+
+    def _html(self) -> Markup:
+        return static_html.table(_COLUMNS, self._cells()) if self else super()._html()

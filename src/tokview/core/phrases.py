@@ -57,8 +57,3 @@ def did_you_mean(word: str, options: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no option is close."""
     close = difflib.get_close_matches(word[:200], list(islice(options, 5000)), n=1, cutoff=0.7)
     return f" Did you mean {quote(close[0])}?" if close else ""
-
-
-def indented(title: str, lines: Iterable[str]) -> str:
-    """The form of every report's repr."""
-    return "\n  ".join(map(printable, [title, *lines]))

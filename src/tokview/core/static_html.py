@@ -50,7 +50,3 @@ def code(text: str, most: int = 60) -> Markup:
 
 def lines(*texts: str) -> Markup:
     return tag("div", *(tag("div", text) for text in texts))
-
-
-def titled_list(title: str, items: Iterable[str]) -> Markup:
-    return tag("div", tag("b", title), tag("ul", *(tag("li", item) for item in items)))

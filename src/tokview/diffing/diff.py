@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tokview.core import static_html
 from tokview.core.choices import Area, Verdict
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_unicode
-from tokview.core.phrases import count, indented
-from tokview.core.report import json_ready
+from tokview.core.phrases import count
+from tokview.core.report import Outline, Report
 from tokview.core.text_diff import Segment, word_diff
 from tokview.core.vocabulary import Spelling
 from tokview.diffing import change_groups
@@ -44,11 +43,13 @@ _VERDICTS: dict[Verdict, str] = {
 _UNKNOWN = Side(Spelling(), {}, 0)
 
 
-class Diff:
+class Diff(Report):
     """What changes from one tokenizer to another. Falsy when they behave the same.
 
     It iterates over `Change`s, and `diff["renamed"]` gives those of one area.
     """
+
+    _plain_names = ("verdict", "in_common", "changes")
 
     def __init__(
         self,
@@ -201,25 +202,14 @@ class Diff:
         return pd.DataFrame(self.changes, columns=Change._fields, dtype=object)
 
     def to_dict(self) -> dict[str, Any]:
-        """The verdict, the counts and the changes as plain data, ready for `json.dumps`."""
-        names = ("verdict", "in_common", "changes")
-        return {"counts": self.counts()} | {name: json_ready(getattr(self, name)) for name in names}
+        """Gives the counts, the verdict and the changes as plain data."""
+        return {"counts": self.counts(), **super().to_dict()}
 
-    def _title(self) -> str:
-        return (
-            f"Diff: {self.verdict}, {count(len(self), 'change')}"
-            if self
-            else "Diff: no differences"
-        )
-
-    def _lines(self) -> list[str]:
-        return [*self.overview()[1:], *self.sentences()] if self else self._remarks
-
-    def __repr__(self) -> str:
-        return indented(self._title(), self._lines())
-
-    def _repr_html_(self) -> str:
-        return str(static_html.titled_list(self._title(), self._lines()))
+    def _outline(self) -> Outline:
+        if not self:
+            return Outline("Diff: no differences", self._remarks)
+        title = f"Diff: {self.verdict}, {count(len(self), 'change')}"
+        return Outline(title, [*self.overview()[1:], *self.sentences()])
 
 
 def _share(part: int, whole: int) -> str:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from tokview.core import static_html
 from tokview.core.phrases import count
+from tokview.core.report import Outline, Report
 from tokview.encoding.trace import Trace
 
 
@@ -63,7 +64,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Comparison:
+class Comparison(Report):
     """One text under several tokenizers, side by side."""
 
     def __init__(self, traces: Iterable[tuple[str, Trace]]) -> None:
@@ -98,9 +99,9 @@ class Comparison:
         """Each trace as plain data, by tokenizer name."""
         return {name: trace.to_dict() for name, trace in self.traces.items()}
 
-    def __repr__(self) -> str:
-        return "\n".join(f"{name}: {count(len(t), 'token')}" for name, t in self.traces.items())
+    def _outline(self) -> Outline:
+        lines = [f"{name}: {count(len(trace), 'token')}" for name, trace in self.traces.items()]
+        return Outline(f"Comparison of {count(len(lines), 'tokenizer')}", lines)
 
-    def _repr_html_(self) -> str:
-        cells = [Markup(trace._repr_html_()) for trace in self.traces.values()]
-        return str(static_html.table(list(self.traces), [cells]))
+    def _html(self) -> Markup:
+        return static_html.table(list(self.traces), [[own._html() for own in self.traces.values()]])

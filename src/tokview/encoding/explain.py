@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.core import static_html
 from tokview.core.errors import InputError
 from tokview.core.limits import (
     MAX_QUERY_CHARS,
@@ -19,7 +18,7 @@ from tokview.core.limits import (
     check_unicode,
 )
 from tokview.core.phrases import quote
-from tokview.core.report import PlainData
+from tokview.core.report import Outline, Report
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
 from tokview.vocab.token_info import FALLBACK_BYTE
@@ -97,22 +96,20 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(PlainData):
+class Explanation(Report):
     """Why a word is split as it is. Each of `pieces` has `text`, `ids`, `tokens` and `merges`."""
 
     text: str
     normalized: str
     pieces: list[Piece]
 
-    def __repr__(self) -> str:
-        lines = [f"text        {quote(self.text)}", f"normalized  {quote(self.normalized)}"]
+    def _outline(self) -> Outline:
+        lines = [f"normalized: {quote(self.normalized)}"]
         for piece in self.pieces:
-            lines.append(f"piece       {quote(piece.text)} → {piece.tokens}. {piece.how}")
-            lines += (f"  merge {m.rank:<7} {m.left!r} + {m.right!r}" for m in piece.merges)
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        return str(static_html.tag("pre", repr(self)))
+            lines.append(f"piece {quote(piece.text)} → {piece.tokens}. {piece.how}")
+            for merge in piece.merges:
+                lines.append(f"  merge {merge.rank}: {merge.left!r} + {merge.right!r}")
+        return Outline(f"Explanation of {quote(self.text)}", lines)
 
 
 def explain(snapshot: Snapshot, text: str) -> Explanation:

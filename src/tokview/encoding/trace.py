@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from markupsafe import Markup
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.core.phrases import count, indented
-from tokview.core.report import json_ready
+from tokview.core.phrases import count
+from tokview.core.report import Outline, Report
 from tokview.core.static_html import MONO, MUTED, lines, tag, visible
 from tokview.core.text_diff import Segment
 from tokview.core.vocabulary import spelled
@@ -29,8 +29,10 @@ _REPR_IDS = 24
 _HTML_TOKENS = 400
 
 
-class Trace:
+class Trace(Report):
     """Token ids with their texts, spans and masks. It displays itself in a notebook."""
+
+    _plain_names = ("ids", "text", "pair", "assistant_mask", "trained", "counts", "notes")
 
     def __init__(
         self,
@@ -245,21 +247,16 @@ class Trace:
             frame["trained"] = [token.trained for token in kept]
         return frame
 
-    def to_dict(self) -> dict[str, Any]:
-        """The ids, texts, mask, counts and notes as plain data, ready for `json.dumps`."""
-        names = ("ids", "text", "pair", "assistant_mask", "trained", "counts", "notes")
-        return {name: json_ready(getattr(self, name)) for name in names}
-
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         more = ", …" if len(self.ids) > _REPR_IDS else ""
         shown = ", ".join(map(str, self.ids[:_REPR_IDS]))
-        return indented(f"Trace: {count(len(self), 'token')} [{shown}{more}]", self.notes)
+        return Outline(f"Trace: {count(len(self), 'token')} [{shown}{more}]", self.notes)
 
-    def _repr_html_(self) -> str:
+    def _html(self) -> Markup:
         shown = self.tokens(0, _HTML_TOKENS)
         hidden = len(self.details.ids) - len(shown)
         more = [f"… and {hidden:,} more"] if hidden else []
-        return str(render(count(len(self), "token"), shown, [*more, *self.notes]))
+        return render(count(len(self), "token"), shown, [*more, *self.notes])
 
 
 _HUES = (215, 145, 40, 330, 270)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import model_words
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import characters_of
+from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, joints_of
 from tokview.fitting.corpus_reader import CorpusReader, Texts

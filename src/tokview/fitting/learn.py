@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_CHARS
 from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
+from tokview.core.progress import Progress
 from tokview.fitting.append import check_can_fit, grown, score_above, table_of
 from tokview.fitting.chunks import Chunks, Mask, Numbers
 from tokview.fitting.corpus import (

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
-from tokview.core.phrases import indented
-from tokview.core.report import PlainData
+from tokview.core.progress import Progress
+from tokview.core.report import Outline, Report
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.fitting.chunks import Chunks, Start
 from tokview.fitting.corpus import Corpus, notes_for, parts_of, sample_of, usage_of
@@ -66,7 +65,7 @@ class CostlyWord(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class CorpusReport(PlainData):
+class CorpusReport(Report):
     """What a corpus costs with each tokenizer. Special tokens around the texts are left out."""
 
     corpus: str
@@ -104,18 +103,8 @@ class CorpusReport(PlainData):
             *(f"note: {n}" for n in self.notes),
         ]
 
-    def __repr__(self) -> str:
-        rows = [list(_HEAD), *self._rows()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = (
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in rows
-        )
-        return indented(self.corpus, [*lines, *self._closing()])
-
-    def _repr_html_(self) -> str:
-        title, table = static_html.tag("b", self.corpus), static_html.table(_HEAD, self._rows())
-        return str(static_html.tag("div", title, table, static_html.lines(*self._closing())))
+    def _outline(self) -> Outline:
+        return Outline(self.corpus, self._closing(), table=[_HEAD, *self._rows()])
 
 
 def measure(

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.stages import normalized
 from tokview.core.piece_table import NewToken, PieceTable
+from tokview.core.progress import Progress
 from tokview.fitting.append import grown, text_of
 from tokview.fitting.corpus import Corpus, sample_of, split_each
 from tokview.fitting.split import Splitter

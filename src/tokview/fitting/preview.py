@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.piece_table import NewToken
-from tokview.core.report import PlainData
+from tokview.core.progress import Progress
+from tokview.core.report import Outline, Report
 from tokview.core.state import State
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.fitting.append import grown
@@ -52,8 +52,8 @@ class ListedToken(NamedTuple):
     occurrences: int
 
 
-@dataclass(frozen=True)
-class SizePreview(PlainData):
+@dataclass(frozen=True, repr=False)
+class SizePreview(Report):
     """What `extend` or `pruned` would do, measured with the tokenizer that they would make."""
 
     size: int
@@ -67,6 +67,14 @@ class SizePreview(PlainData):
     tokens: list[NewToken] = field(default_factory=list, repr=False)
     #: Characters of the corpus that the tokenizer has no token for.
     unknown_characters: list[str] = field(default_factory=list)
+
+    def _outline(self) -> Outline:
+        lines = [f"the corpus {self.corpus}"]
+        if self.other:
+            lines.append(f"the other text {self.other}")
+        lines += [f"note: {note}" for note in self.notes]
+        verb = "come" if self.tokens else "go"
+        return Outline(f"At {self.size:,} tokens, {self.changed:,} would {verb}", lines)
 
 
 def effect_of_growth(
@@ -164,8 +172,8 @@ if TYPE_CHECKING:
 _GROWTH_POINTS, _PRUNING_POINTS = 100, 14
 
 
-@dataclass(frozen=True)
-class SizeCurve(PlainData):
+@dataclass(frozen=True, repr=False)
+class SizeCurve(Report):
     """Tokens of a held-out tenth of a corpus, with a vocabulary that was fitted to the rest."""
 
     #: Of the vocabulary, ascending.
@@ -182,6 +190,13 @@ class SizeCurve(PlainData):
         import pandas as pd
 
         return pd.DataFrame({"size": self.sizes, "tokens": self.tokens})
+
+    def _outline(self) -> Outline:
+        table = [("vocabulary", "held-out tokens")]
+        for size, tokens in zip(self.sizes, self.tokens, strict=True):
+            table.append((f"{size:,}", f"{tokens:,}"))
+        now = f"now {self.present_tokens:,} with a vocabulary of {self.present_size:,}"
+        return Outline("Size curve", [now], table)
 
 
 def growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:

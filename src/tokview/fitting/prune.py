@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 
 from tokview.backends import calls
-from tokview.backends.progress_bars import Progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.piece_table import PieceTable, characters_of
 from tokview.core.post_processor import renumbered
+from tokview.core.progress import Progress
 from tokview.core.resplitting import Resplitter
 from tokview.core.state import State
 from tokview.fitting.append import check_can_fit, table_of, with_table

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from tokview.backends.progress_bars import Progress
+from tokview.core.progress import Progress
 from tokview.data.spool import Spool
 from tokview.fitting.chunks import OVERLAP, Chunks, Numbers, Start
 

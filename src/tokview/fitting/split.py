@@ -10,10 +10,10 @@ import numpy as np
 
 from tokview.backends import calls
 from tokview.backends.library_errors import failing_as
-from tokview.backends.progress_bars import Progress
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
+from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, Numbers, Start
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tokview.backends.merge_trainer import GAP, split_by, train_merges
-from tokview.backends.progress_bars import Progress
 from tokview.core.piece_table import Merge
+from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, Numbers
 from tokview.fitting.sample import scale_counts

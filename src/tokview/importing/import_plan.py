@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from tokview.core import static_html
-from tokview.core.phrases import count, indented, joined, quote, quoted
-from tokview.core.report import PlainData
+from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.report import Outline, Report
 
 
 @dataclass(frozen=True, repr=False)
-class ImportPlan(PlainData):
+class ImportPlan(Report):
     """What `Workbench.import_tokens` would do with a file."""
 
     #: The file's name.
@@ -55,8 +54,5 @@ class ImportPlan(PlainData):
         lines.append(f"Read as {self.encoding}")
         return [*lines, *self.notes]
 
-    def __repr__(self) -> str:
-        return indented(f"Import of {self.name}", self.lines())
-
-    def _repr_html_(self) -> str:
-        return str(static_html.titled_list(f"Import of {self.name}", self.lines()))
+    def _outline(self) -> Outline:
+        return Outline(f"Import of {self.name}", self.lines())

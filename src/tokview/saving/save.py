@@ -2,14 +2,14 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
-from tokview.core import static_html
 from tokview.core.errors import SaveError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
@@ -19,8 +19,8 @@ from tokview.core.file_names import (
     TEMPLATE_FILE,
     TOKENIZER_FILE,
 )
-from tokview.core.phrases import indented
-from tokview.core.report import PlainData
+from tokview.core.progress import Progress
+from tokview.core.report import Outline, Report
 from tokview.core.state import State
 from tokview.formats.hf.export import Way
 from tokview.formats.hf.weights_files import is_weights_file, weights_files
@@ -61,11 +61,9 @@ from tokview.saving.turns import staging
 from tokview.saving.unloaded_files import with_unread
 from tokview.saving.verify import loads_as
 
-Progress = Callable[[str], None]
-
 
 @dataclass(frozen=True, repr=False)
-class SaveReport(PlainData):
+class SaveReport(Report):
     """A save that was reloaded and matched. File names are relative to `path`."""
 
     path: Path
@@ -82,21 +80,18 @@ class SaveReport(PlainData):
     #: The attached model has changes that the folder lacks.
     model_unsaved: bool = False
 
-    def _title(self) -> str:
+    def _outline(self) -> Outline:
+        folder = shown_path(self.path)
         if self.with_model:
-            return f"Saved with the model to {shown_path(self.path)} and verified from the files"
-        what = "only the tokenizer " if self.model_unsaved else ""
-        return f"Saved {what}to {shown_path(self.path)} and verified by reloading"
-
-    def _lines(self) -> list[str]:
-        moved = [f"moved {name} aside to {kept}" for name, kept in self.set_aside.items()]
-        return [f"wrote {', '.join(self.written)}", *moved, *(f"note: {n}" for n in self.notes)]
-
-    def __repr__(self) -> str:
-        return indented(self._title(), self._lines())
-
-    def _repr_html_(self) -> str:
-        return str(static_html.lines(self._title(), *self._lines()))
+            title = f"Saved with the model to {folder} and verified from the files"
+        elif self.model_unsaved:
+            title = f"Saved only the tokenizer to {folder} and verified by reloading"
+        else:
+            title = f"Saved to {folder} and verified by reloading"
+        lines = [f"wrote {', '.join(self.written)}"]
+        lines += [f"moved {name} aside to {kept}" for name, kept in self.set_aside.items()]
+        lines += [f"note: {note}" for note in self.notes]
+        return Outline(title, lines)
 
 
 def preview(job: Job, path: Any) -> SavePlan:
@@ -130,21 +125,23 @@ class Receipts(NamedTuple):
 
 def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
     folder = _destination(job, path)
+    steps = 3 if job.with_model else 2
+    report_waiting = partial(progress, "Waiting for another save into this folder", 0, steps)
     with (
         _refusing_file_errors(f"Nothing was saved to {folder}"),
-        staging(folder, lambda: progress("Waiting for another save into this folder")) as stage,
+        staging(folder, report_waiting) as stage,
     ):
         occupant = _checked_occupant(job, folder)
         model = _stage_small_files(job, stage, folder, occupant)
         if job.with_model:
-            progress("Writing the model, and comparing its rows")
+            progress("Writing the model, and comparing its rows", 0, steps)
             stage_model(job, model, folder)
-        progress("Writing, reloading and comparing")
+        progress("Writing, reloading and comparing", steps - 2, steps)
         files = list(model.folder.iterdir())
         beside = Beside(job.processor, files, model.outdated, occupant.is_other)
         attempt = _keep_tokenizer(job, stage, folder, beside) or _write(job, stage, folder, beside)
 
-        progress("Moving into place")
+        progress("Moving into place", steps - 1, steps)
         written = sorted([*attempt.written, *staged_files(model.folder)])
         for file in files:
             shutil.move(file, stage)  # It copies a folder where a mount cannot rename one.

@@ -19,8 +19,7 @@ from tokview.core.file_names import (
     template_paths,
 )
 from tokview.core.files import json_object
-from tokview.core.phrases import indented
-from tokview.core.report import PlainData
+from tokview.core.report import Outline, Report
 from tokview.diffing.differences import id_changes
 from tokview.formats.hf import reloading
 from tokview.formats.hf.origin import origin_folder
@@ -31,7 +30,7 @@ _CONFIGS = (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
 
 
 @dataclass(frozen=True, repr=False)
-class SavePlan(PlainData):
+class SavePlan(Report):
     """What a save would do in a folder. File names are relative to `path`."""
 
     path: Path
@@ -44,11 +43,11 @@ class SavePlan(PlainData):
     #: The same for its model, if one is saved. With either, files are moved aside, not replaced.
     other_model: str | None = None
 
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         lines = [f"replaces {', '.join(self.replaced) or 'nothing'}"]
         lines += [f"moves {name} aside to {kept}" for name, kept in self.set_aside.items()]
-        lines += filter(None, (self.other_tokenizer, self.other_model))
-        return indented(f"A save to {shown_path(self.path)}", lines)
+        lines += [other for other in (self.other_tokenizer, self.other_model) if other]
+        return Outline(f"A save to {shown_path(self.path)}", lines)
 
 
 def shown_path(path: Path) -> Path:

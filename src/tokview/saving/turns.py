@@ -21,7 +21,7 @@ _CLAIM_FILE = "claim"
 
 
 @contextmanager
-def exclusive(folder: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+def exclusive(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
     """A lease, because on many shared mounts an OS lock fails or holds on one machine only."""
     _check_filelock()
     lease = filelock.SoftFileLease(folder / LOCK_FILE, lease_duration=_LEASE_SECONDS)
@@ -67,7 +67,7 @@ def _empty_since(path: Path) -> int | None:
 
 
 @contextmanager
-def staging(folder: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
+def staging(folder: Path, on_wait: Callable[[], object]) -> Iterator[Path]:
     """An empty stage. However the block ends, only a whole commit stays behind."""
     _check_filelock()
     created = [place for place in (folder, *folder.parents) if not place.exists()]

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from tokview.backends.progress_bars import progress_bar
+from tokview.backends.progress_bars import reporting
 from tokview.backends.snapshot import Snapshot
-from tokview.core import static_html
 from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.limits import check_count
-from tokview.core.phrases import count, indented, quote, quoted
-from tokview.core.report import json_ready
+from tokview.core.phrases import count, quote, quoted
+from tokview.core.progress import Progress, report_nothing
+from tokview.core.report import Outline, Report, to_plain_data
 from tokview.data.rows import Record, reading
 from tokview.encoding.trace import Trace
 from tokview.scan.row_faults import Judge, row_trace
@@ -48,8 +48,22 @@ _LARGEST_BATCH = 256
 _FROM_THE_TEMPLATE = {"no_bos", "no_eos", "eos_not_trained", "dropped_content"}
 
 
-class DatasetReport:
+class DatasetReport(Report):
     """Lengths and faults of the rows that `Workbench.scan` has read so far."""
+
+    _plain_names = (
+        "split",
+        "reading",
+        "layout",
+        "columns",
+        "notes",
+        "coverage",
+        "scanned",
+        "total",
+        "counts",
+        "rows",
+        "first_error",
+    )
 
     def __init__(
         self, snapshot: Snapshot, source: Source, sample: int | None, stops: Collection[int]
@@ -209,11 +223,12 @@ class DatasetReport:
         later = self._faulty[fault].first_from(start)
         return self._faulty[fault].first_from(0) if later is None else later
 
-    def advance(self, seconds: float | None = None) -> None:
+    def advance(self, seconds: float | None = None, *, progress: Progress | None = None) -> None:
         """Goes on with a scan that `seconds`, an interrupt or an error cut short.
 
         Args:
             seconds: Returns after about this long. By default it reads to the end.
+            progress: As for `scan`.
 
         Raises:
             InputError: `seconds` is not a number or is negative, or the data cannot be read.
@@ -228,14 +243,17 @@ class DatasetReport:
             raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         total = min(filter(None, (self.total, self._sample)), default=None)
-        with progress_bar("Scanning", self.scanned, total, "rows", is_shown=seconds is None) as bar:
+        if progress is None and seconds is not None:
+            progress = report_nothing  # A bar for each short part would only flicker.
+        with reporting(progress) as report:
             while not self.finished and (started := time.monotonic()) < deadline:
-                bar.update(self._step())
+                self._step()
                 # Long rows make for small batches, so that memory stays low and stopping is quick.
                 size = self._batch * 2 if time.monotonic() - started < 0.1 else self._batch // 2
                 self._batch = max(1, min(_LARGEST_BATCH, size))
+                report("Scanning", self.scanned, total)
 
-    def _step(self) -> int:
+    def _step(self) -> None:
         # If anything stops this step, the next one starts again from the last row counted.
         pending, self._pending = self._pending, None
         pending = pending or self._source.rows.numbered(self._sample, self.scanned)
@@ -250,7 +268,6 @@ class DatasetReport:
         self._pending, self.finished = pending, len(batch) < self._batch
         if self.finished and self._is_stream and self.scanned != self._sample:
             self.total = self.scanned
-        return len(batch)
 
     def _tally(self, batch: Sequence[tuple[int, Record]]) -> None:
         if not batch:
@@ -283,31 +300,16 @@ class DatasetReport:
                 self.rows[fault].append(index)
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain data. `lengths` has pairs of a length and a number of rows."""
-        names = (
-            "split",
-            "reading",
-            "layout",
-            "columns",
-            "notes",
-            "coverage",
-            "scanned",
-            "total",
-            "counts",
-            "rows",
-            "first_error",
-        )
-        plain = {name: json_ready(getattr(self, name)) for name in names}
-        return plain | {"lengths": json_ready(sorted(self.lengths.items()))}
+        """Gives the figures as plain data. `lengths` has pairs of a length and a number of rows."""
+        return {**super().to_dict(), "lengths": to_plain_data(sorted(self.lengths.items()))}
 
-    def __repr__(self) -> str:
-        lines = [f"{self.coverage} ({self.reading})"]
+    def _outline(self) -> Outline:
+        lines = []
         if self.lengths:
             mean = sum(n * rows for n, rows in self.lengths.items()) / self.lengths.total()
             lines.append(f"length {min(self.lengths):,} to {max(self.lengths):,}, mean {mean:,.1f}")
-        found = [f"{FAULTS[f]}: {count(n, 'row')}" for f, n in self.counts.items() if n]
-        found += [self.first_error] if self.first_error else []
-        return indented(lines[0], [*lines[1:], *(found or ["no faults"]), *self.notes])
-
-    def _repr_html_(self) -> str:
-        return str(static_html.tag("pre", repr(self)))
+        found = [f"{FAULTS[fault]}: {count(n, 'row')}" for fault, n in self.counts.items() if n]
+        if self.first_error:
+            found.append(self.first_error)
+        lines += found or ["no faults"]
+        return Outline(f"{self.coverage} ({self.reading})", [*lines, *self.notes])

@@ -9,6 +9,7 @@ from tokview.backends.driver import Care, Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Subject
 from tokview.core.errors import EditError
+from tokview.core.progress import Progress
 from tokview.core.writes import Write
 from tokview.edits.edit import Edit
 from tokview.formats.hf.loading import LoadOptions
@@ -16,7 +17,7 @@ from tokview.formats.hf.processor_files import templates_of
 from tokview.model.files.home import Home
 from tokview.saving.job import Job
 from tokview.saving.model_files import rows_past_base
-from tokview.saving.save import Progress, SaveReport, preview, save
+from tokview.saving.save import SaveReport, preview, save
 from tokview.saving.save_plan import SavePlan
 from tokview.session.attached import Attached
 from tokview.session.history import Entry, Saved, history_of

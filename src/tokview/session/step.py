@@ -1,17 +1,16 @@
 """The history as the user sees it: its steps, and the outcome of an edit."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from tokview.core import static_html
-from tokview.core.phrases import printable
-from tokview.core.report import PlainData
+from tokview.core.phrases import count
+from tokview.core.report import Outline, Report
 
 Part = Literal["tokenizer", "processor", "model"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Step(PlainData):
+class Step(Report):
     """One entry of the history. It prints as its description."""
 
     description: str
@@ -22,21 +21,24 @@ class Step(PlainData):
     #: Whether it was made directly on the tokenizer, and tokview only noticed it.
     outside: bool = False
 
-    def __repr__(self) -> str:
-        return printable(self.description)
+    def _outline(self) -> Outline:
+        return Outline(self.description)
 
 
-class Steps(list[Step]):
-    """A list that a notebook shows as a table."""
+class Steps(Report, list[Step]):
+    """A list that a notebook shows with numbers."""
 
-    def _repr_html_(self) -> str:
-        if not self:
-            return str(static_html.lines("No steps."))
-        return str(static_html.table(("step", "what it did"), enumerate(self, 1)))
+    def to_dict(self) -> dict[str, Any]:
+        """Gives the steps as plain data, under the key "steps"."""
+        return {"steps": [step.to_dict() for step in self]}
+
+    def _outline(self) -> Outline:
+        lines = [f"{number}. {step.description}" for number, step in enumerate(self, 1)]
+        return Outline(count(len(self), "step") if self else "No steps.", lines)
 
 
-@dataclass(frozen=True)
-class Outcome(PlainData):
+@dataclass(frozen=True, repr=False)
+class Outcome(Report):
     """What one edit, undo or redo did."""
 
     #: None if there was nothing to change.
@@ -47,3 +49,7 @@ class Outcome(PlainData):
     notes: list[str]
     #: What a widget also says, such as that a token was there already. These give no warning.
     remarks: list[str] = field(default_factory=list)
+
+    def _outline(self) -> Outline:
+        title = self.step.description if self.step else "Nothing changed"
+        return Outline(title, [*self.notes, *self.remarks])

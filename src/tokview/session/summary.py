@@ -1,12 +1,14 @@
 """The tokenizer and its history in brief. It holds nothing that is slow to find."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypedDict, get_args
+
+from markupsafe import Markup
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
-from tokview.core.phrases import indented, joined, printable, quote
-from tokview.core.report import PlainData
+from tokview.core.phrases import joined, printable, quote
+from tokview.core.report import Outline, Report
 from tokview.edits.configure import affix_obstacle
 from tokview.edits.sync_model import ids_within_rows
 from tokview.model.config_ids import contradictions
@@ -54,7 +56,7 @@ class ModelSummary:
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(PlainData):
+class Summary(Report):
     """What the header of a widget shows. It displays as text or HTML."""
 
     #: Grows whenever the tokenizer, its history or its model changes.
@@ -81,16 +83,16 @@ class Summary(PlainData):
     model: ModelSummary | None
     _snapshot: Snapshot
 
-    def to_text(self, title: str = "Summary") -> str:
-        """Three lines: the name after `title`, the facts and the roles."""
+    def to_text(self, title: str) -> str:
+        """Writes the summary under another `title`, such as the class of a widget."""
+        return replace(self._outline(), title=f"{title}: {self.name}").to_text()
+
+    def _outline(self) -> Outline:
         shown = joined(map(_role_text, self.roles), len(self.roles), most=8) or "none"
-        return indented(f"{title}: {self.name}", [", ".join(self.facts), f"roles: {shown}"])
+        return Outline(f"Summary: {self.name}", [", ".join(self.facts), f"roles: {shown}"])
 
-    def __repr__(self) -> str:
-        return self.to_text()
-
-    def _repr_html_(self) -> str:
-        return static_page(self._snapshot)
+    def _html(self) -> Markup:
+        return Markup(static_page(self._snapshot))
 
 
 def _role_text(role: Role) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Kind
-from tokview.core.phrases import indented, joined, quote
-from tokview.core.report import PlainData
+from tokview.core.phrases import joined, quote
+from tokview.core.report import Outline, Report
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.vocab.token_info import Row, row
 
@@ -15,7 +15,7 @@ _MOST_CODE_POINTS = 40
 
 
 @dataclass(frozen=True, repr=False)
-class TokenDetail(PlainData):
+class TokenDetail(Report):
     """What `Workbench.token` tells about a token."""
 
     id: int
@@ -36,7 +36,7 @@ class TokenDetail(PlainData):
     #: Why it cannot be renamed or removed, by the edit's name.
     locked: dict[str, str]
 
-    def __repr__(self) -> str:
+    def _outline(self) -> Outline:
         lines = [f"reads as {quote(self.text)}, bytes {quote(self.hex)}"]
         if self.encodes_to is not None:
             lines.append(f"that text encodes to {quote(self.encodes_to)}")
@@ -44,7 +44,7 @@ class TokenDetail(PlainData):
             lines.append(f"roles: {joined(self.roles)}")
         if self.flags:
             lines.append(f"flags: {', '.join(f for f, on in self.flags.items() if on) or 'none'}")
-        return indented(f"Token {self.id}: {quote(self.token)} ({self.kind})", lines)
+        return Outline(f"Token {self.id}: {quote(self.token)} ({self.kind})", lines)
 
 
 def token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:

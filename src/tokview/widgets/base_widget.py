@@ -96,7 +96,7 @@ class BaseWidget(anywidget.AnyWidget):
             self.send({"roll_call": True})
         else:
 
-            def progress(stage: str) -> None:
+            def progress(stage: str, _done: int, _total: int | None) -> None:
                 self.send({"id": message.get("id"), "progress": stage})
 
             state = self._state

@@ -4,9 +4,10 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
-from tokview.backends.progress_bars import Progress, reporting
+from tokview.backends.progress_bars import reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TokviewWarning
+from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
 from tokview.fitting.corpus import Corpus, read_corpus, usage_of

@@ -7,6 +7,7 @@ from tokview.backends.driver import Care
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError
 from tokview.core.limits import check_count
+from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions, is_trainer
 from tokview.edits.validation import check_bool
@@ -198,6 +199,7 @@ class EncodingCalls(WorkbenchBase):
         encoding: str | None = None,
         sample: int | None = None,
         seconds: float | None = None,
+        progress: Progress | None = None,
     ) -> DatasetReport:
         """Shows what a trainer trains on, and counts the lengths and the faults of the rows.
 
@@ -219,6 +221,7 @@ class EncodingCalls(WorkbenchBase):
             sample: Reads only this many rows, chosen at random but the same each time.
             seconds: Returns after about this long; `report.advance()` goes on. With 0, no row is
                 scanned yet.
+            progress: A function of (stage, done, total), in place of the progress bar.
 
         Returns:
             A `DatasetReport`. `report.row(i)` is the `Trace` of one row.
@@ -251,5 +254,5 @@ class EncodingCalls(WorkbenchBase):
         stops = stops_of(data) if is_trainer(data) else (facts and facts.stops) or ()
         stops = [id_ for id_ in stops if type(id_) is int]
         report = DatasetReport(encoder.snapshot, source, sample, stops)
-        report.advance(seconds)
+        report.advance(seconds, progress=progress)
         return report

@@ -6,13 +6,14 @@ from typing import Any, Literal
 from tokview.backends import calls
 from tokview.backends.compat.attributes import forget_vocabulary_files
 from tokview.backends.compat.classes import renumber_attributes
-from tokview.backends.progress_bars import Progress, reporting
+from tokview.backends.progress_bars import reporting
 from tokview.backends.snapshot import Snapshot
 from tokview.core import llama_cpp
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_count, check_limit
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.piece_table import NewToken
+from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions

@@ -1,11 +1,9 @@
 """The calls that undo, replay and save the edits."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
-from tokview.core.errors import InputError
-from tokview.core.phrases import quote
+from tokview.core.progress import Progress, check_progress, report_nothing
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences
 from tokview.formats.hf.origin import writable_origin
@@ -133,7 +131,7 @@ class HistoryCalls(WorkbenchBase):
         *,
         generic_class: bool = False,
         with_model: bool = False,
-        progress: Callable[[str], None] | None = None,
+        progress: Progress | None = None,
     ) -> SaveReport:
         """Saves the tokenizer, reloads it and compares. Only then do the files move into `path`.
 
@@ -146,7 +144,7 @@ class HistoryCalls(WorkbenchBase):
                 class's own methods.
             with_model: Also saves the loaded model or its adapter, in place of any that is in the
                 folder, and compares its shapes, ids and changed rows with the files.
-            progress: Is called with a few words as each stage begins.
+            progress: A function of (stage, done, total), which is called as each stage begins.
 
         Returns:
             A `SaveReport` with the files written, and notes on what to do next.
@@ -160,12 +158,7 @@ class HistoryCalls(WorkbenchBase):
             >>> "tokenizer.json" in bench.save("my-tokenizer").written
             True
         """
-        if not (progress is None or callable(progress)):
-            raise InputError(f"progress takes a function, such as print; got {quote(progress)}.")
+        check_progress(progress)
         return self._session.save(
-            path, generic=generic_class, with_model=with_model, progress=progress or _silent
+            path, generic=generic_class, with_model=with_model, progress=progress or report_nothing
         )
-
-
-def _silent(_stage: str) -> None:
-    pass

@@ -1,14 +1,13 @@
 """A smaller copy of a tokenizer, and of its model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokview.core import static_html
 from tokview.core.errors import SaveError
-from tokview.core.phrases import count, indented
-from tokview.core.report import json_ready
+from tokview.core.phrases import count
+from tokview.core.progress import Progress
+from tokview.core.report import Outline, Report
 from tokview.fitting.preview import Effect
 from tokview.formats.hf.weights_files import weights_files
 from tokview.model.files.checkpoint import holds_model
@@ -20,8 +19,18 @@ from tokview.workbench.workbench_base import PathLike
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pruned:
+class Pruned(Report):
     """A new tokenizer with fewer tokens, and a model to go with it. Yours are as they were."""
+
+    _plain_names = (
+        "size",
+        "size_before",
+        "tokens_lost",
+        "parameters_before",
+        "parameters_saved",
+        "corpus",
+        "notes",
+    )
 
     tokenizer: Any
     #: None if no loaded model was attached. All but its token rows share memory with yours.
@@ -73,14 +82,14 @@ class Pruned:
         path: PathLike,
         *,
         generic_class: bool = False,
-        progress: Callable[[str], None] | None = None,
+        progress: Progress | None = None,
     ) -> SaveReport:
         """Writes the tokenizer and the model, and proves them by reloading, as `Workbench.save`.
 
         Args:
             path: A folder.
             generic_class: Saves it for the generic class, if its own would not load it.
-            progress: Is told each stage in words.
+            progress: As for `Workbench.save`.
 
         Returns:
             A `SaveReport`.
@@ -94,10 +103,9 @@ class Pruned:
             True
         """
         self._check_no_other_model(path)
-        options: dict[str, Any] = {"progress": progress} if progress else {}
         has_model = self.model is not None
         report = self._bench.save(
-            path, generic_class=generic_class, with_model=has_model, **options
+            path, generic_class=generic_class, with_model=has_model, progress=progress
         )
         if not has_model and holds_model(report.path):
             report.notes.append(
@@ -113,29 +121,12 @@ class Pruned:
                 "Choose another folder, or prune with that model attached."
             )
 
-    def to_dict(self) -> dict[str, Any]:
-        """The figures as plain data, ready for `json.dumps`."""
-        names = ("size", "size_before", "tokens_lost", "parameters_before", "parameters_saved")
-        plain: dict[str, Any] = json_ready(
-            {n: getattr(self, n) for n in (*names, "corpus", "notes")}
-        )
-        return plain
-
-    def _title(self) -> str:
-        kept = f"{self.size:,} of {count(self.size_before, 'token')}"
-        return f"Pruned to {kept}: {self.tokens_lost:,} lost"
-
-    def _lines(self) -> list[str]:
+    def _outline(self) -> Outline:
         lines = [f"the corpus {self.corpus}"]
         if self.model is not None:
+            saved = count(self.parameters_saved, "parameter")
             share = self.parameters_saved / self.parameters_before
-            lines.append(
-                f"the model saves {count(self.parameters_saved, 'parameter')} ({share:.1%})"
-            )
-        return [*lines, *(f"note: {note}" for note in self.notes)]
-
-    def __repr__(self) -> str:
-        return indented(self._title(), self._lines())
-
-    def _repr_html_(self) -> str:
-        return str(static_html.lines(self._title(), *self._lines()))
+            lines.append(f"the model saves {saved} ({share:.1%})")
+        lines += [f"note: {note}" for note in self.notes]
+        kept = f"{self.size:,} of {count(self.size_before, 'token')}"
+        return Outline(f"Pruned to {kept}: {self.tokens_lost:,} lost", lines)

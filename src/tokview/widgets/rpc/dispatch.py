@@ -1,13 +1,14 @@
 """Answers every request, with a result or an error."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from tokview import InputError, Outcome, TokviewError
 from tokview.core.errors import EncodingError, Remedy
 from tokview.core.phrases import quote
-from tokview.core.report import PlainData
+from tokview.core.progress import Progress
+from tokview.core.report import Report
 from tokview.widgets.rpc import (
     changes,
     chat_mode,
@@ -62,7 +63,7 @@ def dispatch(
     widget: WidgetState,
     message: Any,
     buffers: Sequence[bytes] = (),
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, Any]:
     """The reply has `id`, `revision`, and `result` or `error`. That of a write is also a `Told`."""
     message = message if isinstance(message, dict) else {}
@@ -78,7 +79,7 @@ def dispatch(
             result = _write(request, name, params, message.get("revision", -1), reply)
         else:
             result = METHODS[name].handler(request, **params)
-        return reply | {"result": result.to_dict() if isinstance(result, PlainData) else result}
+        return reply | {"result": result.to_dict() if isinstance(result, Report) else result}
     except SystemExit:
         raise
     except BaseException as error:  # Also an interrupt, and a Rust panic.

@@ -7,8 +7,8 @@ from time import monotonic
 from typing import Any, TypedDict
 
 from tokview import InputError
+from tokview.core.progress import Progress
 
-Progress = Callable[[str, int, int | None], None]
 _POLL_SECONDS = 0.15
 #: Work that nobody has asked about for so long rests, since a stream may have no end. It rests in
 #: its progress function, which is never called inside a library or under a lock.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from tokview import DatasetReport, Workbench
+from tokview.core.progress import Progress
 from tokview.widgets.rpc.corpus_choice import CorpusChoices
 from tokview.widgets.rpc.own_writes import OwnWrites
 
@@ -46,7 +47,7 @@ class Request:
     #: Which display of the widget asks.
     display: str = ""
     buffers: Sequence[bytes] = ()
-    progress: Callable[[str], None] | None = None
+    progress: Progress | None = None
 
     @property
     def bench(self) -> Workbench:

@@ -127,7 +127,7 @@ def corpus_save_pruned(
             remedy="force",
         )
     if request.progress:
-        request.progress("Pruning")
+        request.progress("Pruning", 0, None)
     pruned = request.bench.pruned(options["corpus"], size, keep=options["keep"], progress=_quiet)
     saved = saved_from(pruned.save(path, generic_class=generic_class, progress=request.progress))
     saved["notes"] += pruned.notes
