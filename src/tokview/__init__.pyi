@@ -29,6 +29,7 @@ from .saving.destination import recover as recover
 from .saving.save import SaveReport as SaveReport
 from .saving.save_plan import SavePlan as SavePlan
 from .scan.dataset_report import DatasetReport as DatasetReport
+from .session.copies import Pruned as Pruned
 from .session.step import Outcome as Outcome
 from .session.step import Step as Step
 from .session.summary import Summary as Summary
@@ -46,6 +47,5 @@ from .widgets.views import TokenizerView as TokenizerView
 from .widgets.views import VocabTable as VocabTable
 from .workbench import Workbench as Workbench
 from .workbench import diff as diff
-from .workbench.pruned import Pruned as Pruned
 
 __version__: str

@@ -105,11 +105,10 @@ def test_the_model_inside_a_peft_model_is_refused_with_the_way(tok, tmp_path):
 
 
 @pytest.mark.parametrize("tied", [True, False])
-def test_both_halves_of_an_encoder_decoder_learn(tok, tied, monkeypatch):
+def test_both_halves_of_an_encoder_decoder_learn(tok, tied):
     torch = models.need_torch()
     import peft
 
-    monkeypatch.setitem(sys.modules, "trl", sys)
     sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "vocab_size": SIZE}
     config = transformers.BartConfig(**sizes, tie_word_embeddings=tied)
     bench = Workbench(tok, transformers.BartForConditionalGeneration(config))
@@ -139,3 +138,34 @@ def test_the_notes_way_to_grow_the_base_fits_a_padded_adapter(tok, tmp_path):
     assert (
         type(trained).from_pretrained(base, tmp_path)(**batch).logits.equal(trained(**batch).logits)
     )
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_the_default_options_do_not_hang_on_imports_and_train_under_trl(
+    tok, tied, tmp_path, monkeypatch
+):
+    torch = models.need_torch()
+    import datasets
+    import peft
+    import trl
+
+    bench = Workbench(tok, models.llama(SIZE, tie_word_embeddings=tied))
+    bench.set_role("pad", "<|pad|>")
+    ids = torch.tensor(bench.add("<a>"))
+    bench.sync_model()
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "trl")
+        options = bench.peft_options()
+    assert options == bench.peft_options()
+
+    before = bench.model.get_input_embeddings()(ids).detach().clone()
+    settings = {"max_steps": 1, "learning_rate": 0.1, "use_cpu": True, "bf16": False}
+    trainer = trl.SFTTrainer(
+        bench.model,
+        trl.SFTConfig(tmp_path, save_strategy="no", report_to=[], **settings),
+        train_dataset=datasets.Dataset.from_dict({"text": ["Hi<a>there"] * 2}),
+        processing_class=tok,
+        peft_config=peft.LoraConfig(target_modules=["q_proj"], task_type="CAUSAL_LM", **options),
+    )
+    trainer.train()
+    assert not trainer.model.get_input_embeddings()(ids).equal(before)

@@ -83,13 +83,12 @@ def test_no_template_is_taken_from_a_sibling_subfolder(tmp_path):
     assert round_trip(Workbench(tok)).chat_template is None
 
 
-def test_the_remark_on_custom_roles_comes_last(tmp_path):
+def test_a_save_notes_only_what_concerns_this_tokenizer(tmp_path):
     bench = Workbench(tok := small.wordpiece())
     bench.set_role("audio_token", "[PAD]")
     tok("a b c d e f", truncation=True, max_length=4)
-    urgent, remark = bench.save(tmp_path).notes
-    assert "truncation" in urgent
-    assert "4.45 and 4.46" in remark
+    [note] = bench.save(tmp_path).notes
+    assert "truncation" in note
 
 
 def test_a_listed_token_that_was_added_again_by_hand_saves(tok, bench):

@@ -14,8 +14,7 @@ from tokview.backends.rust_vocabulary import RustVocabulary, model_options
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.wrapping import driver_for
 from tokview.core.errors import EditError, TokviewError
-from tokview.core.post_processor import Layout, Slot, with_layout
-from tokview.core.state import State
+from tokview.core.state import State, number_anew, renumber_state
 from tokview.core.vocabulary import Vocabulary
 
 #: Classes keep the tokens that they treat specially at either end.
@@ -73,27 +72,16 @@ def _thinned(snapshot: Snapshot, kept: set[int]) -> Snapshot:
 
 def _with_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot:
     """The same class, settings and pipeline around fewer tokens, which are numbered anew."""
-    state, new_id = snapshot.state, {id_: at for at, id_ in enumerate(ids)}
-    added = {new_id[id_]: token for id_, token in state.added.items() if id_ in new_id}
-    small = replace(state, base=base, added=added, truncation=None, padding=None)
-    if state.pipeline and state.layout.ids:
-        forms = (state.layout.single, state.layout.pair)
-        layout = Layout(*(tuple(_renumbered(slot, new_id) for slot in form) for form in forms))
-        stage = with_layout(state.pipeline.post_processor, layout, small.token)
-        small = replace(small, pipeline=replace(state.pipeline, post_processor=stage))
+    state, new_ids = snapshot.state, number_anew(ids)
+    missing = [id_ for id_ in state.layout.ids if id_ not in new_ids]
+    if state.pipeline and missing:
+        raise EditError(f"The post-processor adds id {missing[0]}, which has no token.")
+    small = replace(renumber_state(state, base, new_ids), truncation=None, padding=None)
     twin = snapshot.in_state(small).new_twin()
     if state.pipeline is None:
         write_python_added(twin, state, small)
     write_extras(twin, tuple(text for text in state.extras if small.id_of(text) is not None))
     return driver_for(twin).read()
-
-
-def _renumbered(slot: Slot, new_id: dict[int, int]) -> Slot:
-    if isinstance(slot.holds, str):
-        return slot
-    if slot.holds not in new_id:
-        raise EditError(f"The post-processor adds id {slot.holds}, which has no token.")
-    return slot._replace(holds=new_id[slot.holds])
 
 
 def _model_of(state: State, tokens: list[str]) -> Any:

@@ -119,6 +119,16 @@ class Snapshot:
         """The same object as it would be in another state."""
         return replace(self.without_caches(), state=state)
 
+    def with_object_of(self, later: "Snapshot") -> "Snapshot":
+        """Takes the attributes of a later read in the same state, and keeps the twin and index."""
+        return replace(
+            self,
+            origin=later.origin,
+            attributes=later.attributes,
+            patches=later.patches,
+            trie_words=later.trie_words,
+        )
+
     def new_twin(self) -> Any:
         """An object of the user's class that shares only the vocabulary with theirs."""
         twin = self.stand_in()

@@ -12,9 +12,10 @@ from tokview.core.plan import Key, Plan
 from tokview.core.state import changed_settings, flag_setting
 from tokview.diffing.probes import TEXTS
 from tokview.edits.edit import Batch, Edit
-from tokview.edits.sync_model import NOT_LOADED, SyncModel, ids_within_rows
+from tokview.edits.sync_model import NOT_LOADED, SyncModel
+from tokview.model.config_ids import ids_within_rows
+from tokview.model.in_step import RowStatus
 from tokview.model.live.inspection import obstacle
-from tokview.model.row_status import RowStatus
 
 #: Gives the codes of the errors that the checks find.
 FindErrors = Callable[[Subject], Collection[str]]
@@ -97,9 +98,9 @@ def _after(subject: Subject, plan: Plan) -> Subject:
     if change is None:
         return after
     facts = replace(subject.facts, values={**subject.facts.values, **change.ids})
-    if not change.changes_rows:
+    if change.row_map is None:
         return replace(after, model_facts=facts)
-    facts = replace(facts, rows=change.rows, shape_faults=())
+    facts = replace(facts, rows=change.row_map.size, shape_faults=())
     return replace(after, model_facts=facts, row_status=lambda _: RowStatus())
 
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 from tokview.checks.rule import Subject
 from tokview.core.errors import InputError
 from tokview.model.live.row_scores import rows_at_their_pieces, untrained_scores, weights_of
-from tokview.model.new_rows import old_pieces
+from tokview.model.starts import old_pieces
 from tokview.vocab.slots import free_slots, is_placeholder
 
 _NOT_LEARNED = {"pad_token", "unk_token"}

@@ -18,7 +18,7 @@ from tokview.edits.edit import Batch, Edit, Situation
 from tokview.formats.hf.origin import origin_folder
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import RowStatus
 from tokview.templates import markers
 from tokview.templates.sample_renders import Trial
 

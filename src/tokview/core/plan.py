@@ -2,74 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from tokview.core.phrases import count, joined
+from tokview.core.row_map import RowMap
 from tokview.core.state import State
 
 #: A config or a module, and a name in it, such as ("generation_config", "eos_token_id").
 Key = tuple[str, str]
 
 
-class Start(NamedTuple):
-    """What a row starts from."""
-
-    #: The rows whose mean it takes. With none, it takes that of all rows.
-    pieces: Sequence[int] = ()
-    #: For the input embeddings, in place of that mean.
-    vector: Sequence[float] = ()
-    #: The user asked for just this, so it stays even if another row is the same.
-    is_chosen: bool = False
-    #: A share for each piece, in place of equal ones. The rest of 1 goes to the mean of all rows.
-    shares: Sequence[float] = ()
-
-
-class RowSource(NamedTuple):
-    """Where a token's trained row is."""
-
-    id: int
-    #: If a sync has written over it: that step's undo data, which has kept it.
-    kept_by: Any = None
-
-
 @dataclass(frozen=True)
 class ModelPlan:
-    #: How many embedding rows the model has afterwards.
-    rows: int | None
+    """What an edit will do to the model."""
+
+    #: New values for its configs.
     ids: Mapping[Key, Any]
-    new_rows: range = range(0)
-    #: For each new row that has a token, and each row that starts again.
-    starts: Mapping[int, Start] = field(default_factory=dict)
-    #: Whether a config or a tensor has another size than the rest.
-    mends_sizes: bool = False
-    #: The starts that are a token's own trained row, and not a mean.
-    moves: Mapping[int, RowSource] = field(default_factory=dict)
+    #: None if no row and no size changes.
+    row_map: RowMap | None = None
     #: Rows that stay as they are, and from now on count as those of the tokens at their ids.
     handed_on: Sequence[int] = ()
 
     @property
-    def changes_rows(self) -> bool:
-        return bool(self.new_rows or self.starts or self.mends_sizes)
-
-    @property
     def is_empty(self) -> bool:
-        return not (self.changes_rows or self.ids or self.handed_on)
-
-    def __str__(self) -> str:
-        parts = []
-        if self.new_rows:
-            parts.append(f"grow from {self.new_rows.start:,} to {self.rows:,} rows")
-        elif self.mends_sizes:
-            parts.append(f"set all sizes to {self.rows:,} rows")
-        if self.moves:
-            parts.append(f"move {count(len(self.moves), 'trained row')}")
-        if resets := sum(id_ not in self.new_rows and id_ not in self.moves for id_ in self.starts):
-            parts.append(f"reset {count(resets, 'row')}")
-        if self.handed_on:
-            parts.append(f"keep {count(len(self.handed_on), 'row')} under other names")
-        if self.ids:
-            parts.append(f"set {joined(dict.fromkeys(name for _, name in self.ids))}")
-        return ", ".join(parts)
+        return not (self.row_map or self.ids or self.handed_on)
 
 
 @dataclass(frozen=True)

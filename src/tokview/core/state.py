@@ -1,12 +1,12 @@
 """A tokenizer as plain, immutable data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokview.core.pipeline import Pipeline
-from tokview.core.post_processor import Layout, layout_of
+from tokview.core.post_processor import Layout, layout_of, renumbered
 from tokview.core.vocabulary import Spelling, Vocabulary
 
 FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
@@ -95,6 +95,11 @@ class State:
         return self.truncation, self.padding
 
     @property
+    def splitting_stages(self) -> tuple[str | None, str | None] | None:
+        """The normalizer and the pre-tokenizer, which see a text before the model does."""
+        return (self.pipeline.normalizer, self.pipeline.pre_tokenizer) if self.pipeline else None
+
+    @property
     def next_id(self) -> int:
         """The id that the library gives to the next token. After a hole it may be taken."""
         return max(self.base.size, self._added_span) if self.pipeline else self.size
@@ -146,6 +151,22 @@ class State:
 
     def is_special(self, id_: int) -> bool:
         return id_ in self.added and self.added[id_].special
+
+
+def number_anew(ids: Iterable[int]) -> dict[int, int]:
+    """Numbers these ids from 0 in their order, and gives the new id of each old one."""
+    return {old: new for new, old in enumerate(sorted(ids))}
+
+
+def renumber_state(state: State, base: Vocabulary, new_ids: Mapping[int, int]) -> State:
+    """Keeps only these tokens, under their new ids. `base` must have the new ids already."""
+    added = {new_ids[id_]: token for id_, token in state.added.items() if id_ in new_ids}
+    pipeline, padding = state.pipeline, state.padding
+    if pipeline:
+        pipeline = replace(pipeline, post_processor=renumbered(pipeline.post_processor, new_ids))
+    if padding:
+        padding = {**padding, "pad_id": new_ids.get(padding["pad_id"], 0)}
+    return replace(state, base=base, added=added, pipeline=pipeline, padding=padding)
 
 
 def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:

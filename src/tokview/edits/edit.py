@@ -11,7 +11,7 @@ from tokview.core.phrases import printable
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.model.facts import ModelFacts
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import RowStatus
 
 Token = TypeVar("Token")
 

@@ -1,6 +1,7 @@
 """Brings a model in line with the tokenizer. The only edit that leaves the tokenizer alone."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,16 +10,16 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
-from tokview.core.phrases import quote
-from tokview.core.plan import Key, ModelPlan, Plan, Start
+from tokview.core.phrases import count, joined, quote
+from tokview.core.plan import Key, ModelPlan, Plan
+from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
 from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, built_in, name_of
 from tokview.edits.validation import resolve
-from tokview.model.config_ids import id_updates
+from tokview.model.config_ids import id_updates, ids_within_rows
 from tokview.model.facts import ModelFacts, listed_ids
-from tokview.model.live.starts import learned_start
-from tokview.model.new_rows import old_pieces
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import RowStatus
+from tokview.model.starts import choose_starts, old_pieces
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None
@@ -45,9 +46,9 @@ class SyncModel(Edit):
         if status.is_foreign and not self.force:
             raise EditError(f"{status.fault(state)} {_OWN_TOKENIZER}", remedy="force")
         if self.ids_only:
-            change = ModelPlan(model.rows, self._chosen(model, ids_within_rows(model, state)))
+            change = ModelPlan(self._chosen(model, ids_within_rows(model, state)))
         elif model.is_loaded:
-            change = self._with_rows(now, model, status)
+            change = ModelPlan(id_updates(model, state), self._map_rows(now, model, status))
         else:
             raise EditError(
                 f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
@@ -58,7 +59,8 @@ class SyncModel(Edit):
         if self.force and model.is_loaded:
             change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve(state, token) for token in self.init))
-        return Plan(state, f"Sync the model: {change}", named, model=change)
+        moved = set(status.moved).difference(named)
+        return Plan(state, _describe(change, model, moved), named, model=change)
 
     def _stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
         if (key := model.stop_key) is None:
@@ -76,25 +78,42 @@ class SyncModel(Edit):
         names = {*self.ids_only, *(f"forced_{name}" for name in self.ids_only)}
         return {key: value for key, value in updates.items() if key[1] in names}
 
-    def _with_rows(self, now: Situation, model: ModelFacts, status: RowStatus) -> ModelPlan:
+    def _map_rows(self, now: Situation, model: ModelFacts, status: RowStatus) -> RowMap | None:
+        """Gives every token a row of its own. None if each has that, and all sizes agree."""
         assert model.rows is not None
-        state, has, asked = now.state, model.rows, self.pad_to_multiple_of
-        multiple = 1 if asked is None else check_count("pad_to_multiple_of", asked)
-        state.exact_span()  # So that `span` knows of ids past a gap.
-        needed = max(state.span if model.ids_without_row(state) else 0, has, model.most_rows)
-        rows = (needed + multiple - 1) // multiple * multiple
-        check_limit("The largest token id", rows - 1, MAX_TOKEN_ID)
-        new = [id_ for id_ in range(has, min(rows, state.span)) if state.token(id_) is not None]
-        pieces = old_pieces(now.snapshot, state, sorted({*status.blank, *status.misplaced, *new}))
-        starts = {
-            i: (Start if i in state.added else learned_start)(ids) for i, ids in pieces.items()
-        }
-        moves = dict(status.moved)
+        state, size = now.state, self._choose_size(now.state, model, model.rows)
+        appended = range(model.rows, min(size, state.exact_span()))
+        new = [id_ for id_ in appended if state.token(id_) is not None]
+        mixed = choose_starts(now.snapshot, state, sorted({*status.blank, *status.misplaced, *new}))
+        copied: dict[int, int] = {}
+        given: dict[str, dict[int, Any]] = defaultdict(dict)
+        moved = dict(status.moved)
         for token, value in self.init.items():
-            starts[resolve(state, token)] = _chosen_start(now, token, value, has)
-            moves.pop(resolve(state, token), None)
-        updates = id_updates(model, state)
-        return ModelPlan(rows, updates, range(has, rows), starts, bool(model.shape_faults), moves)
+            id_ = resolve(state, token)
+            moved.pop(id_, None)
+            mixed[id_] = _chosen_start(now, token, value, model.rows)
+            if _is_vector(value):
+                given[INPUT_EMBEDDINGS][id_] = value
+        for id_, trained in moved.items():
+            if trained.kept_by is None:
+                copied[id_] = trained.id
+            else:
+                for name, values in trained.kept_by.find_row(trained.id).items():
+                    given[name][id_] = values
+        if size == model.rows and not (mixed or model.shape_faults):
+            return None
+        return RowMap(size, mixed, copied, dict(given))
+
+    def _choose_size(self, state: State, model: ModelFacts, rows: int) -> int:
+        """Gives the number of rows that the model needs, which is never fewer than it has."""
+        size = max(rows, model.most_rows)
+        if model.ids_without_row(state):
+            size = max(size, state.exact_span())
+        if self.pad_to_multiple_of is not None:
+            multiple = check_count("pad_to_multiple_of", self.pad_to_multiple_of)
+            size = (size + multiple - 1) // multiple * multiple
+        check_limit("The largest token id", size - 1, MAX_TOKEN_ID)
+        return size
 
     def named(self, state: State) -> Edit:
         return replace(self, init={name_of(state, key): self.init[key] for key in self.init})
@@ -110,14 +129,28 @@ class SyncModel(Edit):
         return self._call("sync_model", **options)
 
 
-def ids_within_rows(model: ModelFacts, state: State) -> dict[Key, Any]:
-    """A pad id past the last row would keep the model from loading."""
-    rowless = set(model.ids_without_row(state))
-    return {
-        key: value
-        for key, value in id_updates(model, state).items()
-        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value))
-    }
+def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
+    """Writes the line for the history. `moved` are the tokens that get their trained rows back."""
+    parts = []
+    if row_map := change.row_map:
+        rows = model.rows or 0
+        if row_map.size > rows:
+            parts.append(f"grow from {rows:,} to {row_map.size:,} rows")
+        elif model.shape_faults:
+            parts.append(f"set all sizes to {row_map.size:,} rows")
+        if moved:
+            parts.append(f"move {count(len(moved), 'trained row')}")
+        if reset := [id_ for id_ in row_map.ids if id_ < rows and id_ not in moved]:
+            parts.append(f"reset {count(len(reset), 'row')}")
+    if change.handed_on:
+        parts.append(f"keep {count(len(change.handed_on), 'row')} under other names")
+    if change.ids:
+        parts.append(f"set {joined(dict.fromkeys(name for _, name in change.ids))}")
+    return f"Sync the model: {', '.join(parts)}"
+
+
+def _is_vector(value: Init) -> bool:
+    return isinstance(value, list) and isinstance(value[0], float)
 
 
 def as_ids_only(value: Any) -> bool | tuple[str, ...]:
@@ -148,17 +181,17 @@ def as_init(token: Any, value: Any) -> Init:
     return [float(item) for item in items]
 
 
-def _chosen_start(now: Situation, token: str | int, value: Init, rows: int) -> Start:
+def _chosen_start(now: Situation, token: str | int, value: Init, rows: int) -> Mix:
     if value is None:
-        return Start(is_chosen=True)
+        return Mix(is_chosen=True)
     if isinstance(value, str):
-        return Start(_phrase_ids(now.snapshot, token, value, rows), is_chosen=True)
-    if isinstance(value[0], float):
+        return Mix(_phrase_ids(now.snapshot, token, value, rows), is_chosen=True)
+    if _is_vector(value):  # That is for the input embeddings. A head starts from the pieces.
         own = resolve(now.state, token)
-        return Start(old_pieces(now.snapshot, now.state, [own])[own], value, is_chosen=True)
+        return Mix(old_pieces(now.snapshot, now.state, [own])[own], is_chosen=True)
     if missing := [id_ for id_ in value if not 0 <= id_ < rows]:
         raise EditError(f"init for {quote(token)} names the id {missing[0]}, which has no row.")
-    return Start([int(id_) for id_ in value], is_chosen=True)
+    return Mix([int(id_) for id_ in value], is_chosen=True)
 
 
 def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: str, rows: int) -> list[int]:

@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,10 +11,9 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.piece_table import PieceTable, characters_of
-from tokview.core.post_processor import renumbered
 from tokview.core.progress import Progress
 from tokview.core.resplitting import Resplitter
-from tokview.core.state import State
+from tokview.core.state import State, number_anew, renumber_state
 from tokview.fitting.append import check_can_fit, table_of, with_table
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import Corpus, fallback_ids, usage_of
@@ -131,7 +129,6 @@ class Pruner:
         """`model_ids` are those that the model's configs name."""
         check_can_fit(snapshot)
         self._state, self._has_keep = snapshot.state, keep is not None
-        self._state.exact_span()  # So that `span` knows of ids past a gap.
         self.table = table_of(self._state)
         pinned = {*model_ids, *_written_by_the_tokenizer(snapshot)}
         if keep:
@@ -170,18 +167,9 @@ def _written_by_the_tokenizer(snapshot: Snapshot) -> Iterator[int]:
 
 
 def pruned_state(state: State, table: PieceTable, new_ids: Mapping[int, int]) -> State:
-    assert state.pipeline is not None
-    return replace(
-        with_table(state, table.with_only(new_ids)),
-        added={new_ids[id_]: token for id_, token in state.added.items()},
-        pipeline=replace(
-            state.pipeline, post_processor=renumbered(state.pipeline.post_processor, new_ids)
-        ),
-        padding=state.padding
-        and {**state.padding, "pad_id": new_ids.get(state.padding["pad_id"], 0)},
-    )
+    """Gives the state that has only these tokens, under their new ids."""
+    return renumber_state(state, with_table(state, table.with_only(new_ids)).base, new_ids)
 
 
-def numbered(ids: Collection[int]) -> dict[int, int]:
-    """From old id to new, in the old order."""
-    return {old: new for new, old in enumerate(sorted(ids))}
+#: Is replaced by `number_anew` at the merge.
+numbered = number_anew

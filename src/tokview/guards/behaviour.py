@@ -11,18 +11,11 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.phrases import quote
 from tokview.core.state import State
-from tokview.diffing.probes import TEXTS, splits_at_random
+from tokview.diffing.probes import TEXTS, Failure, attempt, probe, splits_at_random
 
 _VOCABULARY_SAMPLES = 6
 _TOKENS_A_SAMPLE = 4
 _NEW_TOKENS_TRIED = 3
-
-
-class Failure(NamedTuple):
-    message: str
-
-    def __repr__(self) -> str:
-        return f"an error ({self.message})"
 
 
 class Reading(NamedTuple):
@@ -45,13 +38,16 @@ class Behaviour:
         encode = calls.encoder_in_place(self._driver.tok, snapshot)
         readings = {}
         for text in texts:
-            ids = _attempt(encode, text, False)
-            decoded = ids if isinstance(ids, Failure) else _attempt(self._driver.tok.decode, ids)
-            whole = _attempt(encode, text, True)
-            if None in whole:  # Some classes put a role's id there without asking if it is set.
+            ids, decoded = probe(_refusing(encode, text, False), self._decode)
+            whole = attempt(_refusing(encode, text, True))
+            # Some classes put a role's id there without asking if it is set.
+            if not isinstance(whole, Failure) and None in whole:
                 whole = Failure(f"None among the ids {quote(whole)}")
             readings[text] = Reading(ids, whole, decoded)
         return readings
+
+    def _decode(self, ids: list[int]) -> Any:
+        return _refusing(self._driver.tok.decode, ids)()
 
     def check_kept(self, after: Snapshot) -> None:
         old, new = self._before, after.state
@@ -77,7 +73,9 @@ class Behaviour:
         tok, old, new = self._driver.tok, self._before, after.state
         for id_ in list(new.added)[-_NEW_TOKENS_TRIED:]:
             text = new.added[id_].text
-            found = id_ if old.token(id_) == text else _attempt(tok.convert_tokens_to_ids, text)
+            if old.token(id_) == text:
+                continue
+            found = attempt(_refusing(tok.convert_tokens_to_ids, text))
             if found != id_:
                 raise EditError(
                     f"Nothing was changed, because {after.class_name} looks tokens up in its own "
@@ -85,12 +83,14 @@ class Behaviour:
                 )
 
 
-def _attempt(call: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        with failing_as(InputError, "raised"):
+def _refusing(call: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """Wraps a call of the user's own object, so that whatever it raises becomes a refusal."""
+
+    def wrapped() -> Any:
+        with failing_as(InputError, "The tokenizer raised"):
             return call(*arguments)
-    except InputError as error:
-        return Failure(str(error).removeprefix("raised: "))
+
+    return wrapped
 
 
 def _own_words(state: State) -> list[str]:

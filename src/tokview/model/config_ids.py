@@ -148,6 +148,16 @@ def _table_entry(facts: ModelFacts, state: State, name: Any, id_: Any) -> tuple[
     return name, id_
 
 
+def ids_within_rows(model: ModelFacts, state: State) -> dict[Key, Any]:
+    """Gives the updates whose ids have rows. A pad id past the last one stops a model loading."""
+    rowless = set(model.ids_without_row(state))
+    return {
+        key: value
+        for key, value in id_updates(model, state).items()
+        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value))
+    }
+
+
 def contradictions(facts: ModelFacts, state: State) -> dict[Key, Any]:
     """The updates that matter. A bos id is often missing, and in a file any id may be."""
     return {

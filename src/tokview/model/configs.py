@@ -115,6 +115,11 @@ class Configs:
         kind = config.get("model_type") if isinstance(config, dict) else type(config).model_type
         return habits_of(kind) if isinstance(kind, str) and kind else Habits()
 
+    @property
+    def has_rows_after_vocabulary(self) -> bool:
+        """Whether rows of other things follow the tokens', so that a resize would move them."""
+        return bool(self.other_rows or self.setting("additional_vocab_size"))
+
     def setting(self, name: str) -> Any:
         """The outermost config's, or else the text config's."""
         return self.parts[CONFIG].get(name, self.parts[self.text_part].get(name))

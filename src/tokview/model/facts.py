@@ -59,7 +59,7 @@ class ModelFacts:
         if self.rows is None:
             return []
         has_row = self.adapter_rows | self._input_only(self.rows)
-        past = range(self.rows, state.span)
+        past = range(self.rows, state.exact_span())
         return [id_ for id_ in past if id_ not in has_row and state.token(id_) is not None]
 
     def _input_only(self, rows: int) -> set[int]:

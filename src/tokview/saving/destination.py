@@ -12,6 +12,8 @@ from tokview.saving.commit import WORK_FOLDER
 from tokview.saving.recovery import is_interrupted
 from tokview.saving.turns import LOCK_FILE, restore
 
+PathLike = str | os.PathLike[str]
+
 
 def resolve_folder(path: Any) -> Path:
     """The absolute folder, or a refusal. It need not exist yet."""

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import State
 from tokview.formats.hf.file_state import FirstSight, SourceJson
-from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.files.home import Home
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import ModelGaps
 
 
 class Past(NamedTuple):
@@ -46,10 +45,9 @@ class Job:
     model: Any
     home: Home | None
     checkpoint: Checkpoint | None
-    facts: ModelFacts | None
+    gaps: ModelGaps | None
     #: Rows of tokens that are new to the model, or that were reset.
     changed_rows: Sequence[int]
-    row_status: RowStatus
     is_model_unsaved: bool
     with_model: bool
 

@@ -22,6 +22,7 @@ from tokview.formats.hf.weights_files import MODEL, loaded_files, weights_files
 from tokview.model.configs import GENERATION
 from tokview.model.files.checkpoint import Checkpoint, file_and_path, value_in
 from tokview.model.files.verification import mismatch
+from tokview.model.in_step import other_name
 from tokview.model.live.adapters import active_adapter, saves_an_adapter
 from tokview.model.live.row_scores import zero_rows
 from tokview.model.live.saving_weights import (
@@ -30,7 +31,6 @@ from tokview.model.live.saving_weights import (
     write_model,
     writing_obstacle,
 )
-from tokview.model.row_status import other_name
 from tokview.saving.commit import is_same_file
 from tokview.saving.job import Job
 from tokview.saving.save_plan import staged_files
@@ -56,17 +56,15 @@ def check_model_can_go(job: Job, destination: Path) -> None:
         raise SaveError(f"with_model=True needs a loaded model, and {only}. {NOT_LOADED}")
     if reason := writing_obstacle(job.model):
         raise SaveError(f"Nothing was saved, because {reason}")
-    assert job.facts is not None
-    state, status = job.snapshot.state, job.row_status
-    if fault := status.fault(state):
+    assert job.gaps is not None
+    if fault := job.gaps.token_fault:
         raise SaveError(f"Nothing was saved. {fault} Sync it first.")
-    zeros = zero_rows(job.model, state, status.blank) if status.blank else []
-    for lack, ids in (("no row", job.facts.ids_without_row(state)), ("only zeros", zeros)):
-        if ids:
-            raise SaveError(
-                f"Nothing was saved, because the model has {lack} for {count(len(ids), 'token')}, "
-                f"such as {quote(state.token(ids[0]))}. Sync it first."
-            )
+    state, blank = job.snapshot.state, job.gaps.row_status.blank
+    if blank and (zeros := zero_rows(job.model, state, blank)):
+        raise SaveError(
+            f"Nothing was saved, because the model has only zeros for "
+            f"{count(len(zeros), 'token')}, such as {quote(state.token(zeros[0]))}. Sync it first."
+        )
     if saves_an_adapter(job.model) and (destination / MODEL_CONFIG).exists():
         raise SaveError(
             f"Nothing was saved, because {destination} holds a whole model, and this is an "
@@ -88,7 +86,7 @@ def check_model_can_stay(job: Job, destination: Path) -> None:
     if not given_away:
         return
     # The user may have saved the synced model there already.
-    is_synced = job.model is not None and not job.row_status.misplaced
+    is_synced = job.model is not None and not (job.gaps and job.gaps.row_status.misplaced)
     if not is_synced or mismatch(job.model, destination, sorted({*job.changed_rows, *given_away})):
         raise SaveError(
             f"Nothing was saved, because this tokenizer does not fit the weights in {destination}. "
@@ -135,7 +133,7 @@ def stage_model(job: Job, staged: ModelFiles, destination: Path) -> None:
         if (destination / name).is_file() and not is_same_file(into / name, destination / name):
             staged.outdated.append(name)
     if saves_an_adapter(job.model) and changed:
-        rows = job.facts.rows if job.facts else None
+        rows = job.gaps.facts.rows if job.gaps else None
         padding = f"pad_to_multiple_of={rows}" if rows != job.snapshot.state.span else ""
         staged.notes.append(
             "Give the base model its new rows before the adapter is loaded: Workbench(folder, "

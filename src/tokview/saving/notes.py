@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.backends.snapshot import Snapshot
 from tokview.core.file_names import (
     PROCESSOR_CONFIG,
@@ -13,23 +12,21 @@ from tokview.core.file_names import (
     template_files,
 )
 from tokview.core.files import json_object
-from tokview.core.phrases import joined, quote, quoted
+from tokview.core.phrases import joined, quoted
 from tokview.core.state import State
 from tokview.diffing.file_mismatch import mismatch_with_file
 from tokview.formats.hf.file_state import SourceJson
 from tokview.formats.hf.reloading import has_foreign_class
 from tokview.formats.hf.weights_files import weights_files
-from tokview.model.config_ids import contradictions, update_text
-from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, holds_model, missing_processor_tokens
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import ModelGaps
 from tokview.saving.job import Job
 
 
 def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
     """Of the folder as the save has left it."""
     state = job.snapshot.state
-    if job.facts and job.facts.is_loaded and (gaps := _gaps(job.facts, state, job.row_status)):
+    if job.gaps and job.gaps.facts.is_loaded and (gaps := job.gaps.describe()):
         yield f"The attached model is out of step: {gaps}. Sync it, and save again with the model."
     elif is_unsaved and job.checkpoint is None:
         yield (
@@ -40,7 +37,7 @@ def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
         yield f"This folder has no model: the weights are only in {job.checkpoint.name}."
     if not job.with_model and holds_model(folder):
         files = Checkpoint(folder).facts()
-        if gaps := _gaps(files, state, RowStatus()):
+        if gaps := ModelGaps(files, state).describe():
             way = "Save again with the attached one, once it is in step."
             if job.model is None:
                 way = "Attach it, sync it, and save with the model."
@@ -91,39 +88,6 @@ def leftover_remarks(state: State, in_file: State | None) -> list[str]:
     if in_file is None or not any(state.leftovers) or state.leftovers == in_file.leftovers:
         return []
     return ["tokenizer.json keeps its own truncation and padding, and not those of your last call."]
-
-
-def release_remarks(snapshot: Snapshot, *, generic: bool) -> list[str]:
-    """How other releases of transformers load it, whatever was edited."""
-    state, remarks = snapshot.state, []
-    if state.pipeline is None and not has_foreign_class(snapshot):
-        remarks.append(
-            "Other releases of transformers may give a pure-Python tokenizer other flags"
-            + ("." if V5 else ", and 5 may convert it and split text differently.")
-        )
-    elif not (V5 or generic or snapshot.is_generic or has_foreign_class(snapshot)):
-        remarks.append(
-            f"transformers 5 rebuilds the pipeline of {snapshot.class_name} when it loads, and may "
-            "treat whitespace or added BOS and EOS differently."
-        )
-    if state.custom_roles:
-        this = "" if HAS_CUSTOM_ROLES else ", as installed here,"
-        remarks.append(f"transformers 4.45 and 4.46{this} load custom roles as tokens only.")
-    return remarks
-
-
-def _gaps(facts: ModelFacts, state: State, rows: RowStatus) -> str:
-    gaps = []
-    if rows.is_foreign or rows.misplaced:
-        gaps.append("it knows some ids as other tokens")
-    if rows.blank:
-        gaps.append(f"the row of {quote(state.token(rows.blank[0]))} is blank")
-    if facts.ids_without_row(state):
-        gaps.append(f"it has {facts.rows:,} embedding rows (vocab_size) for {state.span:,} tokens")
-    for key, wanted in contradictions(facts, state).items():
-        if facts.values[key] is not None:
-            gaps.append(update_text(facts, key, wanted))
-    return "; ".join(gaps)
 
 
 def shared_template_notes(

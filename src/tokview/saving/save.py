@@ -49,7 +49,6 @@ from tokview.saving.notes import (
     leftover_remarks,
     model_notes,
     processor_notes,
-    release_remarks,
     shared_template_notes,
     tokenizer_notes,
 )
@@ -154,8 +153,6 @@ def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]
         receipts = _receipts(job, folder, written, attempt)
     is_left = not job.with_model and _lacks_model(job, folder)
     remarks = leftover_remarks(job.snapshot.state, attempt.way.file_state)
-    if attempt.written:
-        remarks += release_remarks(job.snapshot, generic=job.generic)
     notes = [
         *model_notes(job, folder, is_left),
         *processor_notes(job, folder),

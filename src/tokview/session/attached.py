@@ -9,12 +9,14 @@ from typing import Any
 
 from tokview.backends.driver import Care
 from tokview.core.plan import Key
+from tokview.core.state import State
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.origin import is_hub_cache, sure_origin_folder
 from tokview.formats.hf.processor_files import is_processor
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, holds_model, token_names
 from tokview.model.files.home import Home
+from tokview.model.in_step import ModelGaps
 from tokview.model.live.inspection import check_model, core_of, model_facts
 from tokview.session.history import History
 from tokview.session.model_rows import ModelRows
@@ -112,6 +114,10 @@ class Attached:
     @property
     def rows(self) -> ModelRows:
         return ModelRows(self._history, self.model)
+
+    def find_gaps(self, facts: ModelFacts, state: State) -> ModelGaps:
+        """Holds the model, as `facts()` gave it, against a state of the tokenizer."""
+        return ModelGaps(facts, state, self.rows.status(state))
 
     def ids_set_outside(self) -> set[Key]:
         """Those in the loaded model's configs that the user has changed since it was attached."""

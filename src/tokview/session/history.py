@@ -161,12 +161,12 @@ class History:
 _HISTORIES: dict[int, History] = {}
 
 
-def history_of(driver: Driver) -> History:
+def history_of(driver: Driver, expected: Snapshot | None) -> History:
     """It may last as long as the user's object. As an attribute it would get pickled too."""
     key = id(driver.subject)
     if driver.keeps_history and key in _HISTORIES:
         return _HISTORIES[key]
-    snapshot = driver.read()
+    snapshot = driver.read(expected)
     start = snapshot.without_caches()
     history = History(start, snapshot, FirstSight(start))
     if driver.keeps_history:

@@ -1,4 +1,4 @@
-"""Holds the attached model's rows against the tokenizer. It is the one test for "in step"."""
+"""Holds the attached model's rows against the tokenizer."""
 
 import weakref
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from tokview.core.errors import InputError
 from tokview.core.plan import reversed_renames
 from tokview.core.state import State
 from tokview.model.files.home import Home
+from tokview.model.in_step import RowStatus
 from tokview.model.live.inspection import core_of, obstacle
 from tokview.model.live.lineage import rows_changed_since
 from tokview.model.live.patching import ModelTarget
@@ -20,7 +21,6 @@ from tokview.model.live.row_scores import (
     weights_of,
     zero_rows,
 )
-from tokview.model.row_status import RowStatus
 from tokview.session.history import Entry, History
 from tokview.session.row_owners import Names, Passage, PresentOwners, RowOwners
 from tokview.vocab.slots import free_slots, is_placeholder

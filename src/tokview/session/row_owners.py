@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from tokview.core.plan import RowSource, chain_renames, reversed_renames
+from tokview.core.plan import chain_renames, reversed_renames
 from tokview.core.state import State
-from tokview.model.row_status import RowStatus
+from tokview.model.in_step import RowStatus, TrainedRow
 from tokview.vocab.slots import is_placeholder
 
 #: So many ids may have been renamed on purpose. Of added tokens, so may this share of all.
@@ -71,7 +71,7 @@ class PresentOwners:
         #: The rows that a sync has given to a token.
         self.synced: dict[int, str] = {}
         #: Trained rows that a sync has written over, by their token.
-        self._displaced: dict[str, RowSource] = {}
+        self._displaced: dict[str, TrainedRow] = {}
         for passage in passages:
             self._follow(passage)
 
@@ -80,7 +80,7 @@ class PresentOwners:
             self.synced = {id_: renames.get(text, text) for id_, text in self.synced.items()}
         for id_, text in passage.rows.items():
             if (former := self.owner(id_)) not in (None, text):
-                self._displaced[str(former)] = RowSource(id_, passage.undo)
+                self._displaced[str(former)] = TrainedRow(id_, passage.undo)
         self.synced |= passage.rows
 
     def owner(self, id_: int) -> str | None:
@@ -113,8 +113,8 @@ class PresentOwners:
         found = {i: text for i, text in differing.items() if not self._has_arrived(state, start, i)}
         if self._are_too_many(state, found):
             return RowStatus(found, is_foreign=True)
-        sources = self._displaced | {text: RowSource(id_) for id_, text in away.items()}
-        moved: dict[int, RowSource] = {}
+        sources = self._displaced | {text: TrainedRow(id_) for id_, text in away.items()}
+        moved: dict[int, TrainedRow] = {}
         for text, source in sources.items():
             own = state.id_of(text) if _is_named(text) else None
             if own is not None and self.owner(own) != text:

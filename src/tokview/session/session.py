@@ -27,10 +27,11 @@ from tokview.session.transaction import Move, Recording, make, move_across, move
 
 
 class Session:
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Driver, expected: Snapshot | None = None) -> None:
+        """`expected` is what a tokenizer that tokview has made itself should be."""
         self.driver = driver
         self.lock = threading.RLock()
-        self.history = history_of(driver)
+        self.history = history_of(driver, expected)
         self.attached = Attached(self.history, driver.folder if driver.is_local else None)
         self._announced = self.history.revision, self._stamp("keystroke")
         self._subscribers: list[weakref.WeakMethod[Callable[[], None]]] = []
@@ -119,9 +120,8 @@ class Session:
                 history.moved_to(now, done, ()).commit()
             elif now.state.leftovers != last.state.leftovers:
                 history.moved_to(now, history.done, history.undone).commit()
-            else:  # The snapshot stays, for its twin and its search index.
-                last.attributes, last.origin = now.attributes, now.origin
-                last.patches, last.trie_words = now.patches, now.trie_words
+            else:
+                history.current = last.with_object_of(now)
             self._announce(care)
             return history.current
 
@@ -203,6 +203,7 @@ class Session:
         changed = attached.rows.changed(state)
         if with_model and attached.model is not None:
             changed = sorted({*changed, *rows_past_base(attached.model, state.span)})
+        facts = attached.facts()
         repository = None if driver.is_local else snapshot.origin
         return Job(
             snapshot,
@@ -215,9 +216,8 @@ class Session:
             model=attached.model,
             home=history.home if attached.model is not None else None,
             checkpoint=attached.checkpoint,
-            facts=attached.facts(),
+            gaps=attached.find_gaps(facts, state) if facts else None,
             changed_rows=changed,
-            row_status=attached.rows.status(state),
             is_model_unsaved=attached.model is not None and attached.is_model_unsaved,
             with_model=with_model,
         )

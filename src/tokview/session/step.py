@@ -25,16 +25,18 @@ class Step(Report):
         return Outline(self.description)
 
 
-class Steps(Report, list[Step]):
-    """A list that a notebook shows with numbers."""
+class Steps(list[Step], Report):
+    """A list that a notebook shows as a table."""
 
     def to_dict(self) -> dict[str, Any]:
         """Gives the steps as plain data, under the key "steps"."""
         return {"steps": [step.to_dict() for step in self]}
 
     def _outline(self) -> Outline:
-        lines = [f"{number}. {step.description}" for number, step in enumerate(self, 1)]
-        return Outline(count(len(self), "step") if self else "No steps.", lines)
+        if not self:
+            return Outline("No steps.")
+        table = [(str(number), step.description) for number, step in enumerate(self, 1)]
+        return Outline(count(len(self), "step"), table=[("step", "what it did"), *table])
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,8 +10,6 @@ from tokview.core.choices import Ability
 from tokview.core.phrases import joined, printable, quote
 from tokview.core.report import Outline, Report
 from tokview.edits.configure import affix_obstacle
-from tokview.edits.sync_model import ids_within_rows
-from tokview.model.config_ids import contradictions
 from tokview.session.attached import Attached
 from tokview.session.history import History
 from tokview.vocab.overview import display_name, facts, static_page
@@ -142,16 +140,14 @@ def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
     is_shown = attached.model is not None or history.checkpoint_is_named
     if not (is_shown and (model := attached.facts())):
         return None
-    state = history.current.state
-    lacks_rows = bool(model.ids_without_row(state) or model.shape_faults)
-    has_other_ids = bool(contradictions(model, state).keys() & ids_within_rows(model, state))
+    gaps = attached.find_gaps(model, history.current.state)
     return ModelSummary(
         model.name,
         model.rows,
-        in_step=not (lacks_rows or has_other_ids) and attached.rows.status(state).is_in_step,
+        in_step=gaps.is_in_step,
         loaded=model.is_loaded,
         unsaved=model.is_loaded and attached.is_model_unsaved,
-        lacks_rows=lacks_rows,
-        has_other_ids=has_other_ids,
+        lacks_rows=gaps.lacks_rows,
+        has_other_ids=gaps.has_ids_to_set,
         has_weights=attached.checkpoint is None or attached.checkpoint.has_weights,
     )

@@ -63,7 +63,7 @@ def move_for_edit(
     changes_tokenizer = plan.state != now.state or changes_leftovers
     following = follow_edit(processor, now.state, plan, force=edit.force)
     target = _target(attached, plan.model) if plan.model and not plan.model.is_empty else None
-    started = tuple(plan.model.starts) if plan.model else ()
+    started = plan.model.row_map.ids if plan.model and plan.model.row_map else []
     given = (*started, *plan.model.handed_on) if plan.model else ()
 
     description, notes = plan.description, list(plan.notes)
@@ -142,7 +142,10 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
     before = history.current
     model_writes, model_back = move.model.prepare() if move.model else ([], None)
     # A change made outside tokview may concern any text, and so may a new normalizer.
-    is_narrow = not move.step.outside and _splitting(before) == _splitting(move.expected)
+    is_narrow = (
+        not move.step.outside
+        and before.state.splitting_stages == move.expected.state.splitting_stages
+    )
     behaviour = Behaviour(driver, before) if move.tokenizer and is_narrow else None
 
     def writes() -> Iterator[Write]:
@@ -171,8 +174,3 @@ def make(driver: Driver, history: History, move: Move, record: Recording) -> Non
         yield record(after, way_back)
 
     all_or_nothing(writes())
-
-
-def _splitting(snapshot: Snapshot) -> object:
-    pipeline = snapshot.state.pipeline
-    return pipeline and (pipeline.normalizer, pipeline.pre_tokenizer)

@@ -1,41 +1,31 @@
 """The Python API. Every click in a widget is one of these calls."""
 
-import os
 import threading
 import weakref
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from tokview.backends.driver import Driver, ReadOnlyDriver
-from tokview.backends.library_errors import panics_unprinted
-from tokview.backends.wrapping import unwrap
-from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
-from tokview.diffing.conversion import conversion_differences
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
-from tokview.diffing.folder_changes import file_changes
 from tokview.encoding.comparison import Comparison
-from tokview.formats.hf.hub import local_path
 from tokview.formats.hf.loading import LoadOptions
-from tokview.formats.open_source import open_source
-from tokview.saving.destination import recover_before_opening
+from tokview.session.opening import open_earlier, open_session
 from tokview.session.session import Session
+from tokview.session.two_sessions import diff_sessions
 from tokview.workbench.check_calls import CheckCalls
+from tokview.workbench.corpus_calls import CorpusCalls
 from tokview.workbench.encoding_calls import EncodingCalls
 from tokview.workbench.fitting_calls import FittingCalls
 from tokview.workbench.history_calls import HistoryCalls
 from tokview.workbench.model_calls import ModelCalls
 from tokview.workbench.setting_calls import SettingEdits
-from tokview.workbench.templates import TemplateEdits
 from tokview.workbench.token_calls import TokenEdits
 from tokview.workbench.vocabulary_calls import VocabularyCalls
 
-_OPEN: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
-_OPENING = threading.RLock()
-_IN_THE_PAST = "This is an earlier state of a tokenizer. Undo steps to edit or save it."
+#: By the identity of their sessions.
+_WORKBENCHES: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
+_MAKING = threading.Lock()
 
 
 class Workbench(
@@ -43,7 +33,7 @@ class Workbench(
     EncodingCalls,
     TokenEdits,
     SettingEdits,
-    TemplateEdits,
+    CorpusCalls,
     FittingCalls,
     ModelCalls,
     CheckCalls,
@@ -91,32 +81,18 @@ class Workbench(
         recover: bool = True,
     ) -> "Workbench":
         options = LoadOptions(trust_remote_code is True, revision, subfolder, token, pattern)
-        options.check_fits(tokenizer if _is_name(tokenizer) or not _is_name(model) else model)
-        with _OPENING:
-            source = tokenizer if isinstance(tokenizer, Workbench) else unwrap(tokenizer)
-            bench = source if isinstance(source, Workbench) else _OPEN.get(id(source))
-            if bench is None:
-                if isinstance(source, str | os.PathLike):
-                    folder = local_path(source) / (subfolder or "")
-                    recover_before_opening(folder, is_allowed=recover)
-                bench = cls._around(open_source(source, options))
-                if bench.tokenizer is not None:
-                    _OPEN[id(bench.tokenizer)] = bench
-        if source is not tokenizer:
-            bench._session.attached.note_processor(tokenizer)
-        if _is_name(model):
-            recover_before_opening(local_path(model), is_allowed=recover)
-        if model is not None:
-            # A revision or a subfolder belongs to one repository.
-            is_models = not _is_name(tokenizer) or tokenizer == model
-            bench._session.attach(model, options if is_models else LoadOptions(token=token))
-        return bench
+        source = tokenizer._session if isinstance(tokenizer, Workbench) else tokenizer
+        return cls._around(open_session(source, model, options, recover=recover))
 
     @classmethod
-    def _around(cls, driver: Driver) -> "Workbench":
-        bench = object.__new__(cls)
-        bench._session = Session(driver)
-        return bench
+    def _around(cls, session: Session) -> "Workbench":
+        """Gives the one workbench of a session."""
+        with _MAKING:
+            bench = _WORKBENCHES.get(id(session))
+            if bench is None:
+                bench = _WORKBENCHES[id(session)] = object.__new__(cls)
+                bench._session = session
+            return bench
 
     def compare(self, text: str, *others: Any, add_special_tokens: bool = True) -> Comparison:
         """Encodes one text with this tokenizer and with others.
@@ -164,13 +140,7 @@ class Workbench(
             if not isinstance(steps, Integral) or not -made <= steps <= made:
                 raise InputError(f"steps must be from {-made} to {made}, not {quote(steps)}.")
             then = self._session.history.as_of(steps if steps >= 0 else made + steps)
-        cannot: dict[Ability, str] = {"edit": _IN_THE_PAST, "save": _IN_THE_PAST}
-        then = replace(then.without_caches(), cannot={**cannot, **then.cannot})
-        return self._around(ReadOnlyDriver(None, then))
-
-
-def _is_name(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+        return self._around(open_earlier(then))
 
 
 def diff(a: Any, b: Any) -> Diff:
@@ -194,23 +164,4 @@ def diff(a: Any, b: Any) -> Diff:
         >>> diff(example_tokenizer(), tok)["added"][0].subject
         '<audio>'
     """
-    sessions = Workbench(a)._session, Workbench(b)._session
-    with panics_unprinted():  # A text that one of them fails on is reported as a difference.
-        return _diff(sessions)
-
-
-def _diff(sessions: tuple[Session, Session]) -> Diff:
-    first, second = (session.read() for session in sessions)
-    is_gguf = [
-        one.source is not None and one.source.format == "GGUF" and not session.history.done
-        for one, session in zip((first, second), sessions, strict=True)
-    ]
-    if is_gguf[0] != is_gguf[1] and not (
-        first.source and second.source and first.source == second.source
-    ):
-        return conversion_differences(first, second, gguf_is_first=is_gguf[0])
-    loaded = differences(first, second)
-    folders = [session.driver.folder for session in sessions if not session.history.done]
-    if len(folders) == 2 and folders[0] and folders[1]:
-        loaded.changes += file_changes(loaded, folders[0], folders[1], first)
-    return loaded
+    return diff_sessions(Workbench._open(a), Workbench._open(b))

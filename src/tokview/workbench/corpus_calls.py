@@ -1,22 +1,17 @@
 """The calls that read a corpus and measure it."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, TypeGuard
+from typing import Any
 
 from tokview.backends.progress_bars import reporting
-from tokview.backends.snapshot import Snapshot
-from tokview.core.errors import InputError, TokviewWarning
+from tokview.core.errors import TokviewWarning
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
-from tokview.fitting.corpus import Corpus, read_corpus, usage_of
-from tokview.fitting.corpus_reader import CorpusReader
-from tokview.fitting.measure import CorpusReport, measure
-from tokview.vocab.query import Counts
+from tokview.fitting.corpus import Corpus
+from tokview.fitting.measure import CorpusReport
+from tokview.session.corpus_work import measure_corpus, read_for_later
 from tokview.workbench.workbench_base import WorkbenchBase
-
-_BEFORE_THE_EDITS = "before your edits"
 
 
 class CorpusCalls(WorkbenchBase):
@@ -55,13 +50,10 @@ class CorpusCalls(WorkbenchBase):
             corpus: 2 texts, 3 words
         """
         options = ReadOptions(columns, split, encoding)
-        if _is_counted(corpus, options):
-            return corpus
-        snapshots = [snapshot for _, snapshot in self._compared(others)]
+        sessions = [self._open(other) for other in others]
         with reporting(progress) as report:
-            counted = read_corpus(CorpusReader(corpus, options), snapshots, report, keeps_part=True)
-        _ = counted.words  # Now, while the caller still shows that it is reading.
-        if not counted.is_complete and progress is None:
+            counted = read_for_later(self._session, sessions, corpus, options, report)
+        if counted is not corpus and not counted.is_complete and progress is None:
             warnings.warn(counted.notes[-1], TokviewWarning, stacklevel=2)
         return counted
 
@@ -94,56 +86,7 @@ class CorpusCalls(WorkbenchBase):
             >>> int(bench.measure(["one two", "three"]).to_pandas()["words"][0])
             3
         """
-        named = self._compared(others)
+        sessions = [self._open(other) for other in others]
+        options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
-            options = ReadOptions(columns, split, encoding)
-            counted = self._counted(corpus, options, [snapshot for _, snapshot in named], report)
-            return measure(counted, named, report)
-
-    def _token_counts(self, corpus: Any, snapshot: Snapshot) -> Counts:
-        with reporting(None) as report:
-            return usage_of(
-                self._counted(corpus, ReadOptions(), [snapshot], report), snapshot, report
-            ).counts
-
-    def _compared(self, others: Sequence[Any]) -> list[tuple[str, Snapshot]]:
-        now, start = self._session.read(), self._session.history.start
-        now.require("encode", InputError)
-        named = {self.summary().name: now}
-        if _splitting(start) != _splitting(now):
-            named[_BEFORE_THE_EDITS] = start.without_caches()
-        for bench in map(self._opened, others):
-            name = bench.summary().name
-            named[f"{name} ({len(named) + 1})" if name in named else name] = bench._session.read()
-        return list(named.items())
-
-    def _opened(self, source: Any) -> WorkbenchBase:
-        opener: Any = type(self)
-        bench: WorkbenchBase = opener(source)
-        return bench
-
-    def _counted(
-        self,
-        corpus: Any,
-        options: ReadOptions,
-        snapshots: Sequence[Snapshot],
-        progress: Progress,
-        title: str = "The corpus",
-    ) -> Corpus:
-        if _is_counted(corpus, options):
-            return corpus
-        return read_corpus(CorpusReader(corpus, options, title), snapshots, progress)
-
-
-def _is_counted(corpus: Any, options: ReadOptions) -> TypeGuard[Corpus]:
-    if isinstance(corpus, Corpus) and any(option is not None for option in options):
-        raise InputError(
-            "This Corpus has been read already, so columns, split and encoding do not apply."
-        )
-    return isinstance(corpus, Corpus)
-
-
-def _splitting(snapshot: Snapshot) -> object:
-    state, pipeline = snapshot.state, snapshot.state.pipeline
-    stages = pipeline and (pipeline.normalizer, pipeline.pre_tokenizer)
-    return state.base, state.added, stages, state.settings["split_special_tokens"]
+            return measure_corpus(self._session, sessions, corpus, options, report)

@@ -7,11 +7,12 @@ from tokview.core.progress import Progress, check_progress, report_nothing
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences
 from tokview.formats.hf.origin import writable_origin
+from tokview.saving.destination import PathLike
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
 from tokview.session.history import to_code
 from tokview.session.step import Step, Steps
-from tokview.workbench.workbench_base import PathLike, WorkbenchBase
+from tokview.workbench.workbench_base import WorkbenchBase
 
 
 class HistoryCalls(WorkbenchBase):

@@ -1,6 +1,5 @@
 """The calls that look at the attached model, and keep it in step."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from tokview.core.phrases import quote
 from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_ids_only, as_init
 from tokview.edits.token_lists import as_tokens
 from tokview.edits.validation import check_bool, resolve
-from tokview.model.live.adapters import has_halves, lora_options
+from tokview.model.live.adapters import lora_options, needs_whole_by_default
 from tokview.model.live.row_scores import neighbor_scores, untrained_scores, weights_of
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
@@ -128,8 +127,8 @@ class ModelCalls(WorkbenchBase):
 
         Args:
             whole: True trains the whole embeddings and head, False only those rows. Left out, it
-                is True once TRL is imported, whose trainers cannot run a head with single rows.
-                An encoder-decoder always gets single rows.
+                is True for a model with a head, because TRL's trainers cannot run a head with
+                single rows. An encoder-decoder always gets single rows.
 
         Returns:
             Keywords, as in `LoraConfig(r=8, **bench.peft_options())`. Empty if no row needs it.
@@ -144,7 +143,7 @@ class ModelCalls(WorkbenchBase):
             True
         """
         model, subject = self._loaded(EditError), self._session.subject()
-        whole = "trl" in sys.modules and not has_halves(model) if whole is None else whole
+        whole = needs_whole_by_default(model) if whole is None else whole
         check_bool("whole", whole)
         if rowless := subject.facts.ids_without_row(subject.state):
             raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")

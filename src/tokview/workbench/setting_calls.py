@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from types import EllipsisType
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from tokview.edits.configure import Configure
 from tokview.edits.repairs import ClearTruncation, RestorePipeline, Tidy
 from tokview.edits.set_role import SetRole, full_role_name
+from tokview.session.two_sessions import choose_adoption
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 
@@ -134,3 +135,32 @@ class SettingEdits(WorkbenchBase):
             >>> bench.restore_pipeline()
         """
         self._reported(self._session.apply, RestorePipeline())
+
+    def adopt_template(self, source: Any, *, force: bool = False) -> None:
+        """Takes another tokenizer's chat template with all that it needs, as one step.
+
+        The markers that it writes go into free slots, or else are appended. The end of a turn
+        becomes eos, pad becomes another token, and an attached model is synced. Nothing else of
+        the source is copied.
+
+        Args:
+            source: Whatever `Workbench` opens. Its tokenizer_config.json alone will do.
+            force: Makes the edit even if the tokenizer's class would lose it after
+                `save_pretrained` and a load.
+
+        Raises:
+            EditError: The source has no template that works, or a part of the edit was refused.
+            InputError: The source cannot be opened.
+
+        Example:
+            >>> base = Workbench(example_tokenizer())
+            >>> base.configure(chat_template=None)
+            >>> base.adopt_template(tok)
+            >>> base.templates == bench.templates
+            True
+        """
+        other = self._open(source)
+        theirs = other.read()  # Before our lock, so that no thread holds both.
+        with self._session.lock:
+            edit = choose_adoption(self._session, theirs, other.attached.processor)
+            self._reported(self._session.apply, edit.forced() if force else edit)

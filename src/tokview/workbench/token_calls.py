@@ -14,7 +14,8 @@ from tokview.edits.set_flags import SetFlags
 from tokview.edits.token_lists import as_tokens
 from tokview.importing.import_edit import Placing, import_edit
 from tokview.importing.import_plan import ImportPlan
-from tokview.workbench.workbench_base import PathLike, TokenOrId, WorkbenchBase
+from tokview.saving.destination import PathLike
+from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 if TYPE_CHECKING:
     from tokenizers import AddedToken

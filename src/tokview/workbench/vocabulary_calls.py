@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from tokview.backends.progress_bars import reporting
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.edits.validation import resolve
 from tokview.encoding.decode_ids import as_ids
+from tokview.session.corpus_work import count_tokens
 from tokview.vocab.detail import TokenDetail, token_detail
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
 from tokview.vocab.slots import free_slots
 from tokview.vocab.special_groups import TokenGroup, special_groups
-from tokview.workbench.corpus_calls import CorpusCalls
-from tokview.workbench.workbench_base import TokenOrId
+from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class VocabularyCalls(CorpusCalls):
+class VocabularyCalls(WorkbenchBase):
     def vocab(
         self,
         query: str | int = "",
@@ -126,7 +127,10 @@ class VocabularyCalls(CorpusCalls):
         among = None if ids is None else tuple(as_ids(ids))
         kinds: Any = tuple(kind) if isinstance(kind, list | tuple) else (kind,) if kind else ()
         snapshot = self._session.read("keystroke")
-        counts = None if corpus is None else self._token_counts(corpus, snapshot)
+        counts = None
+        if corpus is not None:
+            with reporting(None) as report:
+                counts = count_tokens(corpus, snapshot, report)
         wanted = Query(text, mode, field, kinds, script, length, sort, descending, among, counts)
         return Matches(snapshot, wanted)
 

@@ -1,7 +1,6 @@
 """What all parts of a Workbench share: the session, and following its changes."""
 
 import inspect
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,13 +8,14 @@ from typing import Any
 
 from tokview.core.errors import InputError, StaleError, TokviewWarning
 from tokview.core.phrases import quote
+from tokview.formats.hf.loading import LoadOptions
+from tokview.session.opening import open_session
 from tokview.session.session import Session
 from tokview.session.step import Outcome
 from tokview.session.summary import Summary, summarize
 
 #: A token's text or its id.
 TokenOrId = str | int
-PathLike = str | os.PathLike[str]
 
 
 class WorkbenchBase:
@@ -142,6 +142,13 @@ class WorkbenchBase:
                 self._outcomes = enclosing
                 if enclosing is not None:
                     enclosing += collected
+
+    @staticmethod
+    def _open(source: Any) -> Session:
+        """Gives the session of another workbench, or of whatever `Workbench` opens."""
+        if isinstance(source, WorkbenchBase):
+            return source._session
+        return open_session(source, None, LoadOptions(), recover=True)
 
     def _reported(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
         with self._session.lock:

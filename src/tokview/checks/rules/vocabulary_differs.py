@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import count
-from tokview.model.row_status import other_name
+from tokview.model.in_step import other_name
 
 
 def detect(subject: Subject) -> Problem | None:

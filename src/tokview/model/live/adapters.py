@@ -92,6 +92,11 @@ def needs_whole_embeddings(model: Any, changed: Sequence[int]) -> bool:
     return False
 
 
+def needs_whole_by_default(model: Any) -> bool:
+    """Tells whether single rows would fail under TRL, whose loss reads the head's own bias."""
+    return len(token_layers(model)) > 1 and not has_halves(model)
+
+
 def lora_options(model: Any, ids: Sequence[int], *, whole: bool) -> dict[str, Any]:
     layers = token_layers(model)
     if any(map(is_from_peft, layers)):

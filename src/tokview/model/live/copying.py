@@ -1,74 +1,83 @@
-"""A copy of a model with only some of its embedding rows. Its other weights are shared."""
+"""A copy of a model with other embedding rows. Its other weights are shared."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
-from tokview.core.phrases import count, quote
-from tokview.core.state import State
+from tokview.core.plan import Key
+from tokview.core.row_map import RowMap
 from tokview.core.writes import all_or_nothing
 from tokview.model.config_ids import named_ids, renumbered_ids
+from tokview.model.in_step import ModelGaps
 from tokview.model.live.blueprint import Blueprint
 from tokview.model.live.inspection import configs_of, is_from_peft, model_facts, obstacle
-from tokview.model.live.patching import ModelTarget, differing, tensor_at
-from tokview.model.row_status import RowStatus
+from tokview.model.live.patching import (
+    ModelTarget,
+    build_tensor,
+    compute_patches,
+    differing,
+    tensor_at,
+)
 
 
-def check_can_gather(model: Any, state: State, rows: RowStatus) -> None:
+def check_can_prune(model: Any, gaps: ModelGaps) -> None:
+    """Refuses a model whose rows cannot be numbered anew."""
     if any(map(is_from_peft, model.modules())):
         raise EditError("An adapter cannot be pruned. Attach what its merge_and_unload() returns.")
     if reason := obstacle(model):
         raise EditError(reason)
-    facts, configs = model_facts(model), configs_of(model)
-    if fault := rows.fault(state):
+    if fault := gaps.token_fault:
         raise EditError(f"{fault} Sync it first.")
-    if facts.shape_faults:
-        raise EditError(f"The model's {facts.shape_faults[0]}. Sync it first.")
-    if rowless := facts.ids_without_row(state):
-        raise EditError(
-            f"The model has no row for {count(len(rowless), 'token')}, such as "
-            f"{quote(state.token(rowless[0]))}. Sync it first."
-        )
-    if facts.spare_inputs or configs.other_rows or configs.setting("additional_vocab_size"):
+    if gaps.facts.shape_faults:
+        raise EditError(f"The model's {gaps.facts.shape_faults[0]}. Sync it first.")
+    if gaps.facts.spare_inputs or configs_of(model).has_rows_after_vocabulary:
         raise EditError("This model keeps rows after its vocabulary, which pruning would move.")
 
 
-def gathered(model: Any, kept: Sequence[int]) -> Any:
-    """Row n of the copy is row `kept[n]`. Rows that only a config names follow those."""
-    configs, has = configs_of(model), model_facts(model).rows or 0
-    rows = [*kept, *sorted(named_ids(configs).intersection(range(has)).difference(kept))]
-    ids = renumbered_ids(configs, {old: new for new, old in enumerate(rows)})
-    blueprint = Blueprint(model, len(rows), ids)
-    stand_ins = {
-        id(own): _like(own, own.detach()) for own in (*model.parameters(), *model.buffers())
-    }
-    axes = {}
-    for place, axis, _ in blueprint.token_tensors():
-        if (tensor := tensor_at(model, place)) is not None:
-            axes[id(tensor)] = tensor, axis
-    if id(model.get_input_embeddings().weight) not in axes:
-        raise EditError("No config sets the size of the embeddings, so they cannot be pruned.")
+def prune_model(model: Any, new_ids: Mapping[int, int]) -> Any:
+    """Copies a model with only these rows, under their new ids."""
+    configs = configs_of(model)
+    new_ids = dict(new_ids)
+    # A config may name a row that has no token. Such rows follow the tokens.
+    for old_id in sorted(named_ids(configs).intersection(range(model_facts(model).rows or 0))):
+        new_ids.setdefault(old_id, len(new_ids))
+    row_map = RowMap(len(new_ids), copied={new: old for old, new in new_ids.items()})
+    return copy_model(model, row_map, renumbered_ids(configs, new_ids))
+
+
+def copy_model(model: Any, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:
+    """Applies a map of rows, and these ids for the configs, to a copy of the model."""
+    blueprint = Blueprint(model, row_map.size, ids)
+    # deepcopy takes these in place of the tensors, so it copies no weights.
+    stand_ins = {id(tensor): _share(tensor) for tensor in (*model.parameters(), *model.buffers())}
+    for patch in compute_patches(model, blueprint, row_map):
+        tensor = tensor_at(model, patch.places[0])
+        stand_ins[id(tensor)] = build_tensor(tensor, patch)
     with failing_as(EditError, f"{type(model).__name__} could not be copied"):
-        for key, (tensor, axis) in axes.items():
-            stand_ins[key] = _like(tensor, tensor.detach()[(slice(None),) * axis + (rows,)])
-        smaller = copy.deepcopy(model, stand_ins)
-    smaller.name_or_path = smaller.config.name_or_path = ""  # Its ids are not that folder's.
-    ids = {**differing(smaller, blueprint.copied_ids()), **ids}
-    writes, _ = ModelTarget(lambda: smaller, ids, differing(smaller, blueprint.sizes())).prepare()
+        copied = copy.deepcopy(model, stand_ins)
+    copied.name_or_path = copied.config.name_or_path = ""  # Its ids are not that folder's.
+    all_ids = {**differing(copied, blueprint.copied_ids()), **ids}
+    target = ModelTarget(lambda: copied, all_ids, differing(copied, blueprint.sizes()))
+    writes, _ = target.prepare()
     all_or_nothing(iter(writes))
-    return smaller
+    return copied
 
 
-def _like(tensor: Any, values: Any) -> Any:
-    """A parameter of its own, so that `.to()` or freezing the copy leaves the original alone."""
+def _share(tensor: Any) -> Any:
+    """Wraps the same memory anew, so that `.to()` or freezing the copy leaves the original."""
     import torch
 
     if type(tensor) is torch.nn.Parameter:
-        return torch.nn.Parameter(values, tensor.requires_grad)
-    return values if type(tensor) is torch.Tensor else tensor  # A quantized one is shared whole.
+        return torch.nn.Parameter(tensor.detach(), tensor.requires_grad)
+    if type(tensor) is torch.Tensor:
+        return tensor.detach()
+    return tensor  # A quantized one is shared whole.
 
 
-def parameters_of(model: Any) -> int:
+def count_parameters(model: Any) -> int:
+    """Counts a model's parameters. No model has none."""
+    if model is None:
+        return 0
     return sum(parameter.numel() for parameter in model.parameters())

@@ -1,4 +1,4 @@
-"""Changes a loaded model's embedding rows and token ids, reversibly.
+"""Applies a `RowMap` and token ids to a loaded model, reversibly.
 
 `resize_token_embeddings` is not used: it re-ties weights that were apart, which destroys one of
 them, and it misses every tensor but the embeddings and the head.
@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
-from tokview.core.plan import Key, ModelPlan, RowSource
+from tokview.core.plan import Key, ModelPlan
+from tokview.core.row_map import INPUT_EMBEDDINGS, RowMap
 from tokview.core.writes import Write, attribute
 from tokview.model.configs import GENERATION
 from tokview.model.live.blueprint import Blueprint, TokenTensor, holder_at
-from tokview.model.live.inspection import configs_of, core_of, is_from_peft, obstacle
-from tokview.model.live.starts import NO_ROOM, set_apart, start_values
+from tokview.model.live.inspection import configs_of, core_of, is_from_peft, model_facts, obstacle
+from tokview.model.live.row_values import NO_ROOM, compute_rows, set_apart
 
 
 class Patch(NamedTuple):
@@ -44,6 +45,14 @@ class ModelTarget:
     def without_rows(self) -> "ModelTarget":
         return replace(self, sizes={}, patches=())
 
+    def find_row(self, id_: int) -> dict[str, Any]:
+        """Gives the values that it would write to one row, by the name of each tensor."""
+        return {
+            ".".join(patch.places[0]): patch.values[patch.row_ids.index(id_)]
+            for patch in self.patches
+            if id_ in patch.row_ids
+        }
+
     def obstacle(self) -> str | None:
         """What has happened to the model's rows since, so that the patches no longer fit."""
         return _changed_outside(self.model(), self.patches) if self.patches else None
@@ -58,17 +67,26 @@ class ModelTarget:
 
 
 def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
-    assert plan.rows is not None
-    blueprint, ids = Blueprint(model, plan.rows, plan.ids), dict(plan.ids)
+    """Works out every value that the plan will write into the model itself."""
+    rows, row_map = model_facts(model).rows, plan.row_map
+    assert rows is not None
+    blueprint = Blueprint(model, row_map.size if row_map else rows, plan.ids)
+    ids = dict(plan.ids)
     sizes: dict[Key, Any] = {}
     patches: tuple[Patch, ...] = ()
-    if plan.changes_rows:
+    if row_map:
         if reason := obstacle(model):
             raise EditError(reason)
-        configs = configs_of(model)
-        if plan.new_rows and (configs.other_rows or configs.setting("additional_vocab_size")):
+        if row_map.size > rows and configs_of(model).has_rows_after_vocabulary:
             raise EditError("This model keeps rows after its vocabulary, which growing would move.")
-        patches, sizes = tuple(_patches(model, blueprint, plan)), blueprint.sizes()
+        patches = tuple(compute_patches(model, blueprint, row_map))
+        sizes = blueprint.sizes()
+    for patch in patches:
+        if patch.size < patch.size_before:
+            raise EditError(
+                f"{'.'.join(patch.places[0])} has {patch.size_before:,} rows and would have to "
+                f"shrink to {patch.size:,}. Use the model's own methods."
+            )
     with suppress(EditError):  # The configs' own ids can be set on a class that cannot be built.
         ids = {**differing(model, blueprint.copied_ids()), **ids}
     ids = {key: value for key, value in ids.items() if key not in sizes}
@@ -91,47 +109,44 @@ def tensor_at(model: Any, place: Key) -> Any:
     return getattr(_holder(model, place[0]), place[1], None)
 
 
-def _patches(model: Any, blueprint: Blueprint, plan: ModelPlan) -> Iterator[Patch]:
-    tied: dict[int, list[TokenTensor]] = {}
+def compute_patches(model: Any, blueprint: Blueprint, row_map: RowMap) -> Iterator[Patch]:
+    """Gives what the map makes of each tensor that has a row for every token."""
+    groups = _group_tied(model, blueprint)
+    inputs = model.get_input_embeddings().weight
+    if id(inputs) not in groups:
+        raise EditError("No config sets the size of the embeddings. Use the model's own methods.")
+    known = {".".join(found.place) for group in groups.values() for found in group}
+    if unknown := set(row_map.given).difference(known, [INPUT_EMBEDDINGS]):
+        raise EditError(f"The model has no tensor {min(unknown)} with a row for each token.")
+    row_map = set_apart(inputs.detach(), row_map)
+    # A tensor that has some of these rows already keeps them, as for Mllama's input-only token.
+    appended = range(model_facts(model).rows or 0, row_map.size)
+    for group in groups.values():
+        places = tuple(found.place for found in group)
+        place, axis, size = group[0]
+        tensor = tensor_at(model, place)
+        size_before = tensor.shape[axis]
+        names = [".".join(place) for place in places]
+        # An encoder and a decoder may each have input embeddings of their own.
+        if tensor is inputs or (tensor.shape == inputs.shape and _is_lookup(model, place)):
+            names.append(INPUT_EMBEDDINGS)
+        existing = min(size, size_before)
+        row_ids = [id_ for id_ in row_map.list_ids(names) if id_ < existing and id_ not in appended]
+        row_ids += range(size_before, size)
+        values = compute_rows(_by_row(tensor, axis), names, row_ids, row_map)
+        yield Patch(places, axis, size_before, size, row_ids, values)
+
+
+def _group_tied(model: Any, blueprint: Blueprint) -> dict[int, list[TokenTensor]]:
+    """Lists the places of the token tensors, by the identity of each tensor."""
+    groups: dict[int, list[TokenTensor]] = {}
     for found in blueprint.token_tensors():
         if is_from_peft(_holder(model, found.place[0])):
             raise EditError(f"PEFT has wrapped {found.place[0]}. Sync the base model first.")
-        if (tensor := tensor_at(model, found.place)) is not None:
-            tied.setdefault(id(tensor), []).append(found)
-    inputs = model.get_input_embeddings().weight
-    if id(inputs) not in tied:
-        raise EditError("No config sets the size of the embeddings. Use the model's own methods.")
-    starts = set_apart(inputs.detach(), plan.starts)
-    for group in tied.values():
-        place, axis, size = group[0]
-        tensor = tensor_at(model, place)
-        before = tensor.shape[axis]
-        if before > size:
-            raise EditError(
-                f"{'.'.join(place)} has {before:,} rows and would have to shrink to {size:,}. "
-                "Use the model's own methods."
-            )
-        # An input-only token has a row already, and keeps it.
-        resets = (id_ for id_ in plan.starts if id_ not in plan.new_rows)
-        row_ids = sorted({*(id_ for id_ in resets if id_ < size), *range(before, size)})
-        is_input = tensor is inputs or (tensor.shape == inputs.shape and _is_lookup(model, place))
-        values = start_values(_by_row(tensor, axis), row_ids, starts, is_input=is_input)
-        places = tuple(found.place for found in group)
-        for at, id_ in enumerate(row_ids):
-            row = _trained_row(tensor, axis, place, plan.moves[id_]) if id_ in plan.moves else None
-            if row is not None:
-                values[at] = row
-        yield Patch(places, axis, before, size, row_ids, values)
-
-
-def _trained_row(tensor: Any, axis: int, place: Key, source: RowSource) -> Any:
-    """None if this tensor never had that row, as a head that is shorter than the embeddings."""
-    if source.kept_by is None:
-        return _by_row(tensor, axis)[source.id] if source.id < tensor.shape[axis] else None
-    for patch in source.kept_by.patches:
-        if place in patch.places and source.id in patch.row_ids:
-            return patch.values[patch.row_ids.index(source.id)]
-    return None
+        tensor = tensor_at(model, found.place)
+        if tensor is not None:
+            groups.setdefault(id(tensor), []).append(found)
+    return groups
 
 
 def _is_lookup(model: Any, place: Key) -> bool:
@@ -151,7 +166,7 @@ def _prepare(model: Any, target: ModelTarget) -> tuple[list[Write], ModelTarget]
             put = partial(_put_rows, tensor)
             writes.append(Write(partial(put, patch), partial(put, back)))
         else:  # It is filled here, so that committing only swaps it in.
-            new = _resized(tensor, patch)
+            new = build_tensor(tensor, patch)
             writes += [attribute(_holder(model, path), name, new) for path, name in patch.places]
     for (path, name), value in {**target.ids, **target.sizes}.items():
         if (holder := _holder(model, path)) is None:
@@ -198,7 +213,8 @@ def _put_rows(tensor: Any, patch: Patch) -> None:
         _by_row(tensor, patch.axis)[patch.row_ids] = patch.values.to(tensor.device, tensor.dtype)
 
 
-def _resized(tensor: Any, patch: Patch) -> Any:
+def build_tensor(tensor: Any, patch: Patch) -> Any:
+    """Makes a new tensor from an old one and its patch."""
     import torch
 
     axis, shape = patch.axis, list(tensor.shape)

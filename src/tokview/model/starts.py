@@ -1,4 +1,4 @@
-"""Which pieces spelled a token before it was one."""
+"""What a new row starts from: the rows of the pieces that spelled its token before."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,31 @@ from tokview.backends import calls
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.resplitting import Resplitter
+from tokview.core.row_map import Mix
 from tokview.core.state import State
+
+#: Both were chosen by measuring; docs/performance.md has the figures.
+_SHARE_OF_THE_PIECES = 0.85
+_SHARE_OF_THE_NEXT = 0.95
+
+
+def choose_starts(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, Mix]:
+    """Gives the mix of old rows that each of these tokens starts from."""
+    starts = {}
+    for id_, pieces in old_pieces(snapshot, state, ids).items():
+        starts[id_] = Mix(pieces) if id_ in state.added else _mix_learned(pieces)
+    return starts
+
+
+def _mix_learned(pieces: list[int]) -> Mix:
+    """Weighs the pieces of a learned token.
+
+    Earlier pieces count a little more, or "on" and "no" would start alike. A part comes from the
+    mean of all rows, so that thousands of new tokens do not each bid for every text that has one
+    of their pieces.
+    """
+    weights = [_SHARE_OF_THE_NEXT**position for position in range(len(pieces))]
+    return Mix(pieces, [_SHARE_OF_THE_PIECES * weight / sum(weights) for weight in weights])
 
 
 def old_pieces(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, list[int]]:

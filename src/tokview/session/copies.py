@@ -1,0 +1,224 @@
+"""Copies of a tokenizer and its model in which ids have moved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokview.backends import calls
+from tokview.backends.compat.attributes import forget_vocabulary_files
+from tokview.backends.compat.classes import renumber_attributes
+from tokview.backends.snapshot import Snapshot
+from tokview.core import llama_cpp
+from tokview.core.errors import InputError, SaveError
+from tokview.core.phrases import count
+from tokview.core.progress import Progress, check_progress, report_nothing
+from tokview.core.report import Outline, Report
+from tokview.core.state import number_anew
+from tokview.data.open_data import ReadOptions
+from tokview.fitting.append import check_can_fit
+from tokview.fitting.corpus import notes_for
+from tokview.fitting.preview import Effect, effect_of_pruning
+from tokview.fitting.prune import pruned_state
+from tokview.formats.hf.weights_files import weights_files
+from tokview.model.files.checkpoint import holds_model
+from tokview.model.live.copying import check_can_prune, count_parameters, prune_model
+from tokview.model.live.inspection import model_facts
+from tokview.saving.destination import PathLike, resolve_folder
+from tokview.saving.save import SaveReport
+from tokview.saving.save_plan import SavePlan
+from tokview.session.corpus_work import Fitting
+from tokview.session.opening import open_copy
+from tokview.session.session import Session
+
+_ONLY_FILES = "No model was pruned, since only its files are known. Its rows have the old ids."
+_NO_PROCESSOR = "The processor is not part of the copy. Give it the pruned tokenizer yourself."
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DerivedCopy(Report):
+    """A new tokenizer with other ids, and a model to go with it. Yours are as they were."""
+
+    tokenizer: Any
+    #: None if no loaded model was attached. All but its token rows share memory with yours.
+    model: Any
+    #: From each kept token's old id to its new one.
+    id_map: dict[int, int]
+    notes: list[str]
+    _session: Session = field(repr=False)
+
+    def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
+        """Shows what `save` would do to the files in a folder, and writes nothing there.
+
+        Args:
+            path: A folder. It need not exist.
+            generic_class: As in `save`.
+
+        Returns:
+            A `SavePlan`.
+
+        Raises:
+            SaveError: The copy cannot be saved there.
+
+        Example:
+            >>> bench.pruned(["a small corpus"]).preview_save("out/new").set_aside
+            {}
+        """
+        self._check_no_other_model(path)
+        has_model = self.model is not None
+        return self._session.preview_save(path, generic=generic_class, with_model=has_model)
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        generic_class: bool = False,
+        progress: Progress | None = None,
+    ) -> SaveReport:
+        """Writes the tokenizer and the model, and proves them by reloading, as `Workbench.save`.
+
+        Args:
+            path: A folder.
+            generic_class: Saves it for the generic class, if its own would not load it.
+            progress: As for `Workbench.save`.
+
+        Returns:
+            A `SaveReport`.
+
+        Raises:
+            SaveError: Nothing was written. That is also so if there is no model and the folder
+                holds one, whose rows would no longer fit the ids.
+
+        Example:
+            >>> "tokenizer.json" in bench.pruned(["a small corpus"]).save("out/small").written
+            True
+        """
+        check_progress(progress)
+        self._check_no_other_model(path)
+        has_model = self.model is not None
+        report = self._session.save(
+            path, generic=generic_class, with_model=has_model, progress=progress or report_nothing
+        )
+        if not has_model and holds_model(report.path):
+            report.notes.append(
+                "The model's configs in this folder still have the old ids and size."
+            )
+        return report
+
+    def _check_no_other_model(self, path: PathLike) -> None:
+        folder = resolve_folder(path)
+        if self.model is None and folder.is_dir() and weights_files(folder):
+            raise SaveError(
+                f"Nothing was saved, because {folder} holds a model whose rows have the old ids. "
+                "Choose another folder, or make the copy with that model attached."
+            )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pruned(DerivedCopy):
+    """A new tokenizer with fewer tokens, and a model to go with it. Yours are as they were."""
+
+    _plain_names = (
+        "size",
+        "size_before",
+        "tokens_lost",
+        "parameters_before",
+        "parameters_saved",
+        "corpus",
+        "notes",
+    )
+
+    size_before: int
+    #: The model's, or 0 without one.
+    parameters_before: int
+    parameters_saved: int
+    #: How the corpus is split now, with `tokens_before`, `tokens_after` and `words_changed`.
+    corpus: Effect
+
+    @property
+    def size(self) -> int:
+        """How many tokens it has."""
+        return len(self.id_map)
+
+    @property
+    def tokens_lost(self) -> int:
+        """How many tokens the vocabulary has lost."""
+        return self.size_before - self.size
+
+    def _outline(self) -> Outline:
+        lines = [f"the corpus {self.corpus}"]
+        if self.model is not None:
+            saved = count(self.parameters_saved, "parameter")
+            share = self.parameters_saved / self.parameters_before
+            lines.append(f"the model saves {saved} ({share:.1%})")
+        lines += [f"note: {note}" for note in self.notes]
+        kept = f"{self.size:,} of {count(self.size_before, 'token')}"
+        return Outline(f"Pruned to {kept}: {self.tokens_lost:,} lost", lines)
+
+
+def make_pruned(
+    session: Session,
+    data: Any,
+    options: ReadOptions,
+    size: int | None,
+    keep: Any,
+    progress: Progress,
+) -> Pruned:
+    """Copies the session's tokenizer and model with only the tokens that a corpus needs."""
+    attached, model = session.attached, session.attached.model
+    if model is not None:  # Before the corpus, which may take long.
+        now = session.read()
+        check_can_fit(now)
+        session.find_checkpoint()
+        check_can_prune(model, attached.find_gaps(model_facts(model), now.state))
+
+    fitting = Fitting(session, data, options, keep, progress)
+    before, pruner = fitting.snapshot, fitting.make_pruner()
+    new_ids = number_anew(pruner.kept_ids(size))
+    after = before.in_state(pruned_state(before.state, pruner.table, new_ids))
+    effect = effect_of_pruning(fitting.corpus, before, after.state, new_ids, progress)
+
+    tokenizer = _copy_tokenizer(session, after, new_ids)
+    smaller = None if model is None else prune_model(model, new_ids)
+    copy = open_copy(session, tokenizer, after, smaller)
+    notes = notes_for(fitting.corpus, [before])
+    if attached.checkpoint:
+        notes.append(_ONLY_FILES)
+    if attached.processor is not None:
+        notes.append(_NO_PROCESSOR)
+    notes += _advise_on_converting(before, copy.read("keystroke"))
+    return Pruned(
+        tokenizer,
+        smaller,
+        new_ids,
+        notes,
+        copy,
+        size_before=before.state.size,
+        parameters_before=count_parameters(model),
+        parameters_saved=count_parameters(model) - count_parameters(smaller),
+        corpus=effect,
+    )
+
+
+def _copy_tokenizer(session: Session, after: Snapshot, new_ids: Mapping[int, int]) -> Any:
+    """Makes an object of the user's class, which has no tie to the files of the original."""
+    copy = after.new_twin()
+    if session.driver.subject is not session.driver.tok:
+        return copy._tokenizer  # A bare Tokenizer gives a bare one.
+    forget_vocabulary_files(copy, after.state)
+    renumber_attributes(copy, new_ids)
+    copy.name_or_path = copy.init_kwargs["name_or_path"] = ""
+    return copy
+
+
+def _advise_on_converting(before: Snapshot, after: Snapshot) -> list[str]:
+    """Says how llama.cpp can recognise the copy, whose files do not tell what it came from."""
+    if not llama_cpp.is_fingerprinted(before.state):
+        return []
+    try:
+        old, new = (calls.split(one, llama_cpp.FINGERPRINT_TEXT) for one in (before, after))
+    except InputError:  # One without an unknown token cannot encode that text, but can be pruned.
+        return []
+    if old == new or not (name := llama_cpp.pre_tokenizer_name(old)):
+        return []
+    line = llama_cpp.naming_line(new, name)
+    return [f"To convert it for llama.cpp, add this to {llama_cpp.WHERE_TO_NAME}: {line}"]
