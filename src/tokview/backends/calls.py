@@ -19,13 +19,18 @@ _ENCODE_FAILED = "The tokenizer could not encode this"
 class Encoded:
     """One call's output. Columns are fetched on demand, since most callers want only the ids."""
 
-    def __init__(self, output: Any, row: int | None = None) -> None:
-        self._output = output if row is None else {key: rows[row] for key, rows in output.items()}
-        self._rust = output.encodings[row or 0] if getattr(output, "encodings", None) else None
+    def __init__(self, output: Any, index: int | None = None) -> None:
+        """Takes the output for one text, or that for a batch with the `index` of a sequence."""
+        self._output = output
+        if index is not None:
+            self._output = {key: sequences[index] for key, sequences in output.items()}
+        encodings = getattr(output, "encodings", None)
+        self._rust = encodings[index or 0] if encodings else None
         self.ids: list[int] = self._output["input_ids"]
         self.assistant_mask: list[int] | None = self._output.get("assistant_masks")
 
     def _column(self, rust_name: str, key: str, default: int) -> list[int]:
+        """Gives a value for each token, from the Rust encoding or else from the output's `key`."""
         if self._rust is not None:
             return list(getattr(self._rust, rust_name))
         values = self._output.get(key, ())
@@ -55,10 +60,12 @@ class Encoded:
 
     @cached_property
     def sequences(self) -> list[int | None] | None:
+        """Which text of a pair each token is from."""
         return None if self._rust is None else list(self._rust.sequence_ids)
 
 
 def encode(snapshot: Snapshot, text: str, pair: str | None = None, **options: Any) -> Encoded:
+    """Encodes a text or a pair on the twin. `options` go to the tokenizer's call."""
     texts = (text,) if pair is None else (text, pair)
     snapshot.require("encode" if pair is None else "pairs", InputError)
     if snapshot.can("offsets"):  # The encoding has every mask then.
@@ -77,26 +84,32 @@ def encode_many(
     *,
     add_special_tokens: bool = True,
 ) -> list[list[int]]:
+    """Gives the ids of many texts or pairs, with no truncation or padding."""
     if not texts:
         return []
-    inputs = [list(texts)] if pairs is None else [list(texts), list(pairs)]
+    columns = [list(texts)] if pairs is None else [list(texts), list(pairs)]
     with snapshot.twin(_ENCODE_FAILED) as twin:
         if snapshot.state.pipeline is None or has_own_calls(type(twin)):
-            output = twin(*inputs, add_special_tokens=add_special_tokens, verbose=False)
+            output = twin(*columns, add_special_tokens=add_special_tokens, verbose=False)
             return list(output.input_ids)
-        twin("", verbose=False)  # It sets the backend up as for any plain call.
-        rows = inputs[0] if pairs is None else list(zip(*inputs, strict=True))
-        encodings = twin._tokenizer.encode_batch_fast(rows, add_special_tokens=add_special_tokens)
+        # The backend alone is faster. An earlier call may have left its options in it.
+        backend = twin._tokenizer
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = bool(snapshot.state.settings["split_special_tokens"])
+        inputs = columns[0] if pairs is None else list(zip(*columns, strict=True))
+        encodings = backend.encode_batch_fast(inputs, add_special_tokens=add_special_tokens)
     return [encoding.ids for encoding in encodings]
 
 
 def split(snapshot: Snapshot, text: str) -> list[int]:
+    """Gives the ids of a text with its affixes, whatever else the class's call may want."""
     with snapshot.twin(_ENCODE_FAILED) as twin:
-        return _ids(twin, text, True)
+        return _encode_ids(twin, text, True)
 
 
-def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
-    """Also from the classes whose call wants boxes or a table beside the text."""
+def _encode_ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
+    """Encodes a text, also with a class whose call wants boxes or a table beside it."""
     try:
         output = tok(text, add_special_tokens=add_special_tokens, padding=False, verbose=False)
         return list(output["input_ids"])
@@ -109,7 +122,7 @@ def _ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
 
 
 def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list[int]]:
-    """Encodes on the user's own object, as far as that can be done without changing it.
+    """Makes a function that encodes on the user's own object, as far as that leaves it unchanged.
 
     A call of a Rust-backed one rewrites its backend's truncation, even under another thread. So
     its backend is asked directly, and the code of its class runs on a twin. A pure-Python one may
@@ -119,19 +132,22 @@ def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list
     if state.pipeline is None:
         stand_in = object.__new__(type(tok))
         vars(stand_in).update(vars(tok))
-        return partial(_ids, stand_in)
-    is_cut = state.truncation or state.padding
-    twin = snapshot.new_twin() if is_cut or not snapshot.is_generic else None
+        return partial(_encode_ids, stand_in)
+    cuts_or_pads = bool(state.truncation or state.padding)
+    twin = None
+    if cuts_or_pads or not snapshot.is_generic:
+        twin = snapshot.new_twin()
 
     def encode(text: str, add_special_tokens: bool) -> list[int]:
-        if twin is not None and (is_cut or add_special_tokens):
-            return _ids(twin, text, add_special_tokens)
+        if twin is not None and (cuts_or_pads or add_special_tokens):
+            return _encode_ids(twin, text, add_special_tokens)
         return list(tok._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids)
 
     return encode
 
 
 def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:
+    """Decodes ids on the twin."""
     with snapshot.twin("The tokenizer could not decode these ids") as twin:
         return str(twin.decode(list(ids), skip_special_tokens=skip_special_tokens))
 
@@ -139,7 +155,10 @@ def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool 
 def stages(
     snapshot: Snapshot, text: str, *, is_start: bool
 ) -> tuple[str, list[tuple[str, list[int]]]]:
-    """The normalizer's output, and each of the pre-tokenizer's pieces with its ids."""
+    """Gives the normalizer's output, and each of the pre-tokenizer's pieces with its ids.
+
+    `is_start` is false for a text that follows an added token.
+    """
     pipeline = snapshot.state.pipeline
     assert pipeline is not None
     with snapshot.twin(_ENCODE_FAILED) as twin:
@@ -152,12 +171,18 @@ def stages(
             )
             splitter = backend_with(Pipeline(pre_tokenizer=later)).pre_tokenizer
         normalized = text if backend.normalizer is None else backend.normalizer.normalize_str(text)
-        pieces = [p for p, _ in splitter.pre_tokenize_str(normalized)] if splitter else [normalized]
-        return normalized, [(p, [token.id for token in backend.model.tokenize(p)]) for p in pieces]
+        pieces = [normalized]
+        if splitter:
+            pieces = [piece for piece, _ in splitter.pre_tokenize_str(normalized)]
+        encoded = []
+        for piece in pieces:
+            ids = [token.id for token in backend.model.tokenize(piece)]
+            encoded.append((piece, ids))
+        return normalized, encoded
 
 
 def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) -> list[list[int]]:
-    """Ids from this vocabulary under other stages, with no added or special tokens."""
+    """Encodes with this vocabulary under other stages, with no added tokens or affixes."""
     assert isinstance(snapshot.state.base, RustVocabulary)
     backend = backend_with(pipeline, snapshot.state.base.model)
     with failing_as(InputError, _ENCODE_FAILED):
@@ -165,8 +190,9 @@ def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) ->
 
 
 def split_plainly(snapshot: Snapshot, texts: Sequence[str]) -> list[list[int]]:
-    """As if there were no added tokens. A text that then cannot be encoded has no ids."""
-    pipeline, base = snapshot.state.pipeline, snapshot.state.base
+    """Encodes as if there were no added tokens. A text that then fails gets no ids."""
+    pipeline = snapshot.state.pipeline
+    base = snapshot.state.base
     found = []
     with snapshot.twin(_ENCODE_FAILED) as twin:
         if pipeline:

@@ -1,5 +1,8 @@
-"""`apply_chat_template`, on a twin. A template runs in this process here, so one that is not ours
-must first have finished in the sandbox."""
+"""Calls `apply_chat_template` on a twin.
+
+A template runs in this process here, so one that is not ours must first have finished in the
+sandbox.
+"""
 
 import copy
 import inspect
@@ -14,12 +17,14 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 
 _FAILED = "The chat could not be encoded"
+_SANITIZE = "sanitize_control_tokens"
 #: The arguments that do no more than reach the template.
 _PASSED_ON = {"tools", "documents", "add_generation_prompt", "chat_template"}
 
 
 @cache
 def _library_method() -> Any:
+    """Gives transformers' own `apply_chat_template`, which a class may have overridden."""
     from transformers import PreTrainedTokenizerBase
 
     return PreTrainedTokenizerBase.apply_chat_template
@@ -27,19 +32,20 @@ def _library_method() -> Any:
 
 @cache
 def _steering_options() -> set[str]:
+    """Finds the arguments that change what the installed `apply_chat_template` does."""
     return set(inspect.signature(_library_method()).parameters) - _PASSED_ON
 
 
 def may_sanitize(snapshot: Snapshot, options: Mapping[str, Any]) -> bool:
-    name = "sanitize_control_tokens"
-    asked = options.get(name)
-    return name in _steering_options() and bool(
-        snapshot.attributes.get(name) if asked is None else asked
-    )
+    """Tells whether the library may sanitize the control tokens in a chat's messages."""
+    if _SANITIZE not in _steering_options():
+        return False
+    asked = options.get(_SANITIZE)
+    return bool(snapshot.attributes.get(_SANITIZE) if asked is None else asked)
 
 
 def only_encodes_the_text(snapshot: Snapshot, options: Mapping[str, Any]) -> bool:
-    """Whether the library's ids are just those of the rendered text."""
+    """Tells whether the library's ids are just those of the rendered text."""
     return (
         getattr(snapshot.tokenizer_class, "apply_chat_template", None) is _library_method()
         and _steering_options().isdisjoint(options)
@@ -48,44 +54,52 @@ def only_encodes_the_text(snapshot: Snapshot, options: Mapping[str, Any]) -> boo
 
 
 @contextmanager
-def _speaker(snapshot: Snapshot, processor: Any) -> Iterator[Any]:
+def _chat_encoder(snapshot: Snapshot, processor: Any) -> Iterator[Any]:
+    """Gives the object to call: the twin, or a copy of the processor around the twin."""
     with snapshot.twin(_FAILED) as twin:
-        if processor is not None:
-            processor = copy.copy(processor)
-            processor.tokenizer = twin
-        yield twin if processor is None else processor
+        if processor is None:
+            yield twin
+        else:
+            copied = copy.copy(processor)
+            copied.tokenizer = twin
+            yield copied
 
 
 def messages_as_given(snapshot: Snapshot, processor: Any, chats: Sequence[Any]) -> list[str]:
-    """The JSON of each chat as a template gets it. Releases differ in what they drop and add."""
+    """Gives the JSON of each chat as a template gets it.
+
+    Releases differ in what they drop and add.
+    """
     options = {"chat_template": "{{ messages | tojson }}", "tokenize": False}
-    with _speaker(snapshot, processor) as speaker:
+    with _chat_encoder(snapshot, processor) as encoder:
         method = _library_method() if processor is None else type(processor).apply_chat_template
-        return list(method(speaker, list(chats), **options))
+        return list(method(encoder, list(chats), **options))
 
 
 def chat_text(snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]) -> str:
-    options = {name: value for name, value in options.items() if name != "sanitize_control_tokens"}
-    with _speaker(snapshot, processor) as speaker:
-        return str(speaker.apply_chat_template(chat, tokenize=False, **options))
+    """Renders a chat as text."""
+    options = {name: value for name, value in options.items() if name != _SANITIZE}
+    with _chat_encoder(snapshot, processor) as encoder:
+        return str(encoder.apply_chat_template(chat, tokenize=False, **options))
 
 
 def encode_chat(
     snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]
 ) -> Encoded:
+    """Renders a chat and encodes it, through the processor if there is one."""
     options = {**options, "tokenize": True, "return_dict": True}
     if processor is None and snapshot.can("offsets"):
         options["tokenizer_kwargs"] = {"verbose": False, **options.get("tokenizer_kwargs", {})}
-    with _speaker(snapshot, processor) as speaker:
-        output = speaker.apply_chat_template([chat], **options)
-    if processor is not None:  # It may give tensors, and columns that are not by row.
+    with _chat_encoder(snapshot, processor) as encoder:
+        output = encoder.apply_chat_template([chat], **options)
+    if processor is not None:  # It may give tensors, and columns that are not by sequence.
         kept = (name for name in ("input_ids", "assistant_masks") if name in output)
         output = {name: [list(map(int, output[name][0]))] for name in kept}
     return Encoded(output, 0)
 
 
 def tool_schemas(tools: Any) -> list[Any]:
-    """A function becomes its JSON schema, as it does in `apply_chat_template`."""
+    """Turns each function among the tools into its JSON schema, as `apply_chat_template` does."""
     from transformers.utils import get_json_schema
 
     if not isinstance(tools, list | tuple):

@@ -14,16 +14,29 @@ from tokview.core.phrases import printable_lines
 
 #: A library may quote a whole damaged file.
 _LONGEST_MESSAGE = 1_000
+_STDERR = 2
+_PANIC = re.compile(rb"\n?^thread '.*panicked at ", re.MULTILINE)
+
+# A process has one stderr, so all open `panics_unprinted` blocks share one diversion of it.
+_lock = threading.Lock()
+_open_blocks = 0
+_diversion = ExitStack()
 
 
 def is_failure(error: BaseException) -> bool:
-    """A Rust panic is not an Exception, and its class cannot be imported."""
+    """Tells an error or a Rust panic from an interrupt or an exit.
+
+    A Rust panic is not an Exception, and its class cannot be imported.
+    """
     return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
 @contextmanager
 def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
-    """Goes around a call into a library and nothing else, or it would hide a bug of ours."""
+    """Turns what a library raises in the block into a refusal of this `kind`.
+
+    Put it around a call into a library and nothing else, or it would hide a bug of ours.
+    """
     try:
         yield
     except BaseException as error:
@@ -33,14 +46,14 @@ def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
 
 
 def one_line(error: BaseException) -> str:
-    """A library's message, without its line breaks and of a readable length."""
+    """Gives a library's message without its line breaks, and cut to a readable length."""
     text = " ".join(str(error).split()) or type(error).__name__
     half = _LONGEST_MESSAGE // 2
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
 
 
 def shown_cause(error: BaseException) -> BaseException | None:
-    """The error, unless a traceback would print escape codes with it."""
+    """Gives the error to chain, or None if its traceback would print escape codes."""
     link: BaseException | None = error
     seen = set()
     while link is not None and id(link) not in seen:
@@ -53,7 +66,10 @@ def shown_cause(error: BaseException) -> BaseException | None:
 
 @contextmanager
 def library_silenced() -> Iterator[None]:
-    """Its warnings about our temporary folders are false, or name a path that is gone."""
+    """Turns transformers' logging off in the block.
+
+    Its warnings about our temporary folders are false, or name a path that is gone.
+    """
     logger = logging.getLogger("transformers")
     level = logger.level
     try:
@@ -64,33 +80,32 @@ def library_silenced() -> Iterator[None]:
             logger.setLevel(level)
 
 
-_STDERR = 2
-_PANIC = re.compile(rb"\n?^thread '.*panicked at ", re.MULTILINE)
-_lock = threading.Lock()
-_holders = 0
-_diversion = ExitStack()
-
-
 @contextmanager
 def panics_unprinted() -> Iterator[None]:
-    """Holds stderr back until the last such block ends, so it suits only short work."""
-    global _holders
+    """Keeps the text of a Rust panic off stderr.
+
+    It holds all of stderr back until the last such block ends, so it suits only short work.
+    """
+    global _open_blocks
     with _lock:
-        if _holders == 0 and sys.__stderr__ is not None:
+        if _open_blocks == 0 and sys.__stderr__ is not None:
             _diversion.enter_context(_stderr_diverted())
-        _holders += 1
+        _open_blocks += 1
     try:
         yield
     finally:
         with _lock:
-            _holders -= 1
-            if _holders == 0:
+            _open_blocks -= 1
+            if _open_blocks == 0:
                 _diversion.close()
 
 
 @contextmanager
 def _stderr_diverted() -> Iterator[None]:
-    """Passes on what came before the first panic. Nothing marks where a panic's text ends."""
+    """Collects stderr in a file, and then passes on what came before the first panic.
+
+    The rest is dropped, because nothing marks where a panic's text ends.
+    """
     with tempfile.TemporaryFile() as held, open(os.dup(_STDERR), "wb") as original:
         try:
             os.dup2(held.fileno(), _STDERR)

@@ -26,7 +26,7 @@ def train_merges(
     While the trainer waits for a line, every batch encode of the process waits behind it. So it
     runs in a thread of its own, and `report` is called from this one, which also hears Ctrl-C.
     """
-    backend = _around(models.BPE())
+    backend = _build_backend(models.BPE())
     trainer = trainers.BpeTrainer(
         vocab_size=len(alphabet) + most,
         min_frequency=least_count,
@@ -60,13 +60,15 @@ def train_merges(
 def split_by(
     merges: Sequence[Merge], alphabet: Sequence[str]
 ) -> "tuple[Tokenizer, dict[str, int]]":
-    """A backend with these merges, and its ids."""
-    texts = dict.fromkeys([*alphabet, *(left + right for left, right in merges)])
+    """Builds a backend that splits by these merges, and gives it with the id of each token."""
+    learned = [left + right for left, right in merges]
+    texts = dict.fromkeys([*alphabet, *learned])
     ids = {text: id_ for id_, text in enumerate(texts)}
-    return _around(models.BPE(ids, list(merges))), ids
+    return _build_backend(models.BPE(ids, list(merges))), ids
 
 
-def _around(model: object) -> Tokenizer:
+def _build_backend(model: object) -> Tokenizer:
+    """Builds a backend that cuts a line at each `GAP`, and gives the words to `model`."""
     backend = Tokenizer(model)
     backend.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(GAP)
     return backend

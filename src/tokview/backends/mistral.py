@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tokview.backends.compat.attributes import copy_attributes, read_attributes
+from tokview.backends.compat.classes import inherits_from
 from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
@@ -26,10 +27,12 @@ _CANNOT: dict[Ability, str] = {
 
 
 def is_mistral_common(value: object) -> bool:
-    return any(base.__name__ == "MistralCommonBackend" for base in type(value).__mro__)
+    """Tells whether a value is a `MistralCommonBackend`."""
+    return inherits_from(value, "MistralCommonBackend")
 
 
 def mistral_snapshot(tok: Any) -> Snapshot:
+    """Reads the tokenizer into a snapshot that can encode, but not be edited or saved."""
     inner = tok.tokenizer.instruct_tokenizer.tokenizer
     special = {id_: Added(inner.id_to_piece(id_)) for id_ in tok.all_special_ids}
     is_tekken = hasattr(inner, "id_to_byte_piece")
@@ -40,15 +43,12 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         # Its own pieces turn every partial character into U+FFFD, so they are not unique.
         return "".join(BYTE_SYMBOLS[byte] for byte in inner.id_to_byte_piece(id_))
 
-    with failing_as(InputError, "The tokenizer could not be read"):
-        plain, whole = tok("a", add_special_tokens=False).input_ids, tok("a").input_ids
-    start = whole.index(plain[0])
-    single = (*map(Slot, whole[:start]), Slot("A"), *map(Slot, whole[start + len(plain) :]))
+    affixes = _find_affixes(tok)
     state = State(
         base=Vocabulary({stored(id_): id_ for id_ in range(inner.n_words)}, "mistral-common"),
         added=special,
         spelling=Spelling("mapped") if is_tekken else Spelling(space="▁", byte_fallback=True),
-        python_layout=Layout(single, single),
+        python_layout=affixes,
         **read_attributes(tok),
     )
     # The class names a pad token even for the models that have none.
@@ -60,3 +60,14 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         attributes=copy_attributes(vars(tok)),
         cannot=_CANNOT,
     )
+
+
+def _find_affixes(tok: Any) -> Layout:
+    """Finds the tokens around a text, by encoding one with them and without."""
+    with failing_as(InputError, "The tokenizer could not be read"):
+        plain = tok("a", add_special_tokens=False).input_ids
+        whole = tok("a").input_ids
+    start = whole.index(plain[0])
+    end = start + len(plain)
+    single = (*map(Slot, whole[:start]), Slot("A"), *map(Slot, whole[end:]))
+    return Layout(single, single)

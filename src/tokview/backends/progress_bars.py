@@ -15,9 +15,11 @@ class _Bars:
 
     def __init__(self) -> None:
         self._bar: Any = None
-        self._stage, self._done = "", 0
+        self._stage = ""
+        self._done = 0
 
     def show(self, stage: str, done: int, total: int | None) -> None:
+        """Moves the bar on, or starts a new one if the stage is new or has begun again."""
         if self._bar is None or stage != self._stage or done < self._done:
             from transformers.utils.logging import tqdm
 
@@ -26,7 +28,8 @@ class _Bars:
             self._bar = tqdm(desc=printable(stage), initial=done, total=total, **options)
         else:
             self._bar.update(done - self._done)
-        self._stage, self._done = stage, done
+        self._stage = stage
+        self._done = done
 
     def close(self) -> None:
         if self._bar is not None:

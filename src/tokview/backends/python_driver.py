@@ -26,6 +26,8 @@ _CANNOT: dict[Ability, str] = {
 
 
 class PythonDriver(Driver):
+    """Edits by replacing the attributes that hold the added tokens, the trie and the roles."""
+
     def read(self, last: Snapshot | None = None, care: Care = "exact") -> Snapshot:
         tok = self.tok
         with failing_as(InputError, UNREADABLE):

@@ -17,32 +17,33 @@ from tokview.core.vocabulary import Spelling
 
 
 def read_backend(backend: Any, base: RustVocabulary) -> dict[str, Any]:
+    """Reads the fields of a State that come from the backend, except the added tokens."""
     pipeline = pipeline_of(backend)
-    marks = ("continuing_subword_prefix", "end_of_word_suffix")
-    continuation, word_end = (getattr(base.model, name, None) or None for name in marks)
+    continuation = getattr(base.model, "continuing_subword_prefix", None) or None
+    word_end = getattr(base.model, "end_of_word_suffix", None) or None
     return {
         "base": base,
         "pipeline": pipeline,
-        "spelling": _spelling(pipeline, continuation, word_end),
+        "spelling": _find_spelling(pipeline, continuation, word_end),
         "truncation": backend.truncation,
         "padding": backend.padding,
     }
 
 
 @lru_cache(maxsize=16)
-def _spelling(pipeline: Pipeline, continuation: str | None, word_end: str | None) -> Spelling:
-    stages = ("normalizer", "pre_tokenizer", "decoder")
-    steps = [step for stage in stages for step in pipeline.steps(stage)]
+def _find_spelling(pipeline: Pipeline, continuation: str | None, word_end: str | None) -> Spelling:
+    """Works out from the stages how stored tokens spell text."""
+    steps = []
+    for stage in ("normalizer", "pre_tokenizer", "decoder"):
+        steps += pipeline.steps(stage)
     kinds = {step["type"] for step in steps}
     spaces = [step.get("replacement") or step.get("word_delimiter_token") for step in steps]
-    spaces += [
-        step["pattern"].get("String")
-        for step in pipeline.steps("decoder")
-        if step["type"] == "Replace" and step["content"] == " "
-    ]
+    for step in pipeline.steps("decoder"):
+        if step["type"] == "Replace" and step["content"] == " ":
+            spaces.append(step["pattern"].get("String"))
     return Spelling(
         byte_alphabet="mapped" if "ByteLevel" in kinds else None,
-        space=next(filter(None, spaces), None),
+        space=next((space for space in spaces if space), None),
         byte_fallback="ByteFallback" in kinds,
         continuation=continuation,
         word_end=word_end,
@@ -50,7 +51,7 @@ def _spelling(pipeline: Pipeline, continuation: str | None, word_end: str | None
 
 
 def build_backend(state: State, patches: Patches) -> Any:
-    """A new backend in `state`. Rebuilding is the only way to rename, remove or unflag."""
+    """Builds a new backend in `state`, which is the only way to rename, remove or unflag."""
     assert state.pipeline is not None
     assert isinstance(state.base, RustVocabulary)
     backend = backend_with(state.pipeline, state.base.model)
@@ -61,13 +62,16 @@ def build_backend(state: State, patches: Patches) -> Any:
 
 
 def _add_in_id_order(backend: Any, state: State) -> None:
+    """Adds the added tokens, and refuses if the library gives one of them another id."""
     with failing_as(EditError, "The tokenizers library could not add these tokens"):
         add_to_backend(backend, state.added.values())
     # Past the model's ids they are given out in order, so if the last is right, all are.
     ids = list(state.added)
-    for id_ in [*ids[: bisect_left(ids, state.base.span)], *ids[-1:]]:
+    within_model = ids[: bisect_left(ids, state.base.span)]
+    for id_ in within_model + ids[-1:]:
         text = state.added[id_].text
-        if (given := backend.token_to_id(text)) != id_:
+        given = backend.token_to_id(text)
+        if given != id_:
             raise EditError(
                 f"The tokenizers library would give {quote(text)} id {given}, not {id_}, because "
                 "the ids before it have a gap or a duplicate."
@@ -75,7 +79,7 @@ def _add_in_id_order(backend: Any, state: State) -> None:
 
 
 def set_options(backend: Any, state: State) -> None:
-    """All that a backend lets us change in place."""
+    """Sets all that a backend lets us change in place, such as its truncation and padding."""
     backend.encode_special_tokens = bool(state.settings["split_special_tokens"])
     backend.no_truncation()
     backend.no_padding()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,8 @@ _MOST_REREAD: dict[Care, float] = {
 
 
 class RustDriver(Driver):
+    """Edits by building a new backend around the same model, and swapping it in."""
+
     def __init__(self, tok: Any) -> None:
         super().__init__(tok)
         self._known_backend: Any = None
@@ -43,22 +46,24 @@ class RustDriver(Driver):
             added = read_added(backend.get_added_tokens_decoder())
         fields = read_backend(backend, base)
         snapshot = self._snapshot(last, added=added, **fields)
-        snapshot.patches = Patches.of(backend, fields["pipeline"].custom)
+        patches = Patches.of(backend, fields["pipeline"].custom)
         self._known_backend = backend
-        return snapshot
+        return replace(snapshot, patches=patches)
 
     def _may_skip_added(self, known: State, care: Care) -> bool:
+        """Tells whether the added tokens are too many to read again, and none was appended."""
         backend = self.tok._tokenizer
-        is_many = len(known.added) > _MOST_REREAD[care]
-        return (
-            is_many and backend is self._known_backend and backend.id_to_token(known.span) is None
-        )
+        if len(known.added) <= _MOST_REREAD[care] or backend is not self._known_backend:
+            return False
+        return backend.id_to_token(known.span) is None
 
     def prepare(self, now: Snapshot, plan: Plan) -> list[Write]:
-        old, new = now.state, plan.state
         draft = now.stand_in()
-        write_attributes(draft, old, new, plan.renames)
-        return [self._backend_write(now, new, now.patches), self._attribute_write(now, vars(draft))]
+        write_attributes(draft, now.state, plan.state, plan.renames)
+        return [
+            self._backend_write(now, plan.state, now.patches),
+            self._attribute_write(now, vars(draft)),
+        ]
 
     def prepare_return(self, now: Snapshot, target: Snapshot) -> list[Write]:
         assert isinstance(target.state.base, RustVocabulary)
@@ -69,10 +74,12 @@ class RustDriver(Driver):
         ]
 
     def _backend_write(self, now: Snapshot, new: State, patches: Patches) -> Write:
-        old, present = now.state, self.tok._tokenizer
+        """Prepares a change of options in place if that is enough, and else a new backend."""
+        old = now.state
         is_same = (new.base, new.added, new.pipeline) == (old.base, old.added, old.pipeline)
         if is_same and (patches is now.patches or patches == Patches() == now.patches):
-            return Write(partial(set_options, present, new), partial(set_options, present, old))
+            backend = self.tok._tokenizer
+            return Write(partial(set_options, backend, new), partial(set_options, backend, old))
         return self._replacing_write(build_backend(new, patches))
 
     def _replacing_write(self, backend: Any) -> Write:
@@ -93,12 +100,14 @@ class BareDriver(RustDriver):
         self.subject = backend
 
     def _replacing_write(self, backend: Any) -> Write:
-        """The backend is the user's object here, so it is refilled, which is slower than a swap."""
+        """Prepares to refill the backend, which is the user's object and cannot be swapped."""
         return Write(self._refill(backend), self._refill(self.subject))
 
     def _refill(self, like: Any) -> Callable[[], None]:
+        """Makes a function that fills the user's backend with what `like` holds now."""
         with failing_as(EditError, "A bare Tokenizer is edited through its JSON, which failed"):
-            content, splits_special = like.__getstate__(), like.encode_special_tokens
+            content = like.__getstate__()
+            splits_special = like.encode_special_tokens
 
         def refill() -> None:
             self.subject.__setstate__(content)

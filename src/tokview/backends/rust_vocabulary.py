@@ -13,7 +13,7 @@ from tokview.backends.compat.versions import share_one_model
 from tokview.backends.library_errors import failing_as
 from tokview.backends.stages import model_from_json
 from tokview.core.errors import EditError, InputError
-from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.limits import check_largest_id
 from tokview.core.phrases import quote
 from tokview.core.piece_table import PieceTable, merged
 from tokview.core.vocabulary import Vocabulary
@@ -35,11 +35,14 @@ _OPTIONS = (
 
 
 class RustVocabulary(Vocabulary):
-    """Costs nothing in proportion to its size until somebody asks for all of it."""
+    """A Rust model's vocabulary. Its size costs nothing until somebody asks for all of it."""
 
     def __init__(self, model: Any, renamed_from: Vocabulary | None = None) -> None:
-        self.model = self._equal_model = model
-        self._token, self._id = model.id_to_token, model.token_to_id
+        self.model = model
+        #: The last model that was compared whole and found equal.
+        self._equal_model = model
+        self._token = model.id_to_token
+        self._id = model.token_to_id
         self.kind = type(model).__name__
         self._span = self.size = Tokenizer(model).get_vocab_size(False)
         self._derived = {}
@@ -50,7 +53,10 @@ class RustVocabulary(Vocabulary):
         _check_span(self.exact_span() if has_gap else self.span)
 
     def equals(self, model: Any) -> bool:
-        """In tokens, merges or scores, and options. Another model is compared whole, once."""
+        """Tells whether a model has the same tokens, merges or scores, and options.
+
+        Another model than this one is compared whole, but only once.
+        """
         if fingerprint(model) != self._fingerprint:  # Also shows what was changed in place.
             return False
         if share_one_model(model, self.model) or share_one_model(model, self._equal_model):
@@ -62,11 +68,12 @@ class RustVocabulary(Vocabulary):
         return True
 
     def option_writes(self) -> list[Write]:
-        """Takes back options, such as dropout, that were set in place on the shared model."""
-        changed = {
-            n: value for n, value in self._options.items() if getattr(self.model, n) != value
-        }
-        return [attribute(self.model, name, value) for name, value in changed.items()]
+        """Prepares to take back options, such as dropout, that were set on the shared model."""
+        writes = []
+        for name, value in self._options.items():
+            if getattr(self.model, name) != value:
+                writes.append(attribute(self.model, name, value))
+        return writes
 
     def ids(self) -> Mapping[str, int]:
         ids: dict[str, int] = Tokenizer(self.model).get_vocab(False)
@@ -94,22 +101,22 @@ class RustVocabulary(Vocabulary):
 
     @cached_property
     def rules(self) -> dict[str, Any]:
+        rules: dict[str, Any] = {"type": self.kind}
         if self.kind == "BPE":
             # Hashing the JSON's tail spares parsing hundreds of thousands of merges.
             merges = self._serialised().rpartition(b'"merges":[')[2]
-            rules: dict[str, Any] = {"merges": hashlib.sha256(merges).hexdigest()[:12]}
+            rules["merges"] = hashlib.sha256(merges).hexdigest()[:12]
         elif self.kind == "Unigram":
             model = self._json()
             # Nine digits, because the library's JSON parser moves the last bit of a float.
             scores = ",".join(f"{score:.9g}" for _, score in model["vocab"]).encode()
-            rules = {"scores": hashlib.sha256(scores).hexdigest()[:12]}
-            rules |= {key: model.get(key) for key in ("unk_id", "byte_fallback")}
-        else:
-            rules = {}
+            rules["scores"] = hashlib.sha256(scores).hexdigest()[:12]
+            rules["unk_id"] = model.get("unk_id")
+            rules["byte_fallback"] = model.get("byte_fallback")
         options = self._fingerprint.options | {"unk_token": self.unknown_id}
         if self.unknown_id is None:
             options.pop("fuse_unk", None)
-        return {"type": self.kind} | rules | options
+        return rules | options
 
     @cached_property
     def unknown_id(self) -> int | None:
@@ -117,21 +124,28 @@ class RustVocabulary(Vocabulary):
         return self.id_of(text) if text else None
 
     def table(self) -> PieceTable:
+        """Reads the whole model into plain data."""
         model = self._json()
-        vocab, merges = model.pop("vocab"), _merges(model)
-        options = {n: model[n] for n in (*_OPTIONS, "unk_id") if model.get(n) is not None}
-        if self.kind != "Unigram":
+        vocab = model["vocab"]
+        options = {
+            name: model[name] for name in (*_OPTIONS, "unk_id") if model.get(name) is not None
+        }
+        if self.kind == "Unigram":
+            tokens = {id_: text for id_, (text, _) in enumerate(vocab)}
+            scores = {id_: score for id_, (_, score) in enumerate(vocab)}
+        else:
             tokens = {id_: text for text, id_ in vocab.items()}
-            return PieceTable(self.kind, tokens, merges, {}, options)
-        tokens, scores = ({id_: row[at] for id_, row in enumerate(vocab)} for at in (0, 1))
-        return PieceTable(self.kind, tokens, merges, scores, options)
+            scores = {}
+        return PieceTable(self.kind, tokens, _merges(model), scores, options)
 
     def successor(self, table: PieceTable) -> "RustVocabulary":
+        """Builds the vocabulary of `table`, which remembers that it was made from this one."""
         vocabulary = RustVocabulary(model_from_table(table))
         vocabulary.made_from = self
         return vocabulary
 
     def renamed(self, names: Mapping[int, str]) -> Vocabulary:
+        """Gives a vocabulary with new names at these ids. It refuses a piece of a merge."""
         model = self._json()
         changes = {self.token(id_): new for id_, new in names.items()}
         prefix = model.get("continuing_subword_prefix") or ""
@@ -153,29 +167,38 @@ class RustVocabulary(Vocabulary):
 
 
 def model_from_table(table: PieceTable) -> Any:
-    """Not through JSON, whose parser moves the last bit of a score, and so decides ties."""
+    """Builds the library's model of a table.
+
+    It does not go through JSON, whose parser moves the last bit of a score, and so decides ties.
+    """
     with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
         if table.kind == "Unigram":
-            rows = [(table.tokens[id_], table.scores[id_]) for id_ in range(len(table.tokens))]
-            unknown, has_bytes = (table.options.get(name) for name in ("unk_id", "byte_fallback"))
-            return models.Unigram(rows, unknown, bool(has_bytes))
-        merges = {"merges": table.merges} if table.kind == "BPE" else {}
-        return getattr(models, table.kind)(vocab=table.ids, **merges, **table.options)
+            scored = [(table.tokens[id_], table.scores[id_]) for id_ in range(len(table.tokens))]
+            has_bytes = bool(table.options.get("byte_fallback"))
+            return models.Unigram(scored, table.options.get("unk_id"), has_bytes)
+        if table.kind == "BPE":
+            return models.BPE(vocab=table.ids, merges=table.merges, **table.options)
+        return getattr(models, table.kind)(vocab=table.ids, **table.options)
 
 
 def _check_span(span: int) -> int:
-    check_limit("The largest token id", span - 1, MAX_TOKEN_ID)
+    check_largest_id(span - 1)
     return span
 
 
 def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Gives the merges in a model's JSON as pairs. Older releases write each as one string."""
     merges = model.get("merges", ())
-    pairs: list[Any] = [tuple(m.split(" ") if type(m) is str else m) for m in merges]
+    pairs: list[Any] = [
+        tuple(merge.split(" ") if type(merge) is str else merge) for merge in merges
+    ]
     return pairs
 
 
 def model_options(model: Any) -> dict[str, Any]:
-    return {name: value for name in _OPTIONS if (value := getattr(model, name, None))}
+    """Gives those of a model's options that are set, such as its unknown token."""
+    options = {name: getattr(model, name, None) for name in _OPTIONS}
+    return {name: value for name, value in options.items() if value}
 
 
 class Fingerprint(NamedTuple):
@@ -190,12 +213,17 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(model: Any) -> Fingerprint:
+    """Samples a model: its first tokens, some spread over all ids, and how it splits those."""
     size = Tokenizer(model).get_vocab_size(False)
-    ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -max(1, size // _SAMPLES))]
-    tokens, options = list(map(model.id_to_token, ids)), model_options(model)
-    pairs = pairwise(filter(None, tokens[_SAMPLES:]))
-    words = [a[-_SAMPLE_CHARS:] + b[:_SAMPLE_CHARS] for a, b in pairs]
-    splits = [] if "dropout" in options else [_split(model, word) for word in words]
+    stride = max(1, size // _SAMPLES)
+    ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -stride)]
+    tokens = list(map(model.id_to_token, ids))
+    options = model_options(model)
+    splits = []
+    if "dropout" not in options:  # With dropout, a split is random.
+        spread = [token for token in tokens[_SAMPLES:] if token]
+        for left, right in pairwise(spread):
+            splits.append(_split(model, left[-_SAMPLE_CHARS:] + right[:_SAMPLE_CHARS]))
     return Fingerprint(type(model).__name__, size, options, tokens, splits)
 
 

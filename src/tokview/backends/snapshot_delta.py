@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from tokview.backends.compat.attributes import MUTABLE
@@ -17,7 +16,7 @@ _SMALL = 200
 
 
 def delta(old: Any, new: Any) -> Delta | None:
-    """A function that turns `old` into `new` without changing it. None if they are the same."""
+    """Makes a function that gives `new` for `old` and changes neither. None if they are equal."""
     if _identity(old) == _identity(new):
         return None
     if type(old) is type(new) is dict:
@@ -30,7 +29,10 @@ def delta(old: Any, new: Any) -> Delta | None:
 
 
 def _identity(value: Any) -> object:
-    """Objects of the libraries count by identity, since their `==` may overlook flags or raise."""
+    """Gives what a value is compared by.
+
+    Objects of the libraries count by identity, since their `==` may overlook flags or raise.
+    """
     return value if type(value) in (str, int, Added) else (id(value),)
 
 
@@ -38,54 +40,72 @@ def _replaced(new: Any, _old: Any) -> Any:
     return new
 
 
-def _changed_set(gone: frozenset[Any], come: frozenset[Any], old: frozenset[Any]) -> frozenset[Any]:
-    return (old - gone) | come
+def _changed_set(
+    removed: frozenset[Any], added: frozenset[Any], old: frozenset[Any]
+) -> frozenset[Any]:
+    return (old - removed) | added
 
 
 def _dict_delta(old: dict[Any, Any], new: dict[Any, Any]) -> Delta | None:
-    gone = old.keys() - new.keys()
-    differing = (key for key, value in new.items() if old.get(key, ABSENT) is not value)
-    changed = {key: own for key in differing if (own := delta(old.get(key, ABSENT), new[key]))}
+    """Keeps the removed keys, a delta for each changed value, and the order of a small dict."""
+    removed = old.keys() - new.keys()
+    changed = {}
+    for key, value in new.items():
+        old_value = old.get(key, ABSENT)
+        if old_value is value:
+            continue
+        if value_delta := delta(old_value, value):
+            changed[key] = value_delta
     order = list(new) if len(new) <= _SMALL else []
-    if not gone and not changed and (not order or order == list(old)):
+    is_reordered = bool(order) and order != list(old)
+    if not (removed or changed or is_reordered):
         return None
-    return partial(_changed_dict, gone, changed, order)
+    return partial(_changed_dict, removed, changed, order)
 
 
 def _changed_dict(
-    gone: set[Any], changed: dict[Any, Delta], order: list[Any], old: dict[Any, Any] | None
+    removed: set[Any], changed: dict[Any, Delta], order: list[Any], old: dict[Any, Any] | None
 ) -> dict[Any, Any]:
-    """Keys that the delta does not know, such as those set since, stay."""
-    new = {key: value for key, value in (old or {}).items() if key not in gone}
-    new |= {key: own(new.get(key)) for key, own in changed.items()}
+    """Applies a dict's delta. Keys that it does not know, such as those set since, stay."""
+    new = {key: value for key, value in (old or {}).items() if key not in removed}
+    new |= {key: value_delta(new.get(key)) for key, value_delta in changed.items()}
     return {key: new[key] for key in order if key in new} | new
 
 
 def _sequence_delta(old: Sequence[Any], new: Sequence[Any]) -> Delta | None:
+    """Keeps a short sequence whole, and a long one as slices of `old` and new items."""
     if len(old) == len(new) and list(map(_identity, old)) == list(map(_identity, new)):
         return None
     if len(new) <= _SMALL:
         return partial(_replaced, new)
-    places = {_identity(item): at for at, item in enumerate(old)}
+    places = {_identity(item): index for index, item in enumerate(old)}
     pieces: list[Any] = []  # A slice for each run that `old` has, and the other items themselves.
     for item in new:
-        at = places.get(_identity(item))
-        if at is None:
+        index = places.get(_identity(item))
+        if index is None:
             pieces.append(item)
-        elif pieces and isinstance(pieces[-1], slice) and pieces[-1].stop == at:
-            pieces[-1] = slice(pieces[-1].start, at + 1)
+        elif pieces and isinstance(pieces[-1], slice) and pieces[-1].stop == index:
+            pieces[-1] = slice(pieces[-1].start, index + 1)
         else:
-            pieces.append(slice(at, at + 1))
+            pieces.append(slice(index, index + 1))
     return partial(_assembled, type(new), pieces)
 
 
 def _assembled(kind: Any, pieces: list[Any], old: Sequence[Any] | None) -> Any:
-    runs = ((old or ())[piece] if isinstance(piece, slice) else [piece] for piece in pieces)
-    return kind(chain.from_iterable(runs))
+    """Applies a sequence's delta, and gives a list or a tuple, as `kind` says."""
+    items: list[Any] = []
+    for piece in pieces:
+        if not isinstance(piece, slice):
+            items.append(piece)
+        elif old:
+            items += old[piece]
+    return kind(items)
 
 
 @dataclass(frozen=True)
 class SnapshotDelta:
+    """What a history keeps to get an earlier snapshot back from a later one."""
+
     #: The earlier snapshot without the parts that grow with the added tokens.
     _rest: Snapshot
     _growing: Delta | None
@@ -94,16 +114,23 @@ class SnapshotDelta:
 
     @classmethod
     def between(cls, later: Snapshot, earlier: Snapshot) -> "SnapshotDelta":
+        """Works out what leads from `later` back to `earlier`."""
         state = replace(earlier.state, added={}, extras=())
         rest = replace(earlier.without_caches(), state=state, attributes={}, trie_words=None)
         # The trie is rebuilt from its words.
         names = {*later.attributes, *earlier.attributes} - {*MUTABLE, "tokens_trie"}
-        wanted = {name: earlier.attributes.get(name, ABSENT) for name in names}
-        differing = {n: v for n, v in wanted.items() if v is not later.attributes.get(n, ABSENT)}
+        differing = {}
+        for name in names:
+            value = earlier.attributes.get(name, ABSENT)
+            if value is not later.attributes.get(name, ABSENT):
+                differing[name] = value
         return cls(rest, delta(_growing_parts(later), _growing_parts(earlier)), differing)
 
     def earlier(self, later: Snapshot) -> Snapshot:
-        """Attributes that the step did not touch stay as they are in `later`."""
+        """Rebuilds the earlier snapshot.
+
+        Attributes that the step did not touch stay as they are in `later`.
+        """
         parts = _growing_parts(later)
         if self._growing:
             parts = self._growing(parts)
@@ -119,9 +146,12 @@ class SnapshotDelta:
 
 
 def _growing_parts(snapshot: Snapshot) -> dict[str, Any]:
+    """Gives the parts of a snapshot that grow with its added tokens."""
     return {
         "added": snapshot.state.added,
         "extras": snapshot.state.extras,
         "trie_words": snapshot.trie_words,
-        "attributes": {n: value for n, value in snapshot.attributes.items() if n in MUTABLE},
+        "attributes": {
+            name: value for name, value in snapshot.attributes.items() if name in MUTABLE
+        },
     }

@@ -14,18 +14,22 @@ EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
 
 
 def pipeline_of(backend: Any) -> Pipeline:
-    stages, custom = {}, []
+    """Reads the stages of a backend as JSON."""
+    stages = {}
+    custom = []
     for name in STAGES:
-        if (stage := getattr(backend, name)) is not None:
-            try:
-                stages[name] = stage.__getstate__().decode()
-            except Exception:
-                custom.append(name)
+        stage = getattr(backend, name)
+        if stage is None:
+            continue
+        try:
+            stages[name] = stage.__getstate__().decode()
+        except Exception:  # A stage that is written in Python has no JSON.
+            custom.append(name)
     return Pipeline(**stages, custom=tuple(custom))
 
 
 def backend_with(pipeline: Pipeline, model: Any = None) -> Any:
-    """A new backend with these stages. It shares the model, so it costs a millisecond."""
+    """Builds a backend with these stages. It shares the model, so it costs a millisecond."""
     stages = "".join(f'"{name}":{getattr(pipeline, name) or "null"},' for name in STAGES)
     backend = Tokenizer.from_str(f'{{{stages}"model":{EMPTY_MODEL}}}')
     if model is not None:
@@ -39,6 +43,7 @@ def _normalizer(stage: str) -> Any:
 
 
 def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
+    """Passes texts through the pipeline's normalizer, if it has one."""
     if pipeline is None or pipeline.normalizer is None:
         return texts
     normalize = _normalizer(pipeline.normalizer).normalize_str
@@ -47,15 +52,19 @@ def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
 
 
 def model_words(backend: Any, text: str) -> list[str]:
-    """What the normalizer and the pre-tokenizer hand to the model."""
-    # Not by their truth: on tokenizers 0.20 a sequence of normalizers has no length.
-    normalizer, splitter = backend.normalizer, backend.pre_tokenizer
-    text = text if normalizer is None else normalizer.normalize_str(text)
-    words = [text] if splitter is None else [word for word, _ in splitter.pre_tokenize_str(text)]
-    return list(filter(None, words))
+    """Gives the words that the normalizer and the pre-tokenizer hand to the model."""
+    # A truth test would raise: on tokenizers 0.20 a sequence of normalizers has no length.
+    normalizer = backend.normalizer
+    if normalizer is not None:
+        text = normalizer.normalize_str(text)
+    splitter = backend.pre_tokenizer
+    if splitter is None:
+        return [text] if text else []
+    return [word for word, _ in splitter.pre_tokenize_str(text) if word]
 
 
 def model_from_json(model: dict[str, Any]) -> Any:
+    """Builds the library's model from the "model" part of a tokenizer.json."""
     content = json.dumps({"model": model})
     with failing_as(EditError, "The tokenizers library could not build this vocabulary"):
         return Tokenizer.from_str(content).model

@@ -4,6 +4,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from tokview.backends.compat.classes import inherits_from
 from tokview.backends.driver import Driver, ReadOnlyDriver
 from tokview.backends.mistral import is_mistral_common, mistral_snapshot
 from tokview.backends.python_driver import PythonDriver
@@ -15,11 +16,12 @@ from tokview.core.pipeline import Pipeline
 
 
 def is_transformers_tokenizer(value: object) -> bool:
-    return any(base.__name__ == "PreTrainedTokenizerBase" for base in type(value).__mro__)
+    """Tells whether a value is a transformers tokenizer, Rust-backed or not."""
+    return inherits_from(value, "PreTrainedTokenizerBase")
 
 
 def unwrap(source: Any) -> Any:
-    """A processor's tokenizer; anything else as it is."""
+    """Gives the tokenizer inside a processor, and any other source as it is."""
     if is_transformers_tokenizer(source):
         return source
     inner = getattr(source, "tokenizer", None) or getattr(source, "_tokenizer", None)
@@ -27,7 +29,7 @@ def unwrap(source: Any) -> Any:
 
 
 def wrap(backend: Any) -> Any:
-    """A transformers tokenizer around this very backend; the constructor would deep-copy it."""
+    """Puts a transformers tokenizer around this very backend, which its constructor would copy."""
     from transformers import PreTrainedTokenizerFast
 
     wrapper = PreTrainedTokenizerFast(
@@ -40,6 +42,7 @@ def wrap(backend: Any) -> Any:
 
 
 def driver_for(tokenizer: Any) -> Driver:
+    """Makes the driver that suits a tokenizer object, and refuses any other object."""
     if is_mistral_common(tokenizer):
         return ReadOnlyDriver(tokenizer, mistral_snapshot(tokenizer))
     if is_transformers_tokenizer(tokenizer):

@@ -62,6 +62,8 @@ DataLayout = Literal[
 
 
 class LayoutFacts(NamedTuple):
+    """What a dataset's layout is called, and which columns it takes."""
+
     label: str
     #: What its columns hold, in the order of `columns=`.
     slots: tuple[str, ...]

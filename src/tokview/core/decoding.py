@@ -10,6 +10,7 @@ from tokview.core.phrases import quote
 
 
 def check_encoding(encoding: str | None) -> None:
+    """Refuses a name that is not one of Python's text encodings."""
     try:
         "".encode("utf-8" if encoding is None else encoding)
     except (LookupError, TypeError, ValueError):
@@ -23,8 +24,9 @@ class Decoded:
 
     def __init__(self, name: str, chunks: Iterable[bytes], encoding: str | None) -> None:
         check_encoding(encoding)
-        self._name, self._chunks = name, chunks
-        #: A byte-order mark overrides it, once the reading has begun.
+        self._name = name
+        self._chunks = chunks
+        #: A byte-order mark overrides it, once the first piece has been read.
         self.encoding = encoding or "UTF-8"
 
     def __iter__(self) -> Iterator[str]:
@@ -41,6 +43,7 @@ class Decoded:
             raise self._refusal(line, error.object[error.start]) from None
 
     def _decode(self) -> Iterable[str]:
+        """Decodes the chunks, and sets `encoding` to what a byte-order mark says."""
         codec = codecs.lookup(self.encoding)
         if codec.name.startswith("utf-32"):  # Its mark starts as that of UTF-16 does.
             return codecs.iterdecode(self._chunks, codec.name)
@@ -52,6 +55,7 @@ class Decoded:
         return pieces
 
     def _refusal(self, line: int, byte: int) -> EncodingError:
+        """Makes the error for a bad byte, with an encoding that may be the right one."""
         example = "cp1252"
         if byte == 0:
             example = "utf-32" if self.encoding == "UTF-16" else "utf-16-le"

@@ -38,7 +38,8 @@ class LayoutError(InputError):
 
     def __init__(self, message: str, columns: Sequence[Any] = (), advice: str = "") -> None:
         super().__init__(f"{message} {advice}".strip())
-        self.reason, self.columns = printable_lines(message), list(columns)
+        self.reason = printable_lines(message)
+        self.columns = list(columns)
 
 
 class EncodingError(InputError):

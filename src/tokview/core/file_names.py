@@ -1,15 +1,15 @@
 """The standard files of a tokenizer's folder, and of the model that may share it."""
 
 import os
-from collections.abc import Container, Sequence
-from itertools import count
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 TOKENIZER_FILE = "tokenizer.json"
 CONFIG_FILE = "tokenizer_config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
-VOCAB_FILE, MERGES_FILE = "vocab.json", "merges.txt"
+VOCAB_FILE = "vocab.json"
+MERGES_FILE = "merges.txt"
 TEMPLATE_FILE = "chat_template.jinja"
 TEMPLATE_FOLDER = "additional_chat_templates"
 SET_ASIDE_SUFFIX = ".bak"
@@ -24,27 +24,49 @@ MODULES_FILE = "modules.json"
 
 
 def template_path(name: str) -> str:
+    """Gives the path of a named template's file, relative to the tokenizer's folder."""
     return TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja"
 
 
 def template_paths(folder: Path) -> dict[str, Path]:
+    """Finds a folder's .jinja files, by the name of their template."""
     named = sorted((folder / TEMPLATE_FOLDER).glob("*.jinja"))
     paths = {"default": folder / TEMPLATE_FILE} | {path.stem: path for path in named}
     return {name: path for name, path in paths.items() if path.is_file()}
 
 
 def template_files(folder: Path) -> dict[str, str]:
-    """The templates in a folder's .jinja files, by name."""
+    """Reads the templates in a folder's .jinja files, by name."""
     paths = template_paths(folder).items()
     return {name: path.read_text(encoding="utf-8") for name, path in paths}
 
 
+def write_template_files(folder: Path, templates: Mapping[str, str]) -> None:
+    """Writes each template to its .jinja file, with its line breaks as they are."""
+    for name, text in templates.items():
+        path = folder / template_path(name)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="")
+
+
 def has_processor(folder: Path) -> bool:
+    """Tells whether a folder holds the config of a processor."""
     return any((folder / name).is_file() for name in PROCESSOR_FILES)
 
 
+def find_matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    """Lists what matches each glob pattern in a folder, in the order of the patterns."""
+    found: list[Path] = []
+    for pattern in patterns:
+        found += folder.glob(pattern)
+    return found
+
+
 def names_aside(folder: Path, names: Sequence[str], taken: Container[str] = ()) -> dict[str, str]:
-    """A free name for each file that no loader reads. All get one number, as they go together."""
+    """Chooses a free name, which no loader reads, for each file that is to be set aside.
+
+    All get the same number, because they belong together.
+    """
 
     def name_aside(name: str, number: int) -> str:
         # The old name is cut in two, because loaders search for "tokenizer.model" in file names.
@@ -55,5 +77,7 @@ def names_aside(folder: Path, names: Sequence[str], taken: Container[str] = ()) 
         wanted = [name_aside(name, number) for name in names]
         return not any(name in taken or os.path.lexists(folder / name) for name in wanted)
 
-    number = next(filter(is_free, count(1)))
+    number = 1
+    while not is_free(number):
+        number += 1
     return {name: name_aside(name, number) for name in names}

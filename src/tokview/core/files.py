@@ -13,7 +13,7 @@ _LFS_POINTER = b"version https://git-lfs."
 
 
 def stamp_of(path: Path) -> list[int]:
-    """The size and the time of a file, which change when it is written. Empty if it is missing."""
+    """Gives a file's size and time, which change when it is written. Empty if it is missing."""
     try:
         status = path.lstat()
     except OSError:
@@ -22,6 +22,7 @@ def stamp_of(path: Path) -> list[int]:
 
 
 def is_lfs_pointer(path: Path) -> bool:
+    """Tells whether a file is the stub that Git LFS leaves in place of the real one."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -29,11 +30,13 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 def check_not_lfs_pointer(path: Path) -> None:
+    """Refuses a file that is only a Git LFS pointer."""
     if is_lfs_pointer(path):
         raise _lfs_error(path.name)
 
 
 def check_not_lfs_start(name: str, start: bytes) -> None:
+    """Refuses a file whose first bytes are those of a Git LFS pointer."""
     if start.startswith(_LFS_POINTER):
         raise _lfs_error(name)
 
@@ -45,11 +48,13 @@ def _lfs_error(name: str) -> InputError:
 
 
 def check_file_size(name: str, size: int) -> None:
+    """Refuses a file that is past the size limit."""
     if size > MAX_FILE_BYTES:
         raise LimitError(f"{name} is {size:,} bytes; the limit is {MAX_FILE_BYTES // 10**6} MB.")
 
 
 def read_bytes(path: Path) -> bytes:
+    """Reads a whole file, unless it is past the size limit."""
     try:
         check_file_size(path.name, path.stat().st_size)
         with path.open("rb") as file:
@@ -61,7 +66,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_named(file: Any) -> tuple[str, bytes]:
-    """The name and the content of a path, or of an open binary file."""
+    """Reads a path or an open binary file, and gives its name and its content."""
     if isinstance(file, str | os.PathLike):
         if "\0" in str(file):
             raise InputError(f"{quote(str(file))} is not a path: it holds a NUL.")
@@ -89,6 +94,7 @@ def decode_utf8(name: str, data: bytes) -> str:
 
 
 def load_json(name: str, text: str) -> Any:
+    """Parses JSON of any depth. An error names the file and the place."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -100,16 +106,20 @@ def load_json(name: str, text: str) -> Any:
 
 
 def parse_json(name: str, text: str) -> Any:
+    """Parses JSON, and refuses it if it is nested too deeply."""
     return within_nesting_limit(name, load_json(name, text))
 
 
 def within_nesting_limit(name: str, value: Any) -> Any:
+    """Gives parsed JSON back, or refuses it if it is nested too deeply."""
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [item for item in level if isinstance(item, list | dict)]
         if not containers:
             return value
-        level = [c for item in containers for c in (item.values() if type(item) is dict else item)]
+        level = []
+        for container in containers:
+            level.extend(container.values() if type(container) is dict else container)
     raise _too_deep(name)
 
 
@@ -118,19 +128,21 @@ def _too_deep(name: str) -> LimitError:
 
 
 def _json_error(name: str, error: json.JSONDecodeError) -> InputError:
-    cut_short = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-    return InputError(
-        f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
-        + (" It ends early, so it may have been cut short." if cut_short else "")
-    )
+    message = f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+    # For a string that never ends, the parser gives its start, and no field but the message.
+    is_cut_short = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+    if is_cut_short:
+        message += " It ends early, so it may have been cut short."
+    return InputError(message)
 
 
 def read_json(path: Path) -> Any:
+    """Reads a JSON file, within the limits on size and nesting."""
     return parse_json(path.name, decode_utf8(path.name, read_bytes(path)))
 
 
 def json_object(path: Path) -> dict[str, Any]:
-    """Empty if the file is missing or holds anything else."""
+    """Reads the object in a JSON file. Empty if the file is missing or holds anything else."""
     try:
         value = read_json(path)
     except InputError:

@@ -29,8 +29,14 @@ MAX_RENDER_BYTES = 10_000_000
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:
+    """Refuses an amount that is past its limit. `what` begins the message."""
     if amount > limit:
         raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")
+
+
+def check_largest_id(id_: int) -> None:
+    """Refuses a vocabulary whose largest id is past the limit."""
+    check_limit("The largest token id", id_, MAX_TOKEN_ID)
 
 
 def check_token_lengths(name: str, tokens: Collection[str] | Collection[bytes]) -> None:
@@ -40,12 +46,13 @@ def check_token_lengths(name: str, tokens: Collection[str] | Collection[bytes]) 
 
 
 def check_unigram_size(name: str, tokens: Collection[str]) -> None:
+    """Refuses a Unigram vocabulary whose trie would take too much memory."""
     size = sum(map(len, tokens))
     check_limit(f"The number of characters in the tokens of {name}", size, MAX_UNIGRAM_CHARS)
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
-    """A plain int, also from numpy's."""
+    """Refuses what is no whole number of at least `least`. Gives a plain int, also for numpy's."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         kind = "positive whole number" if least else "whole number"
         raise InputError(f"{name} must be a {kind}, not {quote(value)}.")
@@ -66,6 +73,7 @@ def check_unicode(what: str, text: object) -> int:
 
 
 def check_text(what: str, text: object) -> None:
+    """Refuses what is not valid text, or is past the size limit."""
     size = check_unicode(what, text)
     if size > MAX_TEXT_BYTES:
         raise LimitError(f"{what} is {size:,} bytes; the limit is {MAX_TEXT_BYTES // 10**6} MB.")

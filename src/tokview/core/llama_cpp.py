@@ -50,22 +50,27 @@ e4d54df1=kanana2 862f8277=f2llmv2 62f6fb0a=sarvam-moe f728162c=talkie 36f3066e=m
 f2410721=granite-embed-multi-97m 789696f5=granite-embed-multi-311m 9dcf830e=mellum2
 972da7b5=laguna 65366022=ufakzeka 4b05e02d=mmbert a9af07a8=k2-horizon 5635e1c8=inkling2
 """
-#: From the first eight digits of each that it knows.
+#: The converter's name for each pre-tokenizer, by the first eight digits of its fingerprint.
 _PRE_TOKENIZERS = {entry[:8]: entry[9:] for entry in _FINGERPRINTS.split()}
 WHERE_TO_NAME = "get_vocab_base_pre in convert_hf_to_gguf.py, or in its conversion/base.py"
 
 
 def is_fingerprinted(state: State) -> bool:
-    """The converter takes other kinds by their pieces and scores."""
+    """Tells whether the converter must know this tokenizer's fingerprint.
+
+    It must for byte-level BPE and WordPiece. It takes other kinds by their pieces and scores.
+    """
     spelling = state.spelling
     return state.pipeline is not None and bool(spelling.byte_alphabet or spelling.continuation)
 
 
 def pre_tokenizer_name(ids: list[int]) -> str | None:
+    """Finds the converter's name for a tokenizer that gives these ids for `FINGERPRINT_TEXT`."""
     return _PRE_TOKENIZERS.get(_fingerprint(ids)[:8])
 
 
 def naming_line(ids: list[int], name: str | None) -> str:
+    """Writes the line of code that would teach the converter this fingerprint."""
     return f'if chkhsh == "{_fingerprint(ids)}": res = "{name or "NAME OF THE BASE MODEL"}"'
 
 

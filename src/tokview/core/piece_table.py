@@ -12,6 +12,8 @@ NewToken = str | Merge | tuple[str, float]
 
 @dataclass(frozen=True, eq=False)
 class PieceTable:
+    """The whole content of a BPE, WordPiece or Unigram model."""
+
     #: "BPE", "WordPiece" or "Unigram".
     kind: str
     tokens: Mapping[int, str]
@@ -26,16 +28,20 @@ class PieceTable:
 
     @property
     def continuation(self) -> str:
+        """The mark before a piece that goes on with a word, such as "##"."""
         return self.options.get("continuing_subword_prefix") or ""
 
     @property
     def word_end(self) -> str:
+        """The mark after the last piece of a word, such as "</w>"."""
         return self.options.get("end_of_word_suffix") or ""
 
     @property
     def unknown_id(self) -> int | None:
-        named = self.ids.get(self.options.get("unk_token", ""))
-        return int(self.options["unk_id"]) if "unk_id" in self.options else named
+        """The unknown token's id. Unigram holds the id, and the other models the name."""
+        if "unk_id" in self.options:
+            return int(self.options["unk_id"])
+        return self.ids.get(self.options.get("unk_token", ""))
 
     @cached_property
     def lowest_score(self) -> float:
@@ -44,7 +50,10 @@ class PieceTable:
     def with_more(
         self, tokens: Mapping[int, str], merges: Sequence[Merge], scores: Mapping[int, float]
     ) -> "PieceTable":
-        """New merges come last, so they only ever join what the old ones have left apart."""
+        """Gives a table that also has these tokens, merges and scores.
+
+        New merges come last, so they only ever join what the old ones have left apart.
+        """
         return replace(
             self,
             tokens={**self.tokens, **tokens},
@@ -53,8 +62,10 @@ class PieceTable:
         )
 
     def with_only(self, new_ids: Mapping[int, int]) -> "PieceTable":
+        """Gives a table of only the tokens in `new_ids`, which maps each old id to its new one."""
         tokens = {new: self.tokens[old] for old, new in new_ids.items() if old in self.tokens}
-        kept, mark = set(tokens.values()), self.continuation
+        kept = set(tokens.values())
+        mark = self.continuation
         merges = [
             (left, right)
             for left, right in self.merges
@@ -68,14 +79,18 @@ class PieceTable:
 
 
 def merged(left: str, right: str, continuation: str | None) -> str:
+    """Gives the token that a BPE merge makes of two pieces."""
     return left + right.removeprefix(continuation or "")
 
 
 def characters_of(word: str, continuation: str | None, word_end: str | None) -> list[str]:
-    """The smallest pieces of a stored token, each with the marks of its place in a word."""
-    before, after = continuation or "", word_end or ""
-    opening = before if word.startswith(before) and word != before else ""
-    closing = after if word.endswith(after) and word != after else ""
+    """Splits a stored token into characters, each with the marks of its place in a word."""
+    prefix = continuation or ""
+    suffix = word_end or ""
+    opening = prefix if word.startswith(prefix) and word != prefix else ""
+    closing = suffix if word.endswith(suffix) and word != suffix else ""
     body = word[len(opening) : len(word) - len(closing)]
-    pieces = [opening + body[:1], *(before + character for character in body[1:])]
-    return [*pieces[:-1], pieces[-1] + closing]
+    pieces = [opening + body[:1]]
+    pieces += [prefix + character for character in body[1:]]
+    pieces[-1] += closing
+    return pieces

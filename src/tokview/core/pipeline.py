@@ -11,6 +11,8 @@ _CHILDREN = ("normalizers", "pretokenizers", "processors", "decoders")
 
 @dataclass(frozen=True)
 class Pipeline:
+    """The JSON of each stage, or None for a stage that the tokenizer lacks."""
+
     normalizer: str | None = None
     pre_tokenizer: str | None = None
     post_processor: str | None = None
@@ -19,17 +21,20 @@ class Pipeline:
     custom: tuple[str, ...] = ()
 
     def stages(self, names: tuple[str, ...]) -> list[str | None]:
+        """Gives the JSON of the named stages."""
         return [getattr(self, name) for name in names]
 
     def steps(self, stage: str) -> list[dict[str, Any]]:
+        """Lists the steps of the named stage."""
         return steps_of(getattr(self, stage))
 
     def step(self, stage: str, kind: str) -> dict[str, Any] | None:
+        """Finds a stage's first step of one type, such as "ByteLevel"."""
         return next((step for step in self.steps(stage) if step["type"] == kind), None)
 
 
 def steps_of(stage: str | None) -> list[dict[str, Any]]:
-    """A stage's steps in order, with sequences flattened."""
+    """Parses a stage's JSON into its steps, in order and with sequences flattened."""
     return list(_flatten(json.loads(stage))) if stage else []
 
 

@@ -1,9 +1,8 @@
-"""Reads and rewrites the tokens that a post-processor puts around the text."""
+"""Reads and rewrites affixes: the tokens that a post-processor puts around the text."""
 
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from tokview.core.pipeline import steps_of
@@ -13,6 +12,8 @@ _ADDS_TOKENS = ("TemplateProcessing", "BertProcessing", "RobertaProcessing")
 
 
 class Slot(NamedTuple):
+    """One place in an encoding, which holds a token or a text."""
+
     #: A token id, or "A" or "B" for the first or second text.
     holds: int | str
     type_id: int = 0
@@ -20,17 +21,19 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """What an encoding looks like, whichever kind of post-processor makes it."""
+    """The tokens around one text and around a pair, whichever post-processor puts them there."""
 
     single: tuple[Slot, ...] = (Slot("A"),)
     pair: tuple[Slot, ...] = (Slot("A"), Slot("B", 1))
 
     @property
     def prefix(self) -> list[int]:
+        """The ids before a single text."""
         return _leading_ids(self.single)
 
     @property
     def suffix(self) -> list[int]:
+        """The ids after a single text."""
         return _leading_ids(self.single[::-1])[::-1]
 
     @property
@@ -38,7 +41,10 @@ class Layout:
         return {slot.holds for slot in self.single + self.pair if isinstance(slot.holds, int)}
 
     def replacing(self, side: Side, old: int, new: int | None) -> "Layout":
-        """Swaps or drops a token on one side only, for bos and eos may be the same token."""
+        """Swaps a token for another, or drops it if `new` is None.
+
+        It does so on one side only, because bos and eos may be the same token.
+        """
         if old not in getattr(self, side):
             return self
         on_both_sides = old in self.prefix and old in self.suffix
@@ -46,8 +52,10 @@ class Layout:
         def rewrite(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
             kept = []
             for index, slot in enumerate(slots):
-                closes = index > 0 and isinstance(slots[index - 1].holds, str)
-                if slot.holds != old or (on_both_sides and closes != (side == "suffix")):
+                follows_text = index > 0 and isinstance(slots[index - 1].holds, str)
+                slot_side = "suffix" if follows_text else "prefix"
+                is_other_side = on_both_sides and slot_side != side
+                if slot.holds != old or is_other_side:
                     kept.append(slot)
                 elif new is not None:
                     kept.append(slot._replace(holds=new))
@@ -59,21 +67,31 @@ class Layout:
         """Puts a token on one side of each text, as transformers does for Llama."""
 
         def rewrite(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
-            outward = slots if side == "prefix" else slots[::-1]
-            texts = [slot for slot in outward if isinstance(slot.holds, str)]
+            # A suffix is added as a prefix of the reversed slots.
+            ordered = slots if side == "prefix" else slots[::-1]
+            texts = [slot for slot in ordered if isinstance(slot.holds, str)]
             grown = [Slot(id_, texts[0].type_id)]
-            for slot in outward:
-                grown += [Slot(id_, slot.type_id), slot] if slot in texts[1:] else [slot]
+            for slot in ordered:
+                if slot in texts[1:]:
+                    grown.append(Slot(id_, slot.type_id))
+                grown.append(slot)
             return tuple(grown if side == "prefix" else grown[::-1])
 
         return Layout(rewrite(self.single), rewrite(self.pair))
 
 
 def _leading_ids(slots: tuple[Slot, ...]) -> list[int]:
-    return [int(slot.holds) for slot in takewhile(lambda s: isinstance(s.holds, int), slots)]
+    """Lists the ids before the first text."""
+    ids = []
+    for slot in slots:
+        if not isinstance(slot.holds, int):
+            break
+        ids.append(slot.holds)
+    return ids
 
 
 def layout_of(stage: str | None) -> Layout:
+    """Reads the affixes from the JSON of a post-processor."""
     step = next((step for step in steps_of(stage) if step["type"] in _ADDS_TOKENS), None)
     if step is None:
         return Layout()
@@ -83,27 +101,32 @@ def layout_of(stage: str | None) -> Layout:
 
 
 def named_ids(stage: str | None) -> dict[str, int]:
-    """It holds a name beside each id, and adds the id without looking the name up."""
+    """Gives the id that a post-processor holds for each token that it names.
+
+    It adds that id without looking the name up, so the two can disagree.
+    """
     named: dict[str, int] = {}
     for step in steps_of(stage):
         if step["type"] == "TemplateProcessing":
             for token in step["special_tokens"].values():
-                named |= zip(token["tokens"], token["ids"], strict=False)
+                named.update(zip(token["tokens"], token["ids"], strict=False))
         elif step["type"] in _ADDS_TOKENS:
-            named |= [step["cls"], step["sep"]]
+            for text, id_ in (step["cls"], step["sep"]):
+                named[text] = id_
     return named
 
 
 def renumbered(stage: str | None, new_ids: Mapping[int, int]) -> str | None:
-    """The same stage for a vocabulary that is numbered anew."""
+    """Rewrites a post-processor for a vocabulary that is numbered anew."""
     steps = steps_of(stage)
     for step in steps:
         if step["type"] == "TemplateProcessing":
             for token in step["special_tokens"].values():
                 token["ids"] = [new_ids.get(id_, id_) for id_ in token["ids"]]
         elif step["type"] in _ADDS_TOKENS:
-            for side in (step["cls"], step["sep"]):
-                side[1] = new_ids.get(side[1], side[1])
+            for key in ("cls", "sep"):
+                text, id_ = step[key]
+                step[key] = [text, new_ids.get(id_, id_)]
     return _as_stage(steps) if steps else stage
 
 
@@ -112,6 +135,7 @@ def _as_stage(steps: list[dict[str, Any]]) -> str:
 
 
 def cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
+    """Gives the affixes of a BertProcessing or a RobertaProcessing step."""
     single = (Slot(cls), Slot("A"), Slot(sep))
     if kind == "BertProcessing":
         return Layout(single, (*single, Slot("B", 1), Slot(sep, 1)))
@@ -119,6 +143,7 @@ def cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
 
 
 def _template_slots(step: dict[str, Any], form: str) -> tuple[Slot, ...]:
+    """Reads the "single" or the "pair" form of a TemplateProcessing step."""
     slots = []
     for piece in step[form]:
         if text := piece.get("Sequence"):
@@ -130,43 +155,50 @@ def _template_slots(step: dict[str, Any], form: str) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
-def with_layout(stage: str | None, layout: Layout, name: Callable[[int], str | None]) -> str:
-    """The stage rewritten to give `layout`. Its other steps, such as offset trimming, stay."""
-    names = {id_: name(id_) or f"<id {id_}>" for id_ in sorted(layout.ids)}
+def with_layout(stage: str | None, affixes: Layout, name: Callable[[int], str | None]) -> str:
+    """Rewrites a post-processor to add these affixes. `name` gives the token of an id.
+
+    Its other steps, such as offset trimming, stay.
+    """
+    names = {id_: name(id_) or f"<id {id_}>" for id_ in sorted(affixes.ids)}
     steps = steps_of(stage)
-    at = next((n for n, step in enumerate(steps) if step["type"] in _ADDS_TOKENS), len(steps))
-    steps[at : at + 1] = _steps_for(steps[at] if at < len(steps) else None, layout, names)
-    return _as_stage(steps)
+    for index, step in enumerate(steps):
+        if step["type"] in _ADDS_TOKENS:
+            steps[index : index + 1] = _rewrite_step(step, affixes, names)
+            return _as_stage(steps)
+    return _as_stage([*steps, _template_step(affixes, names)])
 
 
-def _steps_for(
-    old: dict[str, Any] | None, layout: Layout, names: Mapping[int, str]
+def _rewrite_step(
+    old: dict[str, Any], affixes: Layout, names: Mapping[int, str]
 ) -> list[dict[str, Any]]:
-    if old is None or old["type"] == "TemplateProcessing":
-        return [_template_step(layout, names)]
-    if len(layout.prefix) == len(layout.suffix) == 1:
-        cls, sep = layout.prefix[0], layout.suffix[0]
-        if layout == cls_sep_layout(old["type"], cls, sep):
+    """Gives the steps that replace `old`. It keeps its type if that type can add these affixes."""
+    if old["type"] == "TemplateProcessing":
+        return [_template_step(affixes, names)]
+    if len(affixes.prefix) == len(affixes.suffix) == 1:
+        [cls] = affixes.prefix
+        [sep] = affixes.suffix
+        if affixes == cls_sep_layout(old["type"], cls, sep):
             return [old | {"cls": [names[cls], cls], "sep": [names[sep], sep]}]
     if old["type"] == "BertProcessing":
-        return [_template_step(layout, names)]
+        return [_template_step(affixes, names)]
+    # RobertaProcessing also trims offsets, which a template does not.
     trimming = {key: old[key] for key in ("add_prefix_space", "trim_offsets")}
-    return [{"type": "ByteLevel", **trimming}, _template_step(layout, names)]
+    return [{"type": "ByteLevel", **trimming}, _template_step(affixes, names)]
 
 
-def _template_step(layout: Layout, names: Mapping[int, str]) -> dict[str, Any]:
-    def pieces(slots: tuple[Slot, ...]) -> list[dict[str, Any]]:
-        return [
-            {"Sequence": {"id": holds, "type_id": type_id}}
-            if isinstance(holds, str)
-            else {"SpecialToken": {"id": names[holds], "type_id": type_id}}
-            for holds, type_id in slots
-        ]
+def _template_step(affixes: Layout, names: Mapping[int, str]) -> dict[str, Any]:
+    """Writes the TemplateProcessing step that adds these affixes."""
+
+    def as_piece(slot: Slot) -> dict[str, Any]:
+        if isinstance(slot.holds, str):
+            return {"Sequence": {"id": slot.holds, "type_id": slot.type_id}}
+        return {"SpecialToken": {"id": names[slot.holds], "type_id": slot.type_id}}
 
     return {
         "type": "TemplateProcessing",
-        "single": pieces(layout.single),
-        "pair": pieces(layout.pair),
+        "single": [as_piece(slot) for slot in affixes.single],
+        "pair": [as_piece(slot) for slot in affixes.pair],
         "special_tokens": {
             text: {"id": text, "ids": [id_], "tokens": [text]} for id_, text in names.items()
         },

@@ -15,20 +15,24 @@ MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;unicode-bidi:isolate"
 
 
 def visible(parts: str | Iterable[str | int]) -> str:
-    """Text with nothing hidden in it. An int is a byte of a partial character."""
-    units = (unit for part in parts for unit in ([part] if isinstance(part, int) else part))
-    return "".join(map(_visible_unit, units)) or "(empty)"
+    """Writes text so that nothing in it is hidden. An int is a byte of a partial character."""
+    shown = []
+    for part in parts:
+        if isinstance(part, int):
+            shown.append(f"‹{part:02x}›")
+        else:
+            shown.extend(map(_show_character, part))
+    return "".join(shown) or "(empty)"
 
 
-def _visible_unit(unit: str | int) -> str:
-    if isinstance(unit, int):
-        return f"‹{unit:02x}›"
-    if unit in _SYMBOLS:
-        return _SYMBOLS[unit]
-    return f"‹U+{ord(unit):04X}›" if _HIDDEN.match(unit) else unit
+def _show_character(char: str) -> str:
+    if char in _SYMBOLS:
+        return _SYMBOLS[char]
+    return f"‹U+{ord(char):04X}›" if _HIDDEN.match(char) else char
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:
+    """Writes one element. An empty attribute is left out, and only `Markup` goes in unescaped."""
     pairs = "".join(f' {key}="{_as_markup(value)}"' for key, value in attributes.items() if value)
     return Markup(f"<{name}{pairs}>{''.join(map(_as_markup, children))}</{name}>")
 
@@ -38,6 +42,8 @@ def _as_markup(value: object) -> Markup:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    """Writes a table with a line of headings."""
+
     def row(cell: str, values: Sequence[object]) -> Markup:
         return tag("tr", *(tag(cell, value, style="text-align:left") for value in values))
 
@@ -45,8 +51,13 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
 
 
 def code(text: str, most: int = 60) -> Markup:
-    return tag("code", tag("bdi", visible(text[:most]) + ("…" if len(text) > most else "")))
+    """Writes a token or a text as code, with nothing hidden, and cut after `most` characters."""
+    shown = visible(text[:most])
+    if len(text) > most:
+        shown += "…"
+    return tag("code", tag("bdi", shown))
 
 
 def lines(*texts: str) -> Markup:
+    """Writes each text on a line of its own."""
     return tag("div", *(tag("div", text) for text in texts))

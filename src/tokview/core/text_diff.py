@@ -5,43 +5,53 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
-
-class Segment(NamedTuple):
-    kind: Literal["same", "lost", "gained"]
-    text: str
-
-
-def shared_length(a: Sequence[Any], b: Sequence[Any]) -> int:
-    if b[: len(a)] == a:
-        return len(a)
-    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))
-
-
 _WORD = re.compile(r"<[^<>\s]+>|\w+|\s+|.", re.DOTALL)
 #: difflib takes quadratic time, so a longer stretch is marked whole.
 _MOST_PARTS = 4_000
 
 
+class Segment(NamedTuple):
+    """A stretch of text that is in both texts, only in the old one, or only in the new one."""
+
+    kind: Literal["same", "lost", "gained"]
+    text: str
+
+
+def shared_length(first: Sequence[Any], second: Sequence[Any]) -> int:
+    """Counts the items that two sequences have in common at their start."""
+    if second[: len(first)] == first:
+        return len(first)
+    for index, (left, right) in enumerate(zip(first, second, strict=False)):
+        if left != right:
+            return index
+    return len(second)
+
+
 def word_diff(old: str, new: str) -> list[Segment]:
-    """Line by line, and then word by word within the lines that changed."""
+    """Compares two texts line by line, and then word by word within the lines that changed."""
     segments = []
-    for is_same, was, now in _stretches(old.splitlines(True), new.splitlines(True)):
-        words = (
-            [(True, was, now)] if is_same else _stretches(_WORD.findall(was), _WORD.findall(now))
-        )
-        for same, lost, gained in words:
-            segments += (
-                [Segment("same", lost)]
-                if same
-                else [Segment("lost", lost), Segment("gained", gained)]
-            )
+    for is_same, old_lines, new_lines in _align(old.splitlines(True), new.splitlines(True)):
+        if is_same:
+            segments.append(Segment("same", old_lines))
+        else:
+            segments += _compare_words(old_lines, new_lines)
     return [segment for segment in segments if segment.text]
 
 
-def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, str, str]]:
-    """Each with whether it is the same, its old text and its new text."""
+def _compare_words(old: str, new: str) -> Iterator[Segment]:
+    for is_same, old_words, new_words in _align(_WORD.findall(old), _WORD.findall(new)):
+        if is_same:
+            yield Segment("same", old_words)
+        else:
+            yield Segment("lost", old_words)
+            yield Segment("gained", new_words)
+
+
+def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, str, str]]:
+    """Yields each stretch of two lists: whether it is the same, its old text and its new text."""
     if max(len(old), len(new)) > _MOST_PARTS:
         yield False, "".join(old), "".join(new)
         return
-    for kind, a, b, c, d in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
-        yield kind == "equal", "".join(old[a:b]), "".join(new[c:d])
+    matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        yield kind == "equal", "".join(old[old_start:old_end]), "".join(new[new_start:new_end])

@@ -7,12 +7,15 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from tokview.core.errors import EditError
-from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.limits import MAX_TOKEN_ID, check_largest_id
 from tokview.core.phrases import quote
 
+T = TypeVar("T")
+
 _UNPRINTABLE = [*range(33), *range(127, 161), 173]
+_STAND_INS = {byte: chr(256 + index) for index, byte in enumerate(_UNPRINTABLE)}
 #: Byte-level vocabularies write each byte as one printable character.
-BYTE_SYMBOLS = [chr(256 + _UNPRINTABLE.index(b) if b in _UNPRINTABLE else b) for b in range(256)]
+BYTE_SYMBOLS = [_STAND_INS.get(byte, chr(byte)) for byte in range(256)]
 BYTE_OF_SYMBOL = {symbol: byte for byte, symbol in enumerate(BYTE_SYMBOLS)}
 #: The characters that are shown as their code points, in Python and in the browser alike.
 HIDDEN_CHARACTER = r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffd]"
@@ -33,15 +36,16 @@ class Spelling:
 
 
 def spelled(data: bytes, most: int | None = None) -> Spelled:
+    """Decodes up to `most` characters. A byte that is no part of a whole one stays an int."""
     parts: Spelled = []
+    # This handler turns each such byte into the code point 0xDC00 + byte.
     text = data.decode(errors="surrogateescape")[:most]
     for is_raw, run in groupby(text, lambda char: "\udc80" <= char <= "\udcff"):
-        chars = "".join(run)
-        parts += [ord(char) - 0xDC00 for char in chars] if is_raw else [chars]
+        if is_raw:
+            parts += [ord(char) - 0xDC00 for char in run]
+        else:
+            parts.append("".join(run))
     return parts
-
-
-T = TypeVar("T")
 
 
 class Vocabulary:
@@ -54,7 +58,7 @@ class Vocabulary:
         self.kind = kind
         self.size = len(ids)
         self._span = max(ids.values(), default=-1) + 1
-        check_limit("The largest token id", self._span - 1, MAX_TOKEN_ID)
+        check_largest_id(self._span - 1)
         self._ids = ids
         self._token: Callable[[int], str | None] = {id_: text for text, id_ in ids.items()}.get
         self._id: Callable[[str], int | None] = ids.get
@@ -70,7 +74,9 @@ class Vocabulary:
     def versions(self) -> list["Vocabulary"]:
         """Its origin, and each that it was grown or pruned from, back to the loaded one."""
         earlier = self.origin.made_from
-        return [self.origin, *(earlier.versions if earlier else ())]
+        if earlier is None:
+            return [self.origin]
+        return [self.origin, *earlier.versions]
 
     @property
     def span(self) -> int:
@@ -79,31 +85,38 @@ class Vocabulary:
         return span
 
     def token(self, id_: int) -> str | None:
+        """Gives the token at an id, or None for a hole or an id out of range."""
         return self._token(id_) if 0 <= id_ <= MAX_TOKEN_ID else None
 
     def id_of(self, text: str) -> int | None:
+        """Gives the id of a token in stored form, or None."""
         return self._id(text)
 
     def ids_of(self, texts: Iterable[str]) -> dict[str, int]:
-        """Of those that it has."""
+        """Gives the ids of those texts that are tokens."""
         return {text: id_ for text in texts if (id_ := self._id(text)) is not None}
 
     def tokens(self, start: int = 0, stop: int | None = None) -> Iterator[str | None]:
-        """Tokens in id order, with None for a hole."""
+        """Yields the tokens in id order, with None for a hole."""
         return map(self._token, range(start, self.exact_span() if stop is None else stop))
 
     def ids(self) -> Mapping[str, int]:
+        """Gives the id of every token. A Rust vocabulary builds the table anew for each call."""
         return self._ids
 
     def exact_span(self) -> int:
+        """Gives one more than the highest id, also where the ids have gaps."""
         return self.span
 
     def is_dense(self) -> bool:
-        """Whether the ids are 0 to size - 1, one token each."""
+        """Tells whether the ids are 0 to size - 1, one token each."""
         return self.derived("dense", lambda base: None not in base.tokens(0, base.size))
 
     def derived(self, key: object, compute: Callable[["Vocabulary"], T]) -> T:
-        """Computed once, from the origin. Readers overlay the added tokens, renamed ones too."""
+        """Computes a value once for each key, from the vocabulary before any rename.
+
+        A caller lays the added tokens over it, and those include the renamed ones.
+        """
         cache = self.origin._derived
         if key not in cache:
             cache[key] = compute(self.origin)
@@ -111,9 +124,11 @@ class Vocabulary:
         return value
 
     def scores(self) -> list[float] | None:
+        """Lists a Unigram model's scores in id order. None for any other model."""
         return None
 
     def merges(self) -> list[tuple[str, str]] | None:
+        """Lists a BPE model's merges, the first applied first. None for any other model."""
         return None
 
     @cached_property
@@ -126,6 +141,7 @@ class Vocabulary:
         return None
 
     def renamed(self, names: Mapping[int, str]) -> "Vocabulary":
+        """Gives a vocabulary with new names at these ids. Only a Rust one can."""
         text = self.token(next(iter(names)))
         raise EditError(
             f"{quote(text)} is in the vocabulary file of a pure-Python tokenizer, which tokview "

@@ -9,14 +9,17 @@ ABSENT: Any = object()
 
 
 class Write(NamedTuple):
-    """Preparing one changes nothing. `revert` must work after any part of `commit` or of itself."""
+    """A change, with the way to take it back.
+
+    Preparing one changes nothing. `revert` must work after any part of `commit` or of itself.
+    """
 
     commit: Callable[[], object]
     revert: Callable[[], object]
 
 
 def entries(table: dict[str, Any], values: Mapping[str, Any]) -> Write:
-    """Sets keys of a dict, such as `vars(tok)`. `ABSENT` deletes one."""
+    """Prepares a write that sets keys of a dict, such as `vars(tok)`. `ABSENT` deletes one."""
 
     def put(wanted: Mapping[str, Any]) -> None:
         table.update({key: value for key, value in wanted.items() if value is not ABSENT})
@@ -29,13 +32,16 @@ def entries(table: dict[str, Any], values: Mapping[str, Any]) -> Write:
 
 
 def attribute(holder: object, name: str, value: Any) -> Write:
-    """For an object that must see the assignment, such as a torch module."""
+    """Prepares a write through `setattr`, for an object that must see it, as a torch module."""
     before = getattr(holder, name, None)
     return Write(partial(setattr, holder, name, value), partial(setattr, holder, name, before))
 
 
 def all_or_nothing(writes: Iterable[Write]) -> None:
-    """`writes` may be a generator that checks the result so far, and raises to take it back."""
+    """Commits the writes in order. After any exception it reverts those that were begun.
+
+    `writes` may be a generator that checks the result so far, and raises to take it back.
+    """
     begun: list[Write] = []
     try:
         try:
@@ -50,6 +56,7 @@ def all_or_nothing(writes: Iterable[Write]) -> None:
 
 
 def _revert(begun: list[Write]) -> None:
+    """Reverts the writes, the last first. It finishes even if it is interrupted."""
     try:
         while begun:
             begun[-1].revert()

@@ -18,8 +18,7 @@ from tokview.backends.wrapping import wrap
 from tokview.core.errors import EditError, InputError, LimitError
 from tokview.core.limits import (
     MAX_IMPLIED_MERGE_CHARS,
-    MAX_TOKEN_ID,
-    check_limit,
+    check_largest_id,
     check_token_lengths,
     check_unigram_size,
 )
@@ -28,6 +27,7 @@ from tokview.core.pipeline import Pipeline
 from tokview.core.post_processor import Layout, with_layout
 from tokview.core.state import Added, in_role_order
 
+#: One step of a stage, as a tokenizer.json writes it.
 Step = dict[str, Any]
 
 
@@ -44,22 +44,25 @@ class Splitting:
 
 @dataclass(frozen=True)
 class Parts:
+    """All that a reader of another format has found out about a tokenizer."""
+
     name: str
     source: SourceFile
     splitting: Splitting
     added: Mapping[int, Added]
     #: From a role, such as "eos_token", to an id.
     roles: Mapping[str, int] = field(default_factory=dict)
-    layout: Layout = field(default_factory=Layout)
+    affixes: Layout = field(default_factory=Layout)
     templates: Mapping[str, str] = field(default_factory=dict)
     max_length: int | None = None
 
 
 def assemble(parts: Parts) -> Driver:
+    """Builds a generic transformers tokenizer of the parts, and gives its driver."""
     tokens = parts.splitting.table.tokens
     if not tokens:
         raise InputError(f"{parts.name} has no tokens.")
-    check_limit("The largest token id", max(tokens), MAX_TOKEN_ID)
+    check_largest_id(max(tokens))
     shown = Path(parts.name).name
     check_token_lengths(shown, tokens.values())
     if parts.splitting.table.kind == "Unigram":
@@ -70,10 +73,11 @@ def assemble(parts: Parts) -> Driver:
         added[id_] = added.get(id_, Added(tokens[id_]))._replace(special=True)
     tok = wrap(backend_with(Pipeline()))
     empty = RustDriver(tok).read().state
+    table = _without_trailing_added(parts.splitting.table, added)
     try:
         state = replace(
             empty,
-            base=RustVocabulary(model_from_table(_own_tokens(parts.splitting.table, added))),
+            base=RustVocabulary(model_from_table(table)),
             added=dict(sorted(added.items())),
             pipeline=_pipeline(parts),
             roles=in_role_order({role: tokens[id_] for role, id_ in parts.roles.items()}),
@@ -83,14 +87,15 @@ def assemble(parts: Parts) -> Driver:
     except EditError as error:
         raise InputError(f"{parts.name} is not a usable tokenizer. {error}") from error
     write_attributes(tok, empty, state, {})
-    tok.chat_template, tok.name_or_path = stored_templates(parts.templates), parts.name
+    tok.chat_template = stored_templates(parts.templates)
+    tok.name_or_path = parts.name
     driver = RustDriver(tok)
     driver.source = parts.source
     return driver
 
 
-def _own_tokens(table: PieceTable, added: Mapping[int, Added]) -> PieceTable:
-    """Added tokens at the end stay outside the model, where they can be renamed and removed."""
+def _without_trailing_added(table: PieceTable, added: Mapping[int, Added]) -> PieceTable:
+    """Takes the added tokens at the end out of the model, so they can be renamed and removed."""
     size = len(table.tokens)
     while size - 1 in added and size - 1 != table.unknown_id:
         size -= 1
@@ -100,27 +105,39 @@ def _own_tokens(table: PieceTable, added: Mapping[int, Added]) -> PieceTable:
 
 
 def _pipeline(parts: Parts) -> Pipeline:
-    def stage(key: str, steps: Sequence[Step]) -> str | None:
-        whole = steps[0] if len(steps) == 1 else {"type": "Sequence", key: list(steps)}
-        return json.dumps(whole) if steps else None
-
     splitting = parts.splitting
-    around = with_layout(None, parts.layout, splitting.table.tokens.get)
+    post_processor = None
+    if parts.affixes.ids:
+        post_processor = with_layout(None, parts.affixes, splitting.table.tokens.get)
     return Pipeline(
-        stage("normalizers", splitting.normalizers),
-        stage("pretokenizers", splitting.pre_tokenizers),
-        around if parts.layout.ids else None,
-        stage("decoders", splitting.decoders),
+        normalizer=_as_stage("normalizers", splitting.normalizers),
+        pre_tokenizer=_as_stage("pretokenizers", splitting.pre_tokenizers),
+        post_processor=post_processor,
+        decoder=_as_stage("decoders", splitting.decoders),
     )
 
 
+def _as_stage(key: str, steps: Sequence[Step]) -> str | None:
+    """Writes steps as the JSON of a stage. Several become a sequence, listed under `key`."""
+    if not steps:
+        return None
+    if len(steps) == 1:
+        return json.dumps(steps[0])
+    return json.dumps({"type": "Sequence", key: list(steps)})
+
+
 def layout_with(bos: int | None, eos: int | None) -> Layout:
-    layout = Layout() if bos is None else Layout().adding("prefix", bos)
-    return layout if eos is None else layout.adding("suffix", eos)
+    """Gives the affixes that put `bos` before each text and `eos` after it. None adds nothing."""
+    affixes = Layout()
+    if bos is not None:
+        affixes = affixes.adding("prefix", bos)
+    if eos is not None:
+        affixes = affixes.adding("suffix", eos)
+    return affixes
 
 
 def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
-    """Each token with its left and right part, the shortest left part first.
+    """Yields each token with every two tokens that spell it, the shortest left one first.
 
     Trying every cut would take the square of a token's length. So only the tokens that start it
     are held against those that end it.
@@ -129,7 +146,8 @@ def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
     ends = _starting_lengths([token[::-1] for token in tokens])
     spent = 0
     for token in tokens:
-        size, end_lengths = len(token), set(ends[token[::-1]])
+        size = len(token)
+        end_lengths = set(ends[token[::-1]])
         for cut in starts[token]:
             if size - cut in end_lengths:
                 spent += size
@@ -141,8 +159,17 @@ def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
             )
 
 
+def check_implied_merges(tokens: Collection[str]) -> None:
+    """Refuses tokens whose merges are past the limit, which shows only by going through them."""
+    for _ in implied_merges(tokens):
+        pass
+
+
 def _starting_lengths(tokens: Collection[str]) -> dict[str, tuple[int, ...]]:
-    """For each token, the lengths of the others that it starts with. They sort just before it."""
+    """Finds for each token the lengths of the others that it starts with.
+
+    Those sort before it, so one pass with a stack finds them.
+    """
     found: dict[str, tuple[int, ...]] = {}
     chain: list[str] = []
     lengths: list[int] = []

@@ -12,6 +12,7 @@ _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": T
 
 
 def split_step(pattern: str, *, drops_the_rest: bool = False) -> Step:
+    """Writes the step that cuts text at a regex's matches, and keeps or drops what is between."""
     behavior = "Removed" if drops_the_rest else "Isolated"
     return {
         "type": "Split",
@@ -21,15 +22,21 @@ def split_step(pattern: str, *, drops_the_rest: bool = False) -> Step:
     }
 
 
-def byte_level(
+def build_byte_level(
     tokens: Mapping[int, str], merges: Sequence[Merge], splits: Sequence[Step], *, whole_words: bool
 ) -> Splitting:
-    """With `whole_words`, a word that is a token is taken as it is, without merging."""
-    has_own_rule = list(splits[-1:]) == [split_step(GPT2)]
-    last = {**_BYTE_LEVEL, "use_regex": has_own_rule}
+    """Builds a byte-level BPE that first cuts text by `splits`.
+
+    With `whole_words`, a word that is a token is taken as it is, without merging.
+    """
+    steps = list(splits)
+    ends_with_gpt2 = steps[-1:] == [split_step(GPT2)]
+    if ends_with_gpt2:  # The ByteLevel step has that regex built in.
+        steps.pop()
+    steps.append({**_BYTE_LEVEL, "use_regex": ends_with_gpt2})
     return Splitting(
         PieceTable("BPE", tokens, merges, {}, {"ignore_merges": whole_words}),
-        pre_tokenizers=[*(splits[:-1] if has_own_rule else splits), last],
+        pre_tokenizers=steps,
         decoders=[{**_BYTE_LEVEL, "use_regex": True}],
     )
 
@@ -37,10 +44,14 @@ def byte_level(
 def from_ranks(
     ranks: Mapping[bytes, int], special: Mapping[int, str], splits: Sequence[Step]
 ) -> Splitting:
-    """Ranks name no merges: any two tokens that spell a third may be joined, the lowest first."""
+    """Builds a byte-level BPE from tiktoken's ranks.
+
+    Ranks name no merges: any two tokens that spell a third may be joined, the lowest first.
+    """
     ids = {data.decode("latin-1").translate(_AS_SYMBOLS): id_ for data, id_ in ranks.items()}
     found = sorted(
         (ids[token], ids[left], left, right) for token, left, right in implied_merges(ids)
     )
     tokens = {id_: token for token, id_ in ids.items()} | dict(special)
-    return byte_level(tokens, [merge[2:] for merge in found], splits, whole_words=True)
+    merges = [(left, right) for _, _, left, right in found]
+    return build_byte_level(tokens, merges, splits, whole_words=True)

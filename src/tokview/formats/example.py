@@ -7,7 +7,7 @@ FOLDER = Path(__file__).with_name("example_tokenizer")
 
 
 def example_tokenizer() -> Any:
-    """A fresh, small byte-level BPE with reserved slots and a chat template. Needs no network.
+    """Loads a small byte-level BPE with reserved slots and a chat template. Needs no network.
 
     Returns:
         A transformers tokenizer with 1,014 tokens. Each call gives a new object.

@@ -18,17 +18,25 @@ from tokview.core.post_processor import Layout, cls_sep_layout
 from tokview.core.state import Added
 from tokview.formats import scored_pieces
 from tokview.formats.assembly import Parts, Splitting, assemble, layout_with
-from tokview.formats.byte_level import byte_level, split_step
+from tokview.formats.byte_level import build_byte_level, split_step
 from tokview.formats.gguf_header import read_header
 from tokview.formats.scored_pieces import SPACE, Kind, Piece, Spacing
 from tokview.formats.sentencepiece_file import check_character_map
 from tokview.formats.splitting_rules import APPROXIMATE, RULES
 
 T = TypeVar("T")
-_OWN, _TEMPLATE = "tokenizer.ggml.", "tokenizer.chat_template"
-#: With the format's own spelling of "separator".
-_ROLES = {"bos": "bos", "eos": "eos", "unk": "unknown", "sep": "seperator", "pad": "padding"}
-_ROLES |= {"cls": "cls", "mask": "mask"}
+_KEY_PREFIX = "tokenizer.ggml."
+_TEMPLATE_KEY = "tokenizer.chat_template"
+#: The format's name for each role, with its own spelling of "separator".
+_ROLES = {
+    "bos": "bos",
+    "eos": "eos",
+    "unk": "unknown",
+    "sep": "seperator",
+    "pad": "padding",
+    "cls": "cls",
+    "mask": "mask",
+}
 #: For each kind of model, the ids that hold where a file gives none.
 _USUAL_IDS = {
     "llama": {"unk": 0, "bos": 1, "eos": 2},
@@ -42,12 +50,16 @@ _NEVER_STRIP = ("<unk>", "<s>", "<|endoftext|>")
 
 
 def open_gguf(path: Path) -> Driver:
+    """Opens the tokenizer in a GGUF file."""
     return assemble(_Gguf(path).parts())
 
 
 class _Gguf:
+    """The tokenizer's keys in a GGUF header, checked as they are read."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self._values = path, read_header(path)
+        self._path = path
+        self._values = read_header(path)
         self._model = self._value("model", "none")
         if self._model in ("none", "no_vocab") or not self._list("tokens", str):
             raise InputError(
@@ -64,21 +76,24 @@ class _Gguf:
         self._roles = self._read_roles()
 
     def _value(self, key: str, default: T) -> T:
-        value = self._values.get(_OWN + key, default)
+        """Gives the value of one of the tokenizer's keys, which must have the default's type."""
+        value = self._values.get(_KEY_PREFIX + key, default)
         if not isinstance(value, type(default)):
-            raise self._damaged(f"{_OWN}{key} is {quote(value)}")
+            raise self._damaged(f"{_KEY_PREFIX}{key} is {quote(value)}")
         return value
 
     def _list(self, key: str, kind: Any) -> list[Any]:
+        """Gives a list of `kind` from one of the tokenizer's keys. Empty if it is missing."""
         values: list[Any] = self._value(key, [])
         if values and not isinstance(values[0], kind):
-            raise self._damaged(f"{_OWN}{key} lists {quote(values[0])}")
+            raise self._damaged(f"{_KEY_PREFIX}{key} lists {quote(values[0])}")
         return values
 
     def _damaged(self, what: str) -> InputError:
         return InputError(f"{self._path.name} is damaged: {what}.")
 
     def _read_pieces(self) -> list[Piece]:
+        """Reads each token with its score and its kind."""
         texts = self._list("tokens", str)
         check_token_lengths(self._path.name, texts)
         scores = self._list("scores", int | float) or [0.0] * len(texts)
@@ -97,9 +112,11 @@ class _Gguf:
         return pieces
 
     def _read_roles(self) -> dict[str, int]:
+        """Reads the id of each role, such as "eos". An id with no token is left out."""
         ids = dict(_USUAL_IDS[self._model])
         for role, key in _ROLES.items():
-            if 0 <= (id_ := self._value(f"{key}_token_id", -1)) < len(self._pieces):
+            id_ = self._value(f"{key}_token_id", -1)
+            if 0 <= id_ < len(self._pieces):
                 ids[role] = id_
         if self._model == "bert":  # It calls the first and the last token by either name.
             ids["cls"] = ids.pop("bos", ids["cls"])
@@ -107,30 +124,42 @@ class _Gguf:
         return {role: id_ for role, id_ in ids.items() if id_ < len(self._pieces)}
 
     def parts(self) -> Parts:
+        """Gives all that `assemble` needs."""
         splitting = self._splitting()
-        length = self._values.get(f"{self._values.get('general.architecture')}.context_length")
         return Parts(
-            str(self._path),
-            SourceFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
-            splitting,
-            self._added(splitting.table.tokens),
-            {f"{role}_token": id_ for role, id_ in self._roles.items()},
-            self._layout(),
-            {
-                key.removeprefix(_TEMPLATE).removeprefix(".") or "default": text
-                for key, text in self._values.items()
-                if re.fullmatch(rf"{_TEMPLATE}(\.\w+)?", key) and isinstance(text, str) and text
-            },
-            length if type(length) is int and length > 0 else None,
+            name=str(self._path),
+            source=SourceFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
+            splitting=splitting,
+            added=self._added(splitting.table.tokens),
+            roles={f"{role}_token": id_ for role, id_ in self._roles.items()},
+            affixes=self._affixes(),
+            templates=self._templates(),
+            max_length=self._context_length(),
         )
 
+    def _templates(self) -> dict[str, str]:
+        templates = {}
+        for key, text in self._values.items():
+            found = re.fullmatch(rf"{_TEMPLATE_KEY}(\.\w+)?", key)
+            if found and isinstance(text, str) and text:
+                name = key.removeprefix(_TEMPLATE_KEY).removeprefix(".")
+                templates[name or "default"] = text
+        return templates
+
+    def _context_length(self) -> int | None:
+        architecture = self._values.get("general.architecture")
+        length = self._values.get(f"{architecture}.context_length")
+        return length if type(length) is int and length > 0 else None
+
     def _lacks_scores(self) -> bool:
+        """Tells whether a SentencePiece BPE was converted with one score for all its tokens."""
         if self._model != "llama":
             return False
         scores = [piece.score for piece in self._pieces if piece.kind == Kind.NORMAL]
         return len(scores) > 1 and min(scores) == max(scores)
 
     def _doubt(self) -> str | None:
+        """Says why the splitting may differ from the original tokenizer's, if it may."""
         if self._lacks_scores():
             return "all its tokens have one score, so llama.cpp merges from left to right"
         if self._model != "gpt2" or self._pre in RULES:
@@ -140,6 +169,7 @@ class _Gguf:
         return f"tokview does not know the pre-tokenizer {quote(self._pre)}"
 
     def _added(self, tokens: Mapping[int, str]) -> dict[int, Added]:
+        """Gives the tokens that llama.cpp matches whole, as added tokens."""
         strips = STRIPS_AFTER_MARKERS.search(str(self._values.get("general.name"))) is not None
         return {
             id_: Added(
@@ -151,18 +181,19 @@ class _Gguf:
             if piece.kind in _MATCHED_WHOLE
         }
 
-    def _layout(self) -> Layout:
+    def _affixes(self) -> Layout:
         roles = self._roles
         if self._model == "bert" and roles.keys() >= {"cls", "sep"}:
             return cls_sep_layout("BertProcessing", roles["cls"], roles["sep"])
         usually_adds_bos = self._model == "llama" or (self._model == "gpt2" and self._rule.adds_bos)
         adds_bos = self._value("add_bos_token", usually_adds_bos) or self._model == "gemma4"
         adds_eos = self._value("add_eos_token", self._model == "t5")
-        return layout_with(
-            roles.get("bos") if adds_bos else None, roles.get("eos") if adds_eos else None
-        )
+        bos = roles.get("bos") if adds_bos else None
+        eos = roles.get("eos") if adds_eos else None
+        return layout_with(bos, eos)
 
     def _splitting(self) -> Splitting:
+        """Builds the model and its stages, for the kind of tokenizer that the file names."""
         pieces = self._pieces
         if self._model == "llama":
             return scored_pieces.scored_bpe(pieces, Spacing(self._value("add_space_prefix", True)))
@@ -183,24 +214,35 @@ class _Gguf:
             decoders = scored_pieces.space_decoders(strips_prefix=False)
             return Splitting(table, [scored_pieces.replacing(" ", SPACE)], (), decoders)
         splits = list(map(split_step, self._rule.patterns))
-        splitting = byte_level(tokens, self._merges(), splits, whole_words=self._rule.whole_words)
-        is_composed = self._value("normalizer.nfc", False)
-        return replace(splitting, normalizers=[{"type": "NFC"}] * is_composed)
+        splitting = build_byte_level(
+            tokens, self._merges(), splits, whole_words=self._rule.whole_words
+        )
+        if self._value("normalizer.nfc", False):
+            return replace(splitting, normalizers=[{"type": "NFC"}])
+        return splitting
 
     def _merges(self) -> list[Merge]:
-        """llama.cpp overlooks a merge of pieces that are no tokens, and the library would not."""
-        known, merges = {piece.text for piece in self._pieces}, []
+        """Reads the merges, without those of pieces that are no tokens.
+
+        llama.cpp overlooks such a merge, and the library would fail on it.
+        """
+        known = {piece.text for piece in self._pieces}
+        merges = []
         for line in self._list("merges", str):
             cut = line.find(" ", 1)
-            left, right = line[:cut], line[cut + 1 :]
+            left = line[:cut]
+            right = line[cut + 1 :]
             if left in known and right in known and left + right in known:
                 merges.append((left, right))
-        if not merges and _OWN + "merges" not in self._values:
+        if not merges and _KEY_PREFIX + "merges" not in self._values:
             raise self._damaged("its BPE tokenizer has no merges")
         return merges
 
     def _wordpiece(self) -> Splitting:
-        """The format marks the start of a word, where WordPiece marks what goes on with one."""
+        """Builds BERT's WordPiece.
+
+        The format marks the start of a word, where WordPiece marks what goes on with one.
+        """
 
         def stored(piece: Piece) -> str:
             if piece.kind != Kind.NORMAL or re.fullmatch(r"\[.+\]", piece.text):
@@ -213,8 +255,10 @@ class _Gguf:
             raise self._damaged("its WordPiece tokenizer has no unknown token")
         options = {"unk_token": tokens[self._roles["unk"]], "continuing_subword_prefix": "##"}
         lowers = self._value("normalizer.lowercase", True)
-        cleaning = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True}
-        cleaning |= {
+        cleaning = {
+            "type": "BertNormalizer",
+            "clean_text": True,
+            "handle_chinese_chars": True,
             "lowercase": lowers,
             "strip_accents": self._value("normalizer.strip_accents", lowers),
         }

@@ -13,8 +13,10 @@ from tokview.core.limits import MAX_FILE_BYTES, MAX_GGUF_HEADER_BYTES, MAX_GGUF_
 
 MAGIC = b"GGUF"
 _VERSIONS = (2, 3)
+#: The format numbers its types. These are the numeric ones, with their codes in `struct`.
 _NUMBERS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
-_STRING, _ARRAY = 8, 9
+_STRING = 8
+_ARRAY = 9
 _LENGTH_BYTES = 8
 #: A name's length, the number of dimensions, a type and an offset.
 _LEAST_TENSOR_BYTES = 24
@@ -22,18 +24,24 @@ _DEEPEST = 4
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    """An array of bytes comes as `bytes`."""
+    """Reads the keys and values of a GGUF file. An array of bytes comes as `bytes`."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return _Reader(path.name, data).header()
 
 
 class _Reader:
+    """A position in a GGUF file. It believes no count that the file has no room for."""
+
     def __init__(self, name: str, data: mmap.mmap) -> None:
-        self._name, self._data, self._at = name, data, len(MAGIC)
+        self._name = name
+        self._data = data
+        self._position = len(MAGIC)
+        # The version is a small number, so it starts with zeros only in a big-endian file.
         self._order = ">" if data[4:6] == b"\0\0" else "<"
 
     def header(self) -> dict[str, Any]:
-        if (version := self._number("I")) not in _VERSIONS:
+        version = self._number("I")
+        if version not in _VERSIONS:
             raise InputError(f"{self._name} has GGUF version {version}; tokview reads 2 and 3.")
         self._count("tensors", _LEAST_TENSOR_BYTES, MAX_TOKEN_ID)
         values = {}
@@ -43,11 +51,12 @@ class _Reader:
         return values
 
     def _take(self, size: int) -> bytes:
-        self._check_room(self._at + size)
-        self._at += size
-        return self._data[self._at - size : self._at]
+        self._check_room(self._position + size)
+        self._position += size
+        return self._data[self._position - size : self._position]
 
     def _check_room(self, end: int) -> None:
+        """Refuses a header that would reach past the file's end, or past the limit."""
         if end > len(self._data):
             raise InputError(
                 f"{self._name} ends in the middle of its header, after {len(self._data):,} bytes. "
@@ -61,21 +70,25 @@ class _Reader:
         return struct.unpack(self._order + code, self._take(struct.calcsize(code)))[0]
 
     def _count(self, what: str, least_bytes_each: int, most: int) -> int:
+        """Reads a count, and refuses one that is past `most` or that the file cannot hold."""
         count: int = self._number("Q")
         if count > most:
             raise LimitError(
                 f"{self._name} is damaged: it claims {count:,} {what}, and the limit is {most:,}."
             )
-        self._check_room(self._at + count * least_bytes_each)
+        self._check_room(self._position + count * least_bytes_each)
         return count
 
     def _value(self, kind: int, depth: int) -> Any:
+        """Reads a value of the type numbered `kind`, inside `depth` arrays."""
         if kind == _STRING:
             return self._strings(1)[0]
         if kind in _NUMBERS:
             return self._number(_NUMBERS[kind])
         if kind != _ARRAY or depth > _DEEPEST:
-            raise InputError(f"{self._name} is damaged: no value can stand at byte {self._at:,}.")
+            raise InputError(
+                f"{self._name} is damaged: no value can stand at byte {self._position:,}."
+            )
         inner = self._number("I")
         size = struct.calcsize(_NUMBERS[inner]) if inner in _NUMBERS else _LENGTH_BYTES
         count = self._count("values in a list", size, MAX_TOKEN_ID)
@@ -84,27 +97,28 @@ class _Reader:
         if inner not in _NUMBERS:
             return [self._value(inner, depth + 1) for _ in range(count)]
         data = self._take(count * size)
-        is_bytes = _NUMBERS[inner] in "Bb"
-        return (
-            data
-            if is_bytes
-            else list(struct.unpack(f"{self._order}{count}{_NUMBERS[inner]}", data))
-        )
+        code = _NUMBERS[inner]
+        if code in "Bb":
+            return data
+        return list(struct.unpack(f"{self._order}{count}{code}", data))
 
     def _strings(self, count: int) -> list[str]:
-        """In one loop with no calls of ours, since a vocabulary has half a million."""
-        data, at, found = self._data, self._at, []
+        """Reads strings in one loop with no calls of ours, as there may be half a million."""
+        data = self._data
+        position = self._position
+        found = []
         length_at = struct.Struct(self._order + "Q").unpack_from
         room = min(len(data), MAX_GGUF_HEADER_BYTES)
         for _ in range(count):
-            start = at + _LENGTH_BYTES
-            at = start + (length_at(data, at)[0] if start <= room else 0)
-            if at - start > MAX_FILE_BYTES:
+            start = position + _LENGTH_BYTES
+            position = start + (length_at(data, position)[0] if start <= room else 0)
+            if position - start > MAX_FILE_BYTES:
                 raise InputError(
-                    f"{self._name} is damaged: its header claims a text of {at - start:,} bytes."
+                    f"{self._name} is damaged: its header claims a text of "
+                    f"{position - start:,} bytes."
                 )
-            if at > room:
-                self._check_room(at)
-            found.append(data[start:at].decode(errors="backslashreplace"))
-        self._at = at
+            if position > room:
+                self._check_room(position)
+            found.append(data[start:position].decode(errors="backslashreplace"))
+        self._position = position
         return found

@@ -25,8 +25,15 @@ from tokview.formats.sentencepiece_tokenizer import (
 from tokview.formats.tekken_file import is_tekken, open_tekken
 from tokview.formats.tiktoken_file import RANK_LINE, open_encoding, open_rank_file
 
+#: The readers of other libraries' objects, by the name of the class.
+_OBJECTS = {"SentencePieceProcessor": open_sentencepiece_processor, "Encoding": open_encoding}
+_START_BYTES = 256
+_ONLY_FOR_RANKS = "pattern= is for a file of tiktoken ranks. Any other tokenizer has its own."
+
 
 class JsonFormat(NamedTuple):
+    """A kind of JSON file: its usual names, the test of its content, and its reader."""
+
     names: str
     recognises: Callable[[Any], bool]
     open: Callable[[Path, Any], Driver]
@@ -44,12 +51,10 @@ _FORMATS = (
     JsonFormat(f"{CONFIG_FILE} or {SPECIAL_TOKENS_FILE}", is_config, open_config),
     JsonFormat("tekken.json", is_tekken, open_tekken),
 )
-_OBJECTS = {"SentencePieceProcessor": open_sentencepiece_processor, "Encoding": open_encoding}
-_START_BYTES = 256
-_ONLY_FOR_RANKS = "pattern= is for a file of tiktoken ranks. Any other tokenizer has its own."
 
 
 def open_source(source: Any, options: LoadOptions) -> Driver:
+    """Opens a tokenizer object, a file, a folder or a hub name, and gives its driver."""
     if not isinstance(source, str | os.PathLike):
         if options.pattern is not None:
             raise InputError(_ONLY_FOR_RANKS)
@@ -63,6 +68,7 @@ def open_source(source: Any, options: LoadOptions) -> Driver:
 
 
 def _opener_for(source: Any) -> Callable[[Any], Driver]:
+    """Chooses the function that makes a driver for an object."""
     for cls in type(source).__mro__:
         if cls.__name__ in _OBJECTS and cls.__module__.startswith(("tiktoken", "sentencepiece")):
             return _OBJECTS[cls.__name__]
@@ -70,7 +76,9 @@ def _opener_for(source: Any) -> Callable[[Any], Driver]:
 
 
 def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
-    name, is_local = os.fspath(source), not is_hub_name(source)
+    """Opens a file, a folder or a hub name."""
+    name = os.fspath(source)
+    is_local = not is_hub_name(source)
     path = local_path(source) / (options.subfolder or "")
     if not name or (is_local and not os.path.exists(path)):
         raise InputError(f"There is no file or folder at {quote(str(path.absolute()))}.")
@@ -86,7 +94,8 @@ def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
     if options.revision is not None:
         raise InputError(f"revision= is for a hub name, and {quote(name)} is on this machine.")
     path = path.absolute()
-    if file := (file or lone_config(path)):
+    file = file or lone_config(path)
+    if file:
         return _open_file(file.absolute())
     return open_folder(str(path), path, LoadOptions(options.trust_remote_code))
 
@@ -97,13 +106,18 @@ def _start_of(path: Path) -> bytes:
 
 
 def _is_rank_file(path: Path) -> bool:
-    first = _start_of(path).decode("utf-8-sig", errors="replace").strip().splitlines()[:1]
-    return path.suffix == ".tiktoken" or any(map(RANK_LINE.fullmatch, first))
+    """Tells by its first line or its suffix whether a file holds tiktoken's ranks."""
+    lines = _start_of(path).decode("utf-8-sig", errors="replace").strip().splitlines()
+    if lines and RANK_LINE.fullmatch(lines[0]):
+        return True
+    return path.suffix == ".tiktoken"
 
 
 def _open_file(path: Path) -> Driver:
+    """Opens one file, by its first bytes, its name or its JSON."""
     check_not_lfs_pointer(path)
-    if (start := _start_of(path)).startswith(MAGIC):
+    start = _start_of(path)
+    if start.startswith(MAGIC):
         return open_gguf(path)
     if path.suffix.lower() == ".gguf":
         raise InputError(f"{path.name} is not a GGUF file: it starts with {quote(start[:8])}.")
@@ -111,8 +125,10 @@ def _open_file(path: Path) -> Driver:
         return open_sentencepiece_file(path)
     if "config" in path.name or "_map" in path.name:
         content = read_json(path)
+    elif path.suffix.lower() == ".json":
+        content = read_whole(path)
     else:
-        content = read_whole(path) if path.suffix.lower() == ".json" else None
+        content = None
     for known in _FORMATS:
         if known.recognises(content):
             return known.open(path, content)

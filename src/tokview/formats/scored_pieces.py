@@ -17,7 +17,7 @@ SPACE = "▁"
 
 
 class Kind(IntEnum):
-    """Both formats number them alike."""
+    """The type of a piece. Both formats number the types alike."""
 
     NORMAL = 1
     UNKNOWN = 2
@@ -28,12 +28,16 @@ class Kind(IntEnum):
 
 
 class Piece(NamedTuple):
+    """One token of a SentencePiece model."""
+
     text: str
     score: float
     kind: int
 
 
 class Spacing(NamedTuple):
+    """What SentencePiece does to a text before it splits it."""
+
     adds_prefix: bool
     collapses_spaces: bool = False
     #: SentencePiece's compiled table of character replacements.
@@ -41,6 +45,7 @@ class Spacing(NamedTuple):
 
 
 def scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
+    """Builds SentencePiece's BPE, whose merges follow from the scores."""
     options: dict[str, object] = {"byte_fallback": _has_bytes(pieces), "fuse_unk": True}
     if (unknown := _unknown_id(pieces)) is not None:
         options["unk_token"] = pieces[unknown].text
@@ -49,11 +54,16 @@ def scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
 
 
 def unigram(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
-    """The library's model may choose any token, so those that never match score lowest."""
+    """Builds SentencePiece's Unigram.
+
+    The library's model may choose any token, so those that must never match score lowest.
+    """
     ordinary = [piece.score for piece in pieces if piece.kind == Kind.NORMAL]
     lowest = min(ordinary, default=0.0)
     usable = (Kind.NORMAL, Kind.USER_DEFINED)
-    scores = {id_: p.score if p.kind in usable else lowest for id_, p in enumerate(pieces)}
+    scores = {
+        id_: piece.score if piece.kind in usable else lowest for id_, piece in enumerate(pieces)
+    }
     options: dict[str, object] = {"byte_fallback": _has_bytes(pieces)}
     if (unknown := _unknown_id(pieces)) is not None:
         options["unk_id"] = unknown
@@ -70,19 +80,25 @@ def _unknown_id(pieces: Sequence[Piece]) -> int | None:
 
 
 def _merges(pieces: Sequence[Piece]) -> list[Merge]:
-    """Of equal scores SentencePiece joins the leftmost pair, which in a run is the longest."""
+    """Lists the merges that the pieces imply, the best score first.
+
+    Of equal scores SentencePiece joins the leftmost pair, which in a run is the longest.
+    """
     scores = {piece.text: piece.score for piece in pieces if piece.kind == Kind.NORMAL}
     found = [
         (-scores[text], -len(left), left, right) for text, left, right in implied_merges(scores)
     ]
-    return [merge[2:] for merge in sorted(found, key=lambda merge: merge[:2])]
+    found.sort(key=lambda merge: merge[:2])
+    return [(left, right) for _, _, left, right in found]
 
 
 def replacing(old: str, new: str, kind: str = "String") -> Step:
+    """Writes the step that replaces a "String", or a "Regex", with `new`."""
     return {"type": "Replace", "pattern": {kind: old}, "content": new}
 
 
 def space_decoders(*, strips_prefix: bool) -> list[Step]:
+    """Writes the steps that turn SentencePiece's tokens back into text."""
     strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
     steps = [replacing(SPACE, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
     return [*steps, strip] if strips_prefix else steps
@@ -93,17 +109,20 @@ def _map_step(character_map: bytes) -> Step:
 
 
 def mapped(character_map: bytes, texts: list[str]) -> list[str]:
+    """Passes texts through SentencePiece's table of character replacements, if there is one."""
     pipeline = Pipeline(json.dumps(_map_step(character_map))) if character_map else None
     with failing_as(InputError, "The tokenizer's map of characters is damaged"):
         return normalized(pipeline, texts)
 
 
 def _with_spaces(table: PieceTable, spacing: Spacing) -> Splitting:
+    """Puts SentencePiece's normalizers and decoders around a model."""
     steps: list[Step] = []
     if spacing.character_map:
         # The library maps one character and its accent at a time, and would drop a second accent.
-        composes = mapped(spacing.character_map, ["e\u0301"]) == ["é"]
-        steps += [*[{"type": "NFC"}] * composes, _map_step(spacing.character_map)]
+        if mapped(spacing.character_map, ["e\u0301"]) == ["é"]:
+            steps.append({"type": "NFC"})
+        steps.append(_map_step(spacing.character_map))
     if spacing.collapses_spaces:
         steps.append(replacing(rf"\A +|(?<= ) +(?=[^ ])|[ {SPACE}]+\z", "", "Regex"))
     if spacing.adds_prefix:

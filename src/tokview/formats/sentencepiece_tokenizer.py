@@ -26,14 +26,17 @@ from tokview.formats.sentencepiece_file import (
 
 
 def open_sentencepiece_file(path: Path) -> Driver:
+    """Opens a SentencePiece file as a tokenizer."""
     return _open(read_bytes(path), str(path), path)
 
 
 def open_sentencepiece_processor(processor: Any) -> Driver:
+    """Opens a `SentencePieceProcessor` as a tokenizer."""
     return _open(processor.serialized_model_proto(), "SentencePiece", None)
 
 
 def _checked_model(data: bytes, shown: str) -> Any:
+    """Parses a model, and refuses one that is damaged. `shown` names it in errors."""
     try:
         importlib.import_module("google.protobuf")
         from sentencepiece import SentencePieceProcessor
@@ -58,7 +61,8 @@ def _checked_model(data: bytes, shown: str) -> Any:
 def _open(data: bytes, name: str, path: Path | None) -> Driver:
     shown = path.name if path else "This processor"
     model = _checked_model(data, shown)
-    trained, normalizing = model.trainer_spec, model.normalizer_spec
+    trained = model.trainer_spec
+    normalizing = model.normalizer_spec
     if trained.model_type not in (UNIGRAM, BPE):
         raise InputError(f"{shown} is a word or character model; tokview reads BPE and Unigram.")
     if trained.treat_whitespace_as_suffix or not normalizing.escape_whitespaces:
@@ -69,34 +73,44 @@ def _open(data: bytes, name: str, path: Path | None) -> Driver:
         normalizing.remove_extra_whitespaces,
         normalizing.precompiled_charsmap,
     )
-    splitting = (scored_bpe if trained.model_type == BPE else unigram)(pieces, spacing)
-    markers = {
-        p.text: id_ for id_, p in enumerate(pieces) if p.kind in (Kind.UNKNOWN, Kind.CONTROL)
-    }
-    names = {
-        f"{role}_token": getattr(trained, f"{role}_piece") for role in ("unk", "bos", "eos", "pad")
-    }
+    build = scored_bpe if trained.model_type == BPE else unigram
+    splitting = build(pieces, spacing)
+    marker_kinds = (Kind.UNKNOWN, Kind.CONTROL)
+    markers = {piece.text: id_ for id_, piece in enumerate(pieces) if piece.kind in marker_kinds}
+    roles = {}
+    for role in ("unk", "bos", "eos", "pad"):
+        text = getattr(trained, f"{role}_piece")
+        if text in markers:
+            roles[f"{role}_token"] = markers[text]
     symbols = [piece.text for piece in pieces if piece.kind == Kind.USER_DEFINED]
     forms = zip(symbols, mapped(spacing.character_map, symbols), strict=True)
     changed = [symbol for symbol, form in forms if symbol != form]
     doubt = f"here the normalizer changes its own symbols {quoted(changed)}" if changed else None
     parts = Parts(
-        name,
-        SourceFile("SentencePiece", path, doubt),
-        _with_own_symbols(splitting, symbols),
-        {id_: Added(text) for text, id_ in markers.items()},
-        {role: markers[text] for role, text in names.items() if text in markers},
+        name=name,
+        source=SourceFile("SentencePiece", path, doubt),
+        splitting=_with_own_symbols(splitting, symbols),
+        added={id_: Added(text) for text, id_ in markers.items()},
+        roles=roles,
     )
     return assemble(parts)
 
 
 def _with_own_symbols(splitting: Splitting, symbols: list[str]) -> Splitting:
-    """As added tokens they would each start a new text, which gets a space in front."""
+    """Makes the pre-tokenizer cut out the user-defined symbols, so that they stay whole.
+
+    As added tokens they would each start a new text, which gets a space in front.
+    """
     if not symbols:
         return splitting
     longest_first = sorted(symbols, key=len, reverse=True)
-    pattern = "|".join("".join(rf"\x{{{ord(c):x}}}" for c in text) for text in longest_first)
+    pattern = "|".join(map(_escape, longest_first))
     table = splitting.table
     if table.kind == "BPE":
         table = replace(table, options={**table.options, "ignore_merges": True})
     return replace(splitting, table=table, pre_tokenizers=[split_step(pattern)])
+
+
+def _escape(text: str) -> str:
+    """Writes a text as a regex of its code points, in the dialect of the tokenizers library."""
+    return "".join(rf"\x{{{ord(char):x}}}" for char in text)

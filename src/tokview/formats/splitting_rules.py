@@ -4,29 +4,45 @@ from typing import NamedTuple
 
 _CONTRACTION = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
-_SIGNS, _SIGNS_WITH_SLASH = r" ?[^\s\p{L}\p{N}]+[\r\n]*", r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
+_SIGNS = r" ?[^\s\p{L}\p{N}]+[\r\n]*"
+_SIGNS_WITH_SLASH = r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_DIGIT, _THREE_DIGITS = r"\p{N}", r"\p{N}{1,3}"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_DIGIT = r"\p{N}"
+_THREE_DIGITS = r"\p{N}{1,3}"
 _BLOOM = r" ?[^(\s|.,!?…。，、।۔،)]+"
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 def _by_letters(number: str, letters: str = r"\p{L}+", signs: str = _SIGNS) -> str:
+    """Writes a regex like Llama 3's, to which a word is a run of letters."""
     return "|".join([_CONTRACTION, _LEAD + letters, number, signs, _SPACES])
 
 
 def _by_case(number: str, ending: str = "") -> str:
+    """Writes a regex like GPT-4o's, to which a capital after a small letter starts a word."""
     words = [f"{_LEAD}{_UPPER}*{_LOWER}+{ending}", f"{_LEAD}{_UPPER}+{_LOWER}*{ending}"]
     return "|".join([*words, number, _SIGNS_WITH_SLASH, _SPACES])
 
 
 class SplittingRule(NamedTuple):
+    """How one family of tokenizers cuts text, and what else llama.cpp assumes of it."""
+
     #: Each cuts the pieces of the one before.
     patterns: tuple[str, ...]
+    #: A word that is a token is taken as it is, without merging.
     whole_words: bool = False
-    #: Where a file does not say.
+    #: Holds where a file does not say.
     adds_bos: bool = False
+
+
+def _by_single_name(rules: dict[str, SplittingRule]) -> dict[str, SplittingRule]:
+    """Gives each of the names in a key an entry of its own."""
+    by_name: dict[str, SplittingRule] = {}
+    for names, rule in rules.items():
+        by_name.update(dict.fromkeys(names.split(), rule))
+    return by_name
 
 
 _LLAMA3 = (_by_letters(_THREE_DIGITS),)
@@ -68,6 +84,6 @@ _BY_NAMES = {
     "bloom poro-chat gpt3-finnish": SplittingRule((_BLOOM,)),
     "viking": SplittingRule((_BLOOM, _DIGIT)),
 }
-RULES = {name: rule for names, rule in _BY_NAMES.items() for name in names.split()}
-#: Most byte-level tokenizers are near it.
+RULES = _by_single_name(_BY_NAMES)
+#: For a name that is not known. Most byte-level tokenizers are near it.
 APPROXIMATE = RULES["gpt-2"]

@@ -23,42 +23,51 @@ _ROLES = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "pad_to
 
 
 def is_tekken(content: Any) -> bool:
+    """Tells whether parsed JSON is a tekken.json."""
     config = content.get("config") if isinstance(content, dict) else None
     return isinstance(config, dict) and "pattern" in config and "vocab" in content
 
 
 def open_tekken(path: Path, content: dict[str, Any]) -> Driver:
-    try:
-        config = content["config"]
-        first, size = int(config["default_num_special_tokens"]), int(config["default_vocab_size"])
-        check_limit("The number of special tokens", first, MAX_TOKENS_PER_EDIT)
-        listed = [str(token["token_str"]) for token in content.get("special_tokens") or ()]
-        ranks = {
-            base64.b64decode(token["token_bytes"], validate=True): first + int(token["rank"])
-            for token in content["vocab"][: max(0, size - first)]
-        }
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{path.name} is not a whole tekken.json: {error!r}.") from None
-    if (
-        first < len(listed)
-        or set(ranks.values()) != set(range(first, first + len(ranks)))
-        or first + len(ranks) != size
-    ):
-        raise InputError(
-            f"{path.name} claims {size:,} tokens, {first:,} of them special, and lists others."
-        )
-    names = listed or _EARLY_SPECIAL_TOKENS.split()
-    special = {id_: names[id_] if id_ < len(names) else f"<SPECIAL_{id_}>" for id_ in range(first)}
+    """Opens a tekken.json, of which `content` is the parsed JSON."""
+    ranks, special = _read_tokens(path.name, content)
     check_ranks(path.name, ranks, special)
     ids = {text: id_ for id_, text in special.items()}
+    splits = splits_for(str(content["config"]["pattern"]))
     parts = Parts(
-        str(path),
-        SourceFile("Tekken", path),
-        from_ranks(ranks, special, splits_for(str(config["pattern"]))),
-        {id_: Added(text) for id_, text in special.items()},
-        {role: ids[text] for role, text in _ROLES.items() if text in ids},
-        layout_with(ids.get("<s>"), None),
+        name=str(path),
+        source=SourceFile("Tekken", path),
+        splitting=from_ranks(ranks, special, splits),
+        added={id_: Added(text) for id_, text in special.items()},
+        roles={role: ids[text] for role, text in _ROLES.items() if text in ids},
+        affixes=layout_with(ids.get("<s>"), None),
     )
     return assemble(parts)
+
+
+def _read_tokens(name: str, content: dict[str, Any]) -> tuple[dict[bytes, int], dict[int, str]]:
+    """Reads the id of each ordinary token, and the special tokens by id."""
+    try:
+        special_count = int(content["config"]["default_num_special_tokens"])
+        size = int(content["config"]["default_vocab_size"])
+        check_limit("The number of special tokens", special_count, MAX_TOKENS_PER_EDIT)
+        listed = [str(token["token_str"]) for token in content.get("special_tokens") or ()]
+        ranks = {}
+        for token in content["vocab"][: max(0, size - special_count)]:
+            data = base64.b64decode(token["token_bytes"], validate=True)
+            ranks[data] = special_count + int(token["rank"])
+    except InputError:  # It is a ValueError too.
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is not a whole tekken.json: {error!r}.") from None
+    end = special_count + len(ranks)
+    has_gaps = set(ranks.values()) != set(range(special_count, end))
+    if len(listed) > special_count or has_gaps or end != size:
+        raise InputError(
+            f"{name} claims {size:,} tokens, {special_count:,} of them special, and lists others."
+        )
+    names = listed or _EARLY_SPECIAL_TOKENS.split()
+    special = {}
+    for id_ in range(special_count):
+        special[id_] = names[id_] if id_ < len(names) else f"<SPECIAL_{id_}>"
+    return ranks, special

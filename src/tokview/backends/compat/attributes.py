@@ -35,29 +35,24 @@ MUTABLE = (
 
 
 def copy_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies a tokenizer's attributes, with the containers that the libraries change in place."""
     copied = dict(attributes)
     for key in MUTABLE:
         value = copied.get(key)
         if isinstance(value, dict):
-            copied[key] = {k: v.copy() if type(v) is list else v for k, v in value.items()}
+            copied[key] = {
+                name: item.copy() if type(item) is list else item for name, item in value.items()
+            }
         elif isinstance(value, list):
             copied[key] = value.copy()
     return copied
 
 
 def read_attributes(tok: Any) -> dict[str, Any]:
-    """The State fields that come from the Python object."""
+    """Reads the fields of a State that come from the Python object."""
     registered = _registered_roles(tok)
-    own_options = _arguments_of(tok.__class__) - {*STANDARD_ROLES, *registered}
-    plain = {
-        name: str(value)
-        for name, value in vars(tok).items()
-        if _names_a_token(name, value) and name not in own_options
-    }
-    loose = {role for role, text in plain.items() if registered.get(role) != text}
-    if isinstance(saved := vars(tok).get("extra_special_tokens"), dict):
-        # v4 saves this table, and assigning to a role does not update it.
-        loose |= {role for role, text in saved.items() if registered.get(role) != str(text)}
+    plain = _plain_roles(tok, registered)
+    unsaved = _unsaved_roles(tok, registered, plain)
     settings = {name: getattr(tok, name, None) for name in SETTINGS}
     settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
     return {
@@ -65,16 +60,40 @@ def read_attributes(tok: Any) -> dict[str, Any]:
         "extras": tuple(map(str, _extras(tok))),
         "settings": settings,
         "templates": named_templates(getattr(tok, "chat_template", None)),
-        "unsaved": frozenset(loose | _unsaved_settings(tok)),
-        "options": {
-            name: value
-            for name, value in vars(tok).items()
-            if isinstance(value, str | int | float | None)
-            and name[0] != "_"
-            and name not in _NOT_OPTIONS
-            and name.removesuffix("_id") not in plain
-        },
+        "unsaved": frozenset(unsaved | _unsaved_settings(tok)),
+        "options": _read_options(tok, plain),
     }
+
+
+def _plain_roles(tok: Any, registered: Mapping[str, str]) -> dict[str, str]:
+    """Finds the roles that are plain attributes, as after `tok.image_token = "<image>"`."""
+    # An argument such as CodeLlama's `fill_token` is the class's own business, and no role.
+    class_options = _arguments_of(tok.__class__) - {*STANDARD_ROLES, *registered}
+    return {
+        name: str(value)
+        for name, value in vars(tok).items()
+        if _names_a_token(name, value) and name not in class_options
+    }
+
+
+def _unsaved_roles(tok: Any, registered: Mapping[str, str], plain: Mapping[str, str]) -> set[str]:
+    """Finds the roles that `save_pretrained` would drop, or save with another token."""
+    unsaved = {role for role, text in plain.items() if registered.get(role) != text}
+    saved = vars(tok).get("extra_special_tokens")
+    if isinstance(saved, dict):  # v4 saves this table, and assigning to a role does not update it.
+        unsaved |= {role for role, text in saved.items() if registered.get(role) != str(text)}
+    return unsaved
+
+
+def _read_options(tok: Any, plain_roles: Mapping[str, str]) -> dict[str, Any]:
+    """Reads the public strings and numbers that are neither a role, its id, nor a setting."""
+    options = {}
+    for name, value in vars(tok).items():
+        if not isinstance(value, str | int | float | None) or name.startswith("_"):
+            continue
+        if name not in _NOT_OPTIONS and name.removesuffix("_id") not in plain_roles:
+            options[name] = value
+    return options
 
 
 def _names_a_token(name: str, value: object) -> bool:
@@ -83,23 +102,26 @@ def _names_a_token(name: str, value: object) -> bool:
 
 @lru_cache(maxsize=16)
 def _arguments_of(cls: Any) -> frozenset[str]:
-    """One such as CodeLlama's `fill_token` is the class's own business, and not a lost role."""
+    """Gives the names of the arguments of a class's constructor."""
     return frozenset(inspect.signature(cls.__init__).parameters)
 
 
 def max_length_or_none(length: Any) -> int | None:
+    """Gives a `model_max_length` as an int, or None for the huge number that means no limit."""
     return int(length) if isinstance(length, int | float) and abs(length) < 1e20 else None
 
 
 def named_templates(template: Any) -> dict[str, str]:
-    """The templates by name, from any form that a `chat_template` may have."""
+    """Gives the templates by name, from any form that a `chat_template` may have."""
     pairs: list[tuple[Any, Any]]
     if isinstance(template, Mapping):
         pairs = list(template.items())
-    elif isinstance(template, list | tuple) and all(isinstance(one, dict) for one in template):
+    elif isinstance(template, list | tuple) and all(isinstance(entry, dict) for entry in template):
         pairs = [(entry.get("name"), entry.get("template")) for entry in template]
+    elif template or isinstance(template, str):
+        pairs = [("default", template)]
     else:
-        pairs = [("default", template)] if template or isinstance(template, str) else []
+        pairs = []
     if not all(isinstance(name, str) and isinstance(text, str) for name, text in pairs):
         raise InputError(
             "chat_template must be a string or a list of names and templates, not "
@@ -109,13 +131,15 @@ def named_templates(template: Any) -> dict[str, str]:
 
 
 def stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:
-    """The value of a `chat_template` attribute; the reverse of `named_templates`."""
+    """Gives the value for a `chat_template` attribute; the reverse of `named_templates`."""
     return templates.get("default") if set(templates) <= {"default"} else dict(templates)
 
 
 def _registered_roles(tok: Any) -> dict[str, str]:
+    """Reads the roles that transformers itself knows of."""
     if HAS_CUSTOM_ROLES:
-        found = {r: v for r, v in vars(tok).get("_special_tokens_map", {}).items() if r != _EXTRAS}
+        found = dict(vars(tok).get("_special_tokens_map", {}))
+        found.pop(_EXTRAS, None)
     else:
         # 4.45 knows no custom roles, but carries the key that newer versions read them from.
         found = {role: vars(tok).get(f"_{role}") for role in STANDARD_ROLES}
@@ -128,6 +152,7 @@ def _as_dict(value: object) -> dict[str, Any]:
 
 
 def _extras(tok: Any) -> Iterable[Any]:
+    """Reads the special tokens that are listed beside the roles."""
     if V5:
         return vars(tok).get("_extra_special_tokens") or ()
     if HAS_CUSTOM_ROLES:
@@ -136,6 +161,7 @@ def _extras(tok: Any) -> Iterable[Any]:
 
 
 def _unsaved_settings(tok: Any) -> set[str]:
+    """Finds the settings that were assigned after loading, which `save_pretrained` drops."""
     defaults = {
         "padding_side": type(tok).padding_side,
         "truncation_side": type(tok).truncation_side,
@@ -151,7 +177,7 @@ def _unsaved_settings(tok: Any) -> set[str]:
 
 
 def is_taken_name(tok: Any, role: str) -> bool:
-    """Whether a role of this name would hide a method or a setting."""
+    """Tells whether a role of this name would hide a method or a setting."""
     if role in STANDARD_ROLES or role in _registered_roles(tok):
         return False
     value = vars(tok).get(role)
@@ -164,25 +190,12 @@ def is_taken_name(tok: Any, role: str) -> bool:
 
 def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str]) -> None:
     """Makes `tok`, which is at `old`, both behave and save as `new`."""
-    persisted = old.unsaved - new.unsaved
     if renames:
         _rename_elsewhere(tok, renames)
-    for role in {**old.roles, **new.roles}:
-        text, id_ = new.roles.get(role), new.role_id(role)
-        # A role may hold its own copy of the flags, so a change of flags rewrites it too.
-        reflagged = id_ is not None and old.added.get(id_) != new.added.get(id_)
-        if role in new.unsaved:
-            if text != old.roles.get(role):
-                setattr(tok, role, text)
-        elif text != old.roles.get(role) or role in persisted or reflagged:
-            _write_role(tok, role, text, id_)
+    _write_roles(tok, old, new)
     if new.extras != old.extras or new.added is not old.added:
         write_extras(tok, new.extras)
-    for name, value in new.settings.items():
-        if value != old.settings[name] or name in persisted:
-            stored = NO_MAX_LENGTH if name == "model_max_length" and value is None else value
-            setattr(tok, name, stored)
-            tok.init_kwargs[name] = stored
+    _write_settings(tok, old, new)
     if new.templates != old.templates:
         tok.chat_template = stored_templates(new.templates)
         tok.init_kwargs["chat_template"] = None  # Saving fills it in; it shows that it was edited.
@@ -197,8 +210,37 @@ def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str
         forget_vocabulary_files(tok, new)
 
 
+def _write_roles(tok: Any, old: State, new: State) -> None:
+    """Writes the roles that have changed, and those that a save must no longer drop."""
+    for role in {**old.roles, **new.roles}:
+        text = new.roles.get(role)
+        is_changed = text != old.roles.get(role)
+        if role in new.unsaved:
+            if is_changed:
+                setattr(tok, role, text)
+            continue
+        id_ = new.role_id(role)
+        # A role may hold its own copy of the flags, so a change of flags rewrites it too.
+        is_reflagged = id_ is not None and old.added.get(id_) != new.added.get(id_)
+        if is_changed or is_reflagged or role in old.unsaved:
+            _write_role(tok, role, text, id_)
+
+
+def _write_settings(tok: Any, old: State, new: State) -> None:
+    """Writes the settings that have changed, and those that a save must no longer drop."""
+    newly_saved = old.unsaved - new.unsaved
+    for name, value in new.settings.items():
+        if value != old.settings[name] or name in newly_saved:
+            stored = NO_MAX_LENGTH if name == "model_max_length" and value is None else value
+            setattr(tok, name, stored)
+            tok.init_kwargs[name] = stored
+
+
 def forget_vocabulary_files(tok: Any, state: State) -> None:
-    """`save_pretrained` would copy the old SentencePiece file, and a load might prefer it."""
+    """Drops the paths of the files that hold the old vocabulary.
+
+    `save_pretrained` would copy the old SentencePiece file, and a load might prefer it.
+    """
     for holder in (vars(tok), tok.init_kwargs):
         holder.update({name: None for name in ("vocab_file", "merges_file") if name in holder})
     if "vocab_size" in tok.init_kwargs:
@@ -208,7 +250,10 @@ def forget_vocabulary_files(tok: Any, state: State) -> None:
 
 
 def _write_loaded_tokens(tok: Any, old: State, new: State) -> None:
-    """`train_new_from_iterator` builds from this copy, and would bring old names back."""
+    """Updates the copy of the added tokens in `init_kwargs`.
+
+    `train_new_from_iterator` builds from this copy, and would bring old names back.
+    """
     if loaded := tok.init_kwargs.get("added_tokens_decoder"):
         kept = {id_: token for id_, token in loaded.items() if id_ in new.added}
         changed = (id_ for id_ in kept if old.added.get(id_) != new.added[id_])
@@ -217,45 +262,60 @@ def _write_loaded_tokens(tok: Any, old: State, new: State) -> None:
 
 
 def _write_role(tok: Any, role: str, text: str | None, id_: int | None) -> None:
-    own, saved = vars(tok), tok.init_kwargs
-    for plain in (role, f"{role}_id"):
-        own.pop(plain, None)
-    if f"_{role}" in own:
-        own[f"_{role}"] = text
+    """Sets a role, or clears it for None, wherever the installed release reads or saves it."""
+    attributes = vars(tok)
+    attributes.pop(role, None)
+    attributes.pop(f"{role}_id", None)
+    if f"_{role}" in attributes:
+        attributes[f"_{role}"] = text
     if role in STANDARD_ROLES:
         if HAS_CUSTOM_ROLES:
             tok._special_tokens_map[role] = text
-        saved[role] = text  # An explicit None keeps the class's default from coming back.
+        tok.init_kwargs[role] = text  # An explicit None keeps the class's default from coming back.
         return
+    _save_custom_role(tok, role, text)
+    if HAS_CUSTOM_ROLES:
+        _register_custom_role(tok, role, text)
+    elif text is not None:
+        attributes[role] = text
+        attributes[f"{role}_id"] = id_
 
-    def updated(roles: object) -> dict[str, Any]:
-        return {r: value for r, value in (_as_dict(roles) | {role: text}).items() if value}
+
+def _save_custom_role(tok: Any, role: str, text: str | None) -> None:
+    """Writes a custom role to `init_kwargs`, from which `save_pretrained` makes the config."""
+    saved = tok.init_kwargs
+
+    def with_role(roles: object) -> dict[str, Any]:
+        updated = _as_dict(roles) | {role: text}
+        return {name: value for name, value in updated.items() if value}
 
     if text is None:
         saved.pop(role, None)
     elif role in saved or not V5:
         saved[role] = text
     if "model_specific_special_tokens" in saved:
-        saved["model_specific_special_tokens"] = updated(saved["model_specific_special_tokens"])
+        saved["model_specific_special_tokens"] = with_role(saved["model_specific_special_tokens"])
     if not V5:
-        known = own.get("extra_special_tokens") or saved.get("extra_special_tokens")
-        saved["extra_special_tokens"] = updated(known)
-    if not HAS_CUSTOM_ROLES:
-        if text is not None:
-            own.update({role: text, f"{role}_id": id_})
-        return
+        known = vars(tok).get("extra_special_tokens") or saved.get("extra_special_tokens")
+        saved["extra_special_tokens"] = with_role(known)
+
+
+def _register_custom_role(tok: Any, role: str, text: str | None) -> None:
+    """Writes a custom role to the tables in which 4.47 and later look it up."""
+    attributes = vars(tok)
     if not V5:
-        own["extra_special_tokens"] = dict(saved["extra_special_tokens"])
+        attributes["extra_special_tokens"] = dict(tok.init_kwargs["extra_special_tokens"])
     others = [name for name in tok.SPECIAL_TOKENS_ATTRIBUTES if name != role]
     if text is None:
-        own["SPECIAL_TOKENS_ATTRIBUTES"] = others
+        attributes["SPECIAL_TOKENS_ATTRIBUTES"] = others
         tok._special_tokens_map.pop(role, None)
     else:
-        own["SPECIAL_TOKENS_ATTRIBUTES"] = [*others, role]
+        attributes["SPECIAL_TOKENS_ATTRIBUTES"] = [*others, role]
         tok._special_tokens_map[role] = text
 
 
 def write_extras(tok: Any, extras: tuple[str, ...]) -> None:
+    """Sets the special tokens that are listed beside the roles."""
     if V5:
         tok._extra_special_tokens = list(extras)
     elif HAS_CUSTOM_ROLES:
@@ -267,12 +327,16 @@ def write_extras(tok: Any, extras: tuple[str, ...]) -> None:
             tok.init_kwargs[key] = list(extras)
     if "extra_ids" in tok.init_kwargs and "_extra_ids" in vars(tok) and tok.is_fast:
         # T5 refuses to load when this is not the number of sentinels among the extras.
-        sentinels = sum("<extra_id_" in text for text in extras)
-        tok._extra_ids = tok.init_kwargs["extra_ids"] = sentinels
+        sentinels = [text for text in extras if "<extra_id_" in text]
+        tok._extra_ids = tok.init_kwargs["extra_ids"] = len(sentinels)
 
 
 def _write_affix_flags(tok: Any, state: State) -> None:
-    """Some classes rebuild their post-processor from these on load. Their setters would now."""
+    """Sets `add_bos_token` and `add_eos_token`, where the tokenizer has them.
+
+    Some classes rebuild their post-processor from these on load. Their setters would do so at once,
+    so they are bypassed.
+    """
     for name, value in (("add_bos_token", state.adds_bos), ("add_eos_token", state.adds_eos)):
         for holder, key in ((vars(tok), name), (vars(tok), f"_{name}"), (tok.init_kwargs, name)):
             if key in holder:
@@ -280,6 +344,8 @@ def _write_affix_flags(tok: Any, state: State) -> None:
 
 
 def _rename_elsewhere(tok: Any, renames: Mapping[str, str]) -> None:
+    """Renames tokens in the other attributes and saved arguments that name them."""
+
     def swapped(value: Any) -> Any:
         if isinstance(value, str | AddedToken):
             return renames.get(str(value), value)

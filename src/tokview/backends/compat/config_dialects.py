@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from tokview.core.errors import InputError
-from tokview.core.limits import MAX_TOKEN_ID, check_limit, check_unicode
+from tokview.core.limits import check_largest_id, check_unicode
 from tokview.core.phrases import quote
 from tokview.core.state import FLAGS, SETTINGS, Added
 
@@ -13,6 +13,8 @@ _CONFIG_KEYS = {*_LISTS, *SETTINGS, "added_tokens_decoder", "tokenizer_class", "
 
 
 class ConfigTokens(NamedTuple):
+    """The special and the added tokens of a config."""
+
     roles: dict[str, Added]
     extras: list[Added]
     #: Only the tokens for which the file gives an id.
@@ -20,7 +22,10 @@ class ConfigTokens(NamedTuple):
 
 
 def is_config(value: object) -> bool:
-    """An added_tokens.json maps tokens to numbers, so a number under such a key does not count."""
+    """Tells whether parsed JSON is a tokenizer_config.json or a special_tokens_map.json.
+
+    An added_tokens.json maps tokens to numbers, so a number under such a key does not count.
+    """
     return isinstance(value, dict) and any(
         (key in _CONFIG_KEYS or key.endswith("_token")) and not isinstance(item, int)
         for key, item in value.items()
@@ -28,7 +33,7 @@ def is_config(value: object) -> bool:
 
 
 def token_entry(where: str, value: Any, *, special: bool = True) -> Added:
-    """A token given as a string, or as an object with `content` and flags."""
+    """Reads a token that is given as a string, or as an object with `content` and flags."""
     entry = value if isinstance(value, dict) else {"content": value}
     check_unicode(f"{where}: the token", entry.get("content"))
     flags = {flag: entry[flag] for flag in FLAGS if isinstance(entry.get(flag), bool)}
@@ -36,23 +41,40 @@ def token_entry(where: str, value: Any, *, special: bool = True) -> Added:
 
 
 def config_tokens(name: str, config: dict[str, Any]) -> ConfigTokens:
+    """Reads the tokens that a config names. `name` is its file's, for the errors."""
+    return ConfigTokens(
+        _read_roles(name, config), _read_extras(name, config), _read_added(name, config)
+    )
+
+
+def _read_roles(name: str, config: dict[str, Any]) -> dict[str, Added]:
     found = {key: value for key, value in config.items() if key.endswith("_token")}
     for key in _ROLE_TABLES:
         if isinstance(config.get(key), dict):
             found |= config[key]
-    roles = {
+    return {
         role: token_entry(f"{name}, {role}", value)._replace(special=True)
         for role, value in found.items()
         if isinstance(value, str | dict)
     }
-    lists = [key for key in _LISTS if isinstance(config.get(key), list) and config[key]]
-    extras = [token_entry(f"{name}, {lists[-1]}", v) for v in config[lists[-1]]] if lists else []
+
+
+def _read_extras(name: str, config: dict[str, Any]) -> list[Added]:
+    """Reads the list under v5's key, or else the one under v4's."""
+    for key in reversed(_LISTS):
+        listed = config.get(key)
+        if isinstance(listed, list) and listed:
+            return [token_entry(f"{name}, {key}", value) for value in listed]
+    return []
+
+
+def _read_added(name: str, config: dict[str, Any]) -> dict[int, Added]:
     decoder = config.get("added_tokens_decoder") or {}
     if not isinstance(decoder, dict) or not all(key.isdecimal() for key in decoder):
         raise InputError(f"{name}: added_tokens_decoder must map ids to tokens: {quote(decoder)}.")
-    added = {
-        int(key[:20]): token_entry(f"{name}, id {key}", value, special=False)
-        for key, value in decoder.items()
-    }
-    check_limit("The largest token id", max(added, default=0), MAX_TOKEN_ID)
-    return ConfigTokens(roles, extras, dict(sorted(added.items())))
+    added = {}
+    for key, value in decoder.items():
+        id_ = int(key[:20])  # Python refuses a number of thousands of digits.
+        added[id_] = token_entry(f"{name}, id {key}", value, special=False)
+    check_largest_id(max(added, default=0))
+    return dict(sorted(added.items()))

@@ -15,14 +15,20 @@ from tokview.core.state import STANDARD_ROLES
 
 
 def listed_beside_roles(config: dict[str, Any]) -> list[str]:
-    """5.1 to 5.17 overlook these, and any v5 does when it converts a slow tokenizer's files."""
+    """Gives the listed special tokens of a config that also has a table of custom roles.
+
+    5.1 to 5.17 overlook these, and any v5 does when it converts a slow tokenizer's files.
+    """
     if not isinstance(config.get("extra_special_tokens"), dict):
         return []
     return [token.text for token in config_tokens(CONFIG_FILE, config).extras]
 
 
 def names_a_class_of_v5(config: dict[str, Any]) -> bool:
-    """One that the installed v4 does not know, so that the generic class has to stand in."""
+    """Tells whether a config names a class that the installed v4 does not know.
+
+    The generic class then has to stand in.
+    """
     from transformers.models.auto.tokenization_auto import tokenizer_class_from_name
 
     if V5 or "backend" not in config or "auto_map" in config:
@@ -31,18 +37,21 @@ def names_a_class_of_v5(config: dict[str, Any]) -> bool:
 
 
 def restore_listed(tok: Any, config: dict[str, Any]) -> None:
-    if V5 and (extras := listed_beside_roles(config)):
+    """Puts back the listed special tokens that v5 has overlooked while loading."""
+    extras = listed_beside_roles(config) if V5 else []
+    if extras:
         vocabulary = tok.added_tokens_encoder
         listed = dict.fromkeys([*extras, *tok.extra_special_tokens])
         write_extras(tok, tuple(text for text in listed if text in vocabulary))
 
 
-def load_overrides(
+def find_load_overrides(
     folder: Path, config: dict[str, Any], read_pipeline: Callable[[Path], Pipeline]
 ) -> dict[str, Any]:
-    """Keywords for `from_pretrained`."""
+    """Gives the keywords with which the installed `from_pretrained` reads a folder whole."""
     overrides: dict[str, Any] = {}
-    if not READS_TEMPLATE_FOLDER and (templates := template_files(folder)):
+    templates = {} if READS_TEMPLATE_FOLDER else template_files(folder)
+    if templates:
         overrides["chat_template"] = stored_templates(templates)
     if V5 or not config:
         return overrides
@@ -54,8 +63,8 @@ def load_overrides(
         overrides["additional_special_tokens"] = [token.text for token in tokens.extras]
     rebuilds = rebuilds_affixes_on_v4(str(config.get("tokenizer_class")))
     if is_from_v5 and rebuilds and (folder / TOKENIZER_FILE).is_file():
-        layout = layout_of(read_pipeline(folder / TOKENIZER_FILE).post_processor)
+        affixes = layout_of(read_pipeline(folder / TOKENIZER_FILE).post_processor)
         overrides["add_prefix_space"] = None
-        overrides["add_bos_token"] = bool(layout.prefix)
-        overrides["add_eos_token"] = bool(layout.suffix)
+        overrides["add_bos_token"] = bool(affixes.prefix)
+        overrides["add_eos_token"] = bool(affixes.suffix)
     return overrides

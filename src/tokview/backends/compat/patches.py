@@ -9,6 +9,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Patches:
+    """The stages and the attributes of a backend that its JSON does not hold."""
+
     #: Pipeline stages that are written in Python.
     stages: Mapping[str, Any] = field(default_factory=dict)
     #: Set on the object itself, as CLIP does with `decode`.
@@ -18,18 +20,24 @@ class Patches:
 
     @classmethod
     def of(cls, backend: Any, custom_stages: Iterable[str]) -> "Patches":
+        """Reads the patches of a backend. `custom_stages` names those written in Python."""
         stages = {name: getattr(backend, name) for name in custom_stages}
         attributes = dict(vars(backend))
         return cls(stages, attributes, backend if attributes else None)
 
     def copy_to(self, backend: Any) -> None:
+        """Puts the same patches on another backend."""
         for name, stage in self.stages.items():
             setattr(backend, name, stage)
         for name, value in self.attributes.items():
             setattr(backend, name, self._pointed_at(backend, value, ()))
 
     def _pointed_at(self, backend: Any, value: Any, enclosing: tuple[Any, ...]) -> Any:
-        """Left as it is, a patch would keep calling the old backend, which lacks the new tokens."""
+        """Copies a patch so that it refers to `backend` in place of the old one.
+
+        Left as it is, it would keep calling the old backend, which lacks the new tokens.
+        `enclosing` holds the values that are being copied, to end a cycle.
+        """
         if value is self.owner:
             return backend
         if any(value is outer for outer in enclosing):

@@ -1,8 +1,7 @@
-"""Writes the config files in a layout that every supported transformers reads alike."""
+"""Writes the config files in a form that every supported transformers reads alike."""
 
 import inspect
 import json
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -17,28 +16,32 @@ from tokview.core.state import STANDARD_ROLES, State
 #: some classes bring their own, and fail on a second.
 TokenLayout = Literal["portable", "native", "unlisted"]
 
-_LIST, _ROLE_TABLE = "additional_special_tokens", "extra_special_tokens"
+_LIST = "additional_special_tokens"
+_ROLE_TABLE = "extra_special_tokens"
 _ABOUT_THIS_LOAD = ("model_specific_special_tokens", "is_local", "local_files_only", "backend")
 
 
 def write_configs(
-    state: State, twin: Any, stage: Path, destination: Path, layout: TokenLayout, *, generic: bool
+    state: State, twin: Any, stage: Path, destination: Path, style: TokenLayout, *, generic: bool
 ) -> list[str]:
-    """Reworks what `save_pretrained` has put in `stage`. Returns notes."""
+    """Reworks the configs that `save_pretrained` has put in `stage`. Gives notes for the user."""
     config = json.loads((stage / CONFIG_FILE).read_text(encoding="utf-8"))
     # Keys that end in _file are paths on this machine, which v4 would prefer to the folder's own.
-    for key in [key for key in config if key in _ABOUT_THIS_LOAD or key.endswith("_file")]:
-        del config[key]
-    notes = list(_set_tokens(config, state)) if layout == "portable" else []
+    for key in list(config):
+        if key in _ABOUT_THIS_LOAD or key.endswith("_file"):
+            del config[key]
+    notes = []
+    if style == "portable":
+        notes += _set_tokens(config, state)
     _set_templates(config, state)
     _set_options(config, state, twin)
     if state.pipeline:
         notes += _match_pipeline(config, state, twin, stage, generic)
-    if layout == "unlisted":
+    if style == "unlisted":
         config.pop(_LIST, None)
         state = replace(state, extras=())
     _write(stage / CONFIG_FILE, config)
-    needs_list = layout == "portable" and "added_tokens_decoder" not in config
+    needs_list = style == "portable" and "added_tokens_decoder" not in config
     _write_special_tokens_map(state, stage, destination, needs_list)
     _write_added_tokens(state, stage, destination)
     return notes
@@ -49,46 +52,55 @@ def _write(path: Path, content: dict[str, Any]) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
-def _set_tokens(config: dict[str, Any], state: State) -> Iterator[str]:
-    """4.47 to 4.57 read custom roles only from a table, and 5.1 to 5.17 then ignore the list.
+def _set_tokens(config: dict[str, Any], state: State) -> list[str]:
+    """Sets the roles, extras and added tokens as all releases read them. Gives notes for the user.
 
-    Those still read the list from special_tokens_map.json, but only if the config has no
+    4.47 to 4.57 read custom roles only from a table, and 5.1 to 5.17 then ignore the list. Those
+    still read the list from special_tokens_map.json, but only if the config has no
     added_tokens_decoder. The ids and flags then have to come from tokenizer.json.
     """
-    config |= state.roles
+    config.update(state.roles)
     config[_LIST] = list(state.extras)
     config["added_tokens_decoder"] = {
         str(id_): {"content": token.text, **token.flags()} for id_, token in state.added.items()
     }
     config.pop(_ROLE_TABLE, None)
     if not state.custom_roles:
-        return
+        return []
     config[_ROLE_TABLE] = state.custom_roles
     if state.pipeline and state.extras:
         del config["added_tokens_decoder"]
-    elif set(state.extras) - set(state.roles.values()):
-        lost = "5 may leave the special tokens without a role out of all_special_tokens"
-        if DROPS_LIST_BESIDE_ROLES:
-            del config[_ROLE_TABLE]
-            config["backend"] = "custom"  # It tells tokview on v4 to look for the roles.
-            lost = "4 loads the tokens of the custom roles, but not the roles"
-        yield (
-            f"transformers {lost}, because a pure-Python tokenizer has no file that suits every "
-            "release. Workbench(folder) opens it whole on all of them."
-        )
+        return []
+    if set(state.extras) <= set(state.roles.values()):
+        return []
+    drawback = "5 may leave the special tokens without a role out of all_special_tokens"
+    if DROPS_LIST_BESIDE_ROLES:
+        del config[_ROLE_TABLE]
+        config["backend"] = "custom"  # It tells tokview on v4 to look for the roles.
+        drawback = "4 loads the tokens of the custom roles, but not the roles"
+    return [
+        f"transformers {drawback}, because a pure-Python tokenizer has no file that suits every "
+        "release. Workbench(folder) opens it whole on all of them."
+    ]
 
 
 def _set_templates(config: dict[str, Any], state: State) -> None:
+    """Puts all templates into the config, which is the one place that every release reads."""
     config.pop("chat_template", None)
     if set(state.templates) == {"default"}:
         config["chat_template"] = state.templates["default"]
     elif state.templates:
-        config["chat_template"] = [{"name": n, "template": t} for n, t in state.templates.items()]
+        config["chat_template"] = [
+            {"name": name, "template": text} for name, text in state.templates.items()
+        ]
 
 
 def _set_options(config: dict[str, Any], state: State, twin: Any) -> None:
-    """Such as Whisper's language, which v4 drops when it is set after loading."""
-    # Their defaults differ by release, or by the class that a release picks.
+    """Sets the options that a load would not give back.
+
+    One is Whisper's language, which v4 drops when it is set after loading.
+    """
+    # The defaults of these three differ by release, or by the class that a release picks.
     config["padding_side"] = state.settings["padding_side"]
     config["clean_up_tokenization_spaces"] = bool(state.settings["clean_up_tokenization_spaces"])
     config["model_input_names"] = list(twin.model_input_names)
@@ -107,7 +119,8 @@ def _match_pipeline(
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
         config.pop("auto_map", None)
     if "cls_token" not in state.roles or "add_bos_token" in config:
-        config["add_bos_token"], config["add_eos_token"] = state.adds_bos, state.adds_eos
+        config["add_bos_token"] = state.adds_bos
+        config["add_eos_token"] = state.adds_eos
     if isinstance(state.options.get("legacy"), bool):
         config["legacy"] = state.options["legacy"]
     steps = state.pipeline.steps("pre_tokenizer")
@@ -127,17 +140,22 @@ def _match_pipeline(
 def _write_special_tokens_map(
     state: State, stage: Path, destination: Path, needs_list: bool
 ) -> None:
-    """With no more keys than it must have: v5's own save leaves it behind, and then obeys it."""
+    """Writes special_tokens_map.json, if one is there or the list of extras needs it.
+
+    It gets no more keys than it must have: v5's own save leaves it behind, and then obeys it.
+    """
     name = SPECIAL_TOKENS_FILE
     keys = {*json_object(stage / name), *json_object(destination / name)}
     if needs_list:
         keys.add(_LIST)
     if keys or (destination / name).is_file():
-        values = {**{r: state.roles.get(r) for r in STANDARD_ROLES}, _LIST: list(state.extras)}
+        values: dict[str, Any] = {role: state.roles.get(role) for role in STANDARD_ROLES}
+        values[_LIST] = list(state.extras)
         _write(stage / name, {key: value for key, value in values.items() if key in keys and value})
 
 
 def _write_added_tokens(state: State, stage: Path, destination: Path) -> None:
+    """Updates the destination's added_tokens.json, if the release has not written a new one."""
     name = ADDED_TOKENS_FILE
     appended = {token.text: id_ for id_, token in state.added.items() if id_ >= state.base.span}
     if appended and (destination / name).is_file() and not (stage / name).exists():

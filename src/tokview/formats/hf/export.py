@@ -14,8 +14,13 @@ from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
-from tokview.core.file_names import TEMPLATE_FILE, TOKENIZER_FILE, has_processor, template_path
-from tokview.core.limits import MAX_TOKEN_ID, check_limit
+from tokview.core.file_names import (
+    TEMPLATE_FILE,
+    TOKENIZER_FILE,
+    has_processor,
+    write_template_files,
+)
+from tokview.core.limits import check_largest_id
 from tokview.core.phrases import joined
 from tokview.core.state import State
 from tokview.formats.hf.side_files import (
@@ -28,8 +33,8 @@ from tokview.formats.hf.side_files import (
 class Way(NamedTuple):
     """How the files are written. Only loading them shows which way suits a class."""
 
-    layout: TokenLayout = "portable"
-    #: The vocabulary files that it was loaded from, and not those that its class writes.
+    style: TokenLayout = "portable"
+    #: Copies the vocabulary files that it was loaded from, in place of those that its class writes.
     original_files: bool = False
     #: What goes into tokenizer.json, if that is not the live tokenizer.
     file_state: State | None = None
@@ -38,30 +43,37 @@ class Way(NamedTuple):
 def ways_to_write(
     snapshot: Snapshot, file_states: Sequence[State | None], *, generic: bool
 ) -> list[Way]:
-    """The best first."""
-    layouts = get_args(TokenLayout)[: 1 if generic or snapshot.is_generic else None]
-    sources = [False] if snapshot.state.pipeline else [False, True]
-    choices = product(file_states, layouts, sources)
-    return [Way(layout, original, file_state) for file_state, layout, original in choices]
+    """Lists the ways to try for a tokenizer's files, the best first."""
+    styles: Sequence[TokenLayout] = get_args(TokenLayout)
+    if generic or snapshot.is_generic:
+        styles = ["portable"]
+    original_files = [False] if snapshot.state.pipeline else [False, True]
+    choices = product(file_states, styles, original_files)
+    return [Way(style, original, file_state) for file_state, style, original in choices]
 
 
 def save_as_the_user_would(snapshot: Snapshot, folder: Path) -> None:
+    """Saves a twin with a plain `save_pretrained`."""
     twin = _twin_to_save(snapshot)
     with library_silenced(), failing_as(SaveError, "it would not save"):
         twin.save_pretrained(str(folder))
 
 
 def _twin_to_save(snapshot: Snapshot) -> Any:
-    """Not even the vocabulary is shared, because a class may change it while it writes it."""
+    """Makes a twin that shares no dict, as a class may change its vocabulary while it saves."""
     twin = snapshot.new_twin()
-    vars(twin).update({key: v.copy() for key, v in vars(twin).items() if isinstance(v, dict)})
+    copies = {name: value.copy() for name, value in vars(twin).items() if isinstance(value, dict)}
+    vars(twin).update(copies)
     return twin
 
 
 def export(
     snapshot: Snapshot, stage: Path, destination: Path, way: Way, *, generic: bool
 ) -> list[str]:
-    """Fills `stage`, and returns notes on what could not be carried over."""
+    """Writes a tokenizer's files to `stage`, and gives notes on what could not be carried over.
+
+    `destination` is where they will be moved to. What is there decides which files are written.
+    """
     state = snapshot.state
     if generic and not state.pipeline:
         raise SaveError("generic_class=True needs a Rust-backed tokenizer; this is pure Python.")
@@ -70,7 +82,7 @@ def export(
             f"The generic class would lack the {joined(state.pipeline.custom)}, which is written "
             "in Python and cannot go into tokenizer.json."
         )
-    check_limit("The largest token id", state.exact_span() - 1, MAX_TOKEN_ID)
+    check_largest_id(state.exact_span() - 1)
     twin = _twin_to_save(snapshot)
     write_attributes(twin, state, replace(state, unsaved=frozenset()), {})
     write_extras(twin, state.extras)
@@ -78,8 +90,9 @@ def export(
     if state.pipeline and not Path(str(vars(twin).get("vocab_file"))).is_file():
         vars(twin)["vocab_file"] = None
     _save_pretrained(twin, state, stage, destination)
-    if way.file_state and (way.file_state, way.file_state.leftovers) != (state, state.leftovers):
-        backend = build_backend(way.file_state, Patches())
+    file_state = way.file_state
+    if file_state and (file_state != state or file_state.leftovers != state.leftovers):
+        backend = build_backend(file_state, Patches())
         with failing_as(SaveError, f"Nothing was saved to {destination}"):
             backend.save(str(stage / TOKENIZER_FILE))
 
@@ -87,17 +100,18 @@ def export(
     if way.original_files:
         copy_class_files(snapshot, stage)
     generic = generic or snapshot.is_generic
-    notes += write_configs(state, twin, stage, destination, way.layout, generic=generic)
+    notes += write_configs(state, twin, stage, destination, way.style, generic=generic)
     list_tokens_for_converters(state, stage)
-    if way.layout != "portable":
+    if way.style != "portable":
         notes.append(
             f"{snapshot.class_name} does not load the config that suits every release, so this "
             f"one is for transformers {VERSION}. Elsewhere, open it with Workbench(folder)."
         )
-    return notes + _write_template_files(state.templates, stage, destination)
+    return notes + _write_needed_templates(state.templates, stage, destination)
 
 
 def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) -> None:
+    """Calls the class's own save, and turns its failure into a refusal."""
     with library_silenced(), failing_as(SaveError, f"Nothing was saved to {destination}"):
         try:
             twin.save_pretrained(str(stage))
@@ -113,12 +127,13 @@ def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) ->
             raise
 
 
-def _write_template_files(
+def _write_needed_templates(
     templates: Mapping[str, str], stage: Path, destination: Path
 ) -> list[str]:
-    """The config has them all, so the files are only for a reader that needs them.
+    """Writes the .jinja files if a loader needs them, and gives notes for the user.
 
-    Before 4.52 the default's file hides the named ones, and outlives a later `save_pretrained`.
+    The config has all the templates already. Before 4.52 the default's file hides the named ones,
+    and outlives a later `save_pretrained`.
     """
     has_named = bool(set(templates) - {"default"})
     is_there = (destination / TEMPLATE_FILE).is_file()
@@ -128,10 +143,7 @@ def _write_template_files(
         is_needed = is_there or READS_TEMPLATE_FOLDER
     if not is_needed:
         return []
-    for name, text in templates.items():
-        path = stage / template_path(name)
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, encoding="utf-8", newline="")
+    write_template_files(stage, templates)
     if not has_named or "default" not in templates:
         return []
     return [

@@ -21,6 +21,7 @@ from tokview.core.file_names import (
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
     VOCAB_FILE,
+    find_matching,
     template_paths,
 )
 from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
@@ -33,42 +34,57 @@ from tokview.formats.hf.screening import screen_folder
 from tokview.formats.hf.tokenizer_file import read_whole
 from tokview.formats.sentencepiece_file import NAMES as SENTENCEPIECE_NAMES
 
+#: A folder with any of these has a vocabulary.
 _VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model*", "*.spm", "*.tiktoken")
+#: tokview opens these by itself.
 _OTHER_FORMATS = ("*.gguf", "*.model", "*.spm", "*.tiktoken", "tekken.json")
 _USUAL_FILES = (*SENTENCEPIECE_NAMES, VOCAB_FILE, "vocab.txt")
+#: transformers may build a vocabulary from these, so they are screened.
 _LISTS_OF_TOKENS = (*_USUAL_FILES, "tekken.json", "tiktoken.model", "tokenizer.model.v*", "*.spm")
+#: Any of these lets transformers choose a class.
 _NAME_A_CLASS = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
 #: Mistral's, such as tokenizer.model.v3 and tokenizer.model.v7m1.
 _VERSIONED_MODEL = re.compile(r".+\.model\.v?\d\w*(?:\.\d+)*")
+_NO_VOCABULARY = (
+    "A config file has no vocabulary, so it cannot encode or decode. Open the whole folder instead."
+)
 
 
 def open_folder(
     name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False
 ) -> Driver:
-    if folder and name != str(folder) and not (folder / TOKENIZER_FILE).is_file():
-        _fetch_vocabulary(name, folder, options)
+    """Screens a folder and loads it. For a hub name, `folder` is the cache's, if it has one."""
+    is_local = name == str(folder)
     if folder:
+        if not is_local and not (folder / TOKENIZER_FILE).is_file():
+            _fetch_vocabulary(name, folder, options)
         _check_for_pointers(folder, every_file=not (folder / TOKENIZER_FILE).is_file())
-        screen_folder(folder, _files_of_the_vocabulary(folder))
+        screen_folder(folder, _files_to_screen(folder))
     try:
-        if folder and name == str(folder) and _has_only_vocab_and_merges(folder):
+        if folder and is_local and _has_only_vocab_and_merges(folder):
             driver = driver_for(load_vocab_and_merges(folder))
         else:
             driver = driver_for(load(name, folder, options, generic=generic))
     except InputError:
-        if folder:  # The library's own error would name neither the file nor the line.
-            _check_for_pointers(folder, every_file=True)
-            if (folder / TOKENIZER_FILE).is_file():
-                read_whole(folder / TOKENIZER_FILE)
-            if (folder / MODEL_CONFIG).is_file():
-                read_config(folder / MODEL_CONFIG)
+        if folder:
+            _check_for_damage(folder)
         raise
-    driver.folder, driver.is_local = folder, name == str(folder)
+    driver.folder = folder
+    driver.is_local = is_local
     return driver
 
 
+def _check_for_damage(folder: Path) -> None:
+    """Refuses a damaged file by its name and line, which the library's own error leaves out."""
+    _check_for_pointers(folder, every_file=True)
+    if (folder / TOKENIZER_FILE).is_file():
+        read_whole(folder / TOKENIZER_FILE)
+    if (folder / MODEL_CONFIG).is_file():
+        read_config(folder / MODEL_CONFIG)
+
+
 def _fetch_vocabulary(name: str, folder: Path, options: LoadOptions) -> None:
-    """Before the library does, so that it can be screened."""
+    """Fetches the vocabulary files before the library does, so that they can be screened."""
     with suppress(InputError):  # Offline, the cache has what it has.
         for file in sorted(_class_files(folder) or _USUAL_FILES):
             fetch(name, file, options)
@@ -79,31 +95,38 @@ def _has_only_vocab_and_merges(folder: Path) -> bool:
     return has_both and not any((folder / name).exists() for name in _NAME_A_CLASS)
 
 
-def _files_of_the_vocabulary(folder: Path) -> Iterator[Path]:
-    """Those that list tokens. It is lazy, since finding the class's own files imports the class."""
-    usual = {path.name for pattern in _LISTS_OF_TOKENS for path in folder.glob(pattern)}
+def _files_to_screen(folder: Path) -> Iterator[Path]:
+    """Yields the files that list tokens.
+
+    It is lazy, since finding the class's own files imports the class.
+    """
+    usual = {path.name for path in find_matching(folder, _LISTS_OF_TOKENS)}
     for name in sorted(usual.union(_class_files(folder) or ()) - {MERGES_FILE}):
         if not name.endswith(SET_ASIDE_SUFFIX):
             yield folder / name
 
 
 def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
-    """A pointer in place of a vocab.txt or a template would load without any error."""
+    """Refuses a Git LFS pointer in place of one of the tokenizer's files.
+
+    One in place of a vocab.txt or a template would load without any error.
+    """
     paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
     if every_file:
         names = (MODEL_CONFIG, MERGES_FILE, *(_class_files(folder) or ()))
-        paths += [*_vocabulary_files(folder), *(folder / name for name in names)]
+        paths += _vocabulary_files(folder)
+        paths += [folder / name for name in names]
     for path in paths:
         check_not_lfs_pointer(path)
 
 
 def _vocabulary_files(folder: Path) -> list[Path]:
-    found = (path for pattern in _VOCABULARY_FILES for path in folder.glob(pattern))
+    found = find_matching(folder, _VOCABULARY_FILES)
     return [path for path in found if path.suffix != SET_ASIDE_SUFFIX]
 
 
 def lone_vocabulary(folder: Path) -> Path | None:
-    """The one file of another format, in a folder that tells transformers nothing."""
+    """Finds the one file of another format, in a folder that tells transformers nothing."""
     if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE)):
         return None
     files = sorted(_vocabulary_files(folder))
@@ -111,7 +134,7 @@ def lone_vocabulary(folder: Path) -> Path | None:
     if (folder / MODEL_CONFIG).exists():  # It names a class, but no class reads a versioned file.
         found = versioned if versioned == files else []
     else:
-        found = sorted(path for one in _OTHER_FORMATS for path in folder.glob(one)) or versioned
+        found = sorted(find_matching(folder, _OTHER_FORMATS)) or versioned
     if len(found) > 1:
         raise InputError(
             f"{folder} holds {quoted([path.name for path in found])}. Name one of them."
@@ -120,21 +143,37 @@ def lone_vocabulary(folder: Path) -> Path | None:
 
 
 def lone_config(folder: Path) -> Path | None:
-    """Given only a config, transformers 5 would quietly build an empty tokenizer."""
+    """Finds the config of a folder that lacks a vocabulary, and refuses a folder with neither.
+
+    Given only a config, transformers 5 would quietly build an empty tokenizer.
+    """
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE):
-        if (folder / name).is_file():
-            read_json(folder / name)  # The library would not say which file is broken.
-            files = _class_files(folder)
-            # ByT5 needs no vocabulary file, and a few classes have unusual names for theirs.
-            is_whole = files == set() or any((folder / file).is_file() for file in files or ())
-            return None if is_whole or _vocabulary_files(folder) else folder / name
+        path = folder / name
+        if path.is_file():
+            _check_json(path)
+            is_whole = _has_class_files(folder) or bool(_vocabulary_files(folder))
+            return None if is_whole else path
     if not _vocabulary_files(folder):
         raise InputError(f"{folder.absolute()} holds no tokenizer files.")
     return None
 
 
+def _check_json(path: Path) -> None:
+    """Refuses a file that is not JSON. The library would not say which file is broken."""
+    read_json(path)
+
+
+def _has_class_files(folder: Path) -> bool:
+    """Tells whether the folder has a file that its class reads, which may have an unusual name."""
+    names = _class_files(folder)
+    if names is None:
+        return False
+    needs_none = not names  # As ByT5 does.
+    return needs_none or any((folder / name).is_file() for name in names)
+
+
 def _class_files(folder: Path) -> set[str] | None:
-    """What the class that the config names reads. None if it names none that is known."""
+    """Names the files that the config's class reads. None if that class is not known."""
     import transformers
 
     named = json_object(folder / CONFIG_FILE).get("tokenizer_class")
@@ -142,12 +181,8 @@ def _class_files(folder: Path) -> set[str] | None:
     return None if files is None else set(files.values()) - {CONFIG_FILE}
 
 
-_NO_VOCABULARY = (
-    "A config file has no vocabulary, so it cannot encode or decode. Open the whole folder instead."
-)
-
-
 def open_config(path: Path, config: dict[str, Any]) -> Driver:
+    """Opens a config file alone, as a tokenizer that can only be looked at."""
     tokens = config_tokens(path.name, config)
     settings = {name: config.get(name) for name in SETTINGS}
     settings["model_max_length"] = max_length_or_none(settings["model_max_length"])

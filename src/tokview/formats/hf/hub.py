@@ -20,7 +20,7 @@ from tokview.core.file_names import (
     TOKENIZER_FILE,
 )
 from tokview.core.phrases import quote
-from tokview.formats.hf.loading import LoadOptions
+from tokview.formats.hf.loading import LoadOptions, fetch_into_cache
 from tokview.formats.hf.weights_files import Header, NoHeadersError
 
 _REPOSITORY = re.compile(r"(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
@@ -35,20 +35,29 @@ _LEAST_LIKENESS = 0.75
 
 
 def local_path(source: str | os.PathLike[str]) -> Path:
-    """Expands `~`. `Path.expanduser` would raise for a user who does not exist."""
+    """Gives a source as a path, with `~` expanded.
+
+    `Path.expanduser` would raise for a user who does not exist.
+    """
     return Path(os.path.expanduser(source))
 
 
 def is_hub_name(source: str | os.PathLike[str]) -> bool:
-    """False for whatever is on this machine, and for what reads as the path of a file."""
+    """Tells whether a source names a repository on the hub.
+
+    Whatever is on this machine does not, nor does what looks like the path of a file.
+    """
     if not isinstance(source, str) or os.path.lexists(source) or not _REPOSITORY.fullmatch(source):
         return False
     # A few repositories are named like files. The cache knows those that have been loaded.
-    return not _reads_as_file(source) or _is_cached(source)
+    return not _looks_like_a_file(source) or _is_cached(source)
 
 
-def _reads_as_file(source: str) -> bool:
-    """A dot alone proves nothing: Qwen/Qwen2.5-0.5B and openai/whisper-tiny.en are hub names."""
+def _looks_like_a_file(source: str) -> bool:
+    """Tells whether a name that does not exist was more likely meant as a file's path.
+
+    A dot alone proves nothing: Qwen/Qwen2.5-0.5B and openai/whisper-tiny.en are hub names.
+    """
     folder, name = os.path.split(source)
     suffix = os.path.splitext(name)[1].removeprefix(".").lower()
     if _STANDARD_FILE.fullmatch(name.lower()) or suffix in _SHORT_SUFFIXES:
@@ -70,18 +79,12 @@ def _is_cached(name: str) -> bool:
 
 
 def fetch_file(name: str, file: str, options: LoadOptions) -> Path | None:
-    """Brings it into the cache. None if the repository has no such file."""
-    from transformers.utils import cached_file
-
-    with failing_as(InputError, f"Could not read the model {quote(name)}"):
-        path = cached_file(
-            name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
-        )
-    return Path(path) if path else None
+    """Brings a model's file into the cache. None if the repository has no such file."""
+    return fetch_into_cache(name, file, options, f"Could not read the model {quote(name)}")
 
 
 def fetch_configs(name: str, options: LoadOptions) -> Path:
-    """The cache's folder that then holds them."""
+    """Brings a model's configs into the cache, and gives the folder that then holds them."""
     found = fetch_file(name, MODEL_CONFIG, options) or fetch_file(name, ADAPTER_CONFIG, options)
     if found is None:
         raise InputError(f"{quote(name)} has no {MODEL_CONFIG} or {ADAPTER_CONFIG}.")
@@ -92,18 +95,20 @@ def fetch_configs(name: str, options: LoadOptions) -> Path:
 
 
 def cached_folder(name: str, revision: str | None) -> Path | None:
-    """Where the cache has a model of this name. It asks no server."""
+    """Finds where the cache has a model of this name. It asks no server."""
     with suppress(ValueError):  # It is no name of a repository.
-        if isinstance(found := try_to_load_from_cache(name, MODEL_CONFIG, revision=revision), str):
+        found = try_to_load_from_cache(name, MODEL_CONFIG, revision=revision)
+        if isinstance(found, str):
             return Path(found).parent
     return None
 
 
 def fetch_headers(name: str, options: LoadOptions) -> dict[str, Header]:
+    """Asks the hub for the shape, the dtype and the file of each of a model's tensors."""
     with failing_as(NoHeadersError, f"The hub gave no tensor shapes for {quote(name)}"):
         found = get_safetensors_metadata(name, revision=options.revision, token=options.token)
-    return {
-        tensor: Header(tuple(info.shape), info.dtype, file)
-        for file, metadata in found.files_metadata.items()
-        for tensor, info in metadata.tensors.items()
-    }
+    headers = {}
+    for file, metadata in found.files_metadata.items():
+        for tensor, info in metadata.tensors.items():
+            headers[tensor] = Header(tuple(info.shape), info.dtype, file)
+    return headers

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokview.backends.compat.load_overrides import (
-    load_overrides,
+    find_load_overrides,
     names_a_class_of_v5,
     restore_listed,
 )
@@ -29,12 +29,13 @@ from tokview.core.phrases import quote
 from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.formats.hf.tokenizer_file import file_pipeline
 
-_GPT2_MARKER, _WORD_END = "<|endoftext|>", "</w>"
+_GPT2_MARKER = "<|endoftext|>"
+_WORD_END = "</w>"
 
 
 @dataclass(frozen=True, repr=False)
 class LoadOptions:
-    """As `from_pretrained` takes them. It has no repr, since it may hold an access token."""
+    """The options of a load. It has no repr, since it may hold an access token."""
 
     trust_remote_code: bool = False
     revision: str | None = None
@@ -44,10 +45,12 @@ class LoadOptions:
     pattern: str | None = None
 
     def check_fits(self, source: Any) -> None:
+        """Refuses an option of the wrong type, or one for the hub if `source` is an object."""
         if not isinstance(self.pattern, str | None):
             raise InputError(f"pattern must be a str, not {type(self.pattern).__name__}.")
         for name, value in self.for_the_hub.items():
-            if not isinstance(value, str | bool if name == "token" else str):
+            allowed = (str, bool) if name == "token" else (str,)
+            if not isinstance(value, allowed):
                 raise InputError(f"{name} must be a str, not {type(value).__name__}.")
             if not isinstance(source, str | os.PathLike):
                 raise InputError(
@@ -57,14 +60,17 @@ class LoadOptions:
 
     @property
     def for_the_hub(self) -> dict[str, Any]:
+        """Those of the hub's options that were given, as keywords for `from_pretrained`."""
         given = {"revision": self.revision, "subfolder": self.subfolder, "token": self.token}
         return {name: value for name, value in given.items() if value is not None}
 
 
 def fetch_folder(name: str, options: LoadOptions) -> Path | None:
-    """The cache's folder for a hub name, with the files that `load` reads by itself."""
-    files = (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG)
-    found = [path for file in files if (path := fetch(name, file, options))]
+    """Fetches the files that `load` reads by itself, and gives their folder in the cache."""
+    found = []
+    for file in (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG):
+        if path := fetch(name, file, options):
+            found.append(path)
     if found and not READS_TEMPLATE_FOLDER:
         from huggingface_hub import snapshot_download
 
@@ -72,30 +78,39 @@ def fetch_folder(name: str, options: LoadOptions) -> Path | None:
             snapshot_download(
                 name, revision=options.revision, token=options.token, allow_patterns="*.jinja"
             )
-    return Path(found[0]).parent if found else None
+    return found[0].parent if found else None
 
 
-def fetch(name: str, file: str, options: LoadOptions) -> Any:
-    """Brings it into the cache. None if the repository has no such file."""
+def fetch(name: str, file: str, options: LoadOptions) -> Path | None:
+    """Brings a tokenizer's file into the cache. None if the repository has no such file."""
+    failure = f"{_cannot_load(name)}, which is no file or folder here"
+    return fetch_into_cache(name, file, options, failure)
+
+
+def fetch_into_cache(name: str, file: str, options: LoadOptions, failure: str) -> Path | None:
+    """Fetches a repository's file, if it has it. `failure` begins the message of an error."""
     from transformers.utils import cached_file
 
-    with failing_as(InputError, f"{_cannot_load(name)}, which is no file or folder here"):
-        return cached_file(
+    with failing_as(InputError, failure):
+        path = cached_file(
             name, file, _raise_exceptions_for_missing_entries=False, **options.for_the_hub
         )
+    return Path(path) if path else None
 
 
 def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool = False) -> Any:
+    """Calls `from_pretrained`, with whatever makes this release read the folder whole."""
     from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerFast
 
     config = json_object(folder / CONFIG_FILE) if folder else {}
-    overrides = load_overrides(folder, config, file_pipeline) if folder else {}
+    overrides = find_load_overrides(folder, config, file_pipeline) if folder else {}
     generic = generic or names_a_class_of_v5(config)
     if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
+    loader = PreTrainedTokenizerFast if generic else AutoTokenizer
     try:
         with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
-            tok = (PreTrainedTokenizerFast if generic else AutoTokenizer).from_pretrained(
+            tok = loader.from_pretrained(
                 name,
                 trust_remote_code=options.trust_remote_code,
                 **options.for_the_hub,
@@ -103,7 +118,7 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
             )
     except InputError:
         if folder:
-            _name_damaged_file(folder)
+            _check_for_damage(folder)
         raise
     if tok is False and not generic:  # v4's class failed, as it does on an empty unk_token.
         return load(name, folder, options, generic=True)
@@ -111,8 +126,8 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     return tok
 
 
-def _name_damaged_file(folder: Path) -> None:
-    """Raises an error that names the file, which those of the library mostly do not."""
+def _check_for_damage(folder: Path) -> None:
+    """Refuses a damaged file by its name, which the library's errors mostly leave out."""
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE):
         if (folder / name).is_file():
             read_config(folder / name)
@@ -128,7 +143,7 @@ def _name_damaged_file(folder: Path) -> None:
 
 
 def load_vocab_and_merges(folder: Path) -> Any:
-    """GPT-2's two files, with no config to name a class. No token is made up for a role."""
+    """Loads GPT-2's two files, where no config names a class. It makes up no token for a role."""
     from transformers import GPT2TokenizerFast
 
     vocabulary = read_config(folder / VOCAB_FILE)

@@ -25,27 +25,38 @@ _LEAST_AGREEMENT = 0.9
 
 
 def origin_folder(snapshot: Snapshot) -> Path | None:
-    """None proves nothing about any file: the folder may only have moved."""
-    return next(iter(_possible_origins(snapshot)), None)
+    """Finds a folder that holds this tokenizer's vocabulary and side files.
+
+    None proves nothing about any file: the folder may only have moved.
+    """
+    folders = _possible_origins(snapshot)
+    return folders[0] if folders else None
 
 
 def sure_origin_folder(snapshot: Snapshot) -> Path | None:
-    """Subfolders with one vocabulary have the same side files, but may have other settings."""
+    """Finds the very folder that it was loaded from. None if several could be it.
+
+    Subfolders with one vocabulary have the same side files, but may have other settings.
+    """
     folders = _possible_origins(snapshot)
     return folders[0] if len(folders) == 1 else None
 
 
 def writable_origin(snapshot: Snapshot) -> Path | None:
-    """The folder to offer for a save: not the hub's cache, and not the package's own example."""
+    """Finds the folder to offer for a save: never the hub's cache or the package's example."""
     opened = snapshot.places[0] if snapshot.places else None
-    is_file = opened is not None and opened.name == TOKENIZER_FILE and opened.is_file()
-    folder = opened.parent if opened and is_file else sure_origin_folder(snapshot)
+    folder: Path | None
+    if opened and opened.name == TOKENIZER_FILE and opened.is_file():
+        folder = opened.parent
+    else:
+        folder = sure_origin_folder(snapshot)
     if folder is None or is_hub_cache(folder) or folder == EXAMPLE_FOLDER:
         return None
     return folder
 
 
 def _possible_origins(snapshot: Snapshot) -> list[Path]:
+    """Finds the first of its places that has its vocabulary, or those subfolders that do."""
     for place in snapshot.places:
         with suppress(OSError):
             if _may_be_origin(snapshot, place):
@@ -64,6 +75,7 @@ def _may_be_origin(snapshot: Snapshot, folder: Path) -> bool:
 
 
 def origin_file(snapshot: Snapshot, name: str) -> Path | None:
+    """Finds one of the files that a tokenizer was loaded from, by its standard name."""
     source = snapshot.source
     if source and source.format == "SentencePiece" and name == "tokenizer.model":
         return source.path if source.path and source.path.is_file() else None
@@ -74,7 +86,7 @@ def origin_file(snapshot: Snapshot, name: str) -> Path | None:
 
 
 def holds_vocabulary(path: Path, state: State) -> bool:
-    """Whether a tokenizer.json, vocab.json or vocab.txt has these tokens, edits aside."""
+    """Tells whether a tokenizer.json, vocab.json or vocab.txt has these tokens, edits aside."""
     try:
         status = path.stat()
         size, sample = _sample(path, (status.st_mtime_ns, status.st_size))
@@ -85,19 +97,24 @@ def holds_vocabulary(path: Path, state: State) -> bool:
 
 
 def _agrees(base: Vocabulary, size: int, sample: dict[int, str]) -> bool:
-    agreeing = [base.token(id_) == text for id_, text in sample.items()]
+    """Tells whether a file of `size` tokens, of which this is a sample, holds nearly `base`."""
+    agreeing = [id_ for id_, text in sample.items() if base.token(id_) == text]
     is_whole = size >= _LEAST_AGREEMENT * base.size
-    return is_whole and sum(agreeing) >= _LEAST_AGREEMENT * len(agreeing)
+    return is_whole and len(agreeing) >= _LEAST_AGREEMENT * len(sample)
 
 
 @lru_cache(maxsize=16)
 def _sample(path: Path, _version: tuple[int, int]) -> tuple[int, dict[int, str]]:
+    """Counts a file's tokens and samples them. `_version` is only a key for the cache."""
     tokens = listed_tokens(path)
     return len(tokens), dict(tokens[:: max(1, len(tokens) // _SAMPLES)])
 
 
 def is_hub_cache(folder: Path) -> bool:
-    return folder.is_relative_to(Path(constants.HF_HUB_CACHE).resolve()) or any(
+    """Tells whether a folder is inside the hub's cache, or inside another that is built like it."""
+    if folder.is_relative_to(Path(constants.HF_HUB_CACHE).resolve()):
+        return True
+    return any(
         re.match(r"(models|datasets|spaces)--", repo) and inner in ("snapshots", "blobs")
         for repo, inner in pairwise(folder.parts)
     )

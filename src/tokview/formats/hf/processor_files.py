@@ -7,41 +7,52 @@ from pathlib import Path
 from typing import Any
 
 from tokview.backends.compat.attributes import named_templates
+from tokview.backends.compat.classes import inherits_from
 from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
-from tokview.core.file_names import CONFIG_FILE, PROCESSOR_TEMPLATE, TEMPLATE_FILE, template_path
+from tokview.core.file_names import (
+    CONFIG_FILE,
+    PROCESSOR_TEMPLATE,
+    TEMPLATE_FILE,
+    write_template_files,
+)
 from tokview.core.json_text import spliced
 from tokview.core.phrases import quote
 
 
 def is_processor(holder: object) -> bool:
-    return any(base.__name__ == "ProcessorMixin" for base in type(holder).__mro__)
+    """Tells whether an object is a transformers processor."""
+    return inherits_from(holder, "ProcessorMixin")
 
 
 def templates_of(processor: Any) -> dict[str, str]:
+    """Gives a processor's own chat templates, by name."""
     return named_templates(getattr(processor, "__dict__", {}).get("chat_template"))
 
 
 def token_attributes(processor: Any) -> dict[str, str]:
+    """Gives the attributes in which a processor spells out tokens."""
     return token_texts(getattr(processor, "__dict__", {}))
 
 
 def token_texts(fields: Mapping[str, Any]) -> dict[str, str]:
-    """Such as image_token and full_image_sequence. Other strings are options."""
-    texts = {name: getattr(value, "content", value) for name, value in fields.items()}
-    return {
-        name: text
-        for name, text in texts.items()
-        if isinstance(text, str) and ("token" in name or "sequence" in name)
-        if not name.endswith("_class")
-    }
+    """Picks the fields that spell out tokens, such as image_token and full_image_sequence."""
+    texts = {}
+    for name, value in fields.items():
+        text = getattr(value, "content", value)  # It may be an AddedToken.
+        if not isinstance(text, str) or name.endswith("_class"):
+            continue
+        if "token" in name or "sequence" in name:
+            texts[name] = text
+    return texts
 
 
 def write_processor(processor: Any, snapshot: Snapshot, stage: Path, destination: Path) -> None:
-    """`stage` holds the tokenizer's files already, and its own save would overwrite them."""
-    twin, alone = snapshot.new_twin(), copy.copy(processor)
-    twin.save_pretrained = _write_nothing
+    """Adds a processor's files to `stage`, which holds the tokenizer's already."""
+    twin = snapshot.new_twin()
+    twin.save_pretrained = _write_nothing  # Or the processor would overwrite the tokenizer's files.
+    alone = copy.copy(processor)
     vars(alone).update(tokenizer=twin, chat_template=None)
     with library_silenced(), failing_as(SaveError, "The processor could not be saved"):
         alone.save_pretrained(str(stage))
@@ -56,24 +67,28 @@ def _write_nothing(*_arguments: Any, **_options: Any) -> tuple[()]:
 
 
 def _write_templates(
-    own: Mapping[str, str], tokenizers: Mapping[str, str], stage: Path, destination: Path
+    templates: Mapping[str, str],
+    tokenizer_templates: Mapping[str, str],
+    stage: Path,
+    destination: Path,
 ) -> None:
-    """Both read the .jinja files. Only a processor reads the JSON one, and it prefers that."""
-    if set(own) - {"default"}:
-        if own != tokenizers:
+    """Writes the processor's templates, so that it and its tokenizer each load their own.
+
+    Both read the .jinja files. Only a processor reads the JSON one, and it prefers that.
+    """
+    if set(templates) - {"default"}:
+        if templates != tokenizer_templates:
             raise SaveError(
                 "Nothing was saved, because the processor's named chat templates are not the "
                 "tokenizer's, and both are read from the same files. Give the tokenizer the "
                 "processor's templates first."
             )
-        for name, text in own.items():
-            (stage / template_path(name)).parent.mkdir(exist_ok=True)
-            (stage / template_path(name)).write_text(text, encoding="utf-8", newline="")
+        write_template_files(stage, templates)
         return
-    is_shared = own == tokenizers and (stage / TEMPLATE_FILE).is_file()
-    if not own or (is_shared and not (destination / PROCESSOR_TEMPLATE).exists()):
+    is_shared = templates == tokenizer_templates and (stage / TEMPLATE_FILE).is_file()
+    if not templates or (is_shared and not (destination / PROCESSOR_TEMPLATE).exists()):
         return
-    content = json.dumps({"chat_template": own["default"]}, indent=2)
+    content = json.dumps({"chat_template": templates["default"]}, indent=2)
     (stage / PROCESSOR_TEMPLATE).write_text(content + "\n", encoding="utf-8")
     if not is_shared:  # The tokenizer's config has its templates too.
         for path in list(stage.rglob("*.jinja")):
@@ -81,25 +96,31 @@ def _write_templates(
 
 
 def processor_mismatch(processor: Any, folder: Path) -> str | None:
-    """Never runs code from the folder: a foreign class is the one that is already loaded."""
+    """Loads the processor from a folder, and says how it differs from the live one, if it does.
+
+    It never runs code from the folder: a foreign class is the one that is already loaded.
+    """
     from transformers import AutoProcessor
 
-    own = type(processor)
-    loader = AutoProcessor if own.__module__.startswith("transformers.") else own
+    cls = type(processor)
+    loader = AutoProcessor if cls.__module__.startswith("transformers.") else cls
     with library_silenced(), failing_as(SaveError, "the processor would not load"):
         loaded = loader.from_pretrained(str(folder), trust_remote_code=False, local_files_only=True)
-    live, again = (dict(_facts(one)) for one in (processor, loaded))
+    live = dict(_facts(processor))
+    reloaded = dict(_facts(loaded))
     if not templates_of(processor):  # It then takes the tokenizer's file, which does no harm.
         del live["chat template"]
-    for name in (name for name in live if name in again and live[name] != again[name]):
-        return (
-            f"AutoProcessor would load something else: its {name} would be {quote(again[name])}, "
-            f"not {quote(live[name])}."
-        )
+    for name, value in live.items():
+        if name in reloaded and reloaded[name] != value:
+            return (
+                f"AutoProcessor would load something else: its {name} would be "
+                f"{quote(reloaded[name])}, not {quote(value)}."
+            )
     return None
 
 
 def _facts(processor: Any) -> Iterator[tuple[str, Any]]:
+    """Yields what must outlast a save, each with its name for a message."""
     yield "class", type(processor).__name__
     yield from token_attributes(processor).items()
     yield "chat template", templates_of(processor)

@@ -19,19 +19,23 @@ from tokview.core.file_names import template_files
 
 
 def has_foreign_class(snapshot: Snapshot) -> bool:
-    """Remote code or the user's own subclass, which AutoTokenizer cannot find by itself."""
+    """Tells whether the class is remote code or the user's own, which AutoTokenizer lacks."""
     return not getattr(snapshot.tokenizer_class, "__module__", "").startswith("transformers.")
 
 
 def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
-    """Never runs code from the folder: a foreign class is the one that is already loaded."""
+    """Loads a folder as AutoTokenizer does, into a tokenizer of the same kind as `like`.
+
+    It never runs code from the folder: a foreign class is the one that is already loaded.
+    """
     from transformers import AutoTokenizer
 
     loader = like.tokenizer_class if has_foreign_class(like) and not generic else AutoTokenizer
     options: dict[str, Any] = {}
     if loader is AutoTokenizer and not like.state.pipeline:
         options["use_fast"] = False
-    if not READS_TEMPLATE_FOLDER and len(templates := template_files(folder)) > 1:
+    templates = {} if READS_TEMPLATE_FOLDER else template_files(folder)
+    if len(templates) > 1:
         options["chat_template"] = templates  # As Workbench(folder) does; the report says so.
     with library_silenced(), failing_as(SaveError, "the files would not load"):
         tok = loader.from_pretrained(  # type: ignore[union-attr]
@@ -43,7 +47,7 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
 
 
 def reload_as_its_class(folder: Path, like: Snapshot) -> Snapshot:
-    """What the class that is already loaded makes of a folder, with no option given."""
+    """Loads a folder with the class of `like`, and with no option given."""
     loader: Any = like.tokenizer_class
     with library_silenced(), failing_as(SaveError, "the files would not load"):
         tok = loader.from_pretrained(str(folder), trust_remote_code=False, local_files_only=True)
@@ -51,7 +55,7 @@ def reload_as_its_class(folder: Path, like: Snapshot) -> Snapshot:
 
 
 def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
-    """What v4 makes of a slow tokenizer's files by default. None if it has no fast class."""
+    """Loads a slow tokenizer's files as v4 does by default. None if it has no fast class."""
     import transformers
 
     if like.state.pipeline or V5 or has_foreign_class(like):
@@ -66,6 +70,7 @@ def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
 
 
 def reload_file(path: Path, like: Snapshot) -> Snapshot:
+    """Loads a tokenizer.json with the tokenizers library alone."""
     with failing_as(SaveError, f"{path.name} would not load"):
         backend = Tokenizer.from_file(str(path))
     backend.encode_special_tokens = bool(like.state.settings["split_special_tokens"])
@@ -73,13 +78,13 @@ def reload_file(path: Path, like: Snapshot) -> Snapshot:
 
 
 def without_class(snapshot: Snapshot) -> Snapshot:
-    """The backend alone, which is all that a tokenizer.json can be expected to equal."""
+    """Gives the backend alone, which is all that a tokenizer.json can be expected to equal."""
     bare = _bare(build_backend(snapshot.state, Patches()))
-    bare.state = replace(bare.state, base=snapshot.state.base)
-    return bare
+    return bare.in_state(replace(bare.state, base=snapshot.state.base))
 
 
 def after_a_call(snapshot: Snapshot) -> Snapshot:
+    """Gives the snapshot as one call would leave it, for some classes set their affixes then."""
     twin = snapshot.new_twin()
     with suppress(Exception), library_silenced():  # Some take only words with their boxes.
         twin("a")
@@ -89,6 +94,7 @@ def after_a_call(snapshot: Snapshot) -> Snapshot:
 
 
 def _bare(backend: Any) -> Snapshot:
+    """Reads a backend, after it has turned its truncation and padding off."""
     backend.no_truncation()
     backend.no_padding()
     return BareDriver(backend, wrap(backend)).read()

@@ -20,14 +20,14 @@ from tokview.core.files import json_object, read_bytes
 from tokview.core.limits import (
     LONG_TOKEN_CHARS,
     MAX_LONG_TOKENS_TO_CONVERT,
-    MAX_TOKEN_ID,
     MAX_TOKENS_PER_EDIT,
+    check_largest_id,
     check_limit,
     check_token_lengths,
     check_unicode,
     check_unigram_size,
 )
-from tokview.formats.assembly import implied_merges
+from tokview.formats.assembly import check_implied_merges
 from tokview.formats.hf.tokenizer_file import check_tokenizer_file, read_without_merges
 from tokview.formats.sentencepiece_file import BPE, check_character_map, is_all_text, parse_model
 from tokview.formats.tiktoken_file import RANK_LINE
@@ -38,7 +38,10 @@ _TOKEN_COUNTS = ("extra_ids", "offset", "num_madeup_words")
 
 
 def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
-    """The other vocabulary files are read only where there is no tokenizer.json."""
+    """Refuses a folder with a file that is past a limit, or damaged in a dangerous way.
+
+    The `vocabulary_files` are read only where there is no tokenizer.json.
+    """
     for name in _CONFIG_FILES:
         config = json_object(folder / name)
         tokens = [value for key, value in config.items() if "_token" in key]
@@ -52,31 +55,37 @@ def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
     if (folder / TOKENIZER_FILE).is_file():
         check_tokenizer_file(TOKENIZER_FILE, read_without_merges(folder / TOKENIZER_FILE))
         return
-    for path in filter(Path.is_file, vocabulary_files):
-        _screen_vocabulary(path)
+    for path in vocabulary_files:
+        if path.is_file():
+            _screen_vocabulary(path)
 
 
 def _texts_in(value: Any) -> Iterator[str]:
+    """Yields every string in parsed JSON, except the keys."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _texts_in(item)
+    elif isinstance(value, list):
+        for item in value:
             yield from _texts_in(item)
 
 
 def _screen_ids(name: str, ids: dict[str, Any]) -> None:
     check_token_lengths(name, ids)
     numbers = (id_ for id_ in ids.values() if isinstance(id_, int))
-    check_limit("The largest token id", max(numbers, default=0), MAX_TOKEN_ID)
+    check_largest_id(max(numbers, default=0))
 
 
 def _screen_vocabulary(path: Path) -> None:
+    """Screens a file as what it holds: JSON, a SentencePiece model, ranks, or a token a line."""
     data = read_bytes(path)
     if path.suffix == ".json":
         content = json_object(path)
         if isinstance(content.get("vocab"), list):  # Tekken's.
-            rows = (row for row in content["vocab"] if isinstance(row, dict))
-            _screen_ranks(path.name, (str(row.get("token_bytes")) for row in rows))
+            entries = (entry for entry in content["vocab"] if isinstance(entry, dict))
+            _screen_ranks(path.name, (str(entry.get("token_bytes")) for entry in entries))
         else:
             _screen_ids(path.name, content)
     elif (model := parse_model(data)) is not None:
@@ -111,12 +120,12 @@ def _screen_ranks(name: str, encoded: Iterable[str]) -> None:
 
 
 def _screen_for_conversion(name: str, tokens: set[str]) -> None:
-    """transformers works out the merges by trying every cut of every token."""
+    """Refuses tokens on which transformers would stall: it tries every cut of each for merges."""
     check_token_lengths(name, tokens)
+    long_tokens = [token for token in tokens if len(token) > LONG_TOKEN_CHARS]
     check_limit(
         f"The number of tokens of over {LONG_TOKEN_CHARS:,} characters in {name}",
-        sum(len(token) > LONG_TOKEN_CHARS for token in tokens),
+        len(long_tokens),
         MAX_LONG_TOKENS_TO_CONVERT,
     )
-    for _ in implied_merges(tokens):  # It refuses too many.
-        pass
+    check_implied_merges(tokens)

@@ -3,28 +3,31 @@
 import filecmp
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
-from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE
+from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE, find_matching
 from tokview.core.files import is_lfs_pointer, json_object
 from tokview.core.state import State
 from tokview.formats import sentencepiece_file
 from tokview.formats.hf.origin import holds_vocabulary, origin_file, origin_folder
 
 _MODEL_FILES = {"BPE": ("vocab.json", "merges.txt"), "WordPiece": ("vocab.txt",)}
-_ALL_MODEL_FILES = {name for names in _MODEL_FILES.values() for name in names}
+_ALL_MODEL_FILES = {*_MODEL_FILES["BPE"], *_MODEL_FILES["WordPiece"]}
 #: llama.cpp's converter reads this one whatever the class.
 _ALWAYS_READ = "tokenizer.model"
 _OTHER_COPIES = (*sentencepiece_file.NAMES, "tokenizer.model.v*", "tekken.json", "*.tiktoken")
 
 
 def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:
-    """For a Rust-backed tokenizer, whose `save_pretrained` leaves most of them out."""
+    """Writes a Rust-backed tokenizer's side files, and gives notes on those left out.
+
+    Its `save_pretrained` writes few of them.
+    """
     _write_model_files(snapshot, stage, destination)
     notes: list[str] = []
     for name in dict.fromkeys((*sentencepiece_file.NAMES, *snapshot.class_files)):
@@ -38,9 +41,10 @@ def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
 
 
 def list_tokens_for_converters(state: State, stage: Path) -> None:
-    """Beside a tokenizer.model, llama.cpp reads added tokens from the config or added_tokens.json.
+    """Writes added_tokens.json for llama.cpp's converter, if the config lists no added tokens.
 
-    It turns each token of that file into text that is printed, so control pieces stay out of it.
+    Beside a tokenizer.model, the converter reads them from one of the two. It turns each token of
+    that file into text that is printed, so control pieces stay out of it.
     """
     if "added_tokens_decoder" in json_object(stage / CONFIG_FILE):
         return
@@ -53,72 +57,94 @@ def list_tokens_for_converters(state: State, stage: Path) -> None:
 
 
 def copy_class_files(snapshot: Snapshot, stage: Path) -> None:
-    """For a pure-Python tokenizer, whose own vocabulary no edit changes."""
+    """Copies the original files of a pure-Python tokenizer, whose vocabulary no edit changes."""
     for name in snapshot.class_files:
         if found := origin_file(snapshot, name):
             shutil.copyfile(found, stage / name)
 
 
 def _write_model_files(snapshot: Snapshot, stage: Path, destination: Path) -> None:
+    """Writes vocab.json and merges.txt, or vocab.txt, where the tokenizer has or needs them."""
     base = snapshot.state.base
     assert isinstance(base, RustVocabulary)
-    names = _MODEL_FILES.get(base.kind, ())
-    folders = filter(None, (destination, origin_folder(snapshot)))
-    holder = next((f for f in folders if any((f / name).exists() for name in names)), None)
-    if not (names and (holder or _is_refitted(snapshot)) and base.is_dense()):
+    names = _MODEL_FILES.get(base.kind)
+    if names is None:
         return
-    is_read = names[0] in snapshot.class_files
-    if is_read or (holder and holds_vocabulary(holder / names[0], snapshot.state)):
+    holder = _find_holder(names, [destination, origin_folder(snapshot)])
+    is_wanted = holder is not None or _is_refitted(snapshot)
+    if not is_wanted or not base.is_dense():
+        return
+    is_read_by_class = names[0] in snapshot.class_files
+    if is_read_by_class or (holder and holds_vocabulary(holder / names[0], snapshot.state)):
         with failing_as(SaveError, f"Nothing was saved to {destination}"):
             base.model.save(str(stage))
 
 
+def _find_holder(names: Sequence[str], folders: Sequence[Path | None]) -> Path | None:
+    """Finds the first folder that has a file of one of these names."""
+    for folder in folders:
+        if folder and any((folder / name).exists() for name in names):
+            return folder
+    return None
+
+
 def _write_sentencepiece(
     snapshot: Snapshot, name: str, stage: Path, destination: Path
-) -> Iterator[str]:
-    state, staged, present = snapshot.state, stage / name, destination / name
+) -> list[str]:
+    """Stages a SentencePiece file, renames included, and gives a note if it is left out.
+
+    It takes the file that the tokenizer was loaded from, or else the one in `destination`.
+    """
+    state = snapshot.state
+    staged = stage / name
+    present = destination / name
     staged.unlink(missing_ok=True)  # transformers copies it from a path that may now be another's.
-    theirs = origin_file(snapshot, name)
+    original = origin_file(snapshot, name)
     if present.exists() and name not in (_ALWAYS_READ, *snapshot.class_files):
-        theirs = None  # No loader reads the one that is there, so it is not ours to replace.
-    for path in dict.fromkeys(filter(None, (theirs, present))):
+        original = None  # No loader reads the one that is there, so it is not ours to replace.
+    notes = []
+    for path in dict.fromkeys([original or present, present]):
         model = sentencepiece_file.read_model(path)
-        renames = sentencepiece_file.renames_to_match(model, state) if model else None
-        if renames is not None and sentencepiece_file.lacks_tokens(model, state):
-            yield _has_old_vocabulary(name)
-            return
-        if renames:
+        if model is None:
+            if path is original:
+                notes += _copy_unreadable(snapshot, path, staged)
+                if staged.exists():
+                    return notes
+            continue
+        renames = sentencepiece_file.renames_to_match(model, state)
+        if renames is None:  # It is another tokenizer's.
+            continue
+        if sentencepiece_file.lacks_tokens(model, state):
+            notes.append(_old_vocabulary_note(name))
+        elif renames:
             staged.write_bytes(sentencepiece_file.renamed_bytes(model, renames))
-            return
-        if renames is not None:
+        else:
             shutil.copyfile(path, staged)
-            return
-        if path is theirs and model is None:
-            yield from _carry_unread(snapshot, theirs, staged)
-            if staged.exists():
-                return
-    if theirs is None and Path(str(snapshot.attributes.get("vocab_file"))).name == name:
-        yield (
+        return notes
+    if original is None and Path(str(snapshot.attributes.get("vocab_file"))).name == name:
+        notes.append(
             f"{name} is no longer where the tokenizer was loaded from, so it was not saved. "
             "Only slow tokenizers and some converters need it."
         )
+    return notes
 
 
-def _carry_unread(snapshot: Snapshot, path: Path, staged: Path) -> Iterator[str]:
+def _copy_unreadable(snapshot: Snapshot, path: Path, staged: Path) -> list[str]:
+    """Copies a SentencePiece file that cannot be parsed, or gives a note on why it is left out."""
     if is_lfs_pointer(path):
-        yield f"{path.name} is only a Git LFS pointer, so it was not saved. Run `git lfs pull`."
-    elif _is_refitted(snapshot):
-        yield _has_old_vocabulary(path.name)
-    elif _is_renamed(snapshot):
-        yield (
+        return [f"{path.name} is only a Git LFS pointer, so it was not saved. Run `git lfs pull`."]
+    if _is_refitted(snapshot):
+        return [_old_vocabulary_note(path.name)]
+    if _is_renamed(snapshot):
+        return [
             f"{path.name} still has the old token names and was left out. With the protobuf "
             "package installed, tokview rewrites a SentencePiece file instead."
-        )
-    else:
-        shutil.copyfile(path, staged)
+        ]
+    shutil.copyfile(path, staged)
+    return []
 
 
-def _has_old_vocabulary(name: str) -> str:
+def _old_vocabulary_note(name: str) -> str:
     return (
         f"{name} lacks the learned tokens, so it was left out. Only slow tokenizers and some "
         "converters need it."
@@ -126,7 +152,7 @@ def _has_old_vocabulary(name: str) -> str:
 
 
 def _is_refitted(snapshot: Snapshot) -> bool:
-    """Whether it was grown or pruned."""
+    """Tells whether the vocabulary was grown or pruned."""
     return len(snapshot.state.base.versions) > 1
 
 
@@ -135,36 +161,42 @@ def _is_renamed(snapshot: Snapshot) -> bool:
 
 
 def is_earlier_version(snapshot: Snapshot, present: Path, staged: Path) -> bool:
-    """Whether writing `staged` over `present` loses nothing but what the edits have changed."""
+    """Tells whether writing `staged` over `present` loses only what the edits have changed."""
     if filecmp.cmp(present, staged, shallow=False) or holds_vocabulary(present, snapshot.state):
         return True
     if present.suffix == ".model" and (model := sentencepiece_file.read_model(present)):
         return sentencepiece_file.renames_to_match(model, snapshot.state) is not None
     if present.name == "merges.txt":
-        theirs, ours = content_lines(present), content_lines(staged)
-        return theirs == (ours[: len(theirs)] if theirs and _is_refitted(snapshot) else ours)
-    return bool(content := json_object(present)) and content == json_object(staged)
+        old_merges = content_lines(present)
+        new_merges = content_lines(staged)
+        if old_merges and _is_refitted(snapshot):  # Learned merges are appended.
+            new_merges = new_merges[: len(old_merges)]
+        return old_merges == new_merges
+    content = json_object(present)
+    return bool(content) and content == json_object(staged)
 
 
 def content_lines(path: Path) -> list[bytes]:
-    """Without the line in which a merges.txt names its version."""
+    """Reads a file's lines, without the one in which a merges.txt names its version."""
     return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
 
 
 def stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:
-    """Those in `destination` that are not rewritten, and would give a loader another tokenizer."""
+    """Names the files in `destination` that would stay, and give a loader another tokenizer."""
+
+    def stays(name: str) -> bool:
+        return (destination / name).is_file() and not (stage / name).exists()
+
     names = dict.fromkeys((_ALWAYS_READ, *snapshot.class_files))
-    left = [
-        name for name in names if (destination / name).is_file() and not (stage / name).exists()
-    ]
-    stale = [name for name in left if _is_stale(snapshot, destination / name)]
+    stale = [name for name in names if stays(name) and _is_stale(snapshot, destination / name)]
     if _is_refitted(snapshot):  # Then other programs' copies of the vocabulary are outdated too.
-        copies = (path for pattern in _OTHER_COPIES for path in destination.glob(pattern))
-        stale += sorted(p.name for p in copies if p.is_file() and not (stage / p.name).exists())
+        copies = find_matching(destination, _OTHER_COPIES)
+        stale += sorted(path.name for path in copies if stays(path.name))
     return list(dict.fromkeys(stale))
 
 
 def _is_stale(snapshot: Snapshot, path: Path) -> bool:
+    """Tells whether a side file holds another vocabulary than the live one."""
     if path.suffix == ".model" and (model := sentencepiece_file.read_model(path)):
         is_same = sentencepiece_file.renames_to_match(model, snapshot.state) == {}
         return not is_same or sentencepiece_file.lacks_tokens(model, snapshot.state)

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,7 @@ from tokview.backends.wrapping import wrap
 from tokview.core.errors import InputError
 from tokview.core.files import decode_utf8, load_json, within_nesting_limit
 from tokview.core.limits import (
-    MAX_TOKEN_ID,
-    check_limit,
+    check_largest_id,
     check_token_lengths,
     check_unicode,
     check_unigram_size,
@@ -27,32 +27,33 @@ from tokview.formats.sentencepiece_file import check_character_map
 
 _KEY = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 _VOCABULARY_KEY = re.compile(r'"vocab"\s*:\s*(?=[\[{])')
+_FIRST_READ_CHARS = 1 << 16
 
 
 def read_head(path: Path) -> dict[str, Any]:
-    """A tokenizer.json without its model, which is nearly all of the file and comes last."""
+    """Reads a tokenizer.json without its model, which is nearly all of the file and comes last."""
     decoder = json.JSONDecoder()
     head: dict[str, Any] = {}
     with path.open(encoding="utf-8-sig") as file:
-        text, at = file.read(1 << 16), 0
+        text = file.read(_FIRST_READ_CHARS)
+        position = 0
         while True:
-            key = _KEY.match(text, at)
-            if key and key[1] == "model" and all(stage in head for stage in STAGES):
-                return head
-            try:
-                if not key:
-                    raise ValueError
-                value, end = decoder.raw_decode(text, key.end())
-                head[key[1]], at = value, end
-            except ValueError:
-                if not (more := file.read(3 * len(text))):
-                    head.pop("model", None)
+            if key := _KEY.match(text, position):
+                if key[1] == "model" and all(stage in head for stage in STAGES):
                     return head
-                text += more
+                with suppress(ValueError):  # The value may go on past what has been read.
+                    value, position = decoder.raw_decode(text, key.end())
+                    head[key[1]] = value
+                    continue
+            more = file.read(3 * len(text))
+            if not more:
+                head.pop("model", None)
+                return head
+            text += more
 
 
 def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
-    """The file's stages, truncation and padding, as a backend reports them."""
+    """Reads a tokenizer.json's stages, truncation and padding, as a backend reports them."""
     with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
         head = read_head(path)
         parts = {name: head.get(name) for name in (*STAGES, "truncation", "padding")}
@@ -62,25 +63,26 @@ def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
 
 
 def file_pipeline(path: Path) -> Pipeline:
+    """Reads the stages of a tokenizer.json."""
     return file_backend(path)[0]
 
 
 def file_tokens(path: Path) -> dict[int, str]:
-    """The tokens of a tokenizer.json by id. It is much quicker than loading the file."""
+    """Reads the tokens of a tokenizer.json by id. It is much quicker than loading the file."""
     with failing_as(InputError, f"Could not load {path}"):
         added = read_head(path).get("added_tokens") or ()
         return dict(listed_tokens(path)) | {token["id"]: token["content"] for token in added}
 
 
 def file_scores(path: Path) -> dict[str, float]:
-    """Those of a Unigram model, exactly as they are written."""
+    """Reads the scores of a Unigram model, exactly as they are written."""
     with failing_as(InputError, f"Could not load {path}"):
         vocabulary = _vocabulary_in(path)
         return dict(vocabulary) if isinstance(vocabulary, list) else {}
 
 
 def listed_tokens(path: Path) -> list[tuple[int, str]]:
-    """The ordinary tokens of a tokenizer.json, vocab.json or vocab.txt, with their ids."""
+    """Reads the ordinary tokens of a tokenizer.json, vocab.json or vocab.txt, with their ids."""
     if path.suffix == ".txt":
         return list(enumerate(path.read_text("utf-8-sig").removesuffix("\n").split("\n")))
     vocabulary = _vocabulary_in(path)
@@ -90,6 +92,7 @@ def listed_tokens(path: Path) -> list[tuple[int, str]]:
 
 
 def _vocabulary_in(path: Path) -> Any:
+    """Parses the vocabulary in a tokenizer.json, or a whole vocab.json."""
     text = path.read_text(encoding="utf-8-sig")
     # Decoding from the key on spares the merges, which are most of a tokenizer.json.
     key = _VOCABULARY_KEY.search(text) if path.name != "vocab.json" else None
@@ -97,16 +100,20 @@ def _vocabulary_in(path: Path) -> Any:
 
 
 def read_whole(path: Path) -> Any:
-    """Without the size limit of a config file, which a large tokenizer.json exceeds."""
+    """Parses a whole JSON file, without the size limit, which a large tokenizer.json exceeds."""
     return load_json(path.name, decode_utf8(path.name, path.read_bytes()))
 
 
 def is_tokenizer_file(content: Any) -> bool:
+    """Tells whether parsed JSON is a tokenizer.json."""
     return isinstance(content, dict) and isinstance(content.get("model"), dict)
 
 
 def read_without_merges(path: Path) -> Any:
-    """Much quicker than `read_whole`, where the file is as the library writes it."""
+    """Parses a tokenizer.json with only the vocabulary for its model.
+
+    That is much quicker than `read_whole`, where the file is as the library writes it.
+    """
     try:
         return {**read_head(path), "model": {"vocab": _vocabulary_in(path)}}
     except (ValueError, RecursionError):
@@ -117,23 +124,24 @@ def check_tokenizer_file(name: str, content: Any) -> None:
     """Refuses what is past a limit, and damage that a class may load without noticing."""
     if not is_tokenizer_file(content):
         return
-    vocabulary, added = content["model"].get("vocab"), content.get("added_tokens") or []
+    vocabulary = content["model"].get("vocab")
+    added = content.get("added_tokens") or []
     if not (isinstance(added, list) and all(map(_is_added_token, added))):
         raise InputError(f"{name} is damaged: each of its added_tokens needs an id and a content.")
     texts = [token["content"] for token in added]
     ids = [token["id"] for token in added]
     check_unicode(f"{name}: the text of the added tokens", "".join(texts))
     if isinstance(vocabulary, dict):
-        texts += vocabulary
+        texts += vocabulary.keys()
         ids += vocabulary.values()
     elif isinstance(vocabulary, list):
-        rows = (row for row in vocabulary if isinstance(row, list) and row)
-        pieces = [row[0] for row in rows if isinstance(row[0], str)]
+        entries = (entry for entry in vocabulary if isinstance(entry, list) and entry)
+        pieces = [entry[0] for entry in entries if isinstance(entry[0], str)]
         check_unigram_size(name, pieces)
         texts += pieces
     check_token_lengths(name, texts)
     largest = max((id_ for id_ in ids if isinstance(id_, int)), default=0)
-    check_limit("The largest token id", largest, MAX_TOKEN_ID)
+    check_largest_id(largest)
     _check_normalizer(name, within_nesting_limit(name, content.get("normalizer")))
 
 
@@ -144,11 +152,13 @@ def _is_added_token(entry: Any) -> bool:
 
 
 def _check_normalizer(name: str, step: Any) -> None:
+    """Refuses a damaged map of characters anywhere in a normalizer."""
     if not isinstance(step, dict):
         return
-    if isinstance(inner := step.get("normalizers"), list):
-        for one in inner:
-            _check_normalizer(name, one)
+    children = step.get("normalizers")
+    if isinstance(children, list):
+        for child in children:
+            _check_normalizer(name, child)
     if step.get("type") == "Precompiled":
         try:
             data = base64.b64decode(step.get("precompiled_charsmap", ""), validate=True)
@@ -158,6 +168,7 @@ def _check_normalizer(name: str, step: Any) -> None:
 
 
 def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
+    """Opens a tokenizer.json alone, as a generic tokenizer with no roles."""
     check_tokenizer_file(path.name, content)
     with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
         backend = Tokenizer.from_str(json.dumps(content))

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,9 @@ from tokview.core.errors import InputError
 from tokview.core.files import is_lfs_pointer, json_object, read_config
 from tokview.core.phrases import quote
 
-MODEL, ADAPTER = "model", "adapter_model"
+#: How the names of the weights files begin.
+MODEL = "model"
+ADAPTER = "adapter_model"
 _STANDARD = re.compile(
     r"(?:model|pytorch_model|adapter_model)(?:(?:\.safetensors)?-\d+-of-\d+)?"
     r"\.(?:safetensors|bin)(?:\.index\.json)?"
@@ -28,6 +29,8 @@ _EXPORT_FOLDERS = ("onnx", "openvino")
 
 
 class Header(NamedTuple):
+    """What a safetensors file says of one tensor, with the name of that file."""
+
     shape: tuple[int, ...]
     dtype: str
     file: str
@@ -38,41 +41,66 @@ class NoHeadersError(InputError):
 
 
 def is_weights_file(name: str) -> bool:
+    """Tells whether some loader takes a file of this name for the model."""
     return _FOUND_BY_A_LOADER.fullmatch(Path(name).name) is not None
 
 
 def weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
-    """Every copy of the folder's model, in any format. So is a file with one of these tensors."""
+    """Names the files of every copy of the folder's model, in any format.
+
+    A safetensors file of any name counts too, if it holds one of these `tensors`.
+    """
     found = {path for path in folder.glob("*") if is_weights_file(path.name)}
-    for index in [path for path in found if path.suffix == ".json"]:
-        shard_of = json_object(index).get("weight_map")
-        shards = set(map(str, shard_of.values())) if isinstance(shard_of, dict) else set()
-        found.update(folder / name for name in shards if Path(name).name == name)
-    for path in set(folder.glob("*.safetensors")) - found if tensors else ():
-        with suppress(InputError):
-            if not _headers(path).keys().isdisjoint(tensors):
-                found.add(path)
+    indexes = [path for path in found if path.suffix == ".json"]
+    for index in indexes:
+        found.update(_listed_shards(index))
+    if tensors:
+        others = set(folder.glob("*.safetensors")) - found
+        found.update(path for path in others if _holds_any(path, tensors))
     for name in _EXPORT_FOLDERS:
         found.update(path for path in (folder / name).glob("*") if is_weights_file(path.name))
     return sorted(path.relative_to(folder).as_posix() for path in found if os.path.isfile(path))
 
 
+def _listed_shards(index: Path) -> list[Path]:
+    """Gives the files beside an index that it lists. A damaged index lists none."""
+    shard_of = json_object(index).get("weight_map")
+    if not isinstance(shard_of, dict):
+        return []
+    names = set(map(str, shard_of.values()))
+    return [index.parent / name for name in names if Path(name).name == name]
+
+
+def _holds_any(path: Path, tensors: Collection[str]) -> bool:
+    try:
+        return not _headers(path).keys().isdisjoint(tensors)
+    except InputError:
+        return False
+
+
 def loaded_files(folder: Path, stem: str) -> set[str]:
-    """Those that `read_headers` reads."""
-    files = {header.file for header in (read_headers(folder, stem) or {}).values()}
+    """Names the files that `read_headers` reads."""
+    headers = read_headers(folder, stem) or {}
+    files = {header.file for header in headers.values()}
     is_sharded = bool(files) and files != {f"{stem}.safetensors"}
-    return {*files, f"{stem}.safetensors.index.json"} if is_sharded else files
+    if is_sharded:
+        files.add(f"{stem}.safetensors.index.json")
+    return files
 
 
 def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
-    """Of the files that a loader would take. None if the folder has no such weights."""
-    single, index = folder / f"{stem}.safetensors", folder / f"{stem}.safetensors.index.json"
+    """Reads the headers of the files that a loader would take. None if there are no such files."""
+    single = folder / f"{stem}.safetensors"
+    index = folder / f"{stem}.safetensors.index.json"
     if single.exists():
         return _headers(single)
     if index.exists():
         return _sharded(index)
     names = sorted(path.name for path in folder.glob("*") if _STANDARD.fullmatch(path.name))
-    present = [name for name in names if (stem == ADAPTER) == (ADAPTER in name)]
+    if stem == ADAPTER:
+        present = [name for name in names if ADAPTER in name]
+    else:
+        present = [name for name in names if ADAPTER not in name]
     if any(".bin" in name for name in present):
         raise NoHeadersError(f"{present[0]} is a pickle, which shows no shapes until it is loaded.")
     if present:
@@ -81,8 +109,9 @@ def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
 
 
 def _sharded(index: Path) -> dict[str, Header]:
+    """Reads the headers of an index's shards, and refuses if a shard or a tensor is missing."""
     shard_of = read_config(index).get("weight_map")
-    if not (isinstance(shard_of, dict) and all(isinstance(v, str) for v in shard_of.values())):
+    if not isinstance(shard_of, dict) or not all(type(name) is str for name in shard_of.values()):
         raise InputError(f"{index.name} has no weight_map from tensors to files.")
     headers: dict[str, Header] = {}
     for name in sorted(set(shard_of.values())):
@@ -95,11 +124,15 @@ def _sharded(index: Path) -> dict[str, Header]:
 
 
 def _headers(path: Path) -> dict[str, Header]:
+    """Reads the header of each tensor in one safetensors file."""
     if is_lfs_pointer(path):
         raise NoHeadersError(f"{path.name} is only a Git LFS pointer. Run `git lfs pull`.")
     with (
         failing_as(InputError, f"{path.name} is damaged or cut short"),
         safe_open(path, "numpy") as file,
     ):
-        parts = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
-        return {n: Header(tuple(p.get_shape()), p.get_dtype(), path.name) for n, p in parts.items()}
+        headers = {}
+        for name in file.keys():  # noqa: SIM118
+            tensor = file.get_slice(name)
+            headers[name] = Header(tuple(tensor.get_shape()), tensor.get_dtype(), path.name)
+        return headers
