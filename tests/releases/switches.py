@@ -11,6 +11,7 @@ from tokview.backends.compat import versions
 
 
 def _loaded(files=(), **config):
+    """Loads the example tokenizer from a folder with these template files and config keys."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         example_tokenizer().backend_tokenizer.save(str(folder / "tokenizer.json"))
@@ -23,6 +24,7 @@ def _loaded(files=(), **config):
 
 
 def wrong_switches():
+    """Names the switches that say something else than the installed release does."""
     table = {"extra_special_tokens": {"audio_token": "<|pad|>"}}
     both = _loaded(additional_special_tokens=["<listed>"], added_tokens_decoder={}, **table)
     templates = _loaded(["chat_template.jinja", "additional_chat_templates/rag.jinja"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
+from tests.releases.code_patterns import broken_patterns
 from tests.releases.switches import wrong_switches
 from tests.support import real
 from tests.support.needs import CUSTOM_ROLES
@@ -29,6 +30,7 @@ TEMPLATES = {"default": "a", "rag": "b"}
 
 
 def portable(name, tok):
+    """Gives what every release must agree on about a tokenizer, as JSON would hold it."""
     seen = observed(tok, custom_roles=False)
     if name == "wav2vec2":  # Its class resets the flags of its own tokens, by version.
         seen["added"] = {id_: token for id_, token in seen["added"].items() if id_ >= 32}
@@ -40,6 +42,7 @@ def portable(name, tok):
 
 
 def _expect(folder, tok):
+    """Writes down in a saved folder what a load of it must give."""
     seen = portable(folder.name, tok)
     assert seen["audio"] is not None
     assert seen["listed"]
@@ -49,9 +52,11 @@ def _expect(folder, tok):
 
 
 def _readme_job(folder):
+    """Runs the README's first example, and saves its tokenizer in both ways."""
     os.chdir(folder)
     names = {"display": repr}
-    exec(re.search(r"```python\n(.*?)```", README.read_text(encoding="utf-8"), re.DOTALL)[1], names)
+    example = re.search(r"```python\n(.*?)```", README.read_text(encoding="utf-8"), re.DOTALL)[1]
+    exec(example, names)
     _expect(Path("out").rename("readme"), names["tok"])
     names["bench"].configure(chat_template=TEMPLATES)
     names["tok"].save_pretrained("save_pretrained")
@@ -59,6 +64,7 @@ def _readme_job(folder):
 
 
 def _real_job(folder):
+    """Edits the real tokenizer that the folder is named for, and saves it there."""
     name = folder.name
     bench = Workbench(real.load(name))
     bench.add(["<audio>", "<extra>"])
@@ -73,16 +79,26 @@ def _real_job(folder):
 
 
 def _check_switches():
-    assert not (wrong := wrong_switches()), wrong
+    wrong = wrong_switches()
+    assert not wrong, wrong
+
+
+def _check_patterns():
+    broken = broken_patterns()
+    assert not broken, "; ".join(broken)
 
 
 def _needs_tokview(folder):
-    """transformers alone must load what tokview saved, but for the case in docs/save.md."""
+    """Tells whether a folder may need `Workbench` to load whole.
+
+    transformers alone must load what tokview saved, but for the case in docs/save.md.
+    """
     is_early_v5 = DROPS_LIST_BESIDE_ROLES or (folder / "written-by-early-v5").exists()
     return folder.name == "save_pretrained" or (folder.name == "wav2vec2" and is_early_v5)
 
 
 def _load(folder):
+    """Loads a folder, and compares the tokenizer with what its writer expected."""
     expected = json.loads((folder / "expected").read_text())
     if _needs_tokview(folder):
         tok = Workbench(folder).tokenizer
@@ -96,6 +112,7 @@ def _load(folder):
 
 
 def _failures(jobs):
+    """Runs the jobs, and yields the name and the error of each that fails."""
     for name, job in jobs.items():
         try:
             job()
@@ -108,7 +125,11 @@ def main(verb, *folders):
         jobs = {folder: partial(_load, Path(folder)) for folder in folders}
     else:
         [folder] = map(Path, folders)
-        jobs = {"switches": _check_switches, "readme": partial(_readme_job, folder)}
+        jobs = {
+            "switches": _check_switches,
+            "patterns": _check_patterns,
+            "readme": partial(_readme_job, folder),
+        }
         jobs |= {name: partial(_real_job, folder / name) for name in REAL}
     print(json.dumps(dict(_failures(jobs))))
 
