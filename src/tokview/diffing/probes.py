@@ -1,4 +1,4 @@
-"""The one probe of what a tokenizer does with text, and the texts that tend to tell two apart."""
+"""Probes what a tokenizer does with text, using texts that tend to tell two tokenizers apart."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -25,7 +25,9 @@ TEXTS = (
     "",
 )
 _PAIR = ("One question?", "One answer.")
+#: How many tokens with a role, and how many of the newest, are probed.
 _MOST_TOKENS = 12
+#: How often a text is encoded, to see whether its ids vary.
 _DRAWS = 20
 
 
@@ -39,7 +41,7 @@ class Failure:
         return f"an error ({self.message})"
 
 
-class Probed(NamedTuple):
+class ProbeResult(NamedTuple):
     """What one input gave. Each part is a `Failure` where the tokenizer raised."""
 
     ids: Any
@@ -47,15 +49,17 @@ class Probed(NamedTuple):
     decoded: Any
 
 
-def probe(encode: Callable[[], Any], decode: Callable[[Any], Any] | None = None) -> Probed:
+def probe(encode: Callable[[], Any], decode: Callable[[Any], Any] | None = None) -> ProbeResult:
     """Encodes one input, and decodes its ids if `decode` is given."""
-    ids = attempt(encode)
+    ids = try_call(encode)
     if decode is None:
-        return Probed(ids, None)
-    return Probed(ids, ids if isinstance(ids, Failure) else attempt(partial(decode, ids)))
+        return ProbeResult(ids, None)
+    if isinstance(ids, Failure):
+        return ProbeResult(ids, ids)
+    return ProbeResult(ids, try_call(partial(decode, ids)))
 
 
-def attempt(call: Callable[[], Any]) -> Any:
+def try_call(call: Callable[[], Any]) -> Any:
     """Gives the result of a call, or a `Failure` if it is refused."""
     try:
         return call()
@@ -63,48 +67,58 @@ def attempt(call: Callable[[], Any]) -> Any:
         return Failure(str(error.__cause__ or error))
 
 
-def token_probes(tokens: Iterable[str]) -> list[str]:
-    """Text glued to a token is where `legacy`, stripping and normalizing show."""
-    chosen = islice(dict.fromkeys(filter(None, tokens)), 3 * _MOST_TOKENS)
-    return [text for token in chosen for text in (f"ok{token}ok", f"a {token} b")]
-
-
-def notable_tokens(snapshot: Snapshot) -> list[str]:
+def list_notable_tokens(snapshot: Snapshot) -> list[str]:
+    """Lists the tokens that are worth probing: those with a role, and the newest added ones."""
     added = snapshot.state.added
     newest = [added[id_].text for id_ in islice(reversed(list(added)), _MOST_TOKENS)]
     return [*islice(snapshot.state.roles.values(), _MOST_TOKENS), *newest]
 
 
-def splits_at_random(snapshot: Snapshot) -> bool:
-    """As with BPE dropout or SentencePiece sampling. Then no sample proves a difference."""
+def is_splitting_random(snapshot: Snapshot) -> bool:
+    """Tells whether a text's ids vary, as with BPE dropout or SentencePiece sampling.
 
-    def varies() -> bool:
-        first, *rest = (_probe_snapshot(snapshot, (" ".join(TEXTS),), False) for _ in range(_DRAWS))
-        return any(outcome != first for outcome in rest)
+    Then no sample proves a difference.
+    """
 
-    return snapshot.derived("random", varies)
+    def has_varying_ids() -> bool:
+        text = " ".join(TEXTS)
+        first, *rest = [_probe_snapshot(snapshot, (text,), False) for _ in range(_DRAWS)]
+        return any(result != first for result in rest)
+
+    return snapshot.derived("random", has_varying_ids)
 
 
 def probe_changes(
     a: Snapshot, b: Snapshot, tokens: Iterable[str], decode: bool
 ) -> Iterator[Change]:
-    texts = [*TEXTS, *token_probes([*tokens, *notable_tokens(a), *notable_tokens(b)])]
-    for inputs in [*((text,) for text in texts), _PAIR]:
-        before, after = _probe_snapshot(a, inputs, decode), _probe_snapshot(b, inputs, decode)
-        for was, now in zip(before, after, strict=True):
-            if was != now:
-                if splits_at_random(a) and splits_at_random(b):
-                    return
-                yield Change(
-                    "probes",
-                    inputs[0] if len(inputs) == 1 else inputs,
-                    _as_shown(was),
-                    _as_shown(now),
-                )
-                break
+    """Finds the sample texts that two tokenizers treat differently. Some hold the `tokens`."""
+    tokens = [*tokens, *list_notable_tokens(a), *list_notable_tokens(b)]
+    samples: list[tuple[str, ...]] = [(text,) for text in (*TEXTS, *_put_into_texts(tokens))]
+    samples.append(_PAIR)
+    for inputs in samples:
+        before = _probe_snapshot(a, inputs, decode)
+        after = _probe_snapshot(b, inputs, decode)
+        if before == after:
+            continue
+        if is_splitting_random(a) and is_splitting_random(b):
+            return
+        subject = inputs[0] if len(inputs) == 1 else inputs
+        if before.ids != after.ids:
+            yield Change("probes", subject, _as_shown(before.ids), _as_shown(after.ids))
+        else:
+            yield Change("probes", subject, _as_shown(before.decoded), _as_shown(after.decoded))
 
 
-def _probe_snapshot(snapshot: Snapshot, inputs: tuple[str, ...], decode: bool) -> Probed:
+def _put_into_texts(tokens: Iterable[str]) -> list[str]:
+    """Puts text around each token, which is where `legacy`, stripping and normalizing show."""
+    distinct = dict.fromkeys(token for token in tokens if token)
+    texts = []
+    for token in islice(distinct, 3 * _MOST_TOKENS):
+        texts += [f"ok{token}ok", f"a {token} b"]
+    return texts
+
+
+def _probe_snapshot(snapshot: Snapshot, inputs: tuple[str, ...], decode: bool) -> ProbeResult:
     """Probes a text or a pair, on the snapshot's twin."""
 
     def encode() -> list[int]:

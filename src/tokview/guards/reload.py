@@ -1,8 +1,7 @@
-"""Whether an edit is kept by the user's own `save_pretrained` and a load, found by trying it."""
+"""Refuses an edit that the user's own `save_pretrained` and a load would lose, by trying them."""
 
 import tempfile
 from collections.abc import Iterable, Mapping
-from itertools import filterfalse
 from pathlib import Path
 
 from tokview.backends.compat.classes import spelled_out
@@ -17,29 +16,43 @@ from tokview.diffing.differences import differences
 from tokview.diffing.probes import TEXTS
 from tokview.formats.hf import reloading
 from tokview.formats.hf.export import save_as_the_user_would
-from tokview.saving.attempt import would_save
+from tokview.saving.attempt import can_save
 from tokview.vocab.slots import is_placeholder
 
+#: The area and subject of the change which says that the files did not load at all.
 _LOADING: tuple[Area, str] = ("pipeline", "loading")
 
 
 def check_kept_on_reload(before: Snapshot, after: Snapshot, renames: Mapping[str, str]) -> None:
+    """Refuses an edit that the tokenizer's class would undo or ignore, in a call or on a load."""
     if after.is_generic:
         return
-    _check_a_call(before, after)
+    _check_affixes_survive_a_call(before, after)
     _check_reload(before, after)
-    # The trial has shown what the class does on load, but not what its methods do later.
-    names = list(filterfalse(is_placeholder, renames))
+    # The reload has shown what the class does on load, but not what its methods do later.
+    old_names = [name for name in renames if not is_placeholder(name)]
     assert after.tokenizer_class is not None
-    check_not_spelled_out(after.tokenizer_class, names, on_load=False)
-    _check_not_held(after, set(names) & before.state.added_ids.keys())
+    check_not_spelled_out(after.tokenizer_class, old_names, on_load=False)
+    _check_not_in_attributes(after, set(old_names) & before.state.added_ids.keys())
 
 
-def _check_a_call(before: Snapshot, after: Snapshot) -> None:
-    """Translation classes choose the tokens around the text anew in each call."""
-    was, now = before.state.layout, after.state.layout
-    used_was, used_now = (reloading.after_a_call(side).state.layout for side in (before, after))
-    if (was == now) != (used_was == used_now):
+def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
+    """Refuses to change the names of tokens that are written in a class's own code."""
+    if fixed := [name for name in names if name in spelled_out(cls, on_load=on_load)]:
+        raise EditError(
+            f"The code of {cls.__name__} spells out {quoted(fixed)}, so the parts of it that use "
+            "that name would give other ids or fail.",
+            remedy="force",
+        )
+
+
+def _check_affixes_survive_a_call(before: Snapshot, after: Snapshot) -> None:
+    """Refuses an edit whose affixes a call would overwrite, as translation classes do."""
+    used_before = reloading.after_a_call(before)
+    used_after = reloading.after_a_call(after)
+    is_changed_when_idle = before.state.layout != after.state.layout
+    is_changed_in_use = used_before.state.layout != used_after.state.layout
+    if is_changed_when_idle != is_changed_in_use:
         raise EditError(
             f"{after.class_name} sets the tokens around the text anew in each call, so it would "
             "not encode as this edit says.",
@@ -47,7 +60,8 @@ def _check_a_call(before: Snapshot, after: Snapshot) -> None:
         )
 
 
-def _check_not_held(after: Snapshot, old_names: set[str]) -> None:
+def _check_not_in_attributes(after: Snapshot, old_names: set[str]) -> None:
+    """Refuses a rename if an attribute of the tokenizer still holds the old name."""
     for attribute, value in after.attributes.items():
         if isinstance(value, str) and value in old_names:
             raise EditError(
@@ -57,64 +71,67 @@ def _check_not_held(after: Snapshot, old_names: set[str]) -> None:
             )
 
 
-def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
-    if fixed := [name for name in names if name in spelled_out(cls, on_load=on_load)]:
-        raise EditError(
-            f"The code of {cls.__name__} spells out {quoted(fixed)}, so the parts of it that use "
-            "that name would give other ids or fail.",
-            remedy="force",
-        )
-
-
 def _check_reload(before: Snapshot, after: Snapshot) -> None:
-    """Model-specific classes rebuild things on load, each in its own way and by version."""
+    """Refuses an edit that a load discards, and says which kind of save would keep it.
+
+    Model-specific classes rebuild things on load, each in its own way and by version.
+    """
     if _is_kept_in_miniature(before, after):
         return
     before, after = thinned(before, after)
-    if not (lost := _lost_by_edit(before, after)):
+    lost = _keep_caused_by_edit(_find_lost_on_reload(after), before)
+    if not lost:
         return
-    if would_save(after, generic=False):
-        kept, then = "tokview's own save keeps it.", ", then save with tokview"
-    elif would_save(after, generic=True):
-        kept, then = "Only the generic class can keep it.", ", then save with generic_class=True"
+    if can_save(after, generic=False):
+        remedy_note = "tokview's own save keeps it."
+        then = ", then save with tokview"
+    elif can_save(after, generic=True):
+        remedy_note = "Only the generic class can keep it."
+        then = ", then save with generic_class=True"
     else:
-        kept, then = "No save can keep it.", ""
+        remedy_note = "No save can keep it."
+        then = ""
     raise EditError(
         f"After save_pretrained, {after.class_name} would discard this edit when it is loaded "
-        f"again ({Diff(lost).sentences(most=1)[0]}). {kept}",
+        f"again ({Diff(lost).sentences(most=1)[0]}). {remedy_note}",
         remedy="force",
         then=then,
     )
 
 
 def _is_kept_in_miniature(before: Snapshot, after: Snapshot) -> bool:
-    """A real trial takes seconds. So it is made only if a small one fails, or cannot tell."""
-    if not (small := miniatures(before, after, set("".join(TEXTS)))):
+    """Tells whether a tiny copy of the tokenizer keeps the edit. False if that cannot tell.
+
+    Reloading the real one takes seconds, so that is done only if this fails.
+    """
+    small = miniatures(before, after, set("".join(TEXTS)))
+    if not small:
         return False
     small_before, small_after = small
-    lost = _lost_on_reload(small_after)
-    return not lost or (_LOADING not in _kinds(lost) and not _beyond(lost, small_before))
+    lost = _find_lost_on_reload(small_after)
+    if _LOADING in _collect_subjects(lost):
+        return False
+    return not _keep_caused_by_edit(lost, small_before)
 
 
-def _lost_by_edit(before: Snapshot, after: Snapshot) -> list[Change]:
-    lost = _lost_on_reload(after)
-    return _beyond(lost, before) if lost else []
+def _keep_caused_by_edit(lost: list[Change], before: Snapshot) -> list[Change]:
+    """Leaves out what a reload would lose without the edit too."""
+    if not lost:
+        return []
+    lost_anyway = _collect_subjects(_find_lost_on_reload(before))
+    caused = [change for change in lost if (change.area, change.subject) not in lost_anyway]
+    if any(area == "probes" for area, _ in lost_anyway):
+        # A sample that holds a new token has no counterpart before, so it cannot be blamed.
+        return [change for change in caused if change.area != "probes"]
+    return caused
 
 
-def _beyond(lost: list[Change], before: Snapshot) -> list[Change]:
-    """Some tokenizers do not survive unedited, which is not this edit's doing."""
-    already = _kinds(_lost_on_reload(before))
-    # A sample that holds a new token has no counterpart before, so it cannot be blamed.
-    had_probes = any(area == "probes" for area, _ in already)
-    fresh = [change for change in lost if (change.area, change.subject) not in already]
-    return [change for change in fresh if not (had_probes and change.area == "probes")]
-
-
-def _kinds(changes: list[Change]) -> set[tuple[str, object]]:
+def _collect_subjects(changes: list[Change]) -> set[tuple[str, object]]:
     return {(change.area, change.subject) for change in changes}
 
 
-def _lost_on_reload(snapshot: Snapshot) -> list[Change]:
+def _find_lost_on_reload(snapshot: Snapshot) -> list[Change]:
+    """Finds what differs after `save_pretrained` and a load."""
     with tempfile.TemporaryDirectory(prefix="tokview-") as name:
         try:
             save_as_the_user_would(snapshot, Path(name))

@@ -13,29 +13,39 @@ from tokview.core.state import State
 from tokview.formats.hf.export import Way, export, ways_to_write
 from tokview.formats.hf.processor_files import write_processor
 from tokview.saving.commit import delete
-from tokview.saving.save_plan import SavePlan, plan_save, staged_files
+from tokview.saving.occupant import Occupant
+from tokview.saving.save_plan import SavePlan, list_files, plan_save
 from tokview.saving.turns import LOCK_FILE
 from tokview.saving.verify import verify, verify_processor
 
+#: The files that choose a tokenizer's class. Each costs a load to rule out, so no others are tried.
+_SUSPECTS = ("tekken.json", "config.json")
 
-class Beside(NamedTuple):
-    """What goes into the folder with the tokenizer."""
 
+class StagingArea(NamedTuple):
+    """Where the tokenizer is written, where it will go, and what goes there with it."""
+
+    stage: Path
+    folder: Path
+    occupant: Occupant
     processor: Any = None
-    #: A model's, which are written already.
-    files: Sequence[Path] = ()
-    #: The folder's files that those make stale.
+    #: The model's files, which are written already.
+    model_files: Sequence[Path] = ()
+    #: The folder's files that the model's make stale.
     outdated: Sequence[str] = ()
-    #: The folder holds another tokenizer or model, so none of its files may be replaced.
-    is_other: bool = False
+
+    def list_neighbours(self, leaving: Collection[str] = ()) -> list[Path]:
+        """Lists the files that will lie beside the staged ones, once those `leaving` are gone."""
+        paths = {path.name: path for path in (*self.folder.glob("*"), *self.model_files)}
+        left_out = {*leaving, LOCK_FILE}
+        return [path for name, path in paths.items() if path.is_file() and name not in left_out]
 
 
-class Attempt(NamedTuple):
-    """What is in the stage, and what it would mean for the folder."""
+class StagedTokenizer(NamedTuple):
+    """The tokenizer's files in the stage, and what they would mean for the folder."""
 
     way: Way
     written: list[str]
-    removed: list[str]
     plan: SavePlan
     #: The folder's files that stay beside the written ones.
     neighbours: list[Path]
@@ -44,113 +54,113 @@ class Attempt(NamedTuple):
     problem: str | None
 
 
-def best_attempt(
+def stage_tokenizer(
     snapshot: Snapshot,
-    stage: Path,
-    folder: Path,
-    beside: Beside,
+    area: StagingArea,
     file_states: Sequence[State | None] = (None,),
     *,
     generic: bool,
-) -> Attempt:
-    """If no way works it is the first, whose problem is the one to report."""
-    first, *others = ways_to_write(snapshot, file_states, generic=generic)
-    attempt = _attempt(snapshot, stage, folder, first, beside, generic)
-    if attempt.problem is None or not others:
-        return attempt
-    for way in (*others, first):
-        if (attempt := _attempt(snapshot, stage, folder, way, beside, generic)).problem is None:
-            break
-    return attempt
+) -> StagedTokenizer:
+    """Stages the tokenizer in the first way that loads again as it is.
+
+    If no way does, the stage holds the first one, whose problem is the one to report.
+    """
+    ways = ways_to_write(snapshot, file_states, generic=generic)
+    for way in ways:
+        staged = _stage_and_verify(snapshot, area, way, generic)
+        if staged.problem is None or len(ways) == 1:
+            return staged
+    return _stage_and_verify(snapshot, area, ways[0], generic)
 
 
-def write_stage(
-    snapshot: Snapshot, stage: Path, folder: Path, way: Way, beside: Beside, *, generic: bool
-) -> tuple[SavePlan, list[str]]:
-    """Fills the stage. Returns what that would mean for the folder, and notes for the user."""
-    notes, outdated = export(snapshot, stage, folder, way, generic=generic), list(beside.outdated)
-    if beside.processor is not None:
-        write_processor(beside.processor, snapshot, stage, folder)
-        if (folder / PROCESSOR_TEMPLATE).is_file() and not (stage / PROCESSOR_TEMPLATE).exists():
-            outdated.append(PROCESSOR_TEMPLATE)
-    return plan_save(snapshot, stage, folder, outdated, is_other=beside.is_other), notes
-
-
-def neighbours_of(folder: Path, beside: Beside, gone: Collection[str]) -> list[Path]:
-    """The files that will lie beside the staged ones."""
-    paths = {path.name: path for path in (*folder.glob("*"), *beside.files)}
-    return [p for name, p in paths.items() if p.is_file() and name not in (*gone, LOCK_FILE)]
-
-
-def _attempt(
-    snapshot: Snapshot, stage: Path, folder: Path, way: Way, beside: Beside, generic: bool
-) -> Attempt:
-    for path in list(stage.iterdir()):
+def _stage_and_verify(
+    snapshot: Snapshot, area: StagingArea, way: Way, generic: bool
+) -> StagedTokenizer:
+    for path in list(area.stage.iterdir()):
         delete(path)
-    plan, notes = write_stage(snapshot, stage, folder, way, beside, generic=generic)
-    written = staged_files(stage)
-    removed = [name for name in plan.set_aside if name not in written]
-    neighbours = neighbours_of(folder, beside, [*written, *removed])
-    verdict = verify(snapshot, stage, neighbours, way, generic=generic)
-    if verdict.problem is None and beside.processor is not None:
-        verify_processor(beside.processor, stage, neighbours)
-    notes += verdict.notes
-    return Attempt(way, written, removed, plan, neighbours, notes, verdict.problem)
+    plan, notes = fill_stage(snapshot, area, way, generic=generic)
+    written = list_files(area.stage)
+    neighbours = area.list_neighbours([*written, *plan.set_aside])
+    reloaded = verify(snapshot, area.stage, neighbours, way, generic=generic)
+    if reloaded.problem is None and area.processor is not None:
+        verify_processor(area.processor, area.stage, neighbours)
+    notes += reloaded.notes
+    return StagedTokenizer(way, written, plan, neighbours, notes, reloaded.problem)
 
 
-def would_save(snapshot: Snapshot, folder: Path | None = None, *, generic: bool) -> bool:
-    """Into `folder`, which is only read, or else into an empty one."""
+def fill_stage(
+    snapshot: Snapshot, area: StagingArea, way: Way, *, generic: bool
+) -> tuple[SavePlan, list[str]]:
+    """Writes the files in one way. Returns their plan for the folder, and notes for the user."""
+    notes = export(snapshot, area.stage, area.folder, way, generic=generic)
+    outdated = list(area.outdated)
+    if area.processor is not None:
+        write_processor(area.processor, snapshot, area.stage, area.folder)
+        is_rewritten = (area.stage / PROCESSOR_TEMPLATE).exists()
+        if (area.folder / PROCESSOR_TEMPLATE).is_file() and not is_rewritten:
+            outdated.append(PROCESSOR_TEMPLATE)
+    return plan_save(snapshot, area.stage, area.folder, outdated, area.occupant), notes
+
+
+def can_save(snapshot: Snapshot, folder: Path | None = None, *, generic: bool) -> bool:
+    """Tells whether a save into `folder`, which is only read, or into an empty one would work."""
     with tempfile.TemporaryDirectory(prefix="tokview-") as name:
-        (stage := Path(name, "stage")).mkdir()
+        stage = Path(name, "stage")
+        stage.mkdir()
+        area = StagingArea(stage, folder or Path(name, "empty"), Occupant())
         try:
-            folder = folder or Path(name, "empty")
-            return not best_attempt(snapshot, stage, folder, Beside(), generic=generic).problem
+            return not stage_tokenizer(snapshot, area, generic=generic).problem
         except (SaveError, OSError):
             return False
 
 
-#: Each suspect costs a load, so only the files that choose the class are tried one by one.
-_SUSPECTS = ("tekken.json", "config.json")
-
-
-def refusal(live: Snapshot, failed: Attempt, stage: Path, *, generic: bool) -> SaveError:
+def build_refusal(
+    live: Snapshot, failed: StagedTokenizer, stage: Path, *, generic: bool
+) -> SaveError:
+    """Builds the error for files that do not load as the tokenizer, with the way out if any."""
     opening = f"Nothing was saved, because {failed.problem}\n"
-    if way := _missing_token(live.state):
-        return SaveError(opening + way)
-    if failed.neighbours and would_save(live, generic=generic):
-        culprit = _culprit(live, stage, failed, generic)
+    if advice := _describe_unfit_special_token(live.state):
+        return SaveError(opening + advice)
+    if failed.neighbours and can_save(live, generic=generic):
+        culprit = _find_culprit(live, stage, failed, generic)
         return SaveError(
             f"{opening}{culprit} in that folder makes transformers load it that way. "
             "Save into an empty folder."
         )
-    if not generic and not live.is_generic and would_save(live, generic=True):
-        is_free = not failed.neighbours or would_save(live, failed.plan.path, generic=True)
-        return SaveError(
+    is_generic = generic or live.is_generic
+    if not is_generic and can_save(live, generic=True):
+        message = (
             f"{opening}{live.class_name} rebuilds parts of the tokenizer when it loads. "
             "The generic class keeps them, but lacks that class's own methods."
-            + ("" if is_free else " It also needs an empty folder."),
-            remedy="generic_class",
         )
-    loader = "transformers" if generic or live.is_generic else live.class_name
+        if failed.neighbours and not can_save(live, failed.plan.path, generic=True):
+            message += " It also needs an empty folder."
+        return SaveError(message, remedy="generic_class")
+    loader = "transformers" if is_generic else live.class_name
     return SaveError(f"{opening}{loader} does not restore this from any files that tokview writes.")
 
 
-def _culprit(live: Snapshot, stage: Path, failed: Attempt, generic: bool) -> str:
-    neighbours = failed.neighbours
+def _find_culprit(live: Snapshot, stage: Path, failed: StagedTokenizer, generic: bool) -> str:
+    """Names the folder's file without which the staged ones load as they should."""
     for name in (*_SUSPECTS, *live.class_files):
-        others = [path for path in neighbours if path.name != name]
-        is_there = len(others) < len(neighbours)
+        others = [path for path in failed.neighbours if path.name != name]
+        is_there = len(others) < len(failed.neighbours)
         if is_there and not verify(live, stage, others, failed.way, generic=generic).problem:
             return name
     return "Another file"
 
 
-def _missing_token(state: State) -> str | None:
-    named = [*state.roles.items(), *(("listed special token", text) for text in state.extras)]
-    for role, text in named:
-        if text and (id_ := state.id_of(text)) is None:
+def _describe_unfit_special_token(state: State) -> str | None:
+    """Says which role or listed special token is not an added token, and what to do about it."""
+    special_tokens = list(state.roles.items())
+    special_tokens += [("listed special token", text) for text in state.extras]
+    for role, text in special_tokens:
+        if not text:
+            continue
+        id_ = state.id_of(text)
+        if id_ is None:
             return f"The {role} {quote(text)} is not in the vocabulary: add it first."
-        if text and id_ not in state.added:
+        if id_ not in state.added:
             return (
                 f"The {role} {quote(text)} is an ordinary token, which loading makes special. "
                 "Choose another, or add this one, which promotes it."

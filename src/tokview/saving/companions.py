@@ -1,4 +1,4 @@
-"""The files that make a model whole and that its `save_pretrained` does not write.
+"""Stages the files that make a model whole and that its `save_pretrained` does not write.
 
 They are sentence-transformers' modules, and a processor that was not opened as an object.
 """
@@ -14,86 +14,130 @@ from tokview.core.errors import InputError, SaveError
 from tokview.core.file_names import PROCESSOR_FILES, PROCESSOR_TEMPLATE
 from tokview.core.files import parse_json
 from tokview.core.json_text import spliced
+from tokview.core.state import State
 from tokview.formats.hf.processor_files import token_texts
 from tokview.formats.hf.weights_files import weights_files
 from tokview.model.files.home import Home
 from tokview.model.live.inspection import is_plain_language_model
-from tokview.saving.job import Job
+from tokview.saving.job import Job, Past
 from tokview.saving.model_files import ModelFiles
+from tokview.saving.occupant import Occupant
 from tokview.templates.renaming import rename_in_template, renamer
 
+#: The content of files, by their relative names.
 Files = Mapping[str, bytes]
 
 
-def stage_companions(job: Job, staged: ModelFiles, destination: Path, *, is_other: bool) -> None:
-    """Adds them to `staged`. Where there are none to bring, a folder keeps its own model's."""
-    if job.with_model:
-        homes = [home for home in (job.home, job.opened) if home]
-        homes = [home.anew(online=not is_plain_language_model(job.model)) for home in homes]
-    elif job.opened and not weights_files(destination):
-        homes = [job.opened.anew(online=False)]
-    else:
-        homes = []
-    kinds: list[Callable[[Home], Files]] = [Home.modules] if job.with_model else []
-    if job.processor is None:
-        kinds.append(Home.processor)
+def stage_companions(
+    request: Job, staged: ModelFiles, destination: Path, occupant: Occupant
+) -> None:
+    """Adds the companions to `staged`. If there are none to bring, a folder keeps its own."""
+    homes = _list_homes(request, destination)
+    readers: list[Callable[[Home], Files]] = []
+    if request.with_model:
+        readers.append(Home.modules)
+    if request.processor is None:
+        readers.append(Home.processor)
+    displaces_another_model = request.with_model and occupant.is_other
     try:
-        for read in kinds:
+        for read in readers:
             present = read(Home(destination))
-            kept = {} if is_other and job.with_model else present
-            _stage(job, next(filter(None, map(read, homes)), kept), present, staged, destination)
+            wanted = _read_first(read, homes)
+            if not wanted and not displaces_another_model:
+                wanted = present
+            staged.outdated += [name for name in present if name not in wanted]
+            for name, content in wanted.items():
+                _stage_file(request, name, content, staged, destination)
     except InputError as error:
         raise SaveError(f"Nothing was saved. {error}") from None
-    if failed := next((home for home in homes if home.failure), None):
-        staged.notes.append(
-            f"If {failed.repository} has a processor or sentence-transformers modules that are not "
-            f"in the cache, they are missing here. {failed.failure}"
-        )
+    for home in homes:
+        if home.failure:
+            staged.notes.append(
+                f"If {home.repository} has a processor or sentence-transformers modules that are "
+                f"not in the cache, they are missing here. {home.failure}"
+            )
+            break
 
 
-def _stage(job: Job, wanted: Files, present: Files, staged: ModelFiles, destination: Path) -> None:
-    staged.outdated += [name for name in present if name not in wanted]
-    for name, original in wanted.items():
-        content = _with_edits(job, name, original)
-        if (destination / name).is_file():
-            if (theirs := (destination / name).read_bytes()) == content:
-                continue
-            is_earlier = _with_edits(job, name, theirs) == content
-            (staged.replaced if is_earlier else staged.outdated).append(name)
-        (staged.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (staged.folder / name).write_bytes(content)
+def _list_homes(request: Job, destination: Path) -> list[Home]:
+    """Lists the folders that the companions may come from, the best first."""
+    if request.with_model:
+        online = not is_plain_language_model(request.model)
+        return [home.anew(online=online) for home in (request.home, request.opened) if home]
+    if request.opened and not weights_files(destination):
+        return [request.opened.anew(online=False)]
+    return []
 
 
-def _with_edits(job: Job, name: str, content: bytes) -> bytes:
+def _read_first(read: Callable[[Home], Files], homes: list[Home]) -> Files:
+    """Reads the files of the first home that has any."""
+    for home in homes:
+        if files := read(home):
+            return files
+    return {}
+
+
+def _stage_file(
+    request: Job, name: str, original: bytes, staged: ModelFiles, destination: Path
+) -> None:
+    """Stages one file with the edits in it, unless the destination has just that already."""
+    content = _apply_edits(request, name, original)
+    if (destination / name).is_file():
+        theirs = (destination / name).read_bytes()
+        if theirs == content:
+            return
+        is_earlier_version = _apply_edits(request, name, theirs) == content
+        if is_earlier_version:
+            staged.replaced.append(name)
+        else:
+            staged.outdated.append(name)
+    (staged.folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (staged.folder / name).write_bytes(content)
+
+
+def _apply_edits(request: Job, name: str, content: bytes) -> bytes:
     """Gives a processor's file the present names of tokens, as an opened processor gets them."""
     if name not in (*PROCESSOR_FILES, PROCESSOR_TEMPLATE):
         return content
     with suppress(InputError, UnicodeError):  # The checks report a file that is broken.
         text = content.decode("utf-8-sig")
         config = parse_json(name, text)
-        if isinstance(config, dict) and (changes := _changed_values(job, config)):
+        if not isinstance(config, dict):
+            return content
+        if changes := _find_changed_values(config, request.past, request.snapshot.state):
             for key, value in changes.items():
                 text = spliced(text, [key], value)
             return text.encode()
     return content
 
 
-def _changed_values(job: Job, config: dict[str, Any]) -> dict[str, str]:
-    past, state = job.past, job.snapshot.state
-    renames: dict[str, str] = {}
-    for id_ in past.renamed_ids:
-        for former in (version.token(id_) for version in past.versions):
-            if former and state.id_of(former) is None and (present := state.token(id_)):
-                renames[former] = present
+def _find_changed_values(config: dict[str, Any], past: Past, state: State) -> dict[str, str]:
+    """Finds the token names and the template in a processor's config that the edits change."""
+    renames = _find_renames(past, state)
     values: dict[str, str] = {}
     if renames:
         rename = renamer(renames, past.start.added_ids)
         values = {key: rename(text) for key, text in token_texts(config).items()}
     template = config.get("chat_template")
-    is_shared = any(template == version.templates.get("default") for version in past.versions)
-    if isinstance(template, str) and is_shared and "default" in state.templates:
-        values["chat_template"] = state.templates["default"]
-    elif isinstance(template, str) and renames:
-        with suppress(jinja2.TemplateSyntaxError):
-            values["chat_template"] = rename_in_template(template, renames, past.start.added_ids)
+    if isinstance(template, str):
+        is_shared = any(template == version.templates.get("default") for version in past.versions)
+        if is_shared and "default" in state.templates:
+            values["chat_template"] = state.templates["default"]
+        elif renames:
+            with suppress(jinja2.TemplateSyntaxError):
+                values["chat_template"] = rename_in_template(
+                    template, renames, past.start.added_ids
+                )
     return {key: value for key, value in values.items() if value != config[key]}
+
+
+def _find_renames(past: Past, state: State) -> dict[str, str]:
+    """Maps each name that a token had in some version, and that is gone, to its present one."""
+    renames = {}
+    for id_ in past.renamed_ids:
+        present = state.token(id_)
+        for version in past.versions:
+            former = version.token(id_)
+            if present and former and state.id_of(former) is None:
+                renames[former] = present
+    return renames

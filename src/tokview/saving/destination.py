@@ -1,22 +1,21 @@
-"""The folder that a save goes to."""
+"""Checks the folder that a save goes to, and restores one in which a save was interrupted."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
-from tokview.core.errors import InputError, SaveError, TokviewWarning
+from tokview.core.errors import InputError, SaveError
 from tokview.core.phrases import quote
 from tokview.formats.hf.origin import is_hub_cache
 from tokview.saving.commit import WORK_FOLDER
-from tokview.saving.recovery import is_interrupted
+from tokview.saving.recovery import is_interrupted, warn_user
 from tokview.saving.turns import LOCK_FILE, restore
 
 PathLike = str | os.PathLike[str]
 
 
 def resolve_folder(path: Any) -> Path:
-    """The absolute folder, or a refusal. It need not exist yet."""
+    """Gives the absolute folder, which need not exist yet. Refuses one that cannot take a save."""
     if not isinstance(path, str | os.PathLike) or not str(path).strip():
         raise SaveError("Name the folder to save into.")
     try:
@@ -66,12 +65,14 @@ def recover(path: str | os.PathLike[str]) -> bool:
 
 
 def recover_before_opening(path: Path, *, is_allowed: bool) -> None:
+    """Restores a folder that is about to be opened, or refuses it, if a save was interrupted."""
     folder = path.parent if path.suffix == ".json" else path
-    if is_interrupted(folder) and not is_allowed:
+    if not is_interrupted(folder):
+        return
+    if not is_allowed:
         raise InputError(
             f"A save into {folder} was interrupted, or is still running. tokview.recover, or "
             "`tokview check --fix`, restores what was there."
         )
-    if is_interrupted(folder) and recover(folder):
-        message = f"A save into {folder} was interrupted; it is now restored."
-        warnings.warn(message, TokviewWarning, stacklevel=3)
+    if recover(folder):
+        warn_user(f"A save into {folder} was interrupted; it is now restored.")

@@ -1,4 +1,4 @@
-"""What is to be saved."""
+"""All that a save needs to know of a session, which is a layer above it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,28 +11,35 @@ from tokview.formats.hf.file_state import FirstSight, SourceJson
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.files.home import Home
 from tokview.model.in_step import ModelGaps
+from tokview.model.live.saving_weights import Weights, weights_to_write
 
 
 class Past(NamedTuple):
+    """Where a tokenizer comes from. It lets a save recognise files of an earlier version."""
+
     #: The tokenizer as tokview first saw it.
     start: State
-    #: All since then, from first name to present name.
+    #: Every rename since then, from the first name to the present one.
     renames: Mapping[str, str]
     #: Every id that a step has renamed, also if that was undone.
     renamed_ids: frozenset[int]
-    #: As it is now, was last saved and was first seen.
+    #: The tokenizer as it is now, as it was last saved, and as it was first seen.
     versions: Sequence[State]
     #: A step has cleared the truncation and padding.
     clears_leftovers: bool
     #: The tokenizer that this one is a pruned copy of.
     copied_from: Snapshot | None
+    #: What its files held when tokview first saw it.
     first_sight: FirstSight
 
 
 @dataclass(frozen=True)
 class Job:
+    """What is to be saved, and how."""
+
     snapshot: Snapshot
     past: Past
+    #: Whether it is saved as a `PreTrainedTokenizerFast`, and not as its own class.
     generic: bool
     #: Whether the tokenizer has changed since it was opened or last saved.
     is_edited: bool
@@ -41,10 +48,13 @@ class Job:
     #: The folder that tokview loaded the tokenizer from.
     opened: Home | None
     processor: Any
-    #: The loaded model with its folder, or else its files, or neither.
+    #: The loaded model, if one is attached.
     model: Any
+    #: The folder that the loaded model came from.
     home: Home | None
+    #: The model's files, if those are attached in place of a loaded model.
     checkpoint: Checkpoint | None
+    #: Where the model is out of step with the tokenizer. None if there is no model.
     gaps: ModelGaps | None
     #: Rows of tokens that are new to the model, or that were reset.
     changed_rows: Sequence[int]
@@ -52,5 +62,11 @@ class Job:
     with_model: bool
 
     @cached_property
-    def source_json(self) -> SourceJson | None:
+    def origin_json(self) -> SourceJson | None:
+        """The tokenizer.json that the tokenizer came from, if that is known."""
         return SourceJson.of(self.past.copied_from or self.snapshot, self.past.first_sight)
+
+    @cached_property
+    def weights(self) -> list[Weights]:
+        """The tensors that saving the loaded model writes, for each set of files."""
+        return weights_to_write(self.model, self.changed_rows)

@@ -1,4 +1,4 @@
-"""What the user should know about a save that succeeded."""
+"""Words the notes of a save that succeeded: what the user should know, or do next."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,40 +23,52 @@ from tokview.model.in_step import ModelGaps
 from tokview.saving.job import Job
 
 
-def model_notes(job: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
-    """Of the folder as the save has left it."""
-    state = job.snapshot.state
-    if job.gaps and job.gaps.facts.is_loaded and (gaps := job.gaps.describe()):
-        yield f"The attached model is out of step: {gaps}. Sync it, and save again with the model."
-    elif is_unsaved and job.checkpoint is None:
+def describe_model(request: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
+    """Gives notes on a model that is out of step, or is not in the folder after the save."""
+    attached_gaps = None
+    if request.gaps and request.gaps.facts.is_loaded:
+        attached_gaps = request.gaps.describe()
+    checkpoint = request.checkpoint
+    if attached_gaps:
+        yield (
+            f"The attached model is out of step: {attached_gaps}. "
+            "Sync it, and save again with the model."
+        )
+    elif is_unsaved and checkpoint is None:
         yield (
             "The attached model has changed and is not in this folder. Save again with the model "
             "(with_model=True)."
         )
-    if job.checkpoint and job.checkpoint.has_weights and not weights_files(folder):
-        yield f"This folder has no model: the weights are only in {job.checkpoint.name}."
-    if not job.with_model and holds_model(folder):
-        files = Checkpoint(folder).facts()
-        if gaps := ModelGaps(files, state).describe():
-            way = "Save again with the attached one, once it is in step."
-            if job.model is None:
-                way = "Attach it, sync it, and save with the model."
-            yield f"The model in this folder is out of step: {gaps}. {way}"
+    if checkpoint and checkpoint.has_weights and not weights_files(folder):
+        yield f"This folder has no model: the weights are only in {checkpoint.name}."
+    if not request.with_model and holds_model(folder):
+        facts = Checkpoint(folder).facts()
+        if gaps := ModelGaps(facts, request.snapshot.state).describe():
+            if request.model is None:
+                advice = "Attach it, sync it, and save with the model."
+            else:
+                advice = "Save again with the attached one, once it is in step."
+            yield f"The model in this folder is out of step: {gaps}. {advice}"
 
 
-def processor_notes(job: Job, folder: Path) -> Iterator[str]:
-    """Where the tokenizer belongs to a processor, but was opened without it."""
-    if job.processor is None and (missing := missing_processor_tokens(folder, job.snapshot.state)):
+def describe_processor(request: Job, folder: Path) -> Iterator[str]:
+    """Gives a note if the folder has a processor that was not opened, and that the edits broke."""
+    if request.processor is not None:
+        return
+    if missing := missing_processor_tokens(folder, request.snapshot.state):
         yield (
             f"The processor in this folder will not work: {PROCESSOR_CONFIG} names "
             f"{quoted(missing.values())}, which the tokenizer lacks."
         )
 
 
-def tokenizer_notes(
-    snapshot: Snapshot, in_file: State, source: SourceJson | None, generic: bool
+def describe_tokenizer(
+    snapshot: Snapshot, in_file: State, origin: SourceJson | None, generic: bool
 ) -> Iterator[str]:
-    """`in_file` is what tokenizer.json now holds, and `source` the file that it came from."""
+    """Gives notes on where the saved files differ from the tokenizer, or may surprise a loader.
+
+    `in_file` is what tokenizer.json now holds, and `origin` the file that the tokenizer came from.
+    """
     state = snapshot.state
     if mismatch := mismatch_with_file(snapshot.in_state(in_file)):
         yield (
@@ -67,11 +79,11 @@ def tokenizer_notes(
         yield f"Its splitting is approximate, and the folder won't say so: {snapshot.source.doubt}."
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
-    if (in_file.truncation or in_file.padding) and source is None:
-        what = joined(name for name in ("truncation", "padding") if getattr(in_file, name))
+    if (in_file.truncation or in_file.padding) and origin is None:
+        settings = joined(name for name in ("truncation", "padding") if getattr(in_file, name))
         yield (
-            f"tokenizer.json has {what} baked in from an earlier call. transformers ignores it, "
-            "but other runtimes apply it to every input. The checks have a fix."
+            f"tokenizer.json has {settings} baked in from an earlier call. transformers ignores "
+            "it, but other runtimes apply it to every input. The checks have a fix."
         )
     if generic and not snapshot.is_generic:
         yield f"It loads as PreTrainedTokenizerFast, without the methods of {snapshot.class_name}."
@@ -84,20 +96,24 @@ def tokenizer_notes(
         )
 
 
-def leftover_remarks(state: State, in_file: State | None) -> list[str]:
+def describe_leftovers(state: State, in_file: State | None) -> list[str]:
+    """Gives a remark if the truncation and padding of the last call were kept out of the file."""
     if in_file is None or not any(state.leftovers) or state.leftovers == in_file.leftovers:
         return []
     return ["tokenizer.json keeps its own truncation and padding, and not those of your last call."]
 
 
-def shared_template_notes(
+def describe_shared_template(
     folder: Path, stage: Path, state: State, neighbours: Sequence[Path]
 ) -> Iterator[str]:
-    own = [path for path in neighbours if path.name == PROCESSOR_TEMPLATE]
-    template = json_object(own[0]).get("chat_template") if own else None
-    if template and template != state.templates.get("default"):
-        yield (f"{PROCESSOR_TEMPLATE}, which a processor reads, keeps a template of its own.")
-    present, staged = template_files(folder), template_files(stage)
+    """Gives notes on the template of a processor that is in the folder and was not opened."""
+    for path in neighbours:
+        if path.name == PROCESSOR_TEMPLATE:
+            template = json_object(path).get("chat_template")
+            if template and template != state.templates.get("default"):
+                yield f"{PROCESSOR_TEMPLATE}, which a processor reads, keeps a template of its own."
+    present = template_files(folder)
+    staged = template_files(stage)
     if has_processor(folder) and present and present != staged:
         verb = "changed" if staged else "removed"
         yield f"The processor in this folder also reads {TEMPLATE_FILE}, which was {verb}."

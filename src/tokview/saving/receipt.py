@@ -9,6 +9,8 @@ from tokview.formats.hf.weights_files import is_weights_file
 
 
 class Receipt:
+    """The size, time and digest of some files, as they were just after a save."""
+
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self.folder = folder
         self._stamps = {name: stamp_of(folder / name) for name in names}
@@ -16,9 +18,13 @@ class Receipt:
         self._changed: set[str] = set()
 
     def is_intact(self) -> bool:
-        """Another rank may have written the same bytes again, which changes nothing."""
-        for name, last in self._stamps.items():
-            if (stamp := stamp_of(self.folder / name)) != last:
+        """Tells whether every file still has the content that it had.
+
+        Another rank may have written the same bytes again, so a new time alone is no change.
+        """
+        for name, last_stamp in self._stamps.items():
+            stamp = stamp_of(self.folder / name)
+            if stamp != last_stamp:
                 self._stamps[name] = stamp
                 self._changed.discard(name)
                 if self._digest(name) != self._digests[name]:

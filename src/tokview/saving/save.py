@@ -1,4 +1,4 @@
-"""A save from start to finish."""
+"""Runs a save from start to finish, or previews one."""
 
 import shutil
 import tempfile
@@ -26,12 +26,11 @@ from tokview.formats.hf.export import Way
 from tokview.formats.hf.weights_files import is_weights_file, weights_files
 from tokview.model.files.verification import mismatch
 from tokview.saving.attempt import (
-    Attempt,
-    Beside,
-    best_attempt,
-    neighbours_of,
-    refusal,
-    write_stage,
+    StagedTokenizer,
+    StagingArea,
+    build_refusal,
+    fill_stage,
+    stage_tokenizer,
 )
 from tokview.saving.commit import commit, duplicate
 from tokview.saving.companions import stage_companions
@@ -39,26 +38,34 @@ from tokview.saving.destination import resolve_folder
 from tokview.saving.job import Job
 from tokview.saving.model_files import (
     ModelFiles,
-    check_model_can_go,
-    check_model_can_stay,
+    check_model_can_be_saved,
     plan_model,
     stage_config_edits,
     stage_model,
 )
 from tokview.saving.notes import (
-    leftover_remarks,
-    model_notes,
-    processor_notes,
-    shared_template_notes,
-    tokenizer_notes,
+    describe_leftovers,
+    describe_model,
+    describe_processor,
+    describe_shared_template,
+    describe_tokenizer,
 )
-from tokview.saving.occupant import Occupant, occupant_of
+from tokview.saving.occupant import Occupant, find_occupant
 from tokview.saving.receipt import Receipt
 from tokview.saving.recovery import is_interrupted
-from tokview.saving.save_plan import SavePlan, shown_path, staged_files
-from tokview.saving.turns import staging
-from tokview.saving.unloaded_files import with_unread
-from tokview.saving.verify import loads_as
+from tokview.saving.save_plan import SavePlan, list_files, shorten_path
+from tokview.saving.turns import open_stage
+from tokview.saving.unloaded_files import carry_over_unloaded
+from tokview.saving.verify import is_loaded_as
+
+#: A receipt covers these even if they were not written: one that appears later changes what loads.
+_ALWAYS_LOADED = (
+    CONFIG_FILE,
+    TOKENIZER_FILE,
+    SPECIAL_TOKENS_FILE,
+    ADDED_TOKENS_FILE,
+    TEMPLATE_FILE,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +87,7 @@ class SaveReport(Report):
     model_unsaved: bool = False
 
     def _outline(self) -> Outline:
-        folder = shown_path(self.path)
+        folder = shorten_path(self.path)
         if self.with_model:
             title = f"Saved with the model to {folder} and verified from the files"
         elif self.model_unsaved:
@@ -93,162 +100,98 @@ class SaveReport(Report):
         return Outline(title, lines)
 
 
-def preview(job: Job, path: Any) -> SavePlan:
-    folder = _destination(job, path)
+class Receipts(NamedTuple):
+    """What a save left in its folder. `weights` is None if it had no model."""
+
+    tokenizer: Receipt
+    weights: Receipt | None
+
+
+def save(request: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
+    """Stages all files, verifies them, and only then moves them into the folder."""
+    folder = _resolve_destination(request, path)
+    steps = 3 if request.with_model else 2
+    report_waiting = partial(progress, "Waiting for another save into this folder", 0, steps)
+    with (
+        _refusing_file_errors(f"Nothing was saved to {folder}"),
+        open_stage(folder, report_waiting) as stage,
+    ):
+        if request.with_model:
+            check_model_can_be_saved(request)
+        occupant = find_occupant(request, folder)
+        model = _stage_small_files(request, stage, folder, occupant)
+        if request.with_model:
+            progress("Writing the model, and comparing its rows", 0, steps)
+            stage_model(request, model, folder)
+
+        progress("Writing, reloading and comparing", steps - 2, steps)
+        model_files = list(model.folder.iterdir())
+        area = StagingArea(stage, folder, occupant, request.processor, model_files, model.outdated)
+        tokenizer = _keep_tokenizer(request, area) or _write_tokenizer(request, area)
+
+        progress("Moving into place", steps - 1, steps)
+        written, removed = _move_into_place(area, tokenizer, model)
+        receipts = _make_receipts(request, folder, written, tokenizer)
+
+    is_model_unsaved = not request.with_model and _is_model_left_out(request, folder)
+    remarks = describe_leftovers(request.snapshot.state, tokenizer.way.file_state)
+    notes = [
+        *describe_model(request, folder, is_model_unsaved),
+        *describe_processor(request, folder),
+        *model.notes,
+        *tokenizer.notes,
+    ]
+    for sentence in (occupant.describe_tokenizer("held"), occupant.describe_model("held")):
+        if sentence:
+            notes.append(sentence)
+    report = SaveReport(
+        folder,
+        written,
+        removed,
+        notes=[*notes, *remarks],
+        set_aside=tokenizer.plan.set_aside,
+        remarks=remarks,
+        with_model=request.with_model,
+        model_unsaved=is_model_unsaved,
+    )
+    return report, receipts
+
+
+def preview(request: Job, path: Any) -> SavePlan:
+    """Plans a save in a temporary stage. It writes no weights, and verifies nothing."""
+    folder = _resolve_destination(request, path)
     if is_interrupted(folder):
         raise SaveError(
             f"A save into {folder} has not finished, so its files cannot be compared yet. "
             "Saving first restores the tokenizer that was there."
         )
     with _refusing_file_errors(f"Nothing can be saved to {folder}"):
-        occupant = _checked_occupant(job, folder)
+        if request.with_model:
+            check_model_can_be_saved(request)
+        occupant = find_occupant(request, folder)
+        plan = SavePlan(folder, [], {})
         if not folder.exists() or not any(folder.iterdir()):
-            return SavePlan(folder, [], {})
+            return plan
         with tempfile.TemporaryDirectory(prefix="tokview-") as name:
-            (stage := Path(name, "new")).mkdir()
-            model = _stage_small_files(job, stage, folder, occupant)
-            plan = SavePlan(folder, [], {})
-            if not _is_only_configs(job, folder):
-                snapshot, _ = with_unread(job.snapshot, job.past, folder)
-                way = Way(file_state=_file_states(job, snapshot)[0])
-                beside = Beside(job.processor, (), model.outdated, occupant.is_other)
-                plan, _ = write_stage(snapshot, stage, folder, way, beside, generic=job.generic)
-    replaced = sorted({*plan.replaced, *model.replaced})
-    return SavePlan(folder, replaced, plan.set_aside, *occupant.sentences("holds"))
-
-
-class Receipts(NamedTuple):
-    tokenizer: Receipt
-    weights: Receipt | None
-
-
-def save(job: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
-    folder = _destination(job, path)
-    steps = 3 if job.with_model else 2
-    report_waiting = partial(progress, "Waiting for another save into this folder", 0, steps)
-    with (
-        _refusing_file_errors(f"Nothing was saved to {folder}"),
-        staging(folder, report_waiting) as stage,
-    ):
-        occupant = _checked_occupant(job, folder)
-        model = _stage_small_files(job, stage, folder, occupant)
-        if job.with_model:
-            progress("Writing the model, and comparing its rows", 0, steps)
-            stage_model(job, model, folder)
-        progress("Writing, reloading and comparing", steps - 2, steps)
-        files = list(model.folder.iterdir())
-        beside = Beside(job.processor, files, model.outdated, occupant.is_other)
-        attempt = _keep_tokenizer(job, stage, folder, beside) or _write(job, stage, folder, beside)
-
-        progress("Moving into place", steps - 1, steps)
-        written = sorted([*attempt.written, *staged_files(model.folder)])
-        for file in files:
-            shutil.move(file, stage)  # It copies a folder where a mount cannot rename one.
-        set_aside = attempt.plan.set_aside
-        for name, kept in set_aside.items():
-            (stage / kept).parent.mkdir(parents=True, exist_ok=True)
-            duplicate(folder / name, stage / kept)
-        removed = sorted({*set_aside, *model.replaced}.difference(written))
-        commit(stage, folder, [*written, *set_aside.values()], removed)
-        receipts = _receipts(job, folder, written, attempt)
-    is_left = not job.with_model and _lacks_model(job, folder)
-    remarks = leftover_remarks(job.snapshot.state, attempt.way.file_state)
-    notes = [
-        *model_notes(job, folder, is_left),
-        *processor_notes(job, folder),
-        *model.notes,
-        *attempt.notes,
-        *filter(None, occupant.sentences("held")),
-        *remarks,
-    ]
-    report = SaveReport(
-        folder, written, removed, notes, set_aside, remarks, job.with_model, is_left
+            stage = Path(name, "new")
+            stage.mkdir()
+            model = _stage_small_files(request, stage, folder, occupant)
+            if not _is_only_configs(request, folder):
+                snapshot, _ = carry_over_unloaded(request.snapshot, request.past, folder)
+                way = Way(file_state=_list_file_states(request, snapshot)[0])
+                area = StagingArea(stage, folder, occupant, request.processor, (), model.outdated)
+                plan, _ = fill_stage(snapshot, area, way, generic=request.generic)
+    return SavePlan(
+        folder,
+        replaced=sorted({*plan.replaced, *model.replaced}),
+        set_aside=plan.set_aside,
+        other_tokenizer=occupant.describe_tokenizer("holds"),
+        other_model=occupant.describe_model("holds"),
     )
-    return report, receipts
 
 
-def _checked_occupant(job: Job, folder: Path) -> Occupant:
-    if job.with_model:
-        check_model_can_go(job, folder)
-    occupant = occupant_of(folder, job)
-    if not (job.with_model or occupant.is_other):
-        check_model_can_stay(job, folder)
-    return occupant
-
-
-def _stage_small_files(job: Job, stage: Path, folder: Path, occupant: Occupant) -> ModelFiles:
-    """Stages all of the model's part but its weights, and plans what gives way to those."""
-    into = stage.parent / "model"
-    if job.with_model:
-        model = plan_model(job, into, folder, is_other=occupant.is_other)
-    else:
-        model = stage_config_edits(job.checkpoint, into, folder)
-    stage_companions(job, model, folder, is_other=occupant.is_other)
-    return model
-
-
-def _receipts(job: Job, folder: Path, written: list[str], attempt: Attempt) -> Receipts:
-    # A file that appears later can also change what loads.
-    own = {CONFIG_FILE, TOKENIZER_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE, TEMPLATE_FILE}
-    if not job.with_model:
-        return Receipts(Receipt(folder, {*written, *own}), None)
-    models = [name for name in written if is_weights_file(name) or name in MODEL_CONFIGS]
-    return Receipts(Receipt(folder, {*attempt.written, *own}), Receipt(folder, models))
-
-
-def _file_states(job: Job, snapshot: Snapshot) -> list[State | None]:
-    """What tokenizer.json may hold, the best first. A class that obeys it needs the live stages."""
-    if (source := job.source_json) is None:
-        return [None]
-    live = snapshot.state
-    if job.past.clears_leftovers:
-        live = replace(live, truncation=None, padding=None)
-    elif not job.is_bare:
-        live = source.with_its_leftovers(live, job.past.start)
-    kept = live if job.generic else source.with_its_parts(live, job.past.renames)
-    return [live] if kept == live else [kept, live]
-
-
-def _write(job: Job, stage: Path, folder: Path, beside: Beside) -> Attempt:
-    snapshot, carried = with_unread(job.snapshot, job.past, folder)
-    file_states = _file_states(job, snapshot)
-    attempt = best_attempt(snapshot, stage, folder, beside, file_states, generic=job.generic)
-    if attempt.problem:
-        raise refusal(snapshot, attempt, stage, generic=job.generic)
-    in_file = attempt.way.file_state or snapshot.state
-    notes = [*tokenizer_notes(snapshot, in_file, job.source_json, job.generic), *carried]
-    if job.processor is None:
-        notes += shared_template_notes(folder, stage, snapshot.state, attempt.neighbours)
-    return attempt._replace(notes=[*notes, *attempt.notes])
-
-
-def _is_only_configs(job: Job, folder: Path) -> bool:
-    files = job.checkpoint
-    is_all = not (job.is_edited or job.generic or job.processor)
-    has_config = (folder / CONFIG_FILE).is_file()
-    return bool(files and files.unsaved and files.folder == folder and is_all and has_config)
-
-
-def _keep_tokenizer(job: Job, stage: Path, folder: Path, beside: Beside) -> Attempt | None:
-    """A fix of ids leaves the tokenizer's files alone, if they load as this tokenizer."""
-    if not _is_only_configs(job, folder):
-        return None
-    if not loads_as(job.snapshot, stage, neighbours_of(folder, beside, ())):
-        return None
-    duplicate(folder / CONFIG_FILE, stage / CONFIG_FILE)  # A commit ends by putting it back.
-    return Attempt(Way(), [], [], SavePlan(folder, [], {}), [], [], None)
-
-
-def _lacks_model(job: Job, folder: Path) -> bool:
-    """Whether the model has changes, and the folder has no model with those."""
-    if files := job.checkpoint:
-        return bool(files.unsaved) and files.has_weights and not weights_files(folder)
-    # The user may have saved it there with its own save_pretrained.
-    return job.is_model_unsaved and mismatch(job.model, folder, job.changed_rows) is not None
-
-
-def _destination(job: Job, path: Any) -> Path:
-    job.snapshot.require("save", SaveError)
+def _resolve_destination(request: Job, path: Any) -> Path:
+    request.snapshot.require("save", SaveError)
     return resolve_folder(path)
 
 
@@ -258,3 +201,108 @@ def _refusing_file_errors(summary: str) -> Iterator[None]:
         yield
     except (OSError, UnicodeError) as error:
         raise SaveError(f"{summary}: {error}") from error
+
+
+def _stage_small_files(request: Job, stage: Path, folder: Path, occupant: Occupant) -> ModelFiles:
+    """Stages all of the model's part but its weights, and plans what gives way to those."""
+    into = stage.parent / "model"
+    if request.with_model:
+        model = plan_model(request, into, folder, occupant)
+    else:
+        model = stage_config_edits(request.checkpoint, into, folder)
+    stage_companions(request, model, folder, occupant)
+    return model
+
+
+def _is_only_configs(request: Job, folder: Path) -> bool:
+    """Tells whether all there is to save are fixed ids, in the model's own folder."""
+    checkpoint = request.checkpoint
+    if not (checkpoint and checkpoint.unsaved and checkpoint.folder == folder):
+        return False
+    if request.is_edited or request.generic or request.processor:
+        return False
+    return (folder / CONFIG_FILE).is_file()
+
+
+def _keep_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer | None:
+    """Leaves the tokenizer's files alone after a fix of ids. None if they must be written."""
+    if not _is_only_configs(request, area.folder):
+        return None
+    if not is_loaded_as(request.snapshot, area.stage, area.list_neighbours()):
+        return None
+    # A commit ends by putting this file back.
+    duplicate(area.folder / CONFIG_FILE, area.stage / CONFIG_FILE)
+    plan = SavePlan(area.folder, [], {})
+    return StagedTokenizer(Way(), written=[], plan=plan, neighbours=[], notes=[], problem=None)
+
+
+def _write_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer:
+    """Stages the tokenizer's files, and refuses the save if they do not load as it."""
+    snapshot, carried_notes = carry_over_unloaded(request.snapshot, request.past, area.folder)
+    file_states = _list_file_states(request, snapshot)
+    staged = stage_tokenizer(snapshot, area, file_states, generic=request.generic)
+    if staged.problem:
+        raise build_refusal(snapshot, staged, area.stage, generic=request.generic)
+    in_file = staged.way.file_state or snapshot.state
+    notes = list(describe_tokenizer(snapshot, in_file, request.origin_json, request.generic))
+    notes += carried_notes
+    if request.processor is None:
+        notes += describe_shared_template(
+            area.folder, area.stage, snapshot.state, staged.neighbours
+        )
+    return staged._replace(notes=[*notes, *staged.notes])
+
+
+def _list_file_states(request: Job, snapshot: Snapshot) -> list[State | None]:
+    """Lists what tokenizer.json may hold, the best first. None stands for the tokenizer as it is.
+
+    The best keeps the stages of the file that it came from. A class that obeys that file needs
+    the live stages instead.
+    """
+    origin = request.origin_json
+    if origin is None:
+        return [None]
+    live = snapshot.state
+    if request.past.clears_leftovers:
+        live = replace(live, truncation=None, padding=None)
+    elif not request.is_bare:
+        live = origin.with_its_leftovers(live, request.past.start)
+    kept = live if request.generic else origin.with_its_parts(live, request.past.renames)
+    return [live] if kept == live else [kept, live]
+
+
+def _move_into_place(
+    area: StagingArea, tokenizer: StagedTokenizer, model: ModelFiles
+) -> tuple[list[str], list[str]]:
+    """Gathers all files in the stage and commits them. Returns the written and removed names."""
+    written = sorted([*tokenizer.written, *list_files(model.folder)])
+    for file in area.model_files:
+        shutil.move(file, area.stage)  # It copies a folder where a mount cannot rename one.
+    set_aside = tokenizer.plan.set_aside
+    for name, kept in set_aside.items():
+        (area.stage / kept).parent.mkdir(parents=True, exist_ok=True)
+        duplicate(area.folder / name, area.stage / kept)
+    removed = sorted({*set_aside, *model.replaced}.difference(written))
+    commit(area.stage, area.folder, [*written, *set_aside.values()], removed)
+    return written, removed
+
+
+def _make_receipts(
+    request: Job, folder: Path, written: list[str], tokenizer: StagedTokenizer
+) -> Receipts:
+    if not request.with_model:
+        return Receipts(Receipt(folder, {*written, *_ALWAYS_LOADED}), None)
+    model_names = [name for name in written if is_weights_file(name) or name in MODEL_CONFIGS]
+    return Receipts(
+        Receipt(folder, {*tokenizer.written, *_ALWAYS_LOADED}), Receipt(folder, model_names)
+    )
+
+
+def _is_model_left_out(request: Job, folder: Path) -> bool:
+    """Tells whether the model has changes, and the folder has no model with those."""
+    if checkpoint := request.checkpoint:
+        return bool(checkpoint.unsaved) and checkpoint.has_weights and not weights_files(folder)
+    if not request.is_model_unsaved:
+        return False
+    # The user may have saved it there with its own save_pretrained.
+    return mismatch(request.model, folder, request.changed_rows) is not None

@@ -1,4 +1,8 @@
-"""One save at a time in a folder, among processes and among machines."""
+"""Lets one save at a time into a folder. Processes and machines wait through a lock file.
+
+Each save also works in a subfolder of its own, with a claim file. A save that takes the lock over
+from a stalled one deletes that subfolder, so the stalled one cannot commit when it wakes up.
+"""
 
 import secrets
 import shutil
@@ -15,14 +19,18 @@ from tokview.saving.recovery import roll_back
 LOCK_FILE = ".tokview-save.lock"
 #: How long a lock must go without a sign of life before another machine takes it over.
 _LEASE_SECONDS = 30
+#: How long a lock file may stay empty before its maker is taken for dead.
 _SECONDS_TO_FILL_LOCK = 5
-_OWN_PREFIX = "save-"
+_SAVE_PREFIX = "save-"
 _CLAIM_FILE = "claim"
 
 
 @contextmanager
 def exclusive(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """A lease, because on many shared mounts an OS lock fails or holds on one machine only."""
+    """Holds the folder's lock for a block. `on_wait` is called if somebody else has it.
+
+    The lock is a lease, because on many shared mounts an OS lock fails or holds on one machine.
+    """
     _check_filelock()
     lease = filelock.SoftFileLease(folder / LOCK_FILE, lease_duration=_LEASE_SECONDS)
     try:
@@ -38,7 +46,10 @@ def exclusive(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Ite
 
 
 def _check_filelock() -> None:
-    """Colab and Kaggle import filelock at start, and keep that one after pip has upgraded it."""
+    """Refuses a filelock that has no leases.
+
+    Colab and Kaggle import filelock at start, and keep that one after pip has upgraded it.
+    """
     if not hasattr(filelock, "SoftFileLease"):
         raise SaveError(
             "Nothing was written, because this Python has imported a filelock older than 3.30, "
@@ -48,37 +59,41 @@ def _check_filelock() -> None:
 
 
 def _wait_for(lease: "filelock.SoftFileLease") -> None:
-    """filelock never takes over an empty lock file, which a kill or a power cut can leave."""
+    """Waits until it has the lease, and deletes a lock file that stays empty meanwhile.
+
+    A kill or a power cut can leave such a file, and filelock never takes it over.
+    """
     path = Path(lease.lock_file)
     while True:
-        empty = _empty_since(path)
+        empty_since = _read_time_if_empty(path)
         with suppress(filelock.Timeout):
             lease.acquire(timeout=_SECONDS_TO_FILL_LOCK)
             return
-        if empty is not None and empty == _empty_since(path):
+        if empty_since is not None and empty_since == _read_time_if_empty(path):
             path.unlink(missing_ok=True)
 
 
-def _empty_since(path: Path) -> int | None:
+def _read_time_if_empty(path: Path) -> int | None:
     with suppress(FileNotFoundError):
-        if (status := path.stat()).st_size == 0:
+        status = path.stat()
+        if status.st_size == 0:
             return status.st_mtime_ns
     return None
 
 
 @contextmanager
-def staging(folder: Path, on_wait: Callable[[], object]) -> Iterator[Path]:
-    """An empty stage. However the block ends, only a whole commit stays behind."""
+def open_stage(folder: Path, on_wait: Callable[[], object]) -> Iterator[Path]:
+    """Gives an empty stage under the lock. However the block ends, only a whole commit stays."""
     _check_filelock()
     created = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with exclusive(folder, on_wait), _own_work_folder(folder) as own:
-            (own / MARKER_FILE).write_bytes(MARKER)
-            _stop_other_saves(own)
+        with exclusive(folder, on_wait), _claim_work_folder(folder) as workplace:
+            (workplace / MARKER_FILE).write_bytes(MARKER)
+            _stop_saves(folder, spared=workplace)
             roll_back(folder)
-            (own / "new").mkdir()
-            yield own / "new"
+            (workplace / "new").mkdir()
+            yield workplace / "new"
     except BaseException:
         for place in created:
             with suppress(OSError):
@@ -87,19 +102,23 @@ def staging(folder: Path, on_wait: Callable[[], object]) -> Iterator[Path]:
 
 
 @contextmanager
-def _own_work_folder(folder: Path) -> Iterator[Path]:
-    """The journal is rolled back or dropped only while no other save has taken the folder over."""
-    own = folder / WORK_FOLDER / f"{_OWN_PREFIX}{secrets.token_hex(8)}"
-    own.mkdir(parents=True)
-    (claim := own / _CLAIM_FILE).touch()
+def _claim_work_folder(folder: Path) -> Iterator[Path]:
+    """Makes this save's own part of the work folder, and cleans up after the block.
+
+    The journal is rolled back or dropped only while no other save has taken the folder over.
+    """
+    workplace = folder / WORK_FOLDER / f"{_SAVE_PREFIX}{secrets.token_hex(8)}"
+    workplace.mkdir(parents=True)
+    claim = workplace / _CLAIM_FILE
+    claim.touch()
     try:
-        yield own
+        yield workplace
     except BaseException as error:
         if claim.exists():
             roll_back(folder)
             shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
             raise
-        shutil.rmtree(own, ignore_errors=True)
+        shutil.rmtree(workplace, ignore_errors=True)
         if isinstance(error, Exception):
             raise SaveError(
                 f"Nothing was saved, because another save took over {folder} meanwhile. Try again."
@@ -109,10 +128,10 @@ def _own_work_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
 
 
-def _stop_other_saves(own: Path) -> None:
-    """A save that stalled and lost its lease may wake up. Without its files it cannot commit."""
-    for other in own.parent.glob(f"{_OWN_PREFIX}*"):
-        if other != own:
+def _stop_saves(folder: Path, spared: Path | None = None) -> None:
+    """Deletes the files of saves that have lost their lease, so that they cannot commit."""
+    for other in (folder / WORK_FOLDER).glob(f"{_SAVE_PREFIX}*"):
+        if other != spared:
             for name in (_CLAIM_FILE, MARKER_FILE):
                 (other / name).unlink(missing_ok=True)
             delete(other)
@@ -121,7 +140,7 @@ def _stop_other_saves(own: Path) -> None:
 def restore(folder: Path) -> bool:
     """Rolls back a save that was killed, and clears what it left. A live one is waited for."""
     with exclusive(folder):
-        _stop_other_saves(folder / WORK_FOLDER / "none")
+        _stop_saves(folder)
         restored = roll_back(folder)
         delete(folder / WORK_FOLDER)
         return restored

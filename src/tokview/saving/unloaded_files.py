@@ -1,6 +1,6 @@
-"""What a tokenizer's own folder holds and the installed transformers did not load.
+"""Carries over what a tokenizer's own folder holds and the installed transformers did not load.
 
-Its absence from the live object is not a removal, so a save carries it over.
+The live object lacks it, but nobody has removed it, so a save must not lose it.
 """
 
 from contextlib import suppress
@@ -27,16 +27,21 @@ from tokview.templates.renaming import rename_in_template
 from tokview.templates.sample_chats import unix_newlines
 
 
-def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snapshot, list[str]]:
-    """The tokenizer to save, and notes."""
-    state, folder = snapshot.state, sure_origin_folder(snapshot)
+def carry_over_unloaded(
+    snapshot: Snapshot, past: Past, destination: Path
+) -> tuple[Snapshot, list[str]]:
+    """Gives the tokenizer with the templates and special tokens that did not load, and notes."""
+    state = snapshot.state
+    folder = sure_origin_folder(snapshot)
     if folder is None and holds_vocabulary(destination / TOKENIZER_FILE, state):
         folder = destination
     if folder is None:
         return snapshot, []
-    templates, extras = _templates(folder, past, state), _extras(folder, past.start, state)
+    templates = _find_unloaded_templates(folder, past, state)
+    extras = _find_unloaded_extras(folder, past.start, state)
     carried = [f"the chat template {quote(name)}" for name in templates]
-    carried += [f"{quoted(extras)} in all_special_tokens"] if extras else []
+    if extras:
+        carried.append(f"{quoted(extras)} in all_special_tokens")
     if not carried:
         return snapshot, []
     whole = replace(
@@ -49,26 +54,36 @@ def with_unread(snapshot: Snapshot, past: Past, destination: Path) -> tuple[Snap
     return snapshot.in_state(whole), [note]
 
 
-def _templates(folder: Path, past: Past, now: State) -> dict[str, str]:
-    start, renames = past.start, past.renames
-    if READS_TEMPLATE_FOLDER or (start.templates and not now.templates):
+def _find_unloaded_templates(folder: Path, past: Past, now: State) -> dict[str, str]:
+    """Finds the folder's template files that did not load, and gives them the renamed tokens."""
+    start = past.start
+    were_all_removed = start.templates and not now.templates
+    if READS_TEMPLATE_FOLDER or were_all_removed:
         return {}
     found = template_files(folder)
     loaded = unix_newlines(start.templates.get("default", ""))
     if READS_TEMPLATE_FILE and found.get("default", loaded) != loaded:
         return {}  # This release would have loaded that default, so these are another's.
-    unread = {n: text for n, text in found.items() if n not in {*start.templates, *now.templates}}
-    if renames:
-        for name, text in unread.items():
+    known = {*start.templates, *now.templates}
+    unloaded = {name: text for name, text in found.items() if name not in known}
+    if past.renames:
+        for name, text in unloaded.items():
             with suppress(jinja2.TemplateSyntaxError):
-                unread[name] = rename_in_template(text, renames, start.added_ids)
-    return unread
+                unloaded[name] = rename_in_template(text, past.renames, start.added_ids)
+    return unloaded
 
 
-def _extras(folder: Path, start: State, now: State) -> list[str]:
+def _find_unloaded_extras(folder: Path, start: State, now: State) -> list[str]:
+    """Finds the special tokens that the config lists and that did not load, by their new names."""
     if not DROPS_LIST_BESIDE_ROLES:
         return []
-    listed = listed_beside_roles(json_object(folder / CONFIG_FILE))
-    ids = (start.added_ids.get(text) for text in listed if text not in start.extras)
-    texts = (now.added[id_].text for id_ in ids if id_ is not None and now.is_special(id_))
-    return [text for text in texts if text not in now.extras]
+    extras = []
+    for listed in listed_beside_roles(json_object(folder / CONFIG_FILE)):
+        if listed in start.extras:
+            continue
+        id_ = start.added_ids.get(listed)
+        if id_ is not None and now.is_special(id_):
+            text = now.added[id_].text
+            if text not in now.extras:
+                extras.append(text)
+    return extras

@@ -1,4 +1,4 @@
-"""Proves a staged save by loading it."""
+"""Verifies a staged save by loading it, and comparing that with the live tokenizer."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from tokview.core.phrases import quote, quoted
 from tokview.diffing.change import Change
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences, id_changes
-from tokview.diffing.probes import notable_tokens, probe_changes
+from tokview.diffing.probes import list_notable_tokens, probe_changes
 from tokview.formats.hf import reloading
 from tokview.formats.hf.export import Way
 from tokview.formats.hf.processor_files import processor_mismatch
@@ -22,7 +22,9 @@ from tokview.formats.hf.processor_files import processor_mismatch
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")
 
 
-class Verdict(NamedTuple):
+class ReloadResult(NamedTuple):
+    """What loading the staged files has shown."""
+
     #: Why the files are not the live tokenizer, if they are not.
     problem: str | None
     notes: Sequence[str] = ()
@@ -30,31 +32,34 @@ class Verdict(NamedTuple):
 
 def verify(
     live: Snapshot, stage: Path, neighbours: Sequence[Path], way: Way, *, generic: bool
-) -> Verdict:
-    """`neighbours` are the files that will lie beside the staged ones."""
+) -> ReloadResult:
+    """Loads the stage as transformers would, and its tokenizer.json as other runtimes would.
+
+    `neighbours` are the files that will lie beside the staged ones.
+    """
     try:
         with _borrowing(neighbours, stage):
             reloaded = reloading.reload(stage, live, generic=generic)
-        verdict = _compare(live, reloaded, generic)
-        del reloaded
-        if verdict.problem:
-            return verdict
-        meant = live.in_state(way.file_state) if way.file_state else live
-        return Verdict(
-            _file_problem(meant, stage), [*verdict.notes, *_fast_class_notes(live, stage)]
-        )
+        compared = _compare(live, reloaded, generic=generic)
+        del reloaded  # Frees its memory before the next load.
+        if compared.problem:
+            return compared
+        in_file = live.in_state(way.file_state) if way.file_state else live
+        problem = _compare_tokenizer_file(in_file, stage)
+        return ReloadResult(problem, [*compared.notes, *_compare_fast_class(live, stage)])
     except SaveError as error:
-        return Verdict(f"{str(error).removesuffix('.')}.")
+        return ReloadResult(f"{str(error).removesuffix('.')}.")
 
 
-def loads_as(live: Snapshot, stage: Path, files: Sequence[Path]) -> bool:
-    """Whether these files, in the empty `stage`, give this tokenizer."""
+def is_loaded_as(live: Snapshot, stage: Path, files: Sequence[Path]) -> bool:
+    """Tells whether these files, put into the empty `stage`, load as this tokenizer."""
     with suppress(SaveError), _borrowing(files, stage):
-        return _compare(live, reloading.reload(stage, live), False).problem is None
+        return _compare(live, reloading.reload(stage, live), generic=False).problem is None
     return False
 
 
 def verify_processor(processor: Any, stage: Path, neighbours: Sequence[Path]) -> None:
+    """Refuses the save if the staged files do not load as this processor."""
     try:
         with _borrowing(neighbours, stage):
             problem = processor_mismatch(processor, stage)
@@ -66,7 +71,7 @@ def verify_processor(processor: Any, stage: Path, neighbours: Sequence[Path]) ->
 
 @contextmanager
 def _borrowing(neighbours: Sequence[Path], stage: Path) -> Iterator[None]:
-    """A config.json beside a tokenizer can change the class that loads it."""
+    """Links the neighbours into the stage, since a config.json can change the class that loads."""
     try:
         for path in neighbours:
             try:
@@ -80,13 +85,18 @@ def _borrowing(neighbours: Sequence[Path], stage: Path) -> Iterator[None]:
             (stage / path.name).unlink(missing_ok=True)
 
 
-def _compare(live: Snapshot, reloaded: Snapshot, generic: bool) -> Verdict:
-    changes, notes = differences_when_used(live, reloaded, decode=not generic), []
-    if harmless := [change for change in changes if _only_makes_it_special(change, live)]:
-        changes = differences_when_used(live, reloaded, decode=False)  # It differs by that flag.
+def _compare(live: Snapshot, reloaded: Snapshot, *, generic: bool) -> ReloadResult:
+    """Compares the two. A difference that no files could avoid is a note, and not a problem."""
+    notes = []
+    changes = _find_differences_in_use(live, reloaded, decode=not generic)
+    harmless = [change for change in changes if _is_only_special_flag(change, live)]
+    if harmless:
+        # That flag changes how text decodes, so decoding is left out.
+        changes = _find_differences_in_use(live, reloaded, decode=False)
         changes = [change for change in changes if change not in harmless]
+        tokens = [change.subject for change in harmless]
         notes.append(
-            f"Loading changes the special flag of {quoted([c.subject for c in harmless])}, as it "
+            f"Loading changes the special flag of {quoted(tokens)}, as it "
             "does for every token in all_special_tokens."
         )
     if generic and changes and _is_only_class_code(live, reloaded, changes):
@@ -95,56 +105,67 @@ def _compare(live: Snapshot, reloaded: Snapshot, generic: bool) -> Verdict:
             "encoded here."
         )
     elif changes:
-        return Verdict(_mismatch(f"AutoTokenizer ({reloaded.class_name})", changes))
-    return Verdict(None, notes)
+        return ReloadResult(_describe_mismatch(f"AutoTokenizer ({reloaded.class_name})", changes))
+    return ReloadResult(None, notes)
 
 
-def _is_only_class_code(live: Snapshot, generic: Snapshot, changes: list[Change]) -> bool:
-    if any(change.area != "probes" for change in changes):
-        return False
-    tokens = notable_tokens(live)
-    return not any(probe_changes(reloading.without_class(live), generic, tokens, False))
+def _find_differences_in_use(live: Snapshot, reloaded: Snapshot, *, decode: bool) -> list[Change]:
+    """Finds what differs between the two, if need be after a call of each.
 
-
-def differences_when_used(live: Snapshot, reloaded: Snapshot, *, decode: bool) -> list[Change]:
-    """Some classes set their pipeline up anew in each call, so the idle one proves nothing."""
-    one, other = ((side.state.pipeline, side.state.layout) for side in (live, reloaded))
-    if not reloaded.is_generic and one != other:
-        live, reloaded = reloading.after_a_call(live), reloading.after_a_call(reloaded)
+    Some classes set their pipeline up anew in each call, so the idle one proves nothing.
+    """
+    if not reloaded.is_generic:
+        ours, theirs = live.state, reloaded.state
+        if ours.pipeline != theirs.pipeline or ours.layout != theirs.layout:
+            live = reloading.after_a_call(live)
+            reloaded = reloading.after_a_call(reloaded)
     return differences(live, reloaded, decode=decode).changes
 
 
-def _file_problem(live: Snapshot, stage: Path) -> str | None:
-    """Other runtimes read tokenizer.json alone. It cannot hold a stage written in Python."""
+def _is_only_special_flag(change: Change, live: Snapshot) -> bool:
+    """Tells whether a change is just the special flag of a token in `all_special_tokens`."""
+    listed = (*live.state.roles.values(), *live.state.extras)
+    if change.area != "flags" or change.subject not in listed:
+        return False
+    differing_flags = set(change.before.split(", ")) ^ set(change.after.split(", "))
+    return differing_flags - {"added"} == {"special"}
+
+
+def _is_only_class_code(live: Snapshot, generic: Snapshot, changes: list[Change]) -> bool:
+    """Tells whether the changes come only from the methods of the live tokenizer's class."""
+    if any(change.area != "probes" for change in changes):
+        return False
+    tokens = list_notable_tokens(live)
+    return not any(probe_changes(reloading.without_class(live), generic, tokens, decode=False))
+
+
+def _compare_tokenizer_file(live: Snapshot, stage: Path) -> str | None:
+    """Says what tokenizer.json gets wrong when it is read alone, as other runtimes read it."""
     if live.state.pipeline is None or live.state.pipeline.custom:
-        return None
+        return None  # The file cannot hold a stage that is written in Python.
     bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
     changes = differences(reloading.without_class(live), bare, decode=False).changes
     mismatches = [change for change in changes if change.area not in _NOT_IN_THE_FILE]
-    return _mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
+    return _describe_mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
 
 
-def _fast_class_notes(live: Snapshot, stage: Path) -> list[str]:
-    """Converting a slow tokenizer can move ids: Gemma's converter puts any pad token at 0."""
+def _compare_fast_class(live: Snapshot, stage: Path) -> list[str]:
+    """Gives a note if a slow tokenizer fails or has other ids once it is converted to a fast one.
+
+    Gemma's converter, for one, puts any pad token at id 0.
+    """
     try:
         converted = reloading.reload_converted(stage, live)
     except SaveError as error:
         outcome = str(error).removesuffix(".")
     else:
-        if converted is None or not (changes := id_changes(live, converted)):
+        changes = [] if converted is None else id_changes(live, converted)
+        if not changes:
             return []
         outcome = f"gives other ids ({Diff(changes).sentences(most=1)[0]})"
     return [f"Load it with use_fast=False. AutoTokenizer's default, the fast class, {outcome}."]
 
 
-def _only_makes_it_special(change: Change, live: Snapshot) -> bool:
-    listed = (*live.state.roles.values(), *live.state.extras)
-    if change.area != "flags" or change.subject not in listed:
-        return False
-    before, after = (set(flags.split(", ")) - {"added"} for flags in (change.before, change.after))
-    return before ^ after == {"special"}
-
-
-def _mismatch(reader: str, changes: list[Change]) -> str:
+def _describe_mismatch(loader: str, changes: list[Change]) -> str:
     listing = "".join(f"\n  • {line}" for line in Diff(changes).sentences(most=2))
-    return f"{reader} would load something else (live → loaded):{listing}"
+    return f"{loader} would load something else (live → loaded):{listing}"

@@ -2,16 +2,14 @@
 
 import threading
 import weakref
-from numbers import Integral
 from typing import Any
 
-from tokview.core.errors import InputError
-from tokview.core.phrases import quote
 from tokview.diffing.diff import Diff
 from tokview.encoding.comparison import Comparison
 from tokview.formats.hf.loading import LoadOptions
-from tokview.session.opening import open_earlier, open_session
+from tokview.session.opening import open_session
 from tokview.session.session import Session
+from tokview.session.tokenizer_queries import open_as_of
 from tokview.session.two_sessions import diff_sessions
 from tokview.workbench.check_calls import CheckCalls
 from tokview.workbench.corpus_calls import CorpusCalls
@@ -19,11 +17,11 @@ from tokview.workbench.encoding_calls import EncodingCalls
 from tokview.workbench.fitting_calls import FittingCalls
 from tokview.workbench.history_calls import HistoryCalls
 from tokview.workbench.model_calls import ModelCalls
-from tokview.workbench.setting_calls import SettingEdits
-from tokview.workbench.token_calls import TokenEdits
+from tokview.workbench.setting_calls import SettingCalls
+from tokview.workbench.token_calls import TokenCalls
 from tokview.workbench.vocabulary_calls import VocabularyCalls
 
-#: By the identity of their sessions.
+#: The workbenches that are in use, by the `id` of their sessions.
 _WORKBENCHES: "weakref.WeakValueDictionary[int, Workbench]" = weakref.WeakValueDictionary()
 _MAKING = threading.Lock()
 
@@ -31,8 +29,8 @@ _MAKING = threading.Lock()
 class Workbench(
     VocabularyCalls,
     EncodingCalls,
-    TokenEdits,
-    SettingEdits,
+    TokenCalls,
+    SettingCalls,
     CorpusCalls,
     FittingCalls,
     ModelCalls,
@@ -82,16 +80,17 @@ class Workbench(
     ) -> "Workbench":
         options = LoadOptions(trust_remote_code is True, revision, subfolder, token, pattern)
         source = tokenizer._session if isinstance(tokenizer, Workbench) else tokenizer
-        return cls._around(open_session(source, model, options, recover=recover))
+        return cls._find_or_make(open_session(source, model, options, recover=recover))
 
     @classmethod
-    def _around(cls, session: Session) -> "Workbench":
+    def _find_or_make(cls, session: Session) -> "Workbench":
         """Gives the one workbench of a session."""
         with _MAKING:
             bench = _WORKBENCHES.get(id(session))
             if bench is None:
-                bench = _WORKBENCHES[id(session)] = object.__new__(cls)
+                bench = object.__new__(cls)
                 bench._session = session
+                _WORKBENCHES[id(session)] = bench
             return bench
 
     def compare(self, text: str, *others: Any, add_special_tokens: bool = True) -> Comparison:
@@ -112,13 +111,14 @@ class Workbench(
             >>> list(bench.compare("Hello", example_tokenizer()).traces)
             ['example', 'example (2)']
         """
+        benches = [self, *map(Workbench, others)]
         return Comparison(
             (bench.summary().name, bench.encode(text, add_special_tokens=add_special_tokens))
-            for bench in (self, *map(Workbench, others))
+            for bench in benches
         )
 
     def as_of(self, steps: int) -> "Workbench":
-        """The tokenizer as it was earlier in its history, to try or to diff. Changes nothing.
+        """Gives the tokenizer as it was earlier, to try or to diff. Changes nothing.
 
         Args:
             steps: How many steps had been made: 0 is the start. -1 is before the last step.
@@ -134,17 +134,11 @@ class Workbench(
             >>> len(bench.encode("<audio>")) < len(bench.as_of(0).encode("<audio>"))
             True
         """
-        with self._session.lock:
-            self._session.read("keystroke")
-            made = len(self._session.history.done)
-            if not isinstance(steps, Integral) or not -made <= steps <= made:
-                raise InputError(f"steps must be from {-made} to {made}, not {quote(steps)}.")
-            then = self._session.history.as_of(steps if steps >= 0 else made + steps)
-        return self._around(open_earlier(then))
+        return self._find_or_make(open_as_of(self._session, steps))
 
 
 def diff(a: Any, b: Any) -> Diff:
-    """What changes from one tokenizer to another: tokens, roles, settings, pipeline and templates.
+    """Lists how two tokenizers differ in tokens, roles, settings, pipeline and templates.
 
     Of two folders or hub names it also compares the files, as other runtimes read them.
     Against a GGUF file it leaves out what that format cannot hold, and so shows what was lost.

@@ -6,8 +6,9 @@ from typing import get_args
 from tokview.checks.catalogue import run_checks
 from tokview.checks.finding import Finding
 from tokview.core.choices import Runtime
-from tokview.core.errors import EditError, InputError, StaleError
+from tokview.core.errors import EditError, InputError
 from tokview.core.phrases import quote
+from tokview.session.derived_edits import choose_fixes
 from tokview.vocab.query import check_choice
 from tokview.workbench.workbench_base import WorkbenchBase
 
@@ -57,11 +58,5 @@ class CheckCalls(WorkbenchBase):
         if finding.fix is None:
             raise EditError(f"{finding.code} has no automatic fix. {finding.message}")
         with self._session.lock:
-            # Earlier fixes may have changed what the right fix is, so it is worked out again.
-            for found in run_checks(self._session.subject(), only=finding.code):
-                if found.fix is None:
-                    raise StaleError(
-                        f"{finding.code} has changed and has no fix now: {found.message}"
-                    )
-                edit = found.fix.forced() if force else found.fix
-                self._reported(partial(self._session.apply, is_fix=True), edit)
+            for edit in choose_fixes(self._session, finding.code, force=force):
+                self._run_change(partial(self._session.apply, is_fix=True), edit)

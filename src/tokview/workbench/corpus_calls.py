@@ -26,7 +26,7 @@ class CorpusCalls(WorkbenchBase):
     ) -> Corpus:
         """Counts the words of a corpus, so that several calls need not each read it.
 
-        An interrupt ends the reading, and you get what was read until then.
+        An interrupt stops it, and you get what was read until then.
 
         Args:
             corpus: The path of a file or a folder, or a list of paths. Or a list or generator of
@@ -53,7 +53,8 @@ class CorpusCalls(WorkbenchBase):
         sessions = [self._open(other) for other in others]
         with reporting(progress) as report:
             counted = read_for_later(self._session, sessions, corpus, options, report)
-        if counted is not corpus and not counted.is_complete and progress is None:
+        was_interrupted = counted is not corpus and not counted.is_complete
+        if was_interrupted and progress is None:
             warnings.warn(counted.notes[-1], TokviewWarning, stacklevel=2)
         return counted
 
@@ -66,7 +67,7 @@ class CorpusCalls(WorkbenchBase):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> CorpusReport:
-        """What a corpus costs with this tokenizer, with it before your edits, and with others.
+        """Measures what a corpus costs with this tokenizer, before your edits, and with others.
 
         Args:
             corpus: Whatever `read_corpus` takes or gives.

@@ -1,26 +1,25 @@
-"""The calls that encode and decode."""
+"""The calls that encode and decode: a text, a chat, ids or a whole dataset."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from tokview.backends.driver import Care
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError
 from tokview.core.limits import check_count
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
-from tokview.data.open_data import ReadOptions, is_trainer
+from tokview.data.open_data import ReadOptions
 from tokview.edits.validation import check_bool
-from tokview.encoding.chat_encoder import ChatEncoder, template_name
+from tokview.encoding.chat_encoder import template_name
 from tokview.encoding.chat_trace import encode_chat
 from tokview.encoding.decode_ids import decode_rows, only_row
 from tokview.encoding.explain import Explanation, explain, explain_in_context
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.fitting.corpus import Corpus
-from tokview.model.live.collators import stops_of
 from tokview.scan.dataset_report import DatasetReport
-from tokview.scan.scan_input import Asked, open_source
+from tokview.scan.scan_input import Asked
+from tokview.session.tokenizer_queries import can_encode_chats, make_chat_encoder, start_scan
 from tokview.workbench.workbench_base import WorkbenchBase
 
 
@@ -99,22 +98,20 @@ class EncodingCalls(WorkbenchBase):
             >>> "Hi" in bench.encode_chat([{"role": "user", "content": "Hi"}]).text
             True
         """
-        named = {"tools": tools, "chat_template": chat_template}
-        options |= {name: value for name, value in named.items() if value is not None}
+        if tools is not None:
+            options["tools"] = tools
+        if chat_template is not None:
+            options["chat_template"] = chat_template
         options["add_generation_prompt"] = add_generation_prompt
-        return encode_chat(self._chat_encoder("keystroke"), messages, **options)
-
-    def _chat_encoder(self, care: Care) -> ChatEncoder:
-        return ChatEncoder(self._session.read(care), self._session.attached.processor)
+        return encode_chat(make_chat_encoder(self._session, "keystroke"), messages, **options)
 
     @property
     def can_chat(self) -> bool:
         """Whether there is a template, its own or a processor's, or code in place of one."""
-        encoder = self._chat_encoder("keystroke")
-        return bool(encoder.templates) or not encoder.snapshot.can("templates")
+        return can_encode_chats(self._session)
 
     def template_name(self, *, with_tools: bool = False) -> str:
-        """Which of `templates` a chat gets when it names none.
+        """Tells which of `templates` a chat gets when it names none.
 
         Args:
             with_tools: Whether the chat comes with tools.
@@ -147,20 +144,20 @@ class EncodingCalls(WorkbenchBase):
         return only_row(self.decode_batch(ids))
 
     def decode_batch(self, ids: Any) -> list[Trace]:
-        """Does what `decode` does for each row of a batch.
+        """Decodes each sequence of a batch, as `decode` does.
 
         Args:
-            ids: Rows of ids, or a dict or `BatchEncoding`, or the printed form of either. The
+            ids: Sequences of ids, or a dict or `BatchEncoding`, or the printed form of either. The
                 `labels` and `attention_mask` of a dict mark its `input_ids`.
 
         Returns:
-            A `Trace` for each row.
+            A `Trace` for each sequence.
 
         Raises:
             InputError: They are not ids.
 
         Example:
-            >>> [row.text for row in bench.decode_batch("labels: tensor([[990], [991]])")]
+            >>> [trace.text for trace in bench.decode_batch("labels: tensor([[990], [991]])")]
             ['<|bos|>', '<|eos|>']
         """
         return decode_rows(self._session.read("keystroke"), ids)
@@ -238,21 +235,17 @@ class EncodingCalls(WorkbenchBase):
             >>> report.row(1).ids[:2]
             [990, 990]
         """
-        sample = None if sample is None else check_count("sample", sample)
-        max_length = None if max_length is None else check_count("max_length", max_length)
+        if sample is not None:
+            sample = check_count("sample", sample)
+        if max_length is not None:
+            max_length = check_count("max_length", max_length)
         check_bool("assistant_only_loss", assistant_only_loss)
         if isinstance(data, Corpus):
             raise InputError(
                 "A Corpus holds only word counts. Scan the data that it was read from."
             )
-        encoder = self._chat_encoder("cell")
-        asked = Asked(
-            ReadOptions(columns, split, encoding), layout, max_length, assistant_only_loss
-        )
-        source = open_source(encoder, self.tokenizer, data, asked)
-        facts = self._session.attached.facts()
-        stops = stops_of(data) if is_trainer(data) else (facts and facts.stops) or ()
-        stops = [id_ for id_ in stops if type(id_) is int]
-        report = DatasetReport(encoder.snapshot, source, sample, stops)
+        options = ReadOptions(columns, split, encoding)
+        asked = Asked(options, layout, max_length, assistant_only_loss)
+        report = start_scan(self._session, data, asked, sample)
         report.advance(seconds, progress=progress)
         return report

@@ -4,22 +4,17 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from tokview.backends.progress_bars import reporting
-from tokview.core.errors import EditError, InputError
+from tokview.core.errors import InputError
 from tokview.core.limits import check_count
 from tokview.core.phrases import quote
 from tokview.core.piece_table import NewToken
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
-from tokview.edits.extend import Extend, as_new_tokens
-from tokview.edits.extend_words import ExtendWords
-from tokview.edits.token_lists import as_tokens
-from tokview.fitting.preview import (
-    SizeCurve,
-    SizePreview,
-)
+from tokview.fitting.preview import SizeCurve, SizePreview
 from tokview.session.copies import Pruned, make_pruned
-from tokview.session.corpus_work import Fitting, check_new_tokens, read_kept
+from tokview.session.corpus_work import Fitting, check_new_tokens
+from tokview.session.derived_edits import choose_extension
 from tokview.workbench.workbench_base import WorkbenchBase
 
 
@@ -70,26 +65,25 @@ class FittingCalls(WorkbenchBase):
             >>> bench.extend(["Kubernetes runs on Kubernetes"] * 2, 3)
             [1014, 1015, 1016]
         """
-        ways = [corpus is not None or n is not None, words is not None, tokens is not None]
-        if sum(ways) != 1 or (corpus is None) != (n is None):
+        has_corpus = corpus is not None
+        given = [argument for argument in (corpus, words, tokens) if argument is not None]
+        if len(given) != 1 or has_corpus != (n is not None):
             raise InputError(
                 "extend takes a corpus and n, or words=, or tokens=: one of the three."
             )
-        self._session.read().require("edit", EditError)
-        edit: Extend | ExtendWords
-        with reporting(progress) as report:
-            if corpus is not None:
-                n = check_new_tokens("n", n)
-                options = ReadOptions(columns, split, encoding)
-                fitting = Fitting(self._session, corpus, options, keep, report)
-                edit = fitting.learn(n, learn_unknown=learn_unknown, force=force)
-            elif words is not None:
-                kept = read_kept(self._session, keep, report)
-                edit = ExtendWords(as_tokens(words), kept, force=force)
-            else:
-                kept = read_kept(self._session, keep, report)
-                edit = Extend(as_new_tokens(tokens), keep=kept, force=force)
-        return self._reported(self._session.apply, edit).ids
+        edit = choose_extension(
+            self._session,
+            corpus=corpus,
+            n=n,
+            words=words,
+            tokens=tokens,
+            keep=keep,
+            options=ReadOptions(columns, split, encoding),
+            learn_unknown=learn_unknown,
+            force=force,
+            progress=progress,
+        )
+        return self._run_change(self._session.apply, edit).ids
 
     def pruned(
         self,
@@ -102,10 +96,11 @@ class FittingCalls(WorkbenchBase):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> Pruned:
-        """A new tokenizer with the tokens that a corpus needs, and the attached model to match.
+        """Makes a new tokenizer with only the tokens that a corpus needs, and a model to match.
 
         Added tokens, what the templates write and the alphabet always stay, so any text that
-        encoded without loss still does. Your own tokenizer and model are not changed.
+        encoded with no character dropped still does. Your own tokenizer and model are not
+        changed.
 
         Args:
             corpus: Whatever `read_corpus` takes or gives.
@@ -127,7 +122,8 @@ class FittingCalls(WorkbenchBase):
             >>> len(bench.pruned(["a small corpus"], 400).tokenizer)
             400
         """
-        size = None if size is None else check_count("size", size)
+        if size is not None:
+            size = check_count("size", size)
         options = ReadOptions(columns, split, encoding)
         with reporting(progress) as report:
             return make_pruned(self._session, corpus, options, size, keep, report)
@@ -145,7 +141,9 @@ class FittingCalls(WorkbenchBase):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> SizeCurve:
-        """Tokens of a held-out tenth of a corpus, against the size of a vocabulary for the rest.
+        """Measures how many tokens a corpus takes at each size of the vocabulary.
+
+        The vocabulary is fitted to nine tenths of the corpus, and the other tenth is counted.
 
         Args:
             corpus: Whatever `read_corpus` takes or gives.
@@ -190,7 +188,7 @@ class FittingCalls(WorkbenchBase):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> SizePreview:
-        """What growing or pruning the vocabulary to a size would do. Nothing is changed.
+        """Shows what growing or pruning the vocabulary to a size would do. Nothing is changed.
 
         Args:
             corpus: Whatever `read_corpus` takes or gives.

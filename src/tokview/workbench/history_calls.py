@@ -12,6 +12,7 @@ from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
 from tokview.session.history import to_code
 from tokview.session.step import Step, Steps
+from tokview.session.tokenizer_queries import lock_history
 from tokview.workbench.workbench_base import WorkbenchBase
 
 
@@ -19,16 +20,14 @@ class HistoryCalls(WorkbenchBase):
     @property
     def history(self) -> list[Step]:
         """The steps in effect, oldest first, with those made outside tokview."""
-        with self._session.lock:
-            self._session.read()
-            return Steps(entry.step for entry in self._session.history.done)
+        with lock_history(self._session) as history:
+            return Steps(entry.step for entry in history.done)
 
     @property
     def undone(self) -> list[Step]:
         """The steps that `redo` would bring back, the next one first."""
-        with self._session.lock:
-            self._session.read()
-            return Steps(entry.step for entry in reversed(self._session.history.undone))
+        with lock_history(self._session) as history:
+            return Steps(entry.step for entry in reversed(history.undone))
 
     def undo(self, *, force: bool = False) -> Step:
         """Takes back the last step, in the tokenizer, the processor and the model.
@@ -48,7 +47,7 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.undo()
             Add '<audio>'
         """
-        return cast(Step, self._reported(self._session.undo, force).step)
+        return cast(Step, self._run_change(self._session.undo, force).step)
 
     def redo(self, *, force: bool = False) -> Step:
         """Brings back the step that was undone last.
@@ -67,10 +66,10 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.redo()
             Add '<audio>'
         """
-        return cast(Step, self._reported(self._session.redo, force).step)
+        return cast(Step, self._run_change(self._session.redo, force).step)
 
     def changes(self) -> Diff:
-        """What differs from the tokenizer as tokview first saw it.
+        """Lists what differs from the tokenizer as tokview first saw it.
 
         Returns:
             A `Diff`, which is falsy if nothing does.
@@ -83,7 +82,7 @@ class HistoryCalls(WorkbenchBase):
         return differences(self._session.history.start.without_caches(), self._session.read())
 
     def to_code(self) -> str:
-        """The history as a Python script.
+        """Writes the history as a Python script.
 
         Returns:
             Code that repeats every step on a fresh tokenizer named `tok`. If a step synced the
@@ -94,9 +93,8 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.to_code().splitlines()[-1]
             "bench.add(['<audio>'])"
         """
-        with self._session.lock:
-            self._session.read()
-            return to_code(self._session.history.done)
+        with lock_history(self._session) as history:
+            return to_code(history.done)
 
     @property
     def origin(self) -> Path | None:

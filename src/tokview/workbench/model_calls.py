@@ -4,18 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tokview.checks.rows_to_train import rows_to_train
-from tokview.core.errors import EditError, InputError
-from tokview.core.limits import check_count
+from tokview.core.errors import InputError
 from tokview.core.phrases import quote
-from tokview.edits.sync_model import NOT_LOADED, SyncModel, as_ids_only, as_init
+from tokview.edits.sync_model import SyncModel, as_ids_only, as_init
 from tokview.edits.token_lists import as_tokens
-from tokview.edits.validation import check_bool, resolve
-from tokview.model.live.adapters import lora_options, needs_whole_by_default
-from tokview.model.live.row_scores import neighbor_scores, untrained_scores, weights_of
-from tokview.vocab.matches import Matches
-from tokview.vocab.query import Query
-from tokview.vocab.slots import free_slots
+from tokview.edits.validation import check_bool
+from tokview.session.model_queries import choose_peft_options, find_neighbors, find_untrained
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 if TYPE_CHECKING:
@@ -27,8 +21,8 @@ class ModelCalls(WorkbenchBase):
     def checkpoint(self) -> Path | None:
         """The folder of the model's files that the checks read. None if a model is loaded."""
         self._session.find_checkpoint()
-        files = self._session.attached.checkpoint
-        return files.folder if files else None
+        checkpoint = self._session.attached.checkpoint
+        return checkpoint.folder if checkpoint else None
 
     def sync_model(
         self,
@@ -73,10 +67,10 @@ class ModelCalls(WorkbenchBase):
         edit = SyncModel(
             starts, pad_to_multiple_of, as_ids_only(ids_only), as_tokens(stop_at), force=force
         )
-        self._reported(self._session.apply, edit)
+        self._run_change(self._session.apply, edit)
 
     def neighbors(self, token: TokenOrId, n: int = 10) -> "pd.DataFrame":
-        """The tokens whose input embeddings are most like this one's.
+        """Finds the tokens whose input embeddings are most like this one's.
 
         Args:
             token: Its stored form, such as "Ġthe", or its id.
@@ -92,14 +86,10 @@ class ModelCalls(WorkbenchBase):
             >>> len(Workbench(tok, model).neighbors("Ġthe", 5))
             5
         """
-        with self._session.lock:
-            state = self._session.read("cell").state
-            id_ = resolve(state, token, InputError)
-            scores = neighbor_scores(self._loaded(InputError), state, id_, check_count("n", n))
-            return self._scored(scores)
+        return find_neighbors(self._session, token, n)
 
     def untrained(self) -> "pd.DataFrame":
-        """The tokens that training probably never saw. It is a hint, not proof.
+        """Finds the tokens that training probably never saw. It is a hint, not proof.
 
         Their input rows are blank, equal to another, or point where those of tokens that cannot
         occur point.
@@ -115,13 +105,10 @@ class ModelCalls(WorkbenchBase):
             >>> "score" in Workbench(tok, model).untrained()
             True
         """
-        with self._session.lock:
-            state = self._session.read("cell").state
-            inputs = weights_of(self._loaded(InputError))[0]
-            return self._scored(untrained_scores(inputs, state, free_slots(state)))
+        return find_untrained(self._session)
 
     def peft_options(self, *, whole: bool | None = None) -> dict[str, Any]:
-        """What `LoraConfig` needs to train the rows of new and untrained tokens that are in use.
+        """Gives what `LoraConfig` needs to train the rows of new and untrained tokens in use.
 
         Call it after `sync_model` and before `get_peft_model`.
 
@@ -142,19 +129,4 @@ class ModelCalls(WorkbenchBase):
             >>> "1014" in str(bench.peft_options(whole=False))
             True
         """
-        model, subject = self._loaded(EditError), self._session.subject()
-        whole = needs_whole_by_default(model) if whole is None else whole
-        check_bool("whole", whole)
-        if rowless := subject.facts.ids_without_row(subject.state):
-            raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")
-        return lora_options(model, rows_to_train(subject), whole=whole)
-
-    def _loaded(self, refusal: type[EditError | InputError]) -> Any:
-        if self.model is None:
-            raise refusal(f"This needs a model's weights, and none are attached. {NOT_LOADED}")
-        return self.model
-
-    def _scored(self, scores: Mapping[int, float]) -> "pd.DataFrame":
-        frame = Matches(self._session.read("keystroke"), Query(ids=tuple(scores))).to_pandas()
-        frame["score"] = frame["id"].map(scores).astype(float)
-        return frame.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        return choose_peft_options(self._session, whole)

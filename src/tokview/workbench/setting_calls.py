@@ -11,7 +11,7 @@ from tokview.session.two_sessions import choose_adoption
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 
-class SettingEdits(WorkbenchBase):
+class SettingCalls(WorkbenchBase):
     def set_role(
         self,
         role: str,
@@ -45,7 +45,7 @@ class SettingEdits(WorkbenchBase):
             992
         """
         edit = SetRole(full_role_name(role), token, promote, replaces, force=force)
-        self._reported(self._session.apply, edit)
+        self._run_change(self._session.apply, edit)
 
     def configure(
         self,
@@ -95,7 +95,7 @@ class SettingEdits(WorkbenchBase):
             **unknown,
         }
         given = {name: value for name, value in settings.items() if value is not ...}
-        self._reported(self._session.apply, Configure(given, force=force))
+        self._run_change(self._session.apply, Configure(given, force=force))
 
     def tidy(self) -> None:
         """Drops empty and repeated entries from the list of special tokens. No id changes.
@@ -106,7 +106,7 @@ class SettingEdits(WorkbenchBase):
         Example:
             >>> bench.tidy()
         """
-        self._reported(self._session.apply, Tidy())
+        self._run_change(self._session.apply, Tidy())
 
     def clear_truncation(self) -> None:
         """Clears the truncation and padding that an earlier call left in the backend.
@@ -120,7 +120,7 @@ class SettingEdits(WorkbenchBase):
             >>> _ = tok("Hello", truncation=True, max_length=8)
             >>> bench.clear_truncation()
         """
-        self._reported(self._session.apply, ClearTruncation())
+        self._run_change(self._session.apply, ClearTruncation())
 
     def restore_pipeline(self) -> None:
         """Splits text again as the file that the tokenizer was loaded from does.
@@ -134,7 +134,7 @@ class SettingEdits(WorkbenchBase):
         Example:
             >>> bench.restore_pipeline()
         """
-        self._reported(self._session.apply, RestorePipeline())
+        self._run_change(self._session.apply, RestorePipeline())
 
     def adopt_template(self, source: Any, *, force: bool = False) -> None:
         """Takes another tokenizer's chat template with all that it needs, as one step.
@@ -163,4 +163,4 @@ class SettingEdits(WorkbenchBase):
         theirs = other.read()  # Before our lock, so that no thread holds both.
         with self._session.lock:
             edit = choose_adoption(self._session, theirs, other.attached.processor)
-            self._reported(self._session.apply, edit.forced() if force else edit)
+            self._run_change(self._session.apply, edit.forced() if force else edit)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tokenizers import AddedToken
 
 
-class TokenEdits(WorkbenchBase):
+class TokenCalls(WorkbenchBase):
     def add(
         self,
         tokens: "str | AddedToken | Iterable[str | AddedToken]",
@@ -68,9 +68,9 @@ class TokenEdits(WorkbenchBase):
             >>> bench.add(["<audio>", "<image>"])
             [1014, 1015]
         """
-        flags = _given(special, lstrip, rstrip, single_word, normalized, unknown)
+        flags = _collect_flags(special, lstrip, rstrip, single_word, normalized, unknown)
         edit = Add(as_tokens(tokens), flags, promote, skip_ordinary, force=force)
-        return self._reported(self._session.apply, edit).ids
+        return self._run_change(self._session.apply, edit).ids
 
     def claim(self, tokens: str | Iterable[str], *, force: bool = False) -> list[int]:
         """Puts special tokens into free reserved slots, so the model needs no new rows.
@@ -91,7 +91,7 @@ class TokenEdits(WorkbenchBase):
             >>> bench.claim("<audio>")
             [994]
         """
-        return self._reported(self._session.apply, Claim(as_tokens(tokens), force=force)).ids
+        return self._run_change(self._session.apply, Claim(as_tokens(tokens), force=force)).ids
 
     def rename(
         self, token: TokenOrId, new: str, *, promote: bool = False, force: bool = False
@@ -114,7 +114,7 @@ class TokenEdits(WorkbenchBase):
         Example:
             >>> bench.rename("<|reserved_0|>", "<audio>")
         """
-        self._reported(self._session.apply, Rename(token, new, promote, force=force))
+        self._run_change(self._session.apply, Rename(token, new, promote, force=force))
 
     def remove(self, tokens: TokenOrId | Iterable[TokenOrId], *, force: bool = False) -> None:
         """Removes added tokens from the end of the vocabulary, where no other id moves.
@@ -132,7 +132,7 @@ class TokenEdits(WorkbenchBase):
         Example:
             >>> bench.remove("<|reserved_19|>")
         """
-        self._reported(self._session.apply, Remove(as_tokens(tokens), force=force))
+        self._run_change(self._session.apply, Remove(as_tokens(tokens), force=force))
 
     def set_flags(
         self,
@@ -168,8 +168,10 @@ class TokenEdits(WorkbenchBase):
         Example:
             >>> bench.set_flags("<|turn|>", rstrip=True)
         """
-        flags = _given(special, lstrip, rstrip, single_word, normalized, unknown)
-        self._reported(self._session.apply, SetFlags(as_tokens(token), flags, promote, force=force))
+        flags = _collect_flags(special, lstrip, rstrip, single_word, normalized, unknown)
+        self._run_change(
+            self._session.apply, SetFlags(as_tokens(token), flags, promote, force=force)
+        )
 
     def preview_import(
         self,
@@ -202,10 +204,9 @@ class TokenEdits(WorkbenchBase):
             ['<audio>', '<image>']
         """
         snapshot = self._session.read()
-        edit = import_edit(
-            snapshot, *read_named(path), encoding, Placing(claim, special, skip_ordinary)
-        )
-        return edit.rehearse(snapshot)
+        name, data = read_named(path)
+        placing = Placing(claim, special, skip_ordinary)
+        return import_edit(snapshot, name, data, encoding, placing).rehearse(snapshot)
 
     def import_tokens(
         self,
@@ -248,10 +249,10 @@ class TokenEdits(WorkbenchBase):
             placing = Placing(claim, special, skip_ordinary)
             edit = import_edit(self._session.read(), name, data, encoding, placing)
             edit = replace(edit, promote=promote, force=force)
-            return self._reported(self._session.apply, edit).ids
+            return self._run_change(self._session.apply, edit).ids
 
 
-def _given(
+def _collect_flags(
     special: bool | None,
     lstrip: bool | None,
     rstrip: bool | None,
@@ -259,6 +260,10 @@ def _given(
     normalized: bool | None,
     unknown: Mapping[str, Any],
 ) -> dict[str, bool]:
-    """Unknown keywords go along, so that the edit can name the flag that was meant."""
+    """Collects the flags that were given.
+
+    Unknown keywords go along, so that the edit can name the flag that was meant.
+    """
     values = zip(FLAGS, (special, lstrip, rstrip, single_word, normalized), strict=True)
-    return {**{flag: on for flag, on in values if on is not None}, **unknown}
+    given = {flag: value for flag, value in values if value is not None}
+    return {**given, **unknown}

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from tokview.backends.progress_bars import reporting
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.edits.validation import resolve
 from tokview.encoding.decode_ids import as_ids
-from tokview.session.corpus_work import count_tokens
+from tokview.session.tokenizer_queries import count_for_search
 from tokview.vocab.detail import TokenDetail, token_detail
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
@@ -37,7 +36,7 @@ class VocabularyCalls(WorkbenchBase):
         ids: Sequence[int] | None = None,
         corpus: Any = None,
     ) -> "pd.DataFrame":
-        """The tokens that match, as a DataFrame.
+        """Finds the tokens that match, and gives them as a DataFrame.
 
         Args:
             query: A part of what the token reads as, in any case. One that is written in the
@@ -95,7 +94,7 @@ class VocabularyCalls(WorkbenchBase):
         ids: Sequence[int] | None = None,
         corpus: Any = None,
     ) -> Matches:
-        """The same search as `vocab`, to be counted, paged or exported without a DataFrame.
+        """Searches as `vocab` does, and gives matches to count, page or export.
 
         Args:
             query: A part of a token, a number or a range.
@@ -120,22 +119,17 @@ class VocabularyCalls(WorkbenchBase):
             >>> len(bench.search("<|reserved"))
             20
         """
-        if regex and exact:
-            raise InputError("Pass regex=True or exact=True, not both.")
+        mode = _choose_mode(regex, exact)
         text: Any = str(query) if isinstance(query, Integral) else query
-        mode: Mode = "regex" if regex else "exact" if exact else "substring"
         among = None if ids is None else tuple(as_ids(ids))
-        kinds: Any = tuple(kind) if isinstance(kind, list | tuple) else (kind,) if kind else ()
+        kinds = _as_kinds(kind)
         snapshot = self._session.read("keystroke")
-        counts = None
-        if corpus is not None:
-            with reporting(None) as report:
-                counts = count_tokens(corpus, snapshot, report)
+        counts = count_for_search(snapshot, corpus)
         wanted = Query(text, mode, field, kinds, script, length, sort, descending, among, counts)
         return Matches(snapshot, wanted)
 
     def token(self, token: TokenOrId) -> TokenDetail:
-        """Everything about one token, as the detail pane of the table shows it.
+        """Describes one token, as the detail pane of the table does.
 
         Args:
             token: Its stored form, such as "Ġthe", or its id.
@@ -155,7 +149,7 @@ class VocabularyCalls(WorkbenchBase):
         return token_detail(snapshot, resolve(snapshot.state, token, InputError))
 
     def special_tokens(self) -> list[TokenGroup]:
-        """The editor's list: added tokens, free slots and tokens with a role, by id.
+        """Lists the added tokens, free slots and tokens with a role by id, as the editor does.
 
         Returns:
             A `TokenGroup`, with a `label` and its `entries`, for each token or numbered run.
@@ -167,7 +161,7 @@ class VocabularyCalls(WorkbenchBase):
         return list(special_groups(self._session.read("cell"), self._session.history.start.state))
 
     def free_slots(self) -> list[int]:
-        """The reserved placeholders, such as `[unused7]`, that no role or template uses.
+        """Finds the reserved placeholders, such as `[unused7]`, that no role or template uses.
 
         Returns:
             Their ids, lowest first, which is the order in which `claim` takes them.
@@ -177,3 +171,17 @@ class VocabularyCalls(WorkbenchBase):
             [994, 995]
         """
         return free_slots(self._session.read().state)
+
+
+def _choose_mode(regex: bool, exact: bool) -> Mode:
+    if regex and exact:
+        raise InputError("Pass regex=True or exact=True, not both.")
+    if regex:
+        return "regex"
+    return "exact" if exact else "substring"
+
+
+def _as_kinds(kind: Any) -> tuple[Kind, ...]:
+    if isinstance(kind, list | tuple):
+        return tuple(kind)
+    return (kind,) if kind else ()

@@ -13,13 +13,17 @@ from tokview.session.opening import open_session
 from tokview.session.session import Session
 from tokview.session.step import Outcome
 from tokview.session.summary import Summary, summarize
+from tokview.session.tokenizer_queries import lock_history
 
 #: A token's text or its id.
 TokenOrId = str | int
 
 
 class WorkbenchBase:
+    """The session of a `Workbench`, and the calls that follow its changes."""
+
     _session: Session
+    #: Collects the outcomes of edits, while an `outcomes` block is open.
     _outcomes: list[Outcome] | None = None
 
     @property
@@ -40,12 +44,11 @@ class WorkbenchBase:
     @property
     def revision(self) -> int:
         """A number that grows whenever the tokenizer, its history or its model changes."""
-        with self._session.lock:
-            self._session.read("keystroke")
-            return self._session.history.revision
+        with lock_history(self._session, "keystroke") as history:
+            return history.revision
 
     def summary(self) -> Summary:
-        """The facts in a widget's header: sizes, roles, settings, and what it can do.
+        """Gives the facts in a widget's header: sizes, roles, settings, and what it can do.
 
         Returns:
             A `Summary`. It displays itself, and `to_dict()` gives plain data.
@@ -54,9 +57,8 @@ class WorkbenchBase:
             >>> bench.summary().can["offsets"]
             True
         """
-        with self._session.lock:
-            self._session.read("keystroke")
-            return summarize(self._session.history, self._session.attached)
+        with lock_history(self._session, "keystroke") as history:
+            return summarize(history, self._session.attached)
 
     def __repr__(self) -> str:
         return self.summary().to_text("Workbench")
@@ -76,7 +78,7 @@ class WorkbenchBase:
         self._session.read("cell")
 
     def subscribe(self, method: Callable[[], None]) -> None:
-        """Has a method called after each change of `revision`.
+        """Registers a method to be called after each change of `revision`.
 
         Args:
             method: A bound method without arguments. Its object is not kept alive.
@@ -126,9 +128,8 @@ class WorkbenchBase:
             >>> outcomes[0].ids
             [992]
         """
-        with self._session.lock:
-            self._session.read()
-            if revision not in (None, self._session.history.revision):
+        with lock_history(self._session) as history:
+            if revision not in (None, history.revision):
                 raise StaleError(
                     "The tokenizer changed since this was shown, so nothing was done. "
                     "Look at it again, then retry."
@@ -150,7 +151,11 @@ class WorkbenchBase:
             return source._session
         return open_session(source, None, LoadOptions(), recover=True)
 
-    def _reported(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    def _run_change(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        """Makes a change, and gives its notes as warnings unless `outcomes` collects them.
+
+        Call it straight from a public call, so that the warnings point at the user's line.
+        """
         with self._session.lock:
             outcome = change(*arguments)
             if self._outcomes is not None:

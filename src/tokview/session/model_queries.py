@@ -1,0 +1,61 @@
+"""Answers questions about the rows of a session's loaded model."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from tokview.checks.rows_to_train import rows_to_train
+from tokview.core.errors import EditError, InputError
+from tokview.core.limits import check_count
+from tokview.edits.sync_model import NOT_LOADED
+from tokview.edits.validation import check_bool, resolve
+from tokview.model.live.adapters import lora_options, needs_whole_by_default
+from tokview.model.live.row_scores import neighbor_scores, untrained_scores, weights_of
+from tokview.session.session import Session
+from tokview.vocab.matches import Matches
+from tokview.vocab.query import Query
+from tokview.vocab.slots import free_slots
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def find_neighbors(session: Session, token: str | int, n: int) -> "pd.DataFrame":
+    """Finds the `n` tokens whose input rows are most like this token's."""
+    with session.lock:
+        state = session.read("cell").state
+        id_ = resolve(state, token, InputError)
+        model = _require_model(session, InputError)
+        return _tabulate_scores(session, neighbor_scores(model, state, id_, check_count("n", n)))
+
+
+def find_untrained(session: Session) -> "pd.DataFrame":
+    """Finds the tokens whose input rows look as if training never changed them."""
+    with session.lock:
+        state = session.read("cell").state
+        input_rows = weights_of(_require_model(session, InputError))[0]
+        return _tabulate_scores(session, untrained_scores(input_rows, state, free_slots(state)))
+
+
+def choose_peft_options(session: Session, whole: bool | None) -> dict[str, Any]:
+    """Chooses the keywords with which `LoraConfig` trains the rows that need training."""
+    model = _require_model(session, EditError)
+    subject = session.subject()
+    if whole is None:
+        whole = needs_whole_by_default(model)
+    check_bool("whole", whole)
+    if rowless := subject.facts.ids_without_row(subject.state):
+        raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")
+    return lora_options(model, rows_to_train(subject), whole=whole)
+
+
+def _require_model(session: Session, refusal: type[EditError | InputError]) -> Any:
+    if session.attached.model is None:
+        raise refusal(f"This needs a model's weights, and none are attached. {NOT_LOADED}")
+    return session.attached.model
+
+
+def _tabulate_scores(session: Session, scores: Mapping[int, float]) -> "pd.DataFrame":
+    """Gives the vocabulary's table for the scored ids, the highest score first."""
+    frame = Matches(session.read("keystroke"), Query(ids=tuple(scores))).to_pandas()
+    frame["score"] = frame["id"].map(scores).astype(float)
+    return frame.sort_values("score", ascending=False, kind="stable", ignore_index=True)
