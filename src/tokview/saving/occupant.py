@@ -125,7 +125,11 @@ def find_occupant(request: Job, folder: Path) -> Occupant:
 
 
 def check_config_is_ours(
-    checkpoint: Checkpoint, key: str, fixed_value: Any, config: dict[str, Any], folder: Path
+    checkpoint: Checkpoint,
+    key: tuple[str, str],
+    fixed_value: Any,
+    config: dict[str, Any],
+    folder: Path,
 ) -> None:
     """Refuses to fix an id in a config that has neither the old value nor the fixed one."""
     name, path = file_and_path(key)
