@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tokview.backends.compat.attributes import copy_attributes, read_attributes
-from tokview.backends.snapshot import Snapshot, SourceFile, likely_places
+from tokview.backends.snapshot import Snapshot, SourceFile, guess_places
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
 from tokview.core.state import State
@@ -17,6 +17,8 @@ Care = Literal["own_write", "keystroke", "cell", "exact"]
 
 
 class Driver(ABC):
+    """Reads one kind of tokenizer into a snapshot, and prepares the writes that change it."""
+
     #: Whether the history should last as long as the user's object does.
     keeps_history = True
 
@@ -34,17 +36,18 @@ class Driver(ABC):
 
     @abstractmethod
     def read(self, last: Snapshot | None = None, care: Care = "exact") -> Snapshot:
-        """The tokenizer now. Parts that did not change are shared with `last`."""
+        """Reads the tokenizer as it is now. Parts that did not change are shared with `last`."""
 
     @abstractmethod
     def prepare(self, now: Snapshot, plan: Plan) -> list[Write]:
-        """The writes that bring the object to the plan's state."""
+        """Gives the writes that bring the object to the plan's state."""
 
     @abstractmethod
     def prepare_return(self, now: Snapshot, target: Snapshot) -> list[Write]:
-        """The writes that bring the object back to exactly what it was."""
+        """Gives the writes that bring the object back to exactly what it was."""
 
     def _snapshot(self, last: Snapshot | None, **fields: Any) -> Snapshot:
+        """Makes a snapshot of the object's attributes, and of `fields` that a subclass has read."""
         attributes = copy_attributes(vars(self.tok))
         if "pipeline" in fields:
             del attributes["_tokenizer"]
@@ -52,27 +55,32 @@ class Driver(ABC):
             if last and large in fields and fields[large] == getattr(last.state, large):
                 fields[large] = getattr(last.state, large)
         if last:
-            places, source = last.places, last.source
+            file = last.source
+            places = last.places
         else:
-            source = self.source
-            places = () if source else likely_places(attributes, self.folder)
+            file = self.source
+            places = () if file else guess_places(attributes, self.folder)
         return Snapshot(
             State(**{**read_attributes(self.tok), **fields}),
             origin=str(attributes.get("name_or_path") or ""),
             tokenizer_class=type(self.tok),
             attributes=attributes,
             places=places,
-            source=source,
+            source=file,
         )
 
     def _attribute_write(self, now: Snapshot, wanted: Mapping[str, Any]) -> Write:
-        values = {name: wanted.get(name, ABSENT) for name in {**now.attributes, **wanted}}
-        changed = {n: v for n, v in values.items() if v is not now.attributes.get(n, ABSENT)}
+        """Gives the write that leaves the object with just the `wanted` attributes."""
+        changed = {}
+        for name in {**now.attributes, **wanted}:
+            value = wanted.get(name, ABSENT)
+            if value is not now.attributes.get(name, ABSENT):
+                changed[name] = value
         return entries(vars(self.tok), changed)
 
 
 class ReadOnlyDriver(Driver):
-    """For what never changes. Its snapshot says why it cannot be edited."""
+    """The driver of what never changes. Its snapshot says why it cannot be edited."""
 
     def __init__(self, subject: Any, snapshot: Snapshot) -> None:
         super().__init__(subject)

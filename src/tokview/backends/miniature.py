@@ -25,54 +25,63 @@ _SMALL_ALREADY = 3_000
 def miniatures(
     before: Snapshot, after: Snapshot, letters: Iterable[str]
 ) -> tuple[Snapshot, Snapshot] | None:
-    """With only the ends of the vocabulary. None if that fails, or gains nothing."""
+    """Cuts both down to the ends of the vocabulary, the edited tokens and these letters.
+
+    It gives None if that fails, or gains nothing.
+    """
     new = after.state
     if new.pipeline is None or new.size <= _SMALL_ALREADY:
         return None
     marks = (new.spelling.space or "", new.spelling.continuation or "", "")
-    spellings = [mark + letter for letter in ("", *letters) for mark in marks]
-    kept = {*_ends(range(new.base.span)), *_notable_ids(before.state, new)}
+    spellings = []
+    for letter in ("", *letters):
+        spellings += [mark + letter for mark in marks]
+    kept = {*_take_ends(range(new.base.span)), *_find_notable_ids(before.state, new)}
     kept |= {*new.base.ids_of(spellings).values(), new.base.unknown_id or 0}
     with suppress(TokviewError):
-        return _miniature(before, kept), _miniature(after, kept)
+        return _make_miniature(before, kept), _make_miniature(after, kept)
     return None
 
 
 def thinned(before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
-    """With the whole vocabulary but few appended tokens, which load in quadratic time."""
+    """Drops most appended tokens of both, which load in quadratic time. The vocabulary stays."""
     if max(len(before.state.added), len(after.state.added)) > _SMALL_ALREADY:
-        kept = _notable_ids(before.state, after.state)
+        kept = _find_notable_ids(before.state, after.state)
         with suppress(TokviewError):
-            return _thinned(before, kept), _thinned(after, kept)
+            return _thin(before, kept), _thin(after, kept)
     return before, after
 
 
-def _notable_ids(old: State, new: State) -> set[int]:
+def _find_notable_ids(old: State, new: State) -> set[int]:
+    """Finds the tokens with a role, the affixes, and the first and last added or edited ones."""
     edited = sorted(id_ for id_, _ in old.added.items() ^ new.added.items())
-    used = {id_ for state in (old, new) for id_ in (*state.roles_by_id, *state.layout.ids)}
-    return {*_ends(edited), *_ends(list(old.added)), *used}
+    notable = {*_take_ends(edited), *_take_ends(list(old.added))}
+    for state in (old, new):
+        notable.update(state.roles_by_id, state.layout.ids)
+    return notable
 
 
-def _ends(ids: Any) -> list[int]:
+def _take_ends(ids: Any) -> list[int]:
     return [*ids[:_KEPT_AT_EACH_END], *ids[-_KEPT_AT_EACH_END:]]
 
 
-def _miniature(snapshot: Snapshot, kept: set[int]) -> Snapshot:
+def _make_miniature(snapshot: Snapshot, kept: set[int]) -> Snapshot:
     state = snapshot.state
     ids = sorted(id_ for id_ in kept if state.token(id_) is not None)
-    tokens = [text for id_ in ids if (text := state.base.token(id_)) is not None]
-    return _with_only(snapshot, ids, RustVocabulary(_model_of(state, tokens)))
+    tokens = [text for text in map(state.base.token, ids) if text is not None]
+    return _keep_only(snapshot, ids, RustVocabulary(_build_model(state, tokens)))
 
 
-def _thinned(snapshot: Snapshot, kept: set[int]) -> Snapshot:
+def _thin(snapshot: Snapshot, kept: set[int]) -> Snapshot:
     base = snapshot.state.base
     appended = [id_ for id_ in snapshot.state.added if id_ >= base.span and id_ in kept]
-    return _with_only(snapshot, [*range(base.span), *appended], base)
+    return _keep_only(snapshot, [*range(base.span), *appended], base)
 
 
-def _with_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot:
-    """The same class, settings and pipeline around fewer tokens, which are numbered anew."""
-    state, new_ids = snapshot.state, number_anew(ids)
+def _keep_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot:
+    """Puts the same class, settings and pipeline around fewer tokens, which are numbered anew."""
+    state = snapshot.state
+    new_ids = number_anew(ids)
     missing = [id_ for id_ in state.layout.ids if id_ not in new_ids]
     if state.pipeline and missing:
         raise EditError(f"The post-processor adds id {missing[0]}, which has no token.")
@@ -84,7 +93,8 @@ def _with_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot
     return driver_for(twin).read()
 
 
-def _model_of(state: State, tokens: list[str]) -> Any:
+def _build_model(state: State, tokens: list[str]) -> Any:
+    """Builds a Rust model of the same kind with only these tokens, and no merges or real scores."""
     base = state.base
     assert isinstance(base, RustVocabulary)
     if base.kind == "Unigram":

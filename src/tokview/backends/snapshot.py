@@ -23,9 +23,12 @@ from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
 
 Format = Literal["GGUF", "SentencePiece", "tiktoken", "Tekken"]
+T = TypeVar("T")
 
 
 class SourceFile(NamedTuple):
+    """The file that a tokenizer was read from, in another format than Hugging Face's."""
+
     format: Format
     #: None if it came as an object.
     path: Path | None = None
@@ -35,7 +38,8 @@ class SourceFile(NamedTuple):
     lacks_scores: bool = False
 
 
-def likely_places(attributes: Mapping[str, Any], known: Path | None) -> tuple[Path, ...]:
+def guess_places(attributes: Mapping[str, Any], known: Path | None) -> tuple[Path, ...]:
+    """Lists the folders that may hold a tokenizer's files, from the attributes of its object."""
     if known:
         return (known,)
     # The paths that some classes keep know about subfolders and revisions; the name does not.
@@ -43,26 +47,30 @@ def likely_places(attributes: Mapping[str, Any], known: Path | None) -> tuple[Pa
     files = [path for key, path in kept.items() if key.endswith("_file") and isinstance(path, str)]
     places = [Path(file).parent for file in files]
     if name := str(attributes.get("name_or_path") or ""):
-        places += [Path(name), *_cached_snapshot(name)]
+        places += [Path(name), *_find_cached_folders(name)]
     with suppress(OSError):  # The working directory may be gone.
         places = [place.absolute() for place in places]
     return tuple(dict.fromkeys(places))
 
 
-def _cached_snapshot(name: str) -> Iterator[Path]:
-    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not Path(name).exists():
-        for file in (CONFIG_FILE, TOKENIZER_FILE):
-            with suppress(ValueError):
-                if isinstance(cached := try_to_load_from_cache(name, file), str):
-                    yield Path(cached).parent
-
-
-T = TypeVar("T")
+def _find_cached_folders(name: str) -> Iterator[Path]:
+    """Finds where the hub's cache has the tokenizer of a repository with this name."""
+    is_hub_name = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not Path(name).exists()
+    if not is_hub_name:
+        return
+    for file in (CONFIG_FILE, TOKENIZER_FILE):
+        with suppress(ValueError):
+            cached = try_to_load_from_cache(name, file)
+            if isinstance(cached, str):
+                yield Path(cached).parent
 
 
 @dataclass(eq=False)
 class Snapshot:
-    """Never changes, so views read it from any thread without holding up the live object."""
+    """A `State` with a copy of the object's attributes.
+
+    It never changes, so views read it from any thread without holding up the live object.
+    """
 
     state: State
     #: The hub name or path that it was loaded from, or "".
@@ -86,6 +94,7 @@ class Snapshot:
         return ability not in self.cannot
 
     def require(self, ability: Ability, refusal: type[TokviewError]) -> None:
+        """Raises `refusal`, with the reason, if it lacks this ability."""
         if not self.can(ability):
             raise refusal(self.cannot[ability])
 
@@ -105,6 +114,7 @@ class Snapshot:
         return [name for name in names.values() if not re.fullmatch(r"tokenizer.*\.json", name)]
 
     def derived(self, key: object, compute: Callable[[], T]) -> T:
+        """Gives a value that is computed once for this snapshot."""
         with self._lock:
             if key not in self._derived:
                 self._derived[key] = compute()
@@ -112,11 +122,11 @@ class Snapshot:
             return value
 
     def without_caches(self) -> "Snapshot":
-        """A copy with no twin and no search index."""
+        """Gives a copy with no twin and no search index."""
         return replace(self, _derived={}, _lock=threading.RLock())
 
     def in_state(self, state: State) -> "Snapshot":
-        """The same object as it would be in another state."""
+        """Gives the same object as it would be in another state."""
         return replace(self.without_caches(), state=state)
 
     def with_object_of(self, later: "Snapshot") -> "Snapshot":
@@ -130,7 +140,7 @@ class Snapshot:
         )
 
     def new_twin(self) -> Any:
-        """An object of the user's class that shares only the vocabulary with theirs."""
+        """Makes an object of the user's class that shares only the vocabulary with theirs."""
         twin = self.stand_in()
         if self.state.pipeline:
             twin._tokenizer = build_backend(self.state, self.patches)
@@ -139,7 +149,7 @@ class Snapshot:
         return twin
 
     def stand_in(self) -> Any:
-        """An object of the user's class with copies of its attributes, and no Rust backend."""
+        """Makes an object of the user's class with copied attributes, and no Rust backend."""
         self.require("encode", InputError)
         assert self.tokenizer_class is not None
         twin: Any = object.__new__(self.tokenizer_class)
@@ -148,7 +158,10 @@ class Snapshot:
 
     @contextmanager
     def twin(self, failure: str) -> Iterator[Any]:
-        """The shared twin, one caller at a time: each call rewrites its truncation."""
+        """Lends the shared twin to one caller at a time: each call rewrites its truncation.
+
+        An exception in the block becomes an `InputError` that begins with `failure`.
+        """
         with self._lock:
             twin = self.derived("twin", self.new_twin)
             try:
@@ -159,15 +172,18 @@ class Snapshot:
                     del self._derived["twin"]
 
     def _is_reworked(self, twin: Any) -> bool:
-        """Some classes swap stages in a call, which would make one preview change the next."""
+        """Tells whether a call has swapped the twin's stages, and so would change the next one."""
         pipeline = self.state.pipeline
         return bool(pipeline) and not self.is_generic and pipeline_of(twin._tokenizer) != pipeline
 
     def is_taken_name(self, role: str) -> bool:
+        """Tells whether the object uses this name for something other than a role."""
         return is_taken_name(self.stand_in(), role)
 
     def unknown_id(self) -> int | None:
-        own = self.state.base.unknown_id
-        if self.state.spelling.byte_alphabet and own is None:
+        """Gives the id that stands for text with no token, if there can be such text."""
+        if self.state.base.unknown_id is not None:
+            return self.state.base.unknown_id
+        if self.state.spelling.byte_alphabet:
             return None  # Every byte has a token; GPT-2's unk role is only its end-of-text.
-        return self.state.role_id("unk_token") if own is None else own
+        return self.state.role_id("unk_token")

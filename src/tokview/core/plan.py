@@ -23,12 +23,19 @@ class ModelPlan:
     handed_on: Sequence[int] = ()
 
     @property
+    def set_rows(self) -> list[int]:
+        """The ids of the rows whose values it names."""
+        return self.row_map.ids if self.row_map else []
+
+    @property
     def is_empty(self) -> bool:
         return not (self.row_map or self.ids or self.handed_on)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The state that an edit leads to, and all else that it means."""
+
     state: State
     #: The line for the history.
     description: str = ""
@@ -48,11 +55,11 @@ class Plan:
     needs_generic_class: bool = False
     #: The next save leaves out the truncation and padding of the file that it came from.
     clears_leftovers: bool = False
-    #: The flags that the caller gave to new tokens, named as by `changed_settings`.
+    #: The flags that the caller gave to new tokens, named as by `find_changed_settings`.
     chosen_flags: frozenset[str] = frozenset()
 
     def then(self, later: "Plan") -> "Plan":
-        """Both as one. `later` was planned from this plan's state."""
+        """Joins this plan with a later one, which was planned from this plan's state."""
         return Plan(
             state=later.state,
             renames=chain_renames(self.renames, later.renames),
@@ -67,12 +74,13 @@ class Plan:
 
 
 def chain_renames(earlier: Mapping[str, str], later: Mapping[str, str]) -> dict[str, str]:
-    """From each token's first name to its last."""
+    """Joins two rounds of renames into one map, from each token's first name to its last."""
     between = set(earlier.values())
     chained = {old: new for old, new in later.items() if old not in between}
     chained |= {old: later.get(new, new) for old, new in earlier.items()}
     return {old: new for old, new in chained.items() if old != new}
 
 
-def reversed_renames(renames: Mapping[str, str]) -> dict[str, str]:
+def reverse_renames(renames: Mapping[str, str]) -> dict[str, str]:
+    """Gives the renames that take these back."""
     return {new: old for old, new in renames.items()}

@@ -1,6 +1,6 @@
 """A tokenizer as plain, immutable data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,15 +36,19 @@ class Added(NamedTuple):
         return {flag: getattr(self, flag) for flag in FLAGS}
 
     def unnamed(self) -> "Added":
-        """Equal for tokens that have the same flags."""
+        """Gives it without its text, so that tokens with the same flags are equal."""
         return self._replace(text="")
 
 
 @dataclass(frozen=True)
 class State:
+    """Everything that makes up a tokenizer: its tokens, roles, settings, templates and stages."""
+
+    #: The vocabulary without the added tokens.
     base: Vocabulary
     #: In the order of their ids.
     added: Mapping[int, Added]
+    #: From a name such as "eos_token" to the token's text.
     roles: Mapping[str, str]
     #: The special tokens that transformers lists beside the roles.
     extras: tuple[str, ...]
@@ -73,8 +77,9 @@ class State:
     def size(self) -> int:
         """How many ids are in use."""
         base = self.base
-        shared = sum(base.token(id_) is not None for id_ in self.added if id_ < base.span)
-        return base.size + len(self.added) - shared
+        base_span = base.span
+        shared = [id_ for id_ in self.added if id_ < base_span and base.token(id_) is not None]
+        return base.size + len(self.added) - len(shared)
 
     @cached_property
     def _added_span(self) -> int:
@@ -86,7 +91,7 @@ class State:
         return max(self.base.span, self._added_span)
 
     def exact_span(self) -> int:
-        """Also right where the model's ids have a gap that no sample has shown."""
+        """Gives the span after looking at every id, so also where a gap was not seen before."""
         return max(self.base.exact_span(), self._added_span)
 
     @property
@@ -106,6 +111,7 @@ class State:
 
     @cached_property
     def layout(self) -> Layout:
+        """The affixes: the tokens that it puts around a text, or around a pair."""
         return layout_of(self.pipeline.post_processor) if self.pipeline else self.python_layout
 
     @cached_property
@@ -130,15 +136,16 @@ class State:
 
     @property
     def is_for_an_encoder(self) -> bool:
-        """As BERT's and T5's, it ends each text itself and knows no chats."""
+        """Whether it ends each text itself and knows no chats, as BERT's and T5's do."""
         return bool(self.layout.suffix) and not self.templates
 
     def token(self, id_: int) -> str | None:
+        """Gives the text of an id, or None if no token has it."""
         added = self.added.get(id_)
         return added.text if added else self.base.token(id_)
 
     def id_of(self, text: str) -> int | None:
-        """Never falls back to the unknown token, as transformers does."""
+        """Gives the id of a token, or None. transformers would give the unknown token's."""
         id_ = self.added_ids.get(text)
         return self.base.id_of(text) if id_ is None else id_
 
@@ -147,7 +154,7 @@ class State:
         return self.id_of(text) if text else None
 
     def roles_of(self, text: str) -> tuple[str, ...]:
-        return tuple(role for role, own in self.roles.items() if own == text)
+        return tuple(role for role, token in self.roles.items() if token == text)
 
     def is_special(self, id_: int) -> bool:
         return id_ in self.added and self.added[id_].special
@@ -161,7 +168,8 @@ def number_anew(ids: Iterable[int]) -> dict[int, int]:
 def renumber_state(state: State, base: Vocabulary, new_ids: Mapping[int, int]) -> State:
     """Keeps only these tokens, under their new ids. `base` must have the new ids already."""
     added = {new_ids[id_]: token for id_, token in state.added.items() if id_ in new_ids}
-    pipeline, padding = state.pipeline, state.padding
+    pipeline = state.pipeline
+    padding = state.padding
     if pipeline:
         pipeline = replace(pipeline, post_processor=renumbered(pipeline.post_processor, new_ids))
     if padding:
@@ -170,31 +178,41 @@ def renumber_state(state: State, base: Vocabulary, new_ids: Mapping[int, int]) -
 
 
 def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
-    """The standard roles first, then the rest as they came."""
+    """Sorts roles: the standard ones first, and then the rest as they came."""
     return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
 
 
-def changed_settings(old: State, new: State) -> frozenset[str]:
-    """The names of the roles, settings, stages and flags that differ. A rename changes none."""
+def find_changed_settings(old: State, new: State) -> frozenset[str]:
+    """Names the roles, settings, stages and flags that differ. A rename changes none."""
     names = set()
     for role in {*old.roles, *new.roles}:
         is_renamed = old.role_id(role) is not None and old.role_id(role) == new.role_id(role)
         if old.roles.get(role) != new.roles.get(role) and not is_renamed:
             names.add(role)
     if not names and old.layout != new.layout:
-        affixes = {"add_bos": old.adds_bos != new.adds_bos, "add_eos": old.adds_eos != new.adds_eos}
-        names.update(name for name, differs in affixes.items() if differs)
+        if old.adds_bos != new.adds_bos:
+            names.add("add_bos")
+        if old.adds_eos != new.adds_eos:
+            names.add("add_eos")
     names.update(name for name in SETTINGS if old.settings[name] != new.settings[name])
     for stage in ("normalizer", "pre_tokenizer", "decoder"):
         if getattr(old.pipeline, stage, None) != getattr(new.pipeline, stage, None):
             names.add(f"the {stage}")
-    for id_, token in old.added.items() if old.added is not new.added else ():
-        now = new.added.get(id_, token)
-        if now != token and now.text == token.text:
-            flags = (flag for flag in FLAGS if getattr(now, flag) != getattr(token, flag))
-            names.update(flag_setting(flag, id_) for flag in flags)
+    if old.added is not new.added:
+        names.update(_find_changed_flags(old.added, new.added))
     return frozenset(names)
 
 
+def _find_changed_flags(old: Mapping[int, Added], new: Mapping[int, Added]) -> Iterator[str]:
+    for id_, before in old.items():
+        after = new.get(id_, before)
+        if after == before or after.text != before.text:
+            continue
+        for flag in FLAGS:
+            if getattr(after, flag) != getattr(before, flag):
+                yield flag_setting(flag, id_)
+
+
 def flag_setting(flag: str, id_: int) -> str:
+    """Names one flag of one token, as `find_changed_settings` does."""
     return f"the flag {flag} of id {id_}"

@@ -16,7 +16,7 @@ from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
 from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, built_in, name_of
 from tokview.edits.validation import resolve
-from tokview.model.config_ids import id_updates, ids_within_rows
+from tokview.model.config_ids import find_settable_ids, id_updates
 from tokview.model.facts import ModelFacts, listed_ids
 from tokview.model.in_step import RowStatus
 from tokview.model.starts import choose_starts, old_pieces
@@ -29,6 +29,8 @@ _OWN_TOKENIZER = "Load the model's own tokenizer, unless you will train its embe
 
 @dataclass(frozen=True)
 class SyncModel(Edit):
+    """Gives every token a row of its own, and sets the ids in the model's configs."""
+
     init: Mapping[str | int, Init] = field(default_factory=dict)
     pad_to_multiple_of: int | None = None
     #: True for all ids, or the names of those to set.
@@ -37,7 +39,8 @@ class SyncModel(Edit):
     stop_at: tuple[str | int, ...] = ()
 
     def plan(self, now: Situation) -> Plan:
-        state, model = now.state, now.model
+        state = now.state
+        model = now.model
         if self.ids_only and (self.init or self.pad_to_multiple_of):
             raise InputError("ids_only=True changes no rows, so it takes no other argument.")
         if model is None:
@@ -46,7 +49,7 @@ class SyncModel(Edit):
         if status.is_foreign and not self.force:
             raise EditError(f"{status.fault(state)} {_OWN_TOKENIZER}", remedy="force")
         if self.ids_only:
-            change = ModelPlan(self._chosen(model, ids_within_rows(model, state)))
+            change = ModelPlan(self._select_named(model, find_settable_ids(model, state)))
         elif model.is_loaded:
             change = ModelPlan(id_updates(model, state), self._map_rows(now, model, status))
         else:
@@ -55,21 +58,25 @@ class SyncModel(Edit):
                 "configs, pass ids_only=True."
             )
         if self.stop_at:
-            change = replace(change, ids={**change.ids, **self._stops(state, model, change)})
+            change = replace(change, ids={**change.ids, **self._choose_stops(state, model, change)})
         if self.force and model.is_loaded:
             change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve(state, token) for token in self.init))
         moved = set(status.moved).difference(named)
         return Plan(state, _describe(change, model, moved), named, model=change)
 
-    def _stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
-        if (key := model.stop_key) is None:
+    def _choose_stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
+        """Gives the update that adds `stop_at` to the stop ids, unless they have those."""
+        key = model.stop_key
+        if key is None:
             raise EditError(f"{model.name} does not generate this text, so it has no stop ids.")
         present = listed_ids(change.ids.get(key, model.values[key]))
-        wanted = list(dict.fromkeys([*present, *(resolve(state, token) for token in self.stop_at)]))
+        asked = [resolve(state, token) for token in self.stop_at]
+        wanted = list(dict.fromkeys(present + asked))
         return {} if wanted == present else {key: wanted}
 
-    def _chosen(self, model: ModelFacts, updates: dict[Key, Any]) -> dict[Key, Any]:
+    def _select_named(self, model: ModelFacts, updates: dict[Key, Any]) -> dict[Key, Any]:
+        """Selects the updates that `ids_only` names, or all of them if it names none."""
         if isinstance(self.ids_only, bool):
             return updates
         known = sorted({name for _, name in model.values})
@@ -81,7 +88,8 @@ class SyncModel(Edit):
     def _map_rows(self, now: Situation, model: ModelFacts, status: RowStatus) -> RowMap | None:
         """Gives every token a row of its own. None if each has that, and all sizes agree."""
         assert model.rows is not None
-        state, size = now.state, self._choose_size(now.state, model, model.rows)
+        state = now.state
+        size = self._choose_size(state, model, model.rows)
         appended = range(model.rows, min(size, state.exact_span()))
         new = [id_ for id_ in appended if state.token(id_) is not None]
         mixed = choose_starts(now.snapshot, state, sorted({*status.blank, *status.misplaced, *new}))
@@ -91,7 +99,7 @@ class SyncModel(Edit):
         for token, value in self.init.items():
             id_ = resolve(state, token)
             moved.pop(id_, None)
-            mixed[id_] = _chosen_start(now, token, value, model.rows)
+            mixed[id_] = _make_chosen_start(now, token, value, model.rows)
             if _is_vector(value):
                 given[INPUT_EMBEDDINGS][id_] = value
         for id_, trained in moved.items():
@@ -154,6 +162,7 @@ def _is_vector(value: Init) -> bool:
 
 
 def as_ids_only(value: Any) -> bool | tuple[str, ...]:
+    """Checks the argument `ids_only`, and gives a list of names as a tuple."""
     if isinstance(value, bool):
         return value
     names = tuple(value) if isinstance(value, list | tuple) else ()
@@ -165,7 +174,10 @@ def as_ids_only(value: Any) -> bool | tuple[str, ...]:
 
 
 def as_init(token: Any, value: Any) -> Init:
-    """Whole numbers are ids, and any others a vector."""
+    """Checks one value of `init`, and gives it as plain data.
+
+    Whole numbers are ids, and any others a vector.
+    """
     plain = built_in(value.tolist() if hasattr(value, "tolist") else value)
     if plain is None or isinstance(plain, str):
         return plain
@@ -181,24 +193,26 @@ def as_init(token: Any, value: Any) -> Init:
     return [float(item) for item in items]
 
 
-def _chosen_start(now: Situation, token: str | int, value: Init, rows: int) -> Mix:
+def _make_chosen_start(now: Situation, token: str | int, value: Init, rows: int) -> Mix:
+    """Makes the mix that the user's `init` asks for."""
     if value is None:
         return Mix(is_chosen=True)
     if isinstance(value, str):
-        return Mix(_phrase_ids(now.snapshot, token, value, rows), is_chosen=True)
+        return Mix(_encode_phrase(now.snapshot, token, value, rows), is_chosen=True)
     if _is_vector(value):  # That is for the input embeddings. A head starts from the pieces.
-        own = resolve(now.state, token)
-        return Mix(old_pieces(now.snapshot, now.state, [own])[own], is_chosen=True)
+        token_id = resolve(now.state, token)
+        return Mix(old_pieces(now.snapshot, now.state, [token_id])[token_id], is_chosen=True)
     if missing := [id_ for id_ in value if not 0 <= id_ < rows]:
         raise EditError(f"init for {quote(token)} names the id {missing[0]}, which has no row.")
     return Mix([int(id_) for id_ in value], is_chosen=True)
 
 
-def _phrase_ids(snapshot: Snapshot, token: str | int, phrase: str, rows: int) -> list[int]:
+def _encode_phrase(snapshot: Snapshot, token: str | int, phrase: str, rows: int) -> list[int]:
+    """Encodes the phrase that a token starts from, with only tokens that have rows."""
     check_text(f"The phrase for {quote(token)}", phrase)
     ids = calls.encode(snapshot, phrase, add_special_tokens=False).ids
-    own = resolve(snapshot.state, token)
-    if any(id_ == own or id_ >= rows for id_ in ids):
+    token_id = resolve(snapshot.state, token)
+    if any(id_ == token_id or id_ >= rows for id_ in ids):
         # The phrase holds new tokens, so take the pieces that it had without them.
         [ids] = calls.split_plainly(snapshot, [phrase])
     if not ids or max(ids) >= rows:

@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -21,103 +21,123 @@ from tokview.templates.sample_renders import Trial
 
 
 class Shrinker:
+    """Orders a vocabulary's tokens so that any first part of the order is a working vocabulary."""
+
     def __init__(self, state: State, table: PieceTable, pinned: Iterable[int]) -> None:
-        self._state, self._table, self._resplitter = state, table, Resplitter(table)
+        self._state = state
+        self._table = table
+        self._resplitter = Resplitter(table)
         # A byte's token only looks as if it were spelled with characters.
         self._known_parts: dict[int, list[int]] = {id_: [] for id_ in fallback_ids(state)}
         #: The tokens that no corpus can do without, with those that they are merged from.
-        self.must_stay = self._with_parts([*state.added, *self._alphabet(), *pinned], set())
+        self.must_stay = list(
+            self._build_up([*state.added, *self._find_alphabet(), *pinned], set())
+        )
 
-    def _alphabet(self) -> Iterator[int]:
-        """What it takes to encode any text that can be encoded now."""
-        table, spelling = self._table, self._state.spelling
+    def _find_alphabet(self) -> Iterator[int]:
+        """Finds the tokens that it takes to encode any text that can be encoded now."""
+        table = self._table
         if table.unknown_id is not None:
             yield table.unknown_id
-        yield from (bytes_ := fallback_ids(self._state))
-        if len(bytes_) == 256 and table.options.get("byte_fallback"):
+        byte_ids = fallback_ids(self._state)
+        yield from byte_ids
+        if len(byte_ids) == 256 and table.options.get("byte_fallback"):
             # Decoders turn the space mark into a space before they put bytes together.
-            yield from (table.ids[mark] for mark in [spelling.space] if mark in table.ids)
+            space = self._state.spelling.space
+            if space in table.ids:
+                yield table.ids[space]
             return
-        marks = table.continuation, table.word_end
+        marks = (table.continuation, table.word_end)
         longest = 1 + sum(map(len, marks))
         short = (text for text in table.ids if len(text) <= longest)
         letters = {text for text in short if len(characters_of(text, *marks)) == 1}
-        yield from map(table.ids.__getitem__, letters)
-        if table.kind != "BPE":  # These may know a character only as part of longer tokens.
-            yield from (
-                id_
-                for id_, text in table.tokens.items()
-                if not letters.issuperset(characters_of(text, *marks) if marks[0] else text)
-            )
+        yield from (table.ids[letter] for letter in letters)
+        if table.kind == "BPE":
+            return
+        # The other models may know a character only as part of longer tokens.
+        for id_, text in table.tokens.items():
+            characters = characters_of(text, *marks) if table.continuation else text
+            if not letters.issuperset(characters):
+                yield id_
 
-    def _parts(self, id_: int) -> list[int]:
-        """The tokens that BPE makes this one from. The other models need none."""
+    def _find_parts(self, id_: int) -> list[int]:
+        """Finds the tokens that BPE makes this one from. The other models need none."""
         if self._table.kind != "BPE" or id_ not in self._table.tokens:
             return []
         if id_ not in self._known_parts:
-            self._known_parts[id_] = (
-                self._resplitter.pieces(self._table.tokens[id_], id_.__ne__) or []
-            )
+            text = self._table.tokens[id_]
+            self._known_parts[id_] = self._resplitter.pieces(text, id_.__ne__) or []
         return self._known_parts[id_]
 
-    def _built_up(self, ids: Iterable[int], known: set[int]) -> Iterator[int]:
-        """Those that are not `known` yet, each after its parts."""
+    def _build_up(self, ids: Iterable[int], known: set[int]) -> Iterator[int]:
+        """Gives those of `ids` that are not `known` yet, each after its parts, and adds them."""
         for wanted in ids:
             waiting = [wanted]
             while waiting:
                 id_ = waiting[-1]
                 # An added token is matched whole, and needs no parts.
-                parts = () if id_ in known or id_ in self._state.added else self._parts(id_)
+                parts = () if id_ in known or id_ in self._state.added else self._find_parts(id_)
                 if missing := [part for part in parts if part not in known]:
                     waiting += missing
-                elif waiting.pop() not in known:
+                    continue
+                waiting.pop()
+                if id_ not in known:
                     known.add(id_)
                     yield id_
 
-    def _with_parts(self, ids: Iterable[int], known: set[int]) -> list[int]:
-        return list(self._built_up(ids, known))
-
     def needed(self, uses: Numbers) -> list[int]:
-        """The fewest that split the corpus as it is split now."""
-        return self.must_stay + self._with_parts(uses.nonzero()[0].tolist(), set(self.must_stay))
+        """Finds the fewest tokens that split the corpus as it is split now."""
+        used = uses.nonzero()[0].tolist()
+        return [*self.must_stay, *self._build_up(used, set(self.must_stay))]
 
     def ranked(self, uses: Numbers, most: int, least: int) -> list[int]:
-        """The best `most`. Cut anywhere from `least` on, they are the best of that size."""
+        """Lists the `most` best tokens. Cut anywhere from `least` on, they are the best so many."""
         needed = self.needed(uses)
-        dropped = list(islice(self._rarest_first(needed, uses), max(0, len(needed) - least)))
+        dropped = list(islice(self._drop_rarest_first(needed, uses), max(0, len(needed) - least)))
         gone = set(dropped)
         order = [id_ for id_ in needed if id_ not in gone] + dropped[::-1]
         # Vocabularies list the tokens that were commonest in training first.
-        spare = self._built_up(sorted(self._table.tokens), set(needed))
+        spare = self._build_up(sorted(self._table.tokens), set(needed))
         return [*order[:most], *islice(spare, max(0, most - len(order)))]
 
-    def _rarest_first(self, needed: list[int], uses: Numbers) -> Iterator[int]:
-        """Never one that another is merged from. Its pieces take over its count."""
-        alive, counts = set(needed), uses.tolist()
+    def _drop_rarest_first(self, needed: list[int], uses: Numbers) -> Iterator[int]:
+        """Gives the needed tokens in the order in which they are best dropped.
+
+        A token never goes before one that is merged from it. Its pieces take over its count.
+        """
+        alive = set(needed)
+        counts = uses.tolist()
         droppable = set(needed[len(self.must_stay) :])
-        built_on = Counter(part for id_ in droppable for part in self._parts(id_))
+        # How many tokens are merged from each one.
+        built_on = Counter(chain.from_iterable(map(self._find_parts, droppable)))
         # Each cost is a lower bound until its token comes up. Of equals, the later token goes.
         heap = [(counts[id_], -id_) for id_ in droppable if not built_on[id_]]
         heapq.heapify(heap)
         while heap:
-            assumed, id_ = heapq.heappop(heap)
-            alive.remove(id_ := -id_)
+            assumed_cost, negated_id = heapq.heappop(heap)
+            id_ = -negated_id
+            alive.remove(id_)
             text = self._table.tokens[id_]
-            pieces = self._parts(id_) or self._resplitter.pieces(text, alive.__contains__) or []
-            if (cost := counts[id_] * max(1, len(pieces) - 1)) > assumed:
+            pieces = (
+                self._find_parts(id_) or self._resplitter.pieces(text, alive.__contains__) or []
+            )
+            cost = counts[id_] * max(1, len(pieces) - 1)
+            if cost > assumed_cost:
                 alive.add(id_)
                 heapq.heappush(heap, (cost, -id_))
                 continue
             yield id_
             for piece in pieces:
                 counts[piece] += counts[id_]
-            for part in self._parts(id_):
+            for part in self._find_parts(id_):
                 built_on[part] -= 1
                 if not built_on[part] and part in droppable:
                     heapq.heappush(heap, (counts[part], -part))
 
 
 class Pruner:
+    """Chooses the tokens to keep for a corpus."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -126,21 +146,24 @@ class Pruner:
         model_ids: Collection[int],
         progress: Progress,
     ) -> None:
-        """`model_ids` are those that the model's configs name."""
+        """Counts the corpus's tokens. `model_ids` are those that the model's configs name."""
         check_can_fit(snapshot)
-        self._state, self._has_keep = snapshot.state, keep is not None
+        self._state = snapshot.state
+        self._has_keep = keep is not None
         self.table = table_of(self._state)
-        pinned = {*model_ids, *_written_by_the_tokenizer(snapshot)}
+        pinned = {*model_ids, *_find_written_ids(snapshot)}
         if keep:
-            pinned.update(_uses(keep, snapshot, progress).nonzero()[0].tolist())
+            pinned.update(_count_uses(keep, snapshot, progress).nonzero()[0].tolist())
         known = sorted(id_ for id_ in pinned if self._state.token(id_) is not None)
         self.shrinker = Shrinker(self._state, self.table, known)
-        self.uses = _uses(corpus, snapshot, progress)
+        self.uses = _count_uses(corpus, snapshot, progress)
 
     def kept_ids(self, size: int | None) -> list[int]:
+        """Gives the best `size` ids in order, or with no size, all that the corpus needs."""
         if size is None:
             return sorted(self.shrinker.needed(self.uses))
-        if size < (least := len(self.shrinker.must_stay)):
+        least = len(self.shrinker.must_stay)
+        if size < least:
             kept_text = ", the tokens of the kept text" if self._has_keep else ""
             raise InputError(
                 f"The size must be at least {least:,}, not {size:,}. That many must stay: the "
@@ -149,17 +172,20 @@ class Pruner:
         return sorted(self.shrinker.ranked(self.uses, size, size))
 
 
-def _uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbers:
+def _count_uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbers:
+    """Counts how often a corpus uses each id. One that it needs in any form counts as used."""
     usage = usage_of(corpus, snapshot, progress)
     uses: Numbers = np.maximum(usage.counts.by_id, usage.is_needed)
     return uses
 
 
-def _written_by_the_tokenizer(snapshot: Snapshot) -> Iterator[int]:
+def _find_written_ids(snapshot: Snapshot) -> Iterator[int]:
+    """Finds the ids that the tokenizer writes itself: affixes, roles, padding and chat markers."""
     state = snapshot.state
     yield from (*state.layout.ids, *state.roles_by_id)
-    yield from (id_ for text in state.extras if (id_ := state.id_of(text)) is not None)
-    yield from [state.padding["pad_id"]] if state.padding else ()
+    yield from (id_ for id_ in map(state.id_of, state.extras) if id_ is not None)
+    if state.padding:
+        yield state.padding["pad_id"]
     for template in state.templates.values():
         chats = list(Trial(state, template).texts.values())
         for ids in calls.encode_many(snapshot, chats, add_special_tokens=False):

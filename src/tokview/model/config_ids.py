@@ -15,86 +15,34 @@ _HOLDS_IDS = re.compile(
     rf"{ID_KEY.pattern}|\w*(?:token|words)_ids|\w*suppress_tokens|\w+_to_id"
     r"|(?:bos|eos|pad|unk|mask)_index"
 )
-_Change = Callable[[int], int]
-
-
-def _within(value: Any, change: _Change) -> Any:
-    if type(value) is int:
-        return change(value)
-    if isinstance(value, list | tuple):
-        return type(value)(_within(item, change) for item in value)
-    if isinstance(value, dict):
-        return {name: _within(item, change) for name, item in value.items()}
-    return value
-
-
-def _changed(name: str, value: Any, change: _Change) -> Any:
-    if value is None or _HOLDS_IDS.fullmatch(name):
-        return _within(value, change)
-    if name == "forced_decoder_ids":
-        return [[position, _within(id_, change)] for position, id_ in value]
-    if name == "sequence_bias":
-        pairs = value.items() if isinstance(value, dict) else value
-        return type(value)([_within(ids, change), bias] for ids, bias in pairs)
-    if name == "task_specific_params":
-        return {
-            task: {key: _changed(key, item, change) for key, item in settings.items()}
-            for task, settings in value.items()
-        }
-    return value
-
-
-def with_ids_changed(configs: Configs, change: _Change) -> dict[Key, Any]:
-    """Only the values that differ."""
-    return {
-        (where, name): new
-        for where, fields in configs.parts_about_text().items()
-        for name, value in fields.items()
-        if (new := _changed(name, value, change)) is not value and new != value
-    }
-
-
-def named_ids(configs: Configs) -> set[int]:
-    """Where positions are counted from the pad id, also all below it, so that it cannot move."""
-    found: set[int] = set()
-
-    def note(id_: int) -> int:
-        found.add(id_)
-        return id_
-
-    with_ids_changed(configs, note)
-    if configs.habits.counts_from_pad:
-        found.update(range(configs.setting("pad_token_id") or 0))
-    return found
-
-
-def renumbered_ids(configs: Configs, new_ids: Mapping[int, int]) -> dict[Key, Any]:
-    """One that has no row, such as -1, stays."""
-    return with_ids_changed(configs, lambda id_: new_ids.get(id_, id_))
-
-
 #: Ids in Whisper's configs whose tokens have fixed names, and no role.
 _WHISPER_TOKENS = {
     "decoder_start_token": "<|startoftranscript|>",
     "no_timestamps_token": "<|notimestamps|>",
     "prev_sot_token": "<|startofprev|>",
 }
+_Change = Callable[[int], int]
 
 
 def is_token(state: State, id_: Any) -> bool:
+    """Tells whether a value from a config is the id of a token."""
     return type(id_) is int and state.token(id_) is not None
 
 
 def id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
-    """The values to write. An id whose role the tokenizer lacks is left as the model has it."""
+    """Finds the values that would make the model's configs agree with the tokenizer.
+
+    An id whose role the tokenizer lacks is left as the model has it.
+    """
     updates: dict[Key, Any] = {}
-    for key, has in facts.values.items():
-        if found := ID_KEY.fullmatch(key[1]):
-            wanted = _wanted_id(facts, state, key, found[1])
+    for key, value in facts.values.items():
+        if match := ID_KEY.fullmatch(key[1]):
+            wanted = _choose_id(facts, state, key, role=match[1])
         else:
-            wanted = _with_present_names(facts, state, has)
-        if wanted != has:
+            wanted = _update_names(facts, state, value)
+        if wanted != value:
             updates[key] = wanted
+    # A forced id, such as forced_eos_token_id, follows the plain one if they were equal.
     for (where, name), wanted in list(updates.items()):
         forced = (where, f"forced_{name}")
         if forced in facts.values and facts.values[forced] == facts.values[where, name]:
@@ -102,41 +50,56 @@ def id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
     return updates
 
 
-def _wanted_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
-    has = facts.values[key]
-    present, wanted = listed_ids(has), state.role_id(role)
-    if is_whisper(facts.name) and role in _WHISPER_TOKENS:
-        wanted = state.added_ids.get(_WHISPER_TOKENS[role])
-    held = {name: state.id_of(text) for name, text in facts.processor_tokens.items()}
-    if role in held:
-        # The model must keep looking for a token that its processor still writes.
-        is_written = any(id_ in held.values() for id_ in present)
-        wanted = None if is_written else held[role] if wanted is None else wanted
+def _choose_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
+    """Chooses the value of one key, which is a list where there are several stop ids."""
+    value = facts.values[key]
+    present = listed_ids(value)
+    wanted = _find_role_id(facts, state, role, present)
     # A removed token must not stay a stop id: the next one added would inherit that.
     living = [id_ for id_ in present if is_token(state, id_)]
     if wanted is None:
-        return living if role == "eos_token" and living and living != present else has
+        if role == "eos_token" and living and living != present:
+            return living
+        return value
     if wanted in present and living == present:
-        return has
+        return value
     others = [id_ for id_ in living if id_ != wanted]
     # Stop ids that are all ordinary text are left over from another tokenizer.
-    are_meant = wanted in present or any(id_ in state.added for id_ in others)
-    keeps_stops = role == "eos_token" and (key == facts.stop_key or len(present) > 1)
-    return [wanted, *others] if keeps_stops and others and are_meant else wanted
+    others_are_meant = wanted in present or any(id_ in state.added for id_ in others)
+    holds_stops = role == "eos_token" and (key == facts.stop_key or len(present) > 1)
+    if holds_stops and others and others_are_meant:
+        return [wanted, *others]
+    return wanted
 
 
-def _with_present_names(facts: ModelFacts, state: State, value: Any) -> Any:
+def _find_role_id(facts: ModelFacts, state: State, role: str, present: list[Any]) -> int | None:
+    """Finds the id that a role should have. None leaves the model's `present` ids as they are."""
+    if is_whisper(facts.name) and role in _WHISPER_TOKENS:
+        id_ = state.added_ids.get(_WHISPER_TOKENS[role])
+    else:
+        id_ = state.role_id(role)
+    if role not in facts.processor_tokens:
+        return id_
+    processor_ids = {name: state.id_of(text) for name, text in facts.processor_tokens.items()}
+    # The model must keep looking for a token that its processor still writes.
+    if any(present_id in processor_ids.values() for present_id in present):
+        return None
+    return processor_ids[role] if id_ is None else id_
+
+
+def _update_names(facts: ModelFacts, state: State, value: Any) -> Any:
+    """Gives the tokens that a value spells out their present names."""
     if isinstance(value, str):
         return facts.former_names.get(value, value)
     if isinstance(value, list):
-        return [_with_present_names(facts, state, item) for item in value]
+        return [_update_names(facts, state, item) for item in value]
     if isinstance(value, dict):
-        return dict(_table_entry(facts, state, name, id_) for name, id_ in value.items())
+        return dict(_update_table_entry(facts, state, name, id_) for name, id_ in value.items())
     return value
 
 
-def _table_entry(facts: ModelFacts, state: State, name: Any, id_: Any) -> tuple[Any, Any]:
-    """Of a table from token to id, such as Whisper's lang_to_id."""
+def _update_table_entry(facts: ModelFacts, state: State, name: Any, id_: Any) -> tuple[Any, Any]:
+    """Updates one entry of a table from token to id, such as Whisper's lang_to_id."""
     if name in state.added_ids:
         return name, state.added_ids[name]
     if is_whisper(facts.name) and f"<|{name}|>" in state.added_ids:
@@ -144,51 +107,119 @@ def _table_entry(facts: ModelFacts, state: State, name: Any, id_: Any) -> tuple[
     if type(id_) is int and id_ in state.added and state.id_of(str(name)) is None:
         # Other tables, such as task_to_id, have plain words for keys.
         is_renamed = name in facts.former_names or str(name).startswith("<")
-        return state.added[id_].text if is_renamed else name, id_
+        if is_renamed:
+            return state.added[id_].text, id_
     return name, id_
 
 
-def ids_within_rows(model: ModelFacts, state: State) -> dict[Key, Any]:
-    """Gives the updates whose ids have rows. A pad id past the last one stops a model loading."""
-    rowless = set(model.ids_without_row(state))
-    return {
-        key: value
-        for key, value in id_updates(model, state).items()
-        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value))
-    }
+def find_settable_ids(facts: ModelFacts, state: State) -> dict[Key, Any]:
+    """Finds the updates whose ids have rows. A pad id past the last one stops a model loading."""
+    rowless = set(facts.ids_without_row(state))
+    settable = {}
+    for key, value in id_updates(facts, state).items():
+        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value)):
+            settable[key] = value
+    return settable
 
 
 def contradictions(facts: ModelFacts, state: State) -> dict[Key, Any]:
-    """The updates that matter. A bos id is often missing, and in a file any id may be."""
+    """Finds the updates that matter: those of wrong values, and of missing ones that are needed."""
     return {
         key: wanted
         for key, wanted in id_updates(facts, state).items()
-        if facts.values[key] is not None
-        or (facts.is_loaded and key[1] != "bos_token_id")
-        # A decoder's classifier finds the last token by it.
-        or (facts.name.endswith("ForSequenceClassification") and key[1] == "pad_token_id")
+        if facts.values[key] is not None or _is_needed(facts, key[1])
     }
 
 
+def _is_needed(facts: ModelFacts, name: str) -> bool:
+    """Tells whether an id must be set. A bos id is often missing, and in a file any id may be."""
+    if name == "pad_token_id" and facts.name.endswith("ForSequenceClassification"):
+        return True  # A decoder's classifier finds the last token by it.
+    return facts.is_loaded and name != "bos_token_id"
+
+
 def stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
-    """Ids that cannot be right, though nothing says which would be."""
+    """Finds and describes ids that cannot be right, though nothing says which would be."""
     updates = id_updates(facts, state)
     for key, id_ in facts.values.items():
-        if key in updates or type(id_) is not int or id_ < 0 or not ID_KEY.fullmatch(key[1]):
+        name = key[1]
+        if key in updates or type(id_) is not int or id_ < 0 or not ID_KEY.fullmatch(name):
             continue
-        if key[1] == "bos_token_id":  # With no such role in the tokenizer, it is only a default.
+        if name == "bos_token_id":  # With no such role in the tokenizer, it is only a default.
             continue
+        is_ordinary = id_ not in state.added and id_ not in state.roles_by_id
         if state.token(id_) is None:
             yield key, f"{'.'.join(key)} is {id_}, which is no token"
-        elif key[1] == "decoder_start_token_id" and id_ not in {*state.added, *state.roles_by_id}:
+        elif name == "decoder_start_token_id" and is_ordinary:
             yield key, f"{'.'.join(key)} is {id_}, the ordinary token {quote(state.token(id_))}"
 
 
 def update_text(facts: ModelFacts, key: Key, wanted: Any) -> str:
-    has = facts.values[key]
-    if isinstance(has, dict) and isinstance(wanted, dict):
-        has, wanted = (
-            {name: id_ for name, id_ in one.items() if other.get(name) != id_}
-            for one, other in ((has, wanted), (wanted, has))
-        )
-    return f"{'.'.join(key)} is {quote(has)}, not {quote(wanted)}"
+    """Says what a value is and what it should be. Of a table, it shows the entries that differ."""
+    value = facts.values[key]
+    if isinstance(value, dict) and isinstance(wanted, dict):
+        wrong = {name: id_ for name, id_ in value.items() if wanted.get(name) != id_}
+        right = {name: id_ for name, id_ in wanted.items() if value.get(name) != id_}
+        return f"{'.'.join(key)} is {quote(wrong)}, not {quote(right)}"
+    return f"{'.'.join(key)} is {quote(value)}, not {quote(wanted)}"
+
+
+def find_named_ids(configs: Configs) -> set[int]:
+    """Finds every token id that the configs name.
+
+    Where positions are counted from the pad id, all ids below it count too, so that it cannot move.
+    """
+    found: set[int] = set()
+
+    def note(id_: int) -> int:
+        found.add(id_)
+        return id_
+
+    _change_ids(configs, note)
+    if configs.habits.counts_from_pad:
+        found.update(range(configs.get_setting("pad_token_id") or 0))
+    return found
+
+
+def renumber_ids(configs: Configs, new_ids: Mapping[int, int]) -> dict[Key, Any]:
+    """Gives the values that change under these new ids. An id with no row, such as -1, stays."""
+    return _change_ids(configs, lambda id_: new_ids.get(id_, id_))
+
+
+def _change_ids(configs: Configs, change: _Change) -> dict[Key, Any]:
+    """Passes every token id through `change`, and gives the values that then differ."""
+    changed = {}
+    for where, fields in configs.find_text_parts().items():
+        for name, value in fields.items():
+            new_value = _change_setting(name, value, change)
+            if new_value is not value and new_value != value:
+                changed[where, name] = new_value
+    return changed
+
+
+def _change_setting(name: str, value: Any, change: _Change) -> Any:
+    """Changes the ids in one setting. Its name tells which of its numbers are ids."""
+    if value is None or _HOLDS_IDS.fullmatch(name):
+        return _change_numbers(value, change)
+    if name == "forced_decoder_ids":
+        return [[position, _change_numbers(id_, change)] for position, id_ in value]
+    if name == "sequence_bias":
+        pairs = value.items() if isinstance(value, dict) else value
+        return type(value)([_change_numbers(ids, change), bias] for ids, bias in pairs)
+    if name == "task_specific_params":
+        tasks = {}
+        for task, params in value.items():
+            tasks[task] = {key: _change_setting(key, item, change) for key, item in params.items()}
+        return tasks
+    return value
+
+
+def _change_numbers(value: Any, change: _Change) -> Any:
+    """Changes every whole number in a value, however deeply it is nested."""
+    if type(value) is int:
+        return change(value)
+    if isinstance(value, list | tuple):
+        return type(value)(_change_numbers(item, change) for item in value)
+    if isinstance(value, dict):
+        return {name: _change_numbers(item, change) for name, item in value.items()}
+    return value

@@ -14,61 +14,76 @@ from typing import Any
 from tokview.backends.compat.model_code import Habits, habits_of
 from tokview.core.plan import Key
 
-CONFIG, GENERATION = "config", "generation_config"
+CONFIG = "config"
+GENERATION = "generation_config"
 ROLE_KEYS = ("bos_token_id", "eos_token_id", "pad_token_id")
+#: The name of a token id, such as "eos_token_id". Its group is the role.
 ID_KEY = re.compile(r"(\w*token)_(?:id|index)")
 _HOLDS_NAMES = re.compile(r"\w*(?:_token|_to_id)|vocabulary_map|language|stop_strings")
 _TEXT_SIZES = ("text_vocab_size", "src_vocab_size")
 _OUTPUT_SIZES = ("tgt_vocab_size", "decoder_vocab_size")
+#: These three match the path of a nested config, such as "config.text_config".
 _TEXT_PART = re.compile(r"\.(?:text|llm|language)\w*$")
 _HALF = re.compile(r"\.(?:encoder|decoder|generator)(?:_config)?$")
 _DECODER = re.compile(r"\.decoder(?:_config)?$")
 
 
-def _fields(config: Any) -> Mapping[str, Any]:
+def _get_fields(config: Any) -> Mapping[str, Any]:
     return config if isinstance(config, dict) else getattr(config, "__dict__", {})
 
 
-def _nested(where: str, config: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    yield where, _fields(config)
-    for name, value in _fields(config).items():
+def _walk_parts(where: str, config: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Gives the path and the fields of a config, and of each one that is nested in it."""
+    yield where, _get_fields(config)
+    for name, value in _get_fields(config).items():
         is_part = isinstance(value, dict) and name.endswith(("config", "coder", "generator"))
         if name.isidentifier() and (is_part or hasattr(type(value), "model_type")):
-            yield from _nested(f"{where}.{name}", value)
+            yield from _walk_parts(f"{where}.{name}", value)
 
 
 def _rank(key: Key) -> int | None:
-    """How likely it is the size of the text vocabulary, best first."""
+    """Ranks a size by how likely it is that of the text vocabulary: 0 is best, and None never."""
     where, name = key
     if name in _TEXT_SIZES:
         return 0
-    places = (_TEXT_PART.search(where), where == CONFIG, _HALF.search(where))
-    ranks = (rank for rank, is_there in enumerate(places, 1) if is_there and name == "vocab_size")
-    return next(ranks, None)
+    if name != "vocab_size":
+        return None
+    if _TEXT_PART.search(where):
+        return 1
+    if where == CONFIG:
+        return 2
+    if _HALF.search(where):
+        return 3
+    return None
 
 
 @dataclass
 class Configs:
+    """A model's config, with those nested in it, and its generation config."""
+
     config: Any
     generation: Any = None
-    #: Those of a loaded model's input embeddings, which show which size is theirs.
+    #: The rows of a loaded model's input embeddings, which show which size is theirs.
     known_rows: int | None = None
 
     @cached_property
     def parts(self) -> dict[str, Mapping[str, Any]]:
-        return dict(_nested(CONFIG, self.config))
+        """The fields of the config and of each nested one, by its path."""
+        return dict(_walk_parts(CONFIG, self.config))
 
     @cached_property
     def sizes(self) -> dict[Key, int]:
-        return {
-            (where, name): value
-            for where, fields in self.parts.items()
-            for name, value in fields.items()
-            if "vocab_size" in name and name != "type_vocab_size" and type(value) is int
-        }
+        """Every vocabulary size in any part. Some may be those of sounds or images."""
+        sizes = {}
+        for where, fields in self.parts.items():
+            for name, value in fields.items():
+                if "vocab_size" in name and name != "type_vocab_size" and type(value) is int:
+                    sizes[where, name] = value
+        return sizes
 
     @cached_property
     def size_key(self) -> Key | None:
+        """Where the size of the text vocabulary is. One that equals `known_rows` comes first."""
         sizes = self.sizes
         return min(
             (key for key in sizes if _rank(key) is not None),
@@ -78,76 +93,87 @@ class Configs:
 
     @property
     def size(self) -> int | None:
+        """The size of the text vocabulary."""
         return self.sizes[self.size_key] if self.size_key else None
 
     @property
     def text_part(self) -> str:
-        texts = filter(_TEXT_PART.search, self.parts)
-        return self.size_key[0] if self.size_key else next(texts, CONFIG)
+        """The path of the config that is about text."""
+        if self.size_key:
+            return self.size_key[0]
+        return next(filter(_TEXT_PART.search, self.parts), CONFIG)
 
     @property
     def writes_other_vocabulary(self) -> bool:
-        """As a model of speech or music does, whose stop ids are then not the tokenizer's."""
-        text_is_named = self.size_key is not None and self.size_key[1] in _TEXT_SIZES
-        return any(
-            size != self.size
-            for (where, name), size in self.sizes.items()
-            if name in _OUTPUT_SIZES
-            or (name == "vocab_size" and (text_is_named or _DECODER.search(where)))
-        )
+        """Whether it writes speech or music, so that its stop ids are not the tokenizer's."""
+        text_has_own_name = self.size_key is not None and self.size_key[1] in _TEXT_SIZES
+        for (where, name), size in self.sizes.items():
+            if name == "vocab_size":
+                is_output_size = text_has_own_name or bool(_DECODER.search(where))
+            else:
+                is_output_size = name in _OUTPUT_SIZES
+            if is_output_size and size != self.size:
+                return True
+        return False
 
     @property
     def habits(self) -> Habits:
-        return self._habits(self.text_part)
+        """What the code of its text architecture does, and no config says."""
+        return self._get_habits(self.text_part)
 
     @property
     def other_rows(self) -> int:
-        terms = [
-            [int(name) if name.isdecimal() else self.setting(name) for name in term]
-            for term in self.habits.other_rows
-        ]
-        return sum(math.prod(term) for term in terms if all(type(n) is int for n in term))
+        """How many rows of other things, such as audio codes, the input embeddings also hold."""
+        total = 0
+        for term in self.habits.other_rows:  # A product of numbers and of settings.
+            factors = [int(name) if name.isdecimal() else self.get_setting(name) for name in term]
+            if all(type(factor) is int for factor in factors):
+                total += math.prod(factors)
+        return total
 
-    def _habits(self, where: str) -> Habits:
+    def _get_habits(self, where: str) -> Habits:
         config = self.config
         for name in where.split(".")[1:]:
-            config = _fields(config)[name]
+            config = _get_fields(config)[name]
         kind = config.get("model_type") if isinstance(config, dict) else type(config).model_type
         return habits_of(kind) if isinstance(kind, str) and kind else Habits()
 
     @property
     def has_rows_after_vocabulary(self) -> bool:
         """Whether rows of other things follow the tokens', so that a resize would move them."""
-        return bool(self.other_rows or self.setting("additional_vocab_size"))
+        return bool(self.other_rows or self.get_setting("additional_vocab_size"))
 
-    def setting(self, name: str) -> Any:
-        """The outermost config's, or else the text config's."""
+    def get_setting(self, name: str) -> Any:
+        """Gives a value of the outermost config, or else of the text config."""
         return self.parts[CONFIG].get(name, self.parts[self.text_part].get(name))
 
-    def token_values(self) -> dict[Key, Any]:
-        """A bos, eos or pad id that is missing where it belongs is None."""
+    def collect_token_values(self) -> dict[Key, Any]:
+        """Collects the token ids and names. A bos, eos or pad id that is missing is None."""
         values: dict[Key, Any] = {}
-        for where, fields in self.parts_about_text().items():
+        for where, fields in self.find_text_parts().items():
             if where in (self.text_part, GENERATION):
                 values |= {(where, name): None for name in ROLE_KEYS}
-            values |= {
-                (where, name): copy.copy(value)
-                for name, value in fields.items()
-                if value is not None and (ID_KEY.fullmatch(name) or _HOLDS_NAMES.fullmatch(name))
-            }
-            if where != GENERATION and any(
-                self._habits(part).counts_from_pad for part in (where, self.text_part)
-            ):
-                values.pop((where, "pad_token_id"), None)
+            for name, value in fields.items():
+                if value is not None and (ID_KEY.fullmatch(name) or _HOLDS_NAMES.fullmatch(name)):
+                    values[where, name] = copy.copy(value)
+            if where != GENERATION and self._counts_from_pad(where):
+                values.pop((where, "pad_token_id"), None)  # Another would shift every position.
         return values
 
-    def parts_about_text(self) -> dict[str, Mapping[str, Any]]:
-        text, size = self.text_part, self.size
+    def _counts_from_pad(self, where: str) -> bool:
+        return self._get_habits(where).counts_from_pad or self.habits.counts_from_pad
+
+    def find_text_parts(self) -> dict[str, Mapping[str, Any]]:
+        """Finds the configs whose ids are the tokenizer's, and gives their fields by path."""
+        text_part = self.text_part
         if self.writes_other_vocabulary:
-            return {} if text == CONFIG else {text: self.parts[text]}
-        parts = {
-            where: fields
-            for where, fields in self.parts.items()
-            if f"{text}.".startswith(f"{where}.") or (size and fields.get("vocab_size") == size)
-        }
-        return parts if self.generation is None else {**parts, GENERATION: _fields(self.generation)}
+            return {} if text_part == CONFIG else {text_part: self.parts[text_part]}
+        parts = {}
+        for where, fields in self.parts.items():
+            holds_text_part = f"{text_part}.".startswith(f"{where}.")
+            has_text_size = bool(self.size) and fields.get("vocab_size") == self.size
+            if holds_text_part or has_text_size:
+                parts[where] = fields
+        if self.generation is not None:
+            parts[GENERATION] = _get_fields(self.generation)
+        return parts

@@ -1,41 +1,38 @@
 """What the checks and `sync_model` know of a model, whether it is loaded or only files."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.model.configs import GENERATION, ID_KEY, Configs
+from tokview.model.task import Task
 
 STOP_KEY = (GENERATION, "eos_token_id")
-Task = Literal["generate", "classify", "embed", "ctc"]
-_CLASSIFIES = re.compile(r"Classifi|Reward|QuestionAnswering|MultipleChoice|ForScor")
 
 
 def listed_ids(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-def task_of(architecture: str, *, generates: bool) -> Task:
-    if architecture.endswith("ForCTC"):
-        return "ctc"
-    if _CLASSIFIES.search(architecture):
-        return "classify"
-    return "generate" if generates else "embed"
+    """Gives a config's value as a list, whether it is one id, several or None."""
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
 
 
 @dataclass(frozen=True)
 class ModelFacts:
+    """A model's rows and token ids, as plain data."""
+
     name: str
     task: Task
     is_loaded: bool
     #: How many tokens it can both read and predict. None if nothing says.
     rows: int | None
-    #: Of the input embeddings or the head, whichever has more.
+    #: The rows of the input embeddings or of the head, whichever has more.
     most_rows: int = 0
-    #: Input rows past those, which the architecture has on purpose.
+    #: Input rows past `rows`, which the architecture has on purpose.
     spare_inputs: int = 0
     #: Ids and names, such as {("generation_config", "eos_token_id"): [2, 5]}.
     values: Mapping[Key, Any] = field(default_factory=dict)
@@ -46,30 +43,44 @@ class ModelFacts:
     #: For an adapter's files: the stop ids of its base, and the rows that it brings one by one.
     base_stops: tuple[Any, ...] | None = None
     adapter_rows: frozenset[int] = frozenset()
-    #: Such as {"image_token": "<image>"}.
+    #: The tokens that its processor writes, such as {"image_token": "<image>"}.
     processor_tokens: Mapping[str, str] = field(default_factory=dict)
     #: From each name that a token has had to its present one.
     former_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def stops(self) -> tuple[Any, ...] | None:
-        return tuple(listed_ids(self.values[self.stop_key])) if self.stop_key else self.base_stops
+        """The ids at which generation stops. None if they are not known."""
+        if self.stop_key is None:
+            return self.base_stops
+        return tuple(listed_ids(self.values[self.stop_key]))
 
     def ids_without_row(self, state: State) -> list[int]:
+        """Finds the tokens that have no embedding row."""
         if self.rows is None:
             return []
-        has_row = self.adapter_rows | self._input_only(self.rows)
-        past = range(self.rows, state.exact_span())
-        return [id_ for id_ in past if id_ not in has_row and state.token(id_) is not None]
+        with_row = self.adapter_rows | self._find_input_only_ids(self.rows)
+        past_rows = range(self.rows, state.exact_span())
+        return [id_ for id_ in past_rows if id_ not in with_row and state.token(id_) is not None]
 
-    def _input_only(self, rows: int) -> set[int]:
-        """Those of the spare inputs that a config names, or else the first."""
+    def _find_input_only_ids(self, rows: int) -> set[int]:
+        """Finds the spare input rows in use: those that a config names, or else the first."""
         spare = range(rows, rows + self.spare_inputs)
-        ids = (value for (_, name), value in self.values.items() if ID_KEY.fullmatch(name))
-        return {id_ for id_ in ids if type(id_) is int and id_ in spare} or set(spare[:1])
+        named = set()
+        for (_, name), value in self.values.items():
+            if ID_KEY.fullmatch(name) and type(value) is int and value in spare:
+                named.add(value)
+        return named or set(spare[:1])
 
 
-def describe(
+class _Table(NamedTuple):
+    """The input embeddings or the output head."""
+
+    name: str
+    rows: int
+
+
+def collect_facts(
     name: str,
     task: Task,
     configs: Configs,
@@ -78,47 +89,86 @@ def describe(
     *,
     is_loaded: bool,
 ) -> ModelFacts:
-    """`inputs` and `heads` give the rows of each tensor that may have one for every token."""
-    size, spare = configs.size, configs.habits.spare_inputs
-    others = set(configs.sizes.values()) - {size}
-    heads = {} if configs.writes_other_vocabulary else heads
-    table, head = _closest(inputs, size), _closest(heads, size)
-    if head and head[1] in others and (table is None or head[1] != table[1]):
-        head = None
-    if table and size is not None and table[1] != size + spare:
-        spare = 0
-    has_others = table is not None and table[1] - configs.other_rows == size
-    table = table and (table[0], table[1] - spare - configs.other_rows * has_others)
-    found = dict(filter(None, (table, head)))
-    rows = min(found.values(), default=size)
-    if rows is not None and type(more := configs.setting("additional_vocab_size")) is int:
-        rows += more  # Idefics keeps its last tokens in tensors of their own.
-    values = configs.token_values()
+    """Works out a model's facts from its configs and the sizes of its tensors.
+
+    `inputs` and `heads` give the rows, by name, of each tensor that may be the input embeddings or
+    the output head.
+    """
+    embeddings = _choose_table(inputs, configs.size)
+    head = _choose_head(heads, embeddings, configs)
+    spare_inputs = _count_spare_inputs(embeddings, configs)
+
+    # From here on, a table counts only the rows that are for tokens.
+    token_rows: dict[str, int] = {}
+    if embeddings:
+        token_rows[embeddings.name] = embeddings.rows - spare_inputs
+        if embeddings.rows - configs.other_rows == configs.size:
+            token_rows[embeddings.name] -= configs.other_rows
+    if head:
+        token_rows[head.name] = head.rows
+
+    rows = min(token_rows.values(), default=configs.size)
+    additional = configs.get_setting("additional_vocab_size")
+    if rows is not None and type(additional) is int:
+        rows += additional  # Idefics keeps its last tokens in tensors of their own.
+    values = configs.collect_token_values()
     if task == "ctc":  # It reads no tokens, and of its ids it uses only pad, as the blank.
-        rows, values = None, {key: id_ for key, id_ in values.items() if key[1] == "pad_token_id"}
+        rows = None
+        values = {key: id_ for key, id_ in values.items() if key[1] == "pad_token_id"}
     return ModelFacts(
-        name,
-        task,
-        is_loaded,
-        rows,
-        max(found.values(), default=0),
-        spare,
-        values,
-        STOP_KEY if STOP_KEY in values else None,
-        tuple(_shape_faults(found, configs)),
+        name=name,
+        task=task,
+        is_loaded=is_loaded,
+        rows=rows,
+        most_rows=max(token_rows.values(), default=0),
+        spare_inputs=spare_inputs,
+        values=values,
+        stop_key=STOP_KEY if STOP_KEY in values else None,
+        shape_faults=_find_shape_faults(token_rows, configs),
     )
 
 
-def _closest(tensors: Mapping[str, int], size: int | None) -> tuple[str, int] | None:
-    """A model of several parts has tables of other things, under the same names."""
-    return min(
-        tensors.items(),
-        key=lambda tensor: -tensor[1] if size is None else abs(tensor[1] - size),
-        default=None,
+def _choose_table(candidates: Mapping[str, int], size: int | None) -> _Table | None:
+    """Chooses the tensor that is nearest to the vocabulary's size, or else the largest.
+
+    A model of several parts has tables of other things, under the same names.
+    """
+    tables = [_Table(name, rows) for name, rows in candidates.items()]
+    if not tables:
+        return None
+    if size is None:
+        return max(tables, key=lambda table: table.rows)
+    return min(tables, key=lambda table: abs(table.rows - size))
+
+
+def _choose_head(
+    candidates: Mapping[str, int], embeddings: _Table | None, configs: Configs
+) -> _Table | None:
+    """Chooses the head that predicts the tokenizer's tokens, if there is one."""
+    head = _choose_table(candidates, configs.size)
+    if head is None or configs.writes_other_vocabulary:
+        return None
+    has_another_size = head.rows != configs.size and head.rows in configs.sizes.values()
+    fits_embeddings = embeddings is not None and head.rows == embeddings.rows
+    if has_another_size and not fits_embeddings:
+        return None
+    return head
+
+
+def _count_spare_inputs(embeddings: _Table | None, configs: Configs) -> int:
+    """Counts the input rows that the architecture adds, unless the tensor shows none of them."""
+    spare = configs.habits.spare_inputs
+    if embeddings and configs.size is not None and embeddings.rows != configs.size + spare:
+        return 0
+    return spare
+
+
+def _find_shape_faults(token_rows: Mapping[str, int], configs: Configs) -> tuple[str, ...]:
+    """Describes each table that has another size than the config says."""
+    if configs.size_key is None:
+        return ()
+    return tuple(
+        f"{'.'.join(configs.size_key)} is {configs.size:,}, but {name} has {rows:,} rows"
+        for name, rows in token_rows.items()
+        if rows != configs.size
     )
-
-
-def _shape_faults(found: Mapping[str, int], configs: Configs) -> Iterator[str]:
-    for name, rows in found.items():
-        if configs.size_key and rows != configs.size:
-            yield f"{'.'.join(configs.size_key)} is {configs.size:,}, but {name} has {rows:,} rows"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tokview.core.phrases import count, quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.model.config_ids import contradictions, ids_within_rows, update_text
+from tokview.model.config_ids import contradictions, find_settable_ids, update_text
 from tokview.model.facts import ModelFacts
 
 
@@ -37,6 +37,7 @@ class RowStatus:
 
     @property
     def misplaced(self) -> list[int]:
+        """The ids that are on another token's row, or away from their own."""
         return sorted({*self.inherited, *self.moved})
 
     @property
@@ -67,7 +68,7 @@ class ModelGaps:
 
     facts: ModelFacts
     state: State
-    #: Of a folder that is not attached, nothing is known about whose the rows are.
+    #: Left out, the rows count as right, as for a folder that is not attached.
     row_status: RowStatus = field(default_factory=RowStatus)
 
     @cached_property
@@ -84,10 +85,10 @@ class ModelGaps:
         """The values in its configs that contradict the tokenizer, with the right ones."""
         return contradictions(self.facts, self.state)
 
-    @property
+    @cached_property
     def has_ids_to_set(self) -> bool:
         """Whether some of those can be set without a new row."""
-        return not self.wrong_ids.keys().isdisjoint(ids_within_rows(self.facts, self.state))
+        return not self.wrong_ids.keys().isdisjoint(find_settable_ids(self.facts, self.state))
 
     @property
     def is_in_step(self) -> bool:
@@ -107,7 +108,9 @@ class ModelGaps:
 
     def describe(self) -> str:
         """Lists the gaps in a few words each. It is empty if there are none."""
-        state, status, gaps = self.state, self.row_status, []
+        state = self.state
+        status = self.row_status
+        gaps = []
         if status.is_foreign or status.misplaced:
             gaps.append("it knows some ids as other tokens")
         if status.blank:
@@ -122,5 +125,6 @@ class ModelGaps:
 
 
 def other_name(state: State, names: Mapping[int, str]) -> str:
+    """Says what the first of these ids is to the tokenizer, and what it is to the model."""
     id_, name = next(iter(names.items()))
     return f"Id {id_} is {quote(state.token(id_))} here, and {quote(name)} to the model."

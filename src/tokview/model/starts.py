@@ -34,22 +34,34 @@ def _mix_learned(pieces: list[int]) -> Mix:
 
 
 def old_pieces(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, list[int]]:
-    """How the vocabulary splits each one's text without its added tokens, and without `ids`."""
-    base, absent = state.base, set(ids)
-    texts = {id_: state.token(id_) or "" for id_ in ids}
-    has_pieces = isinstance(base, RustVocabulary) and base.kind != "WordLevel"
-    learned = {id_ for id_ in ids if has_pieces and id_ not in state.added}
+    """Splits the text of each of these tokens, without the added tokens and without `ids`."""
+    learned = _split_learned(state, ids)
     added = [id_ for id_ in ids if id_ not in learned]
-    splits = dict(zip(added, calls.split_plainly(snapshot, [texts[i] for i in added]), strict=True))
-    if learned:
-        assert isinstance(base, RustVocabulary)
-        resplitter = Resplitter(base.table())
-        smaller = {
-            i: resplitter.pieces(texts[i], lambda own: own not in absent) or [] for i in learned
-        }
-        # An added token may be spelled with learned ones, which have no rows yet either.
-        splits = {
-            i: [p for own in splits[i] for p in smaller.get(own, [own])] for i in added
-        } | smaller
+    texts = [state.token(id_) or "" for id_ in added]
+    splits = dict(learned)
+    for id_, pieces in zip(added, calls.split_plainly(snapshot, texts), strict=True):
+        splits[id_] = []
+        for piece in pieces:
+            # An added token may be spelled with learned ones, which have no rows yet either.
+            splits[id_] += learned.get(piece, [piece])
+
     unknown = snapshot.unknown_id()
-    return {id_: [piece for piece in splits[id_] if piece not in (id_, unknown)] for id_ in ids}
+    known_pieces = {}
+    for id_ in ids:
+        known_pieces[id_] = [piece for piece in splits[id_] if piece not in (id_, unknown)]
+    return known_pieces
+
+
+def _split_learned(state: State, ids: Collection[int]) -> dict[int, list[int]]:
+    """Splits those of `ids` that are in the vocabulary itself into tokens that are not in `ids`."""
+    base = state.base
+    learned = [id_ for id_ in ids if id_ not in state.added]
+    if not learned or not isinstance(base, RustVocabulary) or base.kind == "WordLevel":
+        return {}
+    absent = set(ids)
+    resplitter = Resplitter(base.table())
+    splits = {}
+    for id_ in learned:
+        text = state.token(id_) or ""
+        splits[id_] = resplitter.pieces(text, lambda piece: piece not in absent) or []
+    return splits

@@ -14,55 +14,75 @@ from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.origin import is_hub_cache, sure_origin_folder
 from tokview.formats.hf.processor_files import is_processor
 from tokview.model.facts import ModelFacts
-from tokview.model.files.checkpoint import Checkpoint, holds_model, token_names
+from tokview.model.files.checkpoint import Checkpoint, find_processor_tokens, holds_model
 from tokview.model.files.home import Home
 from tokview.model.in_step import ModelGaps
-from tokview.model.live.inspection import check_model, core_of, model_facts
+from tokview.model.live.inspection import check_model, get_core, read_model_facts
 from tokview.session.history import History
 from tokview.session.model_rows import ModelRows
 from tokview.session.step import Step
 
 
 class Attached:
+    """Keeps the model and the processor alive, which the history must not, and reads them."""
+
     def __init__(self, history: History, opened: Path | None) -> None:
-        """`opened` is the folder that tokview itself has just loaded the tokenizer from."""
+        """Takes over what the history knows. `opened` is the folder that tokview has just read."""
         self._history = history
         self.model: Any = history.model()
         self.processor: Any = None
         self.note_processor(history.processor())
         if opened and holds_model(opened) and history.checkpoint is None:
-            history.checkpoint, history.checkpoint_is_named = Checkpoint(opened.resolve()), True
-            self.rows.take_owners(history.checkpoint.facts().rows)
+            history.checkpoint = Checkpoint(opened.resolve())
+            history.checkpoint_is_named = True
+            self.rows.assume_owners(history.checkpoint.facts().rows)
             history.owners_read_at = history.checkpoint.stamp
 
     def attach(self, model: Any, options: LoadOptions) -> None:
-        history = self._history
+        """Attaches a loaded model, or the files of one by their folder or hub name."""
         if isinstance(model, str | os.PathLike):
-            files, known = Checkpoint.open(model, options), history.checkpoint
-            is_known = known is not None and known.folder == files.folder
-            history.checkpoint = known if is_known else files
-            if self.model is not None or not is_known:
-                history.owners = history.owners_read_at = history.home = None
-            self.model, history.model, history.checkpoint_is_named = None, lambda: None, True
-            return
+            self._attach_files(Checkpoint.open(model, options))
+        else:
+            self._attach_loaded(model)
+
+    def _attach_files(self, files: Checkpoint) -> None:
+        history = self._history
+        is_known = history.checkpoint is not None and history.checkpoint.folder == files.folder
+        if not is_known:  # The known one may have edits that are not saved.
+            history.checkpoint = files
+        if self.model is not None or not is_known:
+            history.owners = None
+            history.owners_read_at = None
+            history.home = None
+        self.model = None
+        history.model = lambda: None
+        history.checkpoint_is_named = True
+
+    def _attach_loaded(self, model: Any) -> None:
         check_model(model)
-        is_known = self.model is not None and core_of(self.model) is core_of(model)
-        self.model, history.model = model, weakref.ref(model)
-        if not is_known:
-            history.home, history.owners_read_at, history.saved_weights = Home.of(model), None, None
-            facts = model_facts(model)
-            history.model_values = facts.values
-            self.rows.take_owners(facts.rows)
-            # A folder may be overwritten later. The hub's files can wait until they are needed.
-            if history.home and not history.home.repository:
-                history.home.remember_files()
-                self.read_own_vocabulary()
+        history = self._history
+        is_known = self.model is not None and get_core(self.model) is get_core(model)
+        self.model = model
+        history.model = weakref.ref(model)
+        if is_known:
+            return
+        history.home = Home.of(model)
+        history.owners_read_at = None
+        history.saved_weights = None
+        facts = read_model_facts(model)
+        history.model_values = facts.values
+        self.rows.assume_owners(facts.rows)
+        # A folder may be overwritten later. The hub's files can wait until they are needed.
+        if history.home and not history.home.repository:
+            history.home.remember_files()
+            self.read_own_vocabulary()
 
     def read_own_vocabulary(self) -> None:
         """Finds out which tokens the model was trained with. That may need the network."""
-        history, files = self._history, self.checkpoint
+        history = self._history
+        files = self.checkpoint
         if files and history.owners_read_at != files.stamp:
-            self.rows.take_owners(files.facts().rows)
+            self.rows.assume_owners(files.facts().rows)
             if files.has_weights:
                 self.rows.read_owners(files.home)
             history.owners_read_at = files.stamp
@@ -71,13 +91,17 @@ class Attached:
             history.owners_read_at = history.home
 
     def note_processor(self, holder: Any) -> None:
+        """Remembers the object that holds the tokenizer, such as a processor."""
         with suppress(TypeError):  # A holder with no weak references, which no real processor is.
             self._history.processor = weakref.ref(holder)
         if is_processor(holder):
             self.processor = holder
 
     def look_beside_tokenizer(self) -> None:
-        """Finding an object's folder takes a moment, so it waits until something needs it."""
+        """Takes the model files in a tokenizer object's own folder, if no model is known.
+
+        Finding that folder takes a moment, so it waits until something needs it.
+        """
         history = self._history
         if history.checkpoint or self.model is not None:
             return
@@ -89,26 +113,27 @@ class Attached:
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        """A loaded model takes its place."""
+        """The model's files. None if a loaded model takes their place."""
         return self._history.checkpoint if self.model is None else None
 
-    def stamp(self, care: Care) -> object:
-        """Differs once the model or its files have changed."""
+    def take_stamp(self, care: Care) -> object:
+        """Gives a value that differs once the model or its files have changed."""
         if self.model is not None:
-            return model_facts(self.model)
+            return read_model_facts(self.model)
         if self.checkpoint and care in ("cell", "exact"):
             self.checkpoint.refresh()
         return self.checkpoint.stamp if self.checkpoint else None
 
     def facts(self) -> ModelFacts | None:
+        """Gives the model's facts, with the processor's tokens and the history's renames."""
         if self.model is not None:
-            facts = model_facts(self.model)
+            facts = read_model_facts(self.model)
         elif self.checkpoint:
             facts = self.checkpoint.facts()
         else:
             return None
         if self.processor is not None:
-            facts = replace(facts, processor_tokens=token_names(vars(self.processor)))
+            facts = replace(facts, processor_tokens=find_processor_tokens(vars(self.processor)))
         return replace(facts, former_names=self._history.former_names)
 
     @property
@@ -117,22 +142,28 @@ class Attached:
 
     def find_gaps(self, facts: ModelFacts, state: State) -> ModelGaps:
         """Holds the model, as `facts()` gave it, against a state of the tokenizer."""
-        return ModelGaps(facts, state, self.rows.status(state))
+        return ModelGaps(facts, state, self.rows.compute_status(state))
 
-    def ids_set_outside(self) -> set[Key]:
-        """Those in the loaded model's configs that the user has changed since it was attached."""
+    def find_ids_set_outside(self) -> set[Key]:
+        """Finds the ids in the loaded model's configs that the user has set since attaching it."""
         if self.model is None:
             return set()
-        then, now = self._history.model_values, model_facts(self.model).values
-        synced = {key for entry in self.rows.entries() for key in getattr(entry.model, "ids", ())}
-        return {key for key in now if now[key] != then.get(key)} - synced
+        then = self._history.model_values
+        now = read_model_facts(self.model).values
+        changed = {key for key in now if now[key] != then.get(key)}
+        for entry in self.rows.list_entries():
+            changed.difference_update(getattr(entry.model, "ids", ()))
+        return changed
 
     @property
     def model_steps(self) -> list[Step]:
-        return [entry.step for entry in self.rows.entries()]
+        """The steps that changed the loaded model."""
+        return [entry.step for entry in self.rows.list_entries()]
 
     @property
     def is_model_unsaved(self) -> bool:
-        weights = self._history.saved_weights
-        is_replaced = weights is not None and not weights.is_intact()
-        return is_replaced or self.model_steps != self._history.saved_model_steps
+        """Whether the loaded model has changed since its last save, or the saved files have."""
+        receipt = self._history.saved_weights
+        if receipt is not None and not receipt.is_intact():
+            return True
+        return self.model_steps != self._history.saved_model_steps

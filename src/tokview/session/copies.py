@@ -22,7 +22,7 @@ from tokview.fitting.prune import pruned_state
 from tokview.formats.hf.weights_files import weights_files
 from tokview.model.files.checkpoint import holds_model
 from tokview.model.live.copying import check_can_prune, count_parameters, prune_model
-from tokview.model.live.inspection import model_facts
+from tokview.model.live.inspection import read_model_facts
 from tokview.saving.destination import PathLike, resolve_folder
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
@@ -164,15 +164,17 @@ def make_pruned(
     progress: Progress,
 ) -> Pruned:
     """Copies the session's tokenizer and model with only the tokens that a corpus needs."""
-    attached, model = session.attached, session.attached.model
+    attached = session.attached
+    model = attached.model
     if model is not None:  # Before the corpus, which may take long.
         now = session.read()
         check_can_fit(now)
         session.find_checkpoint()
-        check_can_prune(model, attached.find_gaps(model_facts(model), now.state))
+        check_can_prune(model, attached.find_gaps(read_model_facts(model), now.state))
 
     fitting = Fitting(session, data, options, keep, progress)
-    before, pruner = fitting.snapshot, fitting.make_pruner()
+    before = fitting.snapshot
+    pruner = fitting.make_pruner()
     new_ids = number_anew(pruner.kept_ids(size))
     after = before.in_state(pruned_state(before.state, pruner.table, new_ids))
     effect = effect_of_pruning(fitting.corpus, before, after.state, new_ids, progress)
@@ -215,10 +217,12 @@ def _advise_on_converting(before: Snapshot, after: Snapshot) -> list[str]:
     if not llama_cpp.is_fingerprinted(before.state):
         return []
     try:
-        old, new = (calls.split(one, llama_cpp.FINGERPRINT_TEXT) for one in (before, after))
+        old_ids = calls.split(before, llama_cpp.FINGERPRINT_TEXT)
+        new_ids = calls.split(after, llama_cpp.FINGERPRINT_TEXT)
     except InputError:  # One without an unknown token cannot encode that text, but can be pruned.
         return []
-    if old == new or not (name := llama_cpp.pre_tokenizer_name(old)):
+    name = llama_cpp.pre_tokenizer_name(old_ids)
+    if old_ids == new_ids or not name:
         return []
-    line = llama_cpp.naming_line(new, name)
+    line = llama_cpp.naming_line(new_ids, name)
     return [f"To convert it for llama.cpp, add this to {llama_cpp.WHERE_TO_NAME}: {line}"]

@@ -28,8 +28,8 @@ from tokview.fitting.preview import (
     pruning_preview,
 )
 from tokview.fitting.prune import Pruner
-from tokview.model.config_ids import named_ids
-from tokview.model.live.inspection import configs_of
+from tokview.model.config_ids import find_named_ids
+from tokview.model.live.inspection import read_configs
 from tokview.session.session import Session
 from tokview.vocab.overview import display_name
 from tokview.vocab.query import Counts
@@ -94,13 +94,15 @@ class Fitting:
         self._model = session.attached.model
 
     def make_learner(self, learn_unknown: bool) -> Learner:
+        """Makes the ranking of the tokens that the vocabulary could gain."""
         check_bool("learn_unknown", learn_unknown)
         return Learner(
             self.snapshot, self.corpus, self.kept, self.progress, learn_unknown=learn_unknown
         )
 
     def make_pruner(self) -> Pruner:
-        model_ids = () if self._model is None else named_ids(configs_of(self._model))
+        """Makes the ranking of the tokens to keep. Those that the model's configs name stay."""
+        model_ids = () if self._model is None else find_named_ids(read_configs(self._model))
         return Pruner(self.snapshot, self.corpus, self.kept, model_ids, self.progress)
 
     def learn(self, n: int, *, learn_unknown: bool, force: bool) -> Extend:
@@ -124,7 +126,8 @@ class Fitting:
 
     def preview(self, size: int, other: Any, *, learn_unknown: bool) -> SizePreview:
         """Measures the corpus, and another text, with a vocabulary of this size."""
-        snapshot, progress = self.snapshot, self.progress
+        snapshot = self.snapshot
+        progress = self.progress
         if other is None:
             other_text = None
         elif other is self._keep:
@@ -161,7 +164,8 @@ def _is_read_already(data: Any, options: ReadOptions) -> TypeGuard[Corpus]:
 
 def _name_snapshots(session: Session, others: Sequence[Session]) -> dict[str, Snapshot]:
     """Gives each tokenizer to compare under a name of its own, the session's first."""
-    now, start = session.read(), session.history.start
+    now = session.read()
+    start = session.history.start
     now.require("encode", InputError)
     named = {printable(display_name(now)): now}
     if _get_what_splits(start) != _get_what_splits(now):
@@ -176,5 +180,6 @@ def _name_snapshots(session: Session, others: Sequence[Session]) -> dict[str, Sn
 
 
 def _get_what_splits(snapshot: Snapshot) -> object:
+    """Gives the parts of a tokenizer that decide how it splits a text."""
     state = snapshot.state
     return state.base, state.added, state.splitting_stages, state.settings["split_special_tokens"]

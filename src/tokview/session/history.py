@@ -1,7 +1,7 @@
 """The steps taken on one tokenizer."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
-from tokview.core.plan import Key, chain_renames, reversed_renames
+from tokview.core.plan import Key, chain_renames, reverse_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, entries
 from tokview.formats.hf.file_state import FirstSight
@@ -19,21 +19,23 @@ from tokview.model.live.patching import ModelTarget
 from tokview.saving.job import Past
 from tokview.saving.receipt import Receipt
 from tokview.session.processor import ProcessorChange
-from tokview.session.row_owners import RowOwners
+from tokview.session.row_owners import FirstOwners
 from tokview.session.step import Step
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class HistoryEntry:
     """A step, with what it takes to cross it: backwards if it is done, forwards if it is undone."""
 
     step: Step
     tokenizer: SnapshotDelta
+    #: Those that crossing it makes. So for a step that is done, they go from new name to old.
     renames: Mapping[str, str] = field(default_factory=dict)
     processor: ProcessorChange | None = None
     model: ModelTarget | ConfigTarget | None = None
     #: Whether its code calls `sync_model`, even if that had nothing to do.
     needs_model: bool = False
+    #: Whether it changed the backend's truncation or padding.
     changes_leftovers: bool = False
     #: The embedding rows that it gave to a token, with that token.
     row_owners: Mapping[int, str] = field(default_factory=dict)
@@ -43,7 +45,9 @@ class Entry:
     own_settings: frozenset[str] = frozenset()
 
 
-class Saved(NamedTuple):
+class LastSave(NamedTuple):
+    """What the last save wrote."""
+
     state: State
     leftover_steps: list[Step]
     #: The ids in a checkpoint's configs that went with it.
@@ -53,15 +57,19 @@ class Saved(NamedTuple):
 
 @dataclass
 class History:
-    """Holds no reference to the tokenizer, model or processor, so it keeps none alive."""
+    """The steps of one tokenizer, and what is known of its model and its saves.
+
+    It holds no reference to the tokenizer, model or processor, so it keeps none alive.
+    """
 
     start: Snapshot
     current: Snapshot
     first_sight: FirstSight
-    done: tuple[Entry, ...] = ()
-    undone: tuple[Entry, ...] = ()
+    done: tuple[HistoryEntry, ...] = ()
+    undone: tuple[HistoryEntry, ...] = ()
     revision: int = 0
-    saved: Saved | None = None
+    saved: LastSave | None = None
+    #: Weak references.
     model: Callable[[], Any] = lambda: None
     processor: Callable[[], Any] = lambda: None
     #: The steps that the loaded model had taken when its weights were last saved.
@@ -74,9 +82,10 @@ class History:
     renamed_ids: frozenset[int] = frozenset()
     #: The ids and names in the loaded model's configs when it was attached.
     model_values: Mapping[Key, Any] = field(default_factory=dict)
-    #: Where the loaded model came from, and whose its rows are.
+    #: Where the loaded model came from.
     home: Home | None = None
-    owners: RowOwners | None = None
+    #: Which token each of the model's rows was trained for.
+    owners: FirstOwners | None = None
     #: The version of a model's files whose tokenizer `owners` has seen.
     owners_read_at: object = None
     #: The weights as they were last saved.
@@ -87,15 +96,26 @@ class History:
     #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.
     checkpoint_is_named: bool = False
 
-    def moved_to(self, current: Snapshot, done: Iterable[Entry], undone: Iterable[Entry]) -> Write:
-        stacks = {"done": tuple(done), "undone": tuple(undone)}
-        names = [name for stack in stacks.values() for last in stack[-1:] for name in last.renames]
-        renamed = self.renamed_ids.union(map(current.state.id_of, names)) - {None}
-        now = {"current": current, "revision": self.revision + 1, "renamed_ids": renamed}
-        return entries(vars(self), {**stacks, **now})
+    def move_to(
+        self, current: Snapshot, done: Sequence[HistoryEntry], undone: Sequence[HistoryEntry]
+    ) -> Write:
+        """Gives the write that sets the snapshot and both stacks at once, as a new revision."""
+        renamed_ids = set(self.renamed_ids)
+        for entry in (*done[-1:], *undone[-1:]):
+            for name in entry.renames:
+                if (id_ := current.state.id_of(name)) is not None:
+                    renamed_ids.add(id_)
+        fields = {
+            "done": tuple(done),
+            "undone": tuple(undone),
+            "current": current,
+            "revision": self.revision + 1,
+            "renamed_ids": frozenset(renamed_ids),
+        }
+        return entries(vars(self), fields)
 
     def as_of(self, steps: int) -> Snapshot:
-        """The tokenizer after that many of the steps."""
+        """Gives the tokenizer as it was after that many of the steps."""
         if steps == 0:
             return self.start
         snapshot = self.current
@@ -105,13 +125,14 @@ class History:
 
     @property
     def past(self) -> Past:
+        """What a save needs to know of the history."""
         backwards: dict[str, str] = {}
         for entry in reversed(self.done):
             backwards = chain_renames(backwards, entry.renames)
         saved = [self.saved.state] if self.saved else []
         return Past(
             self.start.state,
-            reversed_renames(backwards),
+            reverse_renames(backwards),
             self.renamed_ids,
             [self.current.state, *saved, self.start.state],
             self.clears_leftovers,
@@ -137,32 +158,44 @@ class History:
 
     @property
     def own_settings(self) -> frozenset[str]:
+        """The roles, settings, stages and flags that the user has set in these steps."""
         return frozenset().union(*(entry.own_settings for entry in self.done))
 
     @property
     def leftover_steps(self) -> list[Step]:
-        """Any call changes the backend's truncation, so only a step makes that unsaved."""
+        """The steps that changed the backend's truncation or padding.
+
+        Any call changes those too, so only a step makes them unsaved.
+        """
         return [entry.step for entry in self.done if entry.changes_leftovers]
 
     @property
     def replaced_folder(self) -> Path | None:
-        """That of the last save, if its files are no longer the ones that it wrote."""
-        receipts = (self.saved.receipt if self.saved else None, self.saved_weights)
-        return next((one.folder for one in receipts if one and not one.is_intact()), None)
+        """The folder of the last save, if its files are no longer the ones that it wrote."""
+        if self.saved and not self.saved.receipt.is_intact():
+            return self.saved.receipt.folder
+        if self.saved_weights and not self.saved_weights.is_intact():
+            return self.saved_weights.folder
+        return None
 
     @property
     def is_unsaved(self) -> bool:
-        now, saved = (self.current.state, self.leftover_steps), self.saved
-        if saved is None:
-            return now != (self.start.state, [])
-        return now != (saved.state, saved.leftover_steps) or not saved.receipt.is_intact()
+        """Whether the tokenizer differs from its last save, or with none, from its start."""
+        if self.saved is None:
+            return self.current.state != self.start.state or bool(self.leftover_steps)
+        return (
+            self.current.state != self.saved.state
+            or self.leftover_steps != self.saved.leftover_steps
+            or not self.saved.receipt.is_intact()
+        )
 
 
+#: By the identity of the user's object. As its attribute, a history would get pickled with it.
 _HISTORIES: dict[int, History] = {}
 
 
-def history_of(driver: Driver, expected: Snapshot | None) -> History:
-    """It may last as long as the user's object. As an attribute it would get pickled too."""
+def find_or_start_history(driver: Driver, expected: Snapshot | None) -> History:
+    """Gives the history of a driver's tokenizer, which may last as long as that object."""
     key = id(driver.subject)
     if driver.keeps_history and key in _HISTORIES:
         return _HISTORIES[key]
@@ -175,7 +208,8 @@ def history_of(driver: Driver, expected: Snapshot | None) -> History:
     return history
 
 
-def to_code(done: Sequence[Entry]) -> str:
+def to_code(done: Sequence[HistoryEntry]) -> str:
+    """Writes the Python that repeats these steps."""
     body = [entry.step.code for entry in done]
     imports = ["from tokview import Workbench"]
     if any("AddedToken(" in code for code in body):

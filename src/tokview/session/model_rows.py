@@ -1,154 +1,210 @@
-"""Holds the attached model's rows against the tokenizer."""
+"""Finds out whether each row of the attached model belongs to the token that has its id.
+
+`row_owners.py` answers that from the names of the tokens. This file gives it the history and the
+model's folder, and adds what only the weights show: which rows are blank.
+"""
 
 import weakref
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from tokview.core.errors import InputError
-from tokview.core.plan import reversed_renames
+from tokview.core.plan import reverse_renames
 from tokview.core.state import State
 from tokview.model.files.home import Home
 from tokview.model.in_step import RowStatus
-from tokview.model.live.inspection import core_of, obstacle
-from tokview.model.live.lineage import rows_changed_since
+from tokview.model.live.inspection import explain_unwritable, get_core
+from tokview.model.live.lineage import find_changed_rows
 from tokview.model.live.patching import ModelTarget
 from tokview.model.live.row_scores import (
-    blank_at_the_end,
-    fingerprints,
+    compute_fingerprints,
+    find_blank_at_the_end,
     untrained_scores,
     weights_of,
     zero_rows,
 )
-from tokview.session.history import Entry, History
-from tokview.session.row_owners import Names, Passage, PresentOwners, RowOwners
+from tokview.session.history import History, HistoryEntry
+from tokview.session.row_owners import FirstOwners, Names, PresentOwners, StepEffect
 from tokview.vocab.slots import free_slots, is_placeholder
 
-#: A cell that runs again loads a new tokenizer, and the model still has the rows of the last one.
+#: By model, the rows that any workbench has given to a token. A cell that runs again loads a new
+#: tokenizer, and the model still has the rows of the last one.
 _SYNCED_ROWS: "weakref.WeakKeyDictionary[Any, dict[int, Names]]" = weakref.WeakKeyDictionary()
 
 
 class ModelRows:
-    """`model` is None if only its files are known."""
+    """The rows of a history's model. All that it learns of them is kept in that history."""
 
     def __init__(self, history: History, model: Any) -> None:
-        self._history, self._model = history, model
+        """Takes None for a model of which only the files are known."""
+        self._history = history
+        self._model = model
 
-    def entries(self) -> list[Entry]:
-        """The steps that changed this very model, or the one that it wraps."""
-        core = None if self._model is None else core_of(self._model)
-        return [
-            entry
-            for entry in self._history.done
-            if isinstance(entry.model, ModelTarget) and (own := entry.model.model()) is not None
-            if core_of(own) is core
-        ]
+    # Recording whose the rows are.
 
-    def _passages(self) -> list[Passage]:
-        own = set(self.entries())
-        return [
-            Passage(e.step, reversed_renames(e.renames), e.row_owners if e in own else {}, e.model)
-            for e in self._history.done
-        ]
-
-    def take_owners(self, rows: int | None) -> None:
+    def assume_owners(self, rows: int | None) -> None:
         """Takes the present vocabulary for the model's, until `read_owners` finds its own."""
-        history = self._history
-        state = history.current.state
-        synced = {} if self._model is None else _SYNCED_ROWS.get(core_of(self._model), {})
-        owners = RowOwners(state, self._passages(), state.span if rows is None else rows, synced)
-        history.owners = owners.with_tokens(
-            {id_: names[0] for id_, names in synced.items()}, synced
+        state = self._history.current.state
+        synced: dict[int, Names] = {}
+        if self._model is not None:
+            synced = _SYNCED_ROWS.get(get_core(self._model), {})
+        owners = FirstOwners(
+            state,
+            self._list_effects(),
+            rows=state.span if rows is None else rows,
+            synced_elsewhere=synced,
         )
+        present_names = {id_: names[0] for id_, names in synced.items()}
+        self._history.owners = owners.with_tokens(present_names, synced)
 
     def read_owners(self, home: Home) -> None:
+        """Corrects the assumed owners by the tokenizer in the model's folder, if it has one."""
         owners = self._history.owners
         assert owners is not None
-        if (tokens := home.tokens()) is None:
+        tokens = home.tokens()
+        if tokens is None:
             return
         ids = set(range(owners.rows)).difference(owners.synced_elsewhere)
         if self._model is not None:
             # A row that was moved or trained since the load is that of the token that it has now.
             added = owners.state.added
-            differing = [i for i in added if tokens.get(i) not in (None, added[i].text)]
-            ids.difference_update(rows_changed_since(self._model, home.folder, differing))
+            differing = [id_ for id_ in added if tokens.get(id_) not in (None, added[id_].text)]
+            ids.difference_update(find_changed_rows(self._model, home.folder, differing))
         self._history.owners = owners.with_tokens(tokens, ids)
 
     def remember_synced(self) -> None:
-        if self._model is None or self._history.owners is None:
+        """Records the rows that this history has given to tokens, for the next workbench."""
+        first = self._history.owners
+        if self._model is None or first is None:
             return
-        former: dict[str, list[str]] = {}
+        former_names: dict[str, list[str]] = {}
         for old, new in self._history.former_names.items():
-            former.setdefault(new, []).append(old)
-        synced = self._history.owners.after(self._passages()).synced
-        names = {id_: (text, *former.get(text, ())) for id_, text in synced.items()}
-        _SYNCED_ROWS[core_of(self._model)] = {**self._history.owners.synced_elsewhere, **names}
-
-    def _owners(self) -> PresentOwners | None:
-        return self._history.owners.after(self._passages()) if self._history.owners else None
-
-    def status(self, state: State) -> RowStatus:
-        if (owners := self._owners()) is None:
-            return RowStatus()
-        status = owners.status(state, self._history.start.state)
-        if self._model is None or status.is_foreign or obstacle(self._model):
-            return status
-        inputs = weights_of(self._model)[0]
-        blank = self._blank(inputs, state, owners)
-        return replace(status, blank=sorted(blank.difference(status.misplaced)))
-
-    def _blank(self, inputs: Any, state: State, owners: PresentOwners) -> set[int]:
-        new = sorted({*self._new_ids(state), *owners.unowned(state)}.difference(owners.synced))
-        blank = set(untrained_scores(inputs, state, free_slots(state), new)) if new else set()
-        # A model that lacks rows for some of one step's learned tokens was trained with none.
-        first = max((i for i in self._history.first_learned_ids if i <= len(inputs)), default=0)
-        learned = self._learned_ids(state)
-        spare = [id_ for id_ in learned if first <= id_ < len(inputs) <= learned[-1]]
-        unchanged = self._unchanged_since_learned(state)
-        blank.update(id_ for id_ in (*spare, *unchanged) if not owners.is_trained(state, id_))
-        home = self._history.home
-        if not (home and home.repository):  # A maker's own last tokens are as they should be.
-            blank.update(blank_at_the_end(self._model, state, is_placeholder))
-            appended = range(state.base.span, min(state.span, len(inputs)))
-            named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
-            blank.update(zero_rows(self._model, state, named))
-        return blank.difference(owners.synced)
-
-    def changed(self, state: State) -> list[int]:
-        """The rows of tokens that are new to the model, and those that a sync has set."""
-        synced = {id_ for entry in self.entries() for id_ in entry.row_owners}
-        return sorted({*synced, *self._new_ids(state)})
-
-    def _new_ids(self, state: State) -> list[int]:
-        """Tokens that were added, learned or put into a slot since tokview first saw it."""
-        start = self._history.start.state
-        added = [
-            id_
-            for id_, token in state.added.items()
-            if (was := start.token(id_)) != token.text and (was is None or is_placeholder(was))
-        ]
-        return sorted([*added, *self._learned_ids(state)])
-
-    def _learned_ids(self, state: State) -> list[int]:
-        later = range(self._history.start.state.span, state.base.span)
-        return [id_ for id_ in later if id_ not in state.added and state.token(id_) is not None]
+            former_names.setdefault(new, []).append(old)
+        synced = dict(first.synced_elsewhere)
+        for id_, text in PresentOwners(first, self._list_effects()).synced.items():
+            synced[id_] = (text, *former_names.get(text, ()))
+        _SYNCED_ROWS[get_core(self._model)] = synced
 
     def note_learned(self, old: State, new: State) -> None:
-        """Training may come before a sync, and must then not be undone by it."""
+        """Records how the rows of newly learned tokens look now.
+
+        Training may come before a sync, and must then not be undone by it.
+        """
         ids = [id_ for id_ in range(old.span, new.base.span) if id_ not in new.added]
-        self._history.first_learned_ids.update(ids[:1])
-        self._history.rows_when_learned |= self._fingerprints(ids)
+        if ids:
+            self._history.first_learned_ids.add(ids[0])
+            self._history.rows_when_learned |= self._take_fingerprints(ids)
 
-    def _unchanged_since_learned(self, state: State) -> list[int]:
-        was = self._history.rows_when_learned
-        now = self._fingerprints([id_ for id_ in was if state.base.token(id_) is not None])
-        return [id_ for id_ in now if now[id_] == was[id_] and id_ not in state.added]
+    # What the history did to them.
 
-    def _fingerprints(self, ids: Sequence[int]) -> dict[int, int]:
-        if ids and self._model is not None:
-            with suppress(InputError):  # Rows that cannot be read are left as they are.
-                inputs = weights_of(self._model)[0]
-                ids = [id_ for id_ in ids if id_ < len(inputs)]
-                return dict(zip(ids, fingerprints(inputs[ids]).tolist(), strict=True))
-        return {}
+    def list_entries(self) -> list[HistoryEntry]:
+        """Lists the steps that changed this very model, or the one that it wraps."""
+        if self._model is None:
+            return []
+        core = get_core(self._model)
+        entries = []
+        for entry in self._history.done:
+            if isinstance(entry.model, ModelTarget):
+                changed_model = entry.model.model()
+                if changed_model is not None and get_core(changed_model) is core:
+                    entries.append(entry)
+        return entries
+
+    def _list_effects(self) -> list[StepEffect]:
+        """Lists what each step did. Rows that it gave in another model do not count."""
+        of_this_model = set(self.list_entries())
+        effects = []
+        for entry in self._history.done:
+            renames = reverse_renames(entry.renames)  # An entry holds the way back.
+            given_rows = entry.row_owners if entry in of_this_model else {}
+            effects.append(StepEffect(entry.step, renames, given_rows, undo=entry.model))
+        return effects
+
+    def find_changed(self, state: State) -> list[int]:
+        """Finds the rows of tokens that are new to the model, and those that a sync has set."""
+        changed = set(self._find_new_ids(state))
+        for entry in self.list_entries():
+            changed.update(entry.row_owners)
+        return sorted(changed)
+
+    def _find_new_ids(self, state: State) -> list[int]:
+        """Finds the tokens that were added, learned or put into a slot in this history."""
+        start = self._history.start.state
+        new_ids = self._find_learned_ids(state)
+        for id_, token in state.added.items():
+            first_text = start.token(id_)
+            if first_text is None or (first_text != token.text and is_placeholder(first_text)):
+                new_ids.append(id_)
+        return new_ids
+
+    def _find_learned_ids(self, state: State) -> list[int]:
+        """Finds the tokens by which the vocabulary itself has grown, in order."""
+        grown = range(self._history.start.state.span, state.base.span)
+        return [id_ for id_ in grown if id_ not in state.added and state.token(id_) is not None]
+
+    # Their status.
+
+    def compute_status(self, state: State) -> RowStatus:
+        """Holds the rows against a state of the tokenizer. It scans a loaded model's embeddings."""
+        if self._history.owners is None:
+            return RowStatus()
+        owners = PresentOwners(self._history.owners, self._list_effects())
+        status = owners.compare(state, self._history.start.state)
+        if self._model is None or status.is_foreign or explain_unwritable(self._model):
+            return status
+        blank = self._find_blank(state, owners).difference(owners.synced, status.misplaced)
+        return replace(status, blank=sorted(blank))
+
+    def _find_blank(self, state: State, owners: PresentOwners) -> set[int]:
+        """Finds the tokens on rows that nothing has trained. There are three signs of that."""
+        table = weights_of(self._model)[0]
+        blank: set[int] = set()
+
+        # The token is new to the model, and its row looks untrained.
+        new_ids = {*self._find_new_ids(state), *owners.find_unowned(state)}
+        if unsynced := sorted(new_ids.difference(owners.synced)):
+            blank.update(untrained_scores(table, state, free_slots(state), unsynced))
+
+        # The token was learned here, and the model cannot have been trained since.
+        learned = self._find_partly_fitting(state, len(table)) + self._find_unchanged(state)
+        blank.update(id_ for id_ in learned if not owners.is_trained(state, id_))
+
+        # The token came before tokview, on a spare row. A maker's own are as they should be.
+        home = self._history.home
+        is_from_hub = home is not None and bool(home.repository)
+        if not is_from_hub:
+            blank.update(find_blank_at_the_end(self._model, state, is_placeholder))
+            appended = range(state.base.span, min(state.span, len(table)))
+            named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
+            blank.update(zero_rows(self._model, state, named))
+        return blank
+
+    def _find_partly_fitting(self, state: State, rows: int) -> list[int]:
+        """Finds the learned tokens that have rows, of a step whose later tokens have none.
+
+        A model that lacks rows for some of one step's tokens was trained with none of them.
+        """
+        learned = self._find_learned_ids(state)
+        if not learned or learned[-1] < rows:
+            return []
+        step_starts = [id_ for id_ in self._history.first_learned_ids if id_ <= rows]
+        step_start = max(step_starts, default=0)
+        return [id_ for id_ in learned if step_start <= id_ < rows]
+
+    def _find_unchanged(self, state: State) -> list[int]:
+        """Finds the learned tokens whose rows are as they were when the token was learned."""
+        then = self._history.rows_when_learned
+        now = self._take_fingerprints([id_ for id_ in then if state.base.token(id_) is not None])
+        return [id_ for id_ in now if now[id_] == then[id_] and id_ not in state.added]
+
+    def _take_fingerprints(self, ids: Sequence[int]) -> dict[int, int]:
+        """Gives a fingerprint of each of these rows that exists and can be read."""
+        if not ids or self._model is None:
+            return {}
+        try:
+            table = weights_of(self._model)[0]
+        except InputError:
+            return {}
+        present = [id_ for id_ in ids if id_ < len(table)]
+        return dict(zip(present, compute_fingerprints(table[present]).tolist(), strict=True))

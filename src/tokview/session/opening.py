@@ -23,7 +23,8 @@ _IN_THE_PAST = "This is an earlier state of a tokenizer. Undo steps to edit or s
 
 def open_session(source: Any, model: Any, options: LoadOptions, *, recover: bool) -> Session:
     """Opens a source, or takes a `Session` as it is, and attaches the model if there is one."""
-    options.check_fits(model if _is_name(model) and not _is_name(source) else source)
+    options_are_for_model = _is_name(model) and not _is_name(source)
+    options.check_fits(model if options_are_for_model else source)
     session = source if isinstance(source, Session) else _find_or_open(source, options, recover)
     if _is_name(model):
         recover_before_opening(local_path(model), is_allowed=recover)

@@ -9,30 +9,34 @@ from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import joined
-from tokview.core.state import State, changed_settings
+from tokview.core.state import State, find_changed_settings
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences
 from tokview.edits.add import added_token_code
 from tokview.edits.configure import Configure
 from tokview.edits.edit import Edit, Situation
-from tokview.session.history import Entry
+from tokview.session.history import HistoryEntry
 from tokview.session.step import Step
 
+_AREAS_WITHOUT_CALL = ("removed", "renamed", "moved", "pipeline")
 
-def outside_entry(before: Snapshot, after: Snapshot) -> Entry:
-    """Nobody planned this step, so it is the only one that is found by comparing."""
+
+def make_outside_entry(before: Snapshot, after: Snapshot) -> HistoryEntry:
+    """Makes the step between two snapshots. Nobody planned it, so it is found by comparing."""
     changes = differences(before, after, probes=False)
-    what = joined(changes.sentences(most=3)) or _other_attributes(before.state, after.state)
-    code = "\n".join(_code(before.state, after, changes))
-    return Entry(
+    what = joined(changes.sentences(most=3)) or _describe_other_attributes(
+        before.state, after.state
+    )
+    code = "\n".join(_write_code(before.state, after, changes))
+    return HistoryEntry(
         Step(f"Outside tokview: {what}", code, outside=True),
         SnapshotDelta.between(after, before),
         renames={change.after: change.before for change in changes["renamed"]},
-        own_settings=changed_settings(before.state, after.state),
+        own_settings=find_changed_settings(before.state, after.state),
     )
 
 
-def _other_attributes(old: State, new: State) -> str:
+def _describe_other_attributes(old: State, new: State) -> str:
     names = [
         name
         for name in {**old.options, **new.options}
@@ -41,8 +45,11 @@ def _other_attributes(old: State, new: State) -> str:
     return f"{joined(names) or 'the way that it is stored'} changed"
 
 
-def _code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
-    """Plain transformers calls. What has none stops the script, rather than replay wrongly."""
+def _write_code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
+    """Writes the plain transformers calls that repeat the change.
+
+    A change that has no such call stops the script, rather than replay wrongly.
+    """
     new = after.state
     yield "# Changed outside tokview:"
     changed = [token for id_, token in new.added.items() if old.added.get(id_) != token]
@@ -50,13 +57,26 @@ def _code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
         yield "tok.add_tokens(["
         yield from (f"    {added_token_code(token)}," for token in changed)
         yield "])"
+    yield from _write_assignments(old, new)
+    rest = [change for change in changes if change.area in _AREAS_WITHOUT_CALL]
+    if old.layout != new.layout and (edit := _find_affix_edit(old, after)):
+        yield edit.to_code()
+        rest = [change for change in rest if change.subject != "post_processor"]
+    if rest:
+        message = f"Repeat this change here: {rest[0]}"
+        yield f"raise NotImplementedError({message!r})"
+
+
+def _write_assignments(old: State, new: State) -> Iterator[str]:
+    """Writes a line for each role, setting, option or template that differs."""
     for role in {**old.roles, **new.roles}:
-        if (text := new.roles.get(role)) != old.roles.get(role):
-            yield (
-                f"tok.{role} = {text!r}"
-                if role.isidentifier()
-                else f"setattr(tok, {role!r}, {text!r})"
-            )
+        text = new.roles.get(role)
+        if text == old.roles.get(role):
+            continue
+        if role.isidentifier():
+            yield f"tok.{role} = {text!r}"
+        else:
+            yield f"setattr(tok, {role!r}, {text!r})"
     if new.extras != old.extras:
         yield f"tok.{EXTRAS_ATTRIBUTE} = {list(new.extras)!r}"
     for name, value in new.settings.items():
@@ -67,16 +87,10 @@ def _code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
             yield f"tok.{name} = {value!r}"
     if new.templates != old.templates:
         yield f"tok.chat_template = {stored_templates(new.templates)!r}"
-    rest = [c for c in changes if c.area in ("removed", "renamed", "moved", "pipeline")]
-    if old.layout != new.layout and (edit := _same_affixes(old, after)):
-        yield edit.to_code()
-        rest = [change for change in rest if change.subject != "post_processor"]
-    if rest:
-        yield f"raise NotImplementedError({f'Repeat this change here: {rest[0]}'!r})"
 
 
-def _same_affixes(old: State, after: Snapshot) -> Edit | None:
-    """The edit that does what assigning `add_bos_token` or `add_eos_token` did, if one does."""
+def _find_affix_edit(old: State, after: Snapshot) -> Edit | None:
+    """Finds the edit that does what assigning `add_bos_token` or `add_eos_token` did, if any."""
     new = after.state
     edit = Configure({"add_bos": new.adds_bos, "add_eos": new.adds_eos}, force=True)
     with suppress(TokviewError):

@@ -29,14 +29,16 @@ class ProcessorChange:
     after: Mapping[str, Any]
 
     def write(self, processor: Any) -> Write:
-        return entries(_own(processor), self.after)
+        """Gives the write that sets them."""
+        return entries(_get_attributes(processor), self.after)
 
 
-def _own(processor: Any) -> dict[str, Any]:
+def _get_attributes(processor: Any) -> dict[str, Any]:
     return getattr(processor, "__dict__", {})
 
 
-def _users_of(processor: Any, text: str) -> list[str]:
+def _find_users(processor: Any, text: str) -> list[str]:
+    """Finds the processor's attributes that hold this text."""
     users = [name for name, value in token_attributes(processor).items() if text in value]
     if any(text in template for template in templates_of(processor).values()):
         users.append(_TEMPLATE)
@@ -44,10 +46,11 @@ def _users_of(processor: Any, text: str) -> list[str]:
 
 
 def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> ProcessorChange | None:
+    """Gives what an edit changes in the processor, or refuses an edit that would break it."""
     if processor is None:
         return None
     for slot in plan.claimed:
-        if users := _users_of(processor, slot):
+        if users := _find_users(processor, slot):
             raise EditError(
                 f"The next free slot, {quote(slot)}, is in the processor's {joined(users)}. "
                 "Rename it or give it a role first, so that it no longer counts as free."
@@ -55,58 +58,67 @@ def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> Proce
     if not force:
         check_not_spelled_out(type(processor), plan.renames, on_load=True)
         for text in plan.removed:
-            if users := _users_of(processor, text):
+            if users := _find_users(processor, text):
                 raise EditError(
                     f"{quote(text)} is in the processor's {joined(users)}, and would then split "
                     "into pieces.",
                     remedy="force",
                 )
-    return _change_to(processor, _followed(processor, old, plan, force))
+    return _make_change(processor, _follow_plan(processor, old, plan, force))
 
 
 def follow_return(
     processor: Any, old: State, plan: Plan, last: ProcessorChange | None
 ) -> ProcessorChange | None:
-    """Exact where an attribute is as `last` left it. One that was set since follows the names."""
-    values = _followed(processor, old, plan, force=True)
+    """Gives what an undo or a redo changes in the processor.
+
+    An attribute that is as `last` left it goes back exactly. One that was set since only follows
+    the renames.
+    """
+    values = _follow_plan(processor, old, plan, force=True)
     if last:
-        untouched = (name for name in last.after if _own(processor).get(name) is last.after[name])
-        values |= {name: last.before[name] for name in untouched}
-    return _change_to(processor, values)
+        attributes = _get_attributes(processor)
+        for name, value in last.after.items():
+            if attributes.get(name) is value:
+                values[name] = last.before[name]
+    return _make_change(processor, values)
 
 
-def _change_to(processor: Any, values: Mapping[str, Any]) -> ProcessorChange | None:
-    before = {name: _own(processor)[name] for name in values}
+def _make_change(processor: Any, values: Mapping[str, Any]) -> ProcessorChange | None:
+    before = {name: _get_attributes(processor)[name] for name in values}
     return ProcessorChange(before, values) if values else None
 
 
-def _followed(processor: Any, old: State, plan: Plan, force: bool) -> dict[str, Any]:
-    new, renames = plan.state, plan.renames
-    after: dict[str, Any] = {}
-    templates = wanted = templates_of(processor)
-    if renames:
-        rename = renamer(renames, old.added_ids)
-        attributes = token_attributes(processor).items()
-        after |= {name: rename(text) for name, text in attributes if rename(text) != text}
+def _follow_plan(processor: Any, old: State, plan: Plan, force: bool) -> dict[str, Any]:
+    """Gives the new value of each attribute that has to follow the plan."""
+    values: dict[str, Any] = {}
+    if plan.renames:
+        rename = renamer(plan.renames, old.added_ids)
+        for name, text in token_attributes(processor).items():
+            if rename(text) != text:
+                values[name] = rename(text)
+    templates = templates_of(processor)
+    wanted = templates
     if templates and templates == old.templates:
-        wanted = dict(new.templates)  # Loaded from one file, so an edit of one is meant for both.
-    elif templates and renames:
-        with_ours = replace(old, templates=templates)
-        wanted = dict(with_renamed_templates(with_ours, new, renames, force).templates)
+        # They were loaded from one file, so an edit of one is meant for both.
+        wanted = dict(plan.state.templates)
+    elif templates and plan.renames:
+        with_its_templates = replace(old, templates=templates)
+        renamed = with_renamed_templates(with_its_templates, plan.state, plan.renames, force)
+        wanted = dict(renamed.templates)
     if wanted != templates:
-        after[_TEMPLATE] = stored_templates(wanted)
-    return after
+        values[_TEMPLATE] = stored_templates(wanted)
+    return values
 
 
-def left_behind(processor: Any, old: State, new: State) -> str | None:
-    """A warning about roles that the processor read when it was built, and that have moved."""
+def describe_stale_roles(processor: Any, old: State, new: State) -> str | None:
+    """Warns of roles that the processor read when it was built, and that have now moved."""
     held = token_attributes(processor)
-    moved = [
-        role
-        for role in {**old.roles, **new.roles}
-        if role in held and held[role] != new.roles.get(role)
-        if old.role_id(role) != new.role_id(role)
-    ]
+    moved = []
+    for role in {**old.roles, **new.roles}:
+        holds_another = role in held and held[role] != new.roles.get(role)
+        if holds_another and old.role_id(role) != new.role_id(role):
+            moved.append(role)
     if not moved:
         return None
     return (

@@ -3,40 +3,59 @@
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokview.backends.driver import Care, Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Subject
 from tokview.core.errors import EditError
 from tokview.core.progress import Progress
+from tokview.core.state import State
 from tokview.core.writes import Write
 from tokview.edits.edit import Edit
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.processor_files import templates_of
 from tokview.model.files.home import Home
+from tokview.model.in_step import RowStatus
 from tokview.saving.job import Job
 from tokview.saving.model_files import rows_past_base
 from tokview.saving.save import SaveReport, preview, save
 from tokview.saving.save_plan import SavePlan
 from tokview.session.attached import Attached
-from tokview.session.history import Entry, Saved, history_of
-from tokview.session.outside import outside_entry
+from tokview.session.history import HistoryEntry, LastSave, find_or_start_history
+from tokview.session.outside import make_outside_entry
 from tokview.session.step import Outcome
-from tokview.session.transaction import Move, Recording, make, move_across, move_for_edit
+from tokview.session.transaction import (
+    PreparedStep,
+    RecordStep,
+    commit_step,
+    prepare_edit,
+    prepare_undo_or_redo,
+)
+
+
+class _News(NamedTuple):
+    """What the subscribers were last told of."""
+
+    revision: int
+    #: Of what can change without a step: the model, its files and the last save's folder.
+    stamp: object
 
 
 class Session:
+    """One live tokenizer with its history, and the model and processor that go with it."""
+
     def __init__(self, driver: Driver, expected: Snapshot | None = None) -> None:
-        """`expected` is what a tokenizer that tokview has made itself should be."""
+        """Reads the tokenizer. `expected` is what one that tokview has made should be."""
         self.driver = driver
         self.lock = threading.RLock()
-        self.history = history_of(driver, expected)
+        self.history = find_or_start_history(driver, expected)
         self.attached = Attached(self.history, driver.folder if driver.is_local else None)
-        self._announced = self.history.revision, self._stamp("keystroke")
+        self._announced = _News(self.history.revision, self._take_stamp("keystroke"))
         self._subscribers: list[weakref.WeakMethod[Callable[[], None]]] = []
 
     def subscribe(self, method: Callable[[], None]) -> None:
+        """Calls a bound method after each change, without keeping its object alive."""
         self._subscribers = [
             *(ref for ref in self._subscribers if ref()),
             weakref.WeakMethod(method),
@@ -45,18 +64,19 @@ class Session:
     def unsubscribe(self, method: Callable[[], None]) -> None:
         self._subscribers = [ref for ref in self._subscribers if ref() not in (None, method)]
 
-    def _stamp(self, care: Care) -> object:
-        return self.attached.stamp(care), self.history.replaced_folder
+    def _take_stamp(self, care: Care) -> object:
+        return self.attached.take_stamp(care), self.history.replaced_folder
 
     def _announce(self, care: Care = "keystroke") -> None:
         """Tells the subscribers, if there is news. After an interrupt the next read does that."""
-        last, facts = self._announced, self._stamp(care)
-        if last == (self.history.revision, facts):
-            return
-        if last[0] == self.history.revision:  # Only the model or a folder changed, outside tokview.
-            self.history.revision += 1
+        last = self._announced
+        stamp = self._take_stamp(care)
+        if last.revision == self.history.revision:
+            if last.stamp == stamp:
+                return
+            self.history.revision += 1  # Only the model or a folder changed, outside tokview.
         try:
-            self._announced = self.history.revision, facts  # First, as subscribers read too.
+            self._announced = _News(self.history.revision, stamp)  # First: subscribers read too.
             for ref in self._subscribers:
                 if method := ref():
                     method()
@@ -65,6 +85,7 @@ class Session:
             raise
 
     def attach(self, model: Any, options: LoadOptions) -> None:
+        """Attaches a loaded model, or the files of one by their folder or hub name."""
         with self.lock:
             self.read("cell")
             self.attached.attach(model, options)
@@ -72,11 +93,13 @@ class Session:
             self._announce()
 
     def note_copied_from(self, original: "Session") -> None:
-        """A pruned copy has no files of its own, and its save takes what it can from those."""
-        history, theirs = self.history, original.history
+        """Ties a copy to its original, from whose files a save takes what it can."""
+        history = self.history
+        theirs = original.history
         history.copied_from = theirs.copied_from or theirs.current.without_caches()
         history.first_sight = theirs.first_sight
-        history.home = history.owners_read_at = theirs.home
+        history.home = theirs.home
+        history.owners_read_at = theirs.home  # The tokenizer in that folder has the old ids.
 
     def find_checkpoint(self) -> None:
         """Reads all that there is to know of a model's files. That alone is no news."""
@@ -85,14 +108,16 @@ class Session:
             self.attached.look_beside_tokenizer()
             if files := self.attached.checkpoint:
                 files.fetch()
-                self._announced = self._announced[0], self._stamp("keystroke")
+                self._announced = self._announced._replace(stamp=self._take_stamp("keystroke"))
             self.attached.read_own_vocabulary()
 
     def subject(self) -> Subject:
-        """What the checks look at."""
+        """Gathers what the checks look at."""
         with self.lock:
             self.find_checkpoint()
-            snapshot, history, attached = self.read(), self.history, self.attached
+            snapshot = self.read()
+            history = self.history
+            attached = self.attached
             return Subject(
                 snapshot,
                 history.start.state,
@@ -104,89 +129,106 @@ class Session:
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,
                 model_facts=attached.facts(),
-                changed_rows=attached.rows.changed(snapshot.state),
-                row_status=attached.rows.status,
+                changed_rows=attached.rows.find_changed(snapshot.state),
+                row_status=_cache_by_state(attached.rows.compute_status),
                 own_settings=history.own_settings,
-                own_ids=attached.ids_set_outside(),
+                own_ids=attached.find_ids_set_outside(),
             )
 
     def read(self, care: Care = "exact") -> Snapshot:
-        """The tokenizer as it is now. A change that somebody else made enters the history."""
+        """Gives the tokenizer as it is now. A change that somebody else made becomes a step."""
         with self.lock:
-            history, last = self.history, self.history.current
+            history = self.history
+            last = history.current
             now = self.driver.read(last, care)
             if now.state != last.state:
-                done = [*history.done, outside_entry(last, now)]
-                history.moved_to(now, done, ()).commit()
+                done = [*history.done, make_outside_entry(last, now)]
+                history.move_to(now, done, ()).commit()
             elif now.state.leftovers != last.state.leftovers:
-                history.moved_to(now, history.done, history.undone).commit()
+                history.move_to(now, history.done, history.undone).commit()
             else:
                 history.current = last.with_object_of(now)
             self._announce(care)
             return history.current
 
     def apply(self, edit: Edit, is_fix: bool = False) -> Outcome:
-        """An edit that changes nothing leaves no step."""
+        """Makes an edit. One that changes nothing leaves no step."""
         history = self.history
 
-        def record(after: Snapshot, entry: Entry) -> Write:
-            return history.moved_to(after, [*history.done, entry], ())
+        def record(after: Snapshot, entry: HistoryEntry) -> Write:
+            return history.move_to(after, [*history.done, entry], ())
 
         with self.lock:
             self.read().require("edit", EditError)
-            move = move_for_edit(self.driver, history, self.attached, edit, is_fix=is_fix)
-            step = move.step if move.step.changed else None
+            prepared = prepare_edit(self.driver, history, self.attached, edit, is_fix=is_fix)
+            plan = prepared.plan
+            step = prepared.step if prepared.step.changed else None
             if step:
-                self.attached.rows.note_learned(history.current.state, move.plan.state)
-                self._make(move, record)
-            return Outcome(step, list(move.plan.ids), [*move.plan.notes], [*move.plan.remarks])
+                self.attached.rows.note_learned(history.current.state, plan.state)
+                self._commit(prepared, record)
+            return Outcome(step, list(plan.ids), list(plan.notes), list(plan.remarks))
 
     def undo(self, force: bool) -> Outcome:
+        """Takes back the last step. With `force`, rows that no longer fit are left as they are."""
         history = self.history
 
-        def record(after: Snapshot, entry: Entry) -> Write:
-            return history.moved_to(after, history.done[:-1], [*history.undone, entry])
+        def record(after: Snapshot, entry: HistoryEntry) -> Write:
+            return history.move_to(after, history.done[:-1], [*history.undone, entry])
 
         with self.lock:
             self.read().require("edit", EditError)
-            move = self._cross("undo", history.done, record, force)
-        note = f"Undid a change that tokview did not make ({move.step}). Redo brings it back."
-        return Outcome(move.step, [], [note] if move.step.outside else list(move.plan.notes))
+            undone = self._cross("undo", history.done, record, force)
+        if undone.step.outside:
+            note = f"Undid a change that tokview did not make ({undone.step}). Redo brings it back."
+            return Outcome(undone.step, [], [note])
+        return Outcome(undone.step, [], list(undone.plan.notes))
 
     def redo(self, force: bool) -> Outcome:
+        """Makes the last step that was undone again. `force` is as for `undo`."""
         history = self.history
 
-        def record(after: Snapshot, entry: Entry) -> Write:
-            return history.moved_to(after, [*history.done, entry], history.undone[:-1])
+        def record(after: Snapshot, entry: HistoryEntry) -> Write:
+            return history.move_to(after, [*history.done, entry], history.undone[:-1])
 
         with self.lock:
             self.read().require("edit", EditError)
-            move = self._cross("redo", history.undone, record, force)
-        return Outcome(move.step, [], list(move.plan.notes))
+            redone = self._cross("redo", history.undone, record, force)
+        return Outcome(redone.step, [], list(redone.plan.notes))
 
-    def _cross(self, verb: str, stack: Sequence[Entry], record: Recording, force: bool) -> Move:
+    def _cross(
+        self, verb: str, stack: Sequence[HistoryEntry], record: RecordStep, force: bool
+    ) -> PreparedStep:
+        """Undoes or redoes the entry on top of a stack."""
         if not stack:
             raise EditError(f"There is nothing to {verb}.")
-        move = move_across(self.driver, self.history, stack[-1], force=force)
-        self._make(move, record)
-        return move
+        prepared = prepare_undo_or_redo(self.driver, self.history, stack[-1], force=force)
+        self._commit(prepared, record)
+        return prepared
 
-    def _make(self, move: Move, record: Recording) -> None:
-        make(self.driver, self.history, move, record)
+    def _commit(self, prepared: PreparedStep, record: RecordStep) -> None:
+        commit_step(self.driver, self.history, prepared, record)
         self.attached.rows.remember_synced()
         self._announce()
 
     def preview_save(self, path: Any, *, generic: bool, with_model: bool) -> SavePlan:
+        """Works out what a save would do. The lock is held only while the job is gathered."""
         with self.lock:
-            job = self._save_job(self.read(), generic, with_model)
+            job = self._make_save_job(self.read(), generic, with_model)
         return preview(job, path)
 
     def save(self, path: Any, *, generic: bool, with_model: bool, progress: Progress) -> SaveReport:
+        """Saves to a folder, and records in the history what is saved now."""
         with self.lock:
-            snapshot, history, attached = self.read(), self.history, self.attached
-            report, receipts = save(self._save_job(snapshot, generic, with_model), path, progress)
+            snapshot = self.read()
+            history = self.history
+            attached = self.attached
+            report, receipts = save(
+                self._make_save_job(snapshot, generic, with_model), path, progress
+            )
             edits = attached.checkpoint.unsaved if attached.checkpoint else {}
-            history.saved = Saved(snapshot.state, history.leftover_steps, edits, receipts.tokenizer)
+            history.saved = LastSave(
+                snapshot.state, history.leftover_steps, edits, receipts.tokenizer
+            )
             if attached.model is not None and not report.model_unsaved:
                 history.saved_model_steps = attached.model_steps
                 if with_model or history.replaced_folder:
@@ -195,12 +237,16 @@ class Session:
             self._announce("exact")
             return report
 
-    def _save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> Job:
-        history, attached, driver, state = self.history, self.attached, self.driver, snapshot.state
+    def _make_save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> Job:
+        """Gathers all that a save needs to know."""
+        history = self.history
+        attached = self.attached
+        driver = self.driver
+        state = snapshot.state
         attached.look_beside_tokenizer()
         if with_model:
             self.find_checkpoint()
-        changed = attached.rows.changed(state)
+        changed = attached.rows.find_changed(state)
         if with_model and attached.model is not None:
             changed = sorted({*changed, *rows_past_base(attached.model, state.span)})
         facts = attached.facts()
@@ -221,3 +267,18 @@ class Session:
             is_model_unsaved=attached.model is not None and attached.is_model_unsaved,
             with_model=with_model,
         )
+
+
+def _cache_by_state(compute: Callable[[State], RowStatus]) -> Callable[[State], RowStatus]:
+    """Computes each state's row status once. States have no hash, so they are kept in a list."""
+    known: list[tuple[State, RowStatus]] = []
+
+    def get_status(state: State) -> RowStatus:
+        for known_state, status in known:
+            if known_state is state or known_state == state:
+                return status
+        status = compute(state)
+        known.append((state, status))
+        return status
+
+    return get_status

@@ -45,7 +45,7 @@ class Outcome(Report):
 
     #: None if there was nothing to change.
     step: Step | None
-    #: Those of the tokens that the call named, in its order.
+    #: The ids of the tokens that the call named, in its order.
     ids: list[int]
     #: What the user should know. Python gives each as a `TokviewWarning`.
     notes: list[str]

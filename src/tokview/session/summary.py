@@ -10,6 +10,7 @@ from tokview.core.choices import Ability
 from tokview.core.phrases import joined, printable, quote
 from tokview.core.report import Outline, Report
 from tokview.edits.configure import affix_obstacle
+from tokview.model.in_step import ModelGaps
 from tokview.session.attached import Attached
 from tokview.session.history import History
 from tokview.vocab.overview import display_name, facts, static_page
@@ -19,6 +20,8 @@ End = Literal["left", "right"]
 
 @dataclass(frozen=True)
 class Role:
+    """A role, such as "eos_token", with its token."""
+
     name: str
     text: str
     id: int | None
@@ -27,6 +30,8 @@ class Role:
 
 
 class Settings(TypedDict):
+    """The settings that a widget can change."""
+
     padding_side: End | None
     truncation_side: End | None
     model_max_length: int | None
@@ -38,6 +43,8 @@ class Settings(TypedDict):
 
 @dataclass(frozen=True)
 class ModelSummary:
+    """What the header shows of the attached model."""
+
     name: str
     #: None for files that do not say.
     rows: int | None
@@ -86,20 +93,26 @@ class Summary(Report):
         return replace(self._outline(), title=f"{title}: {self.name}").to_text()
 
     def _outline(self) -> Outline:
-        shown = joined(map(_role_text, self.roles), len(self.roles), most=8) or "none"
+        shown = joined(map(_describe_role, self.roles), len(self.roles), most=8) or "none"
         return Outline(f"Summary: {self.name}", [", ".join(self.facts), f"roles: {shown}"])
 
     def _html(self) -> Markup:
         return Markup(static_page(self._snapshot))
 
 
-def _role_text(role: Role) -> str:
+def _describe_role(role: Role) -> str:
     named = f"{role.name.removesuffix('_token')} {quote(role.text)}"
     return named if role.id is None else f"{named} ({role.id})"
 
 
 def summarize(history: History, attached: Attached) -> Summary:
-    snapshot, state = history.current, history.current.state
+    """Summarizes a session as it was at its last read."""
+    snapshot = history.current
+    state = snapshot.state
+    roles = [
+        Role(name, text, state.role_id(name), unsaved=name in state.unsaved)
+        for name, text in state.roles.items()
+    ]
     obstacles = {name: affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
     return Summary(
         revision=history.revision,
@@ -107,7 +120,7 @@ def summarize(history: History, attached: Attached) -> Summary:
         facts=facts(snapshot),
         size=state.size,
         span=state.span,
-        roles=[Role(r, t, state.role_id(r), r in state.unsaved) for r, t in state.roles.items()],
+        roles=roles,
         settings={
             "padding_side": state.settings["padding_side"],
             "truncation_side": state.settings["truncation_side"],
@@ -126,25 +139,30 @@ def summarize(history: History, attached: Attached) -> Summary:
         redo=history.undone[-1].step.description if history.undone else None,
         unsaved=history.is_unsaved or _has_unsaved_ids(history, attached),
         saved_to=str(history.saved.receipt.folder) if history.saved else None,
-        model=_model_summary(history, attached),
+        model=_summarize_model(history, attached),
         _snapshot=snapshot,
     )
 
 
 def _has_unsaved_ids(history: History, attached: Attached) -> bool:
+    """Tells whether a fix has set ids for a model's files that no save has written."""
     edits = attached.checkpoint.unsaved if attached.checkpoint else {}
     return bool(edits) and not (history.saved and history.saved.config_edits == edits)
 
 
-def _model_summary(history: History, attached: Attached) -> ModelSummary | None:
+def _summarize_model(history: History, attached: Attached) -> ModelSummary | None:
     is_shown = attached.model is not None or history.checkpoint_is_named
-    if not (is_shown and (model := attached.facts())):
+    model = attached.facts() if is_shown else None
+    if model is None:
         return None
-    gaps = attached.find_gaps(model, history.current.state)
+    state = history.current.state
+    gaps = ModelGaps(model, state)
+    # Scanning the rows takes longest, so it is done only if it can change the answer.
+    is_in_step = gaps.is_in_step and attached.rows.compute_status(state).is_in_step
     return ModelSummary(
         model.name,
         model.rows,
-        in_step=gaps.is_in_step,
+        in_step=is_in_step,
         loaded=model.is_loaded,
         unsaved=model.is_loaded and attached.is_model_unsaved,
         lacks_rows=gaps.lacks_rows,

@@ -1,6 +1,7 @@
 """The one way in which tokview changes a tokenizer, its processor and its model.
 
-An edit, an undo and a redo each prepare a `Move`, which changes nothing. `make` then commits it.
+An edit, an undo and a redo each make a `PreparedStep`, which changes nothing. `commit_step` then
+writes all of it, or nothing.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -11,8 +12,8 @@ from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.phrases import joined
-from tokview.core.plan import ModelPlan, Plan, reversed_renames
-from tokview.core.state import changed_settings
+from tokview.core.plan import ModelPlan, Plan, reverse_renames
+from tokview.core.state import find_changed_settings
 from tokview.core.writes import Write, all_or_nothing
 from tokview.edits.edit import Edit, Situation
 from tokview.guards.behaviour import Behaviour
@@ -21,12 +22,17 @@ from tokview.model.files.checkpoint import ConfigTarget
 from tokview.model.live.adapters import frozen_rows
 from tokview.model.live.patching import ModelTarget, planned_target
 from tokview.session.attached import Attached
-from tokview.session.history import Entry, History
-from tokview.session.processor import ProcessorChange, follow_edit, follow_return, left_behind
+from tokview.session.history import History, HistoryEntry
+from tokview.session.processor import (
+    ProcessorChange,
+    describe_stale_roles,
+    follow_edit,
+    follow_return,
+)
 from tokview.session.step import Part, Step
 
 #: Gives the write that files the new snapshot, and the way back from it, in the history.
-Recording = Callable[[Snapshot, Entry], Write]
+RecordStep = Callable[[Snapshot, HistoryEntry], Write]
 _FROZEN_ROWS = (
     "The new or reset embedding rows are frozen, so training will not learn them. With LoRA, "
     "sync first and pass peft_options() to LoraConfig."
@@ -36,7 +42,9 @@ _ROWS_LEFT = "The model's rows were left as they are. Only the ids in its config
 
 
 @dataclass(frozen=True)
-class Move:
+class PreparedStep:
+    """All that a step will write, and what its entry in the history will say."""
+
     plan: Plan
     step: Step
     #: What the tokenizer should be afterwards.
@@ -45,72 +53,102 @@ class Move:
     processor: ProcessorChange | None
     model: ModelTarget | ConfigTarget | None
     #: Whether a save and a load must keep it.
-    is_tried: bool = False
+    must_survive_reload: bool = False
+    #: The rest are as in `HistoryEntry`.
     needs_model: bool = False
     changes_leftovers: bool = False
     row_owners: Mapping[int, str] = field(default_factory=dict)
     own_settings: frozenset[str] = frozenset()
 
 
-def move_for_edit(
+def prepare_edit(
     driver: Driver, history: History, attached: Attached, edit: Edit, *, is_fix: bool
-) -> Move:
-    now, processor = history.current, history.processor()
-    start = history.start.state
-    plan = edit.plan(Situation(now.state, now, attached.facts(), start, attached.rows.status))
-    changes_leftovers = plan.state.leftovers != now.state.leftovers
-    changes_leftovers |= plan.clears_leftovers and not history.clears_leftovers
+) -> PreparedStep:
+    """Plans an edit and prepares its writes, or refuses it."""
+    now = history.current
+    processor = history.processor()
+    situation = Situation(
+        now.state, now, attached.facts(), history.start.state, attached.rows.compute_status
+    )
+    plan = edit.plan(situation)
+    newly_clears_leftovers = plan.clears_leftovers and not history.clears_leftovers
+    changes_leftovers = plan.state.leftovers != now.state.leftovers or newly_clears_leftovers
     changes_tokenizer = plan.state != now.state or changes_leftovers
-    following = follow_edit(processor, now.state, plan, force=edit.force)
-    target = _target(attached, plan.model) if plan.model and not plan.model.is_empty else None
-    started = plan.model.row_map.ids if plan.model and plan.model.row_map else []
-    given = (*started, *plan.model.handed_on) if plan.model else ()
+    processor_change = follow_edit(processor, now.state, plan, force=edit.force)
+    model_target = _choose_target(attached, plan.model)
 
-    description, notes = plan.description, list(plan.notes)
-    if following:
-        description += f", also in the processor's {joined(following.after)}"
-    if started and frozen_rows(attached.model, started):
+    changed: list[Part] = []
+    description = plan.description
+    notes = list(plan.notes)
+    if changes_tokenizer:
+        changed.append("tokenizer")
+    if processor_change:
+        changed.append("processor")
+        description += f", also in the processor's {joined(processor_change.after)}"
+    if model_target:
+        changed.append("model")
+    if _sets_frozen_rows(attached, plan.model):
         notes.append(_FROZEN_ROWS)
-    if behind := left_behind(processor, now.state, plan.state):
-        description += f". {behind}"
-        notes.append(behind)
-    chosen = changed_settings(now.state, plan.state) | plan.chosen_flags
+    if warning := describe_stale_roles(processor, now.state, plan.state):
+        description += f". {warning}"
+        notes.append(warning)
+
+    own_settings: frozenset[str] = frozenset()
+    if not is_fix:
+        own_settings = find_changed_settings(now.state, plan.state) | plan.chosen_flags
+    # A script that opens the tokenizer's folder gets the model files there without asking.
     files = attached.checkpoint
-    is_in_own_folder = files is not None and files.folder in map(Path.resolve, now.places)
-    code = edit.named(now.state).to_code()
-    parts: dict[Part, object] = {
-        "tokenizer": changes_tokenizer,
-        "processor": following,
-        "model": target,
-    }
-    return Move(
-        replace(plan, notes=notes),
-        Step(description, code, tuple(part for part in parts if parts[part])),
-        now.in_state(plan.state),
-        driver.prepare(now, plan) if changes_tokenizer else [],
-        following,
-        target,
-        is_tried=not (edit.force or plan.needs_generic_class),
-        needs_model=plan.model is not None and not is_in_own_folder,
+    model_is_beside = files is not None and files.folder in map(Path.resolve, now.places)
+    return PreparedStep(
+        plan=replace(plan, notes=notes),
+        step=Step(description, edit.named(now.state).to_code(), tuple(changed)),
+        expected=now.in_state(plan.state),
+        tokenizer=driver.prepare(now, plan) if changes_tokenizer else [],
+        processor=processor_change,
+        model=model_target,
+        must_survive_reload=not (edit.force or plan.needs_generic_class),
+        needs_model=plan.model is not None and not model_is_beside,
         changes_leftovers=changes_leftovers,
-        row_owners={id_: plan.state.token(id_) or "" for id_ in given},
-        own_settings=frozenset() if is_fix else chosen,
+        row_owners=_find_row_owners(plan),
+        own_settings=own_settings,
     )
 
 
-def _target(attached: Attached, plan: ModelPlan) -> ModelTarget | ConfigTarget:
-    files = attached.checkpoint
-    return ConfigTarget(files, plan.ids) if files else planned_target(attached.model, plan)
+def _choose_target(attached: Attached, plan: ModelPlan | None) -> ModelTarget | ConfigTarget | None:
+    """Works out what the model or its files should become. None if they stay as they are."""
+    if plan is None or plan.is_empty:
+        return None
+    if attached.checkpoint:
+        return ConfigTarget(attached.checkpoint, plan.ids)
+    return planned_target(attached.model, plan)
 
 
-def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) -> Move:
-    """Undoes an entry that is done, or redoes one that is undone."""
-    now, processor = history.current, history.processor()
+def _sets_frozen_rows(attached: Attached, plan: ModelPlan | None) -> bool:
+    if plan is None or not plan.set_rows:
+        return False
+    return bool(frozen_rows(attached.model, plan.set_rows))
+
+
+def _find_row_owners(plan: Plan) -> dict[int, str]:
+    """Finds the rows that a plan gives to a token, with that token."""
+    if plan.model is None:
+        return {}
+    ids = [*plan.model.set_rows, *plan.model.handed_on]
+    return {id_: plan.state.token(id_) or "" for id_ in ids}
+
+
+def prepare_undo_or_redo(
+    driver: Driver, history: History, entry: HistoryEntry, *, force: bool
+) -> PreparedStep:
+    """Prepares the undo of an entry that is done, or the redo of one that is undone."""
+    now = history.current
+    processor = history.processor()
     target = entry.tokenizer.earlier(now)
-    model, notes = entry.model, []
+    model = entry.model
+    notes = []
     if isinstance(model, ModelTarget) and model.model() is None:
         notes.append(_MODEL_IS_GONE)
-    elif isinstance(model, ModelTarget) and force and model.obstacle():
+    elif isinstance(model, ModelTarget) and force and model.explain_misfit():
         model = model.without_rows()
         notes.append(_ROWS_LEFT)
     plan = Plan(
@@ -120,16 +158,16 @@ def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) 
         needs_generic_class=entry.needs_generic_class,
         clears_leftovers=entry.clears_leftovers,
     )
-    following = None
+    processor_change = None
     if processor is not None and not entry.step.outside:
-        following = follow_return(processor, now.state, plan, entry.processor)
-    return Move(
-        plan,
-        entry.step,
-        target,
-        driver.prepare_return(now, target),
-        following,
-        model,
+        processor_change = follow_return(processor, now.state, plan, entry.processor)
+    return PreparedStep(
+        plan=plan,
+        step=entry.step,
+        expected=target,
+        tokenizer=driver.prepare_return(now, target),
+        processor=processor_change,
+        model=model,
         needs_model=entry.needs_model,
         changes_leftovers=entry.changes_leftovers,
         row_owners=entry.row_owners,
@@ -137,39 +175,44 @@ def move_across(driver: Driver, history: History, entry: Entry, *, force: bool) 
     )
 
 
-def make(driver: Driver, history: History, move: Move, record: Recording) -> None:
-    """All or nothing, with the history's own write as the last."""
+def commit_step(
+    driver: Driver, history: History, prepared: PreparedStep, record: RecordStep
+) -> None:
+    """Commits all writes or none, and runs the guards between them. The history's write is last."""
     before = history.current
-    model_writes, model_back = move.model.prepare() if move.model else ([], None)
+    model_writes: list[Write] = []
+    model_back = None
+    if prepared.model:
+        model_writes, model_back = prepared.model.prepare()
     # A change made outside tokview may concern any text, and so may a new normalizer.
     is_narrow = (
-        not move.step.outside
-        and before.state.splitting_stages == move.expected.state.splitting_stages
+        not prepared.step.outside
+        and before.state.splitting_stages == prepared.expected.state.splitting_stages
     )
-    behaviour = Behaviour(driver, before) if move.tokenizer and is_narrow else None
+    behaviour = Behaviour(driver, before) if prepared.tokenizer and is_narrow else None
 
     def writes() -> Iterator[Write]:
-        yield from move.tokenizer
-        after = driver.read(move.expected, "own_write")
+        yield from prepared.tokenizer
+        after = driver.read(prepared.expected, "own_write")
         if behaviour:
             behaviour.check_kept(after)
-        if move.tokenizer and move.is_tried:
-            check_kept_on_reload(before, after, move.plan.renames)
-        if move.processor:
-            yield move.processor.write(history.processor())
+        if prepared.tokenizer and prepared.must_survive_reload:
+            check_kept_on_reload(before, after, prepared.plan.renames)
+        if prepared.processor:
+            yield prepared.processor.write(history.processor())
         yield from model_writes
-        way_back = Entry(
-            move.step,
-            SnapshotDelta.between(after, before),
-            reversed_renames(move.plan.renames),
-            move.processor,
-            model_back,
-            move.needs_model,
-            move.changes_leftovers,
-            move.row_owners,
-            move.plan.needs_generic_class,
-            move.plan.clears_leftovers,
-            move.own_settings,
+        way_back = HistoryEntry(
+            step=prepared.step,
+            tokenizer=SnapshotDelta.between(after, before),
+            renames=reverse_renames(prepared.plan.renames),
+            processor=prepared.processor,
+            model=model_back,
+            needs_model=prepared.needs_model,
+            changes_leftovers=prepared.changes_leftovers,
+            row_owners=prepared.row_owners,
+            needs_generic_class=prepared.plan.needs_generic_class,
+            clears_leftovers=prepared.plan.clears_leftovers,
+            own_settings=prepared.own_settings,
         )
         yield record(after, way_back)
 

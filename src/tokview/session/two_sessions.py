@@ -21,7 +21,8 @@ from tokview.vocab.overview import display_name
 def diff_sessions(first: Session, second: Session) -> Diff:
     """Gives what changes from the first to the second. Files count only while nothing is edited."""
     with panics_unprinted():  # A text that one of them fails on is reported as a difference.
-        before, after = first.read(), second.read()
+        before = first.read()
+        after = second.read()
         is_same_file = before.source is not None and before.source == after.source
         if _is_unedited_gguf(first) != _is_unedited_gguf(second) and not is_same_file:
             return conversion_differences(before, after, gguf_is_first=_is_unedited_gguf(first))
@@ -33,8 +34,8 @@ def diff_sessions(first: Session, second: Session) -> Diff:
 
 
 def _is_unedited_gguf(session: Session) -> bool:
-    source = session.history.current.source
-    return source is not None and source.format == "GGUF" and not session.history.done
+    file = session.history.current.source
+    return file is not None and file.format == "GGUF" and not session.history.done
 
 
 def choose_adoption(session: Session, theirs: Snapshot, their_processor: Any) -> Batch:

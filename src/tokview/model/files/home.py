@@ -22,7 +22,7 @@ from tokview.formats.hf import hub
 from tokview.formats.hf.folder import open_folder
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.tokenizer_file import file_tokens
-from tokview.model.live.inspection import core_of
+from tokview.model.live.inspection import get_core
 from tokview.model.live.lineage import has_rows_of
 
 _MODULE_SETTINGS = ("sentence_bert_config.json", "config_sentence_transformers.json")
@@ -32,6 +32,8 @@ _IN_A_MODULE = ("config.json", "model.safetensors", "pytorch_model.bin")
 
 @dataclass
 class Home:
+    """The folder that a model was loaded from, on disk or in the hub's cache."""
+
     folder: Path
     #: Set if `folder` is in the hub's cache, which has only the files that were asked for.
     repository: str | None = None
@@ -43,8 +45,8 @@ class Home:
 
     @classmethod
     def of(cls, model: Any) -> "Home | None":
-        """None if its weights are from no folder, as when only its config was loaded."""
-        core = core_of(model)
+        """Finds a loaded model's folder. None if its weights are from none, as with a new model."""
+        core = get_core(model)
         name = str(getattr(core, "name_or_path", None) or "")
         if name and os.path.isdir(name):
             root = Path(name).resolve()
@@ -57,16 +59,17 @@ class Home:
         return next((home for home in homes if has_rows_of(model, home.folder)), None)
 
     def anew(self, *, online: bool) -> "Home":
-        """A copy that tries the hub again, or not at all."""
+        """Gives a copy that tries the hub again, or not at all."""
         return replace(self, repository=self.repository if online else None, failure=None)
 
     def remember_files(self) -> None:
+        """Keeps the small files that a save copies, in case the folder is gone by then."""
         with suppress(InputError, OSError):  # A save reports that.
             self.processor_then = self.processor()
             self.modules_then = self.modules()
 
     def has(self, name: str) -> bool:
-        """Fetches the file if need be."""
+        """Tells whether it has a file, after fetching that if need be."""
         if self.repository and not self.failure and not (self.folder / name).exists():
             try:
                 hub.fetch_file(self.repository, name, LoadOptions(revision=self.folder.name))
@@ -75,7 +78,7 @@ class Home:
         return (self.folder / name).is_file()
 
     def tokens(self) -> dict[int, str] | None:
-        """Those of the tokenizer that lies here, by id. None if there is none that can be read."""
+        """Reads the tokens of the tokenizer that lies here, by id. None if none can be read."""
         with suppress(InputError):
             if self.has(TOKENIZER_FILE):
                 return file_tokens(self.folder / TOKENIZER_FILE)
@@ -88,28 +91,30 @@ class Home:
         return None
 
     def processor(self) -> Mapping[str, bytes]:
-        """The content of its processor's files, by name."""
+        """Reads its processor's files, and gives their content by name."""
         if not any(map(self.has, PROCESSOR_FILES)):
             return self.processor_then
         return self._read(filter(self.has, (*PROCESSOR_FILES, PROCESSOR_TEMPLATE)))
 
     def modules(self) -> Mapping[str, bytes]:
-        """The same for sentence-transformers, whose modules pool what the model gives."""
+        """Reads the files of its sentence-transformers modules, which pool what the model gives."""
         if not self.has(MODULES_FILE):
             return self.modules_then
         names = [MODULES_FILE, *filter(self.has, _MODULE_SETTINGS)]
-        for module in self._module_folders():
-            known = [name for file in _IN_A_MODULE if self.has(name := f"{module}/{file}")]
-            paths = (path for path in (self.folder / module).rglob("*") if path.is_file())
-            names += [*known, *(path.relative_to(self.folder).as_posix() for path in paths)]
+        for module in self._list_module_folders():
+            usual_names = [f"{module}/{file}" for file in _IN_A_MODULE]
+            names += filter(self.has, usual_names)
+            for path in (self.folder / module).rglob("*"):
+                if path.is_file():
+                    names.append(path.relative_to(self.folder).as_posix())
         return self._read(name for name in names if not name.endswith(SET_ASIDE_SUFFIX))
 
     def _read(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: (self.folder / name).read_bytes() for name in dict.fromkeys(names)}
 
-    def _module_folders(self) -> Iterator[str]:
+    def _list_module_folders(self) -> Iterator[str]:
         modules = read_json(self.folder / MODULES_FILE)
-        if not (isinstance(modules, list) and all(isinstance(one, dict) for one in modules)):
+        if not (isinstance(modules, list) and all(isinstance(item, dict) for item in modules)):
             raise InputError(f"{MODULES_FILE} in {self.folder} is not a list of modules.")
         for module in modules:
             path = Path(str(module.get("path") or ""))

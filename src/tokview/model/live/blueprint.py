@@ -9,14 +9,14 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokview.backends.library_errors import failing_as, library_silenced
 from tokview.core.errors import EditError
 from tokview.core.plan import Key
 from tokview.model.configs import GENERATION
-from tokview.model.live.inspection import configs_of, core_of, is_transformers_class
+from tokview.model.live.inspection import get_core, is_transformers_class, read_configs
 
 _COPIED_ID = re.compile(r"\w*(?:padding_idx|token_id|token_index)|(?:pad|eos|bos)_(?:index|idx)")
 
@@ -30,18 +30,25 @@ class TokenTensor(NamedTuple):
     size: int
 
 
-def holder_at(root: Any, path: str) -> Any:
-    """A module or a config, or None if it is not there."""
-    return reduce(lambda at, name: getattr(at, name, None), filter(None, path.split(".")), root)
+def get_holder(root: Any, path: str) -> Any:
+    """Gives the module or config at a dotted path, or None if it is not there."""
+    holder = root
+    for name in path.split("."):
+        if name:
+            holder = getattr(holder, name, None)
+    return holder
 
 
 class Blueprint:
+    """A model as it would be built with this number of rows and these values in its configs."""
+
     def __init__(self, model: Any, rows: int, values: Mapping[Key, Any]) -> None:
-        configs = configs_of(model)
-        self._core, self._rows = core_of(model), rows
+        configs = read_configs(model)
+        self._core = get_core(model)
+        self._rows = rows
         self._values = {key: value for key, value in values.items() if key[0] != GENERATION}
-        same = (configs.size, configs.known_rows)
-        self._size_keys = [key for key, size in configs.sizes.items() if size in same]
+        text_sizes = (configs.size, configs.known_rows)
+        self._size_keys = [key for key, size in configs.sizes.items() if size in text_sizes]
 
     @cached_property
     def _wanted(self) -> Any:
@@ -59,15 +66,17 @@ class Blueprint:
     def _build_on_meta(self, rows: int) -> Any:
         import torch
 
-        own, config = type(self._core), copy.deepcopy(self._core.config)
-        failure = EditError(f"{own.__name__} is not a transformers model.")
+        model_class = type(self._core)
+        class_name = model_class.__name__
+        config = copy.deepcopy(self._core.config)
+        failure = EditError(f"{class_name} is not a transformers model.")
         # A user's subclass may want more arguments than its parent.
-        for cls in filter(is_transformers_class, own.__mro__):
-            if cls is not own and cls.__name__.endswith("PreTrainedModel"):
+        for cls in filter(is_transformers_class, model_class.__mro__):
+            if cls is not model_class and cls.__name__.endswith("PreTrainedModel"):
                 break
             try:
                 with (
-                    failing_as(EditError, f"{own.__name__} cannot be built with {rows:,} rows"),
+                    failing_as(EditError, f"{class_name} cannot be built with {rows:,} rows"),
                     library_silenced(),
                     warnings.catch_warnings(),
                     torch.random.fork_rng(devices=[]),
@@ -76,19 +85,21 @@ class Blueprint:
                     warnings.simplefilter("ignore")
                     changes = {**self._values, **dict.fromkeys(self._size_keys, rows)}
                     for (where, name), value in changes.items():
-                        setattr(holder_at(config, where.partition(".")[2]), name, value)
+                        setattr(get_holder(config, where.partition(".")[2]), name, value)
                     return cls(config)
             except EditError as error:
                 failure = error
         raise failure
 
-    def token_tensors(self) -> Iterator[TokenTensor]:
-        larger = dict(_tensors(self._larger))
-        for place, tensor in _tensors(self._wanted):
-            growth = [b - a for a, b in zip(tensor.shape, larger[place].shape, strict=True)]
+    def list_token_tensors(self) -> Iterator[TokenTensor]:
+        """Lists the tensors that grow by one entry with each token."""
+        larger = dict(_list_tensors(self._larger))
+        for place, tensor in _list_tensors(self._wanted):
+            lengths = zip(tensor.shape, larger[place].shape, strict=True)
+            growth = [after - before for before, after in lengths]
             if not any(growth):
                 continue
-            if sorted(filter(None, growth)) != [1]:
+            if [step for step in growth if step] != [1]:
                 raise EditError(
                     f"{'.'.join(place)} depends on the vocabulary, but has no row for each token. "
                     "Use the model's own methods."
@@ -97,33 +108,34 @@ class Blueprint:
             yield TokenTensor(place, axis, tensor.shape[axis])
 
     def sizes(self) -> dict[Key, Any]:
-        """Each number in a module or a config that follows the number of rows."""
-        larger = dict(_attributes(self._larger))
+        """Finds each number in a module or a config that follows the number of rows."""
+        larger = dict(_list_attributes(self._larger))
         return {
             key: value
-            for key, value in _attributes(self._wanted)
+            for key, value in _list_attributes(self._wanted)
             if type(value) is int and larger.get(key, value) != value
         }
 
-    def copied_ids(self) -> dict[Key, Any]:
-        """What modules took from the config when they were built, such as `padding_idx`."""
+    def find_copied_ids(self) -> dict[Key, Any]:
+        """Finds the ids that modules take from the config as they are built, as `padding_idx`."""
         return {
             key: value
-            for key, value in _attributes(self._wanted)
+            for key, value in _list_attributes(self._wanted)
             if _COPIED_ID.fullmatch(key[1]) and isinstance(value, int | list | None)
         }
 
 
-def _tensors(model: Any) -> Iterator[tuple[Key, Any]]:
+def _list_tensors(model: Any) -> Iterator[tuple[Key, Any]]:
     for path, module in model.named_modules(remove_duplicate=False):
         for name, tensor in (*module._parameters.items(), *module._buffers.items()):
             if tensor is not None:
                 yield (path, name), tensor
 
 
-def _attributes(model: Any) -> Iterator[tuple[Key, Any]]:
-    """Of every module and config. A module may have a copy of a config for itself."""
-    holders, seen = list(model.named_modules()), set()
+def _list_attributes(model: Any) -> Iterator[tuple[Key, Any]]:
+    """Lists the attributes of every module and config. A module may have its own config."""
+    holders = list(model.named_modules())
+    seen = set()
     for path, holder in holders:  # It grows as configs are found.
         for name, value in vars(holder).items():
             if not hasattr(type(value), "model_type"):

@@ -10,10 +10,12 @@ import numpy as np
 
 from tokview.model.facts import listed_ids
 
-_STATEFUL = (list, dict, set, random.Random, np.random.Generator, np.random.RandomState)
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 class Loader(NamedTuple):
+    """What a scan needs of a DataLoader."""
+
     dataset: Any
     collate: Callable[..., Any]
     #: None where each item of the dataset is a batch already.
@@ -24,23 +26,26 @@ class Loader(NamedTuple):
 
 
 def parts_of(loader: Any) -> Loader:
+    """Reads the parts of a torch DataLoader."""
     from torch.utils.data import IterableDataset, SequentialSampler
 
-    batches = loader.batch_sampler
-    size = loader.batch_size or (batches is not None and getattr(batches, "batch_size", 0)) or None
+    batch_sampler = loader.batch_sampler
+    batch_size = loader.batch_size or None
+    if batch_size is None and batch_sampler is not None:
+        batch_size = getattr(batch_sampler, "batch_size", None) or 1
     is_stream = isinstance(loader.dataset, IterableDataset)
-    is_sequential = isinstance(getattr(batches, "sampler", None), SequentialSampler)
+    is_sequential = isinstance(getattr(batch_sampler, "sampler", None), SequentialSampler)
     return Loader(
-        loader.dataset,
-        loader.collate_fn,
-        size or (None if batches is None else 1),
-        is_stream,
-        is_stream or is_sequential,
+        dataset=loader.dataset,
+        collate=loader.collate_fn,
+        batch_size=batch_size,
+        is_stream=is_stream,
+        is_in_order=is_stream or is_sequential,
     )
 
 
 class _Unprepared:
-    """An accelerator keeps each loader that it prepares, and saves it in checkpoints."""
+    """An accelerator that prepares no loader. A real one keeps each, also in checkpoints."""
 
     def __init__(self, accelerator: Any) -> None:
         self._accelerator = accelerator
@@ -55,24 +60,27 @@ class _Unprepared:
 
 
 def datasets_of(trainer: Any) -> dict[str, Any]:
-    evals = trainer.eval_dataset
-    # A DatasetDict is a dict too.
-    named = (
-        {f"eval {k}": v for k, v in evals.items()} if isinstance(evals, dict) else {"eval": evals}
-    )
-    found: Mapping[str, Any] = {"train": trainer.train_dataset, **named}
-    return {name: dataset for name, dataset in found.items() if dataset is not None}
+    """Gives a trainer's datasets, under names such as "train" and "eval"."""
+    datasets = {"train": trainer.train_dataset}
+    if isinstance(trainer.eval_dataset, dict):  # A DatasetDict is a dict too.
+        for name, dataset in trainer.eval_dataset.items():
+            datasets[f"eval {name}"] = dataset
+    else:
+        datasets["eval"] = trainer.eval_dataset
+    return {name: dataset for name, dataset in datasets.items() if dataset is not None}
 
 
 def stops_of(trainer: Any) -> Sequence[Any]:
+    """Gives the ids at which a trainer's model stops generating."""
     config = getattr(trainer.model, "generation_config", None)
     return listed_ids(getattr(config, "eos_token_id", None))
 
 
 def loader_of(trainer: Any, split: str) -> Loader:
-    """Its own method builds it, so that a subclass has its say."""
+    """Builds a split's loader with the trainer's own method, so that a subclass has its say."""
     twin = copy.copy(trainer)
-    twin.accelerator, twin._eval_dataloaders = _Unprepared(trainer.accelerator), {}
+    twin.accelerator = _Unprepared(trainer.accelerator)
+    twin._eval_dataloaders = {}
     # Rows are shown in their order, and a sampler that groups by length would read them all.
     twin._get_train_sampler = twin._get_eval_sampler = lambda *_arguments: None
     with own_randomness(0):
@@ -85,23 +93,28 @@ def loader_of(trainer: Any, split: str) -> Loader:
 
 @contextmanager
 def own_randomness(seed: int) -> Iterator[None]:
-    """Seeded, so that a collator that masks at random shows a row as it was counted."""
+    """Seeds the global generators for a block, and then puts them back.
+
+    So a collator that masks at random shows a row as it was counted.
+    """
     import torch
 
-    before = random.getstate(), np.random.get_state(), torch.get_rng_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    torch_state = torch.get_rng_state()
     try:
         random.seed(seed)
         np.random.seed(seed % 2**32)
         torch.default_generator.manual_seed(seed)
         yield
     finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])
-        torch.set_rng_state(before[2])
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        torch.set_rng_state(torch_state)
 
 
 def private_copy(holder: Any, stand_ins: Mapping[int, Any]) -> Any:
-    """A collator or a stream with its own counters and generators, sharing all that is large.
+    """Copies a collator or a stream with its counters and generators, and shares what is large.
 
     `stand_ins` replace objects by their `id`: a call of a tokenizer rewrites its truncation.
     """
@@ -109,13 +122,16 @@ def private_copy(holder: Any, stand_ins: Mapping[int, Any]) -> Any:
 
     if id(holder) in stand_ins:
         return stand_ins[id(holder)]
-    if isinstance(holder, _STATEFUL):
-        return copy.copy(holder) if isinstance(holder, list | dict | set) else copy.deepcopy(holder)
+    if isinstance(holder, list | dict | set):
+        return copy.copy(holder)
+    if isinstance(holder, _GENERATORS):
+        return copy.deepcopy(holder)
     if isinstance(holder, torch.Generator):
         return torch.Generator(holder.device).set_state(holder.get_state())
-    is_ours = callable(holder) or isinstance(holder, torch.utils.data.IterableDataset)
-    is_shared = isinstance(holder, torch.nn.Module) or hasattr(holder, "added_tokens_decoder")
-    if not is_ours or is_shared or hasattr(holder, "__name__") or not hasattr(holder, "__dict__"):
+    may_have_state = callable(holder) or isinstance(holder, torch.utils.data.IterableDataset)
+    is_large = isinstance(holder, torch.nn.Module) or hasattr(holder, "added_tokens_decoder")
+    is_plain_instance = hasattr(holder, "__dict__") and not hasattr(holder, "__name__")
+    if not may_have_state or is_large or not is_plain_instance:
         return holder
     twin = copy.copy(holder)
     known = {**stand_ins, id(holder): twin}

@@ -9,16 +9,21 @@ from tokview.core.errors import EditError
 from tokview.core.plan import Key
 from tokview.core.row_map import RowMap
 from tokview.core.writes import all_or_nothing
-from tokview.model.config_ids import named_ids, renumbered_ids
+from tokview.model.config_ids import find_named_ids, renumber_ids
 from tokview.model.in_step import ModelGaps
 from tokview.model.live.blueprint import Blueprint
-from tokview.model.live.inspection import configs_of, is_from_peft, model_facts, obstacle
+from tokview.model.live.inspection import (
+    explain_unwritable,
+    is_from_peft,
+    read_configs,
+    read_model_facts,
+)
 from tokview.model.live.patching import (
     ModelTarget,
     build_tensor,
     compute_patches,
-    differing,
-    tensor_at,
+    get_tensor,
+    select_changes,
 )
 
 
@@ -26,25 +31,26 @@ def check_can_prune(model: Any, gaps: ModelGaps) -> None:
     """Refuses a model whose rows cannot be numbered anew."""
     if any(map(is_from_peft, model.modules())):
         raise EditError("An adapter cannot be pruned. Attach what its merge_and_unload() returns.")
-    if reason := obstacle(model):
+    if reason := explain_unwritable(model):
         raise EditError(reason)
+    if gaps.facts.shape_faults:  # Before the rows that seem to be missing because of it.
+        raise EditError(f"The model's {gaps.facts.shape_faults[0]}. Sync it first.")
     if fault := gaps.token_fault:
         raise EditError(f"{fault} Sync it first.")
-    if gaps.facts.shape_faults:
-        raise EditError(f"The model's {gaps.facts.shape_faults[0]}. Sync it first.")
-    if gaps.facts.spare_inputs or configs_of(model).has_rows_after_vocabulary:
+    if gaps.facts.spare_inputs or read_configs(model).has_rows_after_vocabulary:
         raise EditError("This model keeps rows after its vocabulary, which pruning would move.")
 
 
 def prune_model(model: Any, new_ids: Mapping[int, int]) -> Any:
     """Copies a model with only these rows, under their new ids."""
-    configs = configs_of(model)
+    configs = read_configs(model)
     new_ids = dict(new_ids)
     # A config may name a row that has no token. Such rows follow the tokens.
-    for old_id in sorted(named_ids(configs).intersection(range(model_facts(model).rows or 0))):
+    old_rows = range(read_model_facts(model).rows or 0)
+    for old_id in sorted(find_named_ids(configs).intersection(old_rows)):
         new_ids.setdefault(old_id, len(new_ids))
     row_map = RowMap(len(new_ids), copied={new: old for old, new in new_ids.items()})
-    return copy_model(model, row_map, renumbered_ids(configs, new_ids))
+    return copy_model(model, row_map, renumber_ids(configs, new_ids))
 
 
 def copy_model(model: Any, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:
@@ -53,13 +59,13 @@ def copy_model(model: Any, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:
     # deepcopy takes these in place of the tensors, so it copies no weights.
     stand_ins = {id(tensor): _share(tensor) for tensor in (*model.parameters(), *model.buffers())}
     for patch in compute_patches(model, blueprint, row_map):
-        tensor = tensor_at(model, patch.places[0])
+        tensor = get_tensor(model, patch.places[0])
         stand_ins[id(tensor)] = build_tensor(tensor, patch)
     with failing_as(EditError, f"{type(model).__name__} could not be copied"):
         copied = copy.deepcopy(model, stand_ins)
     copied.name_or_path = copied.config.name_or_path = ""  # Its ids are not that folder's.
-    all_ids = {**differing(copied, blueprint.copied_ids()), **ids}
-    target = ModelTarget(lambda: copied, all_ids, differing(copied, blueprint.sizes()))
+    all_ids = {**select_changes(copied, blueprint.find_copied_ids()), **ids}
+    target = ModelTarget(lambda: copied, all_ids, select_changes(copied, blueprint.sizes()))
     writes, _ = target.prepare()
     all_or_nothing(iter(writes))
     return copied
@@ -77,7 +83,7 @@ def _share(tensor: Any) -> Any:
 
 
 def count_parameters(model: Any) -> int:
-    """Counts a model's parameters. No model has none."""
+    """Counts a model's parameters, and gives 0 for None."""
     if model is None:
         return 0
     return sum(parameter.numel() for parameter in model.parameters())

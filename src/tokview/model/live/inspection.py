@@ -6,10 +6,12 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 from tokview.model.configs import Configs
-from tokview.model.facts import ModelFacts, describe, task_of
+from tokview.model.facts import ModelFacts, collect_facts
+from tokview.model.task import find_loaded_task
 
 
 def check_model(model: Any) -> None:
+    """Refuses anything but a transformers model with token embeddings, or a wrapper of one."""
     if not (hasattr(model, "get_input_embeddings") and hasattr(model, "config")):
         raise InputError(
             "model= takes a transformers model, a PEFT wrapper of one, a folder or a hub name; "
@@ -27,8 +29,8 @@ def is_transformers_class(cls: type) -> bool:
     return any(base.__name__ == "PreTrainedModel" for base in cls.__mro__[1:])
 
 
-def core_of(model: Any) -> Any:
-    """The transformers model inside any wrappers."""
+def get_core(model: Any) -> Any:
+    """Gives the transformers model inside any wrappers."""
     return next((part for part in model.modules() if is_transformers_class(type(part))), model)
 
 
@@ -36,53 +38,55 @@ def is_from_peft(module: Any) -> bool:
     return type(module).__module__.startswith("peft.")
 
 
-def token_layers(model: Any) -> list[Any]:
-    """The input embeddings and, if it has one, the output head."""
+def get_token_layers(model: Any) -> list[Any]:
+    """Gives the input embeddings and, if it has one, the output head."""
     layers = (model.get_input_embeddings(), model.get_output_embeddings())
     return [layer for layer in layers if _has_rows(layer)]
 
 
 def _has_rows(layer: Any) -> bool:
-    """Without reading the weight of a PEFT wrapper, which makes a merged copy."""
+    """Tells whether a layer has rows. Reading a PEFT wrapper's weight would make a merged copy."""
     return is_from_peft(layer) or hasattr(layer, "weight") or hasattr(layer, "out_features")
 
 
-def layer_rows(layer: Any) -> int:
-    """Sharded and quantized weights have other shapes, so there the layer's own figure counts."""
+def count_layer_rows(layer: Any) -> int:
+    """Counts the rows of the input embeddings or of the head."""
     layer = getattr(layer, "original_module", layer)
     declared = getattr(layer, "num_embeddings", None) or getattr(layer, "out_features", None)
-    weight = getattr(layer, "weight", None)
-    return int(declared if declared and tensor_obstacle(weight) else layer.weight.shape[0])
+    # Sharded and quantized weights have other shapes, so there the layer's own figure counts.
+    if declared and explain_unreadable(getattr(layer, "weight", None)):
+        return int(declared)
+    return int(layer.weight.shape[0])
 
 
-def configs_of(model: Any) -> Configs:
-    rows = layer_rows(model.get_input_embeddings())
+def read_configs(model: Any) -> Configs:
+    """Gives the configs of a loaded model."""
+    rows = count_layer_rows(model.get_input_embeddings())
     return Configs(model.config, getattr(model, "generation_config", None), rows)
 
 
-def model_facts(model: Any) -> ModelFacts:
-    first, *head = map(layer_rows, token_layers(model))
-    core = core_of(model)
-    generates = hasattr(core, "generate") and getattr(core, "generation_config", None) is not None
-    return describe(
+def read_model_facts(model: Any) -> ModelFacts:
+    """Works out the facts of a loaded model."""
+    input_rows, *head_rows = map(count_layer_rows, get_token_layers(model))
+    return collect_facts(
         type(model).__name__,
-        task_of(type(core).__name__, generates=generates),
-        configs_of(model),
-        {"the input layer": first},
-        {"the output head": head[0]} if head else {},
+        find_loaded_task(get_core(model)),
+        read_configs(model),
+        inputs={"the input layer": input_rows},
+        heads={"the output head": head_rows[0]} if head_rows else {},
         is_loaded=True,
     )
 
 
 def is_plain_language_model(model: Any) -> bool:
-    """It generates, and from text alone."""
-    reads_text = getattr(core_of(model), "main_input_name", None) == "input_ids"
-    has_one_part = len(configs_of(model).parts) == 1
-    return reads_text and has_one_part and model_facts(model).task == "generate"
+    """Tells whether it generates, and from text alone."""
+    reads_text = getattr(get_core(model), "main_input_name", None) == "input_ids"
+    has_one_part = len(read_configs(model).parts) == 1
+    return reads_text and has_one_part and read_model_facts(model).task == "generate"
 
 
-def tensor_obstacle(weight: Any) -> str | None:
-    """Why its rows cannot be read."""
+def explain_unreadable(weight: Any) -> str | None:
+    """Says why a tensor's rows cannot be read. None if they can."""
     import torch
 
     if getattr(weight, "is_meta", False):
@@ -98,14 +102,14 @@ def tensor_obstacle(weight: Any) -> str | None:
     return None
 
 
-def obstacle(model: Any) -> str | None:
-    """Why the embedding rows cannot be written."""
-    for layer in token_layers(model):
+def explain_unwritable(model: Any) -> str | None:
+    """Says why a model's embedding rows cannot be written. None if they can."""
+    for layer in get_token_layers(model):
         if is_from_peft(layer):
             return (
                 f"PEFT has wrapped the embeddings or the output head in {type(layer).__name__}. "
                 "Sync the base model first, then call get_peft_model."
             )
-        if reason := tensor_obstacle(getattr(layer, "weight", None)):
+        if reason := explain_unreadable(getattr(layer, "weight", None)):
             return reason
     return None

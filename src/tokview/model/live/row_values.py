@@ -9,7 +9,7 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
-from tokview.model.live.row_scores import fingerprints, mean_row
+from tokview.model.live.row_scores import compute_fingerprints, compute_mean_row
 
 NO_ROOM = "The model's embeddings could not be resized"
 _OTHER_ROWS_PER_PIECE = 8
@@ -23,7 +23,10 @@ def compute_rows(table: Any, names: Collection[str], ids: Sequence[int], row_map
     given: dict[int, Any] = {}
     for name in names:
         given.update(row_map.given.get(name, {}))
-    copied_to, copied_from, mixed_to, mixes = [], [], [], []
+    copied_to = []
+    copied_from = []
+    mixed_to = []
+    mixes = []
     for position, id_ in enumerate(ids):
         if id_ in given:
             continue
@@ -47,8 +50,9 @@ def compute_rows(table: Any, names: Collection[str], ids: Sequence[int], row_map
 
 
 def _mix_rows(table: Any, mixes: Sequence[Mix]) -> Any:
+    """Computes a row for each mix. Pieces that the table has no row for are left out."""
     has_mean = table.is_floating_point()  # A table of indexes, as for routing, has none.
-    mean = mean_row(table) if has_mean else table[0]
+    mean = compute_mean_row(table) if has_mean else table[0]
     with failing_as(EditError, NO_ROOM):
         values = mean.expand(len(mixes), *mean.shape).clone()
     for position, mix in enumerate(mixes):
@@ -91,8 +95,10 @@ def set_apart(inputs: Any, row_map: RowMap) -> RowMap:
     ids = [id_ for id_ in row_map.mixed if id_ not in row_map.copied]
     if not ids:
         return row_map
-    new_prints = fingerprints(compute_rows(inputs, [INPUT_EMBEDDINGS], ids, row_map)).tolist()
-    counts = Counter([*fingerprints(inputs).tolist(), *new_prints])
+    new_prints = compute_fingerprints(
+        compute_rows(inputs, [INPUT_EMBEDDINGS], ids, row_map)
+    ).tolist()
+    counts = Counter([*compute_fingerprints(inputs).tolist(), *new_prints])
     mixed = dict(row_map.mixed)
     for id_, fingerprint in zip(ids, new_prints, strict=True):
         mix = mixed[id_]

@@ -21,9 +21,9 @@ from tokview.model.live.adapters import (
     saves_an_adapter,
 )
 from tokview.model.live.inspection import (
-    core_of,
+    get_core,
+    get_token_layers,
     is_from_peft,
-    token_layers,
 )
 
 _PEFT_PREFIX = "base_model.model."
@@ -41,6 +41,7 @@ class Weights(NamedTuple):
 
 
 def writing_obstacle(model: Any) -> str | None:
+    """Says why the model's `save_pretrained` would write files that do not load, if it would."""
     if saves_an_adapter(model) or not any(map(is_from_peft, model.modules())):
         return None
     return (
@@ -50,51 +51,59 @@ def writing_obstacle(model: Any) -> str | None:
 
 
 def adapter_subfolder(model: Any, name: str | None = None) -> str:
-    """PEFT saves an adapter that has a name under that name. The active one's, if none is given."""
-    name = (name or active_adapter(model)) if is_peft_model(model) else "default"
+    """Gives the subfolder in which PEFT saves this adapter, or else the active one."""
+    if not is_peft_model(model):
+        return ""
+    name = name or active_adapter(model)
     return "" if name == "default" else name
 
 
 def weights_to_write(model: Any, changed: Sequence[int]) -> list[Weights]:
-    """What `write_model` would put into files. Nothing is copied."""
+    """Lists what `write_model` would put into files. Nothing is copied."""
     with _calling_the_library("The model's tensors could not be listed"):
         if not saves_an_adapter(model):
-            return [Weights("", MODEL, _under_stored_names(model))]
+            return [Weights("", MODEL, _list_stored_tensors(model))]
         names = list(model.peft_config) if is_peft_model(model) else [active_adapter(model)]
         return [
-            Weights(adapter_subfolder(model, name), ADAPTER, _adapter_tensors(model, name, changed))
+            Weights(
+                adapter_subfolder(model, name), ADAPTER, _list_adapter_tensors(model, name, changed)
+            )
             for name in names
         ]
 
 
-def _under_stored_names(model: Any) -> dict[str, Any]:
-    """transformers 5 renames and fuses tensors as it loads, and takes that back as it saves."""
-    core = core_of(model)
+def _list_stored_tensors(model: Any) -> dict[str, Any]:
+    """Lists a model's tensors as its files would have them.
+
+    transformers 5 renames and fuses tensors as it loads, and takes that back as it saves.
+    """
+    core = get_core(model)
     shapes = {name: tensor.to("meta") for name, tensor in core.state_dict().items()}
     return stored_form(core, shapes)
 
 
-def _adapter_tensors(model: Any, name: str, changed: Sequence[int]) -> dict[str, Any]:
+def _list_adapter_tensors(model: Any, name: str, changed: Sequence[int]) -> dict[str, Any]:
     from peft import get_peft_model_state_dict
 
-    own = get_peft_model_state_dict(model, adapter_name=name, save_embedding_layers=False)
+    weights = get_peft_model_state_dict(model, adapter_name=name, save_embedding_layers=False)
     prefix = "" if is_peft_model(model) else _PEFT_PREFIX
-    tensors = {prefix + key: tensor for key, tensor in own.items()}
+    tensors = {prefix + key: tensor for key, tensor in weights.items()}
     if name == active_adapter(model) and needs_whole_embeddings(model, changed):
-        tensors |= _base_tables(model, name)
+        tensors |= _list_base_tables(model, name)
     return tensors
 
 
-def _base_tables(model: Any, adapter: str) -> dict[str, Any]:
-    """The embeddings and the head beneath an adapter, as named once it alone is loaded."""
+def _list_base_tables(model: Any, adapter: str) -> dict[str, Any]:
+    """Lists the embeddings and the head beneath an adapter, as named once it alone is loaded."""
     config = model.peft_config[adapter]
     tables: dict[str, Any] = {}
-    paths = {module: path for path, module in core_of(model).named_modules()}
-    for layer in token_layers(model):
+    paths = {module: path for path, module in get_core(model).named_modules()}
+    for layer in get_token_layers(model):
         if is_replaced(layer):
             continue
-        path, plain = paths[layer], layer
-        while inner := next((name for name in INSIDE_WRAPPERS if name in plain._modules), None):
+        path = paths[layer]
+        plain = layer
+        while inner := _find_inner_name(plain):
             # Only this adapter's own wrappers will be there.
             if is_wrapped_by(plain, adapter):
                 path += f".{inner}"
@@ -104,8 +113,16 @@ def _base_tables(model: Any, adapter: str) -> dict[str, Any]:
     return tables
 
 
+def _find_inner_name(layer: Any) -> str | None:
+    """Finds the attribute in which a PEFT wrapper keeps its layer. None for a plain layer."""
+    return next((name for name in INSIDE_WRAPPERS if name in layer._modules), None)
+
+
 def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
-    """`changed` are the rows that an adapter's base lacks. Returns whether it holds all rows."""
+    """Saves the model or its adapter, and tells whether the files hold all embedding rows.
+
+    `changed` are the rows that an adapter's base lacks.
+    """
     options = {"save_embedding_layers": False} if is_peft_model(model) else {}
     with _calling_the_library("Nothing was saved, because the model's save_pretrained failed"):
         model.save_pretrained(str(folder), **options)
@@ -117,12 +134,15 @@ def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
         if not needs_whole_embeddings(model, changed):
             return False
         file = folder / adapter_subfolder(model) / f"{ADAPTER}.safetensors"
-        _add_tensors(file, _base_tables(model, active_adapter(model)))
+        _add_tensors(file, _list_base_tables(model, active_adapter(model)))
     return True
 
 
 def _add_tensors(file: Path, tensors: Mapping[str, Any]) -> None:
-    """PEFT would add them to every adapter, under the names that all their wrappers give."""
+    """Adds tensors to one adapter's file.
+
+    PEFT would add them to every adapter, under the names that all their wrappers give.
+    """
     from safetensors.torch import load, save_file
 
     apart = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}
