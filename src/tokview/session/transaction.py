@@ -181,7 +181,7 @@ def commit_step(
     """Commits all writes or none, and runs the guards between them. The history's write is last."""
     before = history.current
     model_writes: list[Write] = []
-    model_back = None
+    model_back: ModelTarget | ConfigTarget | None = None
     if prepared.model:
         model_writes, model_back = prepared.model.prepare()
     # A change made outside tokview may concern any text, and so may a new normalizer.
