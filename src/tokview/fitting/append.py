@@ -1,5 +1,6 @@
 """A tokenizer's state with more tokens in its model's own vocabulary."""
 
+import gc
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -43,8 +44,17 @@ def check_can_fit(snapshot: Snapshot) -> None:
 
 
 def table_of(state: State) -> PieceTable:
+    """Reads the model's tokens, with their merges or scores."""
     assert isinstance(state.base, RustVocabulary)
-    return state.base.table()
+    # Parsing makes a short-lived list for each merge. So many would set off a full collection,
+    # which walks all that the process has imported, and takes longer than the parsing.
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        return state.base.table()
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def with_table(state: State, table: PieceTable) -> State:

@@ -17,8 +17,8 @@ from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, Numbers, Start
 
-#: The library takes about 200 times as much memory to encode them.
-BATCH_BYTES = 200_000
+#: The library takes about 200 times as much memory to encode them. Smaller batches cost more time.
+BATCH_BYTES = 400_000
 #: Goes before a chunk where the tokenizer treats the start of a text in its own way.
 LEAD = "a"
 _FAILED = "The tokenizer could not encode the corpus"

@@ -31,7 +31,10 @@ _FIRST_SYMBOL = 0xE000
 class TokenLines:
     def __init__(self, state: State, split: Split, apart: Collection[int], joins: Mask) -> None:
         """A token is joined to the one before only where `joins` allows, and never one `apart`."""
-        used, symbols = np.unique(split.ids, return_inverse=True)
+        # The ids that occur are numbered in order. Counting them is much faster than sorting.
+        is_used = np.bincount(split.ids) > 0
+        used = np.flatnonzero(is_used)
+        symbols = (np.cumsum(is_used) - 1)[split.ids]
         self._used: list[int] = used.tolist()
         self._alphabet = _symbols(len(used))
         stays_apart = np.isin(used, list(apart))[symbols]
