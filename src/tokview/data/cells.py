@@ -1,4 +1,4 @@
-"""Splits the lines of a CSV or a TSV into cells."""
+"""Splits the lines of a CSV or a TSV into records of cells."""
 
 import importlib.util
 import re
@@ -18,14 +18,18 @@ from tokview.data.columns import is_number
 _NEEDS_QUOTES = frozenset('"\t\n,;')
 
 
-class Row(NamedTuple):
+class CsvRecord(NamedTuple):
+    #: The number of the line on which it starts.
     line: int
     cells: list[str]
 
 
 @cache
-def csv_engine() -> Any:
-    """A copy of Python's csv engine, because its limit on a cell's size is set for the module."""
+def load_csv_engine() -> Any:
+    """Loads a private copy of Python's csv engine.
+
+    The limit on a cell's size is set for the whole module, and the user's must stay as it is.
+    """
     spec = importlib.util.find_spec("_csv")
     assert spec is not None and spec.loader is not None
     engine = importlib.util.module_from_spec(spec)
@@ -34,7 +38,8 @@ def csv_engine() -> Any:
     return engine
 
 
-def table_error(name: str, line: int, cause: str, delimiter: str) -> InputError:
+def make_table_error(name: str, line: int, cause: str, delimiter: str) -> InputError:
+    """Makes the error for a malformed line, with advice that suits the file's name."""
     message = (
         f"{name}, line {line:,}: {cause}. In a table, a cell with a quote or {quote(delimiter)} in "
         "it goes in quotes, and a quote within those is written twice."
@@ -46,32 +51,46 @@ def table_error(name: str, line: int, cause: str, delimiter: str) -> InputError:
     return InputError(message)
 
 
-def split_rows(
+def split_records(
     name: str, head: Sequence[str], rest: Iterator[str], delimiter: str, notes: list[str]
-) -> Iterator[Row]:
-    """Yields the rows of `head` and then `rest`, and adds to `notes` what it had to assume."""
+) -> Iterator[CsvRecord]:
+    """Yields the records of `head` and then `rest`, and adds to `notes` what it had to assume."""
     filled = [line for line in head if line.strip()]
     lines = chain(head, rest)
     if delimiter == "\t":
-        # A later row may show how the quotes of an earlier one are meant.
-        trial = _TabbedFile(name, filled, [])
-        with suppress(InputError):
-            deque(trial.rows(iter(head)), maxlen=0)
-        return _TabbedFile(name, filled, notes, trial.uses_quotes).rows(lines)
-    top = "".join(filled[:1]).strip().rstrip(delimiter)
-    is_padded = 0 < top.count(f"{delimiter} ") == top.count(delimiter)
+        uses_quotes = _detect_quoting(name, head, filled)
+        return _TabbedFile(name, filled, notes, uses_quotes).split(lines)
+    first_line = "".join(filled[:1]).strip().rstrip(delimiter)
+    delimiters = first_line.count(delimiter)
+    is_padded = delimiters > 0 and first_line.count(f"{delimiter} ") == delimiters
     return _split_csv(name, lines, delimiter, is_padded)
 
 
-def _split_csv(name: str, lines: Iterator[str], delimiter: str, is_padded: bool) -> Iterator[Row]:
-    engine, line = csv_engine(), 1
+def _detect_quoting(name: str, head: Sequence[str], filled: Sequence[str]) -> bool | None:
+    """Finds out whether a TSV quotes its cells. Gives None if its first lines do not show it.
+
+    A later record may show how the quotes of an earlier one are meant, so this reads ahead.
+    """
+    file = _TabbedFile(name, filled, notes=[])
+    with suppress(InputError):
+        for _ in file.split(iter(head)):
+            if file.uses_quotes is not None:
+                break
+    return file.uses_quotes
+
+
+def _split_csv(
+    name: str, lines: Iterator[str], delimiter: str, is_padded: bool
+) -> Iterator[CsvRecord]:
+    engine = load_csv_engine()
+    line = 1
     reader = engine.reader(lines, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
     try:
         for cells in reader:
-            yield Row(line, cells)
+            yield CsvRecord(line, cells)
             line = reader.line_num + 1
     except engine.Error as error:
-        raise table_error(name, line, str(error), delimiter) from None
+        raise make_table_error(name, line, str(error), delimiter) from None
 
 
 def _split_at_tabs(line: str) -> list[str]:
@@ -79,31 +98,35 @@ def _split_at_tabs(line: str) -> list[str]:
 
 
 class _TabbedFile:
-    """Some programs quote a TSV's cells as a CSV's. For others a quote is a letter like any."""
+    """A TSV. Some programs quote its cells as a CSV's; for others a quote is a letter like any."""
 
     def __init__(
         self, name: str, head: Sequence[str], notes: list[str], uses_quotes: bool | None = None
     ) -> None:
-        self._name, self._notes = name, notes
-        top = _split_at_tabs("".join(head[:1]))
-        [(usual, _)] = Counter(line.count("\t") + 1 for line in head or [""]).most_common(1)
-        self._width = len(top) if len(top) > 1 else usual  # A title may come first.
-        texts = [cell for cell in top if not is_number(cell)]
-        quotes_all = texts and all(len(cell) > 1 and cell[0] == '"' == cell[-1] for cell in texts)
-        #: None until a row shows it.
+        self._name = name
+        self._notes = notes
+        #: None until a record shows it.
         self.uses_quotes = uses_quotes
-        self._quotes_all = bool(quotes_all)
+        first_cells = _split_at_tabs("".join(head[:1]))
+        widths = Counter(line.count("\t") + 1 for line in head or [""])
+        [(usual_width, _)] = widths.most_common(1)
+        # A first line of one cell may be a title.
+        self._width = len(first_cells) if len(first_cells) > 1 else usual_width
+        texts = [cell for cell in first_cells if not is_number(cell)]
+        self._quotes_every_text = bool(texts) and all(map(_is_in_quotes, texts))
 
-    def rows(self, source: Iterator[str]) -> Iterator[Row]:
-        # Lines that were read to look for a closing quote, and are rows of their own.
+    def split(self, lines: Iterator[str]) -> Iterator[CsvRecord]:
+        """Yields the records, of which one in quotes may take several lines."""
+        # Lines that were read to look for a closing quote, and are records of their own.
         put_back: deque[str] = deque()
         number = 1
 
         def next_line() -> str:
-            return put_back.popleft() if put_back else next(source, "")
+            return put_back.popleft() if put_back else next(lines, "")
 
         while line := next_line():
-            cells, used = _split_at_tabs(line), [line]
+            cells = _split_at_tabs(line)
+            used = [line]
             if '"' in line and self.uses_quotes is not False:
                 unquoted = self._unquote(used, iter(next_line, ""))
                 if unquoted is not None and self._was_quoted(used, unquoted, number):
@@ -111,14 +134,17 @@ class _TabbedFile:
                 else:
                     put_back.extendleft(reversed(used[1:]))
                     del used[1:]
-            yield Row(number, cells)
+            yield CsvRecord(number, cells)
             number += len(used)
 
     def _unquote(self, used: list[str], later: Iterator[str]) -> list[str] | None:
-        """The row's cells if its quotes are well formed. Further lines go into `used`."""
+        """Reads a record as a quoted one, or gives None if its quotes are malformed.
+
+        `used` holds its first line, and gets each further line that is taken from `later`.
+        """
         is_at_the_end = False
 
-        def lines() -> Iterator[str]:
+        def feed_lines() -> Iterator[str]:
             nonlocal is_at_the_end
             yield used[0]
             for line in later:
@@ -127,39 +153,46 @@ class _TabbedFile:
             is_at_the_end = True
 
         try:
-            cells: list[str] = next(csv_engine().reader(lines(), delimiter="\t", strict=True))
-        except csv_engine().Error:
+            cells: list[str] = next(
+                load_csv_engine().reader(feed_lines(), delimiter="\t", strict=True)
+            )
+        except load_csv_engine().Error:
             if not is_at_the_end:
                 self._conclude(uses_quotes=False)
             return None
         return cells
 
     def _conclude(self, *, uses_quotes: bool) -> None:
+        """Notes how the file uses quotes, unless an earlier record has shown it."""
         if self.uses_quotes is None:
             self.uses_quotes = uses_quotes
 
     def _was_quoted(self, used: list[str], unquoted: list[str], number: int) -> bool:
-        rows = [_split_at_tabs(line) for line in used if line.strip()]
-        if unquoted == rows[0]:  # The quote is inside a cell that has none around it.
+        """Tells whether a program put the quotes in the lines `used`, and they are not text."""
+        raw_lines = [_split_at_tabs(line) for line in used if line.strip()]
+        raw_cells = raw_lines[0]
+        if unquoted == raw_cells:  # The quote is inside a cell that has none around it.
             self._conclude(uses_quotes=False)
             return False
-        changed = [cell for cell in unquoted if cell not in rows[0]]
-        if any('"' in cell for cell in changed):
+        changed = [cell for cell in unquoted if cell not in raw_cells]
+        if any('"' in cell for cell in changed):  # Only a program doubles a quote.
             self._conclude(uses_quotes=True)
-        if self.uses_quotes or self._quotes_all:
+        if self.uses_quotes or self._quotes_every_text:
             return True
-        if len(used) == 1:
-            needs_quotes = any(not cell or _NEEDS_QUOTES.intersection(cell) for cell in changed)
-            return len(rows[0]) != self._width or (needs_quotes and len(unquoted) == self._width)
-        return not self._are_rows(rows, number)
+        if len(used) > 1:
+            return not self._are_separate_records(raw_lines, number)
+        if len(raw_cells) != self._width:
+            return True
+        needs_quotes = any(not cell or _NEEDS_QUOTES.intersection(cell) for cell in changed)
+        return needs_quotes and len(unquoted) == self._width
 
-    def _are_rows(self, rows: list[list[str]], number: int) -> bool:
-        """Whether the lines from an opening quote to a closing one are rows of their own."""
-        if len(rows) == 1:
+    def _are_separate_records(self, lines: list[list[str]], number: int) -> bool:
+        """Tells whether each line from an opening quote to a closing one is a record."""
+        if len(lines) == 1:
             return False
-        if len(rows[0]) > 1 and is_number(rows[0][0]):
-            return all(len(row) > 1 and is_number(row[0]) for row in rows)
-        if not all(len(row) == self._width and row[0] for row in rows):
+        if _starts_with_an_id(lines[0]):
+            return all(map(_starts_with_an_id, lines))
+        if not all(len(cells) == self._width and cells[0] for cells in lines):
             return False
         doubt = f"{self._name}, line {number:,}: a quote opens here and closes on a later line"
         if self._width == 1:
@@ -167,3 +200,11 @@ class _TabbedFile:
         if not self._notes:
             self._notes.append(f"{doubt}. Each line is read as a row of its own.")
         return True
+
+
+def _is_in_quotes(cell: str) -> bool:
+    return len(cell) > 1 and cell.startswith('"') and cell.endswith('"')
+
+
+def _starts_with_an_id(cells: list[str]) -> bool:
+    return len(cells) > 1 and is_number(cells[0])

@@ -1,4 +1,4 @@
-"""The messages and the template's options in a row."""
+"""Reads the messages of a row, and the options for its chat template."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
-from tokview.data.columns import ASKING_ROLES, CHAT_NAMES, form_of, is_message, plain_name
-from tokview.data.rows import Record, is_missing, plain, value_in
+from tokview.data.columns import ASKING_ROLES, CHAT_NAMES, detect_form, is_message, normalize_name
+from tokview.data.rows import Row, is_missing, require_value, to_plain
 from tokview.encoding.messages import Message, as_function, as_messages, is_turn
 from tokview.templates.sample_chats import typed
 
@@ -16,7 +16,7 @@ IMAGE_COLUMNS = ("images", "image")
 
 
 def split_chat(
-    record: Record, columns: Sequence[Any], answers: int
+    row: Row, columns: Sequence[Any], answers: int
 ) -> tuple[list[Message], list[list[Message]]]:
     """Reads the messages of a row's prompt, and those of its last `answers` columns.
 
@@ -24,104 +24,135 @@ def split_chat(
     """
     prompt: list[Message] = []
     for column in columns[:-answers]:
-        value: Any = record.get(column)
-        is_optional = column != columns[0] or type(value) is list
-        if not (is_optional and (is_missing(value) or len(value) == 0)):
-            prompt += _messages_in(record, column, "user")
-    replies = [_messages_in(record, column, "assistant") for column in columns[-answers:]]
-    system = [{"role": "system", "content": text} for text in system_in(record, columns[0])]
+        value: Any = row.get(column)
+        may_be_empty = column != columns[0] or type(value) is list
+        if may_be_empty and (is_missing(value) or len(value) == 0):
+            continue
+        prompt += _read_messages(row, column, "user")
+    replies = [_read_messages(row, column, "assistant") for column in columns[-answers:]]
+    system = [{"role": "system", "content": text} for text in read_system_texts(row, columns[0])]
     if len(columns) > answers:
         return system + prompt, replies
     return [], [system + reply for reply in replies]
 
 
-def _messages_in(record: Record, column: Any, role: str) -> list[Message]:
-    value = value_in(record, column)
-    if isinstance(value, str) and form_of(column, value) == "text":
-        if plain_name(column) in CHAT_NAMES:
+def _read_messages(row: Row, column: Any, role: str) -> list[Message]:
+    """Reads the chat in a cell. A plain text becomes one message with this role."""
+    value = require_value(row, column)
+    if isinstance(value, str) and detect_form(column, value) == "text":
+        if normalize_name(column) in CHAT_NAMES:
             raise InputError(f"A chat is a list of at least one message; got {quote(value)}.")
         return [{"role": role, "content": value}]
-    return [
-        # Arrow fills the keys that only some messages have with None, which templates mistake.
-        {
-            key: item if type(item) is str else plain(item)
-            for key, item in message.items()
-            if item is not None or key == "content"
-        }
-        for message in as_messages(_as_list(value))
-    ]
+    return [_clean_message(message) for message in as_messages(_as_list(value))]
+
+
+def _clean_message(message: Message) -> Message:
+    """Turns arrays into lists, and drops the keys that are None.
+
+    Arrow fills the keys that only some messages have with None, which templates mistake.
+    """
+    cleaned = {}
+    for key, item in message.items():
+        if item is not None or key == "content":
+            cleaned[key] = item if type(item) is str else to_plain(item)
+    return cleaned
 
 
 def _as_list(chat: Any) -> Any:
-    """ShareGPT's answers are single turns."""
+    """Parses a printed chat, and puts a single turn, as ShareGPT's answers are, in a list."""
     chat = parse_pasted("The chat", chat) if isinstance(chat, str) else chat
     return [chat] if is_message(chat) else chat
 
 
-def first_turn(record: Record, column: Any) -> Mapping[str, Any] | None:
-    """The first turn of a chat in ShareGPT's form. None for anything else."""
-    value = record.get(column)
-    if form_of(column, value) != "messages":
+def find_first_turn(row: Row, column: Any) -> Mapping[str, Any] | None:
+    """Finds the first turn of a chat in ShareGPT's form. Gives None for anything else."""
+    value = row.get(column)
+    if detect_form(column, value) != "messages":
         return None
     try:
-        chat = plain(_as_list(value))
+        chat = to_plain(_as_list(value))
     except InputError:
         return None
-    return chat[0] if isinstance(chat, list) and chat and is_turn(chat[0]) else None
+    if isinstance(chat, list) and chat and is_turn(chat[0]):
+        turn: Mapping[str, Any] = chat[0]
+        return turn
+    return None
 
 
-def system_in(record: Record, column: Any) -> list[str]:
-    """The text, if any, with which the column `system` opens a chat in ShareGPT's form."""
-    system = record.get("system")
-    turn = first_turn(record, column) if isinstance(system, str) and system else None
-    return [str(system)] if turn and str(turn["from"]).lower() != "system" else []
+def read_system_texts(row: Row, column: Any) -> list[str]:
+    """Gives the text with which the column `system` opens a ShareGPT chat, or an empty list."""
+    system = row.get("system")
+    if not isinstance(system, str) or not system:
+        return []
+    turn = find_first_turn(row, column)
+    if not turn or str(turn["from"]).lower() == "system":
+        return []
+    return [str(system)]
 
 
-def options_in(record: Record, column: Any) -> dict[str, Any]:
-    """The template's variables for the chat that starts in `column`."""
-    tools, more = _held(record, "tools", list), _held(record, "chat_template_kwargs", Mapping)
-    if tools and first_turn(record, column):
-        tools = [as_function(tool) for tool in tools]
-    return ({"tools": tools} if tools else {}) | dict(more or {})
+def read_options(row: Row, column: Any) -> dict[str, Any]:
+    """Reads the template's variables for the chat that starts in `column`."""
+    tools = _read_option(row, "tools", list)
+    variables = _read_option(row, "chat_template_kwargs", Mapping)
+    options: dict[str, Any] = {}
+    if tools:
+        is_sharegpt = find_first_turn(row, column) is not None
+        options["tools"] = list(map(as_function, tools)) if is_sharegpt else tools
+    options.update(variables or {})
+    return options
 
 
-def _held(record: Record, column: str, kind: type) -> Any:
-    value = record.get(column)
+def _read_option(row: Row, column: str, kind: type) -> Any:
+    """Reads a cell that must hold a `kind`, perhaps printed. Gives None for an empty one."""
+    value = row.get(column)
     if is_missing(value) or (isinstance(value, str) and not value.strip()):
         return None
     name = f"The column {quote(column)}"
-    value = parse_pasted(name, value) if isinstance(value, str) else plain(value)
+    value = parse_pasted(name, value) if isinstance(value, str) else to_plain(value)
     if value is not None and not isinstance(value, kind):
         wanted = "a list" if kind is list else "a dict"
         raise InputError(f"{name} must hold {wanted}; got {quote(value)}.")
     return value
 
 
-def for_a_processor(messages: list[Message], record: Record) -> list[Message]:
-    """As TRL has them: typed, with the row's images in their places, or before the first words."""
-    held: Any = next(
-        (record[name] for name in IMAGE_COLUMNS if not is_missing(record.get(name))), []
-    )
-    images = list(held) if isinstance(held, list | tuple) else [held]
-    bare = next(
-        (m for m in messages if m["role"] == "user" and type(m.get("content")) is str), None
-    )
-    result = []
+def to_processor_messages(messages: list[Message], row: Row) -> list[Message]:
+    """Gives each message a list of typed parts, with the row's images in them, as TRL does.
+
+    The images go into their placeholders, or else before the user's first plain text.
+    """
+    images = _read_images(row)
+    first_plain = next(filter(_is_plain_user_text, messages), None)
+    converted = []
     for message in messages:
-        parts = [{"type": "image"}] * len(images) if message is bare else []
-        parts += typed(message).get("content") or []
-        parts = [{k: v for k, v in part.items() if v is not None} for part in parts]
+        parts = []
+        if message is first_plain:
+            parts = [{"type": "image"} for _ in images]
+        for part in typed(message).get("content") or []:
+            parts.append({key: value for key, value in part.items() if value is not None})
         for part in parts:
             if part == {"type": "image"} and images:
                 part["image"] = images.pop(0)
-        result.append({**message, "content": parts})
-    return result
+        converted.append({**message, "content": parts})
+    return converted
+
+
+def _read_images(row: Row) -> list[Any]:
+    for name in IMAGE_COLUMNS:
+        value = row.get(name)
+        if not is_missing(value):
+            return list(value) if isinstance(value, list | tuple) else [value]
+    return []
+
+
+def _is_plain_user_text(message: Message) -> bool:
+    return message["role"] == "user" and type(message.get("content")) is str
 
 
 def has_reply(messages: list[Message]) -> bool:
+    """Tells whether the answering side says something, or calls a tool."""
     for message in reversed(messages):
         content = message.get("content")
-        is_said = content.strip() if isinstance(content, str) else content
-        if message["role"] not in ASKING_ROLES and (is_said or message.get("tool_calls")):
+        said = content.strip() if isinstance(content, str) else content
+        if message["role"] not in ASKING_ROLES and (said or message.get("tool_calls")):
             return True
     return False

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,19 +22,23 @@ _NOT_DATA = re.compile(
 
 
 class FileSplits(NamedTuple):
+    """Files of data, by split."""
+
     #: By the split's name, which is "" if there are no splits.
     files: dict[str, list[Path]]
     notes: list[str]
 
 
 def list_folder(folder: Path) -> FileSplits:
-    if isinstance(names := json_object(folder / "dataset_dict.json").get("splits"), list):
-        return FileSplits({str(name): _list_files(folder / str(name)) for name in names}, [])
+    """Finds the data files of a folder, by split."""
+    saved_splits = json_object(folder / "dataset_dict.json").get("splits")
+    if isinstance(saved_splits, list):
+        return FileSplits({str(name): _list_files(folder / str(name)) for name in saved_splits}, [])
     return group_by_split(_list_files(folder), folder)
 
 
 def _list_files(folder: Path) -> list[Path]:
-    """Those in the folder and below it, in the order of their names."""
+    """Lists the data files in a folder and below it, in the order of their names."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {quote(error.filename)}: {error.strerror}.")
@@ -43,7 +48,7 @@ def _list_files(folder: Path) -> list[Path]:
     for place, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         is_seen = os.path.realpath(place) in seen  # A link can lead back.
         seen.add(os.path.realpath(place))
-        shards = [] if is_seen else _saved_shards(Path(place))
+        shards = [] if is_seen else _list_saved_shards(Path(place))
         if shards is None:
             folders[:] = sorted(name for name in folders if not _NOT_DATA.fullmatch(name))
             files += [Path(place, name) for name in names if not _NOT_DATA.fullmatch(name)]
@@ -57,12 +62,15 @@ def _list_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _saved_shards(folder: Path) -> list[Path] | None:
-    """The files that `save_to_disk` lists. Caches and older shards may lie beside them."""
+def _list_saved_shards(folder: Path) -> list[Path] | None:
+    """Lists the files that `save_to_disk` wrote here, or gives None if it wrote none.
+
+    Caches and older shards may lie beside them.
+    """
     listed = json_object(folder / "state.json").get("_data_files")
-    if not (isinstance(listed, list) and all(isinstance(one, dict) for one in listed)):
+    if not (isinstance(listed, list) and all(isinstance(entry, dict) for entry in listed)):
         return None
-    return [folder / Path(str(one.get("filename"))).name for one in listed]
+    return [folder / Path(str(entry.get("filename"))).name for entry in listed]
 
 
 def group_by_split(files: list[Path], folder: Path | None = None) -> FileSplits:
@@ -78,24 +86,34 @@ def group_by_split(files: list[Path], folder: Path | None = None) -> FileSplits:
         else:
             strays.append(file)
     # A stray file of the same type is data too, and then the names are a coincidence.
-    suffixes = {file.suffix for own in groups.values() for file in own}
+    suffixes = {file.suffix for file in chain.from_iterable(groups.values())}
     if len(patterns) == 1 and not any(file.suffix in suffixes for file in strays):
         if not strays:
             return FileSplits(groups, [])
         if len(groups) > 1 or patterns == {"shard"}:
             left_out = quoted([file.name for file in strays])
             return FileSplits(groups, [f"Left out, as part of no split: {left_out}."])
-    mixed = quoted([own[0].name for own in groups.values()])
-    return FileSplits({"": files}, [f"{mixed} are read as one split."] if len(groups) > 1 else [])
+    notes = []
+    if len(groups) > 1:
+        mixed = quoted([group[0].name for group in groups.values()])
+        notes.append(f"{mixed} are read as one split.")
+    return FileSplits({"": files}, notes)
 
 
 def _find_split(path: Path) -> tuple[str | None, str]:
-    """The split that a path names, and what is left of its name without that and its numbers."""
+    """Finds the split that a path names, and a pattern that all files of one dataset share.
+
+    The pattern is "folder", "shard", or the file's name without its split and its numbers.
+    """
     for folder in path.parent.parts:
-        if SPLIT_NAME.fullmatch(name := folder.lower().removeprefix("split=")):
+        name = folder.lower().removeprefix("split=")
+        if SPLIT_NAME.fullmatch(name):
             return name, "folder"
     if shard := _HUB_SHARD.fullmatch(path.name):
-        return (shard[1], "shard") if shard[1] not in ("data", "part") else (None, "")
+        if shard[1] in ("data", "part"):
+            return None, ""
+        return shard[1], "shard"
     stem = path.name.lower().removesuffix(path.suffix.lower())
     found = _SPLIT_WORD.search(stem)
-    return found[0] if found else None, re.sub(r"[\W\d_]", "", _SPLIT_WORD.sub("", stem))
+    pattern = re.sub(r"[\W\d_]", "", _SPLIT_WORD.sub("", stem))
+    return (found[0] if found else None), pattern

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,39 +25,51 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def lists_paths(data: Any) -> bool:
-    """Also with a mistyped path among them, which must be refused and not read as a text."""
+def is_path_list(data: Any) -> bool:
+    """Tells whether a list holds paths, and not texts.
+
+    A list with a mistyped path counts too, since that must be refused and not read as a text.
+    """
     if not isinstance(data, list | tuple) or not data or not all(map(_may_be_path, data)):
         return False
     return any(map(_is_surely_path, data)) or all(map(_DATA_FILE.fullmatch, data))
 
 
 def _may_be_path(item: Any) -> bool:
-    return (isinstance(item, str) and bool(_PATH_LIKE.fullmatch(item))) or _is_surely_path(item)
+    if isinstance(item, str) and _PATH_LIKE.fullmatch(item):
+        return True
+    return _is_surely_path(item)
 
 
 def _is_surely_path(item: Any) -> bool:
+    """Tells whether an item is a path object, or a string that looks like a path and exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    is_in_a_folder = os.sep in item and item.strip("./~")
-    has_sign = os.path.splitext(item)[1] or is_in_a_folder
-    return bool(has_sign) and os.path.exists(os.path.expanduser(item))
+    has_folder = os.sep in item and item.strip("./~") != ""
+    has_suffix = os.path.splitext(item)[1] != ""
+    return (has_suffix or has_folder) and os.path.exists(os.path.expanduser(item))
 
 
 def find_files(paths: Sequence[Any], *, by_names: bool) -> FileSplits:
-    """Folders keep their splits. With `by_names`, the names of files tell theirs too."""
-    each = [_find_at(path) for path in paths]
-    notes = [note for one in each for note in one.notes]
-    if all("" in one.files for one in each):
-        files = [file for one in each for file in one.files[""]]
+    """Finds the files of each split at these paths.
+
+    Folders keep their splits. With `by_names`, the names of files tell theirs too.
+    """
+    found = [_find_at(path) for path in paths]
+    notes = list(chain.from_iterable(place.notes for place in found))
+    if all("" in place.files for place in found):
+        files = _gather_split(found, "")
         return group_by_split(files) if by_names else FileSplits({"": files}, notes)
-    # What has no splits belongs to each.
-    names = dict.fromkeys(name for one in each for name in one.files if name)
-    splits = {
-        name: [file for one in each for file in one.files.get(name, one.files.get("", []))]
-        for name in names
-    }
-    return FileSplits(splits, notes)
+    names = dict.fromkeys(chain.from_iterable(place.files for place in found))
+    return FileSplits({name: _gather_split(found, name) for name in names if name}, notes)
+
+
+def _gather_split(found: Sequence[FileSplits], name: str) -> list[Path]:
+    """Gathers the files of one split. What has no splits belongs to each."""
+    files = []
+    for place in found:
+        files += place.files.get(name, place.files.get("", []))
+    return files
 
 
 def _find_at(given: Any) -> FileSplits:

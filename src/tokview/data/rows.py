@@ -12,13 +12,13 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 
-Record = Mapping[str, Any]
+Row = Mapping[str, Any]
 _PAGE = 256
 #: The columns and the layout are told from so many rows.
 ROWS_TO_CHOOSE_BY = 20
 
 
-class Bare(dict[str, Any]):
+class BareRow(dict[str, Any]):
     """A row that came without the names of columns."""
 
 
@@ -33,99 +33,120 @@ class Rows:
         self.length: int | None = length
         self._read = read
 
-    def rows(self, first: int = 0) -> Iterator[Record]:
+    def iterate(self, first: int = 0) -> Iterator[Row]:
+        """Yields the rows from the number `first` on."""
         for start in range(first, self.length or 0, _PAGE):
-            yield from map(_record, self._read(start, start + _PAGE))
+            yield from map(_as_row, self._read(start, start + _PAGE))
 
-    def row(self, index: int) -> Record:
+    def fetch(self, index: int) -> Row:
+        """Gives the row with this number."""
         if not 0 <= index < (self.length or 0):
             raise InputError(f"There is no row {index:,}; the data has {self.length:,}.")
-        return _record(next(iter(self._read(index, index + 1))))
+        return _as_row(next(iter(self._read(index, index + 1))))
 
-    def numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Record]]:
-        """A sample is from all over, because data is often sorted, and the same each time."""
+    def iterate_numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Row]]:
+        """Yields all rows or a sample of them, with their numbers, after the first `skipped`.
+
+        A sample is from all over, because data is often sorted, and is the same each time.
+        """
         if sample is None:
-            return enumerate(self.rows(skipped), skipped)
+            return enumerate(self.iterate(skipped), skipped)
         length = self.length or 0
         chosen = sorted(random.Random(0).sample(range(length), min(sample, length)))
-        return ((at, self.row(at)) for at in chosen[skipped:])
+        return ((index, self.fetch(index)) for index in chosen[skipped:])
 
 
 class StreamedRows(Rows):
     """Data that can only be read from its start. One cursor makes stepping forward cheap."""
 
     def __init__(self, start: Callable[[], Iterable[Any]], noun: str = "a stream") -> None:
-        self.length, self.noun, self._start = None, noun, start
-        self._cursor: Iterator[Record] = iter(())
-        self._last: tuple[int, Record] | None = None
+        self.length = None
+        self.noun = noun
+        self._start = start
+        self._cursor: Iterator[Row] = iter(())
+        #: The row that was fetched last, with its number. The cursor stands after it.
+        self._last: tuple[int, Row] | None = None
 
-    def rows(self, first: int = 0) -> Iterator[Record]:
-        yield from map(_record, islice(self._start(), first, None))
+    def iterate(self, first: int = 0) -> Iterator[Row]:
+        yield from map(_as_row, islice(self._start(), first, None))
 
-    def row(self, index: int) -> Record:
+    def fetch(self, index: int) -> Row:
         if self._last and self._last[0] == index:
             return self._last[1]
-        at = self._last[0] if self._last and self._last[0] < index else -1
-        self._last = None
-        if at < 0:
-            self._cursor = self.rows()
-        found = next(islice(self._cursor, index - at - 1, None), None) if index >= 0 else None
+        if self._last and self._last[0] < index:
+            to_skip = index - self._last[0] - 1
+        else:
+            self._cursor = self.iterate()
+            to_skip = index
+        self._last = None  # If the cursor fails, the next call starts over.
+        found = None
+        if index >= 0:
+            found = next(islice(self._cursor, to_skip, None), None)
         if found is None:
             raise InputError(f"There is no row {index:,}; the data ends before it.")
         self._last = index, found
         return found
 
-    def numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Record]]:
+    def iterate_numbered(self, sample: int | None, skipped: int) -> Iterator[tuple[int, Row]]:
+        """Yields rows with their numbers. The sample of a stream is its first rows."""
         left = None if sample is None else sample - skipped
-        return enumerate(islice(self.rows(skipped), left), skipped)
+        return enumerate(islice(self.iterate(skipped), left), skipped)
 
 
-def _record(item: Any) -> Record:
+def _as_row(item: Any) -> Row:
+    """Makes a row of an item, and names the columns of one that has none by what it holds."""
     if isinstance(item, str):
-        return Bare(text=item)
+        return BareRow(text=item)
     if isinstance(item, Mapping):
         return item
     if isinstance(item, os.PathLike):
         raise InputError(
             f"A row is the path {quote(str(item))}. To read files, pass a list of paths."
         )
-    item = plain(item)
+    item = to_plain(item)
     if not isinstance(item, list | tuple):
-        return Bare(text=item)
+        return BareRow(text=item)
     if item and isinstance(item[0], Mapping):
-        return Bare(messages=item)
+        return BareRow(messages=item)
     if not (item and isinstance(item[0], str)):
-        return Bare(input_ids=item)
-    return Bare(text=item[0], text_pair=item[1]) if len(item) == 2 else Bare(text=item)
+        return BareRow(input_ids=item)
+    return BareRow(text=item[0], text_pair=item[1]) if len(item) == 2 else BareRow(text=item)
 
 
-def reading() -> AbstractContextManager[None]:
-    """Goes around a stream, a transform or a loader, which all run the user's code."""
+def failing_as_unreadable() -> AbstractContextManager[None]:
+    """Turns an error of the user's stream, transform or loader into a refusal."""
     return failing_as(InputError, "The data could not be read")
 
 
 def is_missing(value: Any) -> bool:
+    """Tells whether a cell is empty: None, NaN, or one of pandas' own marks."""
     is_nan = isinstance(value, float) and math.isnan(value)
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
-def value_in(record: Record, column: str) -> Any:
-    if is_missing(value := record.get(column)):
+def require_value(row: Row, column: str) -> Any:
+    """Gives the value in a column, and refuses a row that has none."""
+    if is_missing(value := row.get(column)):
         raise InputError(f"This row has no value in the column {quote(column)}.")
     return value
 
 
-def class_names(value: object) -> set[str]:
+def get_class_names(value: object) -> set[str]:
+    """Gives the names of an object's class and bases, so that no library need be imported."""
     return {base.__name__ for base in type(value).__mro__}
 
 
 def is_column(value: Any) -> bool:
+    """Tells whether a value is a list, an array or the like, with an item for each row."""
     is_scalar = isinstance(value, str) or getattr(value, "ndim", 1) == 0
     return hasattr(value, "__len__") and not (is_scalar or isinstance(value, Mapping))
 
 
-def by_row(batch: Mapping[str, Any]) -> dict[str, Any]:
-    """Without what a collator adds for the whole batch, such as lengths or image patches."""
+def select_row_columns(batch: Mapping[str, Any]) -> dict[str, Any]:
+    """Selects the columns of a batch that have a value for each row.
+
+    A collator may add others for the whole batch, such as lengths or image patches.
+    """
     size = len(batch["input_ids" if "input_ids" in batch else "labels"])
     return {
         name: value
@@ -134,15 +155,18 @@ def by_row(batch: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def plain(value: Any) -> Any:
-    """Arrays and tensors as lists, at any depth: pandas and numpy formats nest them in dicts."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+def to_plain(value: Any) -> Any:
+    """Turns arrays and tensors into lists, also where dicts and lists nest them."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(value) if set(map(type, value)) <= {int} else list(map(plain, value))
+        has_only_ints = set(map(type, value)) <= {int}
+        return list(value) if has_only_ints else list(map(to_plain, value))
     return value
 
 
-def transposed(columns: Mapping[str, Sequence[Any]]) -> Iterator[Record]:
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+def transpose(columns: Mapping[str, Sequence[Any]]) -> Iterator[Row]:
+    """Yields the rows that these columns make."""
+    return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))

@@ -19,7 +19,7 @@ class Spool(Generic[T]):
     """A list in a temporary file, which has no name and so goes even with a killed process."""
 
     def __init__(self) -> None:
-        with _writing():
+        with _failing_as_unwritable():
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool.
         weakref.finalize(self, self._file.close)
         #: Where each value starts, and then where the last one ends.
@@ -30,13 +30,13 @@ class Spool(Generic[T]):
         return len(self._offsets) - 1
 
     def append(self, value: T) -> None:
-        with self._lock, _writing():
+        with self._lock, _failing_as_unwritable():
             self._file.seek(self._offsets[-1])
             pickle.dump(value, self._file)
             self._offsets.append(self._file.tell())
 
     def __getitem__(self, index: int) -> T:
-        with self._lock, _writing():  # Seeking writes what is still buffered.
+        with self._lock, _failing_as_unwritable():  # Seeking writes what is still buffered.
             self._file.seek(self._offsets[index])
             value: T = pickle.load(self._file)
         return value
@@ -45,5 +45,5 @@ class Spool(Generic[T]):
         return map(self.__getitem__, range(len(self)))
 
 
-def _writing() -> AbstractContextManager[None]:
+def _failing_as_unwritable() -> AbstractContextManager[None]:
     return failing_as(InputError, "The data could not be kept in the temporary folder (TMPDIR)")

@@ -10,7 +10,7 @@ from typing import Any
 
 from tokview.core.errors import InputError
 from tokview.core.phrases import count
-from tokview.data.rows import ROWS_TO_CHOOSE_BY, class_names
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, get_class_names
 from tokview.data.spool import Spool
 
 _ROWS_FILE = re.compile(r"\.(?:jsonl?|ndjson|csv|tsv)\b", re.IGNORECASE)
@@ -19,36 +19,38 @@ _ROWS_FILE = re.compile(r"\.(?:jsonl?|ndjson|csv|tsv)\b", re.IGNORECASE)
 class Stream:
     """The rows of an iterable, which keeps the first few in memory, or all of them on disk."""
 
-    def __init__(self, source: Iterable[Any], *, keeps_all: bool = False) -> None:
-        if isinstance(source, io.TextIOBase) and _ROWS_FILE.search(
-            str(getattr(source, "name", ""))
-        ):
+    def __init__(self, iterable: Iterable[Any], *, keeps_all: bool = False) -> None:
+        is_text_file = isinstance(iterable, io.TextIOBase)
+        if is_text_file and _ROWS_FILE.search(str(getattr(iterable, "name", ""))):
             raise InputError(
                 "A file that is open as text gives its raw lines, and not its rows. Pass its path."
             )
-        self._source = source
+        self._iterable = iterable
         self._kept: list[Any] | Spool[Any] = Spool() if keeps_all else []
         self._most_kept = math.inf if keeps_all else ROWS_TO_CHOOSE_BY
         #: Stands after the kept rows. None once a reader has taken it, or it has failed.
         self._rest: Iterator[Any] | None = None
-        self._is_started, self._end = False, "has been"
+        self._is_started = False
+        #: What became of a generator, in words that end the error for reading it again.
+        self._end = "has been"
         self._lock = threading.Lock()
 
     def __iter__(self) -> Iterator[Any]:
-        at = 0
-        while at < self._most_kept:
+        index = 0
+        while index < self._most_kept:
             with self._lock:
-                if at == len(self._kept):
+                if index == len(self._kept):
                     self._keep_next()
-            if at == len(self._kept):
+            if index == len(self._kept):
                 return
-            yield self._kept[at]
-            at += 1
+            yield self._kept[index]
+            index += 1
         with self._lock:
             rest = self._take_rest()
         yield from rest
 
     def _keep_next(self) -> None:
+        """Reads one more row and keeps it, unless the iterable has ended."""
         rest = self._take_rest()
         try:
             for row in islice(rest, 1):
@@ -60,34 +62,38 @@ class Stream:
         self._rest = rest
 
     def _take_rest(self) -> Iterator[Any]:
-        rest, self._rest = self._rest, None
+        """Takes the iterator that stands after the kept rows, or starts one anew if it can."""
+        rest = self._rest
+        self._rest = None
         if rest is not None:
             return rest
-        if self._is_started and is_read_once(self._source):
+        if self._is_started and is_read_once(self._iterable):
             raise InputError(f"A generator can be read only once, and this one {self._end}.")
         self._is_started = True
-        return islice(self._source, len(self._kept), None)
+        return islice(self._iterable, len(self._kept), None)
 
 
 def is_read_once(data: Any) -> bool:
-    return isinstance(data, Iterator) or "tqdm" in class_names(data)
+    """Tells whether data is used up by going through it, as a generator is."""
+    return isinstance(data, Iterator) or "tqdm" in get_class_names(data)
 
 
 def is_arrow_stream(data: Any) -> bool:
-    """Whether it gives Arrow batches in order, and is no table that can be read at any row."""
+    """Tells whether data gives Arrow batches in order, and cannot be read at any row."""
     is_table = hasattr(data, "slice") or hasattr(data, "iloc")
     return hasattr(data, "__arrow_c_stream__") and not is_table
 
 
 def read_arrow_stream(data: Any) -> Iterator[Any]:
+    """Yields the rows of an Arrow stream."""
     import pyarrow
 
     for batch in pyarrow.RecordBatchReader.from_stream(data):
-        yield from rows_in_batch(batch)
+        yield from read_arrow_batch(batch)
 
 
-def rows_in_batch(batch: Any) -> Iterator[Any]:
-    """A few at a time, since Python's objects take many times the memory of Arrow's."""
+def read_arrow_batch(batch: Any) -> Iterator[Any]:
+    """Yields the rows of an Arrow batch, converting a few at a time to spare memory."""
     for start in range(0, len(batch), 256):
         yield from batch.slice(start, 256).to_pylist()
 
@@ -97,4 +103,6 @@ def keep_rows(data: Any, *, keeps_all: bool) -> Any:
     if is_arrow_stream(data):
         data = read_arrow_stream(data)
     is_open_file = hasattr(data, "readinto")
-    return Stream(data, keeps_all=keeps_all) if is_read_once(data) and not is_open_file else data
+    if is_read_once(data) and not is_open_file:
+        return Stream(data, keeps_all=keeps_all)
+    return data

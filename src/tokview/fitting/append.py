@@ -1,4 +1,4 @@
-"""A tokenizer's state with more tokens in its model's own vocabulary."""
+"""Reads a model's table of pieces, and makes the state in which it has more tokens."""
 
 import gc
 import math
@@ -22,7 +22,7 @@ _KINDS = ("BPE", "WordPiece", "Unigram")
 
 
 def obstacle(snapshot: Snapshot) -> str | None:
-    """Why its vocabulary can neither grow nor be pruned."""
+    """Says why a vocabulary can neither grow nor be pruned. Gives None if it can."""
     base = snapshot.state.base
     if not snapshot.can("encode"):
         return snapshot.cannot["encode"]
@@ -39,6 +39,7 @@ def obstacle(snapshot: Snapshot) -> str | None:
 
 
 def check_can_fit(snapshot: Snapshot) -> None:
+    """Refuses a tokenizer whose vocabulary can neither grow nor be pruned."""
     if reason := obstacle(snapshot):
         raise EditError(reason)
 
@@ -58,45 +59,63 @@ def table_of(state: State) -> PieceTable:
 
 
 def with_table(state: State, table: PieceTable) -> State:
+    """Makes the state whose model is built from this table."""
     assert isinstance(state.base, RustVocabulary)
     return replace(state, base=state.base.successor(table))
 
 
 def score_above(pieces: Sequence[float]) -> float:
+    """Gives a Unigram score that just beats the pieces with these scores."""
     return math.ceil(sum(pieces) / _SCORE_STEP) * _SCORE_STEP + _SCORE_BONUS * (len(pieces) - 1)
 
 
 def text_of(token: NewToken, state: State) -> str:
+    """Gives the stored text of a new token, which may be a merge or have a score."""
     if isinstance(token, str):
         return token
-    left, right = token
-    return merged(left, right, state.spelling.continuation) if isinstance(right, str) else left
+    first, second = token
+    if isinstance(second, str):
+        return merged(first, second, state.spelling.continuation)
+    return first
 
 
 def grown(state: State, table: PieceTable, tokens: Sequence[NewToken]) -> State:
-    """They get the ids after the last one, in order."""
+    """Makes the state in which these tokens have the ids after the last one, in order."""
     placed: dict[str, int] = {}
     merges: list[Merge] = []
     scores: dict[int, float] = {}
     for id_, token in enumerate(tokens, state.exact_span()):
         text = text_of(token, state)
-        if (known := placed.get(text, state.id_of(text))) is not None:
+        known = placed.get(text, state.id_of(text))
+        if known is not None:
             raise EditError(f"{quote(text)} is in the vocabulary already, with id {known}.")
-        left, right = (token, None) if isinstance(token, str) else token
-        if isinstance(right, str):
-            for piece in (left, right):
-                if piece not in placed and piece not in table.ids:
-                    raise EditError(
-                        f"The merge {quote(token)} needs {quote(piece)}, which is not in the "
-                        "vocabulary. It was learned for another tokenizer."
-                    )
-            merges.append((left, right))
-        elif table.kind == "Unigram":
-            scores[id_] = table.lowest_score if right is None else right
-        if right is not None and table.kind != ("BPE" if isinstance(right, str) else "Unigram"):
-            raise EditError(f"{quote(token)} was not learned for a {table.kind} model like this.")
+        if isinstance(token, str):
+            if table.kind == "Unigram":
+                scores[id_] = table.lowest_score
+        elif isinstance(token[1], str):
+            merge = token[0], token[1]
+            _check_has_pieces(merge, table, placed)
+            _check_kind(token, table, "BPE")
+            merges.append(merge)
+        else:
+            _check_kind(token, table, "Unigram")
+            scores[id_] = token[1]
         placed[text] = id_
     return with_more(state, table, {id_: text for text, id_ in placed.items()}, merges, scores)
+
+
+def _check_has_pieces(merge: Merge, table: PieceTable, placed: Mapping[str, int]) -> None:
+    for piece in merge:
+        if piece not in placed and piece not in table.ids:
+            raise EditError(
+                f"The merge {quote(merge)} needs {quote(piece)}, which is not in the "
+                "vocabulary. It was learned for another tokenizer."
+            )
+
+
+def _check_kind(token: NewToken, table: PieceTable, kind: str) -> None:
+    if table.kind != kind:
+        raise EditError(f"{quote(token)} was not learned for a {table.kind} model like this.")
 
 
 def with_more(
@@ -106,7 +125,10 @@ def with_more(
     merges: Sequence[Merge],
     scores: Mapping[int, float],
 ) -> State:
-    """Added tokens that lie before a new one enter the model too, or their ids would move."""
+    """Makes the state whose model also has these tokens, at these ids.
+
+    Added tokens that lie before a new one enter the model too, or their ids would move.
+    """
     last = max(tokens, default=-1)
     check_limit("The largest token id", last, MAX_TOKEN_ID)
     entered = {

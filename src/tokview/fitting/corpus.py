@@ -14,7 +14,7 @@ from tokview.core.phrases import count, quoted
 from tokview.core.piece_table import characters_of
 from tokview.core.progress import Progress
 from tokview.core.state import State
-from tokview.fitting.chunks import Chunks, Mask, joints_of
+from tokview.fitting.chunks import Chunks, Mask, find_joints
 from tokview.fitting.corpus_reader import CorpusReader, Texts
 from tokview.fitting.sample import Sample, draw_sample
 from tokview.fitting.split import Split, Splitter, plain_backend
@@ -25,7 +25,8 @@ from tokview.vocab.query import Counts
 
 T = TypeVar("T")
 _MOST_REMEMBERED = 4
-_TEXTS_SHOWN, _CHARACTERS_SHOWN = 3, 200
+_TEXTS_SHOWN = 3
+_CHARACTERS_SHOWN = 200
 _NOT_RENDERED = (
     "No chat template writes some of these chats, so only their messages were read. Within a "
     "chat, the first word of a message may be split in another way."
@@ -40,22 +41,25 @@ class Corpus:
     ) -> None:
         #: The name of the file or the folder, or else "corpus".
         self.name = reader.name
-        #: The split that was read, and the names of all. Data without splits has one, named "".
-        self.split, self.splits = reader.data.split, list(reader.data.splits)
+        #: The split that was read. Data without splits has one, named "".
+        self.split = reader.data.split
+        #: The names of all splits.
+        self.splits = list(reader.data.splits)
         #: The starts of the first few texts or words, to see that they were read right.
         self.first_texts = first_texts
         #: How many texts were read. A mapping of word to count has none.
         self.texts = tally.texts
         #: Their size in UTF-8.
         self.bytes = tally.bytes
-        #: False if the reading was stopped.
+        #: False if it was stopped before the end.
         self.is_complete = is_complete
         #: What to know about how it was read.
         self.notes = list(reader.notes)
         if not is_complete:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
-        self._parts, self._joints = tally.finish(), tally.joints
-        self._spilled_words = tally.spilled_words
+        self._parts = tally.finish()
+        self._joints = tally.joints
+        self._counted_words = tally.words
         self._sample: Sample | None = None
         self._distinct = sum(map(len, self._parts))
         self._splits: dict[object, Split] = {}
@@ -64,7 +68,9 @@ class Corpus:
     @cached_property
     def words(self) -> int:
         """How many it has. In a script without spaces, such as Chinese, each letter is one."""
-        return self._spilled_words or sum(map(count_words, self._parts))
+        if self._counted_words is not None:
+            return self._counted_words
+        return sum(map(count_words, self._parts))
 
     def __repr__(self) -> str:
         texts = f"{count(self.texts, 'text')}, " if self.texts else ""
@@ -75,11 +81,12 @@ class Usage(NamedTuple):
     """Which ids a tokenizer gives the whole of a corpus."""
 
     counts: Counts
-    #: Also those of the forms that are not counted.
+    #: True for an id that is counted, or that only an uncounted form needs, as in a rendered chat.
     is_needed: Mask
 
 
-def sample_of(corpus: Corpus, progress: Progress) -> Sample:
+def get_sample(corpus: Corpus, progress: Progress) -> Sample:
+    """Gives the part of a corpus that is learned from, which is drawn only once."""
     if corpus._sample is None:
         corpus._sample = draw_sample(corpus._parts, progress)
     return corpus._sample
@@ -107,7 +114,7 @@ def split_each(
 def split_parts(
     corpus: Corpus, snapshot: Snapshot, progress: Progress, *, with_words: bool = False
 ) -> Iterator[tuple[Chunks, Split]]:
-    """As `split_each`, but a corpus that is in memory remembers its split."""
+    """Yields what `split_each` does, but a corpus that is in memory remembers its split."""
     if isinstance(corpus._parts, list):
         [chunks] = corpus._parts
         yield chunks, _split_once(corpus, chunks, snapshot, progress, with_words)
@@ -118,55 +125,63 @@ def split_parts(
 def split_sample(
     corpus: Corpus, snapshot: Snapshot, progress: Progress, *, with_words: bool = False
 ) -> Split:
-    chunks = sample_of(corpus, progress).chunks
+    """Splits the chunks of the corpus's sample."""
+    chunks = get_sample(corpus, progress).chunks
     return _split_once(corpus, chunks, snapshot, progress, with_words)
 
 
 def _split_once(
     corpus: Corpus, chunks: Chunks, snapshot: Snapshot, progress: Progress, with_words: bool
 ) -> Split:
-    """Remembers the last few splits, since a slider asks again at each stop."""
+    """Splits chunks, or recalls one of the last few splits, since a slider asks at each stop."""
     is_whole = isinstance(corpus._parts, list) and chunks.texts is corpus._parts[0].texts
-    key = is_whole, _splitting_key(snapshot)
+    key = is_whole, _make_splitting_key(snapshot)
     split = corpus._splits.get(key)
-    if split is None or (with_words and len(split.words) != len(split.ids)):
+    if split is None or (with_words and not split.has_words):
         split = Splitter(snapshot, with_words=with_words).split(chunks, progress)
-    corpus._splits = _with_newest(corpus._splits, key, split)
+    corpus._splits = _remember(corpus._splits, key, split)
     return split
 
 
 def usage_of(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Usage:
-    """The same object for the same tokenizer, so that a table is not sorted for each page."""
-    key = _splitting_key(snapshot)
+    """Counts the ids that a tokenizer gives the corpus.
+
+    It gives the same object for the same tokenizer, so that a table is not sorted for each page.
+    """
+    key = _make_splitting_key(snapshot)
     usage = corpus._usages.get(key)
     if usage is None:
         span = snapshot.state.exact_span()
-        uses, forms = np.zeros(span, np.int64), np.zeros(span, np.int64)
+        uses = np.zeros(span, np.int64)
+        uncounted_uses = np.zeros(span, np.int64)
         for chunks, split in split_parts(corpus, snapshot, progress):
-            uses += split.uses(chunks.counts, span)
-            if not chunks.counts.all():
-                forms += split.uses(1 * (chunks.counts == 0), span)
+            uses += split.count_uses(chunks.counts, span)
+            is_uncounted = chunks.counts == 0
+            if is_uncounted.any():
+                uncounted_uses += split.count_uses(is_uncounted.astype(np.int64), span)
         uses = uses.clip(0)  # In a very long run of one sign, an overlap can have its own tokens.
-        usage = Usage(Counts(uses), uses + forms > 0)
-    corpus._usages = _with_newest(corpus._usages, key, usage)
+        usage = Usage(Counts(uses), is_needed=uses + uncounted_uses > 0)
+    corpus._usages = _remember(corpus._usages, key, usage)
     return usage
 
 
-def _splitting_key(snapshot: Snapshot) -> object:
+def _make_splitting_key(snapshot: Snapshot) -> object:
+    """Makes a key that is equal for tokenizers which split alike."""
     state = snapshot.state
     if state.pipeline is None or state.pipeline.custom:
         return object()  # Python code may split in another way each time.
     return state.base, tuple(state.added.items()), state.pipeline, *state.settings.items()
 
 
-def _with_newest(remembered: dict[object, T], key: object, value: T) -> dict[object, T]:
-    """A new dict, because other threads may be reading the old one."""
+def _remember(remembered: dict[object, T], key: object, value: T) -> dict[object, T]:
+    """Remembers a value and forgets the oldest, in a new dict: other threads read the old one."""
     others = [item for item in remembered.items() if item[0] != key]
     return dict([*others, (key, value)][-_MOST_REMEMBERED:])
 
 
 def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
-    unforeseen = sorted({c for one in snapshots for c in joints_of(one.state)} - corpus._joints)
+    """Gives the corpus's notes, and one more if it was cut where these tokenizers do not cut."""
+    unforeseen = sorted(_find_all_joints(snapshots) - corpus._joints)
     if not unforeseen:
         return list(corpus.notes)
     return [
@@ -174,6 +189,13 @@ def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
         f"Some tokens reach across a space after {quoted(unforeseen)}, where the corpus was cut "
         "into words. Read it again for exact figures.",
     ]
+
+
+def _find_all_joints(snapshots: Iterable[Snapshot]) -> frozenset[str]:
+    joints: set[str] = set()
+    for snapshot in snapshots:
+        joints |= find_joints(snapshot.state)
+    return frozenset(joints)
 
 
 def read_corpus(
@@ -185,18 +207,17 @@ def read_corpus(
 ) -> Corpus:
     """Counts the chunks of a corpus.
 
-    With `keeps_part`, an interrupt ends the reading and not the call. The words are then counted
-    along the way, so that no long step is left after the interrupt.
+    With `keeps_part`, an interrupt gives what was read until then, and does not end the call. The
+    words are then counted here too, along the way, so that no long step is left afterwards.
     """
-    joints = frozenset().union(*(joints_of(snapshot.state) for snapshot in snapshots))
-    tally = Tally(joints, counts_words=keeps_part)
+    tally = Tally(_find_all_joints(snapshots), counts_words=keeps_part)
     first_texts: list[str] = []
     is_complete = True
     try:
         for batch in reader.batches():
             if isinstance(batch, Texts):
                 tally.add_texts(batch.texts)
-                tally.add_forms(_render(snapshots[0].state, batch.chats, reader))
+                tally.add_forms(_render_chats(snapshots[0].state, batch.chats, reader))
             else:
                 tally.add_counts(batch.counts, batch.opens)
             texts = batch.texts if isinstance(batch, Texts) else batch.counts
@@ -208,17 +229,22 @@ def read_corpus(
             raise
         is_complete = False
     corpus = Corpus(reader, tally, first_texts, is_complete=is_complete)
-    counted = (text for part in corpus._parts for text in compress(part.texts, part.counts))
-    if not any(map(str.strip, counted)):
+    if not any(map(_has_words, corpus._parts)):
         raise InputError(f"{reader.title} is empty: it has no words.")
     return corpus
 
 
-def _render(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> list[str]:
-    """A template puts its own spaces and signs around each message, which changes its split."""
+def _has_words(chunks: Chunks) -> bool:
+    counted = compress(chunks.texts, chunks.counts)
+    return any(map(str.strip, counted))
+
+
+def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> list[str]:
+    """Renders chats with each template, whose own spaces and signs change a message's split."""
     texts: list[str] = []
     whole = [chat for chat in chats if chat["messages"]]
-    for chat_template in state.templates.values() if whole else ():
+    chat_templates = list(state.templates.values()) if whole else []
+    for chat_template in chat_templates:
         try:
             results = render_each(chat_template, [variables(state, chat) for chat in whole])
         except TokviewError:
@@ -230,21 +256,29 @@ def _render(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> 
 
 
 def fallback_ids(state: State) -> list[int]:
+    """Finds the ids of the byte tokens that the model falls back on, if it does."""
+    if not state.spelling.byte_fallback:
+        return []
     names = (f"<0x{byte:02X}>" for byte in range(256))
-    return list(state.base.ids_of(names).values()) if state.spelling.byte_fallback else []
+    return list(state.base.ids_of(names).values())
 
 
-def missing_characters(
+def find_missing_characters(
     snapshot: Snapshot, chunks: Chunks, split: Split, stand_ins: list[int]
 ) -> list[str]:
-    """In stored form, from the chunks that have one of the ids `stand_ins`."""
+    """Finds the characters without a token, in the chunks that have one of the ids `stand_ins`.
+
+    They are in stored form, with the marks of their place in a word.
+    """
     state = snapshot.state
-    suspects = chunks.only(split.per_chunk(np.isin(split.ids, stand_ins)) > 0)
+    suspects = chunks.select(split.count_per_chunk(np.isin(split.ids, stand_ins)) > 0)
     if not suspects:
         return []
-    backend, marks = plain_backend(snapshot), (state.spelling.continuation, state.spelling.word_end)
+    backend = plain_backend(snapshot)
+    continuation = state.spelling.continuation
+    word_end = state.spelling.word_end or ""
     found: set[str] = set()
     for text in suspects.texts:
         for word in model_words(backend, text):
-            found.update(characters_of(word + (marks[1] or ""), *marks))
+            found.update(characters_of(word + word_end, continuation, word_end))
     return sorted(text for text in found if state.id_of(text) is None)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -12,43 +12,30 @@ from tokview.core.errors import InputError, LayoutError, TokviewError
 from tokview.core.json_text import parse_pasted
 from tokview.core.limits import MAX_WORD_COUNT
 from tokview.core.phrases import quote, quoted
-from tokview.data.chat_rows import OPTION_COLUMNS, options_in, split_chat, system_in
+from tokview.data.chat_rows import OPTION_COLUMNS, read_options, read_system_texts, split_chat
 from tokview.data.columns import (
     CHAT_NAMES,
     as_column_list,
     check_columns,
+    detect_form,
+    extract_texts,
     find_count_columns,
     find_forms,
     find_lone_column,
     find_usual_columns,
-    form_of,
-    plain_name,
-    texts_in,
+    normalize_name,
 )
 from tokview.data.data_file import DataFile
-from tokview.data.open_data import Piece, ReadOptions, open_data
-from tokview.data.rows import ROWS_TO_CHOOSE_BY, Bare, Record, is_missing, reading
+from tokview.data.open_data import ReadOptions, Shard, open_data
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, BareRow, Row, failing_as_unreadable, is_missing
 from tokview.data.unread_columns import UnreadColumns
 
-
-class Texts(NamedTuple):
-    texts: list[str]
-    #: The rows among them that are chats, as the variables of a chat template.
-    chats: list[dict[str, Any]]
-
-
-class WordCounts(NamedTuple):
-    counts: dict[str, int]
-    #: Whether these words open their texts or follow a space. None if the table does not say.
-    opens: bool | None
-
-
-Batch = Texts | WordCounts
-#: The column of a table of counts that says so.
+#: The column of a table of counts that says whether a word opens its text.
 _OPENS = "opens"
 _TOTALS = ("Total", "TOTAL", "Grand Total", "Sum")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
-_BATCH_TEXTS, _BATCH_CHARS = 1000, 1_000_000
+_BATCH_TEXTS = 1000
+_BATCH_CHARS = 1_000_000
 _TEXT_LAYOUTS: tuple[DataLayout, ...] = (
     "preference",
     "prompt_completion",
@@ -61,100 +48,137 @@ _TEXT_LAYOUTS: tuple[DataLayout, ...] = (
 _WRITTEN_COUNT = re.compile(r"\s*[0-9]+(?:\.0|(?:\.[0-9]+)?[eE]\+?[0-9]+)?\s*")
 
 
+class Texts(NamedTuple):
+    """A batch of texts."""
+
+    texts: list[str]
+    #: The rows among them that are chats, as the variables of a chat template.
+    chats: list[dict[str, Any]]
+
+
+class WordCounts(NamedTuple):
+    """A batch of words from a table of counts."""
+
+    counts: dict[str, int]
+    #: Whether these words open their texts or follow a space. None if the table does not say.
+    opens: bool | None
+
+
+Batch = Texts | WordCounts
+
+
 class CorpusReader:
+    """Reads one split of some data once, and notes what it assumed."""
+
     def __init__(self, data: Any, options: ReadOptions, title: str = "The corpus") -> None:
-        self.data, self._asked = open_data(data, options), as_column_list(options.columns)
+        self.data = open_data(data, options)
+        self._asked = as_column_list(options.columns)
         self.name = self.data.name or "corpus"
         #: How an error calls it at the start of a sentence.
         self.title = self.data.name or title
         #: They are complete once the batches have been read.
         self.notes: list[str] = []
         self.note(*self.data.split_notes)
-        self._pieces_read = self._rows_read = 0
-        self._rows_in_piece: int | None = None
+        self._shards_read = self._rows_read = 0
+        self._rows_in_shard: int | None = None
 
     def note(self, *notes: str) -> None:
+        """Adds the notes that are not there yet."""
         self.notes += [note for note in notes if note not in self.notes]
 
     def expect_texts(self, read: int) -> int | None:
         """Estimates how many texts there are, given how many have been read."""
-        pieces = self.data.pieces
-        piece = pieces[self._pieces_read]
-        if isinstance(piece, DataFile):
-            share = (self._pieces_read + piece.share_read) / len(pieces)
+        shards = self.data.shards
+        shard = shards[self._shards_read]
+        if isinstance(shard, DataFile):
+            share = (self._shards_read + shard.share_read) / len(shards)
+        elif self._rows_in_shard:
+            share = self._rows_read / self._rows_in_shard
         else:
-            share = self._rows_read / self._rows_in_piece if self._rows_in_piece else 0
+            return None
         return max(read, round(read / share)) if share else None
 
     def batches(self) -> Iterator[Batch]:
-        for piece in self.data.pieces:
-            yield from self._read(piece)
-            self._pieces_read += 1
+        """Yields all of the corpus, a batch at a time."""
+        for shard in self.data.shards:
+            yield from self._read(shard)
+            self._shards_read += 1
         self.note(*self.data.notes)
 
-    def _read(self, piece: Piece) -> Iterator[Batch]:
-        """Each file has its own columns, so that a list may mix kinds of files."""
-        with reading():
-            first = list(islice(piece.rows().rows(), ROWS_TO_CHOOSE_BY))
-        named = [record for record in first if not isinstance(record, Bare)] or first
+    def _read(self, shard: Shard) -> Iterator[Batch]:
+        """Reads one file or object. Each has its own columns, so a list may mix kinds of files."""
+        with failing_as_unreadable():
+            first = list(islice(shard.rows().iterate(), ROWS_TO_CHOOSE_BY))
         if not first:
             return
+        named = [row for row in first if not isinstance(row, BareRow)] or first
         forms = find_forms(named)
         check_columns(self._asked, forms)
-        if pair := find_count_columns(named, self._asked):
-            records = self._fetch(piece, [*pair, _OPENS])
-            rows = (row for row in records if not (isinstance(row, Bare) and _is_empty(row)))
-            yield from _count_batches(rows, *pair)
+        if count_columns := find_count_columns(named, self._asked):
+            rows = self._fetch(shard, [*count_columns, _OPENS])
+            yield from _batch_counts(filterfalse(_is_blank, rows), *count_columns)
             return
-        columns = self._asked or _choose_columns(named)
-        if not self._asked and not isinstance(named[0], Bare) and columns != ["text"]:
-            self.note(f"The text was taken from {quoted(columns, 12)}.")
+        columns = self._asked
+        if not columns:
+            columns = _choose_columns(named)
+            if not isinstance(named[0], BareRow) and columns != ["text"]:
+                self.note(f"The text was taken from {quoted(columns, 12)}.")
         unread = UnreadColumns(columns)
         wanted = {*columns, *unread.select_watched(forms), *OPTION_COLUMNS}
-        yield from self._text_batches(self._fetch(piece, wanted), columns, unread)
+        yield from self._batch_texts(self._fetch(shard, wanted), columns, unread)
 
-    def _fetch(self, piece: Piece, wanted: Iterable[Any]) -> Iterator[Record]:
-        rows = piece.rows(set(wanted))
-        self._rows_in_piece = rows.length
-        with reading():
-            yield from rows.rows()
+    def _fetch(self, shard: Shard, wanted: Iterable[Any]) -> Iterator[Row]:
+        rows = shard.rows(set(wanted))
+        self._rows_in_shard = rows.length
+        with failing_as_unreadable():
+            yield from rows.iterate()
 
-    def _text_batches(
-        self, records: Iterator[Record], columns: Sequence[Any], unread: UnreadColumns
+    def _batch_texts(
+        self, rows: Iterator[Row], columns: Sequence[Any], unread: UnreadColumns
     ) -> Iterator[Batch]:
-        batch, size = Texts([], []), 0
-        for number, record in enumerate(records, 1):
+        batch = Texts([], [])
+        size = 0
+        for number, row in enumerate(rows, 1):
             self._rows_read = number
-            if type(record) is Bare and len(record) == 1 and type(record.get("text")) is str:
-                texts = [record["text"]]
+            is_one_bare_cell = type(row) is BareRow and len(row) == 1
+            if is_one_bare_cell and type(row.get("text")) is str:  # The commonest, kept fast.
+                texts = [row["text"]]
             else:
-                own = list(record) if isinstance(record, Bare) and not self._asked else columns
-                texts, chats = _read_row(record, own, number)
+                reads_every_cell = isinstance(row, BareRow) and not self._asked
+                names = list(row) if reads_every_cell else columns
+                texts, chats = _read_row(row, names, number)
                 batch.chats.extend(chats)
-                unread.watch(record)
-            batch.texts.extend(filter(None, texts))
-            size += sum(map(len, texts))
+                unread.watch(row)
+            for text in texts:
+                if text:
+                    batch.texts.append(text)
+                    size += len(text)
             if len(batch.texts) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
                 self.note(*unread.notes)
                 yield batch
-                batch, size = Texts([], []), 0
+                batch = Texts([], [])
+                size = 0
         self.note(*unread.notes)
         yield batch
 
 
-def _is_empty(record: Record) -> bool:
-    return all(map(is_missing, record.values()))
+def _is_blank(row: Row) -> bool:
+    """Tells whether a row has neither names of columns nor values, as a None in a list has."""
+    return isinstance(row, BareRow) and all(map(is_missing, row.values()))
 
 
-def _choose_columns(first: Sequence[Record]) -> list[Any]:
+def _choose_columns(first: Sequence[Row]) -> list[Any]:
+    """Chooses the columns with the text, or refuses if that is in doubt."""
     forms = find_forms(first)
-    if isinstance(first[0], Bare):
+    if isinstance(first[0], BareRow):
         return list(forms)
     if usual := find_usual_columns(first, forms, _TEXT_LAYOUTS):
         return list(usual)
-    # Its first rows may be empty, or it may hold several texts a row.
-    named = [name for name in forms if plain_name(name) in ("text", "content")]
-    lone = named[0] if named else find_lone_column(first, forms, ("text", "texts", "messages"))
+    # Such a column fits no layout if its first rows are empty, or hold several texts each.
+    for name in forms:
+        if normalize_name(name) in ("text", "content"):
+            return [name]
+    lone = find_lone_column(first, forms, ("text", "texts", "messages"))
     if lone is not None:
         return [lone]
     usable = [name for name, form in forms.items() if form not in (None, "ids")]
@@ -167,24 +191,27 @@ def _choose_columns(first: Sequence[Record]) -> list[Any]:
     raise LayoutError(message, usable, advice)
 
 
-def _read_row(record: Record, columns: Sequence[Any], number: int) -> Texts:
-    present = [name for name in columns if name in record]
-    if record and not present:
+def _read_row(row: Row, columns: Sequence[Any], number: int) -> Texts:
+    """Reads the texts in these columns of a row, and the chats that they make."""
+    present = [name for name in columns if name in row]
+    if row and not present:
         raise InputError(
-            f"Row {number:,} of the corpus has no column {quoted(columns)}: {quote(dict(record))}."
+            f"Row {number:,} of the corpus has no column {quoted(columns)}: {quote(dict(row))}."
         )
     texts: list[str] = []
     is_chat = False
     for name in present:
-        value = record[name]
-        if form_of(name, value) == "messages":
-            is_chat, value = True, _parse_if_printed(name, value, number)
-        if (own := texts_in(value)) is None:
+        value = row[name]
+        if detect_form(name, value) == "messages":
+            is_chat = True
+            value = _parse_if_printed(name, value, number)
+        cell_texts = extract_texts(value)
+        if cell_texts is None:
             raise InputError(f"Row {number:,} of the corpus holds no text: {quote(value)}.")
-        texts += own
+        texts += cell_texts
     if not is_chat:
         return Texts(texts, [])
-    return Texts([*system_in(record, present[0]), *texts], _build_chats(record, present))
+    return Texts([*read_system_texts(row, present[0]), *texts], _build_chats(row, present))
 
 
 def _parse_if_printed(column: Any, value: Any, number: int) -> Any:
@@ -193,38 +220,41 @@ def _parse_if_printed(column: Any, value: Any, number: int) -> Any:
     try:
         return parse_pasted(f"The chat in row {number:,} of the corpus", value)
     except InputError:
-        if plain_name(column) in CHAT_NAMES:
+        if normalize_name(column) in CHAT_NAMES:
             raise
         return value  # It only starts as a chat does.
 
 
-def _build_chats(record: Record, columns: Sequence[Any]) -> list[dict[str, Any]]:
-    """The chats that `scan` makes of a row. One with no messages stands for a row that has none."""
-    is_preference = [plain_name(name) for name in columns[-2:]] == ["chosen", "rejected"]
+def _build_chats(row: Row, columns: Sequence[Any]) -> list[dict[str, Any]]:
+    """Builds the chats that `scan` makes of a row, or one without messages if it makes none."""
+    is_preference = [normalize_name(name) for name in columns[-2:]] == ["chosen", "rejected"]
     try:
-        prompt, answers = split_chat(record, columns, 2 if is_preference else 1)
-        options = options_in(record, columns[0])
+        prompt, answers = split_chat(row, columns, 2 if is_preference else 1)
+        options = read_options(row, columns[0])
     except TokviewError:
         return [{"messages": []}]
     return [{**options, "messages": prompt + answer} for answer in answers]
 
 
-def _count_batches(rows: Iterator[Record], words: Any, counts: Any) -> Iterator[Batch]:
-    word, times, total = None, 0, 0
-    while some := list(islice(rows, 10 * _BATCH_TEXTS)):
+def _batch_counts(rows: Iterator[Row], word_column: Any, count_column: Any) -> Iterator[Batch]:
+    """Yields the counts of a table, and refuses one whose last row is their total."""
+    word = None
+    times = total = 0
+    while next_rows := list(islice(rows, 10 * _BATCH_TEXTS)):
         batches: defaultdict[bool | None, Counter[str]] = defaultdict(Counter)
-        for row in some:
-            word = row.get(words)
+        for row in next_rows:
+            word = row.get(word_column)
             if not isinstance(word, str):
                 raise InputError(f"A word must be a str, not {type(word).__name__}: {quote(word)}.")
-            times = _read_count(word, row.get(counts))
+            times = _read_count(word, row.get(count_column))
             total += times
             opens = _read_opens(word, row[_OPENS]) if _OPENS in row else None
             # Where the table is exact, an empty word stands for a space at the end of a text.
             if times and (word or opens is False):
                 batches[opens][word] += times
         yield from (WordCounts(batch, opens) for opens, batch in batches.items())
-    if word in _TOTALS and times * 2 == total > 2:
+    is_sum_of_the_rest = times > 1 and times == total - times
+    if word in _TOTALS and is_sum_of_the_rest:
         raise InputError(f"{quote(word)} has the sum of the counts above it. Delete its row.")
 
 
@@ -240,9 +270,15 @@ def _read_opens(word: str, given: Any) -> bool:
 def _read_count(word: str, given: Any) -> int:
     is_written = isinstance(given, str) and _WRITTEN_COUNT.fullmatch(given)
     times = float(given) if is_written else given
-    if not (isinstance(times, Real) and 0 <= float(times) <= MAX_WORD_COUNT and not times % 1):
+    if not _is_count(times):
         raise InputError(
             f"The count of {quote(word)} must be a whole number from 0 to {MAX_WORD_COUNT:,}, "
             f"not {quote(given)}."
         )
     return int(float(times))
+
+
+def _is_count(value: Any) -> bool:
+    if not isinstance(value, Real):
+        return False
+    return 0 <= float(value) <= MAX_WORD_COUNT and not value % 1

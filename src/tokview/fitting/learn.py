@@ -17,24 +17,28 @@ from tokview.fitting.chunks import Chunks, Mask, Numbers
 from tokview.fitting.corpus import (
     Corpus,
     fallback_ids,
-    missing_characters,
+    find_missing_characters,
+    get_sample,
     notes_for,
-    sample_of,
     split_parts,
     split_sample,
 )
-from tokview.fitting.piece_use import Trials
-from tokview.fitting.split import Split, split_chunks, unknown_id
+from tokview.fitting.piece_use import TokenTester
+from tokview.fitting.split import Split, find_unknown_id, split_chunks
 from tokview.fitting.token_lines import LEAST_COUNT, TokenLines
 
 
 class Candidate(NamedTuple):
+    """A token that may be learned."""
+
     token: NewToken
     #: Tokens that it saves in the held-out texts, if that was asked for.
     held_out_saving: int
 
 
 class Learner:
+    """Learns new tokens from a corpus, but none that would change how `keep` is split."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -45,20 +49,26 @@ class Learner:
         learn_unknown: bool,
     ) -> None:
         check_can_fit(snapshot)
-        self._snapshot, self._state, self._progress = snapshot, snapshot.state, progress
-        self._corpus, self._keep = corpus, keep
+        self._snapshot = snapshot
+        self._state = snapshot.state
+        self._progress = progress
+        self._corpus = corpus
+        self._keep = keep
         #: What is learned from, and which share of the corpus that is.
-        self.chunks, self._share = sample_of(corpus, progress)
+        self.chunks, self._share = get_sample(corpus, progress)
         #: As it is split now.
         self.split = split_sample(corpus, snapshot, progress, with_words=True)
-        self._unknown = [id_ for id_ in [unknown_id(snapshot)] if id_ is not None]
-        self._fallback = fallback_ids(self._state)
-        self._lost = self._missing(self._unknown)
-        self._learned_unknown = self._lost if learn_unknown else []
-        in_bytes = [text for text in self._missing(self._fallback) if not text.isascii()]
+        unknown = find_unknown_id(snapshot)
+        self._unknown_ids = [] if unknown is None else [unknown]
+        self._fallback_ids = fallback_ids(self._state)
+        self._unknown_characters = self._find_missing(self._unknown_ids)
+        self._learned_unknown = self._unknown_characters if learn_unknown else []
+        in_bytes = [text for text in self._find_missing(self._fallback_ids) if not text.isascii()]
+        #: The characters that may get a token of their own.
         self._characters = list(dict.fromkeys([*self._learned_unknown, *in_bytes]))
-        #: With a token for each of those characters, so that merges can build on them.
-        self._spelled, self._spelled_split = self._state, self.split
+        #: The state with a token for each of them, so that merges can build on them.
+        self._spelled = self._state
+        self._spelled_split = self.split
         if self._characters:
             self._spelled = grown(self._state, self.table, self._characters)
             spelled = snapshot.in_state(self._spelled)
@@ -72,29 +82,36 @@ class Learner:
         if self._keep:
             yield from split_parts(self._keep, self._snapshot, self._progress, with_words=True)
 
-    def _missing(self, stand_ins: list[int]) -> list[str]:
-        """The characters that the corpus needs `stand_ins` for, and the kept text does not."""
-        found = set(missing_characters(self._snapshot, self.chunks, self.split, stand_ins))
-        for chunks, split in self._split_kept() if found else ():
-            found.difference_update(missing_characters(self._snapshot, chunks, split, stand_ins))
+    def _find_missing(self, stand_ins: list[int]) -> list[str]:
+        """Finds the characters that the corpus needs `stand_ins` for, and the kept text lacks."""
+        found = set(find_missing_characters(self._snapshot, self.chunks, self.split, stand_ins))
+        if not found:
+            return []
+        for chunks, split in self._split_kept():
+            found.difference_update(
+                find_missing_characters(self._snapshot, chunks, split, stand_ins)
+            )
         return sorted(found)
 
     @cached_property
     def _joins(self) -> Mask:
-        """Which tokens may be joined to the one before: none that follow it in the kept text."""
-        span, split = self._spelled.span, self._spelled_split
-        joins = split.continues_a_word()
+        """Which tokens may be joined to the one before: in a word, and not so in the kept text."""
+        span = self._spelled.span
+        joins = self._spelled_split.continues_a_word()
         if self._keep:
-            pairs, places = np.unique(split.pairs(span), return_inverse=True)
+            # Only the corpus's distinct pairs are held, since the kept text may be of any size.
+            pairs, places = np.unique(self._spelled_split.number_pairs(span), return_inverse=True)
             is_kept = np.zeros(len(pairs), bool)
             for _, kept in self._split_kept():
-                is_kept |= np.isin(pairs, kept.pairs(span)[kept.continues_a_word()])
+                is_kept |= np.isin(pairs, kept.number_pairs(span)[kept.continues_a_word()])
             joins &= ~is_kept[places]
         return joins
 
     def notes(self, asked: int, learned: int) -> list[str]:
-        corpora = filter(None, (self._corpus, self._keep))
-        notes = [note for one in corpora for note in notes_for(one, [self._snapshot])]
+        """Gives notes for the user, who asked for so many tokens and got so many."""
+        notes = notes_for(self._corpus, [self._snapshot])
+        if self._keep:
+            notes += notes_for(self._keep, [self._snapshot])
         if self._share < 1:
             notes.append(
                 f"The corpus is large, so tokens are learned from a seeded sample of "
@@ -102,103 +119,145 @@ class Learner:
             )
         if learned < asked:
             fewer = f"The corpus gives only {count(learned, 'useful token')}, not {asked:,}."
-            notes.append(f"{fewer} {self._what_is_useful()}")
+            notes.append(f"{fewer} {self._explain_useful()}")
         return notes
 
-    def _what_is_useful(self) -> str:
+    def _explain_useful(self) -> str:
         spared = ", and leave the kept text as it is" if self._keep else ""
         return f"A new token must join pieces that stand together at least twice{spared}."
 
     def still_unknown(self) -> list[str]:
-        """The corpus's characters that the tokenizer loses, and will go on losing."""
-        mark, learned = self._state.spelling.continuation or "", set(self._characters)
-        return sorted({text.removeprefix(mark) for text in self._lost if text not in learned})
+        """Lists the corpus's characters that are unknown to the tokenizer, and will stay so."""
+        mark = self._state.spelling.continuation or ""
+        left = set(self._unknown_characters).difference(self._characters)
+        return sorted({text.removeprefix(mark) for text in left})
 
     def tokens(self, n: int) -> list[NewToken]:
-        """Fewer if the corpus has no more to give."""
+        """Learns the `n` best tokens, or fewer if the corpus has no more to give."""
         is_bpe = self._state.base.kind == "BPE"
+        # Some candidates drop out, so more are asked for, and more again if those are too few.
         most = n + n // 10 + 10 if is_bpe else 2 * n + 10
         while True:
-            candidates, are_all = self.candidates(most, self.chunks.counts)
+            candidates, are_all = self.rank_candidates(most, self.chunks.counts)
             tokens = [candidate.token for candidate in candidates]
-            tokens = tokens if is_bpe else self._trials().proven(tokens, n)
+            if not is_bpe:
+                tokens = self._make_tester().select_useful(tokens, n)
             if are_all and not tokens:
-                lost = self.still_unknown()
-                unknown = f" It has unknown characters, such as {quoted(lost[:3])}." if lost else ""
-                raise EditError(
-                    f"The corpus gives no useful token. {self._what_is_useful()}{unknown}",
-                    remedy="learn_unknown" if lost else None,
-                )
+                raise self._make_nothing_learned_error()
             if len(tokens) >= n or are_all:
                 return tokens[:n]
             most *= 2
 
-    def _trials(self) -> Trials:
-        before = self._snapshot.in_state(self._spelled)
-        return Trials(self._snapshot, self.table, self._corpus, before, self._keep, self._progress)
+    def _make_nothing_learned_error(self) -> EditError:
+        message = f"The corpus gives no useful token. {self._explain_useful()}"
+        unknown = self.still_unknown()
+        if not unknown:
+            return EditError(message)
+        message += f" It has unknown characters, such as {quoted(unknown[:3])}."
+        return EditError(message, remedy="learn_unknown")
 
-    def candidates(
+    def _make_tester(self) -> TokenTester:
+        spelled = self._snapshot.in_state(self._spelled)
+        return TokenTester(
+            self._snapshot, self.table, self._corpus, spelled, self._keep, self._progress
+        )
+
+    def rank_candidates(
         self, most: int, counts: Numbers, held_out: Numbers | None = None
     ) -> tuple[list[Candidate], bool]:
-        """Best first, and whether there are no more."""
-        state, split = self._spelled, self._spelled_split
-        uses = split.uses(counts, state.span)
-        ids = range(state.span - len(self._characters), state.span)
-        rare = [id_ for id_ in ids if uses[id_] < LEAST_COUNT]
-        apart = [*state.added, *self._unknown, *self._fallback, *rare]
-        lines = TokenLines(state, split, apart, self._joins)
-        merges = lines.merges(counts, most, self._progress)
-        saved = [0] * len(merges) if held_out is None else lines.savings(merges, held_out)
-        tokens = self._as_tokens(merges, lines)
-        if not self._characters:
-            found = [Candidate(t, s) for t, s in zip(tokens, saved, strict=True) if t]
-            return found, len(merges) < most
-        # A character saves at least what any merge of it does, so it comes before those.
-        gains = np.minimum.accumulate(lines.savings(merges, counts)).tolist() if merges else []
-        held = split.uses(counts * 0 if held_out is None else held_out, state.span)
-        ranked: list[tuple[float, Candidate]] = []
-        unknown, most_uses = set(self._learned_unknown), uses.max()
-        for id_, text in zip(ids, self._characters, strict=True):
-            spared = 0 if text in unknown else len(text.encode()) - 1
-            if uses[id_] >= LEAST_COUNT:
-                gain = uses[id_] * spared if spared else 4 * most_uses + uses[id_]
-                ranked.append((gain, Candidate(text, int(held[id_]) * spared)))
-        ranked += [(g, Candidate(t, s)) for g, t, s in zip(gains, tokens, saved, strict=True) if t]
-        ranked.sort(key=lambda pair: -pair[0])
+        """Gives up to about `most` candidates, best first, and whether there are no more.
+
+        They are learned from the chunks as `counts` counts them, and rated on `held_out`.
+        """
+        state = self._spelled
+        uses = self._spelled_split.count_uses(counts, state.span)
+        rare = [id_ for id_ in self._character_ids if uses[id_] < LEAST_COUNT]
+        apart = [*state.added, *self._unknown_ids, *self._fallback_ids, *rare]
+        lines = TokenLines(state, self._spelled_split, apart, self._joins)
+        merges = lines.learn_merges(counts, most, self._progress)
         are_all = len(merges) < most
-        return [candidate for _, candidate in ranked][: None if are_all else most], are_all
+        saved = [0] * len(merges) if held_out is None else lines.count_savings(merges, held_out)
+        # By the number of their merge.
+        candidates: dict[int, Candidate] = {}
+        for number, token in enumerate(self._as_tokens(merges, lines)):
+            if token is not None:
+                candidates[number] = Candidate(token, saved[number])
+        if not self._characters:
+            return list(candidates.values()), are_all
+
+        # Characters and merges are ranked together, by what they save. A character saves at least
+        # what any merge of it does, and the running minimum keeps the merges in their order.
+        ranked = self._rate_characters(uses, held_out)
+        if merges:
+            gains = np.minimum.accumulate(lines.count_savings(merges, counts)).tolist()
+            ranked += [(gains[number], candidate) for number, candidate in candidates.items()]
+        ranked.sort(key=lambda pair: -pair[0])
+        if not are_all:
+            ranked = ranked[:most]
+        return [candidate for _, candidate in ranked], are_all
+
+    @property
+    def _character_ids(self) -> range:
+        return range(self._spelled.span - len(self._characters), self._spelled.span)
+
+    def _rate_characters(
+        self, uses: Numbers, held_out: Numbers | None
+    ) -> list[tuple[float, Candidate]]:
+        """Gives the gain and the candidate of each character that is used often enough."""
+        held_out_uses = np.zeros_like(uses)
+        if held_out is not None:
+            held_out_uses = self._spelled_split.count_uses(held_out, self._spelled.span)
+        unknown = set(self._learned_unknown)
+        # An unknown character saves no token, but keeps its text. That beats any other gain.
+        above_all = 4 * uses.max()
+        rated: list[tuple[float, Candidate]] = []
+        for id_, text in zip(self._character_ids, self._characters, strict=True):
+            if uses[id_] < LEAST_COUNT:
+                continue
+            saved_each = 0 if text in unknown else len(text.encode()) - 1
+            gain = uses[id_] * saved_each if saved_each else above_all + uses[id_]
+            rated.append((gain, Candidate(text, int(held_out_uses[id_]) * saved_each)))
+        return rated
 
     def _as_tokens(self, merges: Sequence[Merge], lines: TokenLines) -> list[NewToken | None]:
-        """None for a merge whose text is taken, and in BPE for all that is built on it."""
-        state, kind = self._spelled, self._state.base.kind
+        """Turns merges of symbols into new tokens of the model's kind.
+
+        It gives None for a merge whose text cannot be used, and in BPE for all that is built on it.
+        """
+        state = self._spelled
+        kind = self._state.base.kind
         mark = state.spelling.continuation or ""
-        texts: dict[str, str] = {}
+        text_by_symbols: dict[str, str] = {}
         taken: set[str] = set()
 
-        def text(symbols: str) -> str | None:
-            return (
-                state.token(lines.ids_in(symbols)[0]) if len(symbols) == 1 else texts.get(symbols)
-            )
+        def find_text(symbols: str) -> str | None:
+            if len(symbols) == 1:
+                return state.token(lines.to_ids(symbols)[0])
+            return text_by_symbols.get(symbols)
 
         tokens: list[NewToken | None] = []
-        for pair in merges:
-            left, right = map(text, pair)
+        for merge in merges:
+            left, right = map(find_text, merge)
             if left is None or right is None:
                 tokens.append(None)
                 continue
-            new = merged(left, right, mark)
-            is_free = new not in taken and state.id_of(new) is None
-            is_free &= new.startswith(mark) == left.startswith(mark)
-            is_free &= len(new) <= MAX_TOKEN_CHARS
-            taken.add(new)
-            if is_free or kind != "BPE":
-                texts["".join(pair)] = new
-            if not is_free:
+            symbols = "".join(merge)
+            text = merged(left, right, mark)
+            is_free = text not in taken and state.id_of(text) is None
+            # "#" and "#a" would make "##a", which reads as the continuation of a word.
+            keeps_its_place = text.startswith(mark) == left.startswith(mark)
+            is_usable = is_free and keeps_its_place and len(text) <= MAX_TOKEN_CHARS
+            taken.add(text)
+            if is_usable or kind != "BPE":
+                text_by_symbols[symbols] = text
+            if not is_usable:
                 tokens.append(None)
+            elif kind == "BPE":
+                tokens.append((left, right))
             elif kind == "Unigram":
-                tokens.append((new, self._score(lines.ids_in("".join(pair)))))
+                tokens.append((text, self._score(lines.to_ids(symbols))))
             else:
-                tokens.append((left, right) if kind == "BPE" else new)
+                tokens.append(text)
         return tokens
 
     def _score(self, pieces: list[int]) -> float:

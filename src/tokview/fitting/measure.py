@@ -14,15 +14,16 @@ from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.fitting.chunks import Chunks, Start
-from tokview.fitting.corpus import Corpus, notes_for, parts_of, sample_of, usage_of
-from tokview.fitting.split import split_chunks, unknown_id
-from tokview.fitting.tally import UNSPACED_LETTER, word_counts
+from tokview.fitting.corpus import Corpus, get_sample, notes_for, parts_of, usage_of
+from tokview.fitting.split import find_unknown_id, split_chunks
+from tokview.fitting.tally import UNSPACED_LETTER, count_each_word
 from tokview.vocab.token_info import row
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_WORDS, _WORDS_TRIED = 100, 30_000
+_MOST_WORDS = 100
+_WORDS_TRIED = 30_000
 _WORDS_SHOWN = 5
 _LONGEST_SHOWN = 40
 _HEAD = (
@@ -38,6 +39,8 @@ _UNSPACED = "In a script without spaces, such as Chinese or Thai, each letter co
 
 
 class Measurement(NamedTuple):
+    """What a corpus costs with one tokenizer."""
+
     tokenizer: str
     tokens: int
     words: int
@@ -52,6 +55,8 @@ class Measurement(NamedTuple):
 
 
 class CostlyWord(NamedTuple):
+    """A word that takes several tokens."""
+
     word: str
     occurrences: int
     ids: list[int]
@@ -76,100 +81,114 @@ class CorpusReport(Report):
     notes: list[str]
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A row for each tokenizer, this one first."""
+        """Makes a DataFrame with a row for each tokenizer, this one first."""
         import pandas as pd
 
         return pd.DataFrame(self.measurements)
 
-    def _rows(self) -> list[list[str]]:
-        return [
-            [
-                own.tokenizer,
-                f"{own.tokens:,}",
-                *(f"{ratio:.2f}" for ratio in (own.tokens_per_word, own.bytes_per_token)),
-                *(f"{share:.1%}" for share in (own.unknown, own.byte_fallback)),
-                f"{own.vocabulary_used:.1%} of {own.vocabulary:,}",
-            ]
-            for own in self.measurements
-        ]
-
-    def _closing(self) -> list[str]:
-        words = ", ".join(
-            f"{static_html.visible(own.word)} ({len(own.ids)} tokens × {own.occurrences:,})"
-            for own in self.costliest_words[:_WORDS_SHOWN]
-        )
-        return [
-            *([f"costliest words: {words}"] if words else ()),
-            *(f"note: {n}" for n in self.notes),
-        ]
-
     def _outline(self) -> Outline:
-        return Outline(self.corpus, self._closing(), table=[_HEAD, *self._rows()])
+        lines = []
+        if self.costliest_words:
+            words = ", ".join(map(_describe_word, self.costliest_words[:_WORDS_SHOWN]))
+            lines.append(f"costliest words: {words}")
+        lines += [f"note: {note}" for note in self.notes]
+        return Outline(self.corpus, lines, table=[_HEAD, *map(_to_cells, self.measurements)])
+
+
+def _to_cells(measurement: Measurement) -> list[str]:
+    return [
+        measurement.tokenizer,
+        f"{measurement.tokens:,}",
+        f"{measurement.tokens_per_word:.2f}",
+        f"{measurement.bytes_per_token:.2f}",
+        f"{measurement.unknown:.1%}",
+        f"{measurement.byte_fallback:.1%}",
+        f"{measurement.vocabulary_used:.1%} of {measurement.vocabulary:,}",
+    ]
+
+
+def _describe_word(costly: CostlyWord) -> str:
+    return f"{static_html.visible(costly.word)} ({len(costly.ids)} tokens × {costly.occurrences:,})"
 
 
 def measure(
     corpus: Corpus, named: Sequence[tuple[str, Snapshot]], progress: Progress
 ) -> CorpusReport:
-    # This tokenizer comes last, so that the corpus still remembers its split afterwards.
-    rows = [_measurement(corpus, *one, progress) for one in reversed(named)][::-1]
-    notes = notes_for(corpus, (snapshot for _, snapshot in named))
+    """Measures a corpus with each tokenizer, and finds its costliest words for the first."""
+    # The first is measured last, so that the corpus still remembers its split afterwards.
+    measurements = [_measure_with(corpus, name, other, progress) for name, other in reversed(named)]
+    measurements.reverse()
+    snapshots = [snapshot for _, snapshot in named]
+    notes = notes_for(corpus, snapshots)
     words = _count_likely_words(corpus, progress)
     if any(map(UNSPACED_LETTER.search, words)):
         notes.append(_UNSPACED)
-    return CorpusReport(repr(corpus), rows, _costliest(words, named[0][1], progress), notes)
+    costliest = _find_costliest(words, snapshots[0], progress)
+    return CorpusReport(repr(corpus), measurements, costliest, notes)
 
 
 def _count_likely_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
-    """How often the whole corpus has each of the words that take the most room in its sample."""
-    sample = sample_of(corpus, progress)
-    counts = word_counts(sample.chunks)
+    """Counts, in the whole corpus, the words that take the most room in its sample."""
+    sample = get_sample(corpus, progress)
+    counts = count_each_word(sample.chunks)
     short = (word for word in counts if len(word) <= _LONGEST_SHOWN)
     likely = heapq.nlargest(_WORDS_TRIED, short, key=lambda word: counts[word] * len(word.encode()))
-    if sample.share == 1 and not (sample.chunks.starts == Start.WITHIN).any():
+    may_cut_words = (sample.chunks.starts == Start.WITHIN).any()
+    if sample.share == 1 and not may_cut_words:
         return {word: counts[word] for word in likely}
     exact = dict.fromkeys(likely, 0)
     for number, part in enumerate(parts_of(corpus)):
         progress("Counting words", number, None)
-        in_part = word_counts(part)
+        in_part = count_each_word(part)
         for word in in_part.keys() & exact.keys():
             exact[word] += in_part[word]
     return exact
 
 
-def _measurement(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
-    state, unknown = snapshot.state, unknown_id(snapshot)
+def _measure_with(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
+    state = snapshot.state
+    unknown = find_unknown_id(snapshot)
     uses = usage_of(corpus, snapshot, progress).counts.by_id
-    used, tokens = np.flatnonzero(uses).tolist(), int(uses.sum())
-    in_bytes = sum(int(uses[id_]) for id_ in used if row(state, id_).kind == "byte")
+    used = np.flatnonzero(uses).tolist()
+    tokens = int(uses.sum())
+    unknown_tokens = 0 if unknown is None else int(uses[unknown])
+    byte_tokens = sum(int(uses[id_]) for id_ in used if row(state, id_).kind == "byte")
     return Measurement(
-        name,
-        tokens,
-        corpus.words,
-        tokens / max(1, corpus.words),
-        corpus.bytes / max(1, tokens),
-        0.0 if unknown is None else int(uses[unknown]) / max(1, tokens),
-        in_bytes / max(1, tokens),
-        state.size,
-        len(used) / state.size,
+        tokenizer=name,
+        tokens=tokens,
+        words=corpus.words,
+        tokens_per_word=tokens / max(1, corpus.words),
+        bytes_per_token=corpus.bytes / max(1, tokens),
+        unknown=unknown_tokens / max(1, tokens),
+        byte_fallback=byte_tokens / max(1, tokens),
+        vocabulary=state.size,
+        vocabulary_used=len(used) / state.size,
     )
 
 
-def _costliest(counts: dict[str, int], snapshot: Snapshot, progress: Progress) -> list[CostlyWord]:
-    """A word that is split in two ways, by what stands before it, is listed by the costlier."""
+def _find_costliest(
+    counts: dict[str, int], snapshot: Snapshot, progress: Progress
+) -> list[CostlyWord]:
+    """Finds the words that take the most tokens past one each.
+
+    A word that is split in two ways, by what stands before it, is listed by the costlier.
+    """
     state = snapshot.state
     forms = list(counts)
     chunks = Chunks.once(forms, [not form.startswith(" ") for form in forms])
-    rows = split_chunks(snapshot, chunks, progress).rows()
-    spaces = {id_ for id_ in {ids[0] for ids in rows if ids} if row(state, id_).data == b" "}
+    sequences = split_chunks(snapshot, chunks, progress).rows()
+    first_ids = {ids[0] for ids in sequences if ids}
+    space_ids = {id_ for id_ in first_ids if row(state, id_).data == b" "}
     splits: Counter[tuple[str, tuple[int, ...]]] = Counter()
-    for form, ids in zip(forms, rows, strict=True):
+    for form, ids in zip(forms, sequences, strict=True):
         # A space that was put there, or that stands apart from any number, is not the word's.
-        is_apart = ids and ids[0] in spaces and not form[1:2].isalpha()
-        splits[form.lstrip(" "), tuple(ids[1:] if is_apart else ids)] += counts[form]
+        if ids and ids[0] in space_ids and not form[1:2].isalpha():
+            ids = ids[1:]
+        splits[form.lstrip(" "), tuple(ids)] += counts[form]
     found = (CostlyWord(word, times, list(ids), []) for (word, ids), times in splits.items())
     costliest: dict[str, CostlyWord] = {}
-    for one in heapq.nlargest(_MOST_WORDS * 2, found, key=lambda one: one.extra_tokens):
-        if one.extra_tokens > 0:
-            pieces = [spelled(row(state, id_).data) for id_ in one.ids]
-            costliest.setdefault(one.word, one._replace(pieces=pieces))
+    for costly in heapq.nlargest(_MOST_WORDS * 2, found, key=lambda costly: costly.extra_tokens):
+        if costly.extra_tokens > 0:
+            pieces = [spelled(row(state, id_).data) for id_ in costly.ids]
+            costliest.setdefault(costly.word, costly._replace(pieces=pieces))
     return list(costliest.values())[:_MOST_WORDS]

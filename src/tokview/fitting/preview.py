@@ -17,8 +17,8 @@ from tokview.fitting.append import grown
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import (
     Corpus,
+    get_sample,
     notes_for,
-    sample_of,
     split_each,
     split_parts,
     split_sample,
@@ -29,10 +29,17 @@ from tokview.fitting.prune import Pruner, numbered, pruned_state
 from tokview.fitting.split import Splitter, split_chunks
 from tokview.vocab.token_info import row
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MOST_LISTED = 200
+_GROWTH_POINTS = 100
+_PRUNING_POINTS = 14
 
 
 class Effect(NamedTuple):
+    """What another vocabulary does to a corpus."""
+
     tokens_before: int
     tokens_after: int
     #: The share of the words that are split in another way.
@@ -46,6 +53,8 @@ class Effect(NamedTuple):
 
 
 class ListedToken(NamedTuple):
+    """A token that would come or go."""
+
     token: str
     text: Spelled
     #: In the corpus, with the vocabulary that has it.
@@ -77,7 +86,7 @@ class SizePreview(Report):
         return Outline(f"At {self.size:,} tokens, {self.changed:,} would {verb}", lines)
 
 
-def effect_of_growth(
+def _measure_growth(
     corpus: Corpus, snapshot: Snapshot, new: State, progress: Progress
 ) -> tuple[Effect, Numbers]:
     """Measures a grown vocabulary. It also gives how often the corpus would use each id."""
@@ -86,8 +95,8 @@ def effect_of_growth(
     uses = np.zeros(new.span, np.int64)
     words = words_changed = 0
     for chunks, split in split_each(corpus, splitter, progress):
-        is_changed = split.per_chunk(split.ids >= snapshot.state.span) > 0
-        uses += split.uses(chunks.counts, new.span)
+        is_changed = split.count_per_chunk(split.ids >= snapshot.state.span) > 0
+        uses += split.count_uses(chunks.counts, new.span)
         words += int(chunks.counts.sum())
         words_changed += int(chunks.counts[is_changed].sum())
     return Effect(int(before.sum()), int(uses.sum()), words_changed / words), uses
@@ -106,20 +115,24 @@ def effect_of_pruning(
     splitter = Splitter(snapshot.in_state(new))
     words = words_changed = 0
     for chunks, split in split_parts(corpus, snapshot, progress):
-        is_changed = split.per_chunk(is_gone[split.ids]) > 0
-        changed = chunks.only(is_changed)
-        after += splitter.split(changed).total(changed.counts)
-        after -= split.total(chunks.counts * is_changed)
+        is_changed = split.count_per_chunk(is_gone[split.ids]) > 0
+        changed = chunks.select(is_changed)
+        after += splitter.split(changed).count_tokens(changed.counts)
+        after -= split.count_tokens(chunks.counts * is_changed)
         words += int(chunks.counts.sum())
         words_changed += int(changed.counts.sum())
     return Effect(before, after, words_changed / words)
 
 
-def _most_used(state: State, ids: list[int], uses: Numbers) -> list[ListedToken]:
+def _list_most_used(state: State, ids: list[int], uses: Numbers) -> list[ListedToken]:
+    """Lists those of `ids` that are used most."""
     chosen = np.array(ids, np.int64)
-    first = chosen[np.argsort(-uses[chosen], kind="stable")[:_MOST_LISTED]].tolist()
-    rows = (row(state, id_) for id_ in first)
-    return [ListedToken(own.token, spelled(own.data), int(uses[own.id])) for own in rows]
+    by_use = chosen[np.argsort(-uses[chosen], kind="stable")]
+    listed = []
+    for id_ in by_use[:_MOST_LISTED].tolist():
+        info = row(state, id_)
+        listed.append(ListedToken(info.token, spelled(info.data), int(uses[id_])))
+    return listed
 
 
 def growth_preview(
@@ -130,18 +143,23 @@ def growth_preview(
     other: Corpus | None,
     progress: Progress,
 ) -> SizePreview:
+    """Learns `n` tokens, and measures what they would do to the corpus and to `other`."""
     tokens = learner.tokens(n)
-    old, new = snapshot.state, grown(snapshot.state, learner.table, tokens)
-    effect, uses = effect_of_growth(corpus, snapshot, new, progress)
+    old = snapshot.state
+    new = grown(old, learner.table, tokens)
+    effect, uses = _measure_growth(corpus, snapshot, new, progress)
+    other_effect = None
+    if other:
+        other_effect, _ = _measure_growth(other, snapshot, new, progress)
     return SizePreview(
-        new.size,
-        len(tokens),
-        _most_used(new, list(range(old.span, new.span)), uses),
-        effect,
-        effect_of_growth(other, snapshot, new, progress)[0] if other else None,
-        learner.notes(n, len(tokens)),
-        tokens,
-        learner.still_unknown(),
+        size=new.size,
+        changed=len(tokens),
+        listed=_list_most_used(new, list(range(old.span, new.span)), uses),
+        corpus=effect,
+        other=other_effect,
+        notes=learner.notes(n, len(tokens)),
+        tokens=tokens,
+        unknown_characters=learner.still_unknown(),
     )
 
 
@@ -153,23 +171,19 @@ def pruning_preview(
     other: Corpus | None,
     progress: Progress,
 ) -> SizePreview:
-    old, new_ids = snapshot.state, numbered(pruner.kept_ids(size))
+    """Measures what pruning to `size` would do to the corpus and to `other`."""
+    old = snapshot.state
+    new_ids = numbered(pruner.kept_ids(size))
     new = pruned_state(old, pruner.table, new_ids)
     gone = [id_ for id_ in sorted(pruner.table.tokens) if id_ not in new_ids]
     return SizePreview(
-        new.size,
-        len(gone),
-        _most_used(old, gone, usage_of(corpus, snapshot, progress).counts.by_id),
-        effect_of_pruning(corpus, snapshot, new, new_ids, progress),
-        effect_of_pruning(other, snapshot, new, new_ids, progress) if other else None,
-        notes_for(corpus, [snapshot]),
+        size=new.size,
+        changed=len(gone),
+        listed=_list_most_used(old, gone, usage_of(corpus, snapshot, progress).counts.by_id),
+        corpus=effect_of_pruning(corpus, snapshot, new, new_ids, progress),
+        other=effect_of_pruning(other, snapshot, new, new_ids, progress) if other else None,
+        notes=notes_for(corpus, [snapshot]),
     )
-
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_GROWTH_POINTS, _PRUNING_POINTS = 100, 14
 
 
 @dataclass(frozen=True, repr=False)
@@ -186,7 +200,7 @@ class SizeCurve(Report):
     is_estimate: bool = False
 
     def to_pandas(self) -> "pd.DataFrame":
-        """The columns `size` and `tokens`."""
+        """Makes a DataFrame with the columns `size` and `tokens`."""
         import pandas as pd
 
         return pd.DataFrame({"size": self.sizes, "tokens": self.tokens})
@@ -200,32 +214,45 @@ class SizeCurve(Report):
 
 
 def growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:
-    chunks, state = learner.chunks, snapshot.state
-    found, _ = learner.candidates(most, chunks.counts - chunks.held_out, chunks.held_out)
-    now = learner.split.total(chunks.held_out)
+    """Makes the curve from the present vocabulary to one with `most` more tokens."""
+    chunks = learner.chunks
+    state = snapshot.state
+    found, _ = learner.rank_candidates(most, chunks.counts - chunks.held_out, chunks.held_out)
+    now = learner.split.count_tokens(chunks.held_out)
+    # What the first n candidates save together, for each n from 0.
     saved = [0, *accumulate(candidate.held_out_saving for candidate in found[:most])]
-    # Closer together at the start, where the curve bends.
-    places = np.unique((np.linspace(0, 1, _GROWTH_POINTS) ** 2 * (len(saved) - 1)).round())
-    steps = places.astype(int).tolist()
-    sizes, tokens = [state.size + n for n in steps], [now - saved[n] for n in steps]
+    steps = _spread_points(0, len(saved) - 1, _GROWTH_POINTS)
+    sizes = [state.size + n for n in steps]
+    tokens = [now - saved[n] for n in steps]
     return SizeCurve(sizes, tokens, state.size, now, is_estimate=state.base.kind != "BPE")
 
 
 def pruning_curve(
     snapshot: Snapshot, corpus: Corpus, pruner: Pruner, progress: Progress
 ) -> SizeCurve:
-    """From what must stay, to what splits the whole corpus as before."""
-    chunks, state, shrinker = sample_of(corpus, progress).chunks, snapshot.state, pruner.shrinker
-    least, most = len(shrinker.must_stay), len(shrinker.needed(pruner.uses))
+    """Makes the curve from what must stay, to what splits the whole corpus as before."""
+    chunks = get_sample(corpus, progress).chunks
+    state = snapshot.state
+    shrinker = pruner.shrinker
+    least = len(shrinker.must_stay)
+    most = len(shrinker.needed(pruner.uses))
     split = split_sample(corpus, snapshot, progress)
-    other_uses = (pruner.uses - split.uses(chunks.held_out, state.span)).clip(0)
+    # The tokens are ranked without the held-out texts, so that those are new to them.
+    other_uses = (pruner.uses - split.count_uses(chunks.held_out, state.span)).clip(0)
     order = shrinker.ranked(other_uses, most, least)
-    places = np.unique((least + np.linspace(0, 1, _PRUNING_POINTS) ** 2 * (most - least)).round())
-    sizes, held_out = places.astype(int).tolist(), chunks.only(chunks.held_out > 0)
+    sizes = _spread_points(least, most, _PRUNING_POINTS)
+    held_out = chunks.select(chunks.held_out > 0)
     table = pruner.table.with_only({id_: id_ for id_ in order})  # Few merges are left to sift.
     tokens: list[int] = []
     for size in sizes:
         progress("Trying sizes", len(tokens), len(sizes))
         smaller = snapshot.in_state(pruned_state(state, table, numbered(order[:size])))
-        tokens.append(split_chunks(smaller, held_out).total(held_out.held_out))
-    return SizeCurve(sizes, tokens, state.size, split.total(chunks.held_out))
+        tokens.append(split_chunks(smaller, held_out).count_tokens(held_out.held_out))
+    return SizeCurve(sizes, tokens, state.size, split.count_tokens(chunks.held_out))
+
+
+def _spread_points(first: int, last: int, number: int) -> list[int]:
+    """Spreads up to `number` points over a range, closest at its start, where a curve bends."""
+    places = first + np.linspace(0, 1, number) ** 2 * (last - first)
+    points: list[int] = np.unique(places.round()).astype(int).tolist()
+    return points

@@ -27,38 +27,49 @@ _Encode = Callable[[list[str]], "Split"]
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """The tokens of many chunks, as flat arrays."""
+
     #: Of all chunks, end to end.
     ids: Numbers
+    #: How many ids each chunk has.
     lengths: Numbers
     #: For each id, which of the pre-tokenizer's words in its chunk it is from. It may be empty.
     words: Numbers
 
+    @property
+    def has_words(self) -> bool:
+        return len(self.words) == len(self.ids)
+
     @cached_property
     def chunk_of(self) -> Numbers:
+        """For each id, the number of its chunk."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
-    def total(self, counts: Numbers) -> int:
+    def count_tokens(self, counts: Numbers) -> int:
+        """Counts the tokens, if each chunk occurs as often as `counts` says."""
         return int(self.lengths @ counts)
 
-    def uses(self, counts: Numbers, span: int) -> Numbers:
-        """How often each id occurs."""
+    def count_uses(self, counts: Numbers, span: int) -> Numbers:
+        """Counts how often each id below `span` occurs, if the chunks occur `counts` times."""
         weights = np.repeat(counts.astype(float), self.lengths)
         return np.bincount(self.ids, weights, span).astype(np.int64)
 
-    def per_chunk(self, marked: Mask) -> Numbers:
+    def count_per_chunk(self, marked: Mask) -> Numbers:
+        """Counts the marked tokens in each chunk."""
         return np.bincount(self.chunk_of[marked], minlength=len(self.lengths))
 
     def continues_a_word(self) -> Mask:
+        """Marks the tokens that are in the same chunk and word as the one before."""
         same = (np.diff(self.chunk_of) == 0) & (np.diff(self.words) == 0)
         continues = np.zeros(len(self.ids), bool)
         continues[1:] = same
         return continues
 
-    def pairs(self, span: int) -> Numbers:
-        """A number for each token together with the one before it."""
+    def number_pairs(self, span: int) -> Numbers:
+        """Gives each token a number that stands for it together with the one before it."""
         return np.roll(self.ids, 1) * span + self.ids
 
-    def without_first(self, numbers: Numbers) -> "Split":
+    def drop_first(self, numbers: Numbers) -> "Split":
         """Drops so many tokens from the start of each chunk."""
         firsts = np.cumsum(self.lengths) - self.lengths
         stays = np.arange(len(self.ids)) >= np.repeat(firsts + numbers, self.lengths)
@@ -66,7 +77,9 @@ class Split:
         return Split(self.ids[stays], (self.lengths - numbers).clip(0), words)
 
     def rows(self) -> list[list[int]]:
-        ids, ends = self.ids.tolist(), np.cumsum(self.lengths).tolist()
+        """Gives the ids of each chunk as a list."""
+        ids = self.ids.tolist()
+        ends = np.cumsum(self.lengths).tolist()
         return [ids[start:end] for start, end in pairwise([0, *ends])]
 
 
@@ -74,10 +87,11 @@ class Splitter:
     """Splits chunks with one tokenizer, which is built only once."""
 
     def __init__(self, snapshot: Snapshot, *, with_words: bool = False) -> None:
-        self._encode = _encoder(snapshot, with_words)
+        self._encode = _make_encoder(snapshot, with_words)
         self._lead_tokens, self._lead_matters = _try_lead(self._encode, snapshot.state)
 
     def split(self, chunks: Chunks, progress: Progress | None = None) -> Split:
+        """Splits chunks, a batch at a time."""
         splits = []
         done = 0
         for batch in chunks.in_parts(BATCH_BYTES):
@@ -88,15 +102,16 @@ class Splitter:
         return join_splits(splits)
 
     def _split_batch(self, batch: Chunks) -> Split:
+        """Encodes chunks. Where a text's start would differ, `LEAD` goes first and is dropped."""
         is_led = batch.starts == Start.WITHIN
         if self._lead_matters:
             is_led |= batch.starts == Start.AFTER_SPACE
         if not (self._lead_tokens and is_led.any()):
             return self._encode(batch.texts)
         texts = list(batch.texts)
-        for at in np.flatnonzero(is_led).tolist():
-            texts[at] = LEAD + texts[at]
-        return self._encode(texts).without_first(is_led * self._lead_tokens)
+        for index in np.flatnonzero(is_led).tolist():
+            texts[index] = LEAD + texts[index]
+        return self._encode(texts).drop_first(np.where(is_led, self._lead_tokens, 0))
 
 
 def split_chunks(
@@ -106,14 +121,17 @@ def split_chunks(
     *,
     with_words: bool = False,
 ) -> Split:
+    """Splits chunks once. To split several lots with one tokenizer, make a `Splitter`."""
     return Splitter(snapshot, with_words=with_words).split(chunks, progress)
 
 
-def _flatten(rows: Iterable[list[int]]) -> Numbers:
-    return np.fromiter(chain.from_iterable(rows), np.int64)
+def _flatten(sequences: Iterable[list[int]]) -> Numbers:
+    return np.fromiter(chain.from_iterable(sequences), np.int64)
 
 
 def join_splits(splits: Iterable[Split]) -> Split:
+    """Joins splits end to end."""
+    # An empty one comes first, since numpy cannot concatenate nothing.
     parts = [Split(_flatten([]), _flatten([]), _flatten([])), *splits]
     return Split(
         np.concatenate([part.ids for part in parts]),
@@ -123,56 +141,63 @@ def join_splits(splits: Iterable[Split]) -> Split:
 
 
 def plain_backend(snapshot: Snapshot) -> Any:
-    """One that neither cuts nor pads."""
+    """Builds a backend that neither truncates nor pads."""
     return build_backend(replace(snapshot.state, truncation=None, padding=None), snapshot.patches)
 
 
-def _encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
+def _make_encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
+    """Makes the function that encodes texts without special tokens, for any tokenizer."""
     snapshot.require("encode", InputError)
     if snapshot.state.pipeline is not None:
-        return rust_encoder(plain_backend(snapshot), with_words=with_words)
+        return make_rust_encoder(plain_backend(snapshot), with_words=with_words)
 
     def encode(texts: list[str]) -> Split:
-        rows = calls.encode_many(snapshot, texts, add_special_tokens=False)
-        return Split(_flatten(rows), np.fromiter(map(len, rows), np.int64), _flatten([]))
+        sequences = calls.encode_many(snapshot, texts, add_special_tokens=False)
+        return Split(_flatten(sequences), np.fromiter(map(len, sequences), np.int64), _flatten([]))
 
     return encode
 
 
-def rust_encoder(backend: Any, *, with_words: bool) -> _Encode:
+def make_rust_encoder(backend: Any, *, with_words: bool) -> _Encode:
+    """Makes the function that encodes texts with a Rust backend, without special tokens."""
     call = backend.encode_batch if with_words else backend.encode_batch_fast
 
     def encode(texts: list[str]) -> Split:
         with failing_as(InputError, _FAILED):
-            rows = call(texts, add_special_tokens=False)
-        # No list of all the rows' lists is made, since that would set off the garbage collector.
-        return Split(
-            _flatten(row.ids for row in rows),
-            np.fromiter(map(len, rows), np.int64),
-            _flatten(row.word_ids for row in rows if with_words),
-        )
+            encodings = call(texts, add_special_tokens=False)
+        # Each list of ids dies at once, since keeping so many would set off the garbage collector.
+        ids = _flatten(encoding.ids for encoding in encodings)
+        lengths = np.fromiter(map(len, encodings), np.int64)
+        if not with_words:
+            return Split(ids, lengths, _flatten([]))
+        return Split(ids, lengths, _flatten(encoding.word_ids for encoding in encodings))
 
     return encode
 
 
 def _try_lead(encode: _Encode, state: State) -> tuple[int, bool]:
-    """How many tokens the lead takes, and whether it changes what follows a space."""
+    """Finds how many tokens the lead takes, and whether it changes what follows a space.
+
+    It gives 0 tokens if the lead cannot be told apart from what follows.
+    """
     marker = next(iter(state.added.values())).text if state.added else ""
     samples = [" b", "  b", " ", " \nb", f" {marker}b"]
     try:
-        lead, *rows = encode([LEAD, *samples, *(LEAD + sample for sample in samples)]).rows()
+        lead, *sequences = encode([LEAD, *samples, *(LEAD + sample for sample in samples)]).rows()
     except InputError:  # It knows no such letters, and has no token for unknown ones.
         return 0, False
-    alone, led = rows[: len(samples)], rows[len(samples) :]
-    if any(row[: len(lead)] != lead for row in led):
+    alone = sequences[: len(samples)]
+    led = sequences[len(samples) :]
+    if any(ids[: len(lead)] != lead for ids in led):
         return 0, False
-    return len(lead), alone != [row[len(lead) :] for row in led]
+    return len(lead), alone != [ids[len(lead) :] for ids in led]
 
 
-def unknown_id(snapshot: Snapshot) -> int | None:
-    """A Unigram model knows its own, also where no role names it."""
-    base, named = snapshot.state.base, snapshot.unknown_id()
+def find_unknown_id(snapshot: Snapshot) -> int | None:
+    """Finds the unknown token's id. A Unigram model knows it, also where no role names it."""
+    base = snapshot.state.base
+    named = snapshot.unknown_id()
     if base.kind == "Unigram" and named is None:
-        own: int | None = base.rules.get("unk_id")
-        return own
+        in_model: int | None = base.rules.get("unk_id")
+        return in_model
     return named

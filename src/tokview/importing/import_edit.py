@@ -23,6 +23,8 @@ from tokview.importing.token_files import read_listing
 
 
 class Placing(NamedTuple):
+    """The options of `Workbench.import_tokens` that say how the tokens are added."""
+
     claim: bool = False
     special: bool = True
     skip_ordinary: bool = False
@@ -30,6 +32,8 @@ class Placing(NamedTuple):
 
 @dataclass(frozen=True)
 class Import(Edit):
+    """Adds a file's tokens and gives them their roles, as one step."""
+
     preview: ImportPlan
     #: Without the tokens that are skipped.
     tokens: Mapping[str, Added]
@@ -38,26 +42,31 @@ class Import(Edit):
     def plan(self, now: Situation) -> Plan:
         preview = self.preview
         ids = [preview.ids[text] for text in preview.tokens]
-        # Its own notes say what those of its parts would.
-        return replace(self._batch().plan(now), ids=ids, notes=preview.notes)
+        # The preview's notes already say what those of the batch's edits would.
+        return replace(self._make_batch().plan(now), ids=ids, notes=preview.notes)
 
     def rehearse(self, snapshot: Snapshot) -> ImportPlan:
-        """Raises the refusals that the import would, except the one that `ordinary` stands for."""
+        """Plans the import, to raise its refusals, and gives the preview with the plan's notes.
+
+        Ordinary tokens are not refused here, since the preview lists them in `ordinary`.
+        """
         plan = replace(self, promote=True).plan(Situation(snapshot.state, snapshot))
         return replace(self.preview, notes=list(plan.notes))
 
     def to_code(self) -> str:
-        return self._batch().to_code()
+        return self._make_batch().to_code()
 
-    def _batch(self) -> Edit:
+    def _make_batch(self) -> Edit:
+        """Spells the import out as the edits that add, claim, set flags and set roles."""
         preview = self.preview
-        claimed = set(preview.new if preview.claim else ())
-        edits = list(self._adding([t for t in self.tokens.values() if t.text not in claimed]))
+        claimed = set(preview.new) if preview.claim else set()
+        appended = [token for token in self.tokens.values() if token.text not in claimed]
+        edits = self._make_add(appended)
         if claimed:
             # All of them, so that a slot which the file names is not given away.
             edits.append(Claim(tuple(self.tokens)))
-            for like, texts in _by_flags(self.tokens[text] for text in preview.new).items():
-                if flags := _unusual(like, Added("")):
+            for like, texts in _group_by_flags(self.tokens[text] for text in preview.new).items():
+                if flags := _diff_flags(like, Added("")):
                     edits.append(SetFlags(tuple(texts), flags, self.promote))
         edits += [SetRole(role, text) for role, text in preview.roles.items()]
         what = count(len(preview.new), "new token")
@@ -66,65 +75,79 @@ class Import(Edit):
         batch = Batch(f"Import {what} from {quote(preview.name)}", tuple(edits))
         return batch.forced() if self.force else batch
 
-    def _adding(self, tokens: list[Added]) -> Iterator[Edit]:
-        """One edit however the flags vary, since each costs time in the number of added tokens."""
-        groups = _by_flags(tokens)
-        if len(groups) == 1:
-            [(like, texts)] = groups.items()
-            flags = _unusual(like, Added("", normalized=not like.special))
-            yield Add(tuple(texts), flags, self.promote)
-        elif groups:
-            yield Add(tuple(tokens), {}, self.promote)
+    def _make_add(self, tokens: list[Added]) -> list[Edit]:
+        """Makes the edit that adds these tokens, or none if there are none.
+
+        It is one however the flags vary, since each costs time in the number of added tokens.
+        """
+        groups = _group_by_flags(tokens)
+        if not groups:
+            return []
+        if len(groups) > 1:
+            return [Add(tuple(tokens), {}, self.promote)]
+        [(like, texts)] = groups.items()
+        flags = _diff_flags(like, Added("", normalized=not like.special))
+        return [Add(tuple(texts), flags, self.promote)]
 
 
 def import_edit(
     snapshot: Snapshot, name: str, data: bytes, encoding: str | None, placing: Placing
 ) -> Import:
+    """Reads a token file, and makes the edit that imports it, with its preview."""
     for option, value in placing._asdict().items():
         check_bool(option, value)
-    state, listing = snapshot.state, read_listing(name, data, encoding)
+    state = snapshot.state
+    listing = read_listing(name, data, encoding)
     tokens = list(listing.tokens)
     check_limit("The number of tokens in one edit", len(tokens), MAX_TOKENS_PER_EDIT)
     check_limit(TOO_LARGE, sum(map(len, tokens)), MAX_EDIT_CHARS)
     if not placing.special:
         listing = _as_plain(listing)
-    ids = {text: id_ for text in tokens if (id_ := state.id_of(text)) is not None}
+    with_role = listing.with_role
+    ids = {}
+    for text in tokens:
+        id_ = state.id_of(text)
+        if id_ is not None:
+            ids[text] = id_
     if placing.skip_ordinary:
-        with_role = listing.with_role
         skipped = known_words(snapshot, [text for text in tokens if text not in with_role])
         ids |= skipped
-        listing = replace(
-            listing, tokens={t: v for t, v in listing.tokens.items() if t not in skipped}
-        )
+        left = {text: token for text, token in listing.tokens.items() if text not in skipped}
+        listing = replace(listing, tokens=left)
     new = [text for text in tokens if text not in ids]
-    places = (
-        slots_for(state, new, ids.values())
-        if placing.claim
-        else dict(enumerate(new, state.next_id))
-    )
+    if placing.claim:
+        places = slots_for(state, new, ids.values())
+    else:
+        places = dict(enumerate(new, state.next_id))
     ids |= {text: id_ for id_, text in places.items()}
-    with_role = listing.with_role
     preview = ImportPlan(
         name=name,
         encoding=listing.encoding,
         tokens=tokens,
         new=new,
         plain=[text for text in new if not (listing.tokens[text].special or text in with_role)],
-        ordinary=_ordinary(state, listing),
+        ordinary=_find_ordinary(state, listing),
         skipped=[text for text in tokens if text not in listing.tokens],
         roles=listing.roles,
-        replaced={
-            r: state.roles[r] for r, t in listing.roles.items() if state.roles.get(r, t) != t
-        },
+        replaced=_find_replaced(state, listing),
         ids=ids,
         claim=placing.claim,
-        notes=[*listing.notes, *_notes(state, listing, ids)],
+        notes=[*listing.notes, *_write_notes(state, listing, ids)],
     )
     return Import(preview, listing.tokens)
 
 
-def _ordinary(state: State, listing: Listing) -> list[str]:
-    """The tokens that are ordinary ones, or that would take the place of one once normalized."""
+def _find_replaced(state: State, listing: Listing) -> dict[str, str]:
+    """Finds the present token of each role that the file gives to another."""
+    replaced = {}
+    for role, text in listing.roles.items():
+        if role in state.roles and state.roles[role] != text:
+            replaced[role] = state.roles[role]
+    return replaced
+
+
+def _find_ordinary(state: State, listing: Listing) -> list[str]:
+    """Finds the tokens that are ordinary ones, or would take one's place once normalized."""
     texts = [text for text in listing.tokens if text not in state.added_ids]
     normalizing = [text for text in texts if listing.tokens[text].normalized]
     forms = dict(zip(normalizing, normalized(state.pipeline, normalizing), strict=True))
@@ -132,7 +155,8 @@ def _ordinary(state: State, listing: Listing) -> list[str]:
     return [text for text in texts if text in in_base or forms.get(text) in in_base]
 
 
-def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]:
+def _write_notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]:
+    """Yields notes on the ids and the flags in the file that will not be taken over."""
     if moved := [text for text, id_ in listing.ids.items() if ids.get(text, id_) != id_]:
         yield (
             f"The ids in {listing.name} do not carry over for {count(len(moved), 'token')}: "
@@ -140,7 +164,7 @@ def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]
         )
     with_role = listing.with_role
     asked = {
-        text: {"special": token.special, **_unusual(token, Added(""))}
+        text: {"special": token.special, **_diff_flags(token, Added(""))}
         for text, token in listing.tokens.items()
         if text in state.added_ids and text not in with_role
     }
@@ -148,7 +172,7 @@ def _notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterator[str]
 
 
 def _as_plain(listing: Listing) -> Listing:
-    """Except for the roles' tokens, which loading would make special again."""
+    """Makes the tokens plain, except those of roles, which loading would make special again."""
     with_role = listing.with_role
     plain = {
         text: token._replace(special=False, normalized=not text.isspace())
@@ -158,12 +182,14 @@ def _as_plain(listing: Listing) -> Listing:
     return replace(listing, tokens=listing.tokens | plain)
 
 
-def _by_flags(tokens: Iterable[Added]) -> dict[Added, list[str]]:
+def _group_by_flags(tokens: Iterable[Added]) -> dict[Added, list[str]]:
+    """Groups the texts of tokens by their flags, which a token without text stands for."""
     groups: dict[Added, list[str]] = {}
     for token in tokens:
         groups.setdefault(token.unnamed(), []).append(token.text)
     return groups
 
 
-def _unusual(token: Added, usual: Added) -> dict[str, bool]:
+def _diff_flags(token: Added, usual: Added) -> dict[str, bool]:
+    """Gives the flags of `token` that differ from those of `usual`."""
     return {name: on for name, on in token.flags().items() if on != getattr(usual, name)}

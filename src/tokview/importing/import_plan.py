@@ -34,7 +34,7 @@ class ImportPlan(Report):
     notes: list[str]
 
     def lines(self) -> list[str]:
-        """The preview in words."""
+        """Gives the preview in words."""
         lines = ["No new tokens"]
         if self.new:
             verb = "Uses free slots for" if self.claim else "Appends"
@@ -42,12 +42,14 @@ class ImportPlan(Report):
             lines = [f"{verb} {new}: {quoted(self.new, 8)}"]
         if self.plain:
             lines.append(f"{len(self.plain):,} plain, not special")
-        if known := len(self.tokens) - len({*self.new, *self.ordinary, *self.skipped}):
+        known = len(self.tokens) - len({*self.new, *self.ordinary, *self.skipped})
+        if known:
             lines.append(f"{known:,} already added")
         for texts, fate in ((self.ordinary, "to promote"), (self.skipped, "left out")):
             if texts:
                 lines.append(f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}")
-        if roles := [f"{role} = {quote(text)}" for role, text in self.roles.items()]:
+        if self.roles:
+            roles = [f"{role} = {quote(text)}" for role, text in self.roles.items()]
             lines.append(f"{count(len(roles), 'role')}: {joined(roles, most=8)}")
         for role, text in self.replaced.items():
             lines.append(f"Replaces the {role}: {quote(text)} → {quote(self.roles[role])}")

@@ -1,4 +1,4 @@
-"""A JSON list, an added_tokens.json, or either config file."""
+"""Reads tokens from JSON: a list, an added_tokens.json, or either config file."""
 
 import re
 from typing import Any
@@ -8,17 +8,20 @@ from tokview.core.errors import InputError
 from tokview.core.files import parse_json
 from tokview.core.phrases import quote
 from tokview.core.state import Added
-from tokview.importing.listing import Listing, role_name, whole_number
+from tokview.importing.listing import Listing, parse_id, to_role_name
 
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*["{]|\{\s*")')
 
 
 def is_json(name: str, text: str) -> bool:
+    """Tells whether a file is named as JSON, or starts as JSON does."""
     return name.lower().endswith(".json") or _STARTS_AS_JSON.match(text) is not None
 
 
 def read_json_listing(name: str, text: str) -> Listing:
-    listing, value = Listing(name), parse_json(name, text)
+    """Reads the tokens of a JSON file, whose shape tells which kind it is."""
+    listing = Listing(name)
+    value = parse_json(name, text)
     if isinstance(value, dict) and isinstance(value.get("added_tokens"), list):
         value = value["added_tokens"]
     if isinstance(value, list):
@@ -26,9 +29,7 @@ def read_json_listing(name: str, text: str) -> Listing:
             _add_item(listing, f"{name}, item {number}", item)
     elif is_config(value):
         _add_config(listing, value)
-    elif isinstance(value, dict) and (
-        not value or any(whole_number(id_) is not None for id_ in value.values())
-    ):
+    elif _is_map_to_ids(value):
         _add_by_id(listing, value)
     else:
         raise InputError(
@@ -38,9 +39,17 @@ def read_json_listing(name: str, text: str) -> Listing:
     return listing
 
 
+def _is_map_to_ids(value: Any) -> bool:
+    """Tells whether it is meant as an added_tokens.json, though some ids may be malformed."""
+    if not isinstance(value, dict):
+        return False
+    return not value or any(parse_id(id_) is not None for id_ in value.values())
+
+
 def _add_by_id(listing: Listing, ids: dict[str, Any]) -> None:
+    """Adds the tokens of an added_tokens.json, in the order of their ids."""
     for text, given in ids.items():
-        if (id_ := whole_number(given)) is None:
+        if (id_ := parse_id(given)) is None:
             raise InputError(
                 f"{listing.name}: the id of {quote(text)} is not a whole number: {quote(given)}."
             )
@@ -50,6 +59,7 @@ def _add_by_id(listing: Listing, ids: dict[str, Any]) -> None:
 
 
 def _add_item(listing: Listing, where: str, item: Any) -> None:
+    """Adds an item of a list: a text, or a dict with the token, its flags, role and id."""
     if not isinstance(item, dict):
         listing.add(token_entry(where, item))
         return
@@ -58,8 +68,8 @@ def _add_item(listing: Listing, where: str, item: Any) -> None:
     role = item.get("role")
     if not isinstance(role, str | None):
         raise InputError(f"{where}: the role must be a string, not {quote(role)}.")
-    listing.add(token, role_name(role) if role else None)
-    if (id_ := whole_number(item.get("id"))) is not None:
+    listing.add(token, to_role_name(role) if role else None)
+    if (id_ := parse_id(item.get("id"))) is not None:
         listing.ids[token.text] = id_
 
 

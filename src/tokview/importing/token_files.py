@@ -10,11 +10,12 @@ from tokview.core.phrases import quote, quoted
 from tokview.core.state import Added
 from tokview.edits.token_lists import parse_tokens
 from tokview.importing.json_lists import is_json, read_json_listing
-from tokview.importing.listing import BRACKETED, Listing, refuse_what_is_no_token
+from tokview.importing.listing import BRACKETED, Listing, check_only_tokens
 from tokview.importing.token_tables import is_table, read_table
 
 
 def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing:
+    """Decodes a token file, and reads it as JSON, as a table or as a token a line."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
     check_not_lfs_start(name, data)
@@ -30,31 +31,44 @@ def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing
         raise InputError(f"{name} lists no tokens.")
     listing.encoding = decoded.encoding
     accented = [token for token in listing.tokens if not token.isascii()]
-    if split := [token for token in accented if not unicodedata.is_normalized("NFC", token)]:
+    not_nfc = [token for token in accented if not unicodedata.is_normalized("NFC", token)]
+    if not_nfc:
         listing.notes.append(
-            f"Kept as written, though typed text (Unicode NFC) will not match: {quoted(split)}."
+            f"Kept as written, though typed text (Unicode NFC) will not match: {quoted(not_nfc)}."
         )
     return listing
 
 
 def _read_lines(name: str, text: str) -> Listing:
     text = re.sub(r"\r+\n?", "\n", text)
-    if tabbed := next((line for line in text.split("\n") if "\t" in line.strip()), None):
-        raise InputError(
-            f"{name} has a tab inside the line {quote(tabbed)}. For columns, start the file with "
-            'the header token and role; for a token with a tab, write it as "a\\tb".'
-        )
+    for line in text.split("\n"):
+        if "\t" in line.strip():
+            raise InputError(
+                f"{name} has a tab inside the line {quote(line)}. For columns, start the file "
+                'with the header token and role; for a token with a tab, write it as "a\\tb".'
+            )
     try:
-        listing, tokens = Listing(name), parse_tokens(text)
+        tokens = parse_tokens(text)
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
-    # A header is dropped only above markers; among ordinary words, "token" may be one of them.
-    heads = [at for at, token in enumerate(tokens[:20]) if token.lower() in ("token", "tokens")]
-    if heads and all(BRACKETED.fullmatch(token) for token in tokens[heads[-1] + 1 :]):
-        above = tokens[: heads[-1]]
-        if tokens[heads[-1] + 1 :] and not any(map(BRACKETED.fullmatch, above)):
-            tokens = tokens[heads[-1] + 1 :]
-    for token in tokens:
+    listing = Listing(name)
+    for token in _drop_header(tokens):
         listing.add(Added(token))
-    refuse_what_is_no_token(listing, has_header=False)
+    check_only_tokens(listing, has_header=False)
     return listing
+
+
+def _drop_header(tokens: list[str]) -> list[str]:
+    """Drops the line "token" and the titles above it, if only markers follow.
+
+    Among ordinary words, "token" may be one of them.
+    """
+    first = [token.lower() for token in tokens[:20]]
+    heads = [index for index, token in enumerate(first) if token in ("token", "tokens")]
+    if not heads:
+        return tokens
+    above = tokens[: heads[-1]]
+    below = tokens[heads[-1] + 1 :]
+    if below and all(map(BRACKETED.fullmatch, below)) and not any(map(BRACKETED.fullmatch, above)):
+        return below
+    return tokens

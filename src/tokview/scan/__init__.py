@@ -1,1 +1,1 @@
-"""Training data: reading its rows, and scanning them for faults."""
+"""Scans the rows of a dataset, or a trainer's batches, for faults."""

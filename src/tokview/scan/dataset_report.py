@@ -15,37 +15,42 @@ from tokview.core.limits import check_count
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.progress import Progress, report_nothing
 from tokview.core.report import Outline, Report, to_plain_data
-from tokview.data.rows import Record, reading
+from tokview.data.rows import Row, failing_as_unreadable
 from tokview.encoding.trace import Trace
-from tokview.scan.row_faults import Judge, row_trace
-from tokview.scan.scan_input import Source
+from tokview.scan.row_faults import FaultFinder, trace_row
+from tokview.scan.scan_input import ScanInput
 from tokview.scan.sequences import RUNNING_TEXT
 from tokview.scan.text_rows import TextReader
 from tokview.templates.sandbox import RunawayTemplateError
 
+#: Row numbers listed for each fault. The counts and `next_row` go on past it.
+MOST_KEPT_ROWS = 10_000
+_FIRST_BATCH = 4
+_LARGEST_BATCH = 256
+_BATCH_SECONDS = 0.1
+_FROM_THE_TEMPLATE = {"no_bos", "no_eos", "eos_not_trained", "dropped_content"}
 _BLOCK = 4096
 
 
 class RowSet:
+    """A set of row numbers that takes one bit a row, in blocks that are each one integer."""
+
     def __init__(self) -> None:
         self._blocks: dict[int, int] = {}
 
     def add(self, row: int) -> None:
         block, bit = divmod(row, _BLOCK)
-        self._blocks[block] = self._blocks.get(block, 0) | 1 << bit
+        self._blocks[block] = self._blocks.get(block, 0) | (1 << bit)
 
-    def first_from(self, row: int) -> int | None:
+    def find_from(self, row: int) -> int | None:
+        """Finds the smallest number in the set that is at least `row`."""
         for block in sorted(block for block in self._blocks if block >= row // _BLOCK):
             skipped = max(0, row - block * _BLOCK)
-            if bits := self._blocks[block] >> skipped:
-                return block * _BLOCK + skipped + (bits & -bits).bit_length() - 1
+            bits = self._blocks[block] >> skipped
+            if bits:
+                lowest_bit = (bits & -bits).bit_length() - 1
+                return block * _BLOCK + skipped + lowest_bit
         return None
-
-
-#: Row numbers listed for each fault. The counts and `next_row` go on past it.
-MOST_KEPT_ROWS = 10_000
-_LARGEST_BATCH = 256
-_FROM_THE_TEMPLATE = {"no_bos", "no_eos", "eos_not_trained", "dropped_content"}
 
 
 class DatasetReport(Report):
@@ -66,30 +71,33 @@ class DatasetReport(Report):
     )
 
     def __init__(
-        self, snapshot: Snapshot, source: Source, sample: int | None, stops: Collection[int]
+        self, snapshot: Snapshot, scan_input: ScanInput, sample: int | None, stops: Collection[int]
     ) -> None:
-        reader, choice = source.reader, source.choice
+        reader = scan_input.reader
+        choice = scan_input.choice
         #: The name of the file or the folder. None for other data.
-        self.name = source.name
+        self.name = scan_input.name
         #: The split that is scanned. Data without splits has one, named "".
-        self.split = source.split
+        self.split = scan_input.split
         #: The number of rows in each split; None for a stream or a file.
-        self.splits = source.splits
+        self.splits = scan_input.splits
         #: How the rows are read, such as "pair from question and answer".
-        self.reading = reader.reading
+        self.reading = reader.description
         #: None for a trainer's or a DataLoader's batches.
         self.layout: DataLayout | None = choice.layout if choice else None
         #: Whether the rows go through the chat template.
         self.is_chat = bool(choice and choice.is_chat)
-        #: The columns that are read, and all that could be.
-        self.columns, self.usable_columns = list(choice.columns if choice else ()), source.usable
+        #: The columns that are read.
+        self.columns = list(choice.columns) if choice else []
+        #: All the columns that could be read.
+        self.usable_columns = scan_input.usable_columns
         #: The names of a row's sequences if it has several, such as "chosen" and "rejected".
         self.parts = list(reader.parts)
         #: The length at which rows are cut, if it was given or a trainer has one.
-        self.max_length = source.cutting.max_length
+        self.max_length = scan_input.cutting.max_length
         self.scanned = 0
         #: None for a stream, until its end is reached.
-        self.total = source.rows.length
+        self.total = scan_input.rows.length
         self.finished = False
         #: Why the first unreadable row is so.
         self.first_error = ""
@@ -100,44 +108,58 @@ class DatasetReport(Report):
         #: The numbers of the first 10,000 rows with each fault.
         self.rows: dict[Fault, list[int]] = {fault: [] for fault in FAULTS}
         self._faulty = {fault: RowSet() for fault in FAULTS}
-        self._source, self._sample, self._batch = source, sample, 4
-        self._judge = Judge(
-            snapshot, source.cutting, stops, trusts_ids=isinstance(reader, TextReader)
+        self._input = scan_input
+        self._sample = sample
+        self._batch_size = _FIRST_BATCH
+        self._finder = FaultFinder(
+            snapshot, scan_input.cutting, stops, trusts_ids=isinstance(reader, TextReader)
         )
-        self._is_stream = source.rows.length is None
-        self._pending: Iterator[tuple[int, Record]] | None = None
+        self._is_stream = scan_input.rows.length is None
+        self._pending: Iterator[tuple[int, Row]] | None = None
 
     @property
     def remarks(self) -> list[str]:
         """Those of the `notes` that only say how the rows were read."""
-        running = [RUNNING_TEXT] if self._source.cutting.is_running_text else []
-        return [*self._source.reader.remarks, *running]
+        remarks = list(self._input.reader.remarks)
+        if self._input.cutting.is_running_text:
+            remarks.append(RUNNING_TEXT)
+        return remarks
 
     @property
     def notes(self) -> list[str]:
         """What to know before you trust the counts."""
-        unread = self._source.unread.notes if self._source.unread else []
-        found = [*unread, *self._everywhere(), *self._perhaps_cut()]
-        return [*self._source.warnings, *found, *self.remarks]
+        notes = list(self._input.warnings)
+        if self._input.unread:
+            notes += self._input.unread.notes
+        notes += self._explain_universal_faults()
+        notes += self._warn_of_full_rows()
+        return notes + self.remarks
 
-    def _everywhere(self) -> Iterator[str]:
-        faults = [fault for fault, rows in self.counts.items() if rows == self.scanned > 1]
-        if not faults:
-            return
-        cause = "the layout, unless one mistake was made in all of the data"
+    def _explain_universal_faults(self) -> list[str]:
+        """Names the likely cause of the faults that every row has."""
+        faults = [fault for fault, rows in self.counts.items() if rows == self.scanned]
+        if not faults or self.scanned < 2:
+            return []
         if self.layout is None:
             cause = "a setting of the trainer or its collator"
         elif self.is_chat and _FROM_THE_TEMPLATE.issuperset(faults):
             cause = "the chat template, which the checks explain, or else the layout"
-        yield f"Every row has {quoted([FAULTS[f] for f in faults])}. The likely cause is {cause}."
+        else:
+            cause = "the layout, unless one mistake was made in all of the data"
+        labels = [FAULTS[fault] for fault in faults]
+        return [f"Every row has {quoted(labels)}. The likely cause is {cause}."]
 
-    def _perhaps_cut(self) -> Iterator[str]:
-        cutting = self._source.cutting
-        full = self.lengths[cutting.max_length or -1] - self.counts["answer_cut"]
-        if cutting.is_done and not cutting.packs and not cutting.is_running_text and full > 0:
-            yield (
-                f"Perhaps cut just after a turn: {count(full, 'row')} of exactly the max length."
-            )
+    def _warn_of_full_rows(self) -> list[str]:
+        """Warns of rows that end well, but just where the trainer cuts."""
+        cutting = self._input.cutting
+        if not cutting.is_done or not cutting.max_length:
+            return []
+        if cutting.packs or cutting.is_running_text:
+            return []
+        full = self.lengths[cutting.max_length] - self.counts["answer_cut"]
+        if full <= 0:
+            return []
+        return [f"Perhaps cut just after a turn: {count(full, 'row')} of exactly the max length."]
 
     @property
     def is_complete(self) -> bool:
@@ -147,17 +169,18 @@ class DatasetReport(Report):
     @property
     def coverage(self) -> str:
         """Which rows the figures cover, in words."""
+        scanned = count(self.scanned, "row")
         if self.is_complete:
-            return f"All {count(self.scanned, 'row')}"
-        of = f"of {self._source.rows.noun}" if self.total is None else f"of {self.total:,}"
+            return f"All {scanned}"
+        whole = self._input.rows.noun if self.total is None else f"{self.total:,}"
         if self._sample is None:
-            return f"First {count(self.scanned, 'row')} {of}"
-        which = "the first " if self._is_stream else ""
-        spread = "" if self._is_stream else ", chosen at random"
-        return f"Sample: {which}{count(self.scanned, 'row')} {of}{spread}"
+            return f"First {scanned} of {whole}"
+        if self._is_stream:
+            return f"Sample: the first {scanned} of {whole}"
+        return f"Sample: {scanned} of {whole}, chosen at random"
 
     def share_over(self, max_length: int) -> float:
-        """The share of the scanned rows that truncation would cut, from 0 to 1.
+        """Gives the share of the scanned rows that truncation would cut, from 0 to 1.
 
         Args:
             max_length: The most tokens that a row may keep.
@@ -174,7 +197,7 @@ class DatasetReport(Report):
         return over / max(1, self.lengths.total())
 
     def row(self, index: int, part: str | None = None) -> Trace:
-        """One row as the model sees it, whether or not it has been scanned.
+        """Traces one row as the model sees it, whether or not it has been scanned.
 
         Args:
             index: The row's number in the split, from 0, as in `rows`.
@@ -196,12 +219,13 @@ class DatasetReport(Report):
             raise InputError(
                 f"There is no part {quote(part)}; a row has {quoted(self.parts) or 'one'}."
             )
-        with reading():
-            record = self._source.rows.row(index)
-        return row_trace(self._source, self._judge, record, self.parts.index(part) if part else 0)
+        with failing_as_unreadable():
+            row = self._input.rows.fetch(index)
+        part_index = self.parts.index(part) if part else 0
+        return trace_row(self._input, self._finder, row, part_index)
 
     def next_row(self, fault: Fault, after: int = -1) -> int | None:
-        """The next scanned row with a fault, also past the 10,000 that `rows` lists.
+        """Finds the next scanned row with a fault, also past the 10,000 that `rows` lists.
 
         Args:
             fault: A key of `counts`.
@@ -220,8 +244,8 @@ class DatasetReport(Report):
         if fault not in list(FAULTS):
             raise InputError(f"{quote(fault)} is no fault. The faults are {', '.join(FAULTS)}.")
         start = 0 if after == -1 else check_count("after", after, least=0) + 1
-        later = self._faulty[fault].first_from(start)
-        return self._faulty[fault].first_from(0) if later is None else later
+        later = self._faulty[fault].find_from(start)
+        return self._faulty[fault].find_from(0) if later is None else later
 
     def advance(self, seconds: float | None = None, *, progress: Progress | None = None) -> None:
         """Goes on with a scan that `seconds`, an interrupt or an error cut short.
@@ -239,61 +263,77 @@ class DatasetReport(Report):
             >>> report.coverage
             'All 2 rows'
         """
-        if not (seconds is None or (isinstance(seconds, int | float) and seconds >= 0)):
+        is_duration = isinstance(seconds, int | float) and seconds >= 0
+        if seconds is not None and not is_duration:
             raise InputError(f"seconds must be a number, at least 0; got {quote(seconds)}.")
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-        total = min(filter(None, (self.total, self._sample)), default=None)
+        bounds = [bound for bound in (self.total, self._sample) if bound]
+        total = min(bounds, default=None)
         if progress is None and seconds is not None:
             progress = report_nothing  # A bar for each short part would only flicker.
         with reporting(progress) as report:
-            while not self.finished and (started := time.monotonic()) < deadline:
+            while not self.finished:
+                started = time.monotonic()
+                if started >= deadline:
+                    break
                 self._step()
-                # Long rows make for small batches, so that memory stays low and stopping is quick.
-                size = self._batch * 2 if time.monotonic() - started < 0.1 else self._batch // 2
-                self._batch = max(1, min(_LARGEST_BATCH, size))
+                self._resize_batch(time.monotonic() - started)
                 report("Scanning", self.scanned, total)
 
+    def _resize_batch(self, seconds_taken: float) -> None:
+        """Gives long rows small batches, so that memory stays low and stopping is quick."""
+        if seconds_taken < _BATCH_SECONDS:
+            self._batch_size = min(_LARGEST_BATCH, self._batch_size * 2)
+        else:
+            self._batch_size = max(1, self._batch_size // 2)
+
     def _step(self) -> None:
+        """Reads and counts the next batch of rows."""
+        pending = self._pending or self._input.rows.iterate_numbered(self._sample, self.scanned)
         # If anything stops this step, the next one starts again from the last row counted.
-        pending, self._pending = self._pending, None
-        pending = pending or self._source.rows.numbered(self._sample, self.scanned)
-        batch: list[tuple[int, Record]] = []
+        self._pending = None
+        batch: list[tuple[int, Row]] = []
         try:
-            with reading():
-                batch.extend(islice(pending, self._batch))
+            with failing_as_unreadable():
+                batch.extend(islice(pending, self._batch_size))
         except InputError as error:
             self._tally(batch)
             raise InputError(f"Stopped after {count(self.scanned, 'row')}. {error}") from error
         self._tally(batch)
-        self._pending, self.finished = pending, len(batch) < self._batch
+        self._pending = pending
+        self.finished = len(batch) < self._batch_size
         if self.finished and self._is_stream and self.scanned != self._sample:
             self.total = self.scanned
 
-    def _tally(self, batch: Sequence[tuple[int, Record]]) -> None:
+    def _tally(self, batch: Sequence[tuple[int, Row]]) -> None:
+        """Counts the lengths and faults of a batch. An unreadable row is found by halving it."""
         if not batch:
             return
         try:
-            rows = self._source.reader.examples([record for _, record in batch])
+            examples_by_row = self._input.reader.read_examples([row for _, row in batch])
         except RunawayTemplateError:
             raise
         except TokviewError as error:
             if len(batch) == 1:
-                self.first_error = self.first_error or f"Row {batch[0][0]}: {error}"
-                self._note(batch[0][0], ["unreadable"])
+                [(index, _)] = batch
+                self.first_error = self.first_error or f"Row {index}: {error}"
+                self._count_row(index, ["unreadable"])
             else:
                 self._tally(batch[: len(batch) // 2])
                 self._tally(batch[len(batch) // 2 :])
             return
-        for (index, record), parts in zip(batch, rows, strict=True):
-            if self._source.unread:
-                self._source.unread.watch(record)
-            found = {fault for example in parts for fault in self._judge.faults(example)}
-            self.lengths[max(example.length for example in parts)] += 1
-            self._note(index, found)
+        for (index, row), examples in zip(batch, examples_by_row, strict=True):
+            if self._input.unread:
+                self._input.unread.watch(row)
+            faults: set[Fault] = set()
+            for example in examples:
+                faults.update(self._finder.find(example))
+            self.lengths[max(example.length for example in examples)] += 1
+            self._count_row(index, faults)
 
-    def _note(self, index: int, found: Collection[Fault]) -> None:
+    def _count_row(self, index: int, faults: Collection[Fault]) -> None:
         self.scanned += 1
-        for fault in found:
+        for fault in faults:
             self.counts[fault] += 1
             self._faulty[fault].add(index)
             if len(self.rows[fault]) < MOST_KEPT_ROWS:
@@ -306,7 +346,8 @@ class DatasetReport(Report):
     def _outline(self) -> Outline:
         lines = []
         if self.lengths:
-            mean = sum(n * rows for n, rows in self.lengths.items()) / self.lengths.total()
+            tokens = sum(length * rows for length, rows in self.lengths.items())
+            mean = tokens / self.lengths.total()
             lines.append(f"length {min(self.lengths):,} to {max(self.lengths):,}, mean {mean:,.1f}")
         found = [f"{FAULTS[fault]}: {count(n, 'row')}" for fault, n in self.counts.items() if n]
         if self.first_error:

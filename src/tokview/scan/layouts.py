@@ -14,14 +14,14 @@ from tokview.data.columns import (
     Form,
     Forms,
     check_columns,
+    detect_form,
     find_forms,
     find_lone_column,
+    find_named_layout,
     find_usual_columns,
-    form_of,
-    layout_named_by,
-    plain_name,
+    normalize_name,
 )
-from tokview.data.rows import Bare, Record, plain
+from tokview.data.rows import BareRow, Row, to_plain
 from tokview.encoding.trace import IGNORED_LABEL
 
 _IN_WORDS: dict[Form | None, str] = {
@@ -31,9 +31,16 @@ _IN_WORDS: dict[Form | None, str] = {
     "ids": "ids",
     None: "nothing that can be read",
 }
+_LAYOUT_BY_FORMS: dict[tuple[Form | None, ...], DataLayout] = {
+    ("text",): "plain",
+    ("text", "text"): "pair",
+    ("ids",): "tokenized",
+}
 
 
-class Choice(NamedTuple):
+class LayoutChoice(NamedTuple):
+    """A layout, with the columns that hold its parts."""
+
     layout: DataLayout
     columns: tuple[str, ...]
     #: Whether one of the columns holds messages.
@@ -46,46 +53,62 @@ class Choice(NamedTuple):
 
     @property
     def optional_input(self) -> str | None:
-        """Alpaca's `input`, which is empty in many rows."""
-        has_prompt = self.layout in ("prompt_completion", "preference")
-        return self.columns[1] if has_prompt and len(self.columns) == self.answers + 2 else None
+        """The column between prompt and answers, such as Alpaca's `input`, which may be empty."""
+        has_input = self.has_prompt and len(self.columns) == self.answers + 2
+        return self.columns[1] if has_input else None
+
+    @property
+    def has_prompt(self) -> bool:
+        return self.layout in ("prompt_completion", "preference")
 
     def __str__(self) -> str:
-        label, named = LAYOUTS[self.layout].label, joined(map(str, self.columns))
+        label = LAYOUTS[self.layout].label
+        named = joined(map(str, self.columns))
         is_evident = named in (label, "text")
         return label if is_evident else f"{label} from {named}"
 
 
-def usable_columns(first: Sequence[Record]) -> list[str]:
+def find_usable_columns(first: Sequence[Row]) -> list[str]:
+    """Finds the columns that some layout could read."""
     return [name for name, form in find_forms(first).items() if form not in (None, "texts")]
 
 
-def has_targets(state: State, first: Sequence[Record]) -> bool:
-    """Whether the labels are an encoder-decoder's: a text of their own, which ends as texts do."""
-    if any("decoder_input_ids" in record or "input_ids" not in record for record in first):
-        return any(form_of("labels", record.get("labels")) == "ids" for record in first)
-    return state.adds_eos and any(_is_target(state, record) for record in first)
+def has_targets(state: State, first: Sequence[Row]) -> bool:
+    """Tells whether the labels are an encoder-decoder's: a text of their own, with its eos."""
+    if any("decoder_input_ids" in row or "input_ids" not in row for row in first):
+        return any(detect_form("labels", row.get("labels")) == "ids" for row in first)
+    return state.adds_eos and any(_is_target(state, row) for row in first)
 
 
-def _is_target(state: State, record: Record) -> bool:
-    ids, labels = plain(record.get("input_ids")), plain(record.get("labels"))
+def _is_target(state: State, row: Row) -> bool:
+    ids = to_plain(row.get("input_ids"))
+    labels = to_plain(row.get("labels"))
     if not (isinstance(ids, list) and isinstance(labels, list)):
         return False
-    eos, pad = state.role_id("eos_token"), state.role_id("pad_token")
-    words = [label for label in labels if label != IGNORED_LABEL and (label != pad or pad == eos)]
+    eos = state.role_id("eos_token")
+    pad = state.role_id("pad_token")
+    skipped = (IGNORED_LABEL,) if pad == eos else (IGNORED_LABEL, pad)
+    trained = [label for label in labels if label not in skipped]
+    if trained[-1:] != [eos]:
+        return False
+    if len(labels) != len(ids):
+        return True
+    size = len(trained)
+    is_unmasked = labels[:size] == trained
     # Labels that belong to the ids repeat them, or skip the token that the tokenizer puts first.
-    is_own_text = labels[: len(words)] == words and words not in (
-        ids[: len(words)],
-        ids[1:][: len(words)],
-    )
-    return words[-1:] == [eos] and (len(labels) != len(ids) or is_own_text)
+    repeats_ids = trained in (ids[:size], ids[1 : size + 1])
+    return is_unmasked and not repeats_ids
 
 
-def choose(state: State, first: Sequence[Record], layout: str | None, columns: Columns) -> Choice:
-    forms, named = find_forms(first), _named_layout(layout)
-    usable = usable_columns(first)
-    chosen = check_columns(columns, forms) or _usual_columns(first, forms, named)
-    found = named or _evident_layout(state, first, chosen, forms)
+def choose_layout(
+    state: State, first: Sequence[Row], layout: str | None, columns: Columns
+) -> LayoutChoice:
+    """Chooses the layout and the columns, by what the user named or else by the first rows."""
+    forms = find_forms(first)
+    named = _parse_layout(layout)
+    usable = find_usable_columns(first)
+    chosen = check_columns(columns, forms) or _choose_columns(first, forms, named)
+    found = named or _detect_layout(state, first, chosen, forms)
     if found is None or not chosen:
         raise LayoutError(
             f"Cannot tell what to tokenize among the columns {quoted(forms, 12)}.",
@@ -93,22 +116,20 @@ def choose(state: State, first: Sequence[Record], layout: str | None, columns: C
             'Pass columns= and layout=, as in columns=["instruction", "output"], '
             'layout="prompt_completion".',
         )
-    if (
-        found == "tokenized"
-        and not named
-        and chosen == ("input_ids",)
-        and has_targets(state, first)
-    ):
-        found, chosen = "seq2seq", ("input_ids", "labels")
-    choice = Choice(found, chosen, any(forms[name] == "messages" for name in chosen))
-    if choice.optional_input is not None:
-        forms[choice.optional_input] = forms[choice.optional_input] or "text"
-    if problem := _misfit(found, chosen, forms):
+    may_be_seq2seq = not named and found == "tokenized" and chosen == ("input_ids",)
+    if may_be_seq2seq and has_targets(state, first):
+        found = "seq2seq"
+        chosen = ("input_ids", "labels")
+    choice = LayoutChoice(found, chosen, is_chat=any(forms[name] == "messages" for name in chosen))
+    if choice.optional_input is not None and forms[choice.optional_input] is None:
+        forms[choice.optional_input] = "text"  # It is empty in all the first rows.
+    if problem := _describe_misfit(found, chosen, forms):
         raise LayoutError(problem, usable)
     return choice
 
 
-def _named_layout(layout: str | None) -> DataLayout | None:
+def _parse_layout(layout: str | None) -> DataLayout | None:
+    """Gives the layout that the user named, and refuses a name that is none."""
     spelled = re.sub(r"[- ]", "_", str(layout)).replace("input_ids", "tokenized")
     found = next((name for name in LAYOUTS if name == spelled), None)
     if found is None and layout is not None:
@@ -119,53 +140,56 @@ def _named_layout(layout: str | None) -> DataLayout | None:
     return found
 
 
-def _usual_columns(
-    first: Sequence[Record], forms: Forms, layout: DataLayout | None
+def _choose_columns(
+    first: Sequence[Row], forms: Forms, layout: DataLayout | None
 ) -> tuple[Any, ...]:
+    """Finds the columns to read when the user named none. Gives none if they are in doubt."""
     if usual := find_usual_columns(first, forms, [layout] if layout else LAYOUTS):
         return usual
-    if layout is not None and _least_columns(layout) > 1:
+    if layout is not None and _count_required_columns(layout) > 1:
         fitting = tuple(name for name, form in forms.items() if form in FORMS_OF[layout])
-        return fitting if len(fitting) == _least_columns(layout) else ()
+        return fitting if len(fitting) == _count_required_columns(layout) else ()
     lone = find_lone_column(first, forms, FORMS_OF[layout] if layout else ("text", "messages"))
     if lone is not None:
         return (lone,)
-    usable = usable_columns(first)
+    usable = find_usable_columns(first)
     if layout is not None or len(usable) != 1:
         return ()
     # A list of numbers under another name is more likely tags than token ids.
+    [column] = usable
     has_features = any(str(name).startswith(("input_", "pixel_")) for name in forms)
-    are_ids = "ids" in str(usable[0]) or (usable == ["labels"] and has_features)
-    return tuple(usable) if are_ids else ()
+    are_ids = "ids" in str(column) or (column == "labels" and has_features)
+    return (column,) if are_ids else ()
 
 
-def _evident_layout(
-    state: State, first: Sequence[Record], columns: tuple[Any, ...], forms: Forms
+def _detect_layout(
+    state: State, first: Sequence[Row], columns: tuple[Any, ...], forms: Forms
 ) -> DataLayout | None:
-    names, held = tuple(map(plain_name, columns)), tuple(forms[name] for name in columns)
+    """Finds the layout that the names and the content of these columns show, if any."""
+    names = tuple(map(normalize_name, columns))
+    held = tuple(forms[name] for name in columns)
     if names == ("text",) and held == ("text",):
         # No trainer takes bare strings, and an encoder is not trained as SFTTrainer trains.
         has_no_eos = state.role_id("eos_token") is None
-        is_plain = isinstance(first[0], Bare) or state.is_for_an_encoder or has_no_eos
+        is_plain = isinstance(first[0], BareRow) or state.is_for_an_encoder or has_no_eos
         return "plain" if is_plain else "text"
     if names == ("labels",) and held == ("ids",):
         return "seq2seq"
-    by_forms: dict[tuple[Form | None, ...], DataLayout] = {
-        ("text",): "plain",
-        ("text", "text"): "pair",
-        ("ids",): "tokenized",
-    }
-    by_names = layout_named_by(columns, forms)
-    return by_names or ("messages" if set(held) == {"messages"} else by_forms.get(held))
+    if named := find_named_layout(columns, forms):
+        return named
+    if set(held) == {"messages"}:
+        return "messages"
+    return _LAYOUT_BY_FORMS.get(held)
 
 
-def _least_columns(layout: DataLayout) -> int:
+def _count_required_columns(layout: DataLayout) -> int:
     return len(LAYOUTS[layout].slots) - len(LAYOUTS[layout].optional)
 
 
-def _misfit(layout: DataLayout, columns: Sequence[str], forms: Forms) -> str:
+def _describe_misfit(layout: DataLayout, columns: Sequence[str], forms: Forms) -> str:
+    """Says why these columns do not fit the layout. Gives "" if they do."""
     label, slots, optional = LAYOUTS[layout]
-    if layout != "messages" and not _least_columns(layout) <= len(columns) <= len(slots):
+    if layout != "messages" and not _count_required_columns(layout) <= len(columns) <= len(slots):
         wanted = joined(f"{slot} (optional)" if slot in optional else slot for slot in slots)
         return f"The layout {quote(label)} takes a column for {wanted}; got {quoted(columns)}."
     for name in columns:

@@ -1,7 +1,6 @@
 """What `scan` was given, opened: one split's rows, and how to read them."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -11,14 +10,20 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.data.columns import find_forms
 from tokview.data.open_data import ReadOptions, choose_split, is_loader, is_trainer, open_data
-from tokview.data.rows import ROWS_TO_CHOOSE_BY, Record, Rows, reading
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, Row, Rows, failing_as_unreadable
 from tokview.data.streams import keep_rows
 from tokview.data.unread_columns import UnreadColumns
 from tokview.encoding.chat_encoder import ChatEncoder
 from tokview.model.live.collators import datasets_of, loader_of, parts_of
 from tokview.scan.batches import Batches
-from tokview.scan.layouts import Choice, choose, usable_columns
-from tokview.scan.sequences import Cutting, Reader, are_slices, cutting_of, dropped_rows
+from tokview.scan.layouts import LayoutChoice, choose_layout, find_usable_columns
+from tokview.scan.sequences import (
+    Cutting,
+    RowReader,
+    are_slices,
+    read_cutting,
+    warn_of_dropped_rows,
+)
 from tokview.scan.text_rows import TextReader
 from tokview.scan.tokenized_rows import BatchReader, TokenizedReader
 
@@ -34,58 +39,66 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Source:
+class ScanInput:
+    """The rows of one split, with all that a scan needs to read them."""
+
     split: str
     #: The number of rows in each; None for a stream.
     splits: dict[str, int | None]
     rows: Rows
-    reader: Reader
+    reader: RowReader
     cutting: Cutting
     #: None for a trainer's or a loader's batches, which leave nothing to choose.
-    choice: Choice | None = None
-    usable: list[str] = field(default_factory=list)
+    choice: LayoutChoice | None = None
+    usable_columns: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    #: None where ids are read, beside which the texts that they came from may well stay.
+    #: None where ids are read: the texts that they came from may well lie beside them.
     unread: UnreadColumns | None = None
     #: That of the file or the folder.
     name: str | None = None
 
 
-def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, asked: Asked) -> Source:
+def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, options: Asked) -> ScanInput:
+    """Opens the data, and tells from its first rows how to read it."""
     snapshot = encoder.snapshot
     snapshot.require("encode", InputError)
     if is_trainer(data) or is_loader(data):
-        return _open_batches(snapshot, tokenizer, data, asked)
-    opened = open_data(keep_rows(data, keeps_all=True), asked.read)
-    first = _first_rows(opened.rows(), opened.name)
-    choice = choose(snapshot.state, first, asked.layout, asked.read.columns)
-    reader: Reader
+        return _open_batches(snapshot, tokenizer, data, options)
+    opened = open_data(keep_rows(data, keeps_all=True), options.read)
+    first = _read_first_rows(opened.rows(), opened.name)
+    choice = choose_layout(snapshot.state, first, options.layout, options.read.columns)
+    reader: RowReader
     unread = None
     if choice.layout in ("tokenized", "seq2seq"):  # Their masks always apply.
         reader = TokenizedReader(snapshot, choice)
     else:
-        reader = TextReader(encoder, choice, first, replies_only=asked.assistant_only_loss)
+        reader = TextReader(encoder, choice, first, replies_only=options.assistant_only_loss)
         unread = UnreadColumns(choice.columns)
         reader.wanted.update(unread.select_watched(find_forms(first)))
-    return Source(
-        opened.split,
-        opened.count_rows(),
-        opened.rows(reader.wanted),
-        reader,
-        _seen_in(snapshot, reader, first, Cutting(asked.max_length)),
-        choice,
-        usable_columns(first),
-        opened.notes + (opened.split_notes if opened.name and not asked.read.split else []),
-        unread,
-        opened.name,
+    warnings = opened.notes
+    if opened.name and not options.read.split:
+        warnings += opened.split_notes
+    return ScanInput(
+        split=opened.split,
+        splits=opened.count_rows(),
+        rows=opened.rows(reader.wanted),
+        reader=reader,
+        cutting=Cutting(
+            options.max_length, is_running_text=_is_running_text(snapshot, reader, first)
+        ),
+        choice=choice,
+        usable_columns=find_usable_columns(first),
+        warnings=warnings,
+        unread=unread,
+        name=opened.name,
     )
 
 
-def _first_rows(rows: Rows, name: str | None = None) -> list[Record]:
-    first: list[Record] = []
+def _read_first_rows(rows: Rows, name: str | None = None) -> list[Row]:
+    first: list[Row] = []
     try:
-        with reading():
-            first.extend(islice(rows.rows(), ROWS_TO_CHOOSE_BY))
+        with failing_as_unreadable():
+            first.extend(islice(rows.iterate(), ROWS_TO_CHOOSE_BY))
     except InputError:
         if not first:  # Otherwise the scan comes to it, and keeps what was before.
             raise
@@ -94,50 +107,62 @@ def _first_rows(rows: Rows, name: str | None = None) -> list[Record]:
     return first
 
 
-def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, asked: Asked) -> Source:
-    has_columns = asked.read.columns is not None
-    if asked.layout or has_columns or asked.max_length or asked.assistant_only_loss:
+def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, options: Asked) -> ScanInput:
+    """Opens the batches that a trainer or a DataLoader makes."""
+    has_columns = options.read.columns is not None
+    if options.layout or has_columns or options.max_length or options.assistant_only_loss:
         raise InputError(
             "A trainer or a DataLoader has made its batches already, so layout, columns, "
             "max_length and assistant_only_loss do not apply."
         )
     datasets = datasets_of(data) if is_trainer(data) else {"": data.dataset}
-    split = choose_split(datasets, asked.read.split)
+    split = choose_split(datasets, options.read.split)
     with failing_as(InputError, "The batches could not be set up"):
         loader = loader_of(data, split) if is_trainer(data) else parts_of(data)
         rows = Batches(loader, snapshot, tokenizer).rows()
-    sizes = {name: len(own) if hasattr(own, "__len__") else None for name, own in datasets.items()}
+    sizes = {name: _count_rows(dataset) for name, dataset in datasets.items()}
+    sizes[split] = rows.length
     whose = "trainer" if is_trainer(data) else "loader"
-    first, config = _first_rows(rows), getattr(getattr(data, "model", None), "config", None)
+    first = _read_first_rows(rows)
+    config = getattr(getattr(data, "model", None), "config", None)
     is_seq2seq = getattr(config, "is_encoder_decoder", False) is True
     reader = BatchReader(
         snapshot, first, whose, keeps_padding=loader.is_in_order, is_seq2seq=is_seq2seq
     )
-    cutting = _seen_in(snapshot, reader, first, cutting_of(data, split))
+    cutting = read_cutting(data, split)
+    if _is_running_text(snapshot, reader, first):
+        cutting = cutting._replace(is_running_text=True)
     warnings = [
-        *_other_tokenizer(snapshot, getattr(data, "processing_class", None)),
-        *dropped_rows(data, datasets[split]),
+        *_compare_tokenizers(snapshot, getattr(data, "processing_class", None)),
+        *warn_of_dropped_rows(data, datasets[split]),
     ]
-    return Source(split, sizes | {split: rows.length}, rows, reader, cutting, warnings=warnings)
+    return ScanInput(split, sizes, rows, reader, cutting, warnings=warnings)
 
 
-def _seen_in(snapshot: Snapshot, reader: Reader, first: list[Record], cutting: Cutting) -> Cutting:
-    if isinstance(reader, TokenizedReader) and not reader.parts:
-        with suppress(InputError):  # The scan will count that row.
-            examples = [parts[0] for parts in reader.examples(first)]
-            if are_slices(examples, snapshot.state.role_id("eos_token")):
-                return cutting._replace(is_running_text=True)
-    return cutting
+def _count_rows(dataset: Any) -> int | None:
+    return len(dataset) if hasattr(dataset, "__len__") else None
 
 
-def _other_tokenizer(snapshot: Snapshot, holder: Any) -> Iterator[str]:
-    theirs, state = getattr(holder, "tokenizer", holder), snapshot.state
+def _is_running_text(snapshot: Snapshot, reader: RowReader, first: list[Row]) -> bool:
+    """Tells whether the first rows are ids that were sliced from one long text."""
+    if not isinstance(reader, TokenizedReader) or reader.parts:
+        return False
+    try:
+        examples = [parts[0] for parts in reader.read_examples(first)]
+    except InputError:  # The scan will count that row.
+        return False
+    return are_slices(examples, snapshot.state.role_id("eos_token"))
+
+
+def _compare_tokenizers(snapshot: Snapshot, holder: Any) -> Iterator[str]:
+    """Yields a warning if a few samples show that the trainer's tokenizer is another one."""
+    theirs = getattr(holder, "tokenizer", holder)
     if not hasattr(theirs, "convert_ids_to_tokens"):
         return
+    state = snapshot.state
     ids = [id_ for id_ in (state.span // 3, state.span - 1) if state.token(id_) is not None]
+    tokens = list(map(state.token, ids))
     with failing_as(InputError, "The trainer's tokenizer could not be read"):
-        is_same = len(theirs) >= state.size and theirs.convert_ids_to_tokens(ids) == list(
-            map(state.token, ids)
-        )
-    if not is_same or str(theirs.eos_token or "") != state.roles.get("eos_token", ""):
+        has_same_tokens = len(theirs) >= state.size and theirs.convert_ids_to_tokens(ids) == tokens
+    if not has_same_tokens or str(theirs.eos_token or "") != state.roles.get("eos_token", ""):
         yield "The trainer has another tokenizer than this one, so tokens and faults may be wrong."

@@ -7,15 +7,20 @@ from typing import Any, NamedTuple, Protocol
 
 from tokview.core.choices import Fault
 from tokview.core.phrases import count
-from tokview.data.rows import Record
+from tokview.data.rows import Row
 from tokview.encoding.trace import Trace
 
 #: Each fault with the sentences that explain it.
-Found = dict[Fault, list[str]]
+FaultNotes = dict[Fault, list[str]]
+
+RUNNING_TEXT = "The rows are slices of one long text, so they may start and end anywhere."
+_LEAST_SLICES = 3
 
 
 @dataclass(slots=True)
 class Example:
+    """The ids that one part of a row becomes, with their masks."""
+
     ids: list[int]
     #: None where nothing says which tokens the loss sees.
     trained: list[int] | None
@@ -24,12 +29,12 @@ class Example:
     #: Where the second and later sequences of a packed row start.
     starts: Sequence[int] = ()
     #: The faults that show in the row, and no longer in its ids.
-    found: Found = field(default_factory=dict)
+    faults: FaultNotes = field(default_factory=dict)
     remarks: Sequence[str] = ()
 
     @property
     def length(self) -> int:
-        """Padding aside."""
+        """How many ids it has, padding aside."""
         return len(self.ids) - (self.attention.count(0) if self.attention else 0)
 
     @property
@@ -40,37 +45,44 @@ class Example:
         return sum(self.trained) - sum(compress(self.trained, self.attention))
 
 
-class Reader(Protocol):
-    #: How the rows are read, in a few words and then in sentences.
-    reading: str
+class RowReader(Protocol):
+    """Turns rows into examples."""
+
+    #: How the rows are read, in a few words.
+    description: str
+    #: The same in sentences.
     remarks: list[str]
     #: The names of a row's sequences, if it has more than one.
     parts: tuple[str, ...]
     #: The columns that it reads.
     wanted: set[str]
 
-    def examples(self, records: Sequence[Record]) -> list[list[Example]]:
-        """For each row, one a part. All or nothing: the caller finds a bad row by halving."""
+    def read_examples(self, rows: Sequence[Row]) -> list[list[Example]]:
+        """Gives each row's examples, one a part. It raises if any row cannot be read."""
 
-    def trace(self, record: Record, part: int, example: Example) -> Trace:
-        """The tokens of one part, whose `example` is known already."""
-
-
-_LEAST_SLICES = 3
-RUNNING_TEXT = "The rows are slices of one long text, so they may start and end anywhere."
+    def trace(self, row: Row, part: int, example: Example) -> Trace:
+        """Traces the tokens of one part, whose `example` is known already."""
 
 
 class Cutting(NamedTuple):
+    """How rows are cut to a length."""
+
     max_length: int | None
     #: The rows have been cut already.
     is_done: bool = False
     keeps_end: bool = False
     packs: bool = False
+    #: The rows are slices of one long text.
     is_running_text: bool = False
 
+    @property
+    def pending_length(self) -> int | None:
+        """The length at which the rows are still to be cut, if any."""
+        return None if self.is_done else self.max_length
 
-def cutting_of(trainer: Any, split: str) -> Cutting:
-    """By the names that TRL's configs use."""
+
+def read_cutting(trainer: Any, split: str) -> Cutting:
+    """Reads how a trainer has cut its rows, by the names that TRL's configs use."""
     args = getattr(trainer, "args", None)
     packs = getattr(args, "packing", False)
     if split != "train" and getattr(args, "eval_packing", None) is not None:
@@ -85,21 +97,26 @@ def cutting_of(trainer: Any, split: str) -> Cutting:
 
 
 def are_slices(first: Sequence[Example], eos: int | None) -> bool:
-    """As `group_texts` makes them. Rows that were only cut to one length all start alike."""
-    return (
-        len(first) >= _LEAST_SLICES
-        and len({len(example.ids) for example in first}) == 1
-        and all(example.attention is None and not example.starts for example in first)
-        and len({tuple(example.ids[:1]) for example in first}) > 1
-        and any(eos in example.ids[1:-2] for example in first)
-    )
+    """Tells whether examples are slices of one long text, as `group_texts` makes them."""
+    if len(first) < _LEAST_SLICES:
+        return False
+    have_one_length = len({len(example.ids) for example in first}) == 1
+    are_bare = all(example.attention is None and not example.starts for example in first)
+    # Rows that were only cut to one length all start alike.
+    start_alike = len({tuple(example.ids[:1]) for example in first}) == 1
+    has_inner_eos = any(eos in example.ids[1:-2] for example in first)
+    return have_one_length and are_bare and not start_alike and has_inner_eos
 
 
-def dropped_rows(trainer: Any, dataset: Any) -> Iterator[str]:
-    """TRL maps its dataset and then filters it, which leaves those rows in the table beneath."""
-    args, table = getattr(trainer, "args", None), getattr(dataset, "data", None)
-    skips = (getattr(args, "dataset_kwargs", None) or {}).get("skip_prepare_dataset")
-    if hasattr(args, "max_length") and not skips and hasattr(table, "num_rows"):
+def warn_of_dropped_rows(trainer: Any, dataset: Any) -> Iterator[str]:
+    """Yields a warning if the trainer has dropped rows.
+
+    TRL maps its dataset and then filters it, which leaves those rows in the table beneath.
+    """
+    args = getattr(trainer, "args", None)
+    table = getattr(dataset, "data", None)
+    skips_preparing = (getattr(args, "dataset_kwargs", None) or {}).get("skip_prepare_dataset")
+    if hasattr(args, "max_length") and not skips_preparing and hasattr(table, "num_rows"):
         dropped = getattr(table, "num_rows", 0) - len(dataset)
         if dropped > 0:
             yield (

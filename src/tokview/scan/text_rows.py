@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +16,14 @@ from tokview.core.phrases import quote, quoted
 from tokview.core.text_diff import shared_length
 from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.data import chat_rows
-from tokview.data.rows import Record, is_missing, value_in
+from tokview.data.rows import Row, is_missing, require_value
 from tokview.encoding.chat_encoder import Chat, ChatEncoder, Rendered
 from tokview.encoding.chat_omissions import losses
 from tokview.encoding.chat_trace import trace_chat
 from tokview.encoding.round_trip import dropped_positions
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
-from tokview.scan.layouts import Choice, usable_columns
+from tokview.scan.layouts import LayoutChoice, find_usable_columns
 from tokview.scan.sequences import Example
 from tokview.templates.sample_chats import marks_assistant
 
@@ -48,43 +49,56 @@ _NOT_PREFIX = (
 
 
 class _Inputs(NamedTuple):
-    """Texts, pairs of them or chats."""
+    """What is encoded of one row: texts, pairs of them or chats."""
 
     #: One a part.
     wholes: list[Any]
     #: What the loss skips at the start of each, if anything.
     prompt: Any
+    #: For each part, whether it has no answer.
     is_empty: list[bool]
 
 
 class TextReader:
+    """Encodes rows of text or of messages into examples."""
+
     def __init__(
-        self, encoder: ChatEncoder, choice: Choice, first: Sequence[Record], *, replies_only: bool
+        self,
+        encoder: ChatEncoder,
+        choice: LayoutChoice,
+        first: Sequence[Row],
+        *,
+        replies_only: bool,
     ) -> None:
-        self._encoder, self._snapshot, self._choice = encoder, encoder.snapshot, choice
-        self._replies_only, self._lost = replies_only, LostCharacters(encoder.snapshot)
+        self._encoder = encoder
+        self._snapshot = encoder.snapshot
+        self._choice = choice
+        self._replies_only = replies_only
+        self._dropped_characters = DroppedCharacters(encoder.snapshot)
         self._eos = self._snapshot.state.roles.get("eos_token", "")
-        self._has_prompt = choice.layout in ("prompt_completion", "preference")
         if replies_only:
-            self._check_can_mask(usable_columns(first))
-        self.reading = str(choice)
+            self._check_can_mask(find_usable_columns(first))
+        self.description = str(choice)
         self.parts: tuple[str, ...] = (
             ("chosen", "rejected") if choice.layout == "preference" else ()
         )
-        self.wanted = {*choice.columns, *(chat_rows.OPTION_COLUMNS if choice.is_chat else ())}
-        if choice.is_chat and encoder.processor is not None:
-            self.wanted.update(chat_rows.IMAGE_COLUMNS)
+        self.wanted = set(choice.columns)
+        if choice.is_chat:
+            self.wanted.update(chat_rows.OPTION_COLUMNS)
+            if encoder.processor is not None:
+                self.wanted.update(chat_rows.IMAGE_COLUMNS)
         loss = "the loss on its assistant mask" if replies_only else "every token trained"
         self.remarks = [f"{_HOW[choice.layout].format(loss=loss)} {_UNCERTAIN}"]
         if not choice.is_chat and self._ends_elsewhere(first[0]):
             self.wanted.add("text")
             self.remarks.append(_EOS_ELSEWHERE)
-        if chat_rows.first_turn(first[0], choice.columns[0]):
+        if chat_rows.find_first_turn(first[0], choice.columns[0]):
             self.remarks.append(_SHAREGPT)
-        elif self._has_prompt and choice.columns[0] not in ("prompt", "chosen"):
+        elif choice.has_prompt and choice.columns[0] not in ("prompt", "chosen"):
             self.remarks.append(_NOT_TRLS)
 
     def _check_can_mask(self, usable: list[str]) -> None:
+        """Refuses a loss on replies alone where nothing marks the replies."""
         if not self._choice.is_chat or self._choice.layout == "preference":
             raise LayoutError(
                 "A loss on replies alone is for messages, or a prompt and completion of them.",
@@ -98,57 +112,59 @@ class TextReader:
                 usable,
             )
 
-    def _inputs(self, record: Record) -> _Inputs:
-        layout, columns = self._choice.layout, self._choice.columns
-        if self._choice.is_chat:
-            return self._chats(record)
-        values = [self._text(record, column) for column in columns]
-        if layout == "pair":
-            return _Inputs([tuple(values)], None, [not "".join(values).strip()])
-        asked, answers = values[: -self._choice.answers], values[-self._choice.answers :]
-        prompt = "\n\n".join(filter(None, asked))
-        if layout == "preference" and not asked:
-            prompt, *answers = _without_shared_start(*answers)
-        eos = "" if layout == "plain" or self._ends_elsewhere(record) else self._eos
-        wholes = [prompt + answer + ("" if answer.endswith(eos) else eos) for answer in answers]
+    def _read_inputs(self, row: Row) -> _Inputs:
+        choice = self._choice
+        if choice.is_chat:
+            return self._read_chats(row)
+        texts = [self._read_text(row, column) for column in choice.columns]
+        if choice.layout == "pair":
+            return _Inputs([tuple(texts)], None, [not "".join(texts).strip()])
+        prompt_texts = texts[: -choice.answers]
+        answers = texts[-choice.answers :]
+        prompt = "\n\n".join(text for text in prompt_texts if text)
+        if choice.layout == "preference" and not prompt_texts:
+            prompt, *answers = _split_off_prompt(*answers)
+        eos = "" if choice.layout == "plain" or self._ends_elsewhere(row) else self._eos
+        wholes = [prompt + answer.removesuffix(eos) + eos for answer in answers]
         is_empty = [not answer or answer.isspace() for answer in answers]
-        return _Inputs(wholes, prompt if self._has_prompt else None, is_empty)
+        return _Inputs(wholes, prompt if choice.has_prompt else None, is_empty)
 
-    def _text(self, record: Record, column: str) -> str:
-        if column == self._choice.optional_input and is_missing(record.get(column)):
+    def _read_text(self, row: Row, column: str) -> str:
+        if column == self._choice.optional_input and is_missing(row.get(column)):
             return ""  # As pandas reads an empty cell.
-        text: str = value_in(record, column)
+        text: str = require_value(row, column)
         check_text(f"The column {quote(column)}", text)
         return text
 
-    def _ends_elsewhere(self, record: Record) -> bool:
-        """SFTTrainer appends eos to a row's `text` if it can, even when it trains on the rest."""
-        text = record.get("text") if self._choice.columns == ("prompt", "completion") else None
+    def _ends_elsewhere(self, row: Row) -> bool:
+        """Tells whether SFTTrainer puts eos after the row's `text`, though it trains the rest."""
+        text = row.get("text") if self._choice.columns == ("prompt", "completion") else None
         return isinstance(text, str) and not text.endswith(self._eos)
 
-    def _chats(self, record: Record) -> _Inputs:
-        layout, columns = self._choice.layout, self._choice.columns
-        prompt, answers = chat_rows.split_chat(record, columns, self._choice.answers)
-        if layout == "messages":
-            prompt, answers = [], [prompt + answers[0]]
+    def _read_chats(self, row: Row) -> _Inputs:
+        columns = self._choice.columns
+        prompt, answers = chat_rows.split_chat(row, columns, self._choice.answers)
+        if self._choice.layout == "messages":
+            answers = [prompt + answers[0]]
+            prompt = []
         elif len(columns) == self._choice.answers:
-            prompt, *answers = _without_shared_start(*answers)
-        options = chat_rows.options_in(record, columns[0])
+            prompt, *answers = _split_off_prompt(*answers)
+        options = chat_rows.read_options(row, columns[0])
 
-        def chat(messages: list[Any], **more: bool) -> Chat:
+        def make_chat(messages: list[Any], **more: bool) -> Chat:
             if not messages:
                 raise InputError("This row has no messages, or none before its answers part.")
             if self._encoder.processor is not None:
-                messages = chat_rows.for_a_processor(messages, record)
+                messages = chat_rows.to_processor_messages(messages, row)
             return self._encoder.chat(messages, {**options, **more})
 
         return _Inputs(
-            [chat(prompt + answer) for answer in answers],
-            chat(prompt, add_generation_prompt=True) if self._has_prompt else None,
+            [make_chat(prompt + answer) for answer in answers],
+            make_chat(prompt, add_generation_prompt=True) if self._choice.has_prompt else None,
             [not chat_rows.has_reply(answer) for answer in answers],
         )
 
-    def _encoded(self, inputs: Sequence[Any], *, with_masks: bool = False) -> list[Rendered]:
+    def _encode(self, inputs: Sequence[Any], *, with_masks: bool = False) -> list[Rendered]:
         if self._choice.is_chat:
             return self._encoder.encode_many(inputs, with_masks=with_masks)
         if self._choice.layout == "pair":
@@ -156,84 +172,113 @@ class TextReader:
             return list(map(Rendered, map(" ".join, inputs), ids))
         return list(map(Rendered, inputs, calls.encode_many(self._snapshot, inputs)))
 
-    def examples(self, records: Sequence[Record]) -> list[list[Example]]:
-        rows = list(map(self._inputs, records))
-        wholes = [whole for row in rows for whole in row.wholes]
-        encoded = self._encoded(wholes, with_masks=self._replies_only)
-        prompts = self._encoded([row.prompt for row in rows]) if self._has_prompt else None
-        rest = zip(encoded, self._lost.each([one.text for one in encoded]), strict=True)
-        return [
-            list(self._parts(row, [next(rest) for _ in row.wholes], prompts and prompts[at].ids))
-            for at, row in enumerate(rows)
-        ]
+    def read_examples(self, rows: Sequence[Row]) -> list[list[Example]]:
+        inputs_by_row = list(map(self._read_inputs, rows))
+        # The parts of all rows are encoded in one call, and then dealt back to their rows.
+        wholes = list(chain.from_iterable(inputs.wholes for inputs in inputs_by_row))
+        encoded = self._encode(wholes, with_masks=self._replies_only)
+        prompt_ids = self._encode_prompts(inputs_by_row)
+        dropped = self._dropped_characters.find_each([rendered.text for rendered in encoded])
+        remaining = zip(encoded, dropped, strict=True)
+        examples = []
+        for inputs, prompt in zip(inputs_by_row, prompt_ids, strict=True):
+            parts = list(islice(remaining, len(inputs.wholes)))
+            examples.append(list(self._make_examples(inputs, parts, prompt)))
+        return examples
 
-    def _parts(
-        self, row: _Inputs, encoded: list[tuple[Rendered, str]], prompt: Any
+    def _encode_prompts(self, inputs_by_row: list[_Inputs]) -> list[list[int]]:
+        """Gives the ids of each row's prompt, which are none in a layout without one."""
+        if not self._choice.has_prompt:
+            return [[] for _ in inputs_by_row]
+        prompts = self._encode([inputs.prompt for inputs in inputs_by_row])
+        return [prompt.ids for prompt in prompts]
+
+    def _make_examples(
+        self, inputs: _Inputs, parts: list[tuple[Rendered, str]], prompt: list[int]
     ) -> Iterator[Example]:
-        start = min(shared_length(prompt, one.ids) for one, _ in encoded) if prompt else 0
-        for whole, is_empty, (one, lost) in zip(row.wholes, row.is_empty, encoded, strict=True):
-            example = Example(one.ids, self._trained(one, start))
-            if prompt and start < len(prompt):
+        """Yields a row's examples. `parts` has each one's encoding and dropped characters."""
+        loss_start = 0
+        if prompt:
+            loss_start = min(shared_length(prompt, rendered.ids) for rendered, _ in parts)
+        for index, (rendered, dropped) in enumerate(parts):
+            example = Example(rendered.ids, self._make_loss_mask(rendered, loss_start))
+            if loss_start < len(prompt):
                 example.remarks = [_NOT_PREFIX]
-            if is_empty:
-                what = "reply" if self._choice.is_chat else "answer" if self._has_prompt else "text"
-                example.found["nothing_to_train"] = [f"Nothing to train on: there is no {what}."]
-            if lost:
-                example.found["characters_lost"] = [f"No token has {quoted(lost)}."]
+            if inputs.is_empty[index]:
+                note = f"Nothing to train on: there is no {self._name_answer()}."
+                example.faults["nothing_to_train"] = [note]
+            if dropped:
+                example.faults["characters_lost"] = [f"No token has {quoted(dropped)}."]
             if self._choice.is_chat:
-                dropped, remarks = losses(self._encoder, whole, one.text)
+                omissions, remarks = losses(self._encoder, inputs.wholes[index], rendered.text)
                 example.remarks = [*example.remarks, *remarks]
-                if dropped:
-                    example.found["dropped_content"] = dropped
+                if omissions:
+                    example.faults["dropped_content"] = omissions
             yield example
 
-    def _trained(self, one: Rendered, start: int) -> list[int] | None:
+    def _name_answer(self) -> str:
+        if self._choice.is_chat:
+            return "reply"
+        return "answer" if self._choice.has_prompt else "text"
+
+    def _make_loss_mask(self, rendered: Rendered, start: int) -> list[int] | None:
+        """Marks the tokens from `start` on that the loss sees. Gives None if no trainer says."""
         if self._choice.layout in ("plain", "pair"):
             return None
-        size = len(one.ids)
-        mask = (one.mask or [0] * size) if self._replies_only else [1] * size
+        size = len(rendered.ids)
+        mask = [1] * size
+        if self._replies_only:
+            mask = rendered.mask or [0] * size
         return [0] * start + mask[start:] if start else mask
 
-    def trace(self, record: Record, part: int, example: Example) -> Trace:
-        whole = self._inputs(record).wholes[part]
+    def trace(self, row: Row, part: int, example: Example) -> Trace:
+        whole = self._read_inputs(row).wholes[part]
         if self._choice.is_chat:
             return trace_chat(self._encoder, whole)
-        return encode_text(self._snapshot, *(whole if type(whole) is tuple else [whole]))
+        if self._choice.layout == "pair":
+            return encode_text(self._snapshot, *whole)
+        return encode_text(self._snapshot, whole)
 
 
-def _without_shared_start(chosen: Any, rejected: Any) -> list[Any]:
-    """The prompt, and the two answers. As in TRL, a space before the answers belongs to them."""
+def _split_off_prompt(chosen: Any, rejected: Any) -> list[Any]:
+    """Gives the start that two answers share, and then the rest of each.
+
+    As in TRL, a space before the answers belongs to them, and neither is left empty.
+    """
     size = shared_length(chosen, rejected)
     if size and (size == min(len(chosen), len(rejected)) or chosen[size - 1] == " "):
         size -= 1
     return [chosen[:size], chosen[size:], rejected[size:]]
 
 
-class LostCharacters:
+class DroppedCharacters:
+    """Finds the characters that get no token. Only a text with a suspect one is encoded again."""
+
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, state = snapshot, snapshot.state
+        self._snapshot = snapshot
         #: By code point.
         self._is_seen = np.zeros(sys.maxunicode + 1, bool)
         #: Those that get no token when they stand alone.
         self._suspects: set[str] = set()
+        state = snapshot.state
         pipeline = state.pipeline
         has_all_bytes = state.spelling.byte_alphabet == "mapped" and all(
             state.id_of(BYTE_SYMBOLS[byte]) is not None for byte in range(256)
         )
-        self._can_lose = pipeline is not None and bool(pipeline.normalizer or not has_all_bytes)
+        self._can_drop = pipeline is not None and bool(pipeline.normalizer or not has_all_bytes)
 
-    def each(self, texts: Sequence[str]) -> Iterator[str]:
-        """The characters that each text loses, whitespace aside."""
-        if self._can_lose:
+    def find_each(self, texts: Sequence[str]) -> Iterator[str]:
+        """Yields the characters that are dropped from each text, whitespace aside."""
+        if self._can_drop:
             codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
             new = np.unique(codes[~self._is_seen[codes]])
-            self._suspects.update(char for char in map(chr, new) if self._lost_from(char))
+            self._suspects.update(char for char in map(chr, new) if self._find(char))
             self._is_seen[new] = True
         suspects = self._suspects
         for text in texts:
-            yield self._lost_from(text) if suspects and not suspects.isdisjoint(text) else ""
+            yield self._find(text) if suspects and not suspects.isdisjoint(text) else ""
 
-    def _lost_from(self, text: str) -> str:
+    def _find(self, text: str) -> str:
         encoded = calls.encode(self._snapshot, text, add_special_tokens=False)
-        lost = dropped_positions(self._snapshot, text, encoded.offsets or ())
-        return "".join(dict.fromkeys(text[at] for at in lost))
+        positions = dropped_positions(self._snapshot, text, encoded.offsets or ())
+        return "".join(dict.fromkeys(text[position] for position in positions))
