@@ -37,14 +37,14 @@ from .vocab.detail import TokenDetail as TokenDetail
 from .vocab.matches import Matches as Matches
 from .vocab.special_groups import TokenEntry as TokenEntry
 from .vocab.special_groups import TokenGroup as TokenGroup
-from .widgets.extension import load_ipython_extension as load_ipython_extension
-from .widgets.extension import unload_ipython_extension as unload_ipython_extension
 from .widgets.views import DatasetView as DatasetView
 from .widgets.views import Playground as Playground
 from .widgets.views import SpecialTokenEditor as SpecialTokenEditor
 from .widgets.views import TokenizerDiff as TokenizerDiff
 from .widgets.views import TokenizerView as TokenizerView
 from .widgets.views import VocabTable as VocabTable
+from .widgets.views import load_ipython_extension as load_ipython_extension
+from .widgets.views import unload_ipython_extension as unload_ipython_extension
 from .workbench import Workbench as Workbench
 from .workbench import diff as diff
 

@@ -1,4 +1,4 @@
-"""The public widgets."""
+"""The public widgets, and the IPython extension that shows one for a bare tokenizer."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,13 +7,12 @@ from typing import Any, TypeAlias
 import ipywidgets
 import traitlets
 
-from tokview import DatasetReport, Diff, LayoutError, Workbench, diff
+from tokview import DatasetReport, Diff, LayoutError, TokviewError, Workbench, diff
 from tokview.core.choices import DataLayout
 from tokview.core.errors import EncodingError
 from tokview.data.streams import keep_rows
 from tokview.widgets.base_widget import DEFAULT_HEIGHT, BaseWidget
-from tokview.widgets.rpc.corpus_choice import Choice
-from tokview.widgets.rpc.request import WidgetState
+from tokview.widgets.rpc.request import Choice, WidgetState
 from tokview.widgets.traits import Selecting, WithTable, WithText
 
 LayoutLike: TypeAlias = ipywidgets.Layout | Mapping[str, str] | None
@@ -288,3 +287,43 @@ class DatasetView(BaseWidget):
     def report(self) -> DatasetReport | None:
         """The figures on show, once the browser has started a scan."""
         return self._open_state().report
+
+
+#: By name, so that loading the extension does not import transformers.
+_CLASSES = (
+    ("transformers.tokenization_utils_base", "PreTrainedTokenizerBase"),
+    ("tokenizers", "Tokenizer"),
+)
+
+
+def _bundle(tokenizer: Any) -> Any:
+    try:
+        return TokenizerView(tokenizer)._repr_mimebundle_()
+    except TokviewError:
+        return None  # The usual repr then shows.
+
+
+def _formatters(shell: Any) -> Any:
+    return shell.display_formatter.mimebundle_formatter
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Behind `%load_ext tokview`: a tokenizer at the end of a cell then shows as a widget."""
+    for module, name in _CLASSES:
+        _formatters(shell).for_type_by_name(module, name, _bundle)
+        # IPython would still compute the long repr, and keep it in the notebook.
+        shell.display_formatter.formatters["text/plain"].for_type_by_name(module, name, _plain)
+
+
+def _plain(tokenizer: Any, printer: Any, _cycle: bool) -> None:
+    try:
+        printer.text(repr(Workbench(tokenizer)))
+    except TokviewError:
+        printer.text(repr(tokenizer))
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """Behind `%unload_ext tokview`: a tokenizer shows its usual repr again."""
+    for module, name in _CLASSES:
+        _formatters(shell).pop(f"{module}.{name}", None)
+        shell.display_formatter.formatters["text/plain"].pop(f"{module}.{name}", None)

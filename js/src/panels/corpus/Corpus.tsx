@@ -1,11 +1,11 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
+import { useJob } from "../../protocol/useJob";
 import { Segmented } from "../../ui/controls";
 import { count } from "../../ui/format";
 import { Fitting } from "./Fitting";
 import { Measured } from "./Measured";
 import { Chooser, Reading } from "./Source";
-import { useJob } from "./useJob";
 
 type Mode = "measure" | "grow" | "shrink";
 

@@ -2,16 +2,16 @@ import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../../host/context";
 import type { Fit } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
+import { useJob } from "../../protocol/useJob";
 import { Answer } from "../../ui/Answer";
 import { Check, Line, Pane, Section } from "../../ui/controls";
 import { wholeNumber } from "../../ui/format";
 import { NotANumber } from "../../ui/Refusal";
+import { Working } from "../../ui/Working";
 import { Curve } from "./Curve";
 import { EffectLine, Listed } from "./Preview";
 import { SaveCopy } from "./SaveCopy";
 import { Chooser, FirstTexts, Reading } from "./Source";
-import { useJob } from "./useJob";
-import { Working } from "./Working";
 
 const USUAL_GROWTH = 2000;
 /** A preview builds the whole tokenizer, so it waits for the slider to rest. */

@@ -1,15 +1,15 @@
 import type { CorpusFacts, Measure, Measures } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
+import type { Job } from "../../protocol/useJob";
 import { Notes } from "../../ui/Answer";
 import { CloseButton, Pane, Section } from "../../ui/controls";
 import { count, number, percent } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
+import { Working } from "../../ui/Working";
 import { AnotherTokenizer } from "../AnotherTokenizer";
-import { Chip } from "./Chip";
+import { Chip } from "../playground/Tokens";
 import { FirstTexts } from "./Source";
-import type { Job } from "./useJob";
-import { Working } from "./Working";
 
 export function Measured({ job, facts }: { job: Job<Measures>; facts: CorpusFacts }) {
   const action = useAction();

@@ -1,10 +1,10 @@
 import type { Previewed, TextEffect } from "../../protocol/generated";
+import type { Job } from "../../protocol/useJob";
 import { Notes } from "../../ui/Answer";
 import { Section } from "../../ui/controls";
 import { change, count, percent } from "../../ui/format";
-import { Chip } from "./Chip";
-import type { Job } from "./useJob";
-import { Working } from "./Working";
+import { Working } from "../../ui/Working";
+import { Chip } from "../playground/Tokens";
 
 export function EffectLine(props: {
   name: string;

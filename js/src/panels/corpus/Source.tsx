@@ -4,13 +4,13 @@ import { failure, type Params } from "../../protocol/client";
 import type { CorpusFacts, Failure, ReadResult } from "../../protocol/generated";
 import { upload } from "../../protocol/upload";
 import { useAction } from "../../protocol/useAction";
+import type { Job } from "../../protocol/useJob";
 import { useRead } from "../../protocol/useRead";
 import { FilePicker, Line, Select } from "../../ui/controls";
 import { EncodingSelect } from "../../ui/EncodingSelect";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
-import type { Job } from "./useJob";
-import { Working } from "./Working";
+import { Working } from "../../ui/Working";
 
 type Which = Params<"corpus_read">["which"];
 

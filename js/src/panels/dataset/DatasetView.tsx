@@ -8,8 +8,8 @@ import { EncodingSelect } from "../../ui/EncodingSelect";
 import { number, wholeNumber } from "../../ui/format";
 import { NotANumber, Refusal } from "../../ui/Refusal";
 import { Counts } from "../playground/Counts";
+import { usePaging } from "../playground/Pager";
 import { Trace } from "../playground/Trace";
-import { usePaging } from "../playground/usePaging";
 import { LayoutPicker } from "./LayoutPicker";
 import { ScanPane } from "./ScanPane";
 

@@ -4,7 +4,6 @@ import { useRead } from "../../protocol/useRead";
 import { CloseButton, Pane, Section } from "../../ui/controls";
 import { Glyphs, Marked } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
-import { AREAS } from "./areas";
 
 export function Value({ row, when }: { row: DiffRow; when: "before" | "after" }) {
   const text = row[when];
@@ -60,3 +59,21 @@ function TemplateWords({ name }: { name: string }) {
     </>
   );
 }
+
+export type Area = DiffRow["area"];
+
+/** The name of one change, and of several. */
+export const AREAS: Record<Area, [string, string]> = {
+  added: ["added", "added"],
+  removed: ["removed", "removed"],
+  renamed: ["renamed", "renamed"],
+  moved: ["moved", "moved"],
+  flags: ["flags", "flags"],
+  roles: ["role", "roles"],
+  extras: ["listed as special", "listed as special"],
+  settings: ["setting", "settings"],
+  pipeline: ["pipeline", "pipeline"],
+  templates: ["chat template", "chat templates"],
+  probes: ["sample text", "sample texts"],
+  files: ["in a file", "in the files"],
+};

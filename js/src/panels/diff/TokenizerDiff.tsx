@@ -10,8 +10,7 @@ import { Line, Segmented } from "../../ui/controls";
 import { count, number } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
-import { AREAS, type Area } from "./areas";
-import { DiffDetail, Value } from "./DiffDetail";
+import { AREAS, type Area, DiffDetail, Value } from "./DiffDetail";
 
 const TONES = { identical: "good", "same-ids": "", extended: "", incompatible: "warning" };
 

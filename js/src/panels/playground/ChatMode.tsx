@@ -11,9 +11,9 @@ import { AdoptTemplate } from "./AdoptTemplate";
 import { asJson, FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
 import { Messages } from "./Messages";
 import { Output } from "./Output";
+import { usePaging } from "./Pager";
 import { TemplateEditor } from "./TemplateEditor";
 import { Trace } from "./Trace";
-import { usePaging } from "./usePaging";
 
 /** A half-typed template can loop for seconds, so wait for a pause. */
 const DRAFT_DELAY_MS = 200;

@@ -6,8 +6,8 @@ import { useRead } from "../../protocol/useRead";
 import { Area, Check } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 import { AnotherTokenizer } from "../AnotherTokenizer";
+import { usePaging } from "./Pager";
 import { SideBySide } from "./SideBySide";
-import { usePaging } from "./usePaging";
 
 export function CompareMode({ modes }: { modes: JSX.Element }) {
   const { text } = useHost();

@@ -10,8 +10,8 @@ import { Area, Section } from "../../ui/controls";
 import { count } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Copy, Output } from "./Output";
+import { usePaging } from "./Pager";
 import { Trace } from "./Trace";
-import { usePaging } from "./usePaging";
 
 const BATCH_ROWS_ON_SHOW = 4;
 const COLUMNS: Array<Column<BatchRow>> = [

@@ -1,3 +1,5 @@
+import { useState } from "preact/hooks";
+
 export function Pager(props: {
   page: number;
   pages: number;
@@ -23,4 +25,11 @@ export function Pager(props: {
       <span class="muted">{props.label}</span>
     </div>
   );
+}
+
+/** The first token on show. A new input starts from the beginning. */
+export function usePaging(input: unknown): [number, (start: number) => void] {
+  const [page, setPage] = useState({ input: "", start: 0 });
+  const start = page.start && page.input === JSON.stringify(input) ? page.start : 0;
+  return [start, (next) => setPage({ input: JSON.stringify(input), start: next })];
 }

@@ -3,9 +3,8 @@ import type { Compared, ComparedColumn } from "../../protocol/generated";
 import { CloseButton, Pane } from "../../ui/controls";
 import { count } from "../../ui/format";
 import { Counts } from "./Counts";
-import { light, numbersOn } from "./lighting";
 import { Pager } from "./Pager";
-import { TokenList } from "./TokenList";
+import { light, numbersOn, TokenList } from "./TokenList";
 import { tokenChips } from "./Tokens";
 
 /** A column for each tokenizer. A line holds the same passages in all of them. */

@@ -11,8 +11,8 @@ import { NotANumber } from "../../ui/Refusal";
 import { PadOffer } from "../PadOffer";
 import { Explanation } from "./Explanation";
 import { Output } from "./Output";
+import { usePaging } from "./Pager";
 import { Trace } from "./Trace";
-import { usePaging } from "./usePaging";
 
 export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolean }) {
   const { text, setAside, summary, frozen, secondText } = useHost();

@@ -2,7 +2,6 @@ import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import type { TraceToken } from "../../protocol/generated";
-import { numbersOn } from "./lighting";
 
 /** Tokens that the arrow keys walk through. A click or Enter opens one in the vocabulary. */
 export function TokenList(props: {
@@ -62,4 +61,18 @@ export function TokenList(props: {
       {props.children(id)}
     </div>
   );
+}
+
+/** Marks what matches a selector, directly: redrawing hundreds of tokens at each move would lag. */
+export function light(root: HTMLElement | null, selector: string): void {
+  for (const old of root?.querySelectorAll("[data-lit]") ?? []) old.removeAttribute("data-lit");
+  if (!selector) return;
+  for (const element of root?.querySelectorAll(selector) ?? [])
+    element.setAttribute("data-lit", "");
+}
+
+/** The numbers in the `data-` attribute of that name, on or around an element. */
+export function numbersOn(target: EventTarget | null, name: "tokens" | "passage"): number[] {
+  const holder = (target as HTMLElement | null)?.closest<HTMLElement>(`[data-${name}]`);
+  return holder?.dataset[name]?.split(" ").map(Number) ?? [];
 }

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import type { TokenWindow, TraceToken } from "../../protocol/generated";
-import { Glyphs } from "../../ui/Glyphs";
+import { Glyphs, type Spelled } from "../../ui/Glyphs";
 
-export const HUES = 5;
+const HUES = 5;
 const MEANINGS: Record<TraceToken["marks"][number], string> = {
   inserted: "added by the post-processor",
   cut: "cut by truncation",
@@ -67,4 +67,12 @@ export function tokenChips(
     if (tokens.some(endsLine)) drawn.push(<span key={`break ${at}`} class="break" />);
   }
   return drawn;
+}
+
+export function Chip({ text, hue, title }: { text: Spelled; hue: number; title?: string }) {
+  return (
+    <span class={`token still hue${hue % HUES}`} title={title}>
+      <Glyphs text={text} />
+    </span>
+  );
 }

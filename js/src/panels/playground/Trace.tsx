@@ -4,9 +4,8 @@ import { Notes } from "../../ui/Answer";
 import { Section } from "../../ui/controls";
 import { number } from "../../ui/format";
 import { Glyphs, Marked } from "../../ui/Glyphs";
-import { light, numbersOn } from "./lighting";
 import { Pager } from "./Pager";
-import { TokenList } from "./TokenList";
+import { light, numbersOn, TokenList } from "./TokenList";
 import { tokenChips } from "./Tokens";
 
 interface Props {

@@ -13,7 +13,6 @@ import { shortRole } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
 import { AddTokens } from "./AddTokens";
 import { RunEditor, TokenEditor } from "./TokenEditor";
-import { useChosen } from "./useChosen";
 
 export function SpecialTokens() {
   const host = useHost();
@@ -142,4 +141,19 @@ function flagNames({ flags, id }: SpecialRow): string {
   if (!flags) return id === null ? "" : "ordinary";
   const on = Object.keys(flags).filter((flag) => flags[flag]);
   return on.join(", ") || "added";
+}
+
+/** The token in the editor follows the selection, but not away from what is being typed for it. */
+function useChosen() {
+  const { selected } = useHost();
+  const [held, setHeld] = useState<number | null>(null);
+  const chosen = held ?? (selected.value.length === 1 ? selected.value[0] : undefined);
+  return {
+    chosen,
+    choose(id: number | null): void {
+      setHeld(null);
+      selected.value = id === null ? [] : [id];
+    },
+    onTyping: (isTyping: boolean) => setHeld(isTyping ? (chosen ?? null) : null),
+  };
 }

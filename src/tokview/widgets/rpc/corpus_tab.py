@@ -7,10 +7,9 @@ from typing import Any, Literal, TypedDict
 from tokview import Corpus, CorpusReport, InputError, LayoutError
 from tokview.core.progress import Progress
 from tokview.core.vocabulary import Spelled
-from tokview.widgets.rpc.corpus_choice import Choice, Which
 from tokview.widgets.rpc.edit_requests import uploaded
 from tokview.widgets.rpc.jobs import Work
-from tokview.widgets.rpc.request import Request, WidgetState, reads
+from tokview.widgets.rpc.request import Choice, Request, Which, WidgetState, reads
 
 Purpose = Literal["corpus", "other", "measure", "curve", "preview"]
 

@@ -10,16 +10,14 @@ from tokview.core.phrases import quote
 from tokview.core.progress import Progress
 from tokview.core.report import Report
 from tokview.widgets.rpc import (
-    changes,
     chat_mode,
-    checks_tab,
     compare_mode,
     corpus_tab,
     dataset_view,
     diff_view,
     edit_requests,
     playground_tab,
-    save_form,
+    review_and_save,
     size_panel,
     special_tab,
     vocabulary_tab,
@@ -28,9 +26,7 @@ from tokview.widgets.rpc.request import METHODS, Request, WidgetState
 
 #: Importing a module registers its handlers.
 HANDLER_MODULES = (
-    changes,
     chat_mode,
-    checks_tab,
     compare_mode,
     corpus_tab,
     dataset_view,
@@ -38,7 +34,7 @@ HANDLER_MODULES = (
     edit_requests,
     size_panel,
     playground_tab,
-    save_form,
+    review_and_save,
     special_tab,
     vocabulary_tab,
 )

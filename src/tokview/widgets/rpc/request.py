@@ -1,13 +1,81 @@
-"""What a handler gets, and the registry of handlers."""
+"""What a handler gets, what the kernel keeps for a widget, and the registry of handlers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from tokview import DatasetReport, Workbench
+from tokview import Corpus, DatasetReport, Workbench
 from tokview.core.progress import Progress
-from tokview.widgets.rpc.corpus_choice import CorpusChoices
-from tokview.widgets.rpc.own_writes import OwnWrites
+from tokview.widgets.rpc.jobs import Jobs
+
+Which = Literal["corpus", "other"]
+#: Stands in for the text that the model knows already, until the user chooses some.
+SAMPLE = (
+    "The committee met on Tuesday, 14 May, and agreed (after a long debate) to publish the report.",
+    '"Would you like some tea?" she asked. "No, thanks... I\'ve just had coffee!"',
+    "Water boils at 100 °C at sea level; on a mountain, where the air is thinner, it boils sooner.",
+    "To reset your password, open Settings > Account and follow the link that we send by e-mail.",
+    "Prices rose by 3.5% last year, while wages -- adjusted for inflation -- fell again.",
+    "Summarize the following article in three sentences, and explain why its author disagrees.",
+    "Steps:\n\n1. Preheat the oven.\n2. Mix flour, sugar and eggs.\n3. Bake for 25-30 minutes.\n",
+    'def mean(values):\n    """The average."""\n    return sum(values) / len(values)\n',
+    "for (let i = 0; i < rows.length; i++) {\n\tconsole.log(`${i}: ${rows[i].name}`);\n}",
+    "SELECT name, COUNT(*) AS orders FROM customers WHERE country = 'DE' GROUP BY name;",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    data: Any
+    columns: str | Sequence[str] | None = None
+    split: str | None = None
+    encoding: str | None = None
+    #: For what has no name of its own.
+    name: str | None = None
+    #: Set once it has been read, so that going back to it reads nothing.
+    counted: Corpus | None = None
+
+
+@dataclass
+class CorpusChoices:
+    chosen: dict[Which, Choice] = field(
+        default_factory=lambda: {"other": Choice(SAMPLE, name="A short sample of English and code")}
+    )
+    #: The last of each that was read, to go back to when another cannot be.
+    readable: dict[Which, Choice] = field(default_factory=dict)
+    #: Grows with each choice, so that every display follows.
+    version: int = 0
+    jobs: Jobs = field(default_factory=Jobs)
+
+    def choose(self, which: Which, choice: Choice) -> None:
+        self.chosen[which] = choice
+        self.version += 1
+
+    def read_again(self, which: Which, **options: Any) -> None:
+        self.choose(which, replace(self.chosen[which], counted=None, **options))
+
+
+@dataclass
+class OwnWrites:
+    """The latest run of revisions that only this widget's clicks made."""
+
+    first: int = -1
+    last: int = -1
+    #: Before this revision, an id may have stood for another token.
+    ids_hold_since: int = -1
+
+    def caught_up(self, seen: int, *, names_ids: bool) -> int:
+        """The revision that must still hold for a click that was made at `seen`."""
+        earliest = max(self.first, self.ids_hold_since) if names_ids else self.first
+        return self.last if earliest <= seen <= self.last else seen
+
+    def record(self, before: int, after: int, *, moved_ids: bool) -> None:
+        if before != self.last:
+            self.first = before
+        self.last = after
+        if moved_ids:
+            self.ids_hold_since = after
+
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 T = TypeVar("T")

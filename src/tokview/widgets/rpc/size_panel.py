@@ -8,7 +8,7 @@ from tokview.core.vocabulary import Spelled
 from tokview.widgets.rpc.corpus_tab import counted, polled
 from tokview.widgets.rpc.jobs import Work
 from tokview.widgets.rpc.request import Request, reads, writes
-from tokview.widgets.rpc.save_form import Saved, saved_from
+from tokview.widgets.rpc.review_and_save import Saved, saved_from
 
 
 class Fit(TypedDict):

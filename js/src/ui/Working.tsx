@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { number } from "../../ui/format";
-import { Refusal } from "../../ui/Refusal";
-import type { Job } from "./useJob";
+import type { Job } from "../protocol/useJob";
+import { number } from "./format";
+import { Refusal } from "./Refusal";
 
 /** A job's progress with Stop, or why it ended. */
 export function Working({ on, children }: { on: Job<unknown>; children?: ComponentChildren }) {

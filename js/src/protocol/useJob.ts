@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
-import { failure, type Params, type Result } from "../../protocol/client";
-import type { Failure, Work } from "../../protocol/generated";
+import { useHost } from "../host/context";
+import { failure, type Params, type Result } from "./client";
+import type { Failure, Work } from "./generated";
 
 type Polled = "corpus_read" | "corpus_measure" | "corpus_curve" | "corpus_preview";
 type Outcome<M extends Polled> = NonNullable<Result<M>["result"]>;
