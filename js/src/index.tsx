@@ -1,6 +1,5 @@
 import { render as draw } from "preact";
 import { App } from "./App";
-import { followCell } from "./host/cell";
 import { createHost, HostContext } from "./host/context";
 import { keepFocus } from "./host/focus";
 import type { Model } from "./host/model";
@@ -22,7 +21,6 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   const host = createHost(model);
   const stopFocus = keepFocus(root);
   const stopTheme = followTheme(holder);
-  const place = followCell(holder);
   draw(
     <HostContext.Provider value={host}>
       <style>{STYLES}</style>
@@ -34,7 +32,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
     draw(null, root);
     stopTheme();
     stopFocus();
-    host.dispose(place.stop());
+    host.dispose();
     holder.remove();
   };
 }

@@ -5,4 +5,6 @@ from tokview.widgets.rpc.request import WidgetState
 
 @pytest.fixture
 def widget(bench):
-    return WidgetState(bench)
+    state = WidgetState(bench)
+    yield state
+    state.jobs.stop_reads()

@@ -91,7 +91,7 @@ def test_the_folder_starts_as_the_origin_but_never_as_a_cache(tok, widget, tmp_p
 
 def test_another_tokenizer_in_the_folder_is_named(tok, bench, widget, tmp_path):
     def warning():
-        return result(widget, "destination", path=str(tmp_path))["other_tokenizer"]
+        return result(widget, "destination", path=str(tmp_path))["plan"]["other_tokenizer"]
 
     tok.save_pretrained(tmp_path)
     bench.rename("<|reserved_0|>", "<a>")

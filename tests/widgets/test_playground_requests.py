@@ -95,12 +95,14 @@ def test_each_word_is_explained_as_it_is_split_in_its_text(stock, name):
     trace = result(widget, "encode", input=TEXT | {"text": text}, start=0)["trace"]
     ids = [token["id"] for token in trace["tokens"]]
     for part in (part for parts in trace["texts"] for part in parts if part["word"]):
-        pieces = result(widget, "explain", text=text, span=part["word"])["pieces"]
+        answer = result(widget, "explain", text=text, span=part["word"])
+        pieces = answer["explanation"]["pieces"]
         explained = [id_ for piece in pieces for id_ in piece["ids"]]
         assert str(explained)[1:-1] in str(ids)
         assert {ids[at] for at in part["tokens"]} <= set(explained)
-        for merge in (merge for piece in pieces for merge in piece["merges"]):
-            assert merge["symbols"][merge["at"]] == "".join(merge["pair"])
+        for piece, positions in zip(pieces, answer["merged_at"], strict=True):
+            for merge, position in zip(piece["merges"], positions, strict=True):
+                assert merge["symbols"][position] == merge["left"] + merge["right"]
 
 
 def test_third_after_a_newline_on_mistral(stock):

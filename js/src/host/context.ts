@@ -18,30 +18,36 @@ export interface Chat {
   draft?: { name: string; text: string; base: string } | null;
 }
 
-interface Beside {
+/** What the kernel adds to the summary for one widget. */
+interface WidgetFacts {
   /** The revisions of the tokenizers that it is compared with. */
   others: number[];
   /** 0 without a corpus. It grows whenever a corpus or another text is chosen. */
   corpus: number;
 }
 
+function chooseFirstTab({ size, corpus }: Summary & WidgetFacts): Tab {
+  if (corpus) return "Corpus";
+  return size ? "Vocabulary" : "Special tokens";
+}
+
+/** Makes the state that all panels of one display share. */
 export function createHost(model: Model) {
   const traits = new Traits(model);
-  const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & Beside>;
+  const summary = traits.read("_summary", {}) as ReadonlySignal<Summary & WidgetFacts>;
   const client = new Client(model, () => summary.peek().revision);
-  const { size, corpus } = summary.peek();
-  const tab = signal<Tab>(corpus ? "Corpus" : size ? "Vocabulary" : "Special tokens");
+  const tab = signal(chooseFirstTab(summary.peek()));
   const targets = { Vocabulary: signal<Target>(null), "Special tokens": signal<Target>(null) };
   const text = traits.shared("text", "", (value) => !refusal(value));
   const selected = traits.shared<number[]>("selected_ids", []);
   const typed = traits.shared<Record<string, string>>("_typed", {}, (value) => !refusal(value));
   /** Each display has its own, and starts with what was typed last. */
   function box(name: string): Signal<string> {
-    const own = signal(typed.peek()[name] ?? "");
-    own.subscribe((value) => {
+    const content = signal(typed.peek()[name] ?? "");
+    content.subscribe((value) => {
       if (value !== (typed.peek()[name] ?? "")) typed.value = { ...typed.peek(), [name]: value };
     });
-    return own;
+    return content;
   }
   const kind = model.get("_kind") as string;
   return {
@@ -90,9 +96,9 @@ export function createHost(model: Model) {
       this.tried.value += 1;
       tab.value = "Playground";
     },
-    dispose(cell: Element | null): void {
+    dispose(): void {
       traits.dispose();
-      client.dispose(cell);
+      client.dispose();
     },
   };
 }

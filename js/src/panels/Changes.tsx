@@ -10,8 +10,10 @@ export function Changes() {
   if (answer.error) return <Refusal of={answer} />;
   if (!data) return <p class="empty">Loading…</p>;
   const isUnsaved = unsaved || model?.unsaved;
-  const state = isUnsaved ? "Unsaved changes" : savedTo ? `Saved to ${savedTo}` : "Nothing to save";
-  if (!data.steps.length) {
+  const savedState = savedTo ? `Saved to ${savedTo}` : "Nothing to save";
+  const state = isUnsaved ? "Unsaved changes" : savedState;
+  const steps = [...data.done, ...data.undone];
+  if (!steps.length) {
     return <p class="empty">No changes yet. Edits made here or in other cells will be listed.</p>;
   }
   return (
@@ -23,12 +25,15 @@ export function Changes() {
         )}
         <Section title="History">
           <ol class="steps">
-            {data.steps.map(({ description, outside, undone }, at) => (
-              <li key={at} class={outside ? "outside" : ""}>
-                {undone ? <s class="muted">{description}</s> : description}{" "}
-                {undone && <span class="pill quiet">undone</span>}
-              </li>
-            ))}
+            {steps.map(({ description, outside }, index) => {
+              const isUndone = index >= data.done.length;
+              return (
+                <li key={index} class={outside ? "outside" : ""}>
+                  {isUndone ? <s class="muted">{description}</s> : description}{" "}
+                  {isUndone && <span class="pill quiet">undone</span>}
+                </li>
+              );
+            })}
           </ol>
         </Section>
         <Section title="Differences from the start">

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../host/context";
-import type { OwnSave, Saved } from "../protocol/generated";
+import { STARTING } from "../protocol/client";
+import type { SaveReport } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import { useRead } from "../protocol/useRead";
 import { Notes } from "../ui/Answer";
 import { Check, Line, Section } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
+import { Progress } from "../ui/Working";
 
 /** A preview of a folder that holds files tries a save, so it waits for a pause in the typing. */
 const PREVIEW_DELAY_MS = 200;
@@ -22,12 +24,14 @@ export function SaveForm(props: {
   const origin = useRead("origin", {}).data;
   const offered = summary.value.saved_to ?? origin;
   const path = props.typed ?? offered ?? "";
-  const [last, setLast] = useState<{ path: string; saved: OwnSave } | null>(null);
+  const [last, setLast] = useState<{ path: string; saved: SaveReport; revision: number } | null>(
+    null,
+  );
   const { model } = summary.value;
   const [choice, setChoice] = useState<boolean | null>(null);
   const withModel = Boolean(model?.loaded && (choice ?? model.unsaved));
   // The result shows until anything changes, whatever is still unsaved.
-  const isCurrent = last?.path === path && summary.value.revision <= last.saved.revision;
+  const isCurrent = last?.path === path && summary.value.revision <= last.revision;
   const saved = isCurrent ? last.saved : null;
   const action = useAction();
   const wanted = { path: path.trim(), with_model: withModel };
@@ -35,7 +39,10 @@ export function SaveForm(props: {
     delay: PREVIEW_DELAY_MS,
   });
   const errors = useRead("findings", {}).data?.filter((found) => found.severity === "error") ?? [];
-  const target = destination.data;
+  const target = destination.data?.plan;
+  const nothingReplaced = destination.data?.exists
+    ? "Nothing in this folder is replaced."
+    : "This folder will be created.";
   const occupants = [target?.other_tokenizer, target?.other_model].filter(Boolean);
 
   // Selected, so that typing replaces it.
@@ -47,7 +54,7 @@ export function SaveForm(props: {
   const save = () => {
     setLast(null);
     setChoice(withModel);
-    action.run("save", wanted, (report) => setLast({ path, saved: report }));
+    action.run("save", wanted, (report, revision) => setLast({ path, saved: report, revision }));
   };
   // A click that comes before the preview waits for it, and is dropped if that has a warning.
   const [waitingFor, setWaitingFor] = useState<string | null>(null);
@@ -57,7 +64,15 @@ export function SaveForm(props: {
     if (waitingFor === path && !occupants.length) save();
   });
   const isBusy = action.running || waitingFor !== null;
-  const onSave = () => isBusy || (destination.stale ? setWaitingFor(path) : save());
+  function onSave(): void {
+    if (isBusy) return;
+    if (destination.stale) setWaitingFor(path);
+    else save();
+  }
+  function onStop(): void {
+    setWaitingFor(null);
+    action.stop();
+  }
   return (
     <>
       <Section title="Folder">
@@ -97,11 +112,7 @@ export function SaveForm(props: {
       )}
       <Refusal of={action.error || destination.stale ? action : destination} />
       <div role="status" class="stack">
-        {isBusy && (
-          <div class="line">
-            <progress aria-label="Saving" /> {action.progress ?? "Starting"}…
-          </div>
-        )}
+        {isBusy && <Progress label="Saving" work={action.work ?? STARTING} onStop={onStop} />}
         {!isBusy && !saved && destination.stale && (
           <span class="muted">Looking at the folder…</span>
         )}
@@ -115,11 +126,9 @@ export function SaveForm(props: {
             </div>
           )}
           <div>
-            <div class="mono wrap">{target.folder}</div>
+            <div class="mono wrap">{target.path}</div>
             <div class="muted">
-              {target.replaces.length
-                ? `Replaces ${target.replaces.join(", ")}.`
-                : `${target.exists ? "Nothing in this folder is replaced" : "This folder will be created"}.`}
+              {target.replaced.length ? `Replaces ${target.replaced.join(", ")}.` : nothingReplaced}
             </div>
           </div>
           <SetAside title="Will be moved aside" files={target.set_aside} />
@@ -142,42 +151,43 @@ export function SaveForm(props: {
 
 function Unapplied({ maxLength }: { maxLength: string | null }) {
   const { newTokens, newNames, chat } = useHost();
-  const drafts = [
-    newTokens.value.trim() && "new tokens",
-    ...[...newNames.value.keys()].map((token) => `a new name for ${token}`),
-    maxLength !== null && "the model max length",
-    chat.value.draft && chat.value.draft.text !== chat.value.draft.base && "a chat template",
-  ].filter(Boolean);
+  const { draft } = chat.value;
+  const drafts: string[] = [];
+  if (newTokens.value.trim()) drafts.push("new tokens");
+  for (const token of newNames.value.keys()) drafts.push(`a new name for ${token}`);
+  if (maxLength !== null) drafts.push("the model max length");
+  if (draft && draft.text !== draft.base) drafts.push("a chat template");
   const note = `Typed but not applied, and so not in the files: ${drafts.join(", ")}.`;
   return <Notes notes={drafts.length ? [note] : []} />;
 }
 
-function titleOf(saved: Saved): string {
+function titleOf(saved: SaveReport): string {
   if (saved.with_model) return "Saved with the model, and verified from the files";
   return saved.model_unsaved ? "Saved only the tokenizer" : "Saved and verified by reloading";
 }
 
-export function Report({ saved }: { saved: Saved }) {
+export function Report({ saved }: { saved: SaveReport }) {
   return (
     <>
       <div>
         <strong class={saved.model_unsaved ? undefined : "good"}>{titleOf(saved)}</strong>
-        <div class="mono wrap">{saved.folder}</div>
+        <div class="mono wrap">{saved.path}</div>
         <div class="muted">Wrote {saved.written.join(", ")}.</div>
       </div>
       <SetAside title="Moved aside" files={saved.set_aside} />
-      <Notes notes={saved.notes} />
+      <Notes notes={saved.notes.filter((note) => !saved.remarks.includes(note))} />
       {saved.remarks.length > 0 && <small class="muted">{saved.remarks.join(" ")}</small>}
     </>
   );
 }
 
-function SetAside({ title, files }: { title: string; files: Saved["set_aside"] }) {
-  if (files.length === 0) return null;
+function SetAside({ title, files }: { title: string; files: SaveReport["set_aside"] }) {
+  const moves = Object.entries(files);
+  if (moves.length === 0) return null;
   return (
     <div class="note">
-      {title}, where no loader reads {files.length === 1 ? "it" : "them"}:
-      {files.map(([name, kept]) => (
+      {title}, where no loader reads {moves.length === 1 ? "it" : "them"}:
+      {moves.map(([name, kept]) => (
         <div key={name} class="mono wrap">
           {name} → {kept.split("/").at(-1)}
         </div>

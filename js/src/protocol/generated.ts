@@ -46,12 +46,6 @@ export interface CheckFinding {
   fix: Fix | null;
 }
 
-export interface ComingOrGoing {
-  token: string;
-  text: Array<string | number>;
-  occurrences: number;
-}
-
 export interface Compared {
   columns: Array<ComparedColumn>;
   page: number;
@@ -80,15 +74,18 @@ export interface CorpusFacts {
   splits: Array<string>;
 }
 
-export interface Costly {
-  word: string;
-  occurrences: number;
-  pieces: Array<Array<string | number>>;
+export interface CorpusReport {
+  corpus: string;
+  measurements: Array<Measurement>;
+  costliest_words: Array<CostlyWord>;
+  notes: Array<string>;
 }
 
-export interface Curving {
-  work: Work;
-  result: SizeCurve | null;
+export interface CostlyWord {
+  word: string;
+  occurrences: number;
+  ids: Array<number>;
+  pieces: Array<Array<string | number>>;
 }
 
 export interface DatasetInfo {
@@ -96,7 +93,7 @@ export interface DatasetInfo {
   problem: string;
   is_file: boolean;
   splits: Array<Split>;
-  reading: string;
+  description: string;
   remarks: Array<string>;
   parts: Array<string>;
   is_chat: boolean;
@@ -106,12 +103,8 @@ export interface DatasetInfo {
 }
 
 export interface Destination {
-  folder: string;
+  plan: SavePlan;
   exists: boolean;
-  replaces: Array<string>;
-  set_aside: Array<[string, string]>;
-  other_tokenizer: string | null;
-  other_model: string | null;
 }
 
 export interface DiffPage {
@@ -143,18 +136,21 @@ export interface DiffSummary {
   counts: Array<["added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | "files", number]>;
 }
 
-export interface Explained {
-  word: string;
-  normalized: string;
-  pieces: Array<ExplainedPiece>;
+export interface Effect {
+  tokens_before: number;
+  tokens_after: number;
+  words_changed: number;
 }
 
-export interface ExplainedPiece {
+export interface Explained {
+  explanation: Explanation;
+  merged_at: Array<Array<number>>;
+}
+
+export interface Explanation {
   text: string;
-  tokens: Array<string>;
-  ids: Array<number>;
-  merges: Array<MergeStep>;
-  how: string;
+  normalized: string;
+  pieces: Array<Piece>;
 }
 
 export interface Failure {
@@ -168,6 +164,11 @@ export interface FaultCount {
   fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable";
   label: string;
   rows: number;
+}
+
+export interface Feedback {
+  did: Array<string>;
+  notes: Array<string>;
 }
 
 export interface Filter {
@@ -198,14 +199,9 @@ export interface Histograms {
   scripts: Array<[string, number]>;
 }
 
-export interface HistoryStep {
-  description: string;
-  outside: boolean;
-  undone: boolean;
-}
-
 export interface HistoryView {
-  steps: Array<HistoryStep>;
+  done: Array<Step>;
+  undone: Array<Step>;
   differences: Array<string>;
   code: string;
 }
@@ -234,10 +230,16 @@ export interface LayoutChoice {
   optional: Array<string>;
 }
 
-export interface Measure {
+export interface ListedToken {
+  token: string;
+  text: Array<string | number>;
+  occurrences: number;
+}
+
+export interface Measurement {
   tokenizer: string;
-  other: number | null;
   tokens: number;
+  words: number;
   tokens_per_word: number;
   bytes_per_token: number;
   unknown: number;
@@ -247,21 +249,15 @@ export interface Measure {
 }
 
 export interface Measures {
-  measures: Array<Measure>;
-  costliest: Array<Costly>;
-  notes: Array<string>;
+  report: CorpusReport;
+  first_other: number;
 }
 
-export interface Measuring {
-  work: Work;
-  result: Measures | null;
-}
-
-export interface MergeStep {
+export interface Merge {
   rank: number;
+  left: string;
+  right: string;
   symbols: Array<string>;
-  at: number;
-  pair: [string, string];
 }
 
 export interface ModelSummary {
@@ -281,29 +277,22 @@ export interface Neighbor {
   score: number;
 }
 
-export interface OwnSave {
-  folder: string;
-  written: Array<string>;
-  set_aside: Array<[string, string]>;
-  notes: Array<string>;
-  remarks: Array<string>;
-  with_model: boolean;
-  model_unsaved: boolean;
-  revision: number;
+export interface Piece {
+  text: string;
+  ids: Array<number>;
+  tokens: Array<string>;
+  merges: Array<Merge>;
+  how: string;
 }
 
-export interface Previewed {
+export interface Pruned {
   size: number;
-  changed: number;
-  listed: Array<ComingOrGoing>;
-  corpus: TextEffect;
-  other: TextEffect;
+  size_before: number;
+  tokens_lost: number;
+  parameters_before: number;
+  parameters_saved: number;
+  corpus: Effect;
   notes: Array<string>;
-}
-
-export interface Previewing {
-  work: Work;
-  result: Previewed | null;
 }
 
 export interface Question {
@@ -316,11 +305,6 @@ export interface ReadResult {
   question: Question | null;
 }
 
-export interface Reading {
-  work: Work;
-  result: ReadResult | null;
-}
-
 export interface Role {
   name: string;
   text: string;
@@ -328,27 +312,32 @@ export interface Role {
   unsaved: boolean;
 }
 
-export interface Saved {
-  folder: string;
+export interface SavePlan {
+  path: string;
+  replaced: Array<string>;
+  set_aside: Record<string, string>;
+  other_tokenizer: string | null;
+  other_model: string | null;
+}
+
+export interface SaveReport {
+  path: string;
   written: Array<string>;
-  set_aside: Array<[string, string]>;
+  removed: Array<string>;
   notes: Array<string>;
+  set_aside: Record<string, string>;
   remarks: Array<string>;
   with_model: boolean;
   model_unsaved: boolean;
 }
 
 export interface SavedCopy {
-  saved: Saved;
-  tokens_lost: number;
-  parameters_saved: number;
+  pruned: Pruned;
+  report: SaveReport;
 }
 
 export interface Scan {
   coverage: string;
-  scanned: number;
-  total: number | null;
-  finished: boolean;
   complete: boolean;
   lengths: Array<[number, number]>;
   faults: Array<FaultCount>;
@@ -383,6 +372,17 @@ export interface SizeCurve {
   is_estimate: boolean;
 }
 
+export interface SizePreview {
+  size: number;
+  changed: number;
+  listed: Array<ListedToken>;
+  corpus: Effect;
+  other: Effect | null;
+  notes: Array<string>;
+  tokens: Array<string | [string, string] | [string, number]>;
+  unknown_characters: Array<string>;
+}
+
 export interface SpecialPage {
   total: number;
   rows: Array<SpecialRow>;
@@ -403,6 +403,13 @@ export interface SpecialRow {
 export interface Split {
   name: string;
   rows: number | null;
+}
+
+export interface Step {
+  description: string;
+  code: string;
+  changed: Array<"tokenizer" | "processor" | "model">;
+  outside: boolean;
 }
 
 export interface Summary {
@@ -429,12 +436,6 @@ export interface Templates {
   texts: Record<string, string>;
   automatic: string;
   can_chat: boolean;
-}
-
-export interface TextEffect {
-  tokens_before: number;
-  tokens_after: number;
-  words_changed: number;
 }
 
 export interface TextInput {
@@ -475,11 +476,6 @@ export interface TokenDetail {
 export interface TokenWindow {
   tokens: Array<TraceToken>;
   groups: Array<ByteGroup>;
-}
-
-export interface Told {
-  did: Array<string>;
-  notes: Array<string>;
 }
 
 export interface TraceToken {
@@ -523,9 +519,12 @@ export interface VocabRow {
 }
 
 export interface Work {
+  job: number;
+  is_write: boolean;
   stage: string;
   done: number;
   total: number | null;
+  partial: unknown;
 }
 
 export interface Reads {
@@ -538,15 +537,13 @@ export interface Reads {
   corpus_before: { params: { which: "corpus" | "other" }; result: string | null };
   corpus_choose: { params: { which: "corpus" | "other"; path: string; is_uploaded: boolean }; result: null };
   corpus_columns: { params: { which: "corpus" | "other"; columns: Array<string> }; result: null };
-  corpus_curve: { params: { fit: Fit }; result: Curving };
+  corpus_curve: { params: { fit: Fit }; result: SizeCurve };
   corpus_decode: { params: { which: "corpus" | "other"; encoding: string | null }; result: null };
   corpus_encoding: { params: { which: "corpus" | "other" }; result: string | null };
-  corpus_measure: { params: Record<string, never>; result: Measuring };
-  corpus_preview: { params: { fit: Fit; size: number }; result: Previewing };
-  corpus_read: { params: { which: "corpus" | "other" }; result: Reading };
-  corpus_retry: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
+  corpus_measure: { params: Record<string, never>; result: Measures };
+  corpus_preview: { params: { fit: Fit; size: number }; result: SizePreview };
+  corpus_read: { params: { which: "corpus" | "other" }; result: ReadResult };
   corpus_split: { params: { which: "corpus" | "other"; split: string }; result: null };
-  corpus_stop: { params: { purpose: "corpus" | "other" | "measure" | "curve" | "preview" }; result: null };
   dataset_info: { params: { options: ScanOptions | null }; result: DatasetInfo };
   dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
   dataset_row: { params: { options: ScanOptions; index: number; part: string | null; start: number }; result: TraceView };
@@ -590,7 +587,7 @@ export interface Writes {
   redo: { params: { force?: boolean }; result: string };
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
-  save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: OwnSave };
+  save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: SaveReport };
   set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
   set_template: { params: { name: string; text: string; chat: ChatInput; force?: boolean }; result: null };

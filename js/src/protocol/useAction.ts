@@ -1,13 +1,16 @@
 import { useContext, useRef, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../host/context";
-import { failure, type Methods, type Params, type Reply, type Result } from "./client";
-import type { Failure, Told } from "./generated";
+import { failure, type Methods, type Params, type Reply, type Result, STARTING } from "./client";
+import type { Failure, Feedback, Work } from "./generated";
 
-export interface Action extends Told {
+export interface Action extends Feedback {
   running: boolean;
   /** It is running, or the controls around it do not show its result yet. */
   unsettled: boolean;
-  progress: string | null;
+  /** Null unless it is running. */
+  work: Work | null;
+  /** Stops a long write, unless it is past the last point at which that is safe. */
+  stop(): void;
   error: Failure | null;
   /** Sends the refused request again with the option that its error named. */
   insist(): void;
@@ -19,13 +22,14 @@ export interface Action extends Told {
   run<M extends keyof Methods>(
     method: M,
     params: Params<M>,
-    done?: (result: Result<M>) => void,
+    /** Gets the result, and the revision that the request left. */
+    done?: (result: Result<M>, revision: number) => void,
     /** That of the control, if it is not drawn from the same revision as the action's owner. */
     seen?: number,
   ): Promise<Failure | null>;
 }
 
-interface Outcome extends Told {
+interface Outcome extends Feedback {
   error: Failure | null;
   revision: number;
   /** How many clicks had been made when it came. The next one ends it. */
@@ -42,14 +46,20 @@ export function useAction(): Action {
   const present = summary.value.revision;
   const seen = useContext(SeenContext) ?? present;
   const [outcome, setOutcome] = useState(NOTHING);
-  const [progress, setProgress] = useState<string | null>(null);
-  const flight = useRef({ waiting: [] as string[], seen, insist: () => {} }).current;
+  const [work, setWork] = useState(STARTING);
+  const flight = useRef({
+    waiting: [] as string[],
+    seen,
+    isStopped: false,
+    insist: () => {},
+  }).current;
   flight.seen = seen;
 
   const run: Action["run"] = async (method, params, done, seenByControl) => {
     const click = JSON.stringify([method, params]);
     if (click === flight.waiting.at(-1) && !REPEATABLE.includes(method)) return null;
     flight.waiting.push(click);
+    flight.isStopped = false;
     const before = client.clicks.peek();
     client.clicks.value = { ...before, made: before.made + 1, waiting: before.waiting + 1 };
     let reply: Reply = {};
@@ -57,12 +67,15 @@ export function useAction(): Action {
     try {
       const result = await client.request(method, params, {
         revision: seenByControl ?? flight.seen,
-        onProgress: setProgress,
+        onWork(latest) {
+          setWork(latest);
+          return flight.isStopped ? "stop" : "go on";
+        },
         onReply: (whole) => {
           reply = whole;
         },
       });
-      done?.(result);
+      done?.(result, reply.revision ?? summary.peek().revision);
     } catch (problem) {
       error = failure(problem);
       const option = error.remedy ? { [error.remedy]: true } : {};
@@ -72,7 +85,7 @@ export function useAction(): Action {
     const { made, waiting } = client.clicks.peek();
     const { did = [], notes = [], revision = summary.peek().revision } = reply;
     client.clicks.value = { made, waiting: waiting - 1, revision };
-    setProgress(null);
+    setWork(STARTING);
     setOutcome((last) => {
       // What went wrong with an earlier click of the same queue has not been seen yet.
       const unseen = last.clicks === made ? last : NOTHING;
@@ -93,7 +106,10 @@ export function useAction(): Action {
     error: shown.error,
     running,
     unsettled: running || seen < outcome.revision,
-    progress,
+    work: running ? work : null,
+    stop() {
+      flight.isStopped = true;
+    },
     run,
     clear,
     forget: () => setOutcome((last) => (last.error ? { ...last, error: null } : last)),

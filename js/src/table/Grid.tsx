@@ -73,12 +73,13 @@ export function Grid<Row>(props: Props<Row>) {
       Home: 0,
       End: total - 1,
     };
-    const [to, row] = [moves[event.key], rows.at(at)];
+    const to = moves[event.key];
+    const row = rows.at(at);
     const withControl = event.ctrlKey || event.metaKey;
     if (to !== undefined) {
-      const plain =
-        withControl && props.onSelectAll && event.key.startsWith("Arrow") ? "move" : "select";
-      onCursor(Math.max(0, Math.min(to, total - 1)), event.shiftKey ? "extend" : plain);
+      const keepsSelection = withControl && props.onSelectAll && event.key.startsWith("Arrow");
+      const unshifted = keepsSelection ? "move" : "select";
+      onCursor(Math.max(0, Math.min(to, total - 1)), event.shiftKey ? "extend" : unshifted);
     } else if (withControl && event.key.toLowerCase() === "a") props.onSelectAll?.();
     else if (event.key === " " && props.onSelectAll && row) onCursor(at, "toggle");
     else if (!row || !props.onKey?.(event.key, row)) return;
@@ -88,8 +89,8 @@ export function Grid<Row>(props: Props<Row>) {
   function drawRow(index: number) {
     const row = rows.at(index);
     const onClick = (event: MouseEvent) => {
-      const toggles = event.ctrlKey || event.metaKey;
-      onCursor(index, event.shiftKey ? "extend" : toggles ? "toggle" : "select");
+      const unshifted = event.ctrlKey || event.metaKey ? "toggle" : "select";
+      onCursor(index, event.shiftKey ? "extend" : unshifted);
       if (row) props.onClick?.(row);
     };
     return (

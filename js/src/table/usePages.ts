@@ -1,7 +1,8 @@
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../host/context";
-import { failure } from "../protocol/client";
+import type { Question } from "../protocol/asker";
 import { type Failure, PAGE_ROWS } from "../protocol/generated";
+import { useAsker } from "../protocol/useRead";
 
 export interface Page<Row> {
   total: number;
@@ -47,7 +48,6 @@ export function usePages<Row>(
     total: null as number | null,
     failed: null as { key: string; error: Failure } | null,
     view: [0, 0] as [number, number],
-    inFlight: false,
     provisional: false,
   }).current;
   store.wanted = { key, query, fetch, active };
@@ -61,7 +61,8 @@ export function usePages<Row>(
     for (const old of [...store.pages.keys()].slice(0, -MOST_PAGES)) store.pages.delete(old);
   }
 
-  function missingPage(): number | undefined {
+  /** Finds the page that is needed most: first those in view, then those next to it. */
+  function findMissingPage(): number | undefined {
     const [top, bottom] = store.query === store.wanted.query ? store.view : [0, 0];
     if (store.key !== store.wanted.key) return Math.floor(top / PAGE_ROWS);
     return [top, (top + bottom) / 2, bottom, bottom + LOOK_AHEAD_ROWS, top - LOOK_AHEAD_ROWS]
@@ -70,22 +71,20 @@ export function usePages<Row>(
       .find((number) => !store.pages.has(number) || (number === 0 && store.provisional));
   }
 
-  async function load(): Promise<void> {
+  function nextQuestion(): Question<Page<Row>> | null {
     const { wanted } = store;
-    const number = missingPage();
-    if (store.inFlight || !wanted.active || number === undefined) return;
-    if (store.failed?.key === wanted.key) return;
-    store.inFlight = true;
-    try {
-      const page = await wanted.fetch(number * PAGE_ROWS);
-      if (store.wanted.key === wanted.key) accept(number, page);
-    } catch (problem) {
-      store.failed = { key: wanted.key, error: failure(problem) };
-    }
-    store.inFlight = false;
-    redraw((count) => count + 1);
-    load();
+    const number = findMissingPage();
+    if (!wanted.active || number === undefined || store.failed?.key === wanted.key) return null;
+    return {
+      send: () => wanted.fetch(number * PAGE_ROWS),
+      settle({ data, error }) {
+        if (error) store.failed = { key: wanted.key, error };
+        else accept(number, data);
+        redraw((count) => count + 1);
+      },
+    };
   }
+  const asker = useAsker(key, nextQuestion);
 
   if (store.failed?.key !== key) store.failed = null;
   if (first && store.total === null) {
@@ -93,7 +92,7 @@ export function usePages<Row>(
     store.provisional = first.provisional;
   }
   useLayoutEffect(() => {
-    load();
+    asker.run();
   });
 
   return {
@@ -101,7 +100,7 @@ export function usePages<Row>(
     at: (index) => store.pages.get(Math.floor(index / PAGE_ROWS))?.[index % PAGE_ROWS],
     need(top, bottom) {
       store.view = [top, bottom];
-      load();
+      asker.run();
     },
     error: store.failed?.error ?? null,
     stale: store.key !== key,

@@ -22,6 +22,7 @@ export function percent(share: number): string {
 }
 
 export function change(before: number, after: number): string {
-  const sign = after < before ? "−" : after > before ? "+" : "±";
+  if (after === before) return "±0%";
+  const sign = after < before ? "−" : "+";
   return sign + percent(Math.abs(after - before) / Math.max(1, before));
 }

@@ -1,6 +1,7 @@
 """What all the widgets share: the bundle, the request channel and the link to a workbench."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import traitlets
 from tokview import InputError, Summary, Workbench
 from tokview.core.phrases import quote
 from tokview.widgets import cell_hooks
-from tokview.widgets.displays import Displays
 from tokview.widgets.rpc.dispatch import dispatch
 from tokview.widgets.rpc.request import WidgetState
 
@@ -23,6 +23,8 @@ _BUNDLE = Path(__file__).with_name("static") / "widget.js"
 
 
 class BaseWidget(anywidget.AnyWidget):
+    """Sends a workbench's summary to the browser, and answers the browser's requests."""
+
     # anywidget reloads a path when the file changes, but then keeps every widget alive.
     _esm = _BUNDLE if os.environ.get("ANYWIDGET_HMR") == "1" else _BUNDLE.read_text("utf-8")
 
@@ -32,6 +34,8 @@ class BaseWidget(anywidget.AnyWidget):
     _summary = traitlets.Dict().tag(sync=True)
     _state: WidgetState | None = None
     _own_layout: Any = None
+    #: The thread that last sent the summary.
+    _synced_by: int | None = None
     # ipywidgets 7 displays through this hook, which would leave out the static fallback.
     _ipython_display_ = None
 
@@ -44,31 +48,37 @@ class BaseWidget(anywidget.AnyWidget):
             if name.startswith("_") or not self.has_trait(name):
                 raise TypeError(f"{kind}() got an unexpected keyword argument {name!r}")
         state.bench.refresh()
-        self._state, self._displays = state, Displays()
+        self._state = state
         if layout is None or isinstance(layout, Mapping):
             # In an HBox it would otherwise shrink to nothing.
-            layout = self._own_layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
-        synced = self._synced(state, state.bench.summary())
-        super().__init__(_kind=kind, height=height, layout=layout, **synced, **traits)
+            layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
+            self._own_layout = layout
+        computed = self._compute_traits(state, state.bench.summary())
+        super().__init__(_kind=kind, height=height, layout=layout, **computed, **traits)
         self.on_msg(self._receive)
-        for bench in self._benches():
+        for bench in self._list_benches():
             bench.subscribe(self._refresh)
-        cell_hooks.watch(self)
+        cell_hooks.tie_to_running_cell(self)
 
     @property
     def workbench(self) -> Workbench:
         """The tokenizer's one workbench, through which every click goes."""
-        return self._open_state().bench
+        return self._require_state().bench
 
-    def _open_state(self) -> WidgetState:
+    def _require_state(self) -> WidgetState:
         if self._state is None:
             raise InputError("This widget is closed.")
         return self._state
 
-    def _benches(self) -> list[Workbench]:
+    def _list_benches(self) -> list[Workbench]:
         return [self._state.bench, *self._state.others] if self._state else []
 
-    def _synced(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
+    def _wait_for_write(self) -> None:
+        if self._state is not None:
+            self._state.jobs.wait_for_write()
+
+    def _compute_traits(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
+        """Gives the values of the traits that follow the workbench."""
         plain = summary.to_dict()
         for role in plain["roles"]:
             role["text"] = role["text"][:_LONGEST_ROLE_TEXT]
@@ -78,40 +88,33 @@ class BaseWidget(anywidget.AnyWidget):
         return {"_summary": {**plain, "others": others, "corpus": corpus}}
 
     def _refresh(self) -> None:
-        if self._state is not None:
-            synced = self._synced(self._state, self._state.bench.summary())
-            with self.hold_sync():
-                for name, value in synced.items():
-                    setattr(self, name, value)
+        state = self._state
+        if state is None:
+            return
+        computed = self._compute_traits(state, state.bench.summary())
+        with self.hold_sync():
+            for name, value in computed.items():
+                setattr(self, name, value)
+        self._synced_by = threading.get_ident()
 
     def _receive(self, _widget: object, message: Any, buffers: Sequence[bytes] | None) -> None:
-        if self._state is None or not isinstance(message, dict):
+        state = self._state
+        if state is None or not isinstance(message, dict):
             return
-        if "drawn" in message:
-            self._displays.drawn(str(message["drawn"]))
-        elif "removed" in message:
-            display = str(message["removed"])
-            self._displays.removed(display, with_its_cell=bool(message.get("withItsCell")))
-            self._state.uploads.pop(display, None)
-            self.send({"roll_call": True})
-        else:
-
-            def progress(stage: str, _done: int, _total: int | None) -> None:
-                self.send({"id": message.get("id"), "progress": stage})
-
-            state = self._state
-            before = state.corpus.version, len(state.others)
-            reply = dispatch(state, message, buffers or (), progress)
-            if before != (state.corpus.version, len(state.others)):
-                self._refresh()
-            self.send(reply)
+        choices_before = (state.corpus.version, len(state.others))
+        reply = dispatch(state, message, buffers or ())
+        if choices_before != (state.corpus.version, len(state.others)):
+            self._refresh()
+        if "did" in reply and self._synced_by != threading.get_ident():
+            self.send_state("_summary")  # Not every host passes on what a job's thread sends.
+        self.send(reply)
 
     def close(self) -> None:
         """Removes the widget and lets go of the tokenizer, the model and the data."""
-        for bench in self._benches():
+        for bench in self._list_benches():
             bench.unsubscribe(self._refresh)
         if self._state is not None:
-            self._state.corpus.jobs.close()
+            self._state.jobs.stop_reads()
         self._state = None
         cell_hooks.forget(self)
         super().close()
@@ -123,12 +126,12 @@ class BaseWidget(anywidget.AnyWidget):
             return f"{type(self).__name__} (closed)"
         return self.workbench.summary().to_text(type(self).__name__)
 
-    def _static_html(self) -> str:
+    def _render_static_html(self) -> str:
         return self.workbench.summary()._repr_html_()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if self._state is None:
             return None
-        self._displays.asked_for()
+        cell_hooks.tie_to_running_cell(self)
         data, metadata = super()._repr_mimebundle_(**options)
-        return {**data, "text/plain": repr(self), "text/html": self._static_html()}, metadata
+        return {**data, "text/plain": repr(self), "text/html": self._render_static_html()}, metadata

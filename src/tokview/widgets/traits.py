@@ -13,32 +13,36 @@ from tokview.widgets.rpc.request import WidgetState
 from tokview.widgets.rpc.vocabulary_tab import (
     UNFILTERED,
     Filter,
-    matches_of,
+    find_untrained_ids,
     page_of,
-    untrained_ids,
+    search_by_filter,
 )
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Selecting(BaseWidget):
+class WithSelection(BaseWidget):
+    """A widget in which tokens can be chosen."""
+
     #: What is in the boxes that have no trait of their own, so that a reloaded page has it back.
     _typed = traitlets.Dict().tag(sync=True)
     #: The tokens chosen in the widget. Setting it chooses them there.
     selected_ids = traitlets.List(traitlets.CInt()).tag(sync=True)
 
-    def _selected(self) -> Matches:
+    def _search_selected(self) -> Matches:
         self.workbench.refresh()
         return self.workbench.search(ids=self.selected_ids)
 
     @property
     def selection(self) -> "pd.DataFrame":
         """The selected tokens, with the columns of `Workbench.vocab`."""
-        return self._selected().to_pandas()
+        return self._search_selected().to_pandas()
 
 
-class WithTable(Selecting):
+class WithTable(WithSelection):
+    """A widget with the vocabulary table."""
+
     #: What is in the search box.
     query = traitlets.Unicode().tag(sync=True)
     #: The rest of the search, as the table that was used last has it.
@@ -51,19 +55,20 @@ class WithTable(Selecting):
         check_limit("The length of the query", len(proposal["value"]), MAX_QUERY_CHARS)
         return str(proposal["value"])
 
-    def _synced(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
+    def _compute_traits(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
         first_page = page_of(summary, state.bench.search(), 0)
-        return {**super()._synced(state, summary), "_first_page": first_page}
+        return {**super()._compute_traits(state, summary), "_first_page": first_page}
 
-    def _shown(self) -> Matches:
+    def _search_shown(self) -> Matches:
         self.workbench.refresh()
         wanted = cast(Filter, {**UNFILTERED, **self._search, "text": self.query})
-        return matches_of(self._open_state(), wanted, untrained_ids(self.workbench, wanted))
+        among = find_untrained_ids(self.workbench, wanted)
+        return search_by_filter(self._require_state(), wanted, among)
 
     @property
     def filtered(self) -> "pd.DataFrame":
         """The rows that the table shows, after search, filters and sorting."""
-        return self._shown().to_pandas()
+        return self._search_shown().to_pandas()
 
     def to_csv(self, path: str | os.PathLike[str], *, selection: bool = False) -> None:
         """Writes the rows that the table shows, so that a spreadsheet takes none for a formula.
@@ -75,11 +80,13 @@ class WithTable(Selecting):
         Example:
             >>> VocabTable(tok, query="reserved").to_csv("slots.csv")
         """
-        rows = self._selected() if selection else self._shown()
-        Path(path).write_bytes(rows.to_csv().encode())
+        matches = self._search_selected() if selection else self._search_shown()
+        Path(path).write_bytes(matches.to_csv().encode())
 
 
-class WithText(Selecting):
+class WithText(WithSelection):
+    """A widget with the playground."""
+
     #: What is in the playground's text box.
     text = traitlets.Unicode().tag(sync=True)
     #: What was typed into the Chat mode, so that a reloaded page has it back.

@@ -12,13 +12,15 @@ from tokview.core.choices import DataLayout
 from tokview.core.errors import EncodingError
 from tokview.data.streams import keep_rows
 from tokview.widgets.base_widget import DEFAULT_HEIGHT, BaseWidget
-from tokview.widgets.rpc.request import Choice, WidgetState
-from tokview.widgets.traits import Selecting, WithTable, WithText
+from tokview.widgets.rpc.request import CorpusChoice, WidgetState
+from tokview.widgets.traits import WithSelection, WithTable, WithText
 
 LayoutLike: TypeAlias = ipywidgets.Layout | Mapping[str, str] | None
 
 
-def _state(tokenizer: Any, model: Any, trust_remote_code: bool, compare: Any = ()) -> WidgetState:
+def _open_workbenches(
+    tokenizer: Any, model: Any, trust_remote_code: bool, compare: Any = ()
+) -> WidgetState:
     others = compare if isinstance(compare, list | tuple) else [compare]
     return WidgetState(
         Workbench(tokenizer, model, trust_remote_code=trust_remote_code),
@@ -70,12 +72,12 @@ class TokenizerView(WithTable, WithText):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(tokenizer, model, trust_remote_code, compare)
+        state = _open_workbenches(tokenizer, model, trust_remote_code, compare)
         if corpus is not None:
             data = keep_rows(corpus, keeps_all=False)
-            state.corpus.choose("corpus", Choice(data, columns, split, encoding))
+            state.corpus.choose("corpus", CorpusChoice(data, columns, split, encoding))
         if other_text is not None:
-            state.corpus.choose("other", Choice(keep_rows(other_text, keeps_all=False)))
+            state.corpus.choose("other", CorpusChoice(keep_rows(other_text, keeps_all=False)))
         super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
 
 
@@ -107,7 +109,7 @@ class VocabTable(WithTable):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(tokenizer, None, trust_remote_code)
+        state = _open_workbenches(tokenizer, None, trust_remote_code)
         super().__init__("VocabTable", state, height, layout, query=query, **traits)
 
 
@@ -141,11 +143,11 @@ class Playground(WithText):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(tokenizer, None, trust_remote_code, compare)
+        state = _open_workbenches(tokenizer, None, trust_remote_code, compare)
         super().__init__("Playground", state, height, layout, text=text, **traits)
 
 
-class SpecialTokenEditor(Selecting):
+class SpecialTokenEditor(WithSelection):
     """The special-token editor alone, with Undo, Redo and Save.
 
     Args:
@@ -173,7 +175,7 @@ class SpecialTokenEditor(Selecting):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(tokenizer, model, trust_remote_code)
+        state = _open_workbenches(tokenizer, model, trust_remote_code)
         super().__init__("SpecialTokenEditor", state, height, layout, **traits)
 
 
@@ -205,18 +207,18 @@ class TokenizerDiff(BaseWidget):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(a, None, trust_remote_code, [b])
+        state = _open_workbenches(a, None, trust_remote_code, [b])
         super().__init__("TokenizerDiff", state, height, layout, **traits)
 
     @property
     def diff(self) -> Diff:
         """The changes on show."""
-        return diff(self.workbench, self._open_state().others[0])
+        return diff(self.workbench, self._require_state().others[0])
 
     def __repr__(self) -> str:
         return super().__repr__() if self._state is None else f"Tokenizer{self.diff!r}"
 
-    def _static_html(self) -> str:
+    def _render_static_html(self) -> str:
         return self.diff._repr_html_()
 
 
@@ -263,7 +265,7 @@ class DatasetView(BaseWidget):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _state(tokenizer, None, trust_remote_code)
+        state = _open_workbenches(tokenizer, None, trust_remote_code)
         state.scan = partial(state.bench.scan, keep_rows(data, keeps_all=True))
         state.scan_options = {
             "split": split,
@@ -273,57 +275,55 @@ class DatasetView(BaseWidget):
             "max_length": max_length,
             "assistant_only_loss": assistant_only_loss,
         }
-        try:
+        try:  # Scans nothing, but refuses unusable data in the cell, and not later in the widget.
             state.scan(**state.scan_options, seconds=0)
         except EncodingError:
             pass  # The widget offers a choice.
         except LayoutError as error:
             if not error.columns:  # Otherwise the picker has something to offer.
                 raise
-        layout = None if isinstance(layout, str) else layout
-        super().__init__("DatasetView", state, height, layout, **traits)
+        widget_layout = None if isinstance(layout, str) else layout
+        super().__init__("DatasetView", state, height, widget_layout, **traits)
 
     @property
     def report(self) -> DatasetReport | None:
         """The figures on show, once the browser has started a scan."""
-        return self._open_state().report
+        return self._require_state().report
 
 
 #: By name, so that loading the extension does not import transformers.
-_CLASSES = (
+_TOKENIZER_CLASSES = (
     ("transformers.tokenization_utils_base", "PreTrainedTokenizerBase"),
     ("tokenizers", "Tokenizer"),
 )
 
 
-def _bundle(tokenizer: Any) -> Any:
+def _format_as_widget(tokenizer: Any) -> Any:
     try:
         return TokenizerView(tokenizer)._repr_mimebundle_()
     except TokviewError:
         return None  # The usual repr then shows.
 
 
-def _formatters(shell: Any) -> Any:
-    return shell.display_formatter.mimebundle_formatter
-
-
-def load_ipython_extension(shell: Any) -> None:
-    """Behind `%load_ext tokview`: a tokenizer at the end of a cell then shows as a widget."""
-    for module, name in _CLASSES:
-        _formatters(shell).for_type_by_name(module, name, _bundle)
-        # IPython would still compute the long repr, and keep it in the notebook.
-        shell.display_formatter.formatters["text/plain"].for_type_by_name(module, name, _plain)
-
-
-def _plain(tokenizer: Any, printer: Any, _cycle: bool) -> None:
+def _format_as_text(tokenizer: Any, printer: Any, _cycle: bool) -> None:
     try:
         printer.text(repr(Workbench(tokenizer)))
     except TokviewError:
         printer.text(repr(tokenizer))
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """Makes a tokenizer at the end of a cell show as a widget. `%load_ext tokview` calls it."""
+    formatter = shell.display_formatter
+    for module, name in _TOKENIZER_CLASSES:
+        formatter.mimebundle_formatter.for_type_by_name(module, name, _format_as_widget)
+        # IPython would still compute the long repr, and keep it in the notebook.
+        formatter.formatters["text/plain"].for_type_by_name(module, name, _format_as_text)
+
+
 def unload_ipython_extension(shell: Any) -> None:
-    """Behind `%unload_ext tokview`: a tokenizer shows its usual repr again."""
-    for module, name in _CLASSES:
-        _formatters(shell).pop(f"{module}.{name}", None)
-        shell.display_formatter.formatters["text/plain"].pop(f"{module}.{name}", None)
+    """Gives a tokenizer its usual repr again. `%unload_ext tokview` calls it."""
+    formatter = shell.display_formatter
+    for module, name in _TOKENIZER_CLASSES:
+        formatter.mimebundle_formatter.pop(f"{module}.{name}", None)
+        formatter.formatters["text/plain"].pop(f"{module}.{name}", None)

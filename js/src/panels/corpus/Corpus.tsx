@@ -3,9 +3,9 @@ import { useHost } from "../../host/context";
 import { useJob } from "../../protocol/useJob";
 import { Segmented } from "../../ui/controls";
 import { count } from "../../ui/format";
+import { Chooser, ReadStatus } from "./Chooser";
 import { Fitting } from "./Fitting";
 import { Measured } from "./Measured";
-import { Chooser, Reading } from "./Source";
 
 type Mode = "measure" | "grow" | "shrink";
 
@@ -19,15 +19,10 @@ export function Corpus() {
   const { summary, epoch, counted } = useHost();
   const version = summary.value.corpus;
   const [mode, setMode] = useState<Mode>("measure");
-  const reading = useJob(
-    "corpus_read",
-    "corpus",
-    version ? { which: "corpus" } : null,
-    `${version}`,
-  );
+  const reading = useJob("corpus_read", version ? { which: "corpus" } : null, `${version}`);
   const facts = reading.fresh?.facts ?? null;
   // Also while the tab is hidden, because the Vocabulary's counts come from it.
-  const measuring = useJob("corpus_measure", "measure", facts && {}, `${epoch.value} ${version}`);
+  const measuring = useJob("corpus_measure", facts && {}, `${epoch.value} ${version}`);
   const measures = facts && measuring.fresh;
   useLayoutEffect(() => {
     counted.value = measures ? `${epoch.peek()} ${version}` : "";
@@ -65,7 +60,7 @@ export function Corpus() {
       </div>
       {!facts && (
         <div class="toolbar">
-          <Reading which="corpus" job={reading} />
+          <ReadStatus which="corpus" job={reading} />
         </div>
       )}
       {shown && mode === "measure" && <Measured job={measuring} facts={shown} />}
@@ -73,7 +68,7 @@ export function Corpus() {
         <Fitting
           direction={mode}
           isReady={facts !== null}
-          hasUnknown={Boolean(measuring.data?.measures[0]?.unknown)}
+          hasUnknown={Boolean(measuring.data?.report.measurements[0]?.unknown)}
         />
       )}
     </>

@@ -1,17 +1,17 @@
 import type { SizeCurve } from "../../protocol/generated";
 import { change, number } from "../../ui/format";
 
-/** Between two measured sizes it is on the straight line. Null outside them. */
-function tokensAt({ sizes, tokens }: SizeCurve, size: number): number | null {
-  const at = sizes.findIndex((own) => own >= size);
-  const [right = 0, high = 0, left = 0, low = 0] = [
-    sizes[at],
-    tokens[at],
-    sizes[at - 1],
-    tokens[at - 1],
-  ];
-  if (right === size) return high;
-  return at > 0 ? Math.round(low + ((high - low) * (size - left)) / (right - left)) : null;
+/** Estimates the tokens at a size, on the line between two measured sizes. Null outside them. */
+function estimateTokens({ sizes, tokens }: SizeCurve, size: number): number | null {
+  const next = sizes.findIndex((measured) => measured >= size);
+  const sizeAbove = sizes[next] ?? 0;
+  const tokensAbove = tokens[next] ?? 0;
+  if (sizeAbove === size) return tokensAbove;
+  if (next <= 0) return null;
+  const sizeBelow = sizes[next - 1] ?? 0;
+  const tokensBelow = tokens[next - 1] ?? 0;
+  const share = (size - sizeBelow) / (sizeAbove - sizeBelow);
+  return Math.round(tokensBelow + (tokensAbove - tokensBelow) * share);
 }
 
 /** Held-out tokens against the size of the vocabulary, over a slider for that size. */
@@ -22,12 +22,15 @@ export function Curve(props: {
   onSize(size: number): void;
 }) {
   const { curve, size } = props;
-  const [least = 0, most = 0] = [curve.sizes[0], curve.sizes.at(-1)];
+  const least = curve.sizes[0] ?? 0;
+  const most = curve.sizes.at(-1) ?? 0;
   const top = Math.max(1, curve.present_tokens, ...curve.tokens);
-  const x = (own: number) => (100 * (own - least)) / Math.max(1, most - least);
-  const y = (own: number) => 100 - (100 * own) / top;
-  const points = curve.sizes.map((own, at) => `${x(own)},${y(curve.tokens[at] ?? 0)}`).join(" ");
-  const tokens = tokensAt(curve, size);
+  const x = (value: number) => (100 * (value - least)) / Math.max(1, most - least);
+  const y = (value: number) => 100 - (100 * value) / top;
+  const points = curve.sizes
+    .map((value, index) => `${x(value)},${y(curve.tokens[index] ?? 0)}`)
+    .join(" ");
+  const tokens = estimateTokens(curve, size);
   const now = y(curve.present_tokens);
   const isMeasured = !curve.is_estimate && curve.sizes.includes(size);
   return (

@@ -1,6 +1,6 @@
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../../host/context";
-import type { Fit } from "../../protocol/generated";
+import type { Fit, SizeCurve } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useJob } from "../../protocol/useJob";
 import { Answer } from "../../ui/Answer";
@@ -8,14 +8,22 @@ import { Check, Line, Pane, Section } from "../../ui/controls";
 import { wholeNumber } from "../../ui/format";
 import { NotANumber } from "../../ui/Refusal";
 import { Working } from "../../ui/Working";
+import { Chooser, FirstTexts, ReadStatus } from "./Chooser";
 import { Curve } from "./Curve";
 import { EffectLine, Listed } from "./Preview";
 import { SaveCopy } from "./SaveCopy";
-import { Chooser, FirstTexts, Reading } from "./Source";
 
 const USUAL_GROWTH = 2000;
 /** A preview builds the whole tokenizer, so it waits for the slider to rest. */
 const PREVIEW_DELAY_MS = 250;
+
+/** Gives the amount to use until one is typed: new tokens for growing, and a size for shrinking. */
+function suggestAmount(curve: SizeCurve, grows: boolean): number {
+  const largest = curve.sizes.at(-1) ?? 0;
+  if (!grows) return largest;
+  const halfOfReach = Math.floor((largest - curve.present_size) / 2);
+  return Math.max(1, Math.min(USUAL_GROWTH, halfOfReach));
+}
 
 export function Fitting(props: {
   direction: Fit["direction"];
@@ -29,26 +37,26 @@ export function Fitting(props: {
   const [learnsUnknown, setLearnsUnknown] = useState(false);
   const fit: Fit = { direction, keeps_other: keeps, learn_unknown: grows && learnsUnknown };
   const { corpus, revision, size: present } = summary.value;
-  const other = useJob("corpus_read", "other", { which: "other" }, `${corpus}`);
+  const other = useJob("corpus_read", { which: "other" }, `${corpus}`);
   const otherFacts = other.fresh?.facts ?? null;
   const isAsking = useContext(ActiveContext) && props.isReady && otherFacts !== null;
   const version = `${corpus} ${revision}`;
-  const curving = useJob("corpus_curve", "curve", isAsking ? { fit } : null, version);
-  const isOwn = (curving.data?.sizes[0] === curving.data?.present_size) === grows;
-  const curve = curving.fresh ?? (isOwn ? curving.data : null);
+  const curving = useJob("corpus_curve", isAsking ? { fit } : null, version);
+  // While a new answer is awaited the last one stays, unless it is for the other direction.
+  const isLastCurveGrowing = curving.data?.sizes[0] === curving.data?.present_size;
+  const curve = curving.fresh ?? (isLastCurveGrowing === grows ? curving.data : null);
 
   // For growing it is the number of new tokens, and for shrinking the size.
   const typed = amounts[direction];
   const offset = grows ? present : 0;
-  const reach = curve ? (curve.sizes.at(-1) ?? 0) - (grows ? curve.present_size : 0) : null;
-  const usual = reach !== null && grows ? Math.max(1, Math.min(USUAL_GROWTH, reach >> 1)) : reach;
+  const usual = curve && suggestAmount(curve, grows);
   const amount = wholeNumber(typed.value) ?? usual ?? 0;
   const size = grows ? present + amount : Math.min(amount, present);
   const isValid = amount > 0;
   const wanted = isAsking && isValid && curving.fresh ? { fit, size } : null;
-  const previewing = useJob("corpus_preview", "preview", wanted, version, PREVIEW_DELAY_MS);
-  const isOwnPreview = (previewing.data?.size ?? 0) > present === grows;
-  const preview = previewing.fresh ?? (isOwnPreview ? previewing.data : null);
+  const previewing = useJob("corpus_preview", wanted, version, PREVIEW_DELAY_MS);
+  const isLastPreviewGrowing = (previewing.data?.size ?? 0) > present;
+  const preview = previewing.fresh ?? (isLastPreviewGrowing === grows ? previewing.data : null);
   const action = useAction();
   const type = action.clearing((text: string) => {
     typed.value = text;
@@ -120,7 +128,7 @@ export function Fitting(props: {
               <FirstTexts which="other" facts={otherFacts} most={1} />
             </>
           ) : (
-            <Reading which="other" job={other} />
+            <ReadStatus which="other" job={other} />
           )}
           <Check on={keeps} onChange={action.clearing(setKeeps)}>
             {grows ? "keep its ids" : "keep its splits"}

@@ -1,4 +1,4 @@
-import type { CorpusFacts, Measure, Measures } from "../../protocol/generated";
+import type { CorpusFacts, Measurement, Measures } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import type { Job } from "../../protocol/useJob";
 import { Notes } from "../../ui/Answer";
@@ -9,12 +9,14 @@ import { Refusal } from "../../ui/Refusal";
 import { Working } from "../../ui/Working";
 import { AnotherTokenizer } from "../AnotherTokenizer";
 import { Chip } from "../playground/Tokens";
-import { FirstTexts } from "./Source";
+import { FirstTexts } from "./Chooser";
 
 export function Measured({ job, facts }: { job: Job<Measures>; facts: CorpusFacts }) {
   const action = useAction();
-  const { measures = [], costliest = [], notes = [] } = job.data ?? {};
-  const most = Math.max(1, ...measures.map(({ tokens }) => tokens));
+  const { measurements = [], costliest_words: costliest = [], notes = [] } = job.data?.report ?? {};
+  const firstOther = job.data?.first_other ?? 0;
+  const remove = (other: number) => action.run("compare_without", { other });
+  const most = Math.max(1, ...measurements.map(({ tokens }) => tokens));
   return (
     <div class="split folding">
       <Pane label="Comparison" class="pane">
@@ -23,12 +25,12 @@ export function Measured({ job, facts }: { job: Job<Measures>; facts: CorpusFact
         </Section>
         <Working on={job} />
         <div class="stack" aria-busy={!job.fresh}>
-          {measures.map((measure) => (
+          {measurements.map((measure, index) => (
             <Bar
               key={measure.tokenizer}
               measure={measure}
               share={measure.tokens / most}
-              onRemove={(other) => action.run("compare_without", { other })}
+              onRemove={index < firstOther ? null : () => remove(index - firstOther)}
             />
           ))}
           <Notes notes={notes} quiet />
@@ -62,30 +64,30 @@ export function Measured({ job, facts }: { job: Job<Measures>; facts: CorpusFact
   );
 }
 
-function Bar(props: { measure: Measure; share: number; onRemove(other: number): void }) {
-  const { tokenizer, other, ...own } = props.measure;
+function Bar(props: { measure: Measurement; share: number; onRemove: (() => void) | null }) {
+  const { measure, onRemove } = props;
+  const { tokenizer } = measure;
+  const unknown = `${percent(measure.unknown)} unknown`;
   const facts = [
-    count(own.tokens, "token"),
-    `${own.bytes_per_token.toFixed(2)} bytes a token`,
-    `${percent(own.unknown)} unknown`,
-    `${percent(own.byte_fallback)} byte fallback`,
-    `${percent(own.vocabulary_used)} of ${number(own.vocabulary)} used`,
+    count(measure.tokens, "token"),
+    `${measure.bytes_per_token.toFixed(2)} bytes a token`,
+    unknown,
+    `${percent(measure.byte_fallback)} byte fallback`,
+    `${percent(measure.vocabulary_used)} of ${number(measure.vocabulary)} used`,
   ];
   return (
     <div role="group" aria-label={tokenizer} class="section measure">
       <div class="line">
         <strong class="grow">{tokenizer}</strong>
         <span>
-          <strong>{own.tokens_per_word.toFixed(2)}</strong> tokens a word
+          <strong>{measure.tokens_per_word.toFixed(2)}</strong> tokens a word
         </span>
-        {other !== null && (
-          <CloseButton label={`Remove ${tokenizer}`} onClick={() => props.onRemove(other)} />
-        )}
+        {onRemove && <CloseButton label={`Remove ${tokenizer}`} onClick={onRemove} />}
       </div>
       <div class="bar" style={{ width: `${100 * props.share}%` }} />
       <div class="line flow muted fine">
-        {facts.map((fact, at) => (
-          <span key={fact} class={at === 2 && own.unknown ? "harm" : undefined}>
+        {facts.map((fact) => (
+          <span key={fact} class={fact === unknown && measure.unknown ? "harm" : undefined}>
             {fact}
           </span>
         ))}

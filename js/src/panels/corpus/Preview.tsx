@@ -1,4 +1,4 @@
-import type { Previewed, TextEffect } from "../../protocol/generated";
+import type { Effect, SizePreview } from "../../protocol/generated";
 import type { Job } from "../../protocol/useJob";
 import { Notes } from "../../ui/Answer";
 import { Section } from "../../ui/controls";
@@ -8,8 +8,8 @@ import { Chip } from "../playground/Tokens";
 
 export function EffectLine(props: {
   name: string;
-  of: TextEffect | undefined;
-  job: Job<Previewed>;
+  of: Effect | null | undefined;
+  job: Job<SizePreview>;
   /** A change is what is wanted here. */
   isGain?: boolean;
 }) {
@@ -37,7 +37,11 @@ export function EffectLine(props: {
 }
 
 /** The tokens that would come or go. */
-export function Listed(props: { preview: Previewed | null; grows: boolean; job: Job<Previewed> }) {
+export function Listed(props: {
+  preview: SizePreview | null;
+  grows: boolean;
+  job: Job<SizePreview>;
+}) {
   const { preview, grows, job } = props;
   const title = `${count(preview?.changed ?? 0, "token")} would ${grows ? "come" : "go"}`;
   return (

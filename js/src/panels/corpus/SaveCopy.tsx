@@ -2,9 +2,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import type { Fit, SavedCopy } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
+import { Notes } from "../../ui/Answer";
 import { Line } from "../../ui/controls";
 import { count } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
+import { Progress } from "../../ui/Working";
 import { Report } from "../SaveForm";
 
 export function SaveCopy({ fit, size }: { fit: Fit; size: number | null }) {
@@ -49,17 +51,15 @@ export function SaveCopy({ fit, size }: { fit: Fit; size: number | null }) {
       </div>
       <Refusal of={action} />
       <div ref={status} role="status" class="stack">
-        {action.running && (
-          <div class="line">
-            <progress aria-label="Saving" /> {action.progress ?? "Starting"}…
-          </div>
-        )}
+        {action.work && <Progress label="Saving" work={action.work} onStop={action.stop} />}
         {copy && (
           <>
-            <Report saved={copy.saved} />
+            <Report saved={copy.report} />
+            <Notes notes={copy.pruned.notes} />
             <div>
-              It has {count(copy.tokens_lost, "token")}
-              {copy.parameters_saved > 0 && ` and ${count(copy.parameters_saved, "parameter")}`}{" "}
+              It has {count(copy.pruned.tokens_lost, "token")}
+              {copy.pruned.parameters_saved > 0 &&
+                ` and ${count(copy.pruned.parameters_saved, "parameter")}`}{" "}
               fewer.
             </div>
           </>

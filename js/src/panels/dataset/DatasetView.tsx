@@ -34,7 +34,7 @@ export function DatasetView() {
     <>
       <div class="toolbar">
         <strong>{summary.value.name}</strong>
-        <span class="muted grow">{!info?.layouts.length && info?.reading}</span>
+        <span class="muted grow">{!info?.layouts.length && info?.description}</span>
         {info?.options.split && info.splits.length > 0 && (
           <Select
             label="Split"

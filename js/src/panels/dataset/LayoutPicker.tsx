@@ -21,12 +21,12 @@ export function LayoutPicker(props: {
 
   function pick(at: number, name: string): void {
     // A DataFrame's columns may be numbers, which a select makes text of.
-    const next = picked.with(at, usable.find((one) => String(one) === name) ?? "");
+    const next = picked.with(at, usable.find((column) => String(column) === name) ?? "");
     setDraft(next);
     const isWhole = layout?.slots.every(
       (slot, n) => next[n] !== "" || layout.optional.includes(slot),
     );
-    if (isWhole) props.onChange({ columns: next.filter((one) => one !== "") });
+    if (isWhole) props.onChange({ columns: next.filter((column) => column !== "") });
   }
   return (
     <div role="group" aria-label="How to read the rows" class="toolbar">
@@ -39,7 +39,7 @@ export function LayoutPicker(props: {
         ]}
         value={layout?.name ?? ""}
         onChange={(name) => {
-          const next = layouts.find((one) => one.name === name)?.name ?? null;
+          const next = layouts.find((choice) => choice.name === name)?.name ?? null;
           setDraft(null);
           props.onChange({ layout: next, columns: null, assistant_only_loss: false });
         }}

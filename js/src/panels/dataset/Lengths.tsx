@@ -25,7 +25,8 @@ export function Lengths(props: {
   const longest = lengths.at(-1)?.[0] ?? 0;
   const width = Math.max(1, Math.ceil((longest + 1) / MOST_BARS));
   const bars = Array.from({ length: Math.floor(longest / width) + 1 }, (_, at) => {
-    const [least, most] = [at * width, (at + 1) * width - 1];
+    const least = at * width;
+    const most = least + width - 1;
     return {
       name: `${least} to ${most} tokens`,
       value: rowsWith((length) => least <= length && length <= most),

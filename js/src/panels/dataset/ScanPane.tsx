@@ -1,58 +1,32 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { useHost } from "../../host/context";
 import { failure } from "../../protocol/client";
-import type { DatasetInfo, Failure, Scan, ScanOptions } from "../../protocol/generated";
+import type { DatasetInfo, ScanOptions } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
+import { useJob } from "../../protocol/useJob";
 import { Notes } from "../../ui/Answer";
 import { Pane, Section } from "../../ui/controls";
 import { number } from "../../ui/format";
 import { Refusal } from "../../ui/Refusal";
+import { ProgressBar } from "../../ui/Working";
 import { Lengths } from "./Lengths";
 
-interface Order {
-  key: string;
-  full: boolean;
-  stopped: boolean;
-}
-
-/** Asks for one step after another. An edit of the tokenizer or the options starts a new sample. */
+/** Scans a sample, or all rows when asked. An edit of the tokenizer or the options starts anew. */
 function useScan(options: ScanOptions) {
-  const { client, epoch } = useHost();
-  const key = JSON.stringify([epoch.value, options]);
-  const [last, setOrder] = useState<Order | null>(null);
-  const order = last?.key === key ? last : null;
-  const { full = false, stopped = false } = order ?? {};
-  const [state, setState] = useState<{ scan?: Scan; error: Failure | null; key?: string }>({
-    error: null,
-  });
-  useEffect(() => {
-    let wanted = !stopped;
-    async function scanAll(): Promise<void> {
-      while (wanted) {
-        const scan = await client.request("dataset_scan", { options, full });
-        if (wanted) setState({ scan, error: scan.error ? failure(scan.error) : null, key });
-        if (scan.finished || scan.error) return;
-      }
-    }
-    scanAll().catch((problem) => wanted && setState({ error: failure(problem), key }));
-    return () => {
-      wanted = false;
-    };
-  }, [key, order]);
-  const isStale = state.key !== key;
+  const epoch = useHost().epoch.value;
+  const subject = JSON.stringify([epoch, options]);
+  const [wantedInFull, setWantedInFull] = useState<string | null>(null);
+  const full = wantedInFull === subject;
+  const job = useJob("dataset_scan", { options, full }, epoch);
   return {
-    ...state,
+    job,
     full,
-    isStale,
-    running: !stopped && (isStale || (!state.error && !state.scan?.finished)),
-    stop: () => setOrder({ key, full, stopped: true }),
+    /** The figures on show are those of another tokenizer or of other options. */
+    isStale: job.work !== null && !job.work.partial && !full,
+    error: job.fresh?.error ? failure(job.fresh.error) : job.error,
     scanAll() {
-      setOrder({ key, full: true, stopped: false });
-      setState((now) => ({
-        ...now,
-        scan: now.scan && { ...now.scan, finished: false },
-        error: null,
-      }));
+      setWantedInFull(subject);
+      job.retry();
     },
   };
 }
@@ -64,7 +38,9 @@ export function ScanPane(props: {
   onMaxLength(length: number | null): void;
 }) {
   const { options, layouts, trainers_length } = props.info;
-  const { scan, error, running, full, isStale, stop, scanAll } = useScan(options);
+  const { job, error, full, isStale, scanAll } = useScan(options);
+  const { data: scan, work } = job;
+  const startLabel = full ? "Resume" : "Scan all";
   const jump = useAction();
   const found = scan?.faults.filter(({ rows }) => rows) ?? [];
   return (
@@ -74,17 +50,12 @@ export function ScanPane(props: {
           {scan?.coverage ?? (error ? "" : "Sampling…")}
         </strong>
         {!scan?.complete && (
-          <button type="button" onClick={running ? stop : scanAll}>
-            {running ? "Cancel" : full ? "Resume" : "Scan all"}
+          <button type="button" onClick={work ? job.stop : scanAll}>
+            {work ? "Cancel" : startLabel}
           </button>
         )}
       </div>
-      {running && (
-        <progress
-          aria-label="Scanning"
-          {...(scan?.total ? { max: scan.total, value: scan.scanned } : {})}
-        />
-      )}
+      {work && <ProgressBar label="Scanning" work={work} />}
       <Refusal of={{ error: error ?? jump.error }} />
       {scan && (
         <Section title={found.length ? "Rows with a fault (click for the next)" : "Faults"}>

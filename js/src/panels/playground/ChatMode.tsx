@@ -54,7 +54,8 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
 
   function beginDraft(): void {
     const automatic = known.data?.automatic ?? "default";
-    const inUse = name || (names.includes(automatic) ? automatic : (names[0] ?? automatic));
+    const fallback = names.includes(automatic) ? automatic : names[0];
+    const inUse = name || (fallback ?? automatic);
     const text = templates[inUse] ?? "";
     setSide("Template");
     change({ draft: { name: inUse, text, base: text } });
@@ -88,10 +89,13 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
         <Check on={!parsed} onChange={showAsText}>
           JSON
         </Check>
-        {names.some((one) => one !== "default") && (
+        {names.some((template) => template !== "default") && (
           <Select
             label="Template"
-            options={[["", "Automatic"], ...names.map((one): [string, string] => [one, one])]}
+            options={[
+              ["", "Automatic"],
+              ...names.map((template): [string, string] => [template, template]),
+            ]}
             value={draft?.name ?? name}
             disabled={draft !== null}
             onChange={setChosen}
@@ -183,8 +187,8 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           source={{ chat: input }}
           hint={
             draft
-              ? "Type or paste a template. Applying an empty one removes it."
-              : "This tokenizer has no chat template. Adopt that of a chat model, or write one."
+              ? "Type or paste a template. Applying an empty template removes it."
+              : "This tokenizer has no chat template. Adopt that of a chat model, or write template."
           }
         >
           {answer.data && <Trace trace={answer.data} onPage={setStart} />}

@@ -1,21 +1,23 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { MergeStep } from "../../protocol/generated";
+import type { Merge } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { CloseButton } from "../../ui/controls";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 
-function Symbols({ symbols, merge }: { symbols: string[]; merge?: MergeStep }) {
+/** `newSymbol` is the position of the one that the merge made. */
+function Symbols(props: { symbols: string[]; merge?: Merge; newSymbol?: number | undefined }) {
+  const { symbols, merge, newSymbol } = props;
   return (
     <span>
-      {symbols.map((symbol, at) => (
-        <span key={at} class={at === merge?.at ? "token symbol merged" : "token symbol"}>
+      {symbols.map((symbol, index) => (
+        <span key={index} class={index === newSymbol ? "token symbol merged" : "token symbol"}>
           <Glyphs text={symbol} />
         </span>
       ))}
       {merge && (
         <span class="muted pair">
-          <Glyphs text={merge.pair[0]} /> + <Glyphs text={merge.pair[1]} />
+          <Glyphs text={merge.left} /> + <Glyphs text={merge.right} />
         </span>
       )}
     </span>
@@ -24,7 +26,7 @@ function Symbols({ symbols, merge }: { symbols: string[]; merge?: MergeStep }) {
 
 export function Explanation(props: { text: string; span: [number, number]; onClose(): void }) {
   const answer = useRead("explain", { text: props.text, span: props.span });
-  const { data } = answer;
+  const data = answer.data?.explanation;
   const box = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (data) box.current?.scrollIntoView({ block: "nearest" });
@@ -33,7 +35,7 @@ export function Explanation(props: { text: string; span: [number, number]; onClo
     <div ref={box} role="group" aria-label="Why this split" class="inset" aria-busy={answer.stale}>
       <div class="line">
         <strong>Why this split</strong>
-        <span class="grow wrap">{data && <Glyphs text={data.word} />}</span>
+        <span class="grow wrap">{data && <Glyphs text={data.text} />}</span>
         <CloseButton label="Close the explanation" onClick={props.onClose} />
       </div>
       <Refusal of={answer} />
@@ -43,17 +45,22 @@ export function Explanation(props: { text: string; span: [number, number]; onClo
           <Glyphs text={data.normalized} />
           <span class="caption">Pre-tokenizer</span>
           <Symbols symbols={data.pieces.map((piece) => piece.text)} />
-          {data.pieces.flatMap((piece, at) => [
+          {data.pieces.flatMap((piece, index) => [
             ...piece.merges.flatMap((merge, step) => [
-              <span key={`${at} ${step}`} class="muted fine">
+              <span key={`${index} ${step}`} class="muted fine">
                 merge {merge.rank}
               </span>,
-              <Symbols key={`${at} ${step} symbols`} symbols={merge.symbols} merge={merge} />,
+              <Symbols
+                key={`${index} ${step} symbols`}
+                symbols={merge.symbols}
+                merge={merge}
+                newSymbol={answer.data?.merged_at[index]?.[step]}
+              />,
             ]),
-            <span key={at} class="caption">
+            <span key={index} class="caption">
               Model
             </span>,
-            <div key={`${at} tokens`}>
+            <div key={`${index} tokens`}>
               <Symbols symbols={piece.tokens} /> <span class="muted fine">{piece.how}</span>
             </div>,
           ])}

@@ -11,37 +11,39 @@ export function TokenList(props: {
   /** Of another tokenizer, whose ids mean other tokens in this vocabulary. */
   foreign?: boolean;
   onCursor(chip: HTMLElement | null): void;
-  onSpace?(at: number): void;
+  onSpace?(position: number): void;
   /** Draws the chips, with element ids from this prefix. */
   children(prefix: string): ComponentChildren;
 }) {
   const { tokens } = props;
   const host = useHost();
   const id = useId();
-  const [cursor, setCursor] = useState<{ at: number; list: HTMLElement } | null>(null);
+  const [cursor, setCursor] = useState<{ position: number; list: HTMLElement } | null>(null);
   useLayoutEffect(() => {
-    const chip = cursor?.list.querySelector<HTMLElement>(`[data-tokens="${cursor.at}"]`) ?? null;
+    const chip =
+      cursor?.list.querySelector<HTMLElement>(`[data-tokens="${cursor.position}"]`) ?? null;
     props.onCursor(chip);
     chip?.scrollIntoView({ block: "nearest" });
   }, [cursor, tokens]);
 
-  function open(at: number): void {
-    const token = tokens[at];
+  function open(position: number): void {
+    const token = tokens[position];
     if (token && !props.foreign && token.kind !== "hole") host.open("Vocabulary", token.id);
   }
   function onKeyDown(event: KeyboardEvent): void {
-    const [at, last] = [cursor?.at ?? -1, tokens.length - 1];
+    const position = cursor?.position ?? -1;
+    const last = tokens.length - 1;
     const moves: Record<string, number> = {
-      ArrowRight: at + 1,
-      ArrowLeft: at - 1,
+      ArrowRight: position + 1,
+      ArrowLeft: position - 1,
       Home: 0,
       End: last,
     };
     const to = moves[event.key];
     const list = event.currentTarget as HTMLElement;
-    if (to !== undefined) setCursor({ at: Math.max(0, Math.min(to, last)), list });
-    else if (event.key === "Enter") open(at);
-    else if (event.key === " ") props.onSpace?.(at);
+    if (to !== undefined) setCursor({ position: Math.max(0, Math.min(to, last)), list });
+    else if (event.key === "Enter") open(position);
+    else if (event.key === " ") props.onSpace?.(position);
     else return;
     event.preventDefault();
   }
@@ -51,7 +53,9 @@ export function TokenList(props: {
       role="listbox"
       aria-label={props.label}
       aria-orientation="horizontal"
-      aria-activedescendant={cursor && tokens[cursor.at] ? `${id}-${cursor.at}` : undefined}
+      aria-activedescendant={
+        cursor && tokens[cursor.position] ? `${id}-${cursor.position}` : undefined
+      }
       tabIndex={0}
       class={props.class}
       onClick={(event) => open(numbersOn(event.target, "tokens")[0] ?? -1)}
@@ -63,7 +67,7 @@ export function TokenList(props: {
   );
 }
 
-/** Marks what matches a selector, directly: redrawing hundreds of tokens at each move would lag. */
+/** Marks what matches a selector, directly: redrawing hundreds of tokens position each move would lag. */
 export function light(root: HTMLElement | null, selector: string): void {
   for (const old of root?.querySelectorAll("[data-lit]") ?? []) old.removeAttribute("data-lit");
   if (!selector) return;

@@ -13,6 +13,11 @@ const MEANINGS: Record<TraceToken["marks"][number], string> = {
   untrained: "not trained on",
 };
 
+/** The label by which a trainer leaves a position out of the loss. */
+const IGNORED_ID = -100;
+
+const describeHole = (token: TraceToken) => (token.id === IGNORED_ID ? "ignored" : "no token");
+
 function endsLine(token: TraceToken): boolean {
   const last = token.text.at(-1);
   return typeof last === "string" && last.endsWith("\n");
@@ -24,20 +29,20 @@ export function tokenChips(
   prefix: string,
   { masks = false, start = 0, stop = trace.tokens.length } = {},
 ): JSX.Element[] {
-  const chip = (token: TraceToken, at: number) => {
+  const chip = (token: TraceToken, position: number) => {
     const isHole = token.kind === "hole";
-    const look = token.kind === "special" || isHole ? token.kind : `hue${at % HUES}`;
+    const look = token.kind === "special" || isHole ? token.kind : `hue${position % HUES}`;
     return (
       <span
-        key={at}
-        id={`${prefix}-${at}`}
+        key={position}
+        id={`${prefix}-${position}`}
         role="option"
         aria-selected={false}
-        data-tokens={at}
+        data-tokens={position}
         class={["token", look, ...token.marks].join(" ")}
         title={[`id ${token.id}`, ...token.marks.map((mark) => MEANINGS[mark])].join(", ")}
       >
-        {isHole ? token.id === -100 ? "ignored" : "no token" : <Glyphs text={token.text} />}
+        {isHole ? describeHole(token) : <Glyphs text={token.text} />}
         {masks && (
           <span class="masks">
             {token.sequence === null ? "–" : "AB"[token.sequence]} {token.type_id} {token.attention}
@@ -49,10 +54,11 @@ export function tokenChips(
   const within = trace.groups.filter(({ first, last }) => start <= first && last < stop);
   const groups = new Map(within.map((group) => [group.first, group]));
   const drawn: JSX.Element[] = [];
-  for (let at = start; at < Math.min(stop, trace.tokens.length); at++) {
-    const [first, group] = [at, groups.get(at)];
-    at = group?.last ?? at;
-    const tokens = trace.tokens.slice(first, at + 1);
+  for (let position = start; position < Math.min(stop, trace.tokens.length); position++) {
+    const first = position;
+    const group = groups.get(first);
+    position = group?.last ?? position;
+    const tokens = trace.tokens.slice(first, position + 1);
     const chips = tokens.map((token, offset) => chip(token, first + offset));
     if (group) {
       drawn.push(
@@ -64,7 +70,7 @@ export function tokenChips(
         </span>,
       );
     } else drawn.push(...chips);
-    if (tokens.some(endsLine)) drawn.push(<span key={`break ${at}`} class="break" />);
+    if (tokens.some(endsLine)) drawn.push(<span key={`break ${position}`} class="break" />);
   }
   return drawn;
 }

@@ -1,10 +1,8 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { useHost } from "../../host/context";
-import { failure } from "../../protocol/client";
-import type { Failure } from "../../protocol/generated";
 import { upload } from "../../protocol/upload";
 import type { Action } from "../../protocol/useAction";
-import { useRead } from "../../protocol/useRead";
+import { useAnswer, useRead } from "../../protocol/useRead";
 import { Check } from "../../ui/controls";
 import { EncodingSelect } from "../../ui/EncodingSelect";
 import { Refusal } from "../../ui/Refusal";
@@ -22,24 +20,17 @@ export function ImportFile(props: {
   const encoding = named?.file === file ? named.encoding : null;
   const params = { name: file.name, ...props.placing, skip_ordinary: skipping, encoding };
   const { client } = useHost();
-  const [sent, setSent] = useState<{ file: File; error: Failure | null } | null>(null);
-  const finished = sent?.file === file ? sent : null;
-  const preview = useRead("import_preview", finished && !finished.error ? params : null, {
+  // A file that is chosen again may have changed, whatever its name.
+  const fileKey = useMemo(() => `${Math.random()}`, [file]);
+  const sending = useAnswer(fileKey, (isWanted) => upload(client, file, { isWanted }));
+  const uploadError = sending.stale ? null : sending.error;
+  const isSent = !sending.stale && !sending.error;
+  const preview = useRead("import_preview", isSent ? params : null, {
     version: file.lastModified + file.size,
   });
   useEffect(action.clear, [file, params.claim, params.special, encoding]);
 
-  useEffect(() => {
-    let wanted = true;
-    upload(client, file, { isWanted: () => wanted })
-      .then(() => null, failure)
-      .then((error) => wanted && setSent({ file, error }));
-    return () => {
-      wanted = false;
-    };
-  }, [file, client]);
-
-  const error = finished?.error ?? preview.error;
+  const error = isSent ? preview.error : uploadError;
   const apply = () =>
     action.run("import_tokens", params, () => {
       onClose();
@@ -64,7 +55,7 @@ export function ImportFile(props: {
       <div role="status" class="wrap preview">
         {preview.data?.lines.map((line) => <div key={line}>{line}</div>) ?? (!error && "Reading…")}
       </div>
-      {finished && !finished.error && (
+      {isSent && (
         <Check on={skipping} onChange={action.clearing(setSkipping)}>
           leave out ordinary tokens
         </Check>

@@ -50,6 +50,16 @@ function rangeOf(typed: string[]): Range | undefined {
   return least === null && most === null ? null : [least ?? 0, most];
 }
 
+function labelTick(bytes: number, longest: number): string | undefined {
+  if (bytes === longest) return `${bytes}+`;
+  return bytes % 3 === 1 ? `${bytes}` : undefined;
+}
+
+function describeRange([least, most]: NonNullable<Range>): string {
+  if (most === null) return `${least}+ bytes`;
+  return most === least ? `${least} bytes` : `${least}–${most} bytes`;
+}
+
 function Lengths(props: {
   counts: number[];
   stale: boolean;
@@ -68,7 +78,7 @@ function Lengths(props: {
     name: bytes === longest ? `${bytes} bytes or more` : count(bytes, "byte"),
     value,
     on: range !== null && Math.min(range[0], longest) <= bytes && bytes <= (range[1] ?? longest),
-    tick: bytes === longest ? `${bytes}+` : bytes % 3 === 1 ? `${bytes}` : undefined,
+    tick: labelTick(bytes, longest),
   }));
   function onPick(first: number, last: number): void {
     const picked: Range = [first + 1, last + 1 === longest ? null : last + 1];
@@ -115,8 +125,9 @@ function Lengths(props: {
 export function ChartFilters({ onChange }: { onChange(changes: Partial<Filter>): void }) {
   const { script, length } = useHost().search.value;
   if (!script && !length) return null;
-  const [least, most] = length ?? [];
-  const upTo = most === null ? "+" : most === least ? "" : `–${most}`;
+  const filters: string[] = [];
+  if (script) filters.push(script);
+  if (length) filters.push(describeRange(length));
   return (
     <button
       type="button"
@@ -124,7 +135,7 @@ export function ChartFilters({ onChange }: { onChange(changes: Partial<Filter>):
       title="Clear these filters"
       onClick={() => onChange({ script: null, length: null })}
     >
-      {[script, length && `${least}${upTo} bytes`].filter(Boolean).join(", ")} ×
+      {filters.join(", ")} ×
     </button>
   );
 }

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from tokview import EditError, InputError, TemplateError, Trace
 from tokview.core.json_text import parse_pasted
 from tokview.widgets.rpc.request import Request, reads, writes
-from tokview.widgets.rpc.trace_view import TraceView, trace_view
+from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 
 _PLAIN_CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
 
@@ -28,7 +28,9 @@ class Templates(TypedDict):
     can_chat: bool
 
 
-def chat_trace(request: Request, input: ChatInput) -> Trace:
+def trace_chat(request: Request, input: ChatInput) -> Trace:
+    """Encodes the typed chat, or gives its recent trace."""
+
     def compute() -> Trace:
         options: dict[str, Any] = {"add_generation_prompt": input["add_generation_prompt"]}
         if input["template"] is not None:
@@ -42,16 +44,19 @@ def chat_trace(request: Request, input: ChatInput) -> Trace:
 
 @reads
 def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
-    return trace_view(chat_trace(request, input), start)
+    """Gives a window of a chat's tokens."""
+    return to_trace_view(trace_chat(request, input), start)
 
 
 @reads
 def messages_as_json(request: Request, messages: str) -> str:
+    """Rewrites pasted messages as JSON, which the form can read."""
     return json.dumps(parse_pasted("The chat", messages), indent=2, ensure_ascii=False)
 
 
 @reads
 def templates(request: Request, with_tools: bool) -> Templates:
+    """Lists the chat templates."""
     bench = request.bench
     return {
         "texts": bench.templates,
@@ -62,6 +67,7 @@ def templates(request: Request, with_tools: bool) -> Templates:
 
 @writes
 def adopt_template(request: Request, source: str, force: bool = False) -> None:
+    """Takes over the template of another tokenizer."""
     if not source.strip():
         raise InputError("Type the hub name or the folder of a chat model.")
     request.bench.adopt_template(source.strip(), force=force)
@@ -71,18 +77,20 @@ def adopt_template(request: Request, source: str, force: bool = False) -> None:
 def set_template(
     request: Request, name: str, text: str, chat: ChatInput, force: bool = False
 ) -> None:
-    """An empty text removes that template."""
+    """Sets one chat template. An empty text removes it."""
     if text.strip() and not force:
-        _try_out(request, text, chat)
+        _check_renders(request, text, chat)
     templates = {**request.bench.templates, name: text}
     kept = {key: template for key, template in templates.items() if template.strip()}
-    request.bench.configure(chat_template=kept if set(kept) - {"default"} else kept.get("default"))
+    has_named_templates = any(key != "default" for key in kept)
+    request.bench.configure(chat_template=kept if has_named_templates else kept.get("default"))
 
 
-def _try_out(request: Request, template: str, chat: ChatInput) -> None:
+def _check_renders(request: Request, template: str, chat: ChatInput) -> None:
+    """Refuses a template that fails on the typed chat."""
     try:
         try:
-            chat_trace(request, {**chat, "template": template})
+            trace_chat(request, {**chat, "template": template})
         except InputError:  # Half-typed messages say nothing about the template.
             request.bench.encode_chat(_PLAIN_CHAT, chat_template=template)
     except TemplateError as error:

@@ -1,11 +1,12 @@
 """The playground's Compare mode: one text in several columns, lined up passage by passage."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
 from tokview import Comparison, Passage, TokviewError, Trace, Workbench
 from tokview.widgets.rpc.request import Request, reads
-from tokview.widgets.rpc.trace_view import WINDOW_TOKENS, TokenWindow, token_window
+from tokview.widgets.rpc.trace_view import WINDOW_TOKENS, TokenWindow, to_token_window
 
 #: A line ends at the first space after so many characters, and at twice as many in any case.
 _LINE_CHARS = 20
@@ -34,42 +35,49 @@ class Compared(TypedDict):
     differing: int
 
 
-class _Entrant(NamedTuple):
+class _Encoding(NamedTuple):
+    """What one of the tokenizers made of the text."""
+
     name: str
     other: int | None
     result: Trace | TokviewError
 
 
 class _Alignment(NamedTuple):
-    entrants: list[_Entrant]
+    encodings: list[_Encoding]
     pages: list[list[Passage]]
     differing: int
 
 
-def _benches(request: Request) -> Iterator[tuple[str, int | None, Workbench]]:
+def _list_benches(request: Request) -> Iterator[tuple[str, int | None, Workbench]]:
+    """Yields each column's name, its place among the other tokenizers, and its workbench."""
     summary = request.bench.summary()
     yield summary.name, None, request.bench
     if summary.steps:
         unedited = request.remember("start", None, lambda: request.bench.as_of(0))
         yield "Before your edits", None, unedited
-    for at, bench in enumerate(request.widget.others):
-        yield bench.summary().name, at, bench
+    for place, bench in enumerate(request.widget.others):
+        yield bench.summary().name, place, bench
 
 
-def _aligned(request: Request, text: str, add_special_tokens: bool) -> _Alignment:
-    entrants = []
-    for name, other, bench in _benches(request):
+def _align(request: Request, text: str, add_special_tokens: bool) -> _Alignment:
+    """Encodes the text with each tokenizer. A passage knows a column by its number, as text."""
+    encodings = []
+    traces = []
+    for column, (name, other, bench) in enumerate(_list_benches(request)):
         try:
             trace = bench.encode(text, add_special_tokens=add_special_tokens)
-            entrants.append(_Entrant(name, other, trace))
         except TokviewError as error:
-            entrants.append(_Entrant(name, other, error))
-    traces = [(str(at), e.result) for at, e in enumerate(entrants) if isinstance(e.result, Trace)]
+            encodings.append(_Encoding(name, other, error))
+        else:
+            encodings.append(_Encoding(name, other, trace))
+            traces.append((str(column), trace))
     passages = Comparison(traces).passages()
-    return _Alignment(entrants, _paged(passages), sum(passage.differs for passage in passages))
+    differing = [passage for passage in passages if passage.differs]
+    return _Alignment(encodings, _split_into_pages(passages), len(differing))
 
 
-def _paged(passages: list[Passage]) -> list[list[Passage]]:
+def _split_into_pages(passages: list[Passage]) -> list[list[Passage]]:
     pages: list[list[Passage]] = []
     room = 0
     for passage in passages:
@@ -82,64 +90,84 @@ def _paged(passages: list[Passage]) -> list[list[Passage]]:
     return pages
 
 
-def _line_starts(text: str, passages: list[Passage]) -> list[int]:
+def _find_line_starts(text: str, passages: list[Passage]) -> list[int]:
     starts: list[int] = []
-    for at, passage in enumerate(passages):
-        line = text[passages[starts[-1]].start : passage.start] if starts else "\n"
-        is_at_space = (line[-1:] + text[passage.start : passage.start + 1]).count(" ") > 0
-        if "\n" in line or len(line) >= _LINE_CHARS * (1 if is_at_space else 2):
-            starts.append(at)
+    for index, passage in enumerate(passages):
+        if not starts:
+            starts.append(index)
+            continue
+        line = text[passages[starts[-1]].start : passage.start]
+        is_at_space = line.endswith(" ") or text.startswith(" ", passage.start)
+        full_length = _LINE_CHARS if is_at_space else 2 * _LINE_CHARS
+        if "\n" in line or len(line) >= full_length:
+            starts.append(index)
     return starts
 
 
-def _column(entrant: _Entrant, spans: list[range] | None, page: int) -> ComparedColumn:
-    name, other, result = entrant
+def _describe_column(encoding: _Encoding, spans: list[range] | None, page: int) -> ComparedColumn:
+    """Gives one page of a column. `spans` are its passages' tokens, or None without offsets."""
+    name, other, result = encoding
     column = ComparedColumn(
-        name=name, other=other, error=None, counts={}, window=token_window([]), sizes=None
+        name=name, other=other, error=None, counts={}, window=to_token_window([]), sizes=None
     )
     if isinstance(result, TokviewError):
         return {**column, "error": result.reason}
-    start, stop = page * WINDOW_TOKENS, (page + 1) * WINDOW_TOKENS
-    if spans is not None:
-        start, stop = (spans[0].start, spans[-1].stop) if spans else (0, 0)
-        column["sizes"] = list(map(len, spans))
+    if spans is None:
+        start = page * WINDOW_TOKENS
+        stop = start + WINDOW_TOKENS
+    else:
+        start = spans[0].start if spans else 0
+        stop = spans[-1].stop if spans else 0
+        column["sizes"] = [len(span) for span in spans]
     tokens = result.tokens(start, min(stop, start + WINDOW_TOKENS))
-    return {**column, "counts": result.counts, "window": token_window(tokens)}
+    return {**column, "counts": result.counts, "window": to_token_window(tokens)}
+
+
+def _is_lined_up(alignment: _Alignment, column: int) -> bool:
+    return bool(alignment.pages) and str(column) in alignment.pages[0][0].tokens
+
+
+def _count_pages(alignment: _Alignment) -> int:
+    """Counts the pages. A column that is not lined up may need more than the passages do."""
+    pages = max(1, len(alignment.pages))
+    for column, encoding in enumerate(alignment.encodings):
+        if isinstance(encoding.result, Trace) and not _is_lined_up(alignment, column):
+            pages = max(pages, math.ceil(len(encoding.result) / WINDOW_TOKENS))
+    return pages
 
 
 @reads
 def compare(request: Request, text: str, add_special_tokens: bool, page: int) -> Compared:
+    """Gives one page of a text as each tokenizer splits it."""
     key = (text, add_special_tokens, [(bench, bench.revision) for bench in request.widget.others])
-    found = request.remember("compare", key, lambda: _aligned(request, text, add_special_tokens))
-    placed = found.pages[0][0].tokens if found.pages else {}
-    unplaced = [
-        len(entrant.result)
-        for at, entrant in enumerate(found.entrants)
-        if isinstance(entrant.result, Trace) and str(at) not in placed
-    ]
-    pages = max(1, len(found.pages), *(-(-size // WINDOW_TOKENS) for size in unplaced))
+    alignment = request.remember("compare", key, lambda: _align(request, text, add_special_tokens))
+    pages = _count_pages(alignment)
     page = max(0, min(page, pages - 1))
-    passages = found.pages[page] if page < len(found.pages) else []
+    passages = alignment.pages[page] if page < len(alignment.pages) else []
     columns = []
-    for at, entrant in enumerate(found.entrants):
-        spans = [passage.tokens[str(at)] for passage in passages] if str(at) in placed else None
-        columns.append(_column(entrant, spans, page))
+    for column, encoding in enumerate(alignment.encodings):
+        spans = None
+        if _is_lined_up(alignment, column):
+            spans = [passage.tokens[str(column)] for passage in passages]
+        columns.append(_describe_column(encoding, spans, page))
     return {
         "columns": columns,
         "page": page,
         "pages": pages,
         "differs": [passage.differs for passage in passages],
-        "line_starts": _line_starts(text, passages),
-        "differing": found.differing,
+        "line_starts": _find_line_starts(text, passages),
+        "differing": alignment.differing,
     }
 
 
 @reads
 def compare_with(request: Request, source: str) -> None:
+    """Opens another tokenizer to compare with."""
     request.widget.others.append(Workbench(source.strip()))
 
 
 @reads
 def compare_without(request: Request, other: int) -> None:
+    """Takes one of the other tokenizers away."""
     del request.widget.others[other : other + 1]
     request.widget.remembered.pop("compare", None)  # It would keep that tokenizer alive.

@@ -1,17 +1,12 @@
 """The Corpus tab: choosing a corpus, reading it and measuring it."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal, TypedDict
+from typing import TypedDict
 
 from tokview import Corpus, CorpusReport, InputError, LayoutError
-from tokview.core.progress import Progress
-from tokview.core.vocabulary import Spelled
-from tokview.widgets.rpc.edit_requests import uploaded
-from tokview.widgets.rpc.jobs import Work
-from tokview.widgets.rpc.request import Choice, Request, Which, WidgetState, reads
-
-Purpose = Literal["corpus", "other", "measure", "curve", "preview"]
+from tokview.widgets.rpc.edit_requests import open_upload
+from tokview.widgets.rpc.jobs import Job
+from tokview.widgets.rpc.request import CorpusChoice, Request, Which, WidgetState, reads
 
 
 class CorpusFacts(TypedDict):
@@ -36,117 +31,83 @@ class ReadResult(TypedDict):
     question: Question | None
 
 
-class Reading(TypedDict):
-    work: Work
-    result: ReadResult | None
-
-
-class Measure(TypedDict):
-    tokenizer: str
-    #: Its place among the other tokenizers, for those that can be taken away.
-    other: int | None
-    tokens: int
-    tokens_per_word: float
-    bytes_per_token: float
-    unknown: float
-    byte_fallback: float
-    vocabulary: int
-    vocabulary_used: float
-
-
-class Costly(TypedDict):
-    word: str
-    occurrences: int
-    pieces: list[Spelled]
-
-
 class Measures(TypedDict):
-    measures: list[Measure]
-    costliest: list[Costly]
-    notes: list[str]
+    report: CorpusReport
+    #: Where the other tokenizers, which can be taken away, begin among the measurements.
+    first_other: int
 
 
-class Measuring(TypedDict):
-    work: Work
-    result: Measures | None
-
-
-def polled(
-    request: Request,
-    purpose: Purpose,
-    key: object,
-    work: Callable[[Progress], Any],
-    shown: Callable[[Any], Any],
-) -> Any:
-    job = request.widget.corpus.jobs.job(purpose, key, work)
-    result = job.poll()
-    return {"work": job.work, "result": None if result is None else shown(result)}
-
-
-def counted(widget: WidgetState, which: Which = "corpus") -> Corpus:
-    corpus = _counted_so_far(widget, which)
+def require_corpus(widget: WidgetState, which: Which = "corpus") -> Corpus:
+    """Gives one of the two texts, and refuses if it has not been read."""
+    corpus = _get_corpus(widget, which)
     if corpus is None:
-        raise InputError(
-            f"The {'corpus' if which == 'corpus' else 'other text'} has not been read."
-        )
+        name = "corpus" if which == "corpus" else "other text"
+        raise InputError(f"The {name} has not been read.")
     return corpus
 
 
-def _counted_so_far(widget: WidgetState, which: Which) -> Corpus | None:
-    found = widget.corpus.jobs.finished(which, widget.corpus.chosen.get(which))
-    return found if isinstance(found, Corpus) else None
+def _get_corpus(widget: WidgetState, which: Which) -> Corpus | None:
+    result = widget.jobs.get_result(which, widget.corpus.chosen.get(which))
+    return result if isinstance(result, Corpus) else None
 
 
-def _measure_key(widget: WidgetState, revision: int) -> object:
+def _make_measure_key(widget: WidgetState, revision: int) -> object:
     others = [(bench, bench.revision) for bench in widget.others]
-    return _counted_so_far(widget, "corpus"), revision, others
+    return _get_corpus(widget, "corpus"), revision, others
 
 
-def measured_corpus(widget: WidgetState) -> Corpus | None:
-    """Only once the tokenizer as it is now has split it, so that no table waits for that."""
+def get_measured_corpus(widget: WidgetState) -> Corpus | None:
+    """Gives the corpus once the present tokenizer has split it, so that no table waits for that."""
     if "corpus" not in widget.corpus.chosen:
         return None
-    report = widget.corpus.jobs.finished("measure", _measure_key(widget, widget.bench.revision))
-    return None if report is None else counted(widget)
+    report = widget.jobs.get_result("measure", _make_measure_key(widget, widget.bench.revision))
+    return None if report is None else require_corpus(widget)
 
 
 @reads
 def corpus_choose(request: Request, which: Which, path: str, is_uploaded: bool) -> None:
+    """Takes a typed path, or the file of that name which this display has uploaded."""
     if not path.strip():
         raise InputError("Type the path of a file or a folder, or choose a file.")
-    data = uploaded(request, path, which) if is_uploaded else path.strip().strip("\"'")
+    data = open_upload(request, path, which) if is_uploaded else path.strip().strip("\"'")
     request.widget.uploads.pop(request.display + which, None)
-    request.widget.corpus.choose(which, Choice(data))
+    request.widget.corpus.choose(which, CorpusChoice(data))
 
 
 @reads
 def corpus_columns(request: Request, which: Which, columns: list[str]) -> None:
+    """Chooses the columns that hold the text."""
     request.widget.corpus.read_again(which, columns=columns)
 
 
 @reads
 def corpus_split(request: Request, which: Which, split: str) -> None:
+    """Chooses the split to read."""
     request.widget.corpus.read_again(which, split=split)
 
 
 @reads
 def corpus_decode(request: Request, which: Which, encoding: str | None) -> None:
+    """Chooses the encoding of the files."""
     request.widget.corpus.read_again(which, encoding=encoding)
 
 
 @reads
 def corpus_encoding(request: Request, which: Which) -> str | None:
-    """The one that the user has named for it."""
+    """Gives the encoding that the user has chosen, if any."""
     choice = request.widget.corpus.chosen.get(which)
     return choice.encoding if choice else None
 
 
 @reads
-def corpus_read(request: Request, which: Which) -> Reading:
-    bench, choice = request.bench, request.widget.corpus.chosen[which]
+def corpus_read(request: Request, which: Which) -> Job[ReadResult]:
+    """Reads a text as it was chosen. Stop keeps what has been read."""
+    bench = request.bench
+    choice = request.widget.corpus.chosen[which]
+    readable = request.widget.corpus.readable
     others = list(request.widget.others)
 
-    def read(progress: Progress) -> Corpus | LayoutError:
+    def read(job: Job[ReadResult]) -> Corpus | LayoutError:
         if choice.counted:
             return choice.counted
         try:
@@ -156,16 +117,16 @@ def corpus_read(request: Request, which: Which) -> Reading:
                 columns=choice.columns,
                 split=choice.split,
                 encoding=choice.encoding,
-                progress=progress,
+                progress=job.report,
             )
         except LayoutError as error:
             return error
 
-    def shown(found: Corpus | LayoutError) -> ReadResult:
+    def show(found: Corpus | LayoutError) -> ReadResult:
         if isinstance(found, LayoutError):
             return {"facts": None, "question": {"message": found.reason, "columns": found.columns}}
         name = choice.name or found.name
-        request.widget.corpus.readable[which] = replace(choice, name=name, counted=found)
+        readable[which] = replace(choice, name=name, counted=found)
         facts = CorpusFacts(
             name=name,
             texts=found.texts,
@@ -177,54 +138,33 @@ def corpus_read(request: Request, which: Which) -> Reading:
         )
         return {"facts": facts, "question": None}
 
-    reading: Reading = polled(request, which, choice, read, shown)
-    return reading
+    return request.widget.jobs.read(which, choice, read, show)
 
 
 @reads
 def corpus_before(request: Request, which: Which) -> str | None:
-    """The name of what `corpus_back` would bring back."""
+    """Gives the name of what `corpus_back` would bring back."""
     choice = request.widget.corpus.readable.get(which)
     return choice.name if choice else None
 
 
 @reads
 def corpus_back(request: Request, which: Which) -> None:
+    """Goes back to the last text that could be read."""
     choices = request.widget.corpus
     choices.choose(which, choices.readable[which])
 
 
 @reads
-def corpus_stop(request: Request, purpose: Purpose) -> None:
-    request.widget.corpus.jobs.stop(purpose)
+def corpus_measure(request: Request) -> Job[Measures]:
+    """Measures the corpus with this tokenizer and with those that it is compared with."""
+    bench = request.bench
+    corpus = require_corpus(request.widget)
+    others = list(request.widget.others)
 
+    def measure(job: Job[Measures]) -> Measures:
+        report = bench.measure(corpus, *others, progress=job.report)
+        return {"report": report, "first_other": len(report.measurements) - len(others)}
 
-@reads
-def corpus_retry(request: Request, purpose: Purpose) -> None:
-    request.widget.corpus.jobs.forget_failure(purpose)
-
-
-@reads
-def corpus_measure(request: Request) -> Measuring:
-    bench, corpus, others = request.bench, counted(request.widget), list(request.widget.others)
-
-    def shown(report: CorpusReport) -> dict[str, Any]:
-        plain = report.to_dict()
-        first_other = len(report.measurements) - len(others)
-        return {
-            "measures": [
-                {**own, "other": at - first_other if at >= first_other else None}
-                for at, own in enumerate(plain["measurements"])
-            ],
-            "costliest": plain["costliest_words"],
-            "notes": report.notes,
-        }
-
-    measuring: Measuring = polled(
-        request,
-        "measure",
-        _measure_key(request.widget, request.revision),
-        lambda progress: bench.measure(corpus, *others, progress=progress),
-        shown,
-    )
-    return measuring
+    key = _make_measure_key(request.widget, request.revision)
+    return request.widget.jobs.read("measure", key, measure)

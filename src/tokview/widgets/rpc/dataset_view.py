@@ -1,15 +1,20 @@
-"""DatasetView. The browser drives a scan step by step, so cancelling is just not asking again."""
+"""DatasetView: how the rows are read, the row on show, and the scan."""
 
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypedDict
 
 from tokview import DatasetReport, InputError, LayoutError
 from tokview.core.choices import FAULTS, LAYOUTS, DataLayout, Fault
 from tokview.core.errors import EncodingError
+from tokview.widgets.rpc.jobs import Job, Stopped
 from tokview.widgets.rpc.request import Request, reads
-from tokview.widgets.rpc.trace_view import TraceView, trace_view
+from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 
-_STEP_SECONDS = 0.25
+#: A scan holds the dataset for so long, and then gives a request for a row its turn.
+_STEP_SECONDS = 0.1
+_TURN_SECONDS = 0.001
 _SAMPLE_ROWS = 1_000
 
 
@@ -44,7 +49,8 @@ class DatasetInfo(TypedDict):
     problem: str
     is_file: bool
     splits: list[Split]
-    reading: str
+    #: How the rows are read, in words.
+    description: str
     remarks: list[str]
     parts: list[str]
     is_chat: bool
@@ -61,10 +67,9 @@ class FaultCount(TypedDict):
 
 
 class Scan(TypedDict):
+    """The figures of a `DatasetReport` at one moment, without its long lists of rows."""
+
     coverage: str
-    scanned: int
-    total: int | None
-    finished: bool
     complete: bool
     #: Each length with its number of rows.
     lengths: list[tuple[int, int]]
@@ -74,7 +79,8 @@ class Scan(TypedDict):
     error: str
 
 
-def _report(request: Request, purpose: str, options: ScanOptions, full: bool) -> DatasetReport:
+def _open_report(request: Request, purpose: str, options: ScanOptions, full: bool) -> DatasetReport:
+    """Gives the report that was last used with these options, or one with nothing scanned."""
     scan = request.widget.scan
     if scan is None:
         raise InputError("This widget has no dataset.")
@@ -86,53 +92,62 @@ def _report(request: Request, purpose: str, options: ScanOptions, full: bool) ->
 
 @reads
 def dataset_info(request: Request, options: ScanOptions | None) -> DatasetInfo:
-    """Without options it takes the last ones, so that they outlast a reload of the page."""
-    info = _info(request, options or request.widget.scan_options)
+    """Tells how the rows are read. No options mean the last ones, which so outlast a reload."""
+    with request.widget.dataset_lock:
+        info = _describe_dataset(request, _to_options(options or request.widget.scan_options))
     request.widget.scan_options = dict(info["options"])
     return info
 
 
-def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
-    named = asked["columns"]
-    columns = named if named is None or isinstance(named, list | tuple) else [named]
-    options = ScanOptions(
+def _to_options(asked: Mapping[str, Any]) -> ScanOptions:
+    """Converts the arguments of `DatasetView`, in which one column may stand without a list."""
+    columns = asked["columns"]
+    if isinstance(columns, list | tuple):
+        columns = list(columns)
+    elif columns is not None:
+        columns = [columns]
+    return ScanOptions(
         split=asked["split"],
         encoding=asked.get("encoding"),
         layout=asked["layout"],
-        columns=None if columns is None else list(columns),
+        columns=columns,
         max_length=asked["max_length"],
         assistant_only_loss=asked["assistant_only_loss"],
     )
+
+
+def _describe_dataset(request: Request, options: ScanOptions) -> DatasetInfo:
     layouts = [
         LayoutChoice(name=name, label=label, slots=list(slots), optional=list(optional))
         for name, (label, slots, optional) in LAYOUTS.items()
     ]
     try:
-        report = _report(request, "rows", options, full=True)
+        report = _open_report(request, "rows", options, full=True)
     except (LayoutError, EncodingError) as error:
-        is_text = isinstance(error, LayoutError)
+        is_decoded = isinstance(error, LayoutError)
         return {
             "options": options,
             "problem": error.reason,
-            "is_file": not is_text or options["encoding"] is not None,
+            "is_file": not is_decoded or options["encoding"] is not None,
             "splits": [],
-            "reading": "",
+            "description": "",
             "remarks": [],
             "parts": [],
             "is_chat": False,
-            "layouts": layouts if is_text else [],
+            "layouts": layouts if is_decoded else [],
             "usable_columns": getattr(error, "columns", []),
             "trainers_length": None,
         }
     options = options.copy()
-    options["split"], options["layout"] = report.split, report.layout
+    options["split"] = report.split
+    options["layout"] = report.layout
     options["columns"] = report.columns or None
     return {
         "options": options,
         "problem": "",
         "is_file": report.name is not None,
         "splits": [Split(name=name, rows=rows) for name, rows in report.splits.items()],
-        "reading": report.reading,
+        "description": report.reading,
         "remarks": report.remarks,
         "parts": report.parts,
         "is_chat": report.is_chat,
@@ -146,30 +161,51 @@ def _info(request: Request, asked: Mapping[str, Any]) -> DatasetInfo:
 def dataset_row(
     request: Request, options: ScanOptions, index: int, part: str | None, start: int
 ) -> TraceView:
-    report = _report(request, "rows", options, full=True)
-    trace = request.remember("trace", (options, index, part), lambda: report.row(index, part))
-    return trace_view(trace, start)
+    """Gives a window of one row's tokens."""
+    with request.widget.dataset_lock:
+        report = _open_report(request, "rows", options, full=True)
+        trace = request.remember("trace", (options, index, part), lambda: report.row(index, part))
+    return to_trace_view(trace, start)
 
 
 @reads
-def dataset_scan(request: Request, options: ScanOptions, full: bool) -> Scan:
-    """Goes on where the same scan stopped."""
-    report = request.widget.report = _report(request, "scan", options, full)
-    stopped_by = ""
-    try:
-        report.advance(_STEP_SECONDS)
-    except InputError as error:
-        stopped_by = error.reason
+def dataset_scan(request: Request, options: ScanOptions, full: bool) -> Job[Scan]:
+    """Scans a sample or all rows, going on where the same scan was stopped."""
+    lock = request.widget.dataset_lock
+    with lock:
+        report = _open_report(request, "scan", options, full)
+    request.widget.report = report
+
+    def scan(job: Job[Scan]) -> Scan:
+        with suppress(Stopped):
+            while not report.finished:
+                with lock:
+                    try:
+                        report.advance(_STEP_SECONDS)
+                    except InputError as error:
+                        return _take_figures(report, error.reason)
+                    job.partial = _take_figures(report)
+                job.report("Scanning", report.scanned, report.total)  # It may rest, so not locked.
+                time.sleep(_TURN_SECONDS)
+        with lock:
+            return _take_figures(report)
+
+    # The report keeps the figures, so each request may have a new job, and each display its own.
+    return request.widget.jobs.read(f"scan {request.display}", object(), scan)
+
+
+def _take_figures(report: DatasetReport, error: str = "") -> Scan:
+    faults = [
+        FaultCount(fault=fault, label=FAULTS[fault], rows=rows)
+        for fault, rows in report.counts.items()
+    ]
     return {
         "coverage": report.coverage,
-        "scanned": report.scanned,
-        "total": report.total,
-        "finished": report.finished,
         "complete": report.is_complete,
         "lengths": sorted(report.lengths.items()),
-        "faults": [FaultCount(fault=f, label=FAULTS[f], rows=n) for f, n in report.counts.items()],
+        "faults": faults,
         "notes": [note for note in report.notes if note not in report.remarks],
-        "error": stopped_by.encode(errors="backslashreplace").decode(),
+        "error": error.encode(errors="backslashreplace").decode(),
     }
 
 
@@ -177,4 +213,6 @@ def dataset_scan(request: Request, options: ScanOptions, full: bool) -> Scan:
 def dataset_next(
     request: Request, options: ScanOptions, full: bool, fault: Fault, after: int
 ) -> int | None:
-    return _report(request, "scan", options, full).next_row(fault, after)
+    """Finds the next scanned row with a fault."""
+    with request.widget.dataset_lock:
+        return _open_report(request, "scan", options, full).next_row(fault, after)

@@ -1,4 +1,4 @@
-"""TokenizerDiff."""
+"""TokenizerDiff: the verdict, and the table of changes."""
 
 from typing import NamedTuple, TypedDict
 
@@ -6,14 +6,14 @@ from tokview import Change, ChangeGroup, Diff, diff
 from tokview.core.choices import Area, Verdict
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.widgets.rpc.request import Request, reads
-from tokview.widgets.rpc.trace_view import DiffPart
+from tokview.widgets.rpc.trace_view import DiffPart, to_diff_parts
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
 
 _LONGEST_VALUE = 4_000
 _LONGEST_TOKEN = 200
 _LONG_AREA = 20
 #: The areas whose values are ids.
-_OF_IDS = ("added", "removed", "moved")
+_AREAS_OF_IDS = ("added", "removed", "moved")
 
 
 class DiffRow(TypedDict):
@@ -50,71 +50,78 @@ class _Line(NamedTuple):
     nested: bool = False
 
 
-def _diff(request: Request) -> Diff:
+def _compute_diff(request: Request) -> Diff:
     other = request.widget.others[0]
     return request.remember("diff", other.revision, lambda: diff(request.bench, other))
 
 
 @reads
 def diff_summary(request: Request) -> DiffSummary:
-    found, both = _diff(request), (request.bench, request.widget.others[0])
+    """Gives what the header shows."""
+    difference = _compute_diff(request)
+    both = (request.bench, request.widget.others[0])
     return {
         "names": [bench.summary().name for bench in both],
-        "verdict": found.verdict,
-        "overview": found.overview(),
-        "counts": list(found.counts().items()),
+        "verdict": difference.verdict,
+        "overview": difference.overview(),
+        "counts": list(difference.counts().items()),
     }
 
 
 @reads
 def diff_template(request: Request, name: str) -> list[DiffPart]:
-    return [DiffPart(kind=kind, text=text) for kind, text in _diff(request).template_words(name)]
+    """Compares the two versions of a chat template word by word."""
+    return to_diff_parts(_compute_diff(request).template_words(name))
 
 
 @reads
 def diff_page(
     request: Request, area: Area | None, query: str, unfolded: list[str], start: int
 ) -> DiffPage:
-    found = _diff(request)
-    groups = request.remember("groups", (found, area, query), lambda: _groups(found, area, query))
-    lines = request.remember(
-        "diff lines", (found, area, query, unfolded), lambda: _lines(groups, unfolded)
+    """Gives a page of the table."""
+    difference = _compute_diff(request)
+    groups = request.remember(
+        "groups", (difference, area, query), lambda: _group_changes(difference, area, query)
     )
-    rows = [_row(found, line) for line in lines[start : start + PAGE_ROWS]]
+    lines = request.remember(
+        "diff lines", (difference, area, query, unfolded), lambda: _list_lines(groups, unfolded)
+    )
+    rows = [_to_row(difference, line) for line in lines[start : start + PAGE_ROWS]]
     return {"total": len(lines), "rows": rows}
 
 
-def _groups(found: Diff, area: Area | None, query: str) -> list[ChangeGroup]:
-    changes = found.search(query) if query else _short_areas_first(found)
-    return found.groups([change for change in changes if area in (None, change.area)])
+def _group_changes(difference: Diff, area: Area | None, query: str) -> list[ChangeGroup]:
+    changes = difference.search(query) if query else _sort_short_areas_first(difference)
+    return difference.groups([change for change in changes if area in (None, change.area)])
 
 
-def _short_areas_first(found: Diff) -> list[Change]:
-    """Hundreds of added tokens would otherwise bury a changed role or template."""
-    long = {name for name, number in found.counts().items() if number > _LONG_AREA}
-    return sorted(found, key=lambda change: change.area in long)
+def _sort_short_areas_first(difference: Diff) -> list[Change]:
+    """Sorts the changes, so that hundreds of added tokens do not bury a changed role."""
+    long = {name for name, number in difference.counts().items() if number > _LONG_AREA}
+    return sorted(difference, key=lambda change: change.area in long)
 
 
-def _lines(groups: list[ChangeGroup], unfolded: list[str]) -> list[_Line]:
+def _list_lines(groups: list[ChangeGroup], unfolded: list[str]) -> list[_Line]:
     lines = []
     for group in groups:
         lines.append(_Line(group))
-        if group.label and _key(group) in unfolded:
+        if group.label and _make_key(group) in unfolded:
             lines += (_Line(ChangeGroup(None, [change]), nested=True) for change in group.changes)
     return lines
 
 
-def _key(group: ChangeGroup) -> str:
+def _make_key(group: ChangeGroup) -> str:
     first = group.changes[0]
     return f"{first.area} {group.label or first.subject}"[:_LONGEST_TOKEN]
 
 
-def _row(found: Diff, line: _Line) -> DiffRow:
+def _to_row(difference: Diff, line: _Line) -> DiffRow:
     label, changes = line.group
-    first, token = changes[0], found.token_of(changes[0])
-    before, after = _values(first, changes[-1])
+    first = changes[0]
+    token = difference.token_of(first)
+    before, after = _describe_values(first, changes[-1])
     row = DiffRow(
-        key=_key(line.group),
+        key=_make_key(line.group),
         area=first.area,
         subject=[str(first.subject)[:_LONGEST_VALUE]],
         stored=None,
@@ -137,20 +144,24 @@ def _row(found: Diff, line: _Line) -> DiffRow:
     return row
 
 
-def _values(first: Change, last: Change) -> tuple[str | None, str | None]:
-    """Before and after, for a run from `first` to `last`, or for one change as both."""
-
-    def ids(start: int | None, end: int | None) -> str | None:
-        return None if start is None else f"id {start}" if start == end else f"ids {start}-{end}"
-
-    def shown(value: object) -> str | None:
-        return None if value is None else str(value)[:_LONGEST_VALUE]
-
-    if first.area in _OF_IDS:
-        return ids(first.before, last.before), ids(first.after, last.after)
+def _describe_values(first: Change, last: Change) -> tuple[str | None, str | None]:
+    """Writes the values before and after, for a run of changes or for one that is both ends."""
+    if first.area in _AREAS_OF_IDS:
+        return _describe_ids(first.before, last.before), _describe_ids(first.after, last.after)
     if first.area == "renamed":
-        more, at = "" if first is last else " …", ids(first.subject, last.subject)
-        return shown(first.before + more), shown(f"{first.after}{more} ({at})")
+        ellipsis = "" if first is last else " …"
+        ids = _describe_ids(first.subject, last.subject)
+        return _clip(first.before + ellipsis), _clip(f"{first.after}{ellipsis} ({ids})")
     if first.area == "extras":
         return ("no", "yes") if first.after else ("yes", "no")
-    return shown(first.before), shown(first.after)
+    return _clip(first.before), _clip(first.after)
+
+
+def _describe_ids(first: int | None, last: int | None) -> str | None:
+    if first is None:
+        return None
+    return f"id {first}" if first == last else f"ids {first}-{last}"
+
+
+def _clip(value: object) -> str | None:
+    return None if value is None else str(value)[:_LONGEST_VALUE]

@@ -1,13 +1,13 @@
-"""Answers every request, with a result or an error."""
+"""Answers every message of the browser: with a result, an error, or how far its job is."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from tokview import InputError, Outcome, TokviewError
 from tokview.core.errors import EncodingError, Remedy
 from tokview.core.phrases import quote
-from tokview.core.progress import Progress
 from tokview.core.report import Report
 from tokview.widgets.rpc import (
     chat_mode,
@@ -22,6 +22,7 @@ from tokview.widgets.rpc import (
     special_tab,
     vocabulary_tab,
 )
+from tokview.widgets.rpc.jobs import Job, Stopped
 from tokview.widgets.rpc.request import METHODS, Request, WidgetState
 
 #: Importing a module registers its handlers.
@@ -32,12 +33,14 @@ HANDLER_MODULES = (
     dataset_view,
     diff_view,
     edit_requests,
-    size_panel,
     playground_tab,
     review_and_save,
+    size_panel,
     special_tab,
     vocabulary_tab,
 )
+_WRITES_THAT_MOVE_IDS = ("remove", "undo", "redo")
+_VERBS = {"undo": "Undid", "redo": "Redid"}
 
 
 class Failure(TypedDict):
@@ -48,69 +51,118 @@ class Failure(TypedDict):
     needs_encoding: bool
 
 
-class Told(TypedDict):
-    """What a write answers, beside its control."""
+class Feedback(TypedDict):
+    """What a write says beside its control."""
 
     did: list[str]
     notes: list[str]
 
 
-def dispatch(
-    widget: WidgetState,
-    message: Any,
-    buffers: Sequence[bytes] = (),
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """The reply has `id`, `revision`, and `result` or `error`. That of a write is also a `Told`."""
-    message = message if isinstance(message, dict) else {}
+def dispatch(widget: WidgetState, message: Any, buffers: Sequence[bytes] = ()) -> dict[str, Any]:
+    """Answers a request, `{id, method, params, revision, display}`, or a poll, `{id, poll, stop}`.
+
+    The reply has `id`, and one of `result`, `error` and `work`. It has the `revision` unless it
+    answers the poll of a read or of a running write. The result of a write comes with `Feedback`.
+    """
+    if not isinstance(message, dict):
+        message = {}
     reply: dict[str, Any] = {"id": message.get("id")}
     try:
-        name = str(message.get("method"))
-        if name not in METHODS:
+        if "poll" in message:
+            # A poll must not touch the workbench, whose lock a write may be holding.
+            job = widget.jobs.find(message["poll"])
+            if message.get("stop"):
+                job.stop()
+            return reply | _poll(widget, job)
+        if str(message.get("method")) not in METHODS:
             raise InputError(f"Unknown request {quote(message.get('method'))}. Reload the page.")
-        reply["revision"] = revision = widget.bench.revision
-        request = Request(widget, revision, str(message.get("display")), buffers, progress)
-        params = message.get("params", {})
-        if METHODS[name].writes:
-            result = _write(request, name, params, message.get("revision", -1), reply)
-        else:
-            result = METHODS[name].handler(request, **params)
-        return reply | {"result": result.to_dict() if isinstance(result, Report) else result}
+        widget.jobs.wait_for_write()  # So that clicks take effect in the order they were made.
+        reply["revision"] = widget.bench.revision
+        request = Request(widget, reply["revision"], str(message.get("display")), buffers)
+        return reply | _handle(request, message)
     except SystemExit:
         raise
     except BaseException as error:  # Also an interrupt, and a Rust panic.
-        return reply | {"error": _failure(error)}
+        return reply | {"error": _describe_failure(error)}
 
 
-def _write(request: Request, name: str, params: Any, seen: int, reply: dict[str, Any]) -> Any:
-    bench, own = request.bench, request.widget.own_writes
-    expected = own.caught_up(seen, names_ids=not {"id", "first"}.isdisjoint(params))
+def _handle(request: Request, message: dict[str, Any]) -> dict[str, Any]:
+    method = METHODS[message["method"]]
+    if method.kind == "write":
+        return _write(request, message)
+    if method.kind == "long write":
+        result: Any = request.widget.jobs.write(
+            lambda job: _write(replace(request, progress=job.report), message)
+        )
+    else:
+        result = method.handler(request, **message.get("params", {}))
+    if isinstance(result, Job):
+        return _poll(request.widget, result)
+    return {"result": _to_wire(result)}
+
+
+def _poll(widget: WidgetState, job: Job[Any]) -> dict[str, Any]:
+    work = job.poll()
+    if work is not None:
+        return {"work": work}
+    if not job.is_write:
+        return {"result": _to_wire(job.answer())}
+    widget.jobs.forget_write(job)
+    reply: dict[str, Any] = job.answer()
+    return reply
+
+
+def _write(request: Request, message: dict[str, Any]) -> dict[str, Any]:
+    """Makes a write unless it is stale, and gives its reply with the revision that it leaves."""
+    name = message["method"]
+    params = message.get("params", {})
+    bench = request.bench
+    own_writes = request.widget.own_writes
+    names_ids = "id" in params or "first" in params
+    expected = own_writes.catch_up(message.get("revision", -1), names_ids=names_ids)
     try:
         with bench.outcomes(expected) as outcomes:
-            span = bench.summary().span
+            span_before = bench.summary().span
             result = METHODS[name].handler(request, **params)
-            now = bench.summary()
-            moved_ids = name in ("remove", "undo", "redo") and now.span != span
-            own.record(expected, now.revision, moved_ids=moved_ids)
-    finally:
-        reply["revision"] = bench.revision
-    reply |= _told(name, outcomes)
-    return result
+            after = bench.summary()
+            moved_ids = name in _WRITES_THAT_MOVE_IDS and after.span != span_before
+            own_writes.record(expected, after.revision, moved_ids=moved_ids)
+        reply = {"result": _to_wire(result), **_describe_outcomes(name, outcomes)}
+    except SystemExit:
+        raise
+    except BaseException as error:
+        reply = {"error": _describe_failure(error)}
+    return {**reply, "revision": bench.revision}
 
 
-def _told(name: str, outcomes: list[Outcome]) -> Told:
-    verb, did = {"undo": "Undid", "redo": "Redid"}.get(name, "Done"), []
+def _to_wire(value: Any) -> Any:
+    """Converts the public results in a handler's answer to plain data."""
+    if type(value) is dict:
+        return {key: _to_wire(item) for key, item in value.items()}
+    if type(value) is list:
+        return [_to_wire(item) for item in value]
+    return value.to_dict() if isinstance(value, Report) else value
+
+
+def _describe_outcomes(name: str, outcomes: list[Outcome]) -> Feedback:
+    did: list[str] = []
+    notes: list[str] = []
     for outcome in outcomes:
-        is_in_notes = name == "undo" and outcome.step and outcome.step.outside
-        if outcome.step and not is_in_notes:
-            did.append(f"{verb}: {outcome.step.description}")
+        step = outcome.step
+        # Undoing a change from outside gives a note that already names the step.
+        if step is not None and not (name == "undo" and step.outside):
+            did.append(f"{_VERBS.get(name, 'Done')}: {step.description}")
         did += outcome.remarks
-    notes = [note for outcome in outcomes for note in outcome.notes]
-    return {"did": did if did or notes else ["It was so already."], "notes": notes}
+        notes += outcome.notes
+    if not did and not notes:
+        did.append("It was so already.")
+    return {"did": did, "notes": notes}
 
 
-def _failure(error: BaseException) -> Failure:
-    if isinstance(error, KeyboardInterrupt):
+def _describe_failure(error: BaseException) -> Failure:
+    if isinstance(error, Stopped):
+        message = "Stopped."
+    elif isinstance(error, KeyboardInterrupt):
         message = "The kernel was interrupted."
     elif isinstance(error, TokviewError):
         message = error.reason

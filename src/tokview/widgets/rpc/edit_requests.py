@@ -1,4 +1,4 @@
-"""Edits and imports."""
+"""The edits that a click makes, and importing tokens from an uploaded file."""
 
 import io
 from typing import Any, BinaryIO, TypedDict
@@ -24,7 +24,7 @@ def add(
     skip_ordinary: bool = False,
     force: bool = False,
 ) -> list[int]:
-    """The first and the last id, of the tokens that were not skipped."""
+    """Adds the typed tokens. Gives the first and the last id of those that were not skipped."""
     tokens = parse_tokens(lines)
     if not tokens:
         raise InputError("Type at least one token.")
@@ -51,7 +51,7 @@ def add(
 def rename(
     request: Request, id: int, name: str, promote: bool = False, force: bool = False
 ) -> None:
-    """The name is read as a line of new tokens is: trimmed, unless it is in quotes."""
+    """Renames a token. As in a line of new tokens, the name is trimmed unless it is quoted."""
     names = parse_tokens(name)
     if len(names) != 1:
         raise InputError("Type one name. In double quotes, it keeps its spaces and braces.")
@@ -60,6 +60,7 @@ def rename(
 
 @writes
 def remove(request: Request, first: int, last: int, force: bool = False) -> None:
+    """Removes a run of ids."""
     request.bench.remove(list(range(first, last + 1)), force=force)
 
 
@@ -72,6 +73,7 @@ def set_flags(
     promote: bool = False,
     force: bool = False,
 ) -> None:
+    """Sets flags on a run of ids."""
     options: dict[str, Any] = {**flags, "promote": promote, "force": force}
     request.bench.set_flags(list(range(first, last + 1)), **options)
 
@@ -80,6 +82,7 @@ def set_flags(
 def set_role(
     request: Request, role: str, id: int | None, promote: bool = False, force: bool = False
 ) -> None:
+    """Gives a role to a token, or to none."""
     request.bench.set_role(role, id, promote=promote, force=force)
 
 
@@ -87,28 +90,32 @@ def set_role(
 def configure(
     request: Request, settings: dict[str, str | int | bool | None], force: bool = False
 ) -> None:
+    """Changes settings."""
     options: dict[str, Any] = {**settings, "force": force}
     request.bench.configure(**options)
 
 
 @writes
 def undo(request: Request, force: bool = False) -> str:
+    """Takes back the last step, and gives its description."""
     return request.bench.undo(force=force).description
 
 
 @writes
 def redo(request: Request, force: bool = False) -> str:
+    """Brings back the step that was undone last, and gives its description."""
     return request.bench.redo(force=force).description
 
 
 @writes
 def sync_model(request: Request, force: bool = False) -> None:
+    """Brings a loaded model into step, or the ids in the configs of one that is only files."""
     request.bench.sync_model(ids_only=request.bench.model is None, force=force)
 
 
 @reads
 def upload(request: Request, offset: int, slot: str = "") -> None:
-    """A file comes in chunks, as the message's buffer, because a large message gets no reply."""
+    """Takes one chunk of a file from the message's buffers. A large message gets no reply."""
     received = request.widget.uploads.setdefault(request.display + slot, bytearray())
     if offset not in (0, len(received)):
         raise InputError("A part of the file went missing. Choose it again.")
@@ -117,7 +124,8 @@ def upload(request: Request, offset: int, slot: str = "") -> None:
     received[offset:] = chunk
 
 
-def uploaded(request: Request, name: str, slot: str = "") -> BinaryIO:
+def open_upload(request: Request, name: str, slot: str = "") -> BinaryIO:
+    """Opens the file that this display has uploaded."""
     if request.display + slot not in request.widget.uploads:
         raise InputError("The file went missing. Choose it again.")
     file = io.BytesIO(request.widget.uploads[request.display + slot])
@@ -134,15 +142,16 @@ def import_preview(
     skip_ordinary: bool,
     encoding: str | None = None,
 ) -> ImportPreview:
+    """Tells what importing the uploaded file would do."""
     plan = request.bench.preview_import(
-        uploaded(request, name),
+        open_upload(request, name),
         encoding=encoding,
         claim=claim,
         special=special,
         skip_ordinary=skip_ordinary,
     )
-    first = plan.ids[(plan.new or plan.tokens)[0]]
-    return {"lines": plan.lines(), "first_id": first}
+    first_token = plan.new[0] if plan.new else plan.tokens[0]
+    return {"lines": plan.lines(), "first_id": plan.ids[first_token]}
 
 
 @writes
@@ -156,8 +165,9 @@ def import_tokens(
     promote: bool = False,
     force: bool = False,
 ) -> None:
+    """Imports the uploaded file."""
     request.bench.import_tokens(
-        uploaded(request, name),
+        open_upload(request, name),
         encoding=encoding,
         claim=claim,
         special=special,

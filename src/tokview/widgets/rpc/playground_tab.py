@@ -1,13 +1,15 @@
 """The playground's Text, Pair and Ids modes, and what any mode copies."""
 
+from dataclasses import replace
 from typing import Literal, TypedDict
 
-from tokview import InputError, Trace
-from tokview.widgets.rpc.chat_mode import ChatInput, chat_trace
+from tokview import Explanation, InputError, Trace
+from tokview.widgets.rpc.chat_mode import ChatInput, trace_chat
 from tokview.widgets.rpc.request import Request, reads
-from tokview.widgets.rpc.trace_view import TraceView, clipped, trace_view
+from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
 
+_LONGEST_TEXT = 20_000
 _MOST_MERGES = 100
 _PREVIEW_CHARS = 200
 
@@ -56,73 +58,70 @@ class BatchPage(TypedDict):
     rows: list[BatchRow]
 
 
-class MergeStep(TypedDict):
-    rank: int
-    symbols: list[str]
-    #: Which of the symbols is new, and the two that it was made of.
-    at: int
-    pair: tuple[str, str]
-
-
-class ExplainedPiece(TypedDict):
-    text: str
-    tokens: list[str]
-    ids: list[int]
-    merges: list[MergeStep]
-    how: str
-
-
 class Explained(TypedDict):
-    word: str
-    normalized: str
-    pieces: list[ExplainedPiece]
+    explanation: Explanation
+    #: For each merge of each piece, which of the symbols is new.
+    merged_at: list[list[int]]
 
 
-def _text(request: Request, input: TextInput) -> Trace:
+def _trace_text(request: Request, input: TextInput) -> Trace:
     return request.remember("text", input, lambda: request.bench.encode(**input))
 
 
-def _before_last_edit(request: Request, input: TextInput) -> Trace | None:
+def _trace_before_last_edit(request: Request, input: TextInput) -> Trace | None:
+    """Encodes a text as before the last edit. Gives None if its ids were the same."""
     earlier = request.remember("before", None, lambda: request.bench.as_of(-1))
     try:
         old = earlier.encode(**input)
     except InputError:  # Padding, say, which only the edit made possible.
         return None
-    return None if old.ids == _text(request, input).ids else old
+    return None if old.ids == _trace_text(request, input).ids else old
 
 
 @reads
 def encode(request: Request, input: TextInput, start: int) -> TextResult:
-    trace, last_edit = _text(request, input), request.bench.summary().undo
+    """Gives a window of a text's tokens."""
+    trace = _trace_text(request, input)
+    last_edit = request.bench.summary().undo
     before: Before | None = None
     if last_edit is not None:
-        old = request.remember("text before", input, lambda: _before_last_edit(request, input))
-        before = None if old is None else {"edit": last_edit, "trace": trace_view(old, start)}
-    return {"trace": trace_view(trace, start), "before": before}
+        old = request.remember(
+            "text before", input, lambda: _trace_before_last_edit(request, input)
+        )
+        if old is not None:
+            before = {"edit": last_edit, "trace": to_trace_view(old, start)}
+    return {"trace": to_trace_view(trace, start), "before": before}
 
 
-def _batch(request: Request, ids: str) -> list[Trace]:
+def _decode_batch(request: Request, ids: str) -> list[Trace]:
     return request.remember("ids", ids, lambda: request.bench.decode_batch(ids))
 
 
-def _decoded(request: Request, input: IdsInput) -> Trace:
-    return _batch(request, input["ids"])[: input["row"] + 1][-1]
+def _decode_sequence(request: Request, input: IdsInput) -> Trace:
+    traces = _decode_batch(request, input["ids"])
+    return traces[min(input["row"], len(traces) - 1)]
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
 @reads
 def decode(request: Request, input: IdsInput, start: int) -> IdsResult:
-    trace = _decoded(request, input)
+    """Decodes one sequence of the pasted ids."""
+    trace = _decode_sequence(request, input)
     return {
-        "rows": len(_batch(request, input["ids"])),
-        "trace": trace_view(trace, start),
-        "text": clipped(trace.text),
-        "text_without_special": clipped(trace.text_without_special),
+        "rows": len(_decode_batch(request, input["ids"])),
+        "trace": to_trace_view(trace, start),
+        "text": _clip(trace.text),
+        "text_without_special": _clip(trace.text_without_special),
     }
 
 
 @reads
 def batch_page(request: Request, ids: str, start: int) -> BatchPage:
-    traces = _batch(request, ids)
+    """Lists a page of the sequences in a pasted batch."""
+    traces = _decode_batch(request, ids)
     rows = [
         BatchRow(index=index, tokens=len(trace), text=trace.text_without_special[:_PREVIEW_CHARS])
         for index, trace in enumerate(traces[start : start + PAGE_ROWS], start)
@@ -138,13 +137,13 @@ def copy(
     chat: ChatInput | None = None,
     ids: IdsInput | None = None,
 ) -> str:
-    """All of one input, for the clipboard. Ids come as a Python list."""
+    """Gives all of one input, for the clipboard. Ids come as a Python list."""
     if text:
-        trace = _text(request, text)
+        trace = _trace_text(request, text)
     elif chat:
-        trace = chat_trace(request, chat)
+        trace = trace_chat(request, chat)
     elif ids:
-        trace = _decoded(request, ids)
+        trace = _decode_sequence(request, ids)
     else:
         raise InputError("There is nothing to copy.")
     if what == "ids":
@@ -154,16 +153,10 @@ def copy(
 
 @reads
 def explain(request: Request, text: str, span: tuple[int, int]) -> Explained:
-    found = request.bench.explain(text, span=span)
-    pieces: list[ExplainedPiece] = []
-    for piece in found.pieces:
-        merges = [
-            MergeStep(rank=merge.rank, symbols=merge.symbols, at=at, pair=(merge.left, merge.right))
-            for merge, at in zip(piece.merges[:_MOST_MERGES], piece.merged_at, strict=False)
-        ]
-        pieces.append(
-            ExplainedPiece(
-                text=piece.text, tokens=piece.tokens, ids=piece.ids, merges=merges, how=piece.how
-            )
-        )
-    return {"word": found.text, "normalized": found.normalized, "pieces": pieces}
+    """Tells why one word of a text is split as it is, up to each piece's hundredth merge."""
+    explanation = request.bench.explain(text, span=span)
+    pieces = [piece._replace(merges=piece.merges[:_MOST_MERGES]) for piece in explanation.pieces]
+    return {
+        "explanation": replace(explanation, pieces=pieces),
+        "merged_at": [piece.merged_at for piece in pieces],
+    }

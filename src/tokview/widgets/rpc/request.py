@@ -1,16 +1,22 @@
 """What a handler gets, what the kernel keeps for a widget, and the registry of handlers."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from tokview import Corpus, DatasetReport, Workbench
-from tokview.core.progress import Progress
+from tokview.core.progress import Progress, report_nothing
 from tokview.widgets.rpc.jobs import Jobs
 
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+T = TypeVar("T")
 Which = Literal["corpus", "other"]
+
+#: For each purpose, so that a widget that is shown twice keeps the result of both displays.
+_REMEMBERED_RESULTS = 2
 #: Stands in for the text that the model knows already, until the user chooses some.
-SAMPLE = (
+_SAMPLE = (
     "The committee met on Tuesday, 14 May, and agreed (after a long debate) to publish the report.",
     '"Would you like some tea?" she asked. "No, thanks... I\'ve just had coffee!"',
     "Water boils at 100 °C at sea level; on a mountain, where the air is thinner, it boils sooner.",
@@ -25,7 +31,9 @@ SAMPLE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class CorpusChoice:
+    """A corpus as the user gave it, with the options to read it by."""
+
     data: Any
     columns: str | Sequence[str] | None = None
     split: str | None = None
@@ -36,51 +44,53 @@ class Choice:
     counted: Corpus | None = None
 
 
+_SAMPLE_CHOICE = CorpusChoice(_SAMPLE, name="A short sample of English and code")
+
+
 @dataclass
 class CorpusChoices:
-    chosen: dict[Which, Choice] = field(
-        default_factory=lambda: {"other": Choice(SAMPLE, name="A short sample of English and code")}
-    )
+    """The two texts that the Corpus tab works on."""
+
+    chosen: dict[Which, CorpusChoice] = field(default_factory=lambda: {"other": _SAMPLE_CHOICE})
     #: The last of each that was read, to go back to when another cannot be.
-    readable: dict[Which, Choice] = field(default_factory=dict)
+    readable: dict[Which, CorpusChoice] = field(default_factory=dict)
     #: Grows with each choice, so that every display follows.
     version: int = 0
-    jobs: Jobs = field(default_factory=Jobs)
 
-    def choose(self, which: Which, choice: Choice) -> None:
+    def choose(self, which: Which, choice: CorpusChoice) -> None:
+        """Puts another corpus in the place of one of the two."""
         self.chosen[which] = choice
         self.version += 1
 
     def read_again(self, which: Which, **options: Any) -> None:
+        """Keeps the data of a corpus, and changes how it is read."""
         self.choose(which, replace(self.chosen[which], counted=None, **options))
 
 
 @dataclass
 class OwnWrites:
-    """The latest run of revisions that only this widget's clicks made."""
+    """The latest run of revisions that only this widget's clicks made.
+
+    It lets clicks queue: one that was made before an earlier click was answered is not stale.
+    """
 
     first: int = -1
     last: int = -1
     #: Before this revision, an id may have stood for another token.
     ids_hold_since: int = -1
 
-    def caught_up(self, seen: int, *, names_ids: bool) -> int:
-        """The revision that must still hold for a click that was made at `seen`."""
+    def catch_up(self, seen: int, *, names_ids: bool) -> int:
+        """Gives the revision that must still hold for a click that was made at `seen`."""
         earliest = max(self.first, self.ids_hold_since) if names_ids else self.first
         return self.last if earliest <= seen <= self.last else seen
 
     def record(self, before: int, after: int, *, moved_ids: bool) -> None:
+        """Notes that a click led from one revision to another."""
         if before != self.last:
             self.first = before
         self.last = after
         if moved_ids:
             self.ids_hold_since = after
-
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
-T = TypeVar("T")
-#: For each purpose, so that a widget that is shown twice keeps the result of both displays.
-_REMEMBERED_RESULTS = 2
 
 
 class Remembered(NamedTuple):
@@ -100,53 +110,72 @@ class WidgetState:
     scan: Callable[..., DatasetReport] | None = None
     scan_options: dict[str, Any] = field(default_factory=dict)
     report: DatasetReport | None = None
+    #: Held while the dataset or a report is in use, since a scan runs in a thread of its own.
+    dataset_lock: threading.Lock = field(default_factory=threading.Lock)
     #: By display, since a widget may be shown twice and each may be importing a file.
     uploads: dict[str, bytearray] = field(default_factory=dict)
     remembered: dict[str, list[Remembered]] = field(default_factory=dict)
     corpus: CorpusChoices = field(default_factory=CorpusChoices)
     own_writes: OwnWrites = field(default_factory=OwnWrites)
+    jobs: Jobs = field(default_factory=Jobs)
 
 
 @dataclass
 class Request:
+    """The first argument of every handler."""
+
     widget: WidgetState
     #: That of the tokenizer when the request came.
     revision: int
     #: Which display of the widget asks.
     display: str = ""
     buffers: Sequence[bytes] = ()
-    progress: Progress | None = None
+    #: For a long write to pass on.
+    progress: Progress = report_nothing
 
     @property
     def bench(self) -> Workbench:
         return self.widget.bench
 
     def remember(self, purpose: str, key: object, compute: Callable[[], T]) -> T:
-        """A recent result for a purpose, so that turning a page does not redo the work."""
-        remembered = self.widget.remembered
-        recent = [one for one in remembered.get(purpose, ()) if one.revision == self.revision]
-        found = next((one for one in recent if one.key == key), None)
-        found = found or Remembered(self.revision, key, compute())
-        others = [one for one in recent if one is not found]
-        remembered[purpose] = [found, *others][:_REMEMBERED_RESULTS]
+        """Computes a result or gives a recent one, so that turning a page does not redo work."""
+        found = None
+        others = []
+        for earlier in self.widget.remembered.get(purpose, ()):
+            if earlier.revision != self.revision:
+                continue
+            if earlier.key == key:
+                found = earlier
+            else:
+                others.append(earlier)
+        if found is None:
+            found = Remembered(self.revision, key, compute())
+        self.widget.remembered[purpose] = [found, *others][:_REMEMBERED_RESULTS]
         value: T = found.value
         return value
 
 
 class Method(NamedTuple):
     handler: Callable[..., Any]
-    writes: bool
+    kind: Literal["read", "write", "long write"]
 
 
 METHODS: dict[str, Method] = {}
 
 
 def reads(handler: Handler) -> Handler:
-    METHODS[handler.__name__] = Method(handler, writes=False)
+    """Registers a request that leaves the tokenizer alone. If it takes long, it returns a `Job`."""
+    METHODS[handler.__name__] = Method(handler, "read")
     return handler
 
 
 def writes(handler: Handler) -> Handler:
-    """A write is refused if the tokenizer was changed from elsewhere since it was clicked."""
-    METHODS[handler.__name__] = Method(handler, writes=True)
+    """Registers a request that is refused if the tokenizer changed elsewhere since the click."""
+    METHODS[handler.__name__] = Method(handler, "write")
+    return handler
+
+
+def writes_in_job(handler: Handler) -> Handler:
+    """Registers a write that takes long. Wherever it calls `request.progress`, Stop may end it."""
+    METHODS[handler.__name__] = Method(handler, "long write")
     return handler

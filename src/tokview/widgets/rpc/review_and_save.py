@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
-from tokview import Finding, SaveReport
+from tokview import Finding, SavePlan, SaveReport, Step
 from tokview.core.choices import Runtime, Severity
-from tokview.widgets.rpc.request import Request, reads, writes
+from tokview.widgets.rpc.request import Request, reads, writes, writes_in_job
 
 _MOST_LINKS = 6
 _LONGEST_PREVIEW = 2_000
@@ -16,6 +16,8 @@ class Fix(TypedDict):
 
 
 class CheckFinding(TypedDict):
+    """A `Finding`, cut short: its ids and its fix may name every added token."""
+
     code: str
     severity: Severity
     message: str
@@ -25,126 +27,85 @@ class CheckFinding(TypedDict):
     fix: Fix | None
 
 
-def _fix(found: Finding) -> Fix | None:
-    if found.fix is None:
+def _describe_fix(finding: Finding) -> Fix | None:
+    if finding.fix is None:
         return None
-    return {"label": repr(found.fix), "code": found.fix.to_code()[:_LONGEST_PREVIEW]}
+    return {"label": repr(finding.fix), "code": finding.fix.to_code()[:_LONGEST_PREVIEW]}
 
 
-def _checked(request: Request, runtime: Runtime | None) -> list[Finding]:
+def _run_checks(request: Request, runtime: Runtime | None) -> list[Finding]:
     return request.remember("findings", runtime, lambda: request.bench.check(runtime=runtime))
 
 
 @reads
 def findings(request: Request, runtime: Runtime | None = None) -> list[CheckFinding]:
+    """Lists what the checks find."""
     return [
         {
-            "code": found.code,
-            "severity": found.severity,
-            "message": found.message,
-            "evidence": found.evidence,
-            "ids": list(dict.fromkeys(found.ids))[:_MOST_LINKS],
-            "sample": found.sample,
-            "fix": _fix(found),
+            "code": finding.code,
+            "severity": finding.severity,
+            "message": finding.message,
+            "evidence": finding.evidence,
+            "ids": list(dict.fromkeys(finding.ids))[:_MOST_LINKS],
+            "sample": finding.sample,
+            "fix": _describe_fix(finding),
         }
-        for found in _checked(request, runtime)
+        for finding in _run_checks(request, runtime)
     ]
 
 
 @writes
 def fix(request: Request, code: str, runtime: Runtime | None = None, force: bool = False) -> None:
-    for found in _checked(request, runtime):
-        if found.code == code:
-            request.bench.fix(found, force=force)
-
-
-class HistoryStep(TypedDict):
-    description: str
-    outside: bool
-    undone: bool
+    """Applies the fixes of the findings with a code."""
+    for finding in _run_checks(request, runtime):
+        if finding.code == code:
+            request.bench.fix(finding, force=force)
 
 
 class HistoryView(TypedDict):
-    steps: list[HistoryStep]
+    done: list[Step]
+    undone: list[Step]
     differences: list[str]
     code: str
 
 
 @reads
 def history(request: Request) -> HistoryView:
+    """Gives all that the Changes tab shows."""
     bench = request.bench
-    done = bench.history
-    steps = [(step, False) for step in done] + [(step, True) for step in bench.undone]
+    done = list(bench.history)
     return {
-        "steps": [
-            {"description": step.description, "outside": step.outside, "undone": undone}
-            for step, undone in steps
-        ],
+        "done": done,
+        "undone": list(bench.undone),
         "differences": bench.changes().sentences() if done else [],
         "code": bench.to_code(),
     }
 
 
 class Destination(TypedDict):
-    folder: str
+    plan: SavePlan
     exists: bool
-    replaces: list[str]
-    set_aside: list[tuple[str, str]]
-    other_tokenizer: str | None
-    other_model: str | None
-
-
-class Saved(TypedDict):
-    folder: str
-    written: list[str]
-    set_aside: list[tuple[str, str]]
-    notes: list[str]
-    remarks: list[str]
-    with_model: bool
-    model_unsaved: bool
-
-
-class OwnSave(Saved):
-    #: That of the workbench afterwards. The result holds until it grows.
-    revision: int
 
 
 @reads
 def origin(request: Request) -> str | None:
+    """Gives the folder that the Save form starts with."""
     folder = request.bench.origin
     return None if folder is None else str(folder)
 
 
 @reads
 def destination(request: Request, path: str, with_model: bool = False) -> Destination:
+    """Tells what a save would do in a folder."""
     plan = request.bench.preview_save(path, with_model=with_model)
-    return {
-        "folder": str(plan.path),
-        "exists": plan.path.exists(),
-        "replaces": plan.replaced,
-        "set_aside": list(plan.set_aside.items()),
-        "other_tokenizer": plan.other_tokenizer,
-        "other_model": plan.other_model,
-    }
+    return {"plan": plan, "exists": plan.path.exists()}
 
 
-@writes
+@writes_in_job
 def save(
     request: Request, path: str, generic_class: bool = False, with_model: bool = False
-) -> OwnSave:
-    report = request.bench.save(
+) -> SaveReport:
+    """Saves the tokenizer. Stop is safe, since the last report comes before any file moves."""
+    return request.bench.save(
         path, generic_class=generic_class, with_model=with_model, progress=request.progress
     )
-    return {**saved_from(report), "revision": request.bench.revision}
-
-
-def saved_from(report: SaveReport) -> Saved:
-    return {
-        "folder": str(report.path),
-        "written": report.written,
-        "set_aside": list(report.set_aside.items()),
-        "notes": [note for note in report.notes if note not in report.remarks],
-        "remarks": report.remarks,
-        "with_model": report.with_model,
-        "model_unsaved": report.model_unsaved,
-    }

@@ -1,115 +1,85 @@
 """The Corpus tab: growing the vocabulary, and saving a pruned copy."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from tokview import SaveError, SizeCurve, SizePreview
-from tokview.core.vocabulary import Spelled
-from tokview.widgets.rpc.corpus_tab import counted, polled
-from tokview.widgets.rpc.jobs import Work
-from tokview.widgets.rpc.request import Request, reads, writes
-from tokview.widgets.rpc.review_and_save import Saved, saved_from
+from tokview import Pruned, SaveError, SaveReport, SizeCurve, SizePreview
+from tokview.widgets.rpc.corpus_tab import require_corpus
+from tokview.widgets.rpc.jobs import Job
+from tokview.widgets.rpc.request import Request, reads, writes_in_job
 
 
 class Fit(TypedDict):
+    """The panel's choices, apart from the size."""
+
     direction: Literal["grow", "shrink"]
     keeps_other: bool
     learn_unknown: bool
 
 
-class Curving(TypedDict):
-    work: Work
-    result: SizeCurve | None
-
-
-class TextEffect(TypedDict):
-    tokens_before: int
-    tokens_after: int
-    words_changed: float
-
-
-class ComingOrGoing(TypedDict):
-    token: str
-    text: Spelled
-    occurrences: int
-
-
-class Previewed(TypedDict):
-    size: int
-    changed: int
-    listed: list[ComingOrGoing]
-    corpus: TextEffect
-    other: TextEffect
-    notes: list[str]
-
-
-class Previewing(TypedDict):
-    work: Work
-    result: Previewed | None
-
-
 class SavedCopy(TypedDict):
-    saved: Saved
-    tokens_lost: int
-    parameters_saved: int
+    pruned: Pruned
+    report: SaveReport
 
 
-def _options(request: Request, fit: Fit) -> dict[str, Any]:
-    keep = counted(request.widget, "other") if fit["keeps_other"] else None
-    return {"corpus": counted(request.widget), "keep": keep, "learn_unknown": fit["learn_unknown"]}
+def _collect_options(request: Request, fit: Fit) -> dict[str, Any]:
+    """Gives the arguments that `size_curve` and `preview_size` share."""
+    keep = require_corpus(request.widget, "other") if fit["keeps_other"] else None
+    corpus = require_corpus(request.widget)
+    return {"corpus": corpus, "keep": keep, "learn_unknown": fit["learn_unknown"]}
 
 
-def _preview_key(request: Request, fit: Fit, size: int) -> object:
-    return request.revision, size, _options(request, fit), counted(request.widget, "other")
-
-
-def _quiet(stage: str, done: int, total: int | None) -> None:
-    """A progress bar would land under whichever cell ran last."""
-
-
-@reads
-def corpus_curve(request: Request, fit: Fit) -> Curving:
-    bench, options = request.bench, {**_options(request, fit), "direction": fit["direction"]}
-    curving: Curving = polled(
-        request,
-        "curve",
-        (request.revision, options),
-        lambda progress: bench.size_curve(**options, progress=progress),
-        SizeCurve.to_dict,
-    )
-    return curving
+def _make_preview_key(request: Request, fit: Fit, size: int) -> object:
+    other = require_corpus(request.widget, "other")
+    return request.revision, size, _collect_options(request, fit), other
 
 
 @reads
-def corpus_preview(request: Request, fit: Fit, size: int) -> Previewing:
-    bench, options, other = request.bench, _options(request, fit), counted(request.widget, "other")
+def corpus_curve(request: Request, fit: Fit) -> Job[SizeCurve]:
+    """Measures what the corpus costs at several sizes of the vocabulary."""
+    bench = request.bench
+    options = {**_collect_options(request, fit), "direction": fit["direction"]}
 
-    def shown(preview: SizePreview) -> dict[str, Any]:
-        plain = preview.to_dict()
-        return {name: plain[name] for name in Previewed.__annotations__}
+    def measure(job: Job[SizeCurve]) -> SizeCurve:
+        return bench.size_curve(**options, progress=job.report)
 
-    previewing: Previewing = polled(
-        request,
-        "preview",
-        _preview_key(request, fit, size),
-        lambda progress: bench.preview_size(size=size, other=other, **options, progress=progress),
-        shown,
-    )
-    return previewing
+    return request.widget.jobs.read("curve", (request.revision, options), measure)
 
 
-@writes
+@reads
+def corpus_preview(request: Request, fit: Fit, size: int) -> Job[SizePreview]:
+    """Tells what growing or pruning to a size would do."""
+    bench = request.bench
+    options = _collect_options(request, fit)
+    other = require_corpus(request.widget, "other")
+
+    def preview(job: Job[SizePreview]) -> SizePreview:
+        return bench.preview_size(size=size, other=other, **options, progress=job.report)
+
+    key = _make_preview_key(request, fit, size)
+    return request.widget.jobs.read("preview", key, preview, _drop_long_lists)
+
+
+def _drop_long_lists(preview: SizePreview) -> SizePreview:
+    """Leaves out what the panel does not show. The kernel keeps the tokens for Apply."""
+    return replace(preview, tokens=[], unknown_characters=[])
+
+
+@writes_in_job
 def corpus_extend(request: Request, fit: Fit, size: int, force: bool = False) -> None:
-    """Applies the very tokens that were shown."""
-    jobs = request.widget.corpus.jobs
-    preview = jobs.finished("preview", _preview_key(request, fit, size))
-    preview = preview or request.bench.preview_size(
-        size=size, **_options(request, fit), progress=_quiet
+    """Applies the very tokens that the preview showed."""
+    bench = request.bench
+    options = _collect_options(request, fit)
+    preview = request.widget.jobs.get_result("preview", _make_preview_key(request, fit, size))
+    if preview is None:
+        preview = bench.preview_size(size=size, **options, progress=request.progress)
+    bench.extend(
+        tokens=preview.tokens, keep=options["keep"], force=force, progress=request.progress
     )
-    request.bench.extend(tokens=preview.tokens, keep=_options(request, fit)["keep"], force=force)
 
 
-@writes
+@writes_in_job
 def corpus_save_pruned(
     request: Request,
     fit: Fit,
@@ -118,21 +88,22 @@ def corpus_save_pruned(
     force: bool = False,
     generic_class: bool = False,
 ) -> SavedCopy:
-    options = _options(request, fit)
+    """Prunes a copy and saves it. Only `force` lets it replace what is in the folder."""
+    options = _collect_options(request, fit)
     folder = Path(path).expanduser()
-    if path and not force and any(any(folder.glob(name)) for name in ("tokenizer*", "config.json")):
+    if path and not force and _holds_tokenizer_or_model(folder):
         raise SaveError(
             f"{folder} holds a tokenizer or a model, which the pruned copy would replace. "
             "Their files would be moved aside.",
             remedy="force",
         )
-    if request.progress:
-        request.progress("Pruning", 0, None)
-    pruned = request.bench.pruned(options["corpus"], size, keep=options["keep"], progress=_quiet)
-    saved = saved_from(pruned.save(path, generic_class=generic_class, progress=request.progress))
-    saved["notes"] += pruned.notes
-    return {
-        "saved": saved,
-        "tokens_lost": pruned.tokens_lost,
-        "parameters_saved": pruned.parameters_saved,
-    }
+    request.progress("Pruning", 0, None)
+    pruned = request.bench.pruned(
+        options["corpus"], size, keep=options["keep"], progress=request.progress
+    )
+    report = pruned.save(path, generic_class=generic_class, progress=request.progress)
+    return {"pruned": pruned, "report": report}
+
+
+def _holds_tokenizer_or_model(folder: Path) -> bool:
+    return any(folder.glob("tokenizer*")) or any(folder.glob("config.json"))

@@ -8,6 +8,9 @@ from tokview.core.phrases import count
 from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
 
+_LONGEST_TEXT = 200
+_FREE_SLOT = "free slot"
+
 
 class SpecialRow(TypedDict):
     #: Stays the same while the row does, so that a run can be kept unfolded.
@@ -36,11 +39,12 @@ class _Line(NamedTuple):
     entry: TokenEntry | None
 
 
-def _key(group: TokenGroup) -> str:
+def _make_run_key(group: TokenGroup) -> str:
     return f"run {group.entries[0].id} {group.label}"
 
 
-def _lines(request: Request, filter: str, unfolded: list[str]) -> list[_Line]:
+def _list_lines(request: Request, filter: str, unfolded: list[str]) -> list[_Line]:
+    """Lists the lines of the table. A run that matches as a whole is folded into one."""
     check_limit("The length of the query", len(filter), MAX_QUERY_CHARS)
     wanted = filter.casefold()
 
@@ -50,30 +54,46 @@ def _lines(request: Request, filter: str, unfolded: list[str]) -> list[_Line]:
     def compute() -> list[_Line]:
         lines = []
         for group in request.remember("groups", None, request.bench.special_tokens):
-            entries = [e for e in group.entries if matches(e)] if wanted else group.entries
-            if len(entries) == len(group.entries) > 1:
+            entries = group.entries
+            if wanted:
+                entries = [entry for entry in entries if matches(entry)]
+            is_whole_run = len(entries) > 1 and len(entries) == len(group.entries)
+            if is_whole_run:
                 lines.append(_Line(group, None))
-                entries = entries if _key(group) in unfolded else []
+                if _make_run_key(group) not in unfolded:
+                    continue
             lines += (_Line(group, entry) for entry in entries)
         return lines
 
     return request.remember("special", (filter, unfolded), compute)
 
 
-def _row(line: _Line) -> SpecialRow:
+def _describe_run(group: TokenGroup) -> str:
+    note = group.entries[0].note
+    if note == _FREE_SLOT:
+        return count(len(group.entries), _FREE_SLOT)
+    tokens = count(len(group.entries), "token")
+    return f"{tokens}, {note}" if note else tokens
+
+
+def _to_row(line: _Line) -> SpecialRow:
     group, entry = line
-    entries = group.entries if entry is None else [entry]
-    first, note = entries[0], entries[0].note
     if entry is None:
-        is_free = note == "free slot"
-        note = count(len(entries), note if is_free else "token") + (
-            f", {note}" if note and not is_free else ""
-        )
+        entries = group.entries
+        key = _make_run_key(group)
+        text = group.label
+        note = _describe_run(group)
+    else:
+        entries = [entry]
+        key = f"{entry.id} {entry.text[:_LONGEST_TEXT]}"
+        text = entry.text
+        note = entry.note
+    first = entries[0]
     return {
-        "key": _key(group) if entry is None else f"{entry.id} {entry.text[:200]}",
+        "key": key,
         "id": first.id,
         "last_id": entries[-1].id,
-        "text": (group.label if entry is None else entry.text)[:200],
+        "text": text[:_LONGEST_TEXT],
         "roles": list(first.roles),
         "flags": first.added.flags() if first.added else None,
         "note": note,
@@ -84,15 +104,18 @@ def _row(line: _Line) -> SpecialRow:
 
 @reads
 def special_page(request: Request, filter: str, unfolded: list[str], start: int) -> SpecialPage:
-    lines = _lines(request, filter, unfolded)
-    return {"total": len(lines), "rows": [_row(line) for line in lines[start : start + PAGE_ROWS]]}
+    """Gives a page of the list."""
+    lines = _list_lines(request, filter, unfolded)
+    rows = [_to_row(line) for line in lines[start : start + PAGE_ROWS]]
+    return {"total": len(lines), "rows": rows}
 
 
 @reads
 def special_position(request: Request, unfolded: list[str], id: int) -> int | None:
-    """The token's row in the unfiltered list, or that of the folded run that holds it."""
-    found = None
-    for at, (group, entry) in enumerate(_lines(request, "", unfolded)):
-        if any(member.id == id for member in (group.entries if entry is None else [entry])):
-            found = at
-    return found
+    """Finds a token's line in the unfiltered list, or that of the folded run that holds it."""
+    position = None
+    for index, (group, entry) in enumerate(_list_lines(request, "", unfolded)):
+        members = group.entries if entry is None else [entry]
+        if any(member.id == id for member in members):
+            position = index  # In an unfolded run, the token's own line comes after the run's.
+    return position

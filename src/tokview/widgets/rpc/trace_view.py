@@ -1,17 +1,20 @@
 """A window of a trace, cut up for the browser. Offsets are code points, so slicing is done here."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, TypedDict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypedDict
 
 from tokview import Trace, TracedToken
 from tokview.core.choices import Kind
 from tokview.core.vocabulary import Spelled, spelled
 
 WINDOW_TOKENS = 500
-_LONGEST_TEXT = 20_000
+_LONGEST_TOKEN = 200
+_LONGEST_GAP = 200
+_LONGEST_PART = 2_000
 _LONGEST_WORD = 60
 Mark = Literal["inserted", "cut", "padding", "unknown", "from_content", "trained", "untrained"]
+DiffKind = Literal["same", "lost", "gained"]
 
 
 class TraceToken(TypedDict):
@@ -42,7 +45,7 @@ class TextPart(TypedDict):
 
 
 class DiffPart(TypedDict):
-    kind: Literal["same", "lost", "gained"]
+    kind: DiffKind
     text: str
 
 
@@ -65,37 +68,50 @@ class TokenWindow(TypedDict):
     groups: list[ByteGroup]
 
 
-def token_window(tokens: Sequence[TracedToken]) -> TokenWindow:
-    return {"tokens": list(map(_token, tokens)), "groups": list(_groups(tokens))}
+class _Stretch(NamedTuple):
+    """A stretch of text, and the positions in the window of the tokens that it became."""
+
+    begin: int
+    end: int
+    tokens: list[int]
 
 
-def trace_view(trace: Trace, start: int = 0, size: int = WINDOW_TOKENS) -> TraceView:
+def to_token_window(tokens: Sequence[TracedToken]) -> TokenWindow:
+    """Converts tokens to the chips that the browser draws."""
+    return {
+        "tokens": [_describe_token(token) for token in tokens],
+        "groups": list(_group_bytes(tokens)),
+    }
+
+
+def to_trace_view(trace: Trace, start: int = 0) -> TraceView:
+    """Converts the window that begins at `start`, or the last window if that is past the end."""
     total = len(trace.details.ids)
-    start = max(0, min(start, (total - 1) // size * size))
-    tokens = trace.tokens(start, start + size)
+    last_start = (total - 1) // WINDOW_TOKENS * WINDOW_TOKENS
+    start = max(0, min(start, last_start))
+    tokens = trace.tokens(start, start + WINDOW_TOKENS)
     texts = []
     if trace.details.spans is not None:
-        texts = [list(_text_parts(trace, n, tokens, start)) for n in range(len(trace.texts))]
+        for sequence in range(len(trace.texts)):
+            texts.append(list(_cut_text(trace, sequence, tokens, start)))
     return {
         "total": total,
         "start": start,
-        **token_window(tokens),
+        **to_token_window(tokens),
         "texts": texts,
-        "diffs": [
-            [DiffPart(kind=kind, text=text) for kind, text in segments]
-            for segments in trace.round_trip_diffs()
-        ],
+        "diffs": [to_diff_parts(segments) for segments in trace.round_trip_diffs()],
         "counts": trace.counts,
         "notes": [note for note in trace.notes if note not in trace.remarks],
         "remarks": trace.remarks,
     }
 
 
-def clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+def to_diff_parts(segments: Iterable[tuple[DiffKind, str]]) -> list[DiffPart]:
+    """Converts the segments of a difference between two texts."""
+    return [DiffPart(kind=kind, text=text) for kind, text in segments]
 
 
-def _token(token: TracedToken) -> TraceToken:
+def _describe_token(token: TracedToken) -> TraceToken:
     marks: dict[Mark, bool] = {
         "inserted": token.inserted,
         "cut": token.cut,
@@ -107,7 +123,7 @@ def _token(token: TracedToken) -> TraceToken:
     }
     return {
         "id": token.row.id,
-        "text": spelled(token.row.data, 200),
+        "text": spelled(token.row.data, _LONGEST_TOKEN),
         "kind": token.row.kind,
         "marks": [mark for mark, present in marks.items() if present],
         "sequence": token.sequence,
@@ -116,48 +132,67 @@ def _token(token: TracedToken) -> TraceToken:
     }
 
 
-def _groups(tokens: Sequence[TracedToken]) -> Iterator[ByteGroup]:
+def _group_bytes(tokens: Sequence[TracedToken]) -> Iterator[ByteGroup]:
+    """Finds the runs of tokens in which each goes on with a character that the last one began."""
     first = 0
-    for at in range(1, len(tokens) + 1):
-        continues = at < len(tokens) and b"\x80" <= tokens[at].row.data[:1] <= b"\xbf"
-        if not (continues and tokens[at - 1].row.kind == "byte"):
-            if at - first > 1:
-                data = b"".join(token.row.data for token in tokens[first:at])
-                yield {"first": first, "last": at - 1, "text": spelled(data, 200)}
-            first = at
+    for stop in range(1, len(tokens) + 1):
+        if stop < len(tokens) and _continues_character(tokens[stop - 1], tokens[stop]):
+            continue
+        if stop - first > 1:
+            data = b"".join(token.row.data for token in tokens[first:stop])
+            yield {"first": first, "last": stop - 1, "text": spelled(data, _LONGEST_TOKEN)}
+        first = stop
 
 
-def _text_parts(
+def _continues_character(previous: TracedToken, token: TracedToken) -> bool:
+    is_continuation_byte = b"\x80" <= token.row.data[:1] <= b"\xbf"
+    return is_continuation_byte and previous.row.kind == "byte"
+
+
+def _merge_spans(tokens: Sequence[TracedToken], sequence: int) -> list[_Stretch]:
+    """Gives the stretches of one text that the tokens cover. Tokens that overlap share one."""
+    stretches: list[_Stretch] = []
+    for position, token in enumerate(tokens):
+        if token.sequence != sequence or not token.span:
+            continue
+        begin, end = token.span
+        if stretches and begin < stretches[-1].end:
+            last = stretches[-1]
+            stretches[-1] = _Stretch(last.begin, max(end, last.end), [*last.tokens, position])
+        else:
+            stretches.append(_Stretch(begin, end, [position]))
+    return stretches
+
+
+def _cut_text(
     trace: Trace, sequence: int, tokens: Sequence[TracedToken], start: int
 ) -> Iterator[TextPart]:
-    text, dropped = trace.texts[sequence], set(trace.dropped[sequence])
-    merged: list[tuple[int, int, list[int]]] = []
-    for at, token in enumerate(tokens):
-        if token.sequence == sequence and token.span:
-            begin, end = token.span
-            if merged and begin < merged[-1][1]:
-                merged[-1] = (merged[-1][0], max(end, merged[-1][1]), [*merged[-1][2], at])
-            else:
-                merged.append((begin, end, [at]))
-    owners = trace.details.sequences or ()
-    earlier, later = sequence in owners[:start], sequence in owners[start + len(tokens) :]
-    if not merged and (earlier or later):
+    """Cuts the window's share of one text into what its tokens cover, and the gaps between."""
+    text = trace.texts[sequence]
+    dropped = set(trace.dropped[sequence])
+    stretches = _merge_spans(tokens, sequence)
+    sequences = trace.details.sequences or ()
+    begins_earlier = sequence in sequences[:start]
+    ends_later = sequence in sequences[start + len(tokens) :]
+    if not stretches and (begins_earlier or ends_later):
         return
-    covered = merged[0][0] if earlier else 0
-    if not later:
-        merged.append((len(text), len(text), []))  # So that what follows the last token shows.
-    for begin, end, members in merged:
+    covered = stretches[0].begin if begins_earlier else 0
+    if not ends_later:
+        stretches.append(_Stretch(len(text), len(text), []))  # Shows what follows the last token.
+    for begin, end, positions in stretches:
         if begin > covered:
+            gap = text[covered:begin][:_LONGEST_GAP]
             is_dropped = not dropped.isdisjoint(range(covered, begin))
-            yield TextPart(text=text[covered:begin][:200], tokens=[], dropped=is_dropped, word=None)
+            yield TextPart(text=gap, tokens=[], dropped=is_dropped, word=None)
         if end > begin:
-            word = _word_at(text, begin, end)
-            yield TextPart(text=text[begin:end][:2000], tokens=members, dropped=False, word=word)
+            part = text[begin:end][:_LONGEST_PART]
+            word = _find_word(text, begin, end)
+            yield TextPart(text=part, tokens=positions, dropped=False, word=word)
         covered = end
 
 
-def _word_at(text: str, begin: int, end: int) -> tuple[int, int]:
-    """With its leading space, which decides how it splits."""
+def _find_word(text: str, begin: int, end: int) -> tuple[int, int]:
+    """Widens a stretch to its whole word, with the leading space that decides how it splits."""
     end = min(end, begin + _LONGEST_WORD)
     before = re.search(r" ?\S*\Z", text[max(0, begin - _LONGEST_WORD) : begin])
     after = re.match(r"\S*", text[end : end + _LONGEST_WORD])

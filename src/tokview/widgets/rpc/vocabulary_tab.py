@@ -6,7 +6,7 @@ from tokview import Matches, Summary, TokenDetail, Workbench
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.vocabulary import Spelled, spelled
-from tokview.widgets.rpc.corpus_tab import measured_corpus
+from tokview.widgets.rpc.corpus_tab import get_measured_corpus
 from tokview.widgets.rpc.request import Request, WidgetState, reads
 
 PAGE_ROWS = 64
@@ -73,28 +73,36 @@ class Neighbor(TypedDict):
     score: float
 
 
-def untrained_ids(bench: Workbench, wanted: Filter) -> list[int] | None:
-    """None if the filter does not ask for them."""
+def find_untrained_ids(bench: Workbench, wanted: Filter) -> list[int] | None:
+    """Finds the tokens whose rows look untrained. Gives None if the filter does not ask."""
     is_asked = wanted["untrained"] and bench.model is not None
     return bench.untrained()["id"].tolist() if is_asked else None
 
 
-def _matches(request: Request, wanted: Filter, ids: list[int] | None = None) -> Matches:
-    """Training changes rows without a new revision, so switching the filter on reads them anew."""
-    bench = request.bench
-    among = (
-        request.remember("untrained", None, lambda: untrained_ids(bench, wanted))
-        if wanted["untrained"]
-        else None
-    )
-    if among is None:
+def _search(request: Request, wanted: Filter, ids: list[int] | None = None) -> Matches:
+    """Searches as the table does, among some ids or among all."""
+    untrained = None
+    if wanted["untrained"]:
+        untrained = request.remember(
+            "untrained", None, lambda: find_untrained_ids(request.bench, wanted)
+        )
+    if untrained is None:
+        # Training changes rows without a new revision, so switching the filter on reads them anew.
         request.widget.remembered.pop("untrained", None)
-        return matches_of(request.widget, wanted, ids)
-    return matches_of(request.widget, wanted, among if ids is None else sorted({*among} & {*ids}))
+    elif ids is None:
+        ids = untrained
+    else:
+        ids = sorted(set(untrained) & set(ids))
+    return search_by_filter(request.widget, wanted, ids)
 
 
-def matches_of(widget: WidgetState, wanted: Filter, ids: list[int] | None) -> Matches:
-    least_and_most, corpus = wanted["length"], measured_corpus(widget)
+def search_by_filter(widget: WidgetState, wanted: Filter, ids: list[int] | None) -> Matches:
+    """Calls `Workbench.search` with the table's filter, but for its `untrained`."""
+    corpus = get_measured_corpus(widget)
+    length = None
+    if wanted["length"]:
+        least, most = wanted["length"]  # JSON has made a list of the pair.
+        length = (least, most)
     return widget.bench.search(
         wanted["text"],
         regex=wanted["mode"] == "regex",
@@ -102,7 +110,7 @@ def matches_of(widget: WidgetState, wanted: Filter, ids: list[int] | None) -> Ma
         field=wanted["field"],
         kind=wanted["kinds"],
         script=wanted["script"],
-        length=least_and_most and (least_and_most[0], least_and_most[1]),
+        length=length,
         sort="id" if wanted["sort"] == "count" and corpus is None else wanted["sort"],
         descending=wanted["descending"],
         ids=ids,
@@ -110,15 +118,20 @@ def matches_of(widget: WidgetState, wanted: Filter, ids: list[int] | None) -> Ma
     )
 
 
-def _ids(runs: list[tuple[int, int]]) -> list[int]:
-    """A selection comes as the first and last id of each run, so selecting all is one pair."""
+def _expand_runs(runs: list[tuple[int, int]]) -> list[int]:
+    """Lists the ids of a selection, which comes as the first and last id of each run."""
     check_limit(_SELECTED, sum(last - first + 1 for first, last in runs), MAX_TOKENS_PER_EDIT)
-    return [id_ for first, last in runs for id_ in range(first, last + 1)]
+    ids: list[int] = []
+    for first, last in runs:
+        ids += range(first, last + 1)
+    return ids
 
 
 def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
-    """Without scores, which would hold up the first rows: they are read from the whole model."""
-    roles = summary.roles
+    """Makes a page without scores, which are slow to read and would hold up the first rows."""
+    roles_by_token: dict[tuple[int | None, str], list[str]] = {}
+    for role in summary.roles:
+        roles_by_token.setdefault((role.id, role.text), []).append(role.name)
     rows: list[VocabRow] = [
         {
             "id": token.id,
@@ -126,7 +139,7 @@ def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
             "text": spelled(token.data, _CELL_CHARS),
             "length": len(token.data),
             "kind": token.kind,
-            "roles": [r.name for r in roles if (r.id, r.text) == (token.id, token.token)],
+            "roles": roles_by_token.get((token.id, token.token), []),
             "score": None,
             "count": None,
             "text_marks": [],
@@ -137,69 +150,85 @@ def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
     return {"total": len(matches), "rows": rows}
 
 
+def _to_text(parts: Spelled) -> str:
+    """Joins a token's text, with one character standing in for each raw byte."""
+    return "".join(part if isinstance(part, str) else "\ufffd" for part in parts)
+
+
 @reads
 def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
-    summary, matches = request.bench.summary(), _matches(request, filter)
+    """Gives a page of the table, with its marks, scores and counts."""
+    summary = request.bench.summary()
+    matches = _search(request, filter)
     page = page_of(summary, matches, start)
     rows = page["rows"]
-    texts = ["".join(p if isinstance(p, str) else "\ufffd" for p in row["text"]) for row in rows]
-    text_marks = matches.highlights(texts, "text")
+    text_marks = matches.highlights([_to_text(row["text"]) for row in rows], "text")
     token_marks = matches.highlights([row["token"] for row in rows], "token")
-    for at, row in enumerate(rows):
-        row["text_marks"], row["token_marks"] = text_marks[at], token_marks[at]
+    for index, row in enumerate(rows):
+        row["text_marks"] = text_marks[index]
+        row["token_marks"] = token_marks[index]
     if summary.has_scores:
         for row, score in zip(rows, matches.scores(start, start + PAGE_ROWS), strict=True):
             row["score"] = score
-    for row, count in zip(rows, matches.counts(start, start + PAGE_ROWS) or (), strict=False):
-        row["count"] = count
+    counts = matches.counts(start, start + PAGE_ROWS)
+    if counts:
+        for row, count in zip(rows, counts, strict=True):
+            row["count"] = count
     return page
 
 
 @reads
 def vocab_prepare(request: Request) -> int:
-    """Any search builds the index, here while the user reaches for the first key."""
+    """Builds the search index, as any search does, while the user reaches for the first key."""
     return len(request.bench.search("a"))
 
 
 @reads
 def vocab_ids(request: Request, filter: Filter, start: int, stop: int) -> list[int]:
+    """Gives the ids of a range of the table's rows."""
     check_limit(_SELECTED, stop - start, MAX_TOKENS_PER_EDIT)
-    return _matches(request, filter).ids(start, stop)
+    return _search(request, filter).ids(start, stop)
 
 
 @reads
 def vocab_hidden(request: Request, filter: Filter, selected: list[tuple[int, int]]) -> int:
-    """How many of the selected tokens the filter leaves out."""
-    ids = _ids(selected)
-    return len(request.bench.search(ids=ids)) - len(_matches(request, filter, ids))
+    """Counts the selected tokens that the filter leaves out."""
+    ids = _expand_runs(selected)
+    return len(request.bench.search(ids=ids)) - len(_search(request, filter, ids))
 
 
 @reads
 def vocab_histograms(request: Request, filter: Filter) -> Histograms:
-    matches = _matches(request, filter)
+    """Counts the matching tokens by length and by script."""
+    matches = _search(request, filter)
     return {"lengths": matches.length_counts(), "scripts": [*matches.script_counts().items()]}
 
 
 @reads
 def vocab_export(request: Request, filter: Filter) -> str:
-    return _matches(request, filter).to_csv()
+    """Gives the matching tokens as CSV."""
+    return _search(request, filter).to_csv()
 
 
 @reads
 def selection_export(request: Request, selected: list[tuple[int, int]]) -> str:
-    return request.bench.search(ids=_ids(selected)).to_csv()
+    """Gives the selected tokens as CSV."""
+    return request.bench.search(ids=_expand_runs(selected)).to_csv()
 
 
 @reads
 def token_detail(request: Request, id: int) -> TokenDetail:
+    """Gives what the detail pane shows of a token."""
     return request.bench.token(id)
 
 
 @reads
 def neighbors(request: Request, id: int) -> list[Neighbor]:
+    """Lists the tokens whose rows in the model are nearest to this one's."""
     nearest = request.bench.neighbors(id, _NEIGHBORS)
-    rows = {row.id: row for row in request.bench.search(ids=nearest["id"].tolist()).rows()}
+    ids = nearest["id"].tolist()
+    data_by_id = {token.id: token.data for token in request.bench.search(ids=ids).rows()}
     return [
-        {"id": other, "text": spelled(rows[other].data, _CELL_CHARS), "score": score}
-        for other, score in zip(nearest["id"].tolist(), nearest["score"].tolist(), strict=True)
+        {"id": other, "text": spelled(data_by_id[other], _CELL_CHARS), "score": score}
+        for other, score in zip(ids, nearest["score"].tolist(), strict=True)
     ]

@@ -80,7 +80,7 @@ function Encoding({ which, isNeeded = false }: { which: Which; isNeeded?: boolea
 }
 
 /** How the reading goes, and the question that it may end with. */
-export function Reading({ which, job }: { which: Which; job: Job<ReadResult> }) {
+export function ReadStatus({ which, job }: { which: Which; job: Job<ReadResult> }) {
   const action = useAction();
   const question = job.fresh?.question;
   const read = (columns: string[]) => action.run("corpus_columns", { which, columns });
@@ -95,7 +95,12 @@ export function Reading({ which, job }: { which: Which; job: Job<ReadResult> }) 
       )}
     </>
   );
-  if (!question) return <Working on={job}>{waysOut}</Working>;
+  if (!question)
+    return (
+      <Working on={job} counted>
+        {waysOut}
+      </Working>
+    );
   return (
     <div role="group" aria-label="Column" class="line flow">
       <span class="wrap">{question.message} Read:</span>
