@@ -9,6 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from tests.support import models
+from tests.support.requests import follow, result, start
 from tokview import VocabTable
 
 LOAD = "tok = example_tokenizer(); alive.add(tok)"
@@ -139,3 +140,13 @@ def test_a_cell_waits_for_a_write_that_was_clicked_before_it(notebook):
 
     notebook.shell.user_ns["view"]._state.jobs.write(write)
     notebook.run("b", "assert written.is_set()")
+
+
+def test_a_scan_that_is_not_polled_never_runs_beside_a_cell(notebook):
+    notebook.run("a", f"{LOAD}\nview = DatasetView(tok, ['Hello'] * 2_000_000)")
+    widget = notebook.shell.user_ns["view"]._state
+    options = result(widget, "dataset_info", options=None)["options"]
+    reply = start(widget, "dataset_scan", options=options, full=True)
+    check = "rows = view.report.scanned; time.sleep(0.3); assert view.report.scanned == rows"
+    notebook.run("b", f"import time; {check}")
+    assert follow(widget, reply, stop=True)["result"]["complete"] is False

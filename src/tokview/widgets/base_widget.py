@@ -73,9 +73,9 @@ class BaseWidget(anywidget.AnyWidget):
     def _list_benches(self) -> list[Workbench]:
         return [self._state.bench, *self._state.others] if self._state else []
 
-    def _wait_for_write(self) -> None:
+    def _make_way_for_cell(self) -> None:
         if self._state is not None:
-            self._state.jobs.wait_for_write()
+            self._state.make_way_for_cell()
 
     def _compute_traits(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
         """Gives the values of the traits that follow the workbench."""

@@ -51,7 +51,7 @@ def _get_shell() -> Any:
 
 def _before_cell(info: Any = None) -> None:
     for widget in list(_CELLS_OF):
-        widget._wait_for_write()  # The cell may load the folder that a click is saving into.
+        widget._make_way_for_cell()
     if not _is_users_cell(info):
         return
     _fill_in_running_cell(_UNKNOWN_CELL)  # What came since the last cell came from a callback.

@@ -179,13 +179,15 @@ def dataset_scan(request: Request, options: ScanOptions, full: bool) -> Job[Scan
     def scan(job: Job[Scan]) -> Scan:
         with suppress(Stopped):
             while not report.finished:
+                job.report("Scanning", report.scanned, report.total)  # It may rest, so not locked.
                 with lock:
+                    if job.should_rest:  # A cell has started meanwhile.
+                        continue
                     try:
                         report.advance(_STEP_SECONDS)
                     except InputError as error:
                         return _take_figures(report, error.reason)
                     job.partial = _take_figures(report)
-                job.report("Scanning", report.scanned, report.total)  # It may rest, so not locked.
                 time.sleep(_TURN_SECONDS)
         with lock:
             return _take_figures(report)

@@ -5,6 +5,7 @@ its `Work`. The browser then polls the job by its number until it ends.
 """
 
 import itertools
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -83,11 +84,19 @@ class Job(Generic[T]):
         """
         self._progress = (stage, done, total)
         self._woken.clear()
-        is_unwatched = monotonic() - self._polled_at > _UNWATCHED_SECONDS
-        if is_unwatched and not self.is_write and not self._is_stopped:
+        if self.should_rest and not self._is_stopped:
             self._woken.wait()
         if self._is_stopped:
             raise Stopped
+
+    @property
+    def should_rest(self) -> bool:
+        """Whether it is a read that nobody is polling."""
+        return not self.is_write and monotonic() - self._polled_at > _UNWATCHED_SECONDS
+
+    def rest_until_polled(self) -> None:
+        """Has a read rest when it next reports, unless a poll comes first."""
+        self._polled_at = -math.inf
 
     def stop(self) -> None:
         """Asks the work to stop when it next reports. Work that reports no more still finishes."""
@@ -183,6 +192,11 @@ class Jobs:
             if job.number == number:
                 return job
         raise Stopped
+
+    def rest_reads(self) -> None:
+        """Has every read rest until it is polled again."""
+        for job in list(self._reads.values()):
+            job.rest_until_polled()
 
     def stop_reads(self) -> None:
         """Stops every read, and drops the results."""

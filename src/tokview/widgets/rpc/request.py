@@ -15,6 +15,8 @@ Which = Literal["corpus", "other"]
 
 #: For each purpose, so that a widget that is shown twice keeps the result of both displays.
 _REMEMBERED_RESULTS = 2
+#: A stream may stall in the middle of a step, and that must not hold up the notebook.
+_SECONDS_FOR_A_STEP = 5
 #: Stands in for the text that the model knows already, until the user chooses some.
 _SAMPLE = (
     "The committee met on Tuesday, 14 May, and agreed (after a long debate) to publish the report.",
@@ -118,6 +120,17 @@ class WidgetState:
     corpus: CorpusChoices = field(default_factory=CorpusChoices)
     own_writes: OwnWrites = field(default_factory=OwnWrites)
     jobs: Jobs = field(default_factory=Jobs)
+
+    def make_way_for_cell(self) -> None:
+        """Waits for a write, and has the reads rest until their next poll.
+
+        The cell may load the folder that a click is saving into. Or it may train, while a scan
+        borrows the random seeds of the whole process.
+        """
+        self.jobs.wait_for_write()
+        self.jobs.rest_reads()
+        if self.dataset_lock.acquire(timeout=_SECONDS_FOR_A_STEP):
+            self.dataset_lock.release()
 
 
 @dataclass
