@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tokview
-from tokview.cli.commands import say
+from tokview.cli.output import say
 
 _UNUSABLE = 2
+#: Errors name Python's keywords. These are the options that stand for them here.
 _AS_OPTIONS = {
     "trust_remote_code=True": "--trust-remote-code",
     "Workbench(path, pattern=…)": "`tokview check --pattern`",
@@ -24,7 +25,7 @@ class _Parser(argparse.ArgumentParser):
         sys.exit(_UNUSABLE)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="tokview", description="Checks and compares tokenizers and their checkpoints."
     )
@@ -64,7 +65,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(arguments))
+    """Runs a command, and gives its exit code."""
+    options = vars(_build_parser().parse_args(arguments))
     from tokview.cli import commands  # Only now, so that --help is instant.
 
     options["as_json"] = options.pop("json")
@@ -74,7 +76,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.simplefilter("always", tokview.TokviewWarning)
         warnings.showwarning = lambda note, *_: say(f"note: {note}", file=sys.stderr)
         try:
-            return int(command(**options))
+            has_failed = command(**options)
+            return 1 if has_failed else 0
         except tokview.TokviewError as error:
             reason = " ".join(error.reason.split())
             for keyword, option in _AS_OPTIONS.items():

@@ -16,10 +16,13 @@ from tokview.encoding.messages import Message
 from tokview.formats.hf.processor_files import templates_of
 from tokview.templates import sample_chats, sandbox
 
-_OURS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
+#: tokview sets these options of `apply_chat_template` itself.
+_RESERVED_OPTIONS = ("tokenize", "return_dict", "return_tensors", "return_assistant_tokens_mask")
 
 
 class Chat(NamedTuple):
+    """Messages, with the options that they are rendered with."""
+
     messages: list[Message]
     #: For `apply_chat_template`, with the template's text as `chat_template`.
     options: Mapping[str, Any]
@@ -27,20 +30,32 @@ class Chat(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether each message is just a role and a text."""
-        return all(len(m) == 2 and type(m.get("content")) is str for m in self.messages)
+        return all(
+            len(message) == 2 and type(message.get("content")) is str for message in self.messages
+        )
+
+    @property
+    def has_options(self) -> bool:
+        """Whether it has any option besides the template."""
+        return len(self.options) > 1
 
 
 class Rendered(NamedTuple):
+    """A chat's text and ids, and its assistant mask if one was asked for and can be had."""
+
     text: str
     ids: list[int]
     mask: list[int] | None = None
 
 
 def template_name(templates: Mapping[str, str], *, with_tools: bool) -> str:
+    """Gives the name of the template that transformers takes when none is asked for."""
     return "tool_use" if with_tools and "tool_use" in templates else "default"
 
 
 class ChatEncoder:
+    """The chat templates of a tokenizer, or of its processor, and the calls that apply them."""
+
     def __init__(self, snapshot: Snapshot, processor: Any = None) -> None:
         self.snapshot = snapshot
         #: None unless it has a template, as one for speech has not.
@@ -48,16 +63,17 @@ class ChatEncoder:
         self.templates = templates_of(processor) or snapshot.state.templates
 
     def chat(self, messages: list[Message], options: Mapping[str, Any]) -> Chat:
-        options = {name: value for name, value in options.items() if name not in _OURS}
+        """Makes a `Chat`, whose options hold the template's text and the tools' schemas."""
+        options = {name: value for name, value in options.items() if name not in _RESERVED_OPTIONS}
         if self.snapshot.can("templates"):
-            asked, tools = options.get("chat_template"), options.get("tools")
-            options["chat_template"] = self._template(asked, tools)
+            tools = options.get("tools")
+            options["chat_template"] = self._choose_template(options.get("chat_template"), tools)
             if tools is not None:
                 options["tools"] = chat_calls.tool_schemas(tools)
         return Chat(messages, options)
 
-    def _template(self, asked: str | None, tools: Any) -> str:
-        """As transformers chooses: a name, else a template's own text, else by the tools."""
+    def _choose_template(self, asked: str | None, tools: Any) -> str:
+        """Chooses as transformers does: a name, else a template's own text, else by the tools."""
         templates = self.templates
         if asked is not None:
             check_text("The chat template", asked)
@@ -73,18 +89,19 @@ class ChatEncoder:
             raise TemplateError(f"There is no default template; choose {quoted(templates)}.")
         return templates[name]
 
-    def texts(self, some: Sequence[Chat]) -> list[str]:
-        """As the template writes them, before the library cuts or expands anything."""
+    def render(self, chats: Sequence[Chat]) -> list[str]:
+        """Gives each chat as the template writes it, before the library cuts or expands it."""
         if not self.snapshot.can("templates"):
-            for chat in some:
+            for chat in chats:
                 check_text("The chat", sandbox.as_json(chat.messages))
-            return [chat_calls.chat_text(self.snapshot, None, *chat) for chat in some]
-        defaults, texts = sample_chats.variables(self.snapshot.state, {}), []
-        for template, alike in groupby(some, lambda chat: chat.options["chat_template"]):
+            return [chat_calls.chat_text(self.snapshot, None, *chat) for chat in chats]
+        defaults = sample_chats.variables(self.snapshot.state, {})
+        texts = []
+        for template, alike in groupby(chats, lambda chat: chat.options["chat_template"]):
             group = list(alike)
             renders = [
                 {**defaults, **chat.options, "chat_template": None, "messages": messages}
-                for chat, messages in zip(group, self._as_given(group), strict=True)
+                for chat, messages in zip(group, self._write_messages(group), strict=True)
             ]
             for result in sandbox.render_each(template, renders):
                 if isinstance(result, TemplateError):
@@ -93,40 +110,50 @@ class ChatEncoder:
                 texts.append(result)
         return texts
 
-    def _as_given(self, some: Sequence[Chat]) -> list[str]:
-        conversations, given = [chat.messages for chat in some], None
+    def _write_messages(self, chats: Sequence[Chat]) -> list[str]:
+        """Writes each chat's messages as JSON, in the form that the library gives a template."""
+        conversations = [chat.messages for chat in chats]
+        given = None
         # No release changes a message of just a role and a text, and asking costs a second render.
-        if not all(chat.is_plain for chat in some):
+        if not all(chat.is_plain for chat in chats):
             with suppress(InputError):  # Older releases hand on images, which JSON cannot hold.
                 given = chat_calls.messages_as_given(self.snapshot, self.processor, conversations)
         given = given or list(map(sandbox.as_json, conversations))
-        for chat, messages in zip(some, given, strict=True):
+        for chat, messages in zip(chats, given, strict=True):
             check_text("The chat", messages)
-            if len(chat.options) > 1:
-                check_text(
-                    "The chat", messages + sandbox.as_json({**chat.options, "chat_template": ""})
-                )
+            if chat.has_options:
+                options = sandbox.as_json({**chat.options, "chat_template": ""})
+                check_text("The chat", messages + options)
         return given
 
     def encode(self, chat: Chat) -> tuple[str, Encoded]:
-        """By the library itself, with the assistant mask where one can be had."""
-        [text] = self.texts([chat])
+        """Gives the library's own text and ids, with the assistant mask where one can be had."""
+        [text] = self.render([chat])
         if self.snapshot.can("templates"):  # The library may cut what the template wrote.
             text = chat_calls.chat_text(self.snapshot, self.processor, *chat)
-        return text, self._by_library(chat, with_mask=True)
+        return text, self._encode_by_library(chat, with_mask=True)
 
-    def encode_many(self, some: Sequence[Chat], *, with_masks: bool) -> list[Rendered]:
-        """Rendering is half of the work, so where it can, it encodes the sandbox's own texts."""
-        texts = self.texts(some)
-        is_plain = all(chat_calls.only_encodes_the_text(self.snapshot, c.options) for c in some)
-        if is_plain and not with_masks and self.processor is None:
+    def encode_many(self, chats: Sequence[Chat], *, with_masks: bool) -> list[Rendered]:
+        """Gives the text and the ids of each chat.
+
+        Rendering is half of the work, so where it can, it encodes the sandbox's own texts.
+        """
+        texts = self.render(chats)
+        texts_suffice = all(
+            chat_calls.only_encodes_the_text(self.snapshot, chat.options) for chat in chats
+        )
+        if texts_suffice and not with_masks and self.processor is None:
             ids = calls.encode_many(self.snapshot, texts, add_special_tokens=False)
             return list(map(Rendered, texts, ids))
-        encoded = [self._by_library(chat, with_mask=with_masks) for chat in some]
-        return [Rendered(t, e.ids, e.assistant_mask) for t, e in zip(texts, encoded, strict=True)]
+        rendered = []
+        for chat, text in zip(chats, texts, strict=True):
+            encoded = self._encode_by_library(chat, with_mask=with_masks)
+            rendered.append(Rendered(text, encoded.ids, encoded.assistant_mask))
+        return rendered
 
-    def _by_library(self, chat: Chat, *, with_mask: bool) -> Encoded:
-        snapshot, (messages, options) = self.snapshot, chat
+    def _encode_by_library(self, chat: Chat, *, with_mask: bool) -> Encoded:
+        snapshot = self.snapshot
+        messages, options = chat
 
         def run(**more: bool) -> Encoded:
             return chat_calls.encode_chat(snapshot, self.processor, messages, {**options, **more})
@@ -136,10 +163,12 @@ class ChatEncoder:
         if not chat_calls.may_sanitize(snapshot, options):
             return run(return_assistant_tokens_mask=True)
         # Asking for the mask turns the sanitizing off, so it fits only if there was none to do.
-        plain, masked = run(), run(return_assistant_tokens_mask=True, sanitize_control_tokens=False)
+        plain = run()
+        masked = run(return_assistant_tokens_mask=True, sanitize_control_tokens=False)
         return masked if masked.ids == plain.ids else plain
 
     def can_mask(self, chat: Chat) -> bool:
+        """Tells whether transformers can give an assistant mask for this chat."""
         marks = sample_chats.marks_assistant(chat.options.get("chat_template", ""))
         is_cut = chat.options.get("continue_final_message")
         return marks and self.snapshot.can("offsets") and not is_cut

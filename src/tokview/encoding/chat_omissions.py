@@ -16,193 +16,253 @@ from tokview.templates.sandbox import RunawayTemplateError
 
 _REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _INLINE_REASONING = re.compile(r"\s*(?:<think>)?(.*?)</think>(.*)", re.DOTALL)
+#: A shorter text may turn up by chance inside another word.
+_SURE_LENGTH = 3
 
 
-class Losses(NamedTuple):
+class Omissions(NamedTuple):
+    """Notes on what a template leaves out of a chat."""
+
     warnings: list[str]
     #: What templates do on purpose.
     remarks: list[str]
 
 
-def losses(encoder: ChatEncoder, chat: Chat, text: str) -> Losses:
-    messages, found = chat.messages, Losses([], [])
-    if missing := list(_left_out(messages, text)):
-        found.warnings.append(f"The template leaves out or changes {joined(missing)}.")
-    if (
-        not chat.is_plain
-        or len(chat.options) > 1
-        or any("</think>" in m["content"] for m in messages)
-    ):
-        _add_reasoning(messages, text, found)
-        found.warnings.extend(_odd_content(encoder, chat, text))
-        said = " ".join(one for message in messages for one in _said(message) if one in text)
-        found.warnings.extend(tool_losses(chat, said, text))
-        found.warnings.extend(_documents_left_out(chat, text))
-    return found
+def losses(encoder: ChatEncoder, chat: Chat, text: str) -> Omissions:
+    """Finds what the chat has and `text`, which the template wrote for it, lacks."""
+    messages = chat.messages
+    warnings = []
+    if missing := list(_find_omitted_messages(messages, text)):
+        warnings.append(f"The template leaves out or changes {joined(missing)}.")
+    is_simple = chat.is_plain and not chat.has_options
+    if is_simple and not any("</think>" in message["content"] for message in messages):
+        return Omissions(warnings, [])
+
+    reasoning = _report_omitted_reasoning(messages, text)
+    warnings += reasoning.warnings
+    warnings += _report_odd_content(encoder, chat, text)
+    tool_warnings = _report_omitted_tools(chat, text)
+    warnings += tool_warnings or _report_mangled_calls(messages, text)
+    warnings += _report_omitted_documents(chat, text)
+    return Omissions(warnings, reasoning.remarks)
 
 
-def _parts(message: Message) -> list[Mapping[str, Any]]:
+def ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
+    """Reports a generation prompt that was asked for and that the template does not write.
+
+    Mistral's templates need none: the user's turn ends where the reply starts.
+    """
+    messages, options = chat
+    if not options.get("add_generation_prompt") or messages[-1]["role"] == "assistant":
+        return
+    options = {**options, "add_generation_prompt": False}
+    if _render_again(encoder, messages, options) != text:
+        return
+    reply = sample_chats.ANSWERED
+    if _list_parts(messages[-1]):
+        reply = sample_chats.typed(reply)
+    answered = _render_again(encoder, [*messages, reply], options) or ""
+    up_to_reply = answered.rpartition(sample_chats.REPLY)[0]
+    opening = up_to_reply[len(text) :]
+    if up_to_reply.startswith(text) and starts_a_turn(opening):
+        yield f"The template ignores the generation prompt. A reply starts with {quote(opening)}."
+
+
+def _list_parts(message: Message) -> list[Mapping[str, Any]]:
+    """Lists the typed parts of a message. One whose content is a string has none."""
     content = message.get("content")
-    items = content if isinstance(content, list | tuple) else ()
-    return [part for part in items if isinstance(part, Mapping)]
+    if not isinstance(content, list | tuple):
+        return []
+    return [part for part in content if isinstance(part, Mapping)]
 
 
-def _said(message: Message) -> list[str]:
+def _list_said(message: Message) -> list[str]:
+    """Lists the texts of a message, without its reasoning."""
     content = message.get("content")
     if not isinstance(content, str):
-        return [part["text"] for part in _parts(message) if isinstance(part.get("text"), str)]
-    inline = _inline_reasoning(message)
+        return [part["text"] for part in _list_parts(message) if isinstance(part.get("text"), str)]
+    inline = _match_inline_reasoning(message)
     return [inline[2] if inline else content]
 
 
-def _inline_reasoning(message: Message) -> re.Match[str] | None:
-    """The reasoning and the answer of a reply that holds both in its text."""
+def _match_inline_reasoning(message: Message) -> re.Match[str] | None:
+    """Matches the reasoning and the answer of a reply that holds both in its text."""
     content = message.get("content")
     if message["role"] == "assistant" and isinstance(content, str) and "</think>" in content:
         return _INLINE_REASONING.fullmatch(content)
     return None
 
 
-def _named(number: int, message: Message) -> str:
-    return f"message {number} ({quote(message['role'])})"
+def _find_omitted_messages(messages: Sequence[Message], text: str) -> Iterator[str]:
+    """Names each message whose words are not in the text.
 
-
-def _left_out(messages: Sequence[Message], text: str) -> Iterator[str]:
-    """Turns keep their order, but a template may move the system's, and a tool's within a reply."""
-    asked = reached = 0
+    Turns keep their order, but a template may move the system's, and a tool's within a reply.
+    """
+    question_end = 0
+    turn_end = 0
     for number, message in enumerate(messages, 1):
         role = message["role"]
-        for said in _said(message):
+        for said in _list_said(message):
             if not said or said.isspace():
                 continue
-            end = end_in(
-                text, said, {"system": 0, "developer": 0, "tool": asked}.get(role, reached)
-            )
+            earliest_starts = {"system": 0, "developer": 0, "tool": question_end}
+            end = _find_end(text, said, earliest_starts.get(role, turn_end))
             if end is None:
-                yield _named(number, message)
+                yield f"message {number} ({quote(role)})"
                 break
+            if role == "user":
+                question_end = end
             if role in ("user", "assistant"):
-                asked, reached = end if role == "user" else asked, end
+                turn_end = end
 
 
-def _reasoning(message: Message) -> str:
-    inline = _inline_reasoning(message)
-    places = [
-        *(message.get(key) for key in _REASONING_KEYS),
-        *(part.get("thinking") for part in _parts(message)),
-        inline[1] if inline else None,
-    ]
+def _find_reasoning(message: Message) -> str:
+    """Finds a message's reasoning: under a key, in a typed part, or inside its text."""
+    places = [message.get(key) for key in _REASONING_KEYS]
+    places += [part.get("thinking") for part in _list_parts(message)]
+    if inline := _match_inline_reasoning(message):
+        places.append(inline[1])
     return next((place for place in places if isinstance(place, str) and place.strip()), "")
 
 
-def _add_reasoning(messages: Sequence[Message], text: str, found: Losses) -> None:
-    asked = max((n for n, m in enumerate(messages, 1) if m["role"] == "user"), default=0)
-    thoughts = enumerate(map(_reasoning, messages), 1)
-    lost = [number for number, thought in thoughts if thought and end_in(text, thought) is None]
-    if late := [f"message {number}" for number in lost if number > asked]:
-        found.warnings.append(f"The template leaves out the reasoning of {joined(late)}.")
-    if early := [f"message {number}" for number in lost if number < asked]:
-        found.remarks.append(
+def _report_omitted_reasoning(messages: Sequence[Message], text: str) -> Omissions:
+    """Warns of reasoning that is omitted after the last question, and remarks on any before it."""
+    last_question = 0
+    omitted = []
+    for number, message in enumerate(messages, 1):
+        if message["role"] == "user":
+            last_question = number
+        reasoning = _find_reasoning(message)
+        if reasoning and _find_end(text, reasoning) is None:
+            omitted.append(number)
+
+    omissions = Omissions([], [])
+    if late := [f"message {number}" for number in omitted if number > last_question]:
+        omissions.warnings.append(f"The template leaves out the reasoning of {joined(late)}.")
+    if early := [f"message {number}" for number in omitted if number < last_question]:
+        omissions.remarks.append(
             f"The template leaves out the reasoning of {joined(early)}, as most do for a reply "
             "that another question follows."
         )
+    return omissions
 
 
-def _again(encoder: ChatEncoder, messages: list[Message], options: Mapping[str, Any]) -> str | None:
-    """The text of a changed chat, or None if the template rejects it."""
+def _render_again(
+    encoder: ChatEncoder, messages: list[Message], options: Mapping[str, Any]
+) -> str | None:
+    """Gives the text of a changed chat, or None if the template rejects it."""
     try:
-        return encoder.texts([Chat(messages, options)])[0]
+        return encoder.render([Chat(messages, options)])[0]
     except RunawayTemplateError:
         raise
     except (TemplateError, InputError):
         return None
 
 
-def _odd_content(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
-    """Whatever is no plain string: None, or a list of parts."""
+def _report_odd_content(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
+    """Reports what goes wrong with content that is no plain string: None, or a list of parts."""
     messages, options = chat
-    parts = [part for message in messages for part in _parts(message)]
+    parts = []
+    for message in messages:
+        parts += _list_parts(message)
     if any(f"'type': {part.get('type')!r}" in text for part in parts):
         yield "The template prints typed content as Python does. It wants each content as a string."
         return
+
     for kind in dict.fromkeys(str(part.get("type")) for part in parts):
-        if kind not in ("text", "thinking"):
-            without = [
-                {**m, "content": [part for part in _parts(m) if str(part.get("type")) != kind]}
-                if _parts(m)
-                else m
-                for m in messages
-            ]
-            if _again(encoder, without, options) == _again(encoder, messages, options):
-                yield f"The template leaves out content of the type {quote(kind)}."
+        if kind in ("text", "thinking"):
+            continue
+        without = [_drop_parts(message, kind) for message in messages]
+        if _render_again(encoder, without, options) == _render_again(encoder, messages, options):
+            yield f"The template leaves out content of the type {quote(kind)}."
+
     if "None" in text and any(message.get("content", "") is None for message in messages):
-        blank = [m if m.get("content") is not None else {**m, "content": ""} for m in messages]
-        if (_again(encoder, blank, options) or text).count("None") < text.count("None"):
+        blanked = [_blank_missing_content(message) for message in messages]
+        blanked_text = _render_again(encoder, blanked, options) or text
+        if blanked_text.count("None") < text.count("None"):
             yield "The template writes 'None' for a message whose content is None."
 
 
-def _documents_left_out(chat: Chat, text: str) -> Iterator[str]:
+def _drop_parts(message: Message, kind: str) -> Message:
+    parts = _list_parts(message)
+    if not parts:
+        return message
+    return {**message, "content": [part for part in parts if str(part.get("type")) != kind]}
+
+
+def _blank_missing_content(message: Message) -> Message:
+    return {**message, "content": ""} if message.get("content") is None else message
+
+
+def _report_omitted_documents(chat: Chat, text: str) -> Iterator[str]:
     documents = chat.options.get("documents") or ()
-    bodies = (one.get("text") for one in documents if isinstance(one, Mapping))
-    if any(isinstance(body, str) and end_in(text, body) is None for body in bodies):
+    bodies = (document.get("text") for document in documents if isinstance(document, Mapping))
+    if any(isinstance(body, str) and _find_end(text, body) is None for body in bodies):
         yield "The template leaves out the documents."
 
 
-def ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
-    """Mistral's templates need none: the user's turn ends where the reply starts."""
-    messages, options = chat
-    if not options.get("add_generation_prompt") or messages[-1]["role"] == "assistant":
-        return
-    options = {**options, "add_generation_prompt": False}
-    if _again(encoder, messages, options) != text:
-        return
-    reply = (
-        sample_chats.typed(sample_chats.ANSWERED) if _parts(messages[-1]) else sample_chats.ANSWERED
-    )
-    trained = (_again(encoder, [*messages, reply], options) or "").rpartition(sample_chats.REPLY)[0]
-    if trained.startswith(text) and starts_a_turn(start := trained[len(text) :]):
-        yield f"The template ignores the generation prompt. A reply starts with {quote(start)}."
+def _list_functions(items: Any) -> list[Mapping[str, Any]]:
+    """Lists the named functions among tools or calls, whether or not each is wrapped."""
+    if not isinstance(items, list | tuple):
+        return []
+    functions = []
+    for item in items:
+        if not isinstance(item, Mapping):
+            continue
+        function = item.get("function") or item
+        if isinstance(function, Mapping) and function.get("name"):
+            functions.append(function)
+    return functions
 
 
-def tool_losses(chat: Chat, said: str, text: str) -> list[str]:
-    """`said` is what the messages themselves put into the text."""
-    return [*_tools_left_out(chat, said, text)] or [*_mangled_calls(chat.messages, text)]
+def _list_calls(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
+    tool_calls = []
+    for message in messages:
+        tool_calls += _list_functions(message.get("tool_calls"))
+    return tool_calls
 
 
-def _functions(items: Any) -> list[Mapping[str, Any]]:
-    given = items if isinstance(items, list | tuple) else []
-    inner = (item.get("function") or item for item in given if isinstance(item, Mapping))
-    return [one for one in inner if isinstance(one, Mapping) and one.get("name")]
+def _report_omitted_tools(chat: Chat, text: str) -> list[str]:
+    """Reports the tools whose names the text has too seldom.
 
-
-def _calls(messages: Sequence[Message]) -> list[Mapping[str, Any]]:
-    return [call for message in messages for call in _functions(message.get("tool_calls"))]
-
-
-def _tools_left_out(chat: Chat, said: str, text: str) -> Iterator[str]:
-    """A tool's name must be there once for its schema and once a call, besides what is said."""
-    offered = [str(tool["name"]) for tool in _functions(chat.options.get("tools"))]
-    called = [str(call["name"]) for call in _calls(chat.messages)]
+    A name must be there once for its schema and once for each call, besides what is said.
+    """
+    sayings = []
+    for message in chat.messages:
+        sayings += [saying for saying in _list_said(message) if saying in text]
+    said = " ".join(sayings)
+    offered = [str(tool["name"]) for tool in _list_functions(chat.options.get("tools"))]
+    called = [str(call["name"]) for call in _list_calls(chat.messages)]
     wanted = Counter([*offered, *called])
     written = {name: text.count(name) - said.count(name) for name in wanted}
-    if short := [name for name, times in wanted.items() if written[name] < times]:
-        uses = {"the schema": offered, "a call": called}
-        parts = [what for what, used in uses.items() if set(used) & set(short)]
-        both = " or " if any(written[name] > 0 for name in short) else " and "
-        yield f"The template leaves out {both.join(parts)} of {quoted(short)}."
+    too_seldom = [name for name, times in wanted.items() if written[name] < times]
+    if not too_seldom:
+        return []
+
+    omitted = []
+    if any(name in offered for name in too_seldom):
+        omitted.append("the schema")
+    if any(name in called for name in too_seldom):
+        omitted.append("a call")
+    conjunction = " or " if any(written[name] > 0 for name in too_seldom) else " and "
+    return [f"The template leaves out {conjunction.join(omitted)} of {quoted(too_seldom)}."]
 
 
-def _mangled_calls(messages: Sequence[Message], text: str) -> Iterator[str]:
-    names: dict[str, dict[str, None]] = {}
-    for call in _calls(messages):
-        if how := _mangling(call.get("arguments"), text):
-            names.setdefault(how, {})[str(call["name"])] = None
-    return (how.format(quoted(called)) for how, called in names.items())
+def _report_mangled_calls(messages: Sequence[Message], text: str) -> list[str]:
+    """Gives one warning for each way in which the arguments of calls are mangled."""
+    names_by_warning: dict[str, list[str]] = {}
+    for call in _list_calls(messages):
+        if warning := _describe_mangling(call.get("arguments"), text):
+            names_by_warning.setdefault(warning, []).append(str(call["name"]))
+    return [
+        warning.format(quoted(dict.fromkeys(names))) for warning, names in names_by_warning.items()
+    ]
 
 
-def _mangling(arguments: Any, text: str) -> str | None:
+def _describe_mangling(arguments: Any, text: str) -> str | None:
+    """Says how a call's arguments are mangled, if they are, with {} for the tool's name."""
     if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        if any(json.dumps(arguments, ensure_ascii=on) in text for on in (False, True)):
+        if any(json.dumps(arguments, ensure_ascii=escapes) in text for escapes in (False, True)):
             return "The arguments of {} are encoded twice: the template wants a dict, not JSON."
         values = [arguments]
     elif isinstance(arguments, Mapping) and arguments:
@@ -211,34 +271,37 @@ def _mangling(arguments: Any, text: str) -> str | None:
         values = [value for value in arguments.values() if isinstance(value, str)]
     else:
         return None
-    if any(re.search(r"\w", value) and end_in(text, value) is None for value in values):
+    if any(re.search(r"\w", value) and _find_end(text, value) is None for value in values):
         return "The template leaves out arguments of {}."
     return None
 
 
-#: A shorter text may turn up by chance inside another word.
-_SURE_LENGTH = 3
-
-
-def end_in(text: str, said: str, start: int = 0) -> int | None:
-    """Where `said` ends, if it is there from `start` on, as it is, escaped or spaced otherwise."""
+def _find_end(text: str, said: str, start: int = 0) -> int | None:
+    """Finds where `said` ends in the text, from `start` on. It may be escaped or respaced."""
     said = said.strip()
-    if len(said) >= _SURE_LENGTH and (at := text.find(said, start)) >= 0:
-        return at + len(said)
-    for form in dict.fromkeys((said, json.dumps(said)[1:-1])):
-        at = text.find(form, start)
-        while at >= 0 and _is_inside_a_word(text, at, at + len(form)):
-            at = text.find(form, at + 1)
-        if at >= 0:
-            return at + len(form)
+    if len(said) >= _SURE_LENGTH:
+        position = text.find(said, start)
+        if position >= 0:
+            return position + len(said)
+
+    escaped = json.dumps(said)[1:-1]
+    for form in dict.fromkeys((said, escaped)):
+        position = text.find(form, start)
+        while position >= 0 and _is_inside_a_word(text, position, position + len(form)):
+            position = text.find(form, position + 1)
+        if position >= 0:
+            return position + len(form)
+
     words = re.findall(r"\w+", said)
     if words in ([], [said]):
         return None
+    end = start
     for word in words:
-        if (start := text.find(word, start)) < 0:
+        position = text.find(word, end)
+        if position < 0:
             return None
-        start += len(word)
-    return start
+        end = position + len(word)
+    return end
 
 
 def _is_inside_a_word(text: str, start: int, end: int) -> bool:

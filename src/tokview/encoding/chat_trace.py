@@ -14,49 +14,56 @@ from tokview.encoding.trace import Trace
 from tokview.encoding.traced_tokens import Details
 from tokview.templates import sample_chats
 
+#: A noncharacter, so no real text holds it.
 _MARK = "\U0010fffe"
-NO_MASK = "The template has no {% generation %} block, so it marks nothing as the assistant's."
+_NO_MASK = "The template has no {% generation %} block, so it marks nothing as the assistant's."
 
 
 def encode_chat(encoder: ChatEncoder, /, messages: Any, **options: Any) -> Trace:
+    """Traces a chat as the user gives it, with options for `apply_chat_template`."""
     return trace_chat(encoder, encoder.chat(as_messages(messages), options))
 
 
 def trace_chat(encoder: ChatEncoder, chat: Chat) -> Trace:
-    snapshot, (text, encoded) = encoder.snapshot, encoder.encode(chat)
-    ids, mask, ends = encoded.ids, encoded.assistant_mask, Ends(snapshot.state)
+    """Encodes a chat, with notes on what its template omits or gets wrong."""
+    text, encoded = encoder.encode(chat)
+    ids = encoded.ids
+    mask = encoded.assistant_mask
 
-    def details() -> Details:
+    def load_details() -> Details:
         if encoder.processor is not None:  # It gives no offsets.
             return Details(ids, trained=mask)
-        found = details_of(encoded)
-        found.trained = mask
-        found.from_content = _from_content(encoder, chat, text, found)
-        return found
+        details = details_of(encoded)
+        details.trained = mask
+        details.from_content = _find_controls_from_content(encoder, chat, text, details)
+        return details
 
+    ends = Ends(encoder.snapshot.state)
     warnings, remarks = losses(encoder, chat, text)
     warnings += ignored_prompt(encoder, chat, text)
-    warnings += ends.no_bos_notes(ids) if all(encoded.attention) else []
-    warnings += ends.untrained_eos_notes(ids, mask) if mask else []
-    is_open = chat.options.get("add_generation_prompt") or chat.options.get(
-        "continue_final_message"
-    )
+    if all(encoded.attention):
+        warnings += ends.no_bos_notes(ids)
+    if mask:
+        warnings += ends.untrained_eos_notes(ids, mask)
+    options = chat.options
+    is_open = options.get("add_generation_prompt") or options.get("continue_final_message")
     return Trace(
-        snapshot,
+        encoder.snapshot,
         ids,
         text,
-        details,
+        load_details,
         assistant_mask=mask,
-        remarks=[*remarks, *_about_the_template(encoder, chat, mask)],
+        remarks=[*remarks, *_remark_on_template(encoder, chat, mask)],
         warnings=warnings,
         no_eos=None if is_open else "warning",
     )
 
 
-def _about_the_template(encoder: ChatEncoder, chat: Chat, mask: object) -> Iterator[str]:
+def _remark_on_template(encoder: ChatEncoder, chat: Chat, mask: object) -> Iterator[str]:
+    """Says why there is no assistant mask, and whether only the processor has the template."""
     template = chat.options.get("chat_template")
     if template and not sample_chats.marks_assistant(template):
-        yield NO_MASK
+        yield _NO_MASK
     elif mask is None and encoder.can_mask(chat):
         yield "transformers gives no assistant mask for a chat that it has sanitized."
     is_processors = encoder.processor is not None and template in encoder.templates.values()
@@ -64,39 +71,59 @@ def _about_the_template(encoder: ChatEncoder, chat: Chat, mask: object) -> Itera
         yield "This is the processor's template. The tokenizer does not have it."
 
 
-def _from_content(encoder: ChatEncoder, chat: Chat, text: str, details: Details) -> set[int]:
-    """Renders again with the control tokens in the messages marked, to see where they land."""
-    state, messages = encoder.snapshot.state, chat.messages
+def _find_controls_from_content(
+    encoder: ChatEncoder, chat: Chat, text: str, details: Details
+) -> set[int]:
+    """Finds the positions of the control tokens that the messages hold, not the template."""
+    state = encoder.snapshot.state
     controls = {state.added[id_].text for id_ in set(details.ids) if state.is_special(id_)}
     if not controls or details.spans is None:
         return set()
     pattern = re.compile("|".join(map(re.escape, sorted(controls, key=len, reverse=True))))
+    starts = _locate_in_text(encoder, chat, text, pattern)
+    if not starts:
+        return set()
+    return {
+        position
+        for position, (id_, span) in enumerate(zip(details.ids, details.spans, strict=True))
+        if state.is_special(id_) and not starts.isdisjoint(range(*span))
+    }
 
-    def marked(value: Any) -> Any:
-        if isinstance(value, str):
-            return pattern.sub(lambda found: _MARK + found[0], value)
-        if isinstance(value, Mapping):
-            return {key: item if key == "role" else marked(item) for key, item in value.items()}
-        return [marked(item) for item in value] if isinstance(value, list | tuple) else value
 
-    if (with_marks := marked(messages)) == messages:
+def _locate_in_text(
+    encoder: ChatEncoder, chat: Chat, text: str, pattern: re.Pattern[str]
+) -> set[int]:
+    """Finds where the matches in the messages land in `text`, by rendering them with a mark."""
+    marked_messages = _mark_matches(chat.messages, pattern)
+    if marked_messages == chat.messages:
         return set()
     try:
-        [again] = encoder.texts([chat._replace(messages=with_marks)])
+        [marked_text] = encoder.render([chat._replace(messages=marked_messages)])
     except TemplateError:
-        again = ""
-    if again.replace(_MARK, "").startswith(text):
-        starts = {found.start() - n for n, found in enumerate(re.finditer(_MARK, again))}
-    else:  # The mark sent the template down another branch, so look for the contents instead.
-        contents = (message.get("content") for message in messages)
-        starts = {
-            text.find(content) + found.start()
-            for content in contents
-            if isinstance(content, str) and content in text
-            for found in pattern.finditer(content)
+        marked_text = ""
+    if marked_text.replace(_MARK, "").startswith(text):
+        marks = re.finditer(_MARK, marked_text)
+        return {mark.start() - marks_before for marks_before, mark in enumerate(marks)}
+
+    # The mark sent the template down another branch, so look for the contents instead.
+    starts: set[int] = set()
+    for message in chat.messages:
+        content = message.get("content")
+        if isinstance(content, str) and content in text:
+            offset = text.find(content)
+            starts.update(offset + match.start() for match in pattern.finditer(content))
+    return starts
+
+
+def _mark_matches(value: Any, pattern: re.Pattern[str]) -> Any:
+    """Puts a mark before each match in the texts of `value`, however deep. Roles are spared."""
+    if isinstance(value, str):
+        return pattern.sub(lambda match: _MARK + match[0], value)
+    if isinstance(value, Mapping):
+        return {
+            key: item if key == "role" else _mark_matches(item, pattern)
+            for key, item in value.items()
         }
-    return {
-        at
-        for at, (id_, (start, end)) in enumerate(zip(details.ids, details.spans, strict=True))
-        if state.is_special(id_) and not starts.isdisjoint(range(start, end))
-    }
+    if isinstance(value, list | tuple):
+        return [_mark_matches(item, pattern) for item in value]
+    return value

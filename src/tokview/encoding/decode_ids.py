@@ -3,7 +3,6 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -18,94 +17,55 @@ from tokview.encoding.traced_tokens import Details
 T = TypeVar("T")
 #: Larger numbers would lose digits on the way to the browser.
 _LARGEST = 2**53
-
-
-def _columns(value: Any) -> Mapping[str, Any]:
-    if isinstance(value, str):
-        return printed_columns(value)
-    if isinstance(value, Mapping) and ("input_ids" in value or "labels" in value):
-        return value
-    if isinstance(value, list | tuple) and value and all(isinstance(v, Mapping) for v in value):
-        examples = [_columns(example) for example in value]
-        shared = [name for name in examples[0] if all(name in one for one in examples)]
-        return _columns({name: [one[name] for one in examples] for name in shared})
-    return {"input_ids": value}
-
-
-def _plain(value: Any) -> Any:
-    value = getattr(value, "ids", value)
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _rows(value: Any) -> list[list[int]]:
-    if isinstance(value, str):
-        return printed_rows(value)
-    value = _plain(value)
-    items = list(value) if isinstance(value, Sequence) else [value]
-    if items and isinstance(_plain(items[0]), list | tuple):
-        return [row for item in items for row in _rows(item)]
-    return [_checked(items)]
-
-
-def _checked(items: list[Any]) -> list[int]:
-    try:
-        ids = list(map(operator.index, items))
-    except TypeError:
-        bad = next(item for item in items if not isinstance(item, Integral))
-        raise InputError(f"{quote(bad)} is not a token id.") from None
-    if ids and (extreme := max(ids, key=abs)) not in range(-_LARGEST, _LARGEST):
-        raise InputError(f"{quote(extreme)} is not a token id.")
-    return ids
-
-
-def _id_rows(columns: Mapping[str, Any]) -> list[list[int]]:
-    return _rows(columns["input_ids" if "input_ids" in columns else "labels"])
-
-
-def only_row(rows: Sequence[T]) -> T:
-    if len(rows) > 1:
-        raise InputError(
-            f"This is a batch of {len(rows)} sequences; pass one of them, or use decode_batch()."
-        )
-    return rows[0]
-
-
-def as_ids(value: Any) -> list[int]:
-    return only_row(_id_rows(_columns(value)))
+#: What is printed around ids: `tensor(`, `dtype=…`, `shape=(…)`, `Out[3]:` and `batch[`.
+_WRAPPING = re.compile(
+    r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
+    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
+    r"|\b[A-Za-z_][\w.]{0,40}\s*\("
+    r"|\bOut\s?\[\d+\]:"
+    r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
+)
+#: A key or a variable, up to its colon or equals sign.
+_NAME = re.compile(r"""["']?\b([A-Za-z_][\w. ]{0,60}?)["']?\]?\s*[:=]""")
+_BETWEEN_SEQUENCES = re.compile(r"\][\s,)]*\[")
+_AROUND = " \t\r\n,;[](){}"
+_WORD = re.compile(r"[^\s,;\[\](){}]+")
 
 
 def decode_rows(snapshot: Snapshot, value: Any) -> list[Trace]:
-    """Labels and an attention mask that come with the ids, in their shape, mark the tokens."""
-    columns = _columns(value)
-    rows = _id_rows(columns)
+    """Decodes each sequence of a batch.
 
-    unused = [name for name in ("decoder_input_ids",) if name in columns]
-
-    def beside(name: str) -> Sequence[list[int] | None]:
-        with suppress(InputError):  # Such as the float labels of a regression.
-            own = _rows(columns[name]) if name in columns else []
-            if list(map(len, own)) == list(map(len, rows)):
-                return own
-        if name in columns:
+    Labels and an attention mask that come with the ids, in their shape, mark the tokens.
+    """
+    columns = _read_columns(value)
+    sequences = _read_id_sequences(columns)
+    unused = ["decoder_input_ids"] if "decoder_input_ids" in columns else []
+    marks = {}
+    for name in ("attention_mask", "labels"):
+        if name not in columns:
+            continue
+        aligned = _read_aligned(columns[name], sequences)
+        if aligned is None:
             unused.append(name)
-        return [None] * len(rows)
-
-    marks = list(zip(rows, beside("attention_mask"), beside("labels"), strict=True))
-    remark = (
-        f"Not shown, because they do not line up with input_ids: {joined(unused)}. "
-        "Ids among them can be decoded by themselves."
-    )
-    return [
-        decode_ids(
-            snapshot,
-            ids,
-            attention=mask,
-            labels=labels,
-            no_eos="warning" if labels else "remark",
-            remarks=[remark] if unused else [],
+        else:
+            marks[name] = aligned
+    remarks = []
+    if unused:
+        remarks.append(
+            f"Not shown, because they do not line up with input_ids: {joined(unused)}. "
+            "Ids among them can be decoded by themselves."
         )
-        for ids, mask, labels in marks
-    ]
+
+    traces = []
+    for index, ids in enumerate(sequences):
+        attention = marks["attention_mask"][index] if "attention_mask" in marks else None
+        labels = marks["labels"][index] if "labels" in marks else None
+        no_eos: NoEos = "warning" if labels else "remark"
+        trace = decode_ids(
+            snapshot, ids, attention=attention, labels=labels, no_eos=no_eos, remarks=remarks
+        )
+        traces.append(trace)
+    return traces
 
 
 def decode_ids(
@@ -117,8 +77,11 @@ def decode_ids(
     no_eos: NoEos = "warning",
     remarks: Sequence[str] = (),
 ) -> Trace:
+    """Traces one sequence. Ids that have no token are noted, and left out of the text."""
     known = [id_ for id_ in ids if snapshot.state.token(id_) is not None]
-    ignored, remarks, warnings = ids.count(IGNORED_LABEL), list(remarks), []
+    remarks = list(remarks)
+    warnings = []
+    ignored = ids.count(IGNORED_LABEL)
     if ignored:
         remarks.append(f"{count(ignored, 'id')} of -100, the label that the loss ignores.")
     if strays := len(ids) - len(known) - ignored:
@@ -138,28 +101,92 @@ def decode_ids(
     )
 
 
-_WRAPPING = re.compile(
-    r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
-    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
-    r"|\b[A-Za-z_][\w.]{0,40}\s*\("
-    r"|\bOut\s?\[\d+\]:"
-    r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
-)
-_NAME = re.compile(r"""["']?\b([A-Za-z_][\w. ]{0,60}?)["']?\]?\s*[:=]""")
-_BETWEEN_ROWS = re.compile(r"\][\s,)]*\[")
-_AROUND = " \t\r\n,;[](){}"
-_WORD = re.compile(r"[^\s,;\[\](){}]+")
+def as_ids(value: Any) -> list[int]:
+    """Converts one sequence of ids, in any of the forms that `decode` takes, to a list."""
+    return only_row(_read_id_sequences(_read_columns(value)))
 
 
-def printed_columns(text: str) -> dict[str, str]:
-    """What follows each name, as in a printed BatchEncoding. Bare numbers are `input_ids`."""
+def only_row(batch: Sequence[T]) -> T:
+    """Gives the one sequence of a batch, and refuses a batch of several."""
+    if len(batch) > 1:
+        raise InputError(
+            f"This is a batch of {len(batch)} sequences; pass one of them, or use decode_batch()."
+        )
+    return batch[0]
+
+
+def _read_columns(value: Any) -> Mapping[str, Any]:
+    """Gives `input_ids`, `labels` and their like by name, from text, a mapping or examples."""
+    if isinstance(value, str):
+        return _parse_columns(value)
+    if isinstance(value, Mapping) and ("input_ids" in value or "labels" in value):
+        return value
+    is_list = isinstance(value, list | tuple)
+    if is_list and value and all(isinstance(item, Mapping) for item in value):
+        examples = [_read_columns(example) for example in value]
+        shared = {}
+        for name in examples[0]:
+            if all(name in example for example in examples):
+                shared[name] = [example[name] for example in examples]
+        return _read_columns(shared)
+    return {"input_ids": value}
+
+
+def _read_id_sequences(columns: Mapping[str, Any]) -> list[list[int]]:
+    return _read_sequences(columns["input_ids" if "input_ids" in columns else "labels"])
+
+
+def _read_aligned(column: Any, sequences: list[list[int]]) -> list[list[int]] | None:
+    """Reads a column of whole numbers in the shape of `sequences`. Gives None for any other."""
+    try:
+        values = _read_sequences(column)
+    except InputError:  # Such as the float labels of a regression.
+        return None
+    return values if list(map(len, values)) == list(map(len, sequences)) else None
+
+
+def _read_sequences(value: Any) -> list[list[int]]:
+    """Reads one id, a sequence or a batch, as a batch."""
+    if isinstance(value, str):
+        return _parse_sequences(value)
+    value = _unwrap(value)
+    items = list(value) if isinstance(value, Sequence) else [value]
+    if items and isinstance(_unwrap(items[0]), list | tuple):
+        sequences = []
+        for item in items:
+            sequences += _read_sequences(item)
+        return sequences
+    return [_check_ids(items)]
+
+
+def _unwrap(value: Any) -> Any:
+    """Takes the ids out of an encoding, a tensor or an array."""
+    value = getattr(value, "ids", value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _check_ids(items: list[Any]) -> list[int]:
+    try:
+        ids = list(map(operator.index, items))
+    except TypeError:
+        bad = next(item for item in items if not isinstance(item, Integral))
+        raise InputError(f"{quote(bad)} is not a token id.") from None
+    extreme = max(ids, key=abs, default=0)
+    if not -_LARGEST <= extreme < _LARGEST:
+        raise InputError(f"{quote(extreme)} is not a token id.")
+    return ids
+
+
+def _parse_columns(text: str) -> dict[str, str]:
+    """Gives what follows each name, as in a printed BatchEncoding. Bare numbers are `input_ids`."""
     check_text("The ids", text)
     bare, *rest = _NAME.split(_WRAPPING.sub(" ", text.replace("−", "-")))
     pieces: dict[str, list[str]] = {}
     for name, value in zip(rest[::2], rest[1::2], strict=True):
-        pieces.setdefault(re.split(r"[. ]", name.strip())[-1], []).append(value)
-    # A name comes again for each row of a list of examples, or of JSON Lines.
-    named = {name: _as_rows(values) for name, values in pieces.items()}
+        last_word = re.split(r"[. ]", name.strip())[-1]
+        pieces.setdefault(last_word, []).append(value)
+    # A name comes again for each item in a list of examples, or of JSON Lines.
+    named = {name: _join_sequences(values) for name, values in pieces.items()}
     if _WORD.search(bare) or not named:
         return {**named, "input_ids": bare}
     if len(named) == 1 and "labels" not in named:
@@ -169,15 +196,18 @@ def printed_columns(text: str) -> dict[str, str]:
     return named
 
 
-def _as_rows(values: list[str]) -> str:
-    return values[0] if len(values) == 1 else "][".join(v.strip(_AROUND) for v in values)
+def _join_sequences(printed: list[str]) -> str:
+    if len(printed) == 1:
+        return printed[0]
+    return "][".join(sequence.strip(_AROUND) for sequence in printed)
 
 
-def printed_rows(text: str) -> list[list[int]]:
-    return [list(map(_printed_id, _WORD.findall(row))) for row in _BETWEEN_ROWS.split(text)]
+def _parse_sequences(text: str) -> list[list[int]]:
+    parts = _BETWEEN_SEQUENCES.split(text)
+    return [list(map(_parse_id, _WORD.findall(part))) for part in parts]
 
 
-def _printed_id(word: str) -> int:
+def _parse_id(word: str) -> int:
     if word in ("...", "…"):
         raise InputError(
             "These ids were printed with '...' in the middle, so most are missing. "

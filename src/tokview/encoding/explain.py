@@ -23,48 +23,6 @@ from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
 from tokview.vocab.token_info import FALLBACK_BYTE
 
-
-class Merge(NamedTuple):
-    rank: int
-    left: str
-    right: str
-    #: The piece's symbols after this merge.
-    symbols: list[str]
-
-
-def _rank_table(base: Vocabulary) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
-    """Sorted pairs of ids and their ranks: 4 MB on Llama 3, where a dict takes 60."""
-    pairs = (_key(base, left, right) for left, right in base.merges() or ())
-    keys = np.fromiter(pairs, np.int64)
-    order = np.argsort(keys, kind="stable")
-    return keys[order], order
-
-
-def _key(base: Vocabulary, left: str, right: str) -> int:
-    first, second = base.id_of(left), base.id_of(right)
-    return -1 if first is None or second is None else first * (MAX_TOKEN_ID + 1) + second
-
-
-def replay(state: State, piece: str) -> tuple[list[Merge], list[str]]:
-    keys, ranks = state.base.derived("merge ranks", _rank_table)
-    prefix = state.spelling.continuation or ""
-    symbols = [char if at == 0 else prefix + char for at, char in enumerate(piece)]
-    if symbols:
-        symbols[-1] += state.spelling.word_end or ""
-    merges: list[Merge] = []
-    while len(symbols) > 1 and len(keys):
-        wanted = np.array([_key(state.base, *pair) for pair in pairwise(symbols)])
-        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        fitting = np.where(keys[found] == wanted, ranks[found], len(keys))
-        at = int(fitting.argmin())
-        if fitting[at] == len(keys):
-            break
-        left, right = symbols[at : at + 2]
-        symbols = [*symbols[:at], left + right.removeprefix(prefix), *symbols[at + 2 :]]
-        merges.append(Merge(int(fitting[at]), left, right, symbols))
-    return merges, symbols
-
-
 _ADDED = "An added token is matched whole, before the model runs."
 _HOW = {
     "BPE": "The merge with the lowest rank is applied until none fits.",
@@ -74,7 +32,19 @@ _HOW = {
 }
 
 
+class Merge(NamedTuple):
+    """One step of BPE."""
+
+    rank: int
+    left: str
+    right: str
+    #: The piece's symbols after this merge.
+    symbols: list[str]
+
+
 class Piece(NamedTuple):
+    """What the pre-tokenizer hands to the model, or an added token, and how it is split."""
+
     text: str
     ids: list[int]
     tokens: list[str]
@@ -84,15 +54,17 @@ class Piece(NamedTuple):
     @property
     def merged_at(self) -> list[int]:
         """For each merge, the position of the new symbol among its `symbols`."""
-        places, before = [], None
+        positions = []
+        before = None
         for merge in self.merges:
             if before is None:  # Until now, no symbol was longer than a letter.
-                is_new = (s != merge.left and s.startswith(merge.left) for s in merge.symbols)
+                left = merge.left
+                is_new = [symbol != left and symbol.startswith(left) for symbol in merge.symbols]
             else:
-                is_new = (s != was for s, was in zip(merge.symbols, before, strict=False))
-            places.append(list(is_new).index(True))
+                is_new = [new != old for new, old in zip(merge.symbols, before, strict=False)]
+            positions.append(is_new.index(True))
             before = merge.symbols
-        return places
+        return positions
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,95 +85,124 @@ class Explanation(Report):
 
 
 def explain(snapshot: Snapshot, text: str) -> Explanation:
+    """Explains how a text is split when it stands alone."""
     check_unicode("The word", text)
     check_limit("The length of a word to explain", len(text), MAX_QUERY_CHARS)
     snapshot.require("offsets", InputError)
     state = snapshot.state
     encoded = calls.encode(snapshot, text, add_special_tokens=False)
-    normalized, pieces, at = "", [], 0
-    spans = [*zip(encoded.ids, encoded.offsets or (), strict=True), (None, (len(text), len(text)))]
-    for id_, (start, end) in spans:
-        if id_ is not None and not _is_matched_whole(snapshot, id_, text[start:end]):
+    normalized = []
+    pieces = []
+
+    def explain_stretch(start: int, end: int) -> None:
+        """Explains a stretch between added tokens."""
+        if end > start:
+            stretch, splits = calls.stages(snapshot, text[start:end], is_start=start == 0)
+            normalized.append(stretch)
+            pieces.extend(_explain_piece(state, piece, ids) for piece, ids in splits)
+
+    explained = 0
+    for id_, (start, end) in zip(encoded.ids, encoded.offsets or (), strict=True):
+        if not _is_matched_whole(snapshot, id_, text[start:end]):
             continue
-        if id_ is not None:  # Trimmed offsets leave out the spaces that the token swallows.
-            if state.added[id_].lstrip:
-                start = max(at, len(text[:start].rstrip()))
-            if state.added[id_].rstrip:
-                end = len(text) - len(text[end:].lstrip())
-        if start > at:
-            plain, found = calls.stages(snapshot, text[at:start], is_start=at == 0)
-            normalized += plain
-            pieces += [_piece(state, piece, ids) for piece, ids in found]
-        if id_ is not None:
-            pieces.append(Piece(text[start:end], [id_], [state.added[id_].text], [], _ADDED))
-            normalized += text[start:end]
-        at = end
-    return Explanation(text, normalized, pieces)
+        # Trimmed offsets leave out the spaces that the token swallows.
+        if state.added[id_].lstrip:
+            start = max(explained, len(text[:start].rstrip()))
+        if state.added[id_].rstrip:
+            end = len(text) - len(text[end:].lstrip())
+        explain_stretch(explained, start)
+        pieces.append(_explain_added(state, text[start:end], id_))
+        normalized.append(text[start:end])
+        explained = end
+    explain_stretch(explained, len(text))
+    return Explanation(text, "".join(normalized), pieces)
 
 
 def explain_in_context(snapshot: Snapshot, text: str, span: tuple[int, int]) -> Explanation:
-    """No merge crosses the edge of a final token, so those of the span can be replayed alone."""
+    """Explains the tokens of a text that overlap `span`.
+
+    No merge crosses the edge of a final token, so those of the span can be replayed alone.
+    """
     check_text("The text", text)
-    is_pair = isinstance(span, tuple | list) and len(span) == 2
-    if not (
-        is_pair and all(type(end) is int for end in span) and 0 <= span[0] < span[1] <= len(text)
-    ):
+    if not _is_span_of(text, span):
         raise InputError(f"span must be (start, end) within the text, not {quote(span)}.")
-    check_limit("The length of a word to explain", span[1] - span[0], MAX_QUERY_CHARS)
+    span_start, span_end = span
+    check_limit("The length of a word to explain", span_end - span_start, MAX_QUERY_CHARS)
     snapshot.require("offsets", InputError)
+    state = snapshot.state
     encoded = calls.encode(snapshot, text, add_special_tokens=False)
-    ids, spans, words = encoded.ids, encoded.offsets or [], encoded.words or []
+    ids = encoded.ids
+    offsets = encoded.offsets or []
+    word_numbers = encoded.words or []
     # The offsets of a token that is all spaces may be trimmed to nothing.
-    inside = [at for at, (a, b) in enumerate(spans) if min(a, b - 1) < span[1] and b > span[0]]
+    inside = [
+        position
+        for position, (start, end) in enumerate(offsets)
+        if min(start, end - 1) < span_end and end > span_start
+    ]
 
-    def source(first: int, last: int) -> str:
-        return text[spans[first][0] : spans[last][1]]
+    def slice_text(position: int) -> str:
+        start, end = offsets[position]
+        return text[start:end]
 
-    def is_whole(at: int) -> bool:
-        return _is_matched_whole(snapshot, ids[at], source(at, at))
+    def is_added(position: int) -> bool:
+        return _is_matched_whole(snapshot, ids[position], slice_text(position))
 
-    state, normalized, pieces = snapshot.state, "", []
-    for whole, run in groupby(inside, is_whole):
-        members = list(run)
-        first, last = members[0], members[-1]
-        if whole:
-            pieces += [
-                Piece(source(at, at), [ids[at]], [state.added[ids[at]].text], [], _ADDED)
-                for at in members
-            ]
-            normalized += source(first, last)
+    normalized = ""
+    pieces = []
+    for are_added, run in groupby(inside, is_added):
+        positions = list(run)
+        first = positions[0]
+        start = offsets[first][0]
+        end = offsets[positions[-1]][1]
+        if are_added:
+            for position in positions:
+                pieces.append(_explain_added(state, slice_text(position), ids[position]))
+            normalized += text[start:end]
             continue
-        begin = spans[first][0] if pieces else min(span[0], spans[first][0])
-        is_inner = first > 0 and not is_whole(first - 1)
-        normalized += _normalized(snapshot, text[begin : spans[last][1]], is_inner=is_inner)
-        for _, of_word in groupby(members, words.__getitem__):
-            tokens = [(ids[at], source(at, at)) for at in of_word]
-            pieces.append(_piece(state, _model_input(snapshot, tokens), [id_ for id_, _ in tokens]))
-    return Explanation(text[span[0] : span[1]], normalized, pieces)
+        if not pieces:
+            start = min(span_start, start)
+        is_inner = first > 0 and not is_added(first - 1)
+        normalized += _normalize(snapshot, text[start:end], is_inner=is_inner)
+        for _, word in groupby(positions, lambda position: word_numbers[position]):
+            tokens = [(ids[position], slice_text(position)) for position in word]
+            piece = _rebuild_model_input(snapshot, tokens)
+            pieces.append(_explain_piece(state, piece, [id_ for id_, _ in tokens]))
+    return Explanation(text[span_start:span_end], normalized, pieces)
 
 
-def _is_matched_whole(snapshot: Snapshot, id_: int, source: str) -> bool:
-    """The model also gives the unknown token, so an added id alone does not mean a match."""
+def _is_span_of(text: str, span: object) -> bool:
+    if not isinstance(span, tuple | list) or len(span) != 2:
+        return False
+    start, end = span
+    return type(start) is int and type(end) is int and 0 <= start < end <= len(text)
+
+
+def _is_matched_whole(snapshot: Snapshot, id_: int, covered_text: str) -> bool:
+    """Tells whether this id was matched as an added token.
+
+    The model also gives the unknown token, so an added id alone does not mean a match.
+    """
     added = snapshot.state.added.get(id_)
-    return added is not None and (id_ != snapshot.unknown_id() or added.text in source)
+    return added is not None and (id_ != snapshot.unknown_id() or added.text in covered_text)
 
 
-def _normalized(snapshot: Snapshot, text: str, *, is_inner: bool) -> str:
-    """Behind a letter, it is spared what the normalizer does to the start of a text."""
-    before = "a" if is_inner else ""
-    whole, lead = (
-        calls.stages(snapshot, part, is_start=False)[0] for part in (before + text, before)
-    )
-    return whole.removeprefix(lead)
+def _normalize(snapshot: Snapshot, text: str, *, is_inner: bool) -> str:
+    """Normalizes a stretch. An inner one is put behind a letter, so that it starts no text."""
+    lead = "a" if is_inner else ""
+    whole, _ = calls.stages(snapshot, lead + text, is_start=False)
+    normalized_lead, _ = calls.stages(snapshot, lead, is_start=False)
+    return whole.removeprefix(normalized_lead)
 
 
-def _model_input(snapshot: Snapshot, tokens: list[tuple[int, str]]) -> str:
-    """The text that the model split into these ids, each of which comes with its source."""
-    spelling, data = snapshot.state.spelling, b""
-    for id_, source in tokens:
+def _rebuild_model_input(snapshot: Snapshot, tokens: list[tuple[int, str]]) -> str:
+    """Rebuilds what the model split into these ids. Each comes with the text that it covers."""
+    spelling = snapshot.state.spelling
+    data = b""
+    for id_, covered_text in tokens:
         token = snapshot.state.token(id_) or ""
         if id_ == snapshot.unknown_id():
-            data += _normalized(snapshot, source, is_inner=True).encode()
+            data += _normalize(snapshot, covered_text, is_inner=True).encode()
         elif spelling.byte_fallback and (byte := FALLBACK_BYTE.fullmatch(token)):
             data += bytes.fromhex(byte[1])
         else:
@@ -210,13 +211,57 @@ def _model_input(snapshot: Snapshot, tokens: list[tuple[int, str]]) -> str:
     return data.decode(errors="replace")
 
 
-def _piece(state: State, text: str, ids: list[int]) -> Piece:
-    tokens, how = [state.token(id_) or "" for id_ in ids], _HOW.get(state.base.kind, "")
+def _explain_added(state: State, text: str, id_: int) -> Piece:
+    return Piece(text, [id_], [state.added[id_].text], [], _ADDED)
+
+
+def _explain_piece(state: State, text: str, ids: list[int]) -> Piece:
+    tokens = [state.token(id_) or "" for id_ in ids]
+    how = _HOW.get(state.base.kind, "")
     if state.base.kind != "BPE":
         return Piece(text, ids, tokens, [], how)
-    merges, symbols = replay(state, text)
+    merges, symbols = _replay_merges(state, text)
     if symbols != tokens and tokens == [text]:
         return Piece(text, ids, tokens, [], "It is a token, and this model then skips merging.")
     if symbols != tokens:
         how += " A symbol that is not a token becomes bytes or the unknown token."
     return Piece(text, ids, tokens, merges, how)
+
+
+def _replay_merges(state: State, piece: str) -> tuple[list[Merge], list[str]]:
+    """Runs BPE on a piece. Gives each merge that applies, and the symbols that are left."""
+    keys, ranks = state.base.derived("merge ranks", _build_rank_table)
+    no_rank = len(keys)
+    prefix = state.spelling.continuation or ""
+    symbols = list(piece[:1]) + [prefix + char for char in piece[1:]]
+    if symbols:
+        symbols[-1] += state.spelling.word_end or ""
+    merges: list[Merge] = []
+    while len(symbols) > 1 and len(keys):
+        pairs = np.array([_pack_pair(state.base, *pair) for pair in pairwise(symbols)])
+        nearest = np.minimum(np.searchsorted(keys, pairs), len(keys) - 1)
+        pair_ranks = np.where(keys[nearest] == pairs, ranks[nearest], no_rank)
+        best = int(pair_ranks.argmin())
+        if pair_ranks[best] == no_rank:
+            break
+        left, right = symbols[best : best + 2]
+        symbols = [*symbols[:best], left + right.removeprefix(prefix), *symbols[best + 2 :]]
+        merges.append(Merge(int(pair_ranks[best]), left, right, symbols))
+    return merges, symbols
+
+
+def _build_rank_table(base: Vocabulary) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Gives the packed pairs in order, and their ranks: 4 MB on Llama 3, where a dict takes 60."""
+    pairs = (_pack_pair(base, left, right) for left, right in base.merges() or ())
+    keys = np.fromiter(pairs, np.int64)
+    order = np.argsort(keys, kind="stable")
+    return keys[order], order
+
+
+def _pack_pair(base: Vocabulary, left: str, right: str) -> int:
+    """Packs the ids of two tokens into one number. Gives -1 if either is no token."""
+    left_id = base.id_of(left)
+    right_id = base.id_of(right)
+    if left_id is None or right_id is None:
+        return -1
+    return left_id * (MAX_TOKEN_ID + 1) + right_id

@@ -9,34 +9,8 @@ from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
 
 Message = dict[str, Any]
-
-
-def as_messages(messages: Any) -> list[Message]:
-    if isinstance(messages, str):
-        messages = parse_pasted("The chat", messages)
-    if isinstance(messages, Mapping):
-        messages = messages.get("messages", messages.get("conversations", messages))
-    messages = messages.tolist() if hasattr(messages, "tolist") else messages
-    messages = getattr(messages, "messages", messages)
-    if not isinstance(messages, list | tuple) or not messages:
-        raise InputError(f"A chat is a list of at least one message; got {quote(messages)}.")
-    return [_message(turn, number) for number, turn in enumerate(messages, 1)]
-
-
-def _message(turn: Any, number: int) -> Message:
-    if type(turn) is dict and turn.get("role") is not None:
-        return dict(turn)
-    if dataclasses.is_dataclass(turn) and not isinstance(turn, type):
-        turn = dataclasses.asdict(turn)
-    elif hasattr(turn, "model_dump"):  # As the clients of chat APIs return them.
-        turn = turn.model_dump()
-    message = as_message(turn, number)
-    if not isinstance(message, Mapping) or message.get("role") is None:
-        raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
-    return dict(message)
-
-
 _CALL = "function_call"
+#: The standard role for each value of ShareGPT's "from".
 _ROLES = {
     _CALL: "assistant",
     **dict.fromkeys(("human", "user"), "user"),
@@ -46,20 +20,51 @@ _ROLES = {
 }
 
 
+def as_messages(messages: Any) -> list[Message]:
+    """Converts a list, its JSON text, or a record that holds one, to messages with roles."""
+    if isinstance(messages, str):
+        messages = parse_pasted("The chat", messages)
+    if isinstance(messages, Mapping):
+        messages = messages.get("messages", messages.get("conversations", messages))
+    if hasattr(messages, "tolist"):
+        messages = messages.tolist()
+    messages = getattr(messages, "messages", messages)
+    if not isinstance(messages, list | tuple) or not messages:
+        raise InputError(f"A chat is a list of at least one message; got {quote(messages)}.")
+    return [_read_message(turn, number) for number, turn in enumerate(messages, 1)]
+
+
+def _read_message(turn: Any, number: int) -> Message:
+    if type(turn) is dict and turn.get("role") is not None:
+        return dict(turn)
+    if dataclasses.is_dataclass(turn) and not isinstance(turn, type):
+        turn = dataclasses.asdict(turn)
+    elif hasattr(turn, "model_dump"):  # As the clients of chat APIs return them.
+        turn = turn.model_dump()
+    message = _convert_turn(turn, number)
+    if not isinstance(message, Mapping) or message.get("role") is None:
+        raise InputError(f"Message {number} needs a 'role' and a 'content': {quote(message)}.")
+    return dict(message)
+
+
 def is_turn(item: Any) -> bool:
+    """Tells whether `item` is a ShareGPT turn, which has "from" in place of "role"."""
     # Arrow gives a turn a role of None when other rows hold messages.
     return isinstance(item, Mapping) and item.get("role") is None and item.get("from") is not None
 
 
 def role_of(item: Any) -> str | None:
-    """The standard role of a turn or a message, if it has one."""
+    """Gives the standard role of a turn or a message, if it has one."""
     if is_turn(item):
         return _ROLES.get(str(item["from"]).lower())
     return item.get("role") if isinstance(item, Mapping) else None
 
 
-def as_message(item: Any, number: int) -> Any:
-    """Anything but a turn comes back as it is. The old keys stay, as some templates read them."""
+def _convert_turn(item: Any, number: int) -> Any:
+    """Converts a ShareGPT turn to a message, and gives anything else back as it is.
+
+    The turn's keys stay, because some templates read them.
+    """
     if not is_turn(item):
         return item
     role = role_of(item)
@@ -76,12 +81,15 @@ def as_message(item: Any, number: int) -> Any:
 
 def as_function(tool: Any) -> Any:
     """Wraps a tool or a call as templates expect it. ShareGPT has only the inner part."""
-    is_wrapped = not isinstance(tool, Mapping) or "function" in tool
-    return tool if is_wrapped else {"type": "function", "function": dict(tool)}
+    if not isinstance(tool, Mapping) or "function" in tool:
+        return tool
+    return {"type": "function", "function": dict(tool)}
 
 
 def _read_calls(name: str, value: Any) -> list[Any]:
-    value = parse_pasted(name, value) if isinstance(value, str) else value
+    """Reads one tool call or several. `name` is what an error calls them."""
+    if isinstance(value, str):
+        value = parse_pasted(name, value)
     calls = value if isinstance(value, list) else [value]
     if not calls or not all(isinstance(call, Mapping) and "name" in call for call in calls):
         raise InputError(f"{name} needs a 'name' and 'arguments': {quote(value)}.")

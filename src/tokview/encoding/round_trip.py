@@ -1,4 +1,4 @@
-"""What encoding loses: characters without a token, and text that decodes differently."""
+"""What encoding does not keep: characters without a token, and text that decodes differently."""
 
 import difflib
 from collections.abc import Sequence
@@ -14,44 +14,52 @@ _LONGEST_DIFF = 1_000
 
 
 def dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> list[int]:
+    """Finds the characters of `text`, other than spaces, that no token's span covers."""
+
     @cache
     def is_composed(before: str, char: str) -> bool:
-        """An accent that the normalizer joins to its letter has no span, and yet is kept."""
-        alone, both, own = normalized(snapshot.state.pipeline, [before, before + char, char])
-        return both not in (alone, alone + own)
+        """Tells whether the normalizer joins it to a letter. Such an accent is kept, spanless."""
+        lead, both, last = normalized(snapshot.state.pipeline, [before, before + char, char])
+        return both not in (lead, lead + last)
 
     dropped: list[int] = []
     covered = 0
     for start, end in [*spans, (len(text), len(text))]:
         if start > covered:
-            dropped += (
-                at
-                for at in range(covered, start)
-                if not text[at].isspace() and not is_composed(text[max(0, at - 2) : at], text[at])
-            )
+            for position in range(covered, start):
+                char = text[position]
+                if char.isspace():
+                    continue
+                if not is_composed(text[max(0, position - 2) : position], char):
+                    dropped.append(position)
         if end > covered:
             covered = end
     return dropped
 
 
 def text_diff(text: str, decoded: str) -> list[Segment]:
-    """From the first difference on. It is bounded, because difflib takes quadratic time."""
-    same = shared_length(text, decoded)
-    start = max(0, same - _CONTEXT)
-    a, b = text[start : start + _LONGEST_DIFF], decoded[start : start + _LONGEST_DIFF]
-    steps = difflib.SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
-    cropped = max(len(text), len(decoded)) > start + _LONGEST_DIFF
-    if cropped and len(steps) > 2:
+    """Compares a text with its decoding, from their first difference on.
+
+    Only a stretch of them is compared, because difflib takes quadratic time.
+    """
+    start = max(0, shared_length(text, decoded) - _CONTEXT)
+    stop = start + _LONGEST_DIFF
+    old = text[start:stop]
+    new = decoded[start:stop]
+    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    is_cropped = max(len(text), len(decoded)) > stop
+    if is_cropped and len(steps) > 2:
         steps.pop()  # Cropping made that last difference.
+
     segments = [Segment("same", "…")] if start else []
-    for kind, a_start, a_end, b_start, b_end in steps:
-        was = a[a_start:a_end]
+    for kind, old_start, old_end, new_start, new_end in steps:
+        part = old[old_start:old_end]
         if kind != "equal":
-            segments += [Segment("lost", was), Segment("gained", b[b_start:b_end])]
-        elif len(was) > 3 * _CONTEXT:
-            segments.append(Segment("same", f"{was[:_CONTEXT]}…{was[-_CONTEXT:]}"))
+            segments += [Segment("lost", part), Segment("gained", new[new_start:new_end])]
+        elif len(part) > 3 * _CONTEXT:
+            segments.append(Segment("same", f"{part[:_CONTEXT]}…{part[-_CONTEXT:]}"))
         else:
-            segments.append(Segment("same", was))
-    if cropped:
+            segments.append(Segment("same", part))
+    if is_cropped:
         segments.append(Segment("same", "…"))
     return [segment for segment in segments if segment.text]

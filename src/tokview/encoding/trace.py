@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from markupsafe import Markup
 
@@ -22,11 +22,13 @@ from tokview.vocab.token_info import row
 if TYPE_CHECKING:
     import pandas as pd
 
+T = TypeVar("T")
 #: How a missing EOS is told. None where nobody expects one, as after a prompt.
 NoEos = Literal["warning", "remark"] | None
 IGNORED_LABEL = -100
 _REPR_IDS = 24
 _HTML_TOKENS = 400
+_HUES = (215, 145, 40, 330, 270)
 
 
 class Trace(Report):
@@ -49,22 +51,30 @@ class Trace(Report):
         no_eos: NoEos = "warning",
         is_judged: bool = False,
     ) -> None:
-        """With `is_judged`, the warnings cover BOS, EOS and the length already."""
+        """Keeps the ids. The slower `details` are called for on first use.
+
+        With `is_judged`, the warnings cover BOS, EOS and the length already.
+        """
         self.ids = ids
         #: What was encoded: for a chat, the rendered template. For ids, what they decode to.
         self.text = text
         self.pair = pair
         #: None where the template marks nothing.
         self.assistant_mask = assistant_mask
-        self._snapshot, self._load_details = snapshot, details
-        self._decoded_from_ids, self._remarks = decoded_from_ids, remarks
-        self._warnings, self._no_eos, self._is_judged = warnings, no_eos, is_judged
+        self._snapshot = snapshot
+        self._load_details = details
+        self._decoded_from_ids = decoded_from_ids
+        self._remarks = remarks
+        self._warnings = warnings
+        self._no_eos = no_eos
+        self._is_judged = is_judged
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
     def details(self) -> Details:
+        """The spans and masks of the tokens."""
         return self._load_details()
 
     @property
@@ -72,15 +82,14 @@ class Trace(Report):
         """The text, and the second one of a pair."""
         return [self.text] if self.pair is None else [self.text, self.pair]
 
-    sources = texts  # Its name in the first release.
-
     @cached_property
     def trained(self) -> list[bool] | None:
         """For each of `ids`, whether the loss sees it. None where nothing says."""
-        d = self.details
-        if d.trained is None:
+        trained = self.details.trained
+        if trained is None:
             return None
-        return [bool(on) for at, on in enumerate(d.trained) if at not in d.cut]
+        cut = self.details.cut
+        return [bool(mark) for position, mark in enumerate(trained) if position not in cut]
 
     def _as_row(
         self,
@@ -89,16 +98,18 @@ class Trace(Report):
         warnings: Sequence[str],
         remarks: Sequence[str],
     ) -> "Trace":
-        """As a trainer has it: with its labels, and cut to `most` tokens."""
+        """Gives the trace as a trainer has it: with its labels, and cut to `most` tokens."""
         cut = range(0) if most is None else range(most, len(self.ids))
-        trained = trained and [*trained[:most], *[0] * len(cut)]
+        if trained:
+            trained = list(trained[:most]) + [0] * len(cut)
+        assistant_mask = None if self.assistant_mask is None else self.assistant_mask[:most]
         return Trace(
             self._snapshot,
             self.ids[:most],
             self.text,
             lambda: replace(self.details, trained=trained, cut=cut),
             pair=self.pair,
-            assistant_mask=self.assistant_mask and self.assistant_mask[:most],
+            assistant_mask=assistant_mask,
             decoded_from_ids=self._decoded_from_ids,
             remarks=remarks,
             warnings=warnings,
@@ -107,27 +118,31 @@ class Trace(Report):
         )
 
     def tokens(self, start: int = 0, stop: int | None = None) -> list[TracedToken]:
-        """The tokens from `start` to `stop`. Those that truncation cut are in their place."""
-        d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
-        found = []
-        for at in range(len(d.ids))[start:stop]:
-            attention = d.attention[at] if d.attention else 1
-            inserted = bool(d.inserted and d.inserted[at])
-            found.append(
+        """Gives the tokens from `start` to `stop`. Those that truncation cut are in their place."""
+        details = self.details
+        state = self._snapshot.state
+        unknown_id = self._snapshot.unknown_id()
+        tokens = []
+        for position in range(len(details.ids))[start:stop]:
+            id_ = details.ids[position]
+            attention = details.attention[position] if details.attention else 1
+            is_padding = not attention
+            is_inserted = bool(details.inserted and details.inserted[position])
+            tokens.append(
                 TracedToken(
-                    row=row(state, d.ids[at]),
-                    span=d.spans[at] if d.spans and not inserted else None,
-                    sequence=d.sequences[at] if d.sequences else None,
-                    type_id=d.type_ids[at] if d.type_ids else 0,
+                    row=row(state, id_),
+                    span=details.spans[position] if details.spans and not is_inserted else None,
+                    sequence=details.sequences[position] if details.sequences else None,
+                    type_id=details.type_ids[position] if details.type_ids else 0,
                     attention=attention,
-                    inserted=inserted and bool(attention),
-                    trained=None if d.trained is None else bool(d.trained[at]),
-                    cut=at in d.cut,
-                    unknown=d.ids[at] == unknown and not inserted and bool(attention),
-                    from_content=at in d.from_content,
+                    inserted=is_inserted and not is_padding,
+                    trained=None if details.trained is None else bool(details.trained[position]),
+                    cut=position in details.cut,
+                    unknown=id_ == unknown_id and not is_inserted and not is_padding,
+                    from_content=position in details.from_content,
                 )
             )
-        return found
+        return tokens
 
     @cached_property
     def text_without_special(self) -> str:
@@ -138,65 +153,84 @@ class Trace(Report):
     @cached_property
     def round_trips(self) -> list[tuple[str, str]]:
         """Each text with what its tokens decode to, where that is something else."""
-        d = self.details
-        if self._decoded_from_ids or d.sequences is None:
+        details = self.details
+        if self._decoded_from_ids or details.sequences is None:
             return []
-        found = []
+        changed = []
         for sequence, text in enumerate(self.texts):
-            ids = [id_ for id_, own in zip(d.ids, d.sequences, strict=True) if own == sequence]
-            if (decoded := calls.decode(self._snapshot, ids)) != text:
-                found.append((text, decoded))
-        return found
+            ids = _select_sequence(details.ids, details.sequences, sequence)
+            decoded = calls.decode(self._snapshot, ids)
+            if decoded != text:
+                changed.append((text, decoded))
+        return changed
 
     def round_trip_diffs(self) -> list[list[Segment]]:
-        """For each of `round_trips`, the parts that are the same, lost and gained."""
+        """Gives, for each of `round_trips`, the parts that are the same, lost and gained."""
         return [text_diff(text, decoded) for text, decoded in self.round_trips]
 
     @cached_property
     def dropped(self) -> list[list[int]]:
         """For each text, the positions of the characters other than spaces that no token has."""
-        d = self.details
-        if d.spans is None or d.sequences is None:
+        details = self.details
+        if details.spans is None or details.sequences is None:
             return [[] for _ in self.texts]
-        both = list(zip(d.spans, d.sequences, strict=True))
-        return [
-            dropped_positions(self._snapshot, text, [span for span, own in both if own == sequence])
-            for sequence, text in enumerate(self.texts)
-        ]
+        positions = []
+        for sequence, text in enumerate(self.texts):
+            spans = _select_sequence(details.spans, details.sequences, sequence)
+            positions.append(dropped_positions(self._snapshot, text, spans))
+        return positions
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """Of tokens, characters and bytes, and of what was unknown, dropped, cut or padded."""
-        d, state, unknown = self.details, self._snapshot.state, self._snapshot.unknown_id()
-        attention = d.attention or [1] * len(d.ids)
-        marks = zip(d.ids, d.inserted or [0] * len(d.ids), attention, strict=True)
-        padding = attention.count(0)
+        """The numbers of tokens, characters and bytes, and of what was unknown, dropped or cut."""
+        details = self.details
+        state = self._snapshot.state
+        padding = details.attention.count(0) if details.attention else 0
         counts = {
             "tokens": len(self.ids),
             "characters": sum(map(len, self.texts)),
             "bytes": sum(len(text.encode()) for text in self.texts),
-            "unknown": sum(id_ == unknown and seen and not put for id_, put, seen in marks),
+            "unknown": self._count_unknown(),
             "dropped": sum(map(len, self.dropped)),
-            "inserted": max(0, sum(d.inserted) - padding) if d.inserted else 0,
-            "cut": len(d.cut),
+            "inserted": max(0, sum(details.inserted) - padding) if details.inserted else 0,
+            "cut": len(details.cut),
             "padding": padding,
-            "from_content": len(d.from_content),
-            "invalid": sum(state.token(id_) is None for id_ in self.ids if self._decoded_from_ids),
+            "from_content": len(details.from_content),
+            "invalid": 0,
         }
-        if self._decoded_from_ids and "\ufffd" in self.text:  # Each stands for one stray byte.
-            counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
-        return counts if self.trained is None else counts | {"trained": sum(self.trained)}
+        if self._decoded_from_ids:
+            counts["invalid"] = list(map(state.token, self.ids)).count(None)
+            if "\ufffd" in self.text:  # Each stands for one stray byte.
+                counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
+        if self.trained is not None:
+            counts["trained"] = self.trained.count(True)
+        return counts
+
+    def _count_unknown(self) -> int:
+        """Counts the unknown tokens, but for those that serve as padding or as an affix."""
+        details = self.details
+        unknown_id = self._snapshot.unknown_id()
+        attention = details.attention or [1] * len(details.ids)
+        inserted = details.inserted or [0] * len(details.ids)
+        unknown = 0
+        for id_, is_inserted, is_seen in zip(details.ids, inserted, attention, strict=True):
+            if id_ == unknown_id and is_seen and not is_inserted:
+                unknown += 1
+        return unknown
 
     @cached_property
     def _seen_ids(self) -> list[int]:
-        d = self.details
+        """The ids that are neither cut nor padding."""
+        cut = self.details.cut
+        attention = self.details.attention
         return [
             id_
-            for at, id_ in enumerate(d.ids)
-            if at not in d.cut and (not d.attention or d.attention[at])
+            for position, id_ in enumerate(self.details.ids)
+            if position not in cut and (not attention or attention[position])
         ]
 
-    def _missing_eos(self, told_as: NoEos) -> list[str]:
+    def _report_missing_eos(self, told_as: NoEos) -> list[str]:
+        """Gives the note on a missing EOS, if this trace tells that in the given way."""
         if self._no_eos == told_as and self._seen_ids:
             return sequence_ends.Ends(self._snapshot.state).no_eos_notes(self._seen_ids)
         return []
@@ -204,19 +238,19 @@ class Trace(Report):
     @cached_property
     def remarks(self) -> list[str]:
         """Those of the `notes` that hold for most inputs, and so are only information."""
-        return [*self._remarks, *self._missing_eos("remark")]
+        return [*self._remarks, *self._report_missing_eos("remark")]
 
     @cached_property
     def notes(self) -> list[str]:
         """What a person checking these ids should know."""
-        d, state, seen = self.details, self._snapshot.state, self._seen_ids
+        state = self._snapshot.state
         notes = list(self._warnings)
         if not self._is_judged:
-            notes += sequence_ends.Ends(state).second_bos_notes(seen)
-        notes += self._missing_eos("warning")
-        if d.from_content:
+            notes += sequence_ends.Ends(state).second_bos_notes(self._seen_ids)
+        notes += self._report_missing_eos("warning")
+        if from_content := self.details.from_content:
             notes.append(
-                f"{count(len(d.from_content), 'control token')} came from a message's content, "
+                f"{count(len(from_content), 'control token')} came from a message's content, "
                 "not from the template."
             )
         most = state.settings["model_max_length"]
@@ -225,18 +259,19 @@ class Trace(Report):
         return [*notes, *self.remarks]
 
     def to_pandas(self) -> "pd.DataFrame":
-        """One row for each of `ids`."""
+        """Gives a DataFrame with a line for each of `ids`."""
         import pandas as pd
 
         kept = [token for token in self.tokens() if not token.cut]
+        spans = [token.span or (None, None) for token in kept]
         frame = pd.DataFrame(
             {
                 "id": [token.row.id for token in kept],
                 "token": [token.row.token for token in kept],
                 "text": [token.row.text for token in kept],
                 "kind": [token.row.kind for token in kept],
-                "start": pd.array([t.span and t.span[0] for t in kept], "Int64"),
-                "end": pd.array([t.span and t.span[1] for t in kept], "Int64"),
+                "start": pd.array([start for start, _ in spans], "Int64"),
+                "end": pd.array([end for _, end in spans], "Int64"),
                 "sequence": pd.array([token.sequence for token in kept], "Int64"),
                 "type_id": [token.type_id for token in kept],
                 "attention_mask": [token.attention for token in kept],
@@ -254,25 +289,25 @@ class Trace(Report):
 
     def _html(self) -> Markup:
         shown = self.tokens(0, _HTML_TOKENS)
+        chips = [_render_chip(token, position) for position, token in enumerate(shown)]
         hidden = len(self.details.ids) - len(shown)
         more = [f"… and {hidden:,} more"] if hidden else []
-        return render(count(len(self), "token"), shown, [*more, *self.notes])
+        return tag(
+            "div",
+            tag("b", count(len(self), "token")),
+            tag("div", *chips, style=f"{MONO};margin:4px 0"),
+            tag("div", lines(*more, *self.notes), style=MUTED),
+        )
 
 
-_HUES = (215, 145, 40, 330, 270)
+def _select_sequence(column: Sequence[T], sequences: Sequence[int | None], wanted: int) -> list[T]:
+    """Picks the entries of a column that belong to one text of a pair."""
+    return [entry for entry, sequence in zip(column, sequences, strict=True) if sequence == wanted]
 
 
-def render(title: str, tokens: Sequence[TracedToken], remarks: Sequence[str]) -> Markup:
-    return tag(
-        "div",
-        tag("b", title),
-        tag("div", *map(_chip, tokens, range(len(tokens))), style=f"{MONO};margin:4px 0"),
-        tag("div", lines(*remarks), style=MUTED),
-    )
-
-
-def _chip(token: TracedToken, at: int) -> Markup:
-    style = f"background:hsl({_HUES[at % len(_HUES)]} 80% 55%/.22)"
+def _render_chip(token: TracedToken, position: int) -> Markup:
+    """Draws one token as a coloured box, with its id below."""
+    style = f"background:hsl({_HUES[position % len(_HUES)]} 80% 55%/.22)"
     if token.row.kind in ("special", "hole"):
         style = "box-shadow:inset 0 0 0 1px #888"
     if token.cut or not token.attention or token.trained is False:

@@ -10,7 +10,7 @@ from tokview.vocab.token_info import Row
 
 @dataclass
 class Details:
-    """One entry a shown token. That is more than the ids when truncation cut some."""
+    """Columns with an entry for each shown token, the truncated ones included."""
 
     ids: Sequence[int]
     spans: Sequence[Span] | None = None
