@@ -25,9 +25,10 @@ class Side(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> "Side":
-        return cls(state.spelling, {t.text: t for t in state.added.values()}, state.size)
+        added = {token.text: token for token in state.added.values()}
+        return cls(state.spelling, added, state.size)
 
-    def data(self, token: str) -> bytes:
+    def to_bytes(self, token: str) -> bytes:
         return token.encode() if token in self.added else token_bytes(token, self.spelling)
 
 
@@ -55,39 +56,51 @@ class ChangeGroup(NamedTuple):
 
 
 def changed_token(change: Change, a: Side, b: Side) -> ChangedToken | None:
+    """Finds the token that a change is about, on the side that has it."""
     if change.area not in _OF_TOKENS:
         return None
-    token = change.after if change.area == "renamed" else change.subject
+    token = change.latest_subject
     is_gone = change.area == "removed" or (change.area == "extras" and change.before)
     side = a if is_gone else b
     earlier = a.respelled.get(change.before) if change.area == "moved" else None
-    return ChangedToken(token, side.data(token), side.added.get(token), earlier)
+    return ChangedToken(token, side.to_bytes(token), side.added.get(token), earlier)
 
 
-def groups(changes: Iterable[Change], a: Side, b: Side) -> Iterator[ChangeGroup]:
-    def shared(change: Change) -> tuple[object, ...] | None:
-        """What the changes of a run have in common."""
-        token = change.after if change.area == "renamed" else change.subject
-        if change.area not in _OF_TOKENS or not (token in a.added or token in b.added):
-            return None
-        if change.area in ("flags", "extras"):
-            return change.area, change.before, change.after
-        return (change.area, change.after - change.before if change.area == "moved" else 0)
-
-    for key, alike in groupby(changes, shared):
+def fold_changes(changes: Iterable[Change], a: Side, b: Side) -> Iterator[ChangeGroup]:
+    """Folds each numbered run of like changes into a group. Any other is a group of one."""
+    for key, alike in groupby(changes, lambda change: _make_run_key(change, a, b)):
         if key is None:
             yield from (ChangeGroup(None, [change]) for change in alike)
             continue
-        members, start = list(alike), 0
-        for run in fold(_entry(change, a, b) for change in members):
+        members = list(alike)
+        start = 0
+        for run in fold(_as_entry(change, a, b) for change in members):
             stop = start + len(run.entries)
             yield ChangeGroup(run.label if len(run.entries) > 1 else None, members[start:stop])
             start = stop
 
 
-def _entry(change: Change, a: Side, b: Side) -> TokenEntry:
+def _make_run_key(change: Change, a: Side, b: Side) -> tuple[object, ...] | None:
+    """Gives what the changes of a run have in common. None for one that is in no run."""
+    if change.area not in _OF_TOKENS:
+        return None
+    token = change.latest_subject
+    if token not in a.added and token not in b.added:
+        return None
+    if change.area in ("flags", "extras"):
+        return change.area, change.before, change.after
+    if change.area == "moved":
+        return change.area, change.after - change.before
+    return (change.area,)
+
+
+def _as_entry(change: Change, a: Side, b: Side) -> TokenEntry:
     token = changed_token(change, a, b)
     assert token is not None
-    ids = {"added": change.after, "moved": change.after, "removed": change.before}
-    id_ = change.subject if change.area == "renamed" else ids.get(change.area)
-    return TokenEntry(id_, token.token, token.added, (), "")
+    id_by_area = {
+        "added": change.after,
+        "moved": change.after,
+        "removed": change.before,
+        "renamed": change.subject,
+    }
+    return TokenEntry(id_by_area.get(change.area), token.token, token.added, (), "")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tokview.backends import calls
@@ -15,92 +15,109 @@ from tokview.diffing.differences import differences
 from tokview.diffing.probes import TEXTS
 from tokview.vocab.token_info import row
 
+#: The areas of a diff that a GGUF file does not hold.
 _NOT_HELD = ("extras", "settings")
 _MARKER = re.compile(r"<(?!0x)\w.*>|\[\w.*\]")
-_SAMPLE_TOKENS, _TOKENS_A_TEXT = 200, 10
+_SAMPLE_TOKENS = 200
+_TOKENS_A_TEXT = 10
 
 
 def conversion_differences(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> Diff:
-    gguf, other = (a, b) if gguf_is_first else (b, a)
-    held = _as_held(other.state, other.state), _as_held(gguf.state, other.state)
-    states = held[::-1] if gguf_is_first else held
-    old, new = (s.in_state(state) for s, state in zip((a, b), states, strict=True))
-    changes = [
-        change
-        for change in differences(old, new, probes=False)
-        if change.area not in _NOT_HELD and not _is_padding(change)
-        if change.area != "pipeline" or _is_held_stage(change, other.state)
-    ]
-    doubt = gguf.source.doubt if gguf.source else None
+    """Compares two tokenizers, of which one was read from a GGUF file."""
+    gguf, original = (a, b) if gguf_is_first else (b, a)
+    old = a.in_state(_as_held(a.state, original.state))
+    new = b.in_state(_as_held(b.state, original.state))
+    all_changes = differences(old, new, probes=False)
+    changes = [change for change in all_changes if _is_held(change, original.state)]
     if gguf.source and gguf.source.lacks_scores:
-        scores = ("its own", "all the same")
-        changes.append(
-            Change("pipeline", "model scores", *(scores[::-1] if gguf_is_first else scores))
-        )
-    if other.can("encode") and not doubt:
-        texts = list(_samples(other.state))
-        ids = (calls.encode_many(one, texts, add_special_tokens=False) for one in (a, b))
-        changes += (
-            Change("probes", *one) for one in zip(texts, *ids, strict=True) if one[1] != one[2]
-        )
-    remark = doubt and f"No sample text was compared: {doubt}."
+        if gguf_is_first:
+            changes.append(Change("pipeline", "model scores", "all the same", "its own"))
+        else:
+            changes.append(Change("pipeline", "model scores", "its own", "all the same"))
+
+    remark = None
+    if gguf.source and gguf.source.doubt:
+        remark = f"No sample text was compared: {gguf.source.doubt}."
+    elif original.can("encode"):
+        changes += _compare_ids(a, b, _choose_samples(original.state))
     return Diff(changes, Side.of(a.state), Side.of(b.state), remark)
 
 
 def _as_held(state: State, original: State) -> State:
-    """The converter fills missing roles from the model's config, which loses nothing."""
+    """Reduces a state to what a GGUF file of `original` can hold.
 
-    def held(id_: int, token: Added) -> Added:
-        was = original.token(id_)  # It writes the space mark of an added token as a space.
-        is_respelled = was is not None and was.replace("▁", " ") == token.text
-        return Added(was if was and is_respelled else token.text, token.special)
+    A role that the original lacks goes too: the converter fills it from the model's config.
+    """
+    not_held = ("bos_token", "eos_token") if original.base.kind == "WordPiece" else ("cls_token",)
+    roles = {}
+    for role, text in state.roles.items():
+        if role in STANDARD_ROLES and role in original.roles and role not in not_held:
+            roles[role] = text
 
-    roles = {
-        r: text for r, text in state.roles.items() if r in STANDARD_ROLES and r in original.roles
-    }
-    if original.base.kind == "WordPiece":
-        roles = {
-            role: text for role, text in roles.items() if role not in ("bos_token", "eos_token")
-        }
-    else:
-        roles.pop("cls_token", None)
-    added = {id_: held(id_, token) for id_, token in state.added.items()}
+    added = {}
+    for id_, token in state.added.items():
+        text = token.text
+        original_text = original.token(id_)
+        # The converter writes the space mark of an added token as a space.
+        if original_text and original_text.replace("▁", " ") == text:
+            text = original_text
+        added[id_] = Added(text, token.special)
     return replace(state, added=added, roles=roles, extras=())
 
 
+def _is_held(change: Change, original: State) -> bool:
+    """Tells whether a change concerns something that a GGUF file has a place for."""
+    if change.area in _NOT_HELD or _is_padding(change):
+        return False
+    if change.area != "pipeline":
+        return True
+    # The file only names the other stages, so sample texts stand in for them.
+    if change.subject == "post_processor":
+        is_about_pairs = "$B" in str(change.before)
+        return not is_about_pairs
+    return change.subject == "model merges" and original.spelling.byte_alphabet is not None
+
+
 def _is_padding(change: Change) -> bool:
-    """The converter names the model's spare rows."""
+    """Tells whether the token is a name that the converter gave to a spare row of the model."""
     id_ = change.after if change.area == "added" else change.before
     return change.area in ("added", "removed") and change.subject == f"[PAD{id_}]"
 
 
-def _is_held_stage(change: Change, original: State) -> bool:
-    """The stages themselves are only named, so sample texts stand in for them."""
-    if change.subject == "post_processor":
-        return "$B" not in str(change.before)
-    return change.subject == "model merges" and original.spelling.byte_alphabet is not None
+def _compare_ids(a: Snapshot, b: Snapshot, texts: list[str]) -> Iterator[Change]:
+    old_ids = calls.encode_many(a, texts, add_special_tokens=False)
+    new_ids = calls.encode_many(b, texts, add_special_tokens=False)
+    for text, before, after in zip(texts, old_ids, new_ids, strict=True):
+        if before != after:
+            yield Change("probes", text, before, after)
 
 
-def _samples(state: State) -> Iterator[str]:
-    """Not those with a leading space or a flagged token, whose handling no key describes."""
+def _choose_samples(state: State) -> list[str]:
+    """Chooses texts to encode: the usual ones, and some made of the tokenizer's own tokens.
+
+    None has a leading space or a flagged token, because the file does not say how those are split.
+    """
     base = state.base
+    texts = list(TEXTS)
     step = max(1, base.span // _SAMPLE_TOKENS)
-    rows = (row(state, id_) for id_ in range(base.span - 1, -1, -step))
-    words = [own.text.strip() for own in rows if own.kind == "normal"]
-    texts = [
-        " ".join(words[at : at + _TOKENS_A_TEXT]) for at in range(0, len(words), _TOKENS_A_TEXT)
-    ]
+    words = _read_normal_tokens(state, range(base.span - 1, -1, -step))
+    for start in range(0, len(words), _TOKENS_A_TEXT):
+        texts.append(" ".join(words[start : start + _TOKENS_A_TEXT]))
     # One that looks like a marker may be matched whole by a rule that is not converted.
-    markers = [i for i, token in enumerate(base.tokens()) if token and _MARKER.fullmatch(token)]
-    texts += [
-        own.text for i in markers[-_TOKENS_A_TEXT:] if (own := row(state, i)).kind == "normal"
-    ]
-    texts = [text.strip() for text in (*TEXTS, *texts)]
+    markers = [id_ for id_, token in enumerate(base.tokens()) if token and _MARKER.fullmatch(token)]
+    texts += _read_normal_tokens(state, markers[-_TOKENS_A_TEXT:])
+
+    texts = [text.strip() for text in texts]
     if state.spelling.byte_alphabet:
         texts = [unicodedata.normalize("NFC", text) for text in texts]
     flagged = [
-        t.text
-        for t in state.added.values()
-        if t.single_word or t.lstrip or t.rstrip or state.spelling.space
+        token.text
+        for token in state.added.values()
+        if token.single_word or token.lstrip or token.rstrip or state.spelling.space
     ]
-    return (text for text in texts if not any(token in text for token in flagged))
+    return [text for text in texts if not any(token in text for token in flagged)]
+
+
+def _read_normal_tokens(state: State, ids: Iterable[int]) -> list[str]:
+    tokens = (row(state, id_) for id_ in ids)
+    return [token.text.strip() for token in tokens if token.kind == "normal"]

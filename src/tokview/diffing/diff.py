@@ -20,6 +20,7 @@ from tokview.diffing.change_groups import ChangedToken, ChangeGroup, Side
 if TYPE_CHECKING:
     import pandas as pd
 
+#: What follows the number of an area's changes.
 _MANY: dict[Area, str] = {
     "added": "tokens added",
     "removed": "tokens removed",
@@ -59,7 +60,8 @@ class Diff(Report):
         remark: str | None = None,
     ) -> None:
         self.changes = list(changes)
-        self._sides, self._remarks = (a, b), [remark] if remark else []
+        self._sides = (a, b)
+        self._remarks = [remark] if remark else []
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -68,7 +70,7 @@ class Diff(Report):
         return len(self.changes)
 
     def __getitem__(self, area: Area) -> list[Change]:
-        """`diff["renamed"]` is the changes in one area."""
+        """Gives the changes in one area, as in `diff["renamed"]`."""
         if area not in _MANY:
             raise KeyError(f"{area!r} is not one of {', '.join(_MANY)}")
         return [change for change in self.changes if change.area == area]
@@ -79,7 +81,9 @@ class Diff(Report):
         areas = self.counts().keys()
         if areas & {"removed", "renamed", "moved"}:
             return "incompatible"
-        return "extended" if "added" in areas else "same-ids" if areas else "identical"
+        if "added" in areas:
+            return "extended"
+        return "same-ids" if areas else "identical"
 
     @property
     def in_common(self) -> int:
@@ -88,24 +92,26 @@ class Diff(Report):
         return max(0, self._sides[0].size - counts.get("removed", 0) - counts.get("renamed", 0))
 
     def overview(self) -> list[str]:
-        """What the verdict means, and the share of tokens in common, in words."""
-        lines, (a, b) = [_VERDICTS[self.verdict]], self._sides
+        """Says what the verdict means, and what share of the tokens both have."""
+        lines = [_VERDICTS[self.verdict]]
         if self.verdict == "same-ids" and "probes" in self.counts():
             lines[0] += " But some texts give other results."
         if "files" in self.counts():
             lines[0] += " Their files differ in ways that transformers does not load."
+        a, b = self._sides
         if a.size and b.size:
-            first, second = (_share(self.in_common, side.size) for side in (a, b))
+            first = _format_share(self.in_common, a.size)
+            second = _format_share(self.in_common, b.size)
             shares = f"{first} of the first and {second} of the second"
             lines.append(f"{count(self.in_common, 'token')} in common: {shares}.")
         return lines + self._remarks
 
     def token_of(self, change: Change) -> ChangedToken | None:
-        """The token that `change` is about, if any, with `token`, `text` and `added`."""
+        """Gives the token that `change` is about, if any, with `token`, `text` and `added`."""
         return change_groups.changed_token(change, *self._sides)
 
     def search(self, query: str) -> list[Change]:
-        """The changes that mention a text, in any case. Those of that very token come first.
+        """Finds the changes that mention a text, in any case. Those of that very token come first.
 
         Args:
             query: A part of a token as it reads or as it is stored, an id, or any other value.
@@ -124,62 +130,65 @@ class Diff(Report):
         check_unicode("The query", query)
         check_limit("The length of the query", len(query), MAX_QUERY_CHARS)
         query = re.sub(r"^#(?=[0-9]+$)", "", query)  # As the Vocabulary writes an id.
-        part, whole = query.casefold(), f"\0{query}\0"
-        exact, others = [], []
-        for change, (readable, stored) in zip(self.changes, self._searched, strict=True):
-            if whole in stored or (whole in readable.replace("\0 ", "\0")) or whole in readable:
+        part = query.casefold()
+        whole = f"\0{query}\0"
+        exact = []
+        others = []
+        for change, (readable, stored) in zip(self.changes, self._search_texts, strict=True):
+            unspaced = readable.replace("\0 ", "\0")
+            if whole in stored or whole in readable or whole in unspaced:
                 exact.append(change)
             elif part in readable.casefold():
                 others.append(change)
         return exact + others
 
     @cached_property
-    def _searched(self) -> list[tuple[str, str]]:
+    def _search_texts(self) -> list[tuple[str, str]]:
         """For each change, what may match in part, and what must match whole, between NULs."""
-        found = []
-        for change in self.changes:
-            values = [str(value) for value in change[1:] if value is not None]
-            readable = values
-            if token := self.token_of(change):
-                values = [*values, token.earlier] if token.earlier else values
-                readable = [token.data.decode(errors="replace")]
-                readable += [change.before] if change.area == "renamed" else []
-                readable += [change.before, change.after] if change.area == "flags" else []
-                if not token.token.isascii() and token.token != readable[0]:
-                    values = [value for value in values if len(value) > 1]  # "ñ" is not byte f1.
-            found.append(("\0".join(["", *readable, ""]), "\0".join(["", *values, ""])))
-        return found
+        return [_write_search_texts(change, self.token_of(change)) for change in self.changes]
 
     def groups(self, changes: Sequence[Change] | None = None) -> list[ChangeGroup]:
-        """`changes`, or all, with each numbered run of added tokens folded into one group."""
+        """Gives `changes`, or all, with each numbered run of added tokens folded into a group."""
         return list(
-            change_groups.groups(self.changes if changes is None else changes, *self._sides)
+            change_groups.fold_changes(self.changes if changes is None else changes, *self._sides)
         )
 
     def counts(self) -> dict[Area, int]:
-        """How many changes each area has."""
+        """Counts the changes in each area."""
         return dict(Counter(change.area for change in self.changes))
 
     def sentences(self, most: int = 5) -> list[str]:
-        """Every change in words, or one line for an area that has more than `most`."""
+        """Puts each change in words. An area that has more than `most` gets one line."""
         lines: list[str] = []
         for area, number in self.counts().items():
             changes = [self._as_read(change) for change in self[area][: most or 1]]
-            many = [f"{number:,} {_MANY[area]}, such as {changes[0]}"]
-            lines += map(str, changes) if number <= most else many
+            if number <= most:
+                lines += map(str, changes)
+            else:
+                lines.append(f"{number:,} {_MANY[area]}, such as {changes[0]}")
         return lines
 
     def _as_read(self, change: Change) -> Change:
+        """Gives the change with its token as that reads, not as it is stored."""
         token = self.token_of(change)
-        return change._replace(subject=token.text) if token and change.area != "renamed" else change
+        if token is None or change.area == "renamed":
+            return change
+        return change._replace(subject=token.text)
+
+    def _find_template_versions(self, name: str) -> tuple[str, str] | None:
+        """Gives a template before and after, if it changed. A missing one is empty."""
+        for change in self["templates"]:
+            if change.subject == name:
+                return change.before or "", change.after or ""
+        return None
 
     def template_words(self, name: str = "default") -> list[Segment]:
-        """The template `name`, if it changed, in parts of `kind` "same", "lost" or "gained"."""
-        changed = (change for change in self["templates"] if change.subject == name)
-        return next((word_diff(one.before or "", one.after or "") for one in changed), [])
+        """Cuts the template `name`, if changed, into parts of `kind` "same", "lost" or "gained"."""
+        versions = self._find_template_versions(name)
+        return word_diff(*versions) if versions else []
 
     def template_diff(self, name: str = "default") -> str:
-        """The lines of a chat template that differ, as a unified diff. Empty if none do.
+        """Gives the lines of a chat template that differ, as a unified diff. Empty if none do.
 
         Args:
             name: The template's name. A tokenizer's only template is "default".
@@ -189,14 +198,14 @@ class Diff(Report):
             >>> bench.changes().template_diff().splitlines()[-1]
             '+{{ messages }}'
         """
-        for change in self["templates"]:
-            if change.subject == name:
-                old, new = ((text or "").split("\n") for text in (change.before, change.after))
-                return "\n".join(difflib.unified_diff(old, new, "a", "b", n=1, lineterm=""))
-        return ""
+        versions = self._find_template_versions(name)
+        if versions is None:
+            return ""
+        old, new = (text.split("\n") for text in versions)
+        return "\n".join(difflib.unified_diff(old, new, "a", "b", n=1, lineterm=""))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """One row a change."""
+        """Gives a DataFrame with a line for each change."""
         import pandas as pd
 
         return pd.DataFrame(self.changes, columns=Change._fields, dtype=object)
@@ -212,6 +221,28 @@ class Diff(Report):
         return Outline(title, [*self.overview()[1:], *self.sentences()])
 
 
-def _share(part: int, whole: int) -> str:
-    """Rounded down, so that only all of them is 100%."""
+def _write_search_texts(change: Change, token: ChangedToken | None) -> tuple[str, str]:
+    """Writes a change's values as they read, and as they are stored, each between NULs."""
+    stored = [str(value) for value in change[1:] if value is not None]
+    if token is None:
+        return _put_between_nuls(stored), _put_between_nuls(stored)
+    if token.earlier:
+        stored.append(token.earlier)
+    decoded = token.data.decode(errors="replace")
+    readable = [decoded]
+    if change.area == "renamed":
+        readable.append(change.before)
+    elif change.area == "flags":
+        readable += [change.before, change.after]
+    if not token.token.isascii() and token.token != decoded:
+        stored = [value for value in stored if len(value) > 1]  # "ñ" is not byte f1.
+    return _put_between_nuls(readable), _put_between_nuls(stored)
+
+
+def _put_between_nuls(values: list[str]) -> str:
+    return "\0".join(["", *values, ""])
+
+
+def _format_share(part: int, whole: int) -> str:
+    """Writes a percentage, rounded down so that only all of them is 100%."""
     return f"{1000 * part // whole / 10:g}%"

@@ -25,6 +25,8 @@ _ONLY_MARKS_SPACES = (
 
 
 class FileMismatch(NamedTuple):
+    """The stages in which the live pipeline differs from a file."""
+
     file: str
     stages: list[str]
     #: The live pipeline with the file's stages, if those are known.
@@ -38,20 +40,22 @@ class FileMismatch(NamedTuple):
     def evidence(self) -> str:
         if self.text is None:
             return "No sample text encodes differently."
-        here, there = quote(self.live_ids), quote(self.file_ids)
+        here = quote(self.live_ids)
+        there = quote(self.file_ids)
         return f"{quote(self.text)} gives {here} here and {there} there."
 
 
 def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
+    """Compares the live pipeline with its tokenizer.json, or else its SentencePiece file."""
     live = snapshot.state.pipeline
     path = origin_file(snapshot, TOKENIZER_FILE)
     if live is None or live.custom:
         return None
     if path is None:
-        return _mismatch_with_sentencepiece(snapshot, live)
+        return _find_sentencepiece_mismatch(snapshot, live)
     try:
         on_disk = file_pipeline(path)
-    except InputError:  # The file changed or broke since loading, so it is no longer the source.
+    except InputError:  # The file changed or broke since loading, so it proves nothing.
         return None
     stages = [
         stage
@@ -60,13 +64,15 @@ def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
     ]
     if not stages:
         return None
-    ours, theirs = (calls.encode_bare(snapshot, pipeline, TEXTS) for pipeline in (live, on_disk))
-    differing = (row for row in zip(TEXTS, ours, theirs, strict=True) if row[1] != row[2])
+    file_ids = calls.encode_bare(snapshot, on_disk, TEXTS)
+    example = _find_example(snapshot, live, dict(zip(TEXTS, file_ids, strict=True)))
     restored = replace(on_disk, post_processor=live.post_processor)
-    return FileMismatch(TOKENIZER_FILE, stages, restored, *next(differing, ()))
+    if example is None:
+        return FileMismatch(TOKENIZER_FILE, stages, restored)
+    return FileMismatch(TOKENIZER_FILE, stages, restored, *example)
 
 
-def _mismatch_with_sentencepiece(snapshot: Snapshot, live: Pipeline) -> FileMismatch | None:
+def _find_sentencepiece_mismatch(snapshot: Snapshot, live: Pipeline) -> FileMismatch | None:
     paths = (origin_file(snapshot, name) for name in snapshot.class_files)
     path = next((path for path in paths if path and path.name in sentencepiece_file.NAMES), None)
     if path is None:
@@ -77,13 +83,21 @@ def _mismatch_with_sentencepiece(snapshot: Snapshot, live: Pipeline) -> FileMism
         if known.keys() == set(pieces):
             wanted[text] = [known[piece] for piece in pieces]
 
-    def differing(pipeline: Pipeline) -> list[tuple[str, list[int], list[int]]]:
-        ours = calls.encode_bare(snapshot, pipeline, list(wanted))
-        return [row for row in zip(wanted, ours, wanted.values(), strict=True) if row[1] != row[2]]
-
-    if not (found := differing(live)):
+    example = _find_example(snapshot, live, wanted)
+    if example is None:
         return None
     plain = replace(live, normalizer=_ONLY_MARKS_SPACES, pre_tokenizer=None)
     # Replacing a normalizer would lose what it does to other characters than spaces.
-    restored = None if live.normalizer or differing(plain) else plain
-    return FileMismatch(path.name, ["handling of spaces"], restored, *found[0])
+    restored = None if live.normalizer or _find_example(snapshot, plain, wanted) else plain
+    return FileMismatch(path.name, ["handling of spaces"], restored, *example)
+
+
+def _find_example(
+    snapshot: Snapshot, pipeline: Pipeline, wanted: dict[str, list[int]]
+) -> tuple[str, list[int], list[int]] | None:
+    """Finds a text that does not get its wanted ids. Gives it, its ids and the wanted ones."""
+    encoded = calls.encode_bare(snapshot, pipeline, list(wanted))
+    for text, ids in zip(wanted, encoded, strict=True):
+        if ids != wanted[text]:
+            return text, ids, wanted[text]
+    return None

@@ -21,50 +21,58 @@ _VOCABULARY_COPIES = ("vocab.json", "vocab.txt", "merges.txt")
 
 
 def file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]:
-    """Those that `loaded`, the diff of the two loaded tokenizers, does not show."""
-    readers_own = (TOKENIZER_FILE, *sentencepiece_file.NAMES)
-    lost = [name for name in readers_own if (a / name).is_file() and not (b / name).is_file()]
-    is_whole = not is_hub_cache(b)  # The cache has only the files that were asked for.
-    changes = [Change("files", name, "present", "missing") for name in lost if is_whole]
-    if _differ(a / TOKENIZER_FILE, b / TOKENIZER_FILE):
-        changes += _in_tokenizer_file(loaded, a / TOKENIZER_FILE, b / TOKENIZER_FILE, like)
+    """Finds the differences of two folders that `loaded`, their tokenizers' diff, does not show."""
+    changes = []
+    if not is_hub_cache(b):  # The cache has only the files that were asked for.
+        for name in (TOKENIZER_FILE, *sentencepiece_file.NAMES):
+            if (a / name).is_file() and not (b / name).is_file():
+                changes.append(Change("files", name, "present", "missing"))
+    if _are_different(a / TOKENIZER_FILE, b / TOKENIZER_FILE):
+        changes += _compare_tokenizer_files(loaded, a / TOKENIZER_FILE, b / TOKENIZER_FILE, like)
     if loaded.verdict != "incompatible":  # Otherwise no copy of the vocabulary can agree.
         for name in sentencepiece_file.NAMES:
-            if _differ(a / name, b / name):
-                changes += _in_sentencepiece_file(a / name, b / name)
+            if _are_different(a / name, b / name):
+                changes += _compare_sentencepiece_files(a / name, b / name)
     if loaded.verdict in ("identical", "same-ids"):
         for name in dict.fromkeys((*_VOCABULARY_COPIES, *like.class_files)):
-            is_comparable = name not in sentencepiece_file.NAMES and _differ(a / name, b / name)
-            if is_comparable and _content(a / name) != _content(b / name):
+            is_comparable = name not in sentencepiece_file.NAMES and _are_different(
+                a / name, b / name
+            )
+            if is_comparable and _read_content(a / name) != _read_content(b / name):
                 changes.append(Change("files", name, "its content", "other content"))
-    if _differ(a / PROCESSOR_TEMPLATE, b / PROCESSOR_TEMPLATE):
-        old, new = (json_object(one / PROCESSOR_TEMPLATE).get("chat_template") for one in (a, b))
+    if _are_different(a / PROCESSOR_TEMPLATE, b / PROCESSOR_TEMPLATE):
+        old = json_object(a / PROCESSOR_TEMPLATE).get("chat_template")
+        new = json_object(b / PROCESSOR_TEMPLATE).get("chat_template")
         if old != new:
             changes.append(Change("files", PROCESSOR_TEMPLATE, old, new))
     return changes
 
 
-def _content(path: Path) -> object:
-    """Without what differs between writers: spacing, the order of keys, a line with a version."""
+def _read_content(path: Path) -> object:
+    """Reads a file without what writers differ in: spacing, the order of keys, a version line."""
     if path.suffix == ".json":
         return json_object(path)
     return content_lines(path)
 
 
-def _differ(one: Path, other: Path) -> bool:
-    return one.is_file() and other.is_file() and not filecmp.cmp(one, other, shallow=False)
+def _are_different(a: Path, b: Path) -> bool:
+    """Tells whether both files exist, and differ in any byte."""
+    return a.is_file() and b.is_file() and not filecmp.cmp(a, b, shallow=False)
 
 
-def _in_tokenizer_file(loaded: Diff, a: Path, b: Path, like: Snapshot) -> Iterator[Change]:
+def _compare_tokenizer_files(loaded: Diff, a: Path, b: Path, like: Snapshot) -> Iterator[Change]:
+    """Loads each tokenizer.json by itself, and finds the differences that `loaded` lacks."""
     try:
-        old, new = (reloading.reload_file(path, like) for path in (a, b))
-        leftovers = [file_backend(path)[1:] for path in (a, b)]
+        old = reloading.reload_file(a, like)
+        new = reloading.reload_file(b, like)
+        leftovers = [file_backend(path)[1:] for path in (a, b)]  # Truncation and padding.
     except TokviewError:
         yield Change("files", TOKENIZER_FILE, "differs", "and cannot be loaded alone")
         return
     shown = {(change.area, change.subject) for change in loaded}
-    hidden = [c for c in differences(old, new, probes=False) if (c.area, c.subject) not in shown]
-    for area, subject, before, after in hidden:
+    for area, subject, before, after in differences(old, new, probes=False):
+        if (area, subject) in shown:
+            continue
         # Unrelated vocabularies are matched by their spelling, which a file alone may not tell.
         if area == "pipeline" or loaded.verdict != "incompatible":
             name = subject if area == "pipeline" else f"{subject!r} ({area})"
@@ -74,7 +82,7 @@ def _in_tokenizer_file(loaded: Diff, a: Path, b: Path, like: Snapshot) -> Iterat
             yield Change("files", f"{TOKENIZER_FILE} {name}", before, after)
 
 
-def _in_sentencepiece_file(a: Path, b: Path) -> Iterator[Change]:
+def _compare_sentencepiece_files(a: Path, b: Path) -> Iterator[Change]:
     old, new = map(sentencepiece_file.read_model, (a, b))
     if old is None or new is None or old.pieces != new.pieces:
         yield Change("files", a.name, "its pieces", "other pieces")

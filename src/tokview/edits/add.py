@@ -38,26 +38,32 @@ class Add(Edit):
         texts = [token.text if isinstance(token, Added) else token for token in self.tokens]
         check_new_names(state, texts)
         skipped = known_words(now.snapshot, texts) if self.skip_ordinary else {}
-        fresh = self._fresh(state, texts, skipped)
-        ids = self._places(state, fresh)
+        fresh = self._build_fresh_tokens(state, texts, skipped)
+        ids = self._assign_ids(state, fresh)
         added = {**state.added, **{ids[text]: token for text, token in fresh.items()}}
         added = {id_: added[id_] for id_ in sorted(added)}
         extras = listed(state, [token.text for token in fresh.values() if token.special])
         new = replace(state, added=added, extras=extras) if fresh else state
         check_normalized_forms(state, new, promote=self.promote)
+        chosen_flags: set[str] = set()
+        for flag in self.flags:
+            chosen_flags.update(flag_setting(flag, ids[text]) for text in fresh)
         ids |= state.added_ids | skipped
         return Plan(
             new,
             f"Add {quoted(fresh)}",
             ids=[ids[text] for text in texts],
-            notes=kept_flags_notes(state, self._asked_again(state, texts)),
+            notes=kept_flags_notes(state, self._collect_asked_flags(state, texts)),
             remarks=already_there(ids, [text for text in texts if text not in fresh]),
-            chosen_flags=frozenset(flag_setting(f, ids[t]) for t in fresh for f in self.flags),
+            chosen_flags=frozenset(chosen_flags),
         )
 
-    def _fresh(self, state: State, texts: list[str], skipped: Collection[str]) -> dict[str, Added]:
-        """The tokens that are not added yet, each once."""
+    def _build_fresh_tokens(
+        self, state: State, texts: list[str], skipped: Collection[str]
+    ) -> dict[str, Added]:
+        """Builds the tokens that are not added yet, each once, with their flags."""
         special = self.flags.get("special", True)
+        # The values of the flags, without the text: passing them by position is the fastest.
         _, *usual = Added("", **{"normalized": not special, **self.flags})
         fresh: dict[str, Added] = {}
         for text, token in zip(texts, self.tokens, strict=True):
@@ -72,8 +78,8 @@ class Add(Edit):
                 fresh[text] = Added(text, *usual)
         return fresh
 
-    def _places(self, state: State, fresh: Collection[str]) -> dict[str, int]:
-        """An ordinary token keeps its id, and the others get the next ones."""
+    def _assign_ids(self, state: State, fresh: Collection[str]) -> dict[str, int]:
+        """Gives each token an id. An ordinary token keeps its own, and the others get the next."""
         ordinary = state.base.ids_of(fresh)
         if ordinary and not self.promote:
             raise needs_promotion(ordinary)
@@ -82,16 +88,17 @@ class Add(Edit):
         _check_ids_are_free(state, ids)
         return ordinary | dict(zip(appended, ids, strict=True))
 
-    def _asked_again(self, state: State, texts: list[str]) -> dict[str, dict[str, bool]]:
-        """The flags that were asked for, for each token that is added already."""
-        return {
-            text: {**(token.flags() if isinstance(token, Added) else _SPECIAL), **self.flags}
-            for text, token in zip(texts, self.tokens, strict=True)
-            if text in state.added_ids
-        }
+    def _collect_asked_flags(self, state: State, texts: list[str]) -> dict[str, dict[str, bool]]:
+        """Gives the flags that were asked for, for each token that is added already."""
+        asked = {}
+        for text, token in zip(texts, self.tokens, strict=True):
+            if text in state.added_ids:
+                token_flags = token.flags() if isinstance(token, Added) else _SPECIAL
+                asked[text] = {**token_flags, **self.flags}
+        return asked
 
     def to_code(self) -> str:
-        tokens = [_AsCode(t) if isinstance(t, Added) else t for t in self.tokens]
+        tokens = [_AsCode(token) if isinstance(token, Added) else token for token in self.tokens]
         options = dict(self.flags)
         if options.get("special") and all(isinstance(token, str) for token in tokens):
             del options["special"]
@@ -101,6 +108,8 @@ class Add(Edit):
 
 
 class _AsCode(NamedTuple):
+    """A token whose repr is the code that makes it."""
+
     token: Added
 
     def __repr__(self) -> str:
@@ -108,11 +117,13 @@ class _AsCode(NamedTuple):
 
 
 def added_token_code(token: Added) -> str:
-    flags = "".join(f", {flag}={on}" for flag, on in token.flags().items())
+    """Writes the code that makes an AddedToken with the same text and flags."""
+    flags = "".join(f", {flag}={is_set}" for flag, is_set in token.flags().items())
     return f"AddedToken({token.text!r}{flags})"
 
 
 def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> list[str]:
+    """Notes the tokens that are added already, with other flags than those `asked` for."""
     present = {text: state.added[state.added_ids[text]].flags() for text in asked}
     kept = [text for text, flags in asked.items() if not flags.items() <= present[text].items()]
     if not kept:
@@ -121,6 +132,7 @@ def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> l
 
 
 def already_there(ids: Mapping[str, int], texts: Collection[str]) -> list[str]:
+    """Remarks that these texts are tokens already, and gives their ids."""
     texts = dict.fromkeys(texts)
     shown = joined((f"{quote(text)} (id {ids[text]})" for text in texts), len(texts))
     return [f"Already in the vocabulary: {shown}."] if texts else []

@@ -19,82 +19,99 @@ from tokview.templates.sample_renders import Trial
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 
 
-def adoption(now: Situation, source: State, templates: Mapping[str, str], name: str) -> Batch:
-    state = now.state
+def adoption(now: Situation, donor: State, templates: Mapping[str, str], name: str) -> Batch:
+    """Chooses the edits that take over the `templates` of `donor`, which notes call `name`.
+
+    They set the templates, place their markers, give the roles, and sync the model.
+    """
     # A template that writes {{ bos_token }} means this tokenizer's own, if it has one.
-    speaker = replace(source, roles={**source.roles, **state.roles}, unsaved=frozenset())
-    trials = {key: Trial(speaker, template) for key, template in templates.items()}
-    if failed := next((trial for trial in trials.values() if not trial.texts), None):
-        raise EditError(f"The template of {name} renders no chat. {failed.error}")
-    known = _markers_of(source) | set(state.roles.values())
-    written = _written(trials.values(), known)
-    main = trials.get("default") or next(iter(trials.values()))
+    speaker = replace(donor, roles={**donor.roles, **now.state.roles}, unsaved=frozenset())
+    renders_by_name = {key: Trial(speaker, template) for key, template in templates.items()}
+    for renders in renders_by_name.values():
+        if not renders.texts:
+            raise EditError(f"The template of {name} renders no chat. {renders.error}")
+    known = _find_markers(donor) | set(now.state.roles.values())
+    written = _find_written_markers(renders_by_name.values(), known)
+    main = renders_by_name.get("default") or next(iter(renders_by_name.values()))
     end = markers.end_of_turn(main, written)
 
-    edits: list[Edit] = [Configure({"chat_template": stored_templates(templates)})]
-    state = edits[0].plan(now).state  # A slot that only the old template named is free now.
-    edits += placing(state, [_with_flags(source, text) for text in written])
-    edits += (
-        SetRole(role, text)
-        for role, text in source.roles.items()
-        if text in written
-        and role not in state.roles
-        and any(role in t for t in templates.values())
-        if not (end and role == "eos_token")
-    )
-    if end and end != state.roles.get("eos_token"):
-        edits.append(SetRole("eos_token", end))
+    configure = Configure({"chat_template": stored_templates(templates)})
+    state = configure.plan(now).state  # A slot that only the old template named is free now.
+    edits: list[Edit] = [configure]
+    edits += placing(state, [_with_flags(donor, text) for text in written])
+    edits += _choose_roles(state, donor, templates, written, end)
     state = Batch("", tuple(edits)).plan(now).state
     pad = state.roles.get("pad_token")
     if not pad or pad == state.roles.get("eos_token") or pad in written:
         edits += pad_fix(state).edits
-    trial = Trial(state, main.template)
-    notes = list(_notes(state, trial, end, _only_mentioned(templates, known, state)))
-    stops = _ends_of_a_call(state, trial) if end else ()
-    if stops and not (now.model and now.model.stop_key):
+
+    adopted = Trial(state, main.template)
+    notes = list(_note_leftovers(state, adopted, end, _find_unwritten(templates, known, state)))
+    model = now.model
+    stops = _find_end_of_call(state, adopted) if end else ()
+    if stops and not (model and model.stop_key):
         notes.append(f"A tool call ends with {quoted(stops)}. Make it a stop id of the model too.")
         stops = ()
-    if now.model:
-        edits.append(SyncModel(ids_only=not now.model.is_loaded, stop_at=stops))
-        if not now.model.is_loaded and now.model.ids_without_row(state):
+    if model:
+        edits.append(SyncModel(ids_only=not model.is_loaded, stop_at=stops))
+        if not model.is_loaded and model.ids_without_row(state):
             notes.append(f"The new tokens need embedding rows. {NOT_LOADED} Then sync it.")
     return Batch(f"Adopt the chat template of {name}", tuple(edits), tuple(notes))
 
 
-def _ends_of_a_call(state: State, trial: Trial) -> tuple[str, ...]:
-    """The token after a tool call, if that is not one that also ends a reply."""
-    call = trial.texts.get("call", "").rstrip()
-    last = [text for text in state.added_ids if text.strip() and call.endswith(text)][:1]
-    return tuple(text for text in last if text not in trial.ending)
+def _choose_roles(
+    state: State, donor: State, templates: Mapping[str, str], written: list[str], end: str | None
+) -> Iterator[SetRole]:
+    """Takes over the missing roles that the templates write, and makes the end of a turn eos."""
+    for role, text in donor.roles.items():
+        if role in state.roles or (end and role == "eos_token"):
+            continue
+        if text in written and any(role in template for template in templates.values()):
+            yield SetRole(role, text)
+    if end and end != state.roles.get("eos_token"):
+        yield SetRole("eos_token", end)
 
 
-def _markers_of(source: State) -> set[str]:
-    """Whitespace and words that it has as added tokens are part of its vocabulary, not markers."""
-    return {text for text in markers.named_tokens(source) if re.search(r"[^\w\s]", text)}
+def _find_end_of_call(state: State, renders: Trial) -> tuple[str, ...]:
+    """Finds the token after a tool call, unless that is one that also ends a reply."""
+    call = renders.texts.get("call", "").rstrip()
+    for text in state.added_ids:
+        if text.strip() and call.endswith(text):
+            return () if text in renders.ending else (text,)
+    return ()
 
 
-def _written(trials: Iterable[Trial], known: set[str]) -> list[str]:
+def _find_markers(donor: State) -> set[str]:
+    """Finds the donor's markers. Added words and whitespace are only part of its vocabulary."""
+    return {text for text in markers.named_tokens(donor) if re.search(r"[^\w\s]", text)}
+
+
+def _find_written_markers(all_renders: Iterable[Trial], known: set[str]) -> list[str]:
     found: list[str] = []
-    for trial in trials:
-        found += markers.tokens_in("\n".join(trial.texts.values()), known)
-        found += markers.loose_markers(trial, known)
+    for renders in all_renders:
+        found += markers.tokens_in("\n".join(renders.texts.values()), known)
+        found += markers.loose_markers(renders, known)
     return list(dict.fromkeys(found))
 
 
-def _with_flags(source: State, text: str) -> Added:
-    id_ = source.added_ids.get(text)
-    return Added(text) if id_ is None else source.added[id_]
+def _with_flags(donor: State, text: str) -> Added:
+    id_ = donor.added_ids.get(text)
+    return Added(text) if id_ is None else donor.added[id_]
 
 
-def _only_mentioned(templates: Mapping[str, str], known: set[str], state: State) -> list[str]:
+def _find_unwritten(templates: Mapping[str, str], known: set[str], state: State) -> list[str]:
+    """Finds the markers that the templates name, and that no sample chat made them write."""
     code = _COMMENT.sub("", "\n".join(templates.values()))
     return [text for text in markers.tokens_in(code, known) if text not in state.added_ids]
 
 
-def _notes(state: State, trial: Trial, end: str | None, mentioned: list[str]) -> Iterator[str]:
+def _note_leftovers(
+    state: State, renders: Trial, end: str | None, mentioned: list[str]
+) -> Iterator[str]:
+    """Notes what the user may still have to do about the adopted template."""
     if end is None:
         yield "The template closes a reply with no marker, so eos stays, and will not end a reply."
-    elif trial.ending.count(end) > 1:
+    elif renders.ending.count(end) > 1:
         yield f"A chat now ends with {quote(end)} twice, as the template also writes eos there."
     if mentioned:
         yield (
@@ -102,5 +119,5 @@ def _notes(state: State, trial: Trial, end: str | None, mentioned: list[str]) ->
             "Add them if your chats do."
         )
     bos = state.roles.get("bos_token", "")
-    if state.adds_bos and trial.chat and not trial.chat.startswith(bos):
+    if state.adds_bos and renders.chat and not renders.chat.startswith(bos):
         yield f"Plain text starts with {quote(bos)}, and this template does not write it."

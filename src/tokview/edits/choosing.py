@@ -13,9 +13,18 @@ from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
 from tokview.vocab.slots import free_slots
 
+_PAD_LIKE = re.compile(
+    r"[<\[](?:[^a-z]*|.*_)pad(?:ding)?(?:_id|_token)?[^a-z]*[>\]]", re.IGNORECASE
+)
+#: Qwen's <|image_pad|> and its like stand for media, and FIM padding is part of the text.
+_NOT_FOR_BATCHES = re.compile(r"image|vision|video|audio|fim", re.IGNORECASE)
+
 
 def placing(state: State, markers: Sequence[Added]) -> Iterator[Edit]:
-    """Free slots come first. A marker that is an ordinary token keeps its id."""
+    """Chooses the edits that make the markers added tokens.
+
+    Free slots come first. A marker that is an ordinary token keeps its id.
+    """
     missing = [marker for marker in markers if marker.text not in state.added_ids]
     unheard_of = [marker for marker in missing if state.id_of(marker.text) is None]
     claimed = unheard_of[: len(free_slots(state))]
@@ -29,23 +38,13 @@ def placing(state: State, markers: Sequence[Added]) -> Iterator[Edit]:
         yield Add(tuple(tokens), promote=len(unheard_of) < len(missing))
 
 
-_PAD_LIKE = re.compile(
-    r"[<\[](?:[^a-z]*|.*_)pad(?:ding)?(?:_id|_token)?[^a-z]*[>\]]", re.IGNORECASE
-)
-#: Qwen's <|image_pad|> and its like stand for media, and FIM padding is part of the text.
-_NOT_FOR_BATCHES = re.compile(r"image|vision|video|audio|fim", re.IGNORECASE)
-
-
 def pad_fix(state: State) -> Batch:
-    """An existing pad-like token, else a free slot, else a new token."""
+    """Chooses a pad token: an existing pad-like one, else a free slot, else a new token."""
     for id_, token in state.added.items():
-        if (
-            _PAD_LIKE.fullmatch(token.text)
-            and not _NOT_FOR_BATCHES.search(token.text)
-            and id_ not in state.roles_by_id
-        ):
+        is_pad_like = _PAD_LIKE.fullmatch(token.text) and not _NOT_FOR_BATCHES.search(token.text)
+        if is_pad_like and id_ not in state.roles_by_id:
             return Batch(f"Use {quote(token.text)} as pad", (SetRole("pad_token", token.text),))
-    names = (f"<|pad{suffix}|>" for suffix in ("", *(f"_{n}" for n in range(1, 100))))
+    names = ["<|pad|>"] + [f"<|pad_{number}|>" for number in range(1, 100)]
     name = next(name for name in names if state.id_of(name) is None)
     role = SetRole("pad_token", name)
     if free_slots(state):

@@ -24,22 +24,22 @@ class Claim(Edit):
         check_new_names(state, self.tokens)
         fresh = [text for text in dict.fromkeys(self.tokens) if text not in state.added_ids]
         for text in fresh:
-            if (id_ := state.id_of(text)) is not None:
+            id_ = state.id_of(text)
+            if id_ is not None:
                 raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
         names = slots_for(state, fresh, map(state.id_of, self.tokens))
         renamed = with_names(state, names)
         # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
         added = {**renamed.state.added, **{id_: Added(text) for id_, text in names.items()}}
         new = replace(renamed.state, added=added, extras=listed(renamed.state, fresh))
+        present = [text for text in self.tokens if text in state.added_ids]
         return Plan(
             new,
             f"Claim {count(len(fresh), 'free slot')} for {quoted(fresh)}",
             ids=[new.added_ids[text] for text in self.tokens],
             renames=renamed.renames,
             claimed=list(renamed.renames),
-            remarks=already_there(
-                state.added_ids, [t for t in self.tokens if t in state.added_ids]
-            ),
+            remarks=already_there(state.added_ids, present),
         )
 
     def to_code(self) -> str:
@@ -47,6 +47,7 @@ class Claim(Edit):
 
 
 def slots_for(state: State, texts: Sequence[str], spared: Iterable[int | None]) -> dict[int, str]:
+    """Gives each text the lowest free slot that is not `spared`. Refuses if there are too few."""
     taken = set(spared)
     slots = [id_ for id_ in free_slots(state) if id_ not in taken]
     if len(slots) < len(texts):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 from tokview.backends.compat.attributes import max_length_or_none
@@ -26,23 +25,22 @@ class Configure(Edit):
     settings: Mapping[str, Any]
 
     def plan(self, now: Situation) -> Plan:
-        state, phrases = now.state, []
+        state = now.state
+        phrases = []
         for name, value in self.settings.items():
             if name == "chat_template":
-                state = replace(state, templates=_templates(value))
+                state = replace(state, templates=_read_templates(value))
                 phrases.append("the chat template" if state.templates else "no chat template")
                 continue
-            change = _with_affix if name in ("add_bos", "add_eos") else _with_setting
-            state = change(state, name, value)
+            if name in ("add_bos", "add_eos"):
+                state = _with_affix(state, name, value)
+            else:
+                state = _with_setting(state, name, value)
             phrases.append(f"{name}={quote(value)}")
         return Plan(state, f"Set {joined(phrases, most=8)}")
 
     def to_code(self) -> str:
         return self._call("configure", **self.settings)
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _with_setting(state: State, name: str, value: Any) -> State:
@@ -68,35 +66,41 @@ def _with_setting(state: State, name: str, value: Any) -> State:
 
 
 def affix_obstacle(state: State, name: str) -> str | None:
-    """Why `add_bos` or `add_eos` cannot be turned on or off."""
+    """Says why `add_bos` or `add_eos` cannot be turned on or off, if it cannot."""
     role = f"{name.removeprefix('add_')}_token"
     if state.pipeline is None and f"{name}_token" not in state.options:
         return "This pure-Python tokenizer decides in its own code which special tokens it adds."
-    return f"{name} needs the {role}. Set that role first." if state.role_id(role) is None else None
+    if state.role_id(role) is None:
+        return f"{name} needs the {role}. Set that role first."
+    return None
 
 
 def _with_affix(state: State, name: str, wanted: Any) -> State:
     check_bool(name, wanted)
-    if wanted == (state.adds_bos if name == "add_bos" else state.adds_eos):
+    present = state.adds_bos if name == "add_bos" else state.adds_eos
+    if wanted == present:
         return state
     if reason := affix_obstacle(state, name):
         raise EditError(reason)
     if state.pipeline is None:
         return replace(state, options={**state.options, f"{name}_token": wanted})
     role = f"{name.removeprefix('add_')}_token"
-    id_, side, layout = state.role_id(role), SIDES[role], state.layout
+    id_ = state.role_id(role)
     assert id_ is not None
-    return with_affixes(
-        state, layout.adding(side, id_) if wanted else layout.replacing(side, id_, None)
-    )
+    if wanted:
+        return with_affixes(state, state.layout.adding(SIDES[role], id_))
+    return with_affixes(state, state.layout.replacing(SIDES[role], id_, None))
 
 
-def _templates(value: Any) -> dict[str, str]:
+def _read_templates(value: Any) -> dict[str, str]:
+    """Reads `chat_template` as templates by name, and refuses any that does not compile."""
     if not isinstance(value, str | Mapping | None):
         raise InputError(
             f"chat_template must be a str, a dict of them by name, or None; got {quote(value)}."
         )
-    named = value if isinstance(value, Mapping) else {"default": value} if value else {}
+    if not value:
+        return {}
+    named = value if isinstance(value, Mapping) else {"default": value}
     for name, template in named.items():
         if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,99}", name)):
             raise InputError(
@@ -104,5 +108,5 @@ def _templates(value: Any) -> dict[str, str]:
                 "Use letters, digits, '_', '-' and '.'."
             )
         check_text("The chat template", template)
-        sandbox.render(template, None)
+        sandbox.check_compiles(template)
     return {name: unix_newlines(template) for name, template in named.items()}

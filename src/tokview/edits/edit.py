@@ -31,6 +31,8 @@ class Situation(NamedTuple):
 
 @dataclass(frozen=True)
 class Edit(ABC):
+    """A change that the user asks for, as data."""
+
     #: Apply it even though the tokenizer's class would discard it on load.
     force: bool = field(default=False, kw_only=True)
 
@@ -39,17 +41,19 @@ class Edit(ABC):
         vars(self).update({name: built_in(value) for name, value in vars(self).items()})
 
     @abstractmethod
-    def plan(self, now: Situation) -> Plan: ...
+    def plan(self, now: Situation) -> Plan:
+        """Works out the next state, or refuses. It changes nothing."""
 
     @abstractmethod
     def to_code(self) -> str:
-        """The call on a Workbench named `bench` that makes this edit."""
+        """Writes the call on a Workbench named `bench` that makes this edit."""
 
     def named(self, state: State) -> "Edit":
-        """The same edit with texts for ids, so that its code can be read."""
+        """Gives the same edit with texts for ids, so that its code can be read."""
         return self
 
     def forced(self) -> "Edit":
+        """Gives the same edit with `force` on."""
         return replace(self, force=True)
 
     def _call(self, method: str, *arguments: Any, promote: bool = False, **options: Any) -> str:
@@ -61,18 +65,22 @@ class Edit(ABC):
 
 
 def name_of(state: State, token: Token) -> Token | str:
-    """An id stays one where its text would stand for another id."""
-    text = state.token(token) if isinstance(token, int) else None
+    """Gives the text for an id, unless that text stands for another id. Anything else stays."""
+    if not isinstance(token, int):
+        return token
+    text = state.token(token)
     return text if text and state.id_of(text) == token else token
 
 
 def call_code(method: str, *arguments: Any, **options: Any) -> str:
-    written = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items())]
+    """Writes a call of a method of `bench`."""
+    written = [repr(argument) for argument in arguments]
+    written += [f"{name}={value!r}" for name, value in options.items()]
     return f"bench.{method}({', '.join(written)})"
 
 
 def built_in(value: Any) -> Any:
-    """Texts and whole numbers as Python's own str and int. Anything else stays as it is."""
+    """Converts texts and whole numbers to Python's own str and int. Anything else stays."""
     if isinstance(value, str):
         return str.__str__(value)
     if type(value) is tuple:
@@ -96,9 +104,10 @@ class Batch(Edit):
     notes: tuple[str, ...] = ()
 
     def plan(self, now: Situation) -> Plan:
-        whole, summary = Plan(now.state), self.summary
+        whole = Plan(now.state)
         for edit in self.edits:
             whole = whole.then(edit.plan(now._replace(state=whole.state)))
+        summary = self.summary
         if whole.model and not whole.model.is_empty:
             summary += f": {whole.model}"
         return replace(whole, description=summary, notes=(*whole.notes, *self.notes))

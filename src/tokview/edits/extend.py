@@ -23,6 +23,7 @@ from tokview.fitting.split import split_chunks
 from tokview.vocab.token_info import row
 
 _CODE_WIDTH = 92
+_WHISPER = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,17 +40,16 @@ class Extend(Edit):
         check_limit("The length of a token", longest, MAX_TOKEN_CHARS)
         state = grown(now.state, table_of(now.state), self.tokens)
         ids = range(now.state.exact_span(), state.exact_span())
-        texts = (own.text for id_ in ids if (own := row(state, id_)).kind != "byte")
+        learned = (row(state, id_) for id_ in ids)
+        texts = (token.text for token in learned if token.kind != "byte")
         examples = list(islice(texts, 3))
         such_as = f", such as {quoted(examples)}" if examples else ""
+        side_effects = side_effects_of(now.snapshot.in_state(now.state), state, self.keep)
         return Plan(
             state,
             f"Learn {count(len(ids), 'token')}{such_as}",
             ids=ids,
-            notes=[
-                *self.notes,
-                *side_effects_of(now.snapshot.in_state(now.state), state, self.keep),
-            ],
+            notes=[*self.notes, *side_effects],
         )
 
     def to_code(self) -> str:
@@ -59,10 +59,12 @@ class Extend(Edit):
                 lines.append("")
             lines[-1] += f" {token},"
         listed = "".join(f"   {line}\n" for line in lines)
-        return f"bench.extend(tokens=[\n{listed}]{', force=True' if self.force else ''})"
+        force = ", force=True" if self.force else ""
+        return f"bench.extend(tokens=[\n{listed}]{force})"
 
 
 def as_new_tokens(tokens: Any) -> tuple[NewToken, ...]:
+    """Reads the `tokens` of `extend`: texts, pairs to merge, or texts with a score."""
     if isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable):
         raise InputError(f"tokens must be a list, as to_code() writes it; got {quote(tokens)}.")
     found = tuple(map(_as_new_token, tokens))
@@ -72,52 +74,59 @@ def as_new_tokens(tokens: Any) -> tuple[NewToken, ...]:
 
 def _as_new_token(token: Any) -> NewToken:
     if isinstance(token, str):
-        return _text(token)
+        return _as_token_text(token)
     if isinstance(token, list | tuple) and len(token) == 2:
         left, right = token
         if isinstance(right, str):
-            return _text(left), _text(right)
+            return _as_token_text(left), _as_token_text(right)
         if isinstance(right, Real) and math.isfinite(right):
-            return _text(left), float(right)
+            return _as_token_text(left), float(right)
     raise InputError(f"{quote(token)} is no token, pair of pieces, or token with a score.")
 
 
-def _text(token: Any) -> str:
+def _as_token_text(token: Any) -> str:
     if not check_unicode("A token", token):
         raise InputError("A token cannot be empty.")
     check_limit("The length of a token", len(token), MAX_TOKEN_CHARS)
     return str(built_in(token))
 
 
-_WHISPER = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
-
-
 def side_effects_of(before: Snapshot, new: State, keep: Corpus | None) -> list[str]:
-    """As notes. It refuses if the kept text would change."""
+    """Gives notes on what else growing to `new` changes. Refuses if the kept text would change."""
     after = before.in_state(new)
-    notes = [_WHISPER] if is_whisper(before.class_name) and new.span > before.state.span else []
-    if found := _found_by_the_model(before.state, after):
+    notes = []
+    if is_whisper(before.class_name) and new.span > before.state.span:
+        notes.append(_WHISPER)
+    if matched := _find_matched_by_model(before.state, after):
         notes.append(
-            f"The added {quoted(found)} must enter the model's own vocabulary for the ids to stay. "
-            "The model can then match it too, despite single_word or split_special_tokens."
+            f"The added {quoted(matched)} must enter the model's own vocabulary for the ids to "
+            "stay. The model can then match it too, despite single_word or split_special_tokens."
         )
-    for kept in parts_of(keep) if keep else ():
-        was, now = (split_chunks(one, kept).rows() for one in (before, after))
-        if changed := [t.strip() for t, a, b in zip(kept.texts, was, now, strict=True) if a != b]:
-            raise EditError(
-                " ".join([f"The kept text would be split anew at {quoted(changed)}.", *notes])
-            )
+    if not keep:
+        return notes
+    for kept in parts_of(keep):
+        old_splits = split_chunks(before, kept).rows()
+        new_splits = split_chunks(after, kept).rows()
+        splits = zip(kept.texts, old_splits, new_splits, strict=True)
+        changed = [text.strip() for text, old_ids, new_ids in splits if old_ids != new_ids]
+        if changed:
+            refusal = f"The kept text would be split anew at {quoted(changed)}."
+            raise EditError(" ".join([refusal, *notes]))
     return notes
 
 
-def _found_by_the_model(old: State, after: Snapshot) -> list[str]:
-    """Any other added token is always matched first, so the model never sees its text."""
+def _find_matched_by_model(old: State, after: Snapshot) -> list[str]:
+    """Finds the added tokens that have entered the model, and that it now matches by itself.
+
+    Only special and single-word ones matter. Any other is always matched before the model runs.
+    """
     new = after.state
-    entered = {
-        id_: token.text
-        for id_, token in new.added.items()
-        if (token.special or token.single_word) and old.base.token(id_) is None
-        if new.base.token(id_) is not None
-    }
-    splits = calls.split_plainly(after, list(entered.values())) if entered else []
+    entered = {}
+    for id_, token in new.added.items():
+        may_reach_the_model = token.special or token.single_word
+        if may_reach_the_model and old.base.token(id_) is None and new.base.token(id_) is not None:
+            entered[id_] = token.text
+    if not entered:
+        return []
+    splits = calls.split_plainly(after, list(entered.values()))
     return [text for (id_, text), ids in zip(entered.items(), splits, strict=True) if id_ in ids]

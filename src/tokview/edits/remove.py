@@ -27,7 +27,10 @@ class Remove(Edit):
                     "would move other ids or leave a gap. Rename it instead."
                 )
         first = min(gone)
-        if later := [t.text for i, t in state.added.items() if i > first and i not in gone]:
+        later = [
+            token.text for id_, token in state.added.items() if id_ > first and id_ not in gone
+        ]
+        if later:
             raise EditError(
                 f"Removing {quote(gone[first])} (id {first}) would move the ids of "
                 f"{count(len(later), 'later token')}: {quoted(later)}. Remove those too, or "
@@ -36,15 +39,17 @@ class Remove(Edit):
         for id_, text in gone.items():
             self._check_unused(state, id_, text)
         texts = set(gone.values())
+        is_pad_gone = state.padding and state.padding["pad_id"] in gone
         new = replace(
             state,
             added={id_: token for id_, token in state.added.items() if id_ not in gone},
             extras=tuple(text for text in state.extras if text not in texts),
-            padding=None if state.padding and state.padding["pad_id"] in gone else state.padding,
+            padding=None if is_pad_gone else state.padding,
         )
         return Plan(new, f"Remove {quoted(gone.values())}", list(gone), removed=list(gone.values()))
 
     def _check_unused(self, state: State, id_: int, text: str) -> None:
+        """Refuses a token that a role, the post-processor or a template still uses."""
         if roles := state.roles_by_id.get(id_):
             raise EditError(f"{quote(text)} is the {joined(roles)}. Clear or move the role first.")
         if id_ in state.layout.ids:

@@ -33,15 +33,18 @@ class Rename(Edit):
 
     def plan(self, now: Situation) -> Plan:
         state = now.state
-        id_, old = resolve(state, self.token), text_of(state, self.token)
+        id_ = resolve(state, self.token)
+        old = text_of(state, id_)
         check_new_names(state, [self.new])
         if self.new == old:
             return Plan(state, ids=[id_])
-        if (holder := state.id_of(self.new)) is not None:
+        holder = state.id_of(self.new)
+        if holder is not None:
             raise EditError(
                 f"{quote(self.new)} already exists, with id {holder}. Two ids cannot share a name."
             )
-        renamed = with_names(state, {id_: self.new})  # First, as a merge piece has no way out.
+        # This comes first, so that promoting is not suggested for a token that it refuses anyway.
+        renamed = with_names(state, {id_: self.new})
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
             raise needs_promotion({old: id_})
         check_normalized_forms(state, renamed.state, promote=self.promote)
@@ -59,7 +62,7 @@ class Rename(Edit):
 
 
 def with_names(state: State, names: Mapping[int, str]) -> Plan:
-    """Everything but the templates. A token that was not an added one becomes special."""
+    """Plans new names everywhere but in the templates. An ordinary token becomes special."""
     renames = {state.token(id_) or "": new for id_, new in names.items()}
     for id_ in names.keys() - state.added.keys():
         token = row(state, id_)
@@ -77,7 +80,8 @@ def with_names(state: State, names: Mapping[int, str]) -> Plan:
         roles={role: renames.get(text, text) for role, text in state.roles.items()},
         extras=tuple(renames.get(text, text) for text in state.extras),
     )
-    new = replace(new, extras=listed(new, [names[i] for i in names if i not in state.added]))
+    promoted = [name for id_, name in names.items() if id_ not in state.added]
+    new = replace(new, extras=listed(new, promoted))
     if state.pipeline and state.layout.ids & names.keys():
         stage = with_layout(state.pipeline.post_processor, state.layout, new.token)
         new = replace(new, pipeline=replace(state.pipeline, post_processor=stage))
@@ -89,6 +93,10 @@ def with_names(state: State, names: Mapping[int, str]) -> Plan:
 def with_renamed_templates(
     old: State, new: State, renames: Mapping[str, str], force: bool
 ) -> State:
+    """Gives `new` with the renames made in its templates.
+
+    Unless forced, it refuses a template that would not follow them.
+    """
     templates = {}
     for name, template in old.templates.items():
         try:
@@ -112,19 +120,12 @@ def with_renamed_templates(
 def _check_chats_keep_their_ids(
     name: str, old: State, new: State, renames: Mapping[str, str]
 ) -> None:
-    """Catches a template that builds the name from parts, as in '<|' + role + '|>'."""
-    samples = sample_chats.SAMPLES.values()
-    before, after = (
-        sandbox.render_each(
-            s.templates[name], [sample_chats.variables(s, chat) for chat in samples]
-        )
-        for s in (old, new)
-    )
+    """Refuses a template that builds the name from parts, as in '<|' + role + '|>'."""
     rename = renamer(renames, old.added_ids)
-    for was, now in zip(before, after, strict=True):
-        if isinstance(was, TemplateError) or rename(was) == now:
+    for before, after in zip(_render_samples(old, name), _render_samples(new, name), strict=True):
+        if isinstance(before, TemplateError) or rename(before) == after:
             continue
-        if isinstance(now, str) and not any(text in was for text in renames):
+        if isinstance(after, str) and not any(text in before for text in renames):
             continue  # Only a clock in the template moved on.
         raise EditError(
             f"The chat template {quote(name)} would not follow the rename: it builds "
@@ -132,3 +133,8 @@ def _check_chats_keep_their_ids(
             "ids until you change the template yourself.",
             remedy="force",
         )
+
+
+def _render_samples(state: State, name: str) -> list[str | TemplateError]:
+    renders = [sample_chats.variables(state, chat) for chat in sample_chats.SAMPLES.values()]
+    return sandbox.render_each(state.templates[name], renders)

@@ -14,6 +14,8 @@ from tokview.formats.hf.origin import origin_folder
 
 @dataclass(frozen=True)
 class Tidy(Edit):
+    """Drops empty and repeated entries from the listed special tokens."""
+
     def plan(self, now: Situation) -> Plan:
         extras = tuple(text for text in dict.fromkeys(now.state.extras) if text)
         description = "Drop empty and repeated entries from the list of special tokens"
@@ -25,13 +27,15 @@ class Tidy(Edit):
 
 @dataclass(frozen=True)
 class ClearTruncation(Edit):
+    """Clears the truncation and padding that a call, or the file, left in the backend."""
+
     def plan(self, now: Situation) -> Plan:
         cleared = replace(now.state, truncation=None, padding=None)
-        source = SourceJson.of(now.snapshot)
+        file = SourceJson.of(now.snapshot)
         return Plan(
             cleared,
             "Clear the truncation and padding left in the backend",
-            clears_leftovers=bool(source and (source.truncation or source.padding)),
+            clears_leftovers=bool(file and (file.truncation or file.padding)),
         )
 
     def to_code(self) -> str:
@@ -40,9 +44,13 @@ class ClearTruncation(Edit):
 
 @dataclass(frozen=True)
 class RestorePipeline(Edit):
+    """Puts back the stages of the file that the tokenizer's class rebuilt on loading."""
+
     def plan(self, now: Situation) -> Plan:
-        snapshot, live = now.snapshot, now.state.pipeline
-        if (mismatch := mismatch_with_file(snapshot)) is None or live is None:
+        snapshot = now.snapshot
+        live = now.state.pipeline
+        mismatch = mismatch_with_file(snapshot)
+        if mismatch is None or live is None:
             if origin_folder(snapshot) is None:
                 raise EditError("The files that the tokenizer was loaded from were not found.")
             return Plan(now.state)
@@ -66,6 +74,7 @@ class RestorePipeline(Edit):
 
 
 def restoring_obstacle(snapshot: Snapshot, mismatch: FileMismatch) -> str | None:
+    """Says why the file's pipeline cannot be restored, if it cannot."""
     if mismatch.restored is None:
         return f"No pipeline is known that splits text as {mismatch.file} does."
     assert snapshot.tokenizer_class is not None

@@ -21,7 +21,9 @@ class SetFlags(Edit):
     def plan(self, now: Situation) -> Plan:
         state = now.state
         check_flags(self.flags)
-        special, added, turned = self.flags.get("special"), dict(state.added), []
+        special = self.flags.get("special")
+        added = dict(state.added)
+        turned = []  # Those that join or leave the listed special tokens.
         ids = [resolve(state, token) for token in self.tokens]
         for id_ in ids:
             if id_ not in added:
@@ -29,7 +31,8 @@ class SetFlags(Edit):
                     f"{quote(state.token(id_))} is an ordinary token, and only added tokens have "
                     "flags. Add it first, which promotes it."
                 )
-            if special is False and (roles := state.roles_by_id.get(id_)):
+            roles = state.roles_by_id.get(id_)
+            if special is False and roles:
                 raise EditError(
                     f"{quote(added[id_].text)} is the {joined(roles)}, and loading makes every "
                     "role's token special again. Clear or move the role first."
@@ -37,12 +40,15 @@ class SetFlags(Edit):
             if special is False or (special and not added[id_].special):
                 turned.append(added[id_].text)
             added[id_] = added[id_]._replace(**self.flags)  # type: ignore[arg-type]
-        # Loading would flag a listed token special again.
-        unlisted = set(turned)
-        kept = tuple(text for text in state.extras if text not in unlisted)
-        new = replace(state, added=added, extras=listed(state, turned) if special else kept)
+
+        if special:
+            extras = listed(state, turned)
+        else:  # Loading would flag a listed token special again.
+            unlisted = set(turned)
+            extras = tuple(text for text in state.extras if text not in unlisted)
+        new = replace(state, added=added, extras=extras)
         check_normalized_forms(state, new, promote=self.promote)
-        flags = ", ".join(f"{name}={on}" for name, on in self.flags.items())
+        flags = ", ".join(f"{name}={value}" for name, value in self.flags.items())
         return Plan(new, f"Set {flags} on {quoted([added[id_].text for id_ in ids])}", ids)
 
     def named(self, state: State) -> Edit:

@@ -15,6 +15,13 @@ from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
 
 _SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")
+#: The side of a text on which a post-processor puts each role's token.
+SIDES: dict[str, Side] = {
+    "bos_token": "prefix",
+    "cls_token": "prefix",
+    "eos_token": "suffix",
+    "sep_token": "suffix",
+}
 
 
 @dataclass(frozen=True)
@@ -26,28 +33,33 @@ class SetRole(Edit):
     replaces: str | int | None = None
 
     def plan(self, now: Situation) -> Plan:
-        state, role = now.state, self.role
-        check_role_name(role, now.snapshot)
-        id_ = None if self.token is None else resolve(state, self.token, advice=" Add it first.")
-        roles, added = dict(state.roles), state.added
-        if id_ is None:
+        state = now.state
+        role = self.role
+        _check_role_name(role, now.snapshot)
+        roles = dict(state.roles)
+        added = state.added
+        if self.token is None:
+            id_ = None
             roles.pop(role, None)
         else:
-            roles[role], added = text_of(state, id_), self._with_special(state, id_)
+            id_ = resolve(state, self.token, advice=" Add it first.")
+            roles[role] = text_of(state, id_)
+            added = self._with_special(state, id_)
+
         new = replace(
             state, added=added, roles=in_role_order(roles), unsaved=state.unsaved - {role}
         )
         if role == "pad_token" and state.padding:
             padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(role)}
             new = replace(new, padding=None if id_ is None else padding)
-        new = with_affixes(new, self._layout(state, new))
+        new = with_affixes(new, self._choose_affixes(state, new))
         if id_ is None:
-            return Plan(new, f"Clear {role}", notes=_no_longer_added(role, state, new))
-        notes = [*_not_added_again(role, now, new), *_may_be_a_slip(role, state)]
+            return Plan(new, f"Clear {role}", notes=_note_dropped_affix(role, state, new))
+        notes = [*_note_missing_affix(role, now, new), *_note_likely_slip(role, state)]
         return Plan(new, f"Set {role} to {quote(roles[role])}", [id_], notes=notes)
 
     def _with_special(self, state: State, id_: int) -> Mapping[int, Added]:
-        """The added tokens, with this one among them and special."""
+        """Gives the added tokens, with this one among them and special."""
         token = state.added.get(id_)
         if token is None:
             text = text_of(state, id_)
@@ -60,22 +72,30 @@ class SetRole(Edit):
             return state.added
         return {**state.added, id_: token._replace(special=True)}
 
-    def _layout(self, old: State, new: State) -> Layout:
-        """With the role's new token where the post-processor had its old one."""
-        was = old.role_id(self.role)
-        if self.replaces is not None:  # The post-processor may add an id that is no token.
-            is_added = type(self.replaces) is int and self.replaces in old.layout.ids
-            was = int(self.replaces) if is_added else resolve(old, self.replaces)
-        side, now = SIDES.get(self.role), new.role_id(self.role)
-        if side is None or was is None or old.pipeline is None:
-            return old.layout
+    def _choose_affixes(self, old: State, new: State) -> Layout:
+        """Gives the affixes with the role's new token in the place of its old one."""
+        affixes = old.layout
+        old_id: int | None
+        if self.replaces is None:
+            old_id = old.role_id(self.role)
+        elif type(self.replaces) is int and self.replaces in affixes.ids:
+            old_id = self.replaces  # The post-processor may add an id that is no token.
+        else:
+            old_id = resolve(old, self.replaces)
+        side = SIDES.get(self.role)
+        if side is None or old_id is None or old.pipeline is None:
+            return affixes
+
+        new_id = new.role_id(self.role)
         # BERT's [SEP] stays when an eos role that only borrowed it is cleared.
-        if now is None and any(SIDES.get(role) == side for role in new.roles_by_id.get(was, ())):
-            return old.layout
-        return old.layout.replacing(side, was, now)
+        other_roles = new.roles_by_id.get(old_id, ())
+        if new_id is None and any(SIDES.get(role) == side for role in other_roles):
+            return affixes
+        return affixes.replacing(side, old_id, new_id)
 
     def named(self, state: State) -> Edit:
-        token, replaces = name_of(state, self.token), name_of(state, self.replaces)
+        token = name_of(state, self.token)
+        replaces = name_of(state, self.replaces)
         return replace(self, token=token, replaces=replaces)
 
     def to_code(self) -> str:
@@ -83,84 +103,85 @@ class SetRole(Edit):
         return self._call("set_role", self.role, self.token, promote=self.promote, **options)
 
 
-def _no_longer_added(role: str, old: State, new: State) -> list[str]:
+def _note_dropped_affix(role: str, old: State, new: State) -> list[str]:
     if new.layout == old.layout:
         return []
     verb = "start" if SIDES[role] == "prefix" else "end"
     return [f"Texts no longer {verb} with {quote(old.roles.get(role))}."]
 
 
-def _not_added_again(role: str, now: Situation, new: State) -> Iterator[str]:
+def _note_missing_affix(role: str, now: Situation, new: State) -> Iterator[str]:
+    """Notes that a role which was cleared and set again is no longer put around texts."""
+
     def is_added(state: State) -> bool:
         return state.role_id(role) in getattr(state.layout, SIDES[role])
 
     was_cleared = role in SIDES and role not in now.state.roles
     if was_cleared and now.start and is_added(now.start) and not is_added(new):
-        name = role.removesuffix("_token")
-        way = f"The setting add_{name} turns it back on."
+        if role in ("bos_token", "eos_token"):
+            advice = f"The setting add_{role.removesuffix('_token')} turns it back on."
+        else:
+            advice = "Only undoing that brings it back."
         yield (
             f"{quote(new.roles[role])} is not added to texts: clearing the {role} stopped that. "
-            + (way if name in ("bos", "eos") else "Only undoing that brings it back.")
+            f"{advice}"
         )
 
 
-def _may_be_a_slip(role: str, state: State) -> Iterator[str]:
+def _note_likely_slip(role: str, state: State) -> Iterator[str]:
     if role in state.roles or role in STANDARD_ROLES:
         return
-    meant = _meant_role(role.lower().removesuffix("_token")) or role.lower()
+    meant = _guess_role(role.lower().removesuffix("_token")) or role.lower()
     if meant != role:
         yield f"{role} is a new role. Code that looks for {meant} will not find it."
 
 
 def full_role_name(role: str) -> str:
-    """'pad' is `pad_token`. A name that may be a slip, such as 'padding', is not completed."""
+    """Completes 'pad' to `pad_token`. A name that may be a slip, such as 'padding', stays."""
     if not (isinstance(role, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", role)):
         return role
     stem = role.lower()
-    if f"{stem}_token" not in STANDARD_ROLES and (_meant_role(stem) or _SUFFIXED.search(stem)):
+    may_be_a_slip = _guess_role(stem) or _SUFFIXED.search(stem)
+    if may_be_a_slip and f"{stem}_token" not in STANDARD_ROLES:
         return role
     return f"{stem}_token"
 
 
-def _meant_role(stem: str) -> str | None:
-    """The standard role that a word spells out, as 'padding' does, or jumbles, as 'pda' does."""
+def _guess_role(stem: str) -> str | None:
+    """Finds the standard role that a word spells out ('padding') or jumbles ('pda')."""
     for role in STANDARD_ROLES:
         short = role.removesuffix("_token")
-        if (stem.isalpha() and stem.startswith(short)) or sorted(stem) == sorted(short):
+        is_spelled_out = stem.isalpha() and stem.startswith(short)
+        is_jumbled = sorted(stem) == sorted(short)
+        if is_spelled_out or is_jumbled:
             return role
     return None
 
 
-def check_role_name(role: Any, snapshot: Snapshot) -> None:
+def _check_role_name(role: Any, snapshot: Snapshot) -> None:
+    """Refuses a name that is no role's, or that the tokenizer uses for something else."""
     if not (isinstance(role, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*_token", role)):
         stem = re.sub(r"[^a-z0-9]+", "_", str(role).lower()).strip("_")
         stem = re.sub(r"_?to?ke?ns?(_ids?)?$", "", stem)
         guess = f"{stem if stem[:1].isalpha() else 'audio'}_token"
         raise EditError(
             f"{quote(role)} is not a role: a role is a name such as pad_token, or pad for short. "
-            f"Did you mean {quote(_meant_role(stem) or guess)}?"
+            f"Did you mean {quote(_guess_role(stem) or guess)}?"
         )
     if snapshot.is_taken_name(role):
-        way = "Choose another name, such as " + quote(f"my_{role}")
+        advice = "Choose another name, such as " + quote(f"my_{role}")
         if role in ("add_bos_token", "add_eos_token"):
-            way = f"The setting is {role.removesuffix('_token')}"
+            advice = f"The setting is {role.removesuffix('_token')}"
         raise EditError(
-            f"{quote(role)} is a method or setting of the tokenizer, not a role. {way}."
+            f"{quote(role)} is a method or setting of the tokenizer, not a role. {advice}."
         )
 
 
-SIDES: dict[str, Side] = {
-    "bos_token": "prefix",
-    "cls_token": "prefix",
-    "eos_token": "suffix",
-    "sep_token": "suffix",
-}
-
-
-def with_affixes(state: State, layout: Layout) -> State:
-    if layout == state.layout:
+def with_affixes(state: State, affixes: Layout) -> State:
+    """Gives the state with a post-processor that puts these affixes around a text."""
+    if affixes == state.layout:
         return state
     if state.pipeline is None or "post_processor" in state.pipeline.custom:
         raise EditError("This tokenizer adds its special tokens in Python code of its own.")
-    stage = with_layout(state.pipeline.post_processor, layout, state.token)
+    stage = with_layout(state.pipeline.post_processor, affixes, state.token)
     return replace(state, pipeline=replace(state.pipeline, post_processor=stage))

@@ -16,12 +16,15 @@ from tokview.edits.token_lists import TOO_LARGE
 
 
 def check_new_names(state: State, texts: Sequence[str]) -> None:
-    for at, text in enumerate(texts, 1):
+    """Refuses names that are no text, are too long, or are empty before or after normalizing."""
+    for number, text in enumerate(texts, 1):
         if isinstance(text, str) and text.isascii():
             continue
         if isinstance(text, Added):
-            raise InputError(f"Token {at} is an AddedToken. Only add() takes those; pass its text.")
-        check_unicode(f"Token {at}", text)
+            raise InputError(
+                f"Token {number} is an AddedToken. Only add() takes those; pass its text."
+            )
+        check_unicode(f"Token {number}", text)
     check_limit(TOO_LARGE, sum(map(len, texts)), MAX_EDIT_CHARS)
     if "" in texts:
         raise EditError(
@@ -29,7 +32,8 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
             "id, and put None in all_special_ids."
         )
     check_limit("The length of a token", max(map(len, texts), default=0), MAX_TOKEN_CHARS)
-    if "" in (after := normalized(state.pipeline, list(texts))):
+    after = normalized(state.pipeline, list(texts))
+    if "" in after:
         raise EditError(
             f"{quote(texts[after.index('')])} is empty once the tokenizer's normalizer has run. "
             "Such a token can make all text split letter by letter."
@@ -37,7 +41,10 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
 
 
 def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> None:
-    """A token that is matched after normalizing also matches whatever normalizes to the same."""
+    """Refuses a new normalized token that would take the place of other text.
+
+    Such a token also matches whatever normalizes to the same.
+    """
     if new.pipeline is None or new.pipeline.normalizer is None:
         return
     tokens = {id_: token for id_, token in new.added.items() if token.normalized}
@@ -46,24 +53,26 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
     for token, form in zip(tokens.values(), forms, strict=True):
         sharing.setdefault(form, []).append(token.text)
     for (id_, token), form in zip(tokens.items(), forms, strict=True):
-        was = old.added.get(id_)
-        if was and was.normalized and was.text == token.text:
+        before = old.added.get(id_)
+        if before and before.normalized and before.text == token.text:
             continue
-        becomes, way = (
-            f"normalizes to {quote(form)}",
-            "Leave its normalized flag off, as special tokens do",
-        )
+        becomes = f"normalizes to {quote(form)}"
+        advice = "Leave its normalized flag off, as special tokens do"
         if len(sharing[form]) > 1:
             raise EditError(
                 f"Each of {quoted(sharing[form])} {becomes}, so the id that text gets would be "
-                f"left to chance. {way}, or keep one."
+                f"left to chance. {advice}, or keep one."
             )
-        if form != token.text and form.isspace():
-            raise EditError(f"{quote(token.text)} {becomes}, so it would match every space. {way}.")
-        if form != token.text and not promote and new.base.id_of(form) not in (None, id_):
+        if form == token.text:
+            continue
+        if form.isspace():
+            raise EditError(
+                f"{quote(token.text)} {becomes}, so it would match every space. {advice}."
+            )
+        if not promote and new.base.id_of(form) not in (None, id_):
             raise EditError(
                 f"{quote(token.text)} {becomes}, an ordinary token, and would take its place in "
-                f"all text. {way}, unless you mean that.",
+                f"all text. {advice}, unless you mean that.",
                 remedy="promote",
             )
 
@@ -71,11 +80,12 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
 def resolve(
     state: State, token: Any, missing: type[TokviewError] = EditError, advice: str = ""
 ) -> int:
-    """The id of an existing token, given as its text or its id."""
+    """Gives the id of a token, from its text or its id. Raises `missing` if there is none."""
     if isinstance(token, str):
         check_unicode("The token", token)
-        if (id_ := state.id_of(token)) is None:
-            hint = _stored_as(state, token) or did_you_mean(token, state.added_ids)
+        id_ = state.id_of(token)
+        if id_ is None:
+            hint = _suggest_stored_form(state, token) or did_you_mean(token, state.added_ids)
             raise missing(f"{quote(token)} is not in the vocabulary.{hint or advice}")
         return id_
     id_ = built_in(token)
@@ -87,18 +97,20 @@ def resolve(
     return id_
 
 
-def _stored_as(state: State, text: str) -> str:
-    """People type " the" for the token that is stored as "Ġthe" or "▁the"."""
+def _suggest_stored_form(state: State, text: str) -> str:
+    """Suggests "Ġthe" or "▁the" to someone who typed " the"."""
     spellings = (text.replace(" ", space) for space in "Ġ▁")
-    found = next((one for one in spellings if state.id_of(one) is not None), None)
+    found = next((spelling for spelling in spellings if state.id_of(spelling) is not None), None)
     return f" Did you mean {quote(found)}?" if found else ""
 
 
 def text_of(state: State, token: Any) -> str:
+    """Gives the text of an existing token, from its text or its id."""
     return state.token(resolve(state, token)) or ""
 
 
 def check_flags(flags: Mapping[str, Any]) -> None:
+    """Refuses a name that is no flag, and a value that is no bool."""
     for name, value in flags.items():
         if name not in FLAGS:
             raise InputError(
@@ -109,19 +121,21 @@ def check_flags(flags: Mapping[str, Any]) -> None:
 
 
 def check_bool(name: str, value: object) -> None:
+    """Refuses anything but True and False."""
     if not isinstance(value, bool):
         raise InputError(f"{name} must be True or False, not {quote(value)}.")
 
 
 def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
-    """The texts that already encode to one ordinary token, alone or after a space, or are one."""
+    """Finds the texts that are an ordinary token, or encode to one alone or after a space."""
     state = snapshot.state
     texts = [text for text in texts if text not in state.added_ids]
     found = state.base.ids_of(texts)
-    for space in (" ", "") if texts and snapshot.can("encode") else ():
-        encoded = calls.encode_many(
-            snapshot, [space + text for text in texts], add_special_tokens=False
-        )
+    if not texts or not snapshot.can("encode"):
+        return found
+    for space in (" ", ""):
+        spaced = [space + text for text in texts]
+        encoded = calls.encode_many(snapshot, spaced, add_special_tokens=False)
         for text, ids in zip(texts, encoded, strict=True):
             if len(ids) == 1 and ids[0] not in state.added and ids[0] != state.base.unknown_id:
                 found[text] = ids[0]
@@ -129,6 +143,7 @@ def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
 
 
 def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
+    """Makes the refusal for ordinary tokens that an edit would turn into added ones."""
     if len(ordinary) == 1:
         [(text, id_)] = ordinary.items()
         return EditError(
@@ -144,6 +159,6 @@ def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
 
 
 def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
-    """The extras with `texts` among them, so that `all_special_tokens` has them."""
+    """Gives the extras with `texts` among them, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
     return extras_with(state.extras, [text for text in texts if text not in known])

@@ -22,45 +22,60 @@ PARSED_TAG = re.compile(
 
 
 def named_tokens(state: State) -> set[str]:
-    """Those that are matched whole. A lone config names some without giving their ids."""
+    """Gives the tokens that are matched whole. A lone config names some without their ids."""
     return {text for text in (*state.added_ids, *state.extras, *state.roles.values()) if text}
 
 
-def _pieces(text: str, tokens: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """Each piece with whether it is one of the tokens. The longest wins, as in the library."""
-    present = sorted((t for t in tokens if t in text and t.strip()), key=len, reverse=True)
-    parts = re.split(f"({'|'.join(map(re.escape, present))})", text) if present else [text]
-    return ((part, bool(at % 2)) for at, part in enumerate(parts) if part)
+def _split_at_tokens(text: str, tokens: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """Gives each piece with whether it is a token. The longest token wins, as in the library."""
+    present = [token for token in tokens if token in text and token.strip()]
+    present.sort(key=len, reverse=True)
+    pieces = [text]
+    if present:
+        pieces = re.split(f"({'|'.join(map(re.escape, present))})", text)
+    for index, piece in enumerate(pieces):
+        if piece:
+            yield piece, index % 2 == 1  # The pattern's group makes every second piece a token.
 
 
 def tokens_in(text: str, tokens: Collection[str]) -> list[str]:
-    return list(dict.fromkeys(piece for piece, is_token in _pieces(text, tokens) if is_token))
+    """Finds those of the tokens that a text holds, each once, in the order of the text."""
+    pieces = _split_at_tokens(text, tokens)
+    return list(dict.fromkeys(piece for piece, is_token in pieces if is_token))
 
 
-def _prose(text: str, tokens: Collection[str]) -> str:
-    return " ".join(piece for piece, is_token in _pieces(text, tokens) if not is_token)
+def _remove_tokens(text: str, tokens: Collection[str]) -> str:
+    return " ".join(piece for piece, is_token in _split_at_tokens(text, tokens) if not is_token)
 
 
-def _markers_in(text: str, tokens: Collection[str]) -> Iterator[str]:
-    for piece, is_token in _pieces(text, tokens):
-        yield from [piece] if is_token else _BRACKETED.findall(piece)
+def _find_markers(text: str, tokens: Collection[str]) -> Iterator[str]:
+    """Finds the tokens in a text, and whatever else stands in brackets."""
+    for piece, is_token in _split_at_tokens(text, tokens):
+        if is_token:
+            yield piece
+        else:
+            yield from _BRACKETED.findall(piece)
 
 
-def closers(trial: Trial, tokens: Collection[str]) -> list[str]:
-    """The markers after a reply. If some follow every kind of reply, tool calls too, only those."""
-    found = list(_markers_in(trial.ending, tokens))
-    for ending in trial.other_endings:
+def closers(renders: Trial, tokens: Collection[str]) -> list[str]:
+    """Finds the markers after a reply.
+
+    If some follow every kind of reply, tool calls too, it gives only those.
+    """
+    found = list(_find_markers(renders.ending, tokens))
+    for ending in renders.other_endings:
         found = [marker for marker in found if marker in ending] or found
     return found
 
 
-def end_of_turn(trial: Trial, tokens: Collection[str]) -> str | None:
-    """Of the markers after a reply, the first that closes the turn and not just a part of it."""
-    after, earlier = closers(trial, tokens), list(_markers_in(trial.before_reply, tokens))
+def end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
+    """Finds the first marker after a reply that closes the turn, and not just a part of it."""
+    after = closers(renders, tokens)
+    earlier = list(_find_markers(renders.before_reply, tokens))
 
     def closes_a_part(marker: str) -> bool:
         is_paired = marker.startswith("</") and marker.replace("/", "", 1) in earlier
-        return is_paired or marker in trial.after_reasoning
+        return is_paired or marker in renders.after_reasoning
 
     whole = [marker for marker in after if not closes_a_part(marker)]
     # Cohere closes a reply twice, and the one that also closes the user's turn is meant.
@@ -68,21 +83,24 @@ def end_of_turn(trial: Trial, tokens: Collection[str]) -> str | None:
     return next(iter(shared or whole or after), None)
 
 
-def loose_markers(trial: Trial, tokens: Collection[str]) -> list[str]:
-    """What frames a turn and is none of the tokens.
+def loose_markers(renders: Trial, tokens: Collection[str]) -> list[str]:
+    """Finds what frames a turn and is none of the tokens.
 
     Llama 2's [INST], and pairs of tags such as <think> or <tools>, are often plain text by
     design. So those count only where they end a turn.
     """
-    found = _UNMISTAKABLE.findall(_prose("\n".join(trial.texts.values()), tokens))
-    for tag in re.findall(_ANGLED, _prose(f"{trial.before_reply} {trial.between_turns}", tokens)):
-        is_paired = f"</{tag[1:].removeprefix('/')}" in trial.template
+    found = _UNMISTAKABLE.findall(_remove_tokens("\n".join(renders.texts.values()), tokens))
+    around_replies = _remove_tokens(f"{renders.before_reply} {renders.between_turns}", tokens)
+    for tag in re.findall(_ANGLED, around_replies):
+        is_paired = f"</{tag[1:].removeprefix('/')}" in renders.template
         if not (is_paired or PARSED_TAG.fullmatch(tag)):
             found.append(tag)
-    end = end_of_turn(trial, tokens)
-    return list(dict.fromkeys(found if end is None or end in tokens else [*found, end]))
+    end = end_of_turn(renders, tokens)
+    if end is not None and end not in tokens:
+        found.append(end)
+    return list(dict.fromkeys(found))
 
 
 def starts_a_turn(before_reply: str) -> bool:
-    """Whether a prompt would have to write it. The model itself writes the tags of reasoning."""
+    """Tells whether a prompt would have to write this. The model writes reasoning tags itself."""
     return bool(PARSED_TAG.sub("", before_reply).strip())

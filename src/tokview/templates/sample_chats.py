@@ -8,7 +8,9 @@ from tokview.core.state import State
 
 _GENERATION = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 
-QUESTION, REPLY, THOUGHT = "How are you", "Fine thanks", "Best to be polite"
+QUESTION = "How are you"
+REPLY = "Fine thanks"
+THOUGHT = "Best to be polite"
 ASKED = {"role": "user", "content": QUESTION}
 ANSWERED = {"role": "assistant", "content": REPLY}
 _REASONED = {**ANSWERED, "reasoning_content": THOUGHT, "thinking": THOUGHT}
@@ -36,7 +38,7 @@ _TOOLS = [
 ]
 
 
-def _showing(kind: str) -> dict[str, Any]:
+def _build_media_chat(kind: str) -> dict[str, Any]:
     parts = [{"type": kind}, {"type": "text", "text": QUESTION}]
     return {"messages": [{"role": "user", "content": parts}, ANSWERED]}
 
@@ -54,26 +56,29 @@ SAMPLES: dict[str, dict[str, Any]] = {
     "documents": {"messages": [ASKED, ANSWERED], "documents": [{"title": "Day", "text": "Good"}]},
     "reasoning": {"messages": [ASKED, _REASONED], "enable_thinking": True},
     "no thinking": {"messages": [ASKED], "add_generation_prompt": True, "enable_thinking": False},
-    **{kind: _showing(kind) for kind in ("image", "audio", "video")},
+    **{kind: _build_media_chat(kind) for kind in ("image", "audio", "video")},
 }
 
 
 def typed(message: Mapping[str, Any]) -> dict[str, Any]:
-    """With its text as a list of parts, as the templates of processors want it."""
-    if not isinstance(content := message.get("content"), str):
+    """Gives a message with its text as a list of parts, as the templates of processors want it."""
+    content = message.get("content")
+    if not isinstance(content, str):
         return dict(message)
     return {**message, "content": [{"type": "text", "text": content}]}
 
 
 def variables(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives the variables of one render: the roles, transformers' defaults, and `given`."""
     roles = {role: text for role, text in state.roles.items() if role not in state.unsaved}
     return {**roles, "tools": None, "documents": None, "add_generation_prompt": False, **given}
 
 
 def marks_assistant(template: str) -> bool:
+    """Tells whether a template has a {% generation %} block."""
     return _GENERATION.search(template) is not None
 
 
 def unix_newlines(template: str) -> str:
-    """Jinja renders every line ending as a newline, and a .jinja file reads back that way."""
+    """Makes each line ending a newline, as Jinja renders it and as a .jinja file reads back."""
     return template.replace("\r\n", "\n").replace("\r", "\n")

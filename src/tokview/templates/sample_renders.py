@@ -9,8 +9,11 @@ from tokview.templates import sample_chats, sandbox
 
 
 class Trial:
+    """One template's text for each sample chat, and the stretches of it that frame a turn."""
+
     def __init__(self, state: State, template: str) -> None:
-        self.template, self._state = template, state
+        self.template = template
+        self._state = state
         #: Whether the template wants each message's content as a list of parts.
         self.is_typed = False
         #: By the sample's name. Those that the template rejects are left out.
@@ -24,22 +27,23 @@ class Trial:
 
     def _render_samples(self) -> None:
         plain = sample_chats.SAMPLES["plain"]
-        as_text, as_parts = self._render([plain, _typed(plain)])
+        as_text, as_parts = self._render([plain, _with_typed_content(plain)])
         self.is_typed = _has_reply(as_parts) and not _has_reply(as_text)
         results = self._render([self.sample(name) for name in sample_chats.SAMPLES])
         for name, result in zip(sample_chats.SAMPLES, results, strict=True):
             if isinstance(result, str):
                 self.texts[name] = result
-            else:
-                self.error = self.error or result
+            elif self.error is None:
+                self.error = result
 
     def _render(self, samples: list[dict[str, Any]]) -> list[str | TemplateError]:
         variables = [sample_chats.variables(self._state, sample) for sample in samples]
         return sandbox.render_each(self.template, variables)
 
     def sample(self, name: str) -> dict[str, Any]:
-        """In the form that this template wants."""
-        return _typed(sample_chats.SAMPLES[name]) if self.is_typed else sample_chats.SAMPLES[name]
+        """Gives a sample chat's variables, in the form that this template wants."""
+        sample = sample_chats.SAMPLES[name]
+        return _with_typed_content(sample) if self.is_typed else sample
 
     @cached_property
     def chat(self) -> str | None:
@@ -65,20 +69,22 @@ class Trial:
     @property
     def between_turns(self) -> str:
         """What follows a reply up to the user's next words."""
-        return _between(self.texts.get("turns", ""), sample_chats.REPLY, sample_chats.QUESTION)
+        return _find_between(self.texts.get("turns", ""), sample_chats.REPLY, sample_chats.QUESTION)
 
     @property
     def before_reply(self) -> str:
         """What follows the user's words up to the reply."""
-        return _between(self.texts.get("plain", ""), sample_chats.QUESTION, sample_chats.REPLY)
+        return _find_between(self.texts.get("plain", ""), sample_chats.QUESTION, sample_chats.REPLY)
 
     @property
     def after_reasoning(self) -> str:
         """What follows the reasoning up to the answer, inside one turn."""
-        return _between(self.texts.get("reasoning", ""), sample_chats.THOUGHT, sample_chats.REPLY)
+        return _find_between(
+            self.texts.get("reasoning", ""), sample_chats.THOUGHT, sample_chats.REPLY
+        )
 
 
-def _typed(sample: dict[str, Any]) -> dict[str, Any]:
+def _with_typed_content(sample: dict[str, Any]) -> dict[str, Any]:
     return {**sample, "messages": list(map(sample_chats.typed, sample["messages"]))}
 
 
@@ -86,6 +92,6 @@ def _has_reply(text: object) -> bool:
     return isinstance(text, str) and sample_chats.REPLY in text
 
 
-def _between(text: str, first: str, second: str) -> str:
+def _find_between(text: str, first: str, second: str) -> str:
     between, found, _ = text.partition(first)[2].partition(second)
     return between if found else ""

@@ -24,19 +24,22 @@ class RunawayTemplateError(TemplateError):
 
 
 class _Worker:
+    """The process that renders. It starts on first use, and again after it has ended."""
+
     def __init__(self) -> None:
         self.forget()
 
     def forget(self) -> None:
+        """Lets go of the process without stopping it."""
         self._process: subprocess.Popen[str] | None = None
         self._lock = threading.RLock()  # An interrupt must not lock its own thread out.
 
     def ask(self, job: str) -> str:
-        """The reply, or "" if the worker ended itself."""
+        """Sends a job and gives the reply, or "" if the worker ended itself."""
         with self._lock:
             reply = ""
             try:
-                process = self._running()
+                process = self._start_if_needed()
                 assert process.stdin
                 assert process.stdout
                 print(job, file=process.stdin, flush=True)
@@ -48,19 +51,13 @@ class _Worker:
                     self.stop()
             return reply
 
-    def _running(self) -> "subprocess.Popen[str]":
+    def _start_if_needed(self) -> "subprocess.Popen[str]":
         if self._process is None or self._process.poll() is not None:
             self.stop()
             script = str(Path(__file__).with_name("worker.py"))
+            import_paths = json.dumps([path for path in sys.path if path], default=str)
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-I",
-                    "-c",
-                    _START,
-                    script,
-                    json.dumps(list(filter(None, sys.path)), default=str),
-                ],
+                [sys.executable, "-I", "-c", _START, script, import_paths],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -73,7 +70,8 @@ class _Worker:
         return self._process
 
     def stop(self) -> None:
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process is not None:
             process.kill()
             process.communicate()
@@ -89,7 +87,7 @@ if hasattr(os, "register_at_fork"):
 def render_each(
     template: str, renders: Sequence[Mapping[str, Any] | None]
 ) -> list[str | TemplateError]:
-    """One text or error for each set of variables. None only compiles.
+    """Renders a template with each set of variables, to a text or an error. None only compiles.
 
     The messages may come as JSON text.
     """
@@ -111,22 +109,26 @@ def render_each(
             f"The chat template made more than {limits.MAX_RENDER_BYTES // 10**6} MB of text, "
             "the limit, and was stopped."
         )
-    return [r["text"] if "text" in r else TemplateError(r["error"], r["line"]) for r in results]
+    return [
+        result["text"] if "text" in result else TemplateError(result["error"], result["line"])
+        for result in results
+    ]
+
+
+def check_compiles(template: str) -> None:
+    """Raises the template's syntax error, if it has one."""
+    [result] = render_each(template, [None])
+    if isinstance(result, TemplateError):
+        raise result
 
 
 def as_json(value: Any, *, ensure_ascii: bool = False) -> str:
+    """Writes a chat or a job as JSON. Arrays become lists, and other objects their text."""
     try:
-        return json.dumps(value, ensure_ascii=ensure_ascii, default=_plain)
+        return json.dumps(value, ensure_ascii=ensure_ascii, default=_to_serializable)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"The chat cannot be written as JSON: {error}.") from None
 
 
-def _plain(value: Any) -> Any:
+def _to_serializable(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def render(template: str, variables: Mapping[str, Any] | None) -> str:
-    [result] = render_each(template, [variables])
-    if isinstance(result, TemplateError):
-        raise result
-    return result

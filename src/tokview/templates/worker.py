@@ -46,6 +46,7 @@ def _to_json(value: Any, ensure_ascii: bool = False, indent: Any = None, **optio
 
 @lru_cache(maxsize=16)
 def _compile(template: str) -> jinja2.Template:
+    """Compiles a template with the filters and functions that transformers gives it."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
     )
@@ -56,9 +57,14 @@ def _compile(template: str) -> jinja2.Template:
 
 
 def _render(template: str, variables: dict[str, Any] | None, most_bytes: int) -> dict[str, Any]:
+    """Gives the reply for one render: its text, its error, or that it grew too large."""
     try:
-        compiled, blocks, size = _compile(template), [], 0
-        for block in compiled.generate(variables) if variables is not None else ():
+        compiled = _compile(template)
+        if variables is None:
+            return {"text": ""}
+        blocks = []
+        size = 0
+        for block in compiled.generate(variables):
             size += len(block.encode(errors="replace"))
             if size > most_bytes:
                 raise MemoryError
@@ -71,10 +77,12 @@ def _render(template: str, variables: dict[str, Any] | None, most_bytes: int) ->
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
-        return {"error": str(error)[:2000] or type(error).__name__, "line": (lines or [None])[-1]}
+        message = str(error)[:2000] or type(error).__name__
+        return {"error": message, "line": lines[-1] if lines else None}
 
 
 def _serve() -> None:
+    """Answers each line of the input, a job in JSON, with a line of results."""
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -82,12 +90,15 @@ def _serve() -> None:
     print("ready", flush=True)
     with open(os.devnull, "w") as nowhere:
         for line in sys.stdin:
-            job, results, armed = json.loads(line), [], -math.inf
+            job = json.loads(line)
+            results = []
+            armed = -math.inf
             for variables in job["renders"]:
                 # This watchdog is a C thread, so it fires even inside one huge multiplication.
                 # Starting one takes longer than most renders, so quick ones share it.
                 if time.monotonic() - armed > _SHARED_SECONDS:
-                    armed, most = time.monotonic(), job["seconds"] + _SHARED_SECONDS
+                    armed = time.monotonic()
+                    most = job["seconds"] + _SHARED_SECONDS
                     faulthandler.dump_traceback_later(most, exit=True, file=nowhere)
                 if variables and isinstance(variables.get("messages"), str):
                     variables["messages"] = json.loads(variables["messages"])

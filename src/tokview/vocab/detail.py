@@ -43,13 +43,16 @@ class TokenDetail(Report):
         if self.roles:
             lines.append(f"roles: {joined(self.roles)}")
         if self.flags:
-            lines.append(f"flags: {', '.join(f for f, on in self.flags.items() if on) or 'none'}")
+            set_flags = [flag for flag, is_set in self.flags.items() if is_set]
+            lines.append(f"flags: {', '.join(set_flags) or 'none'}")
         return Outline(f"Token {self.id}: {quote(self.token)} ({self.kind})", lines)
 
 
 def token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:
+    """Gathers what is known about the token that has an id."""
     state = snapshot.state
-    token, added = row(state, id_), state.added.get(id_)
+    token = row(state, id_)
+    added = state.added.get(id_)
     parts = spelled(token.data)
     is_whole = all(isinstance(part, str) for part in parts)
     locked = {}
@@ -68,14 +71,14 @@ def token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:
             f"U+{ord(char):04X} {unicodedata.name(char, '').lower()}".strip()
             for char in token.data.decode(errors="ignore")[:_MOST_CODE_POINTS]
         ],
-        encodes_to=_encodes_to(snapshot, token) if is_whole and snapshot.can("encode") else None,
+        encodes_to=_encode_token(snapshot, token) if is_whole and snapshot.can("encode") else None,
         roles=list(state.roles_by_id.get(id_, ())),
         flags=added.flags() if added else None,
         locked=locked,
     )
 
 
-def _encodes_to(snapshot: Snapshot, token: Row) -> list[int]:
+def _encode_token(snapshot: Snapshot, token: Row) -> list[int]:
     # A tokenizer that prepends a space does not want the token's own as well.
     texts = [token.text, token.text.removeprefix(" ")]
     alone, trimmed = calls.encode_many(snapshot, texts, add_special_tokens=False)

@@ -12,9 +12,13 @@ from tokview.core.static_html import MUTED, code, tag
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
 from tokview.vocab.special_groups import TokenEntry, TokenGroup, fold
 
+#: Each of the two tables; together with the rest they stay under 20 KB.
+_TABLE_BYTES = 8_500
+_MOST_LINES = 200
+
 
 def display_name(snapshot: Snapshot) -> str:
-    """Never a whole path, so that a notebook's output is the same on every machine."""
+    """Gives a short name. It is never a whole path, so output is the same on every machine."""
     path = PurePath(snapshot.origin)
     if path == EXAMPLE_FOLDER:
         return "example"
@@ -26,66 +30,73 @@ def display_name(snapshot: Snapshot) -> str:
 
 
 def facts(snapshot: Snapshot) -> list[str]:
+    """Lists short phrases for the header: the kind of model, its sizes and its max length."""
     state = snapshot.state
-    kind = f"{'byte-level ' if state.spelling.byte_alphabet else ''}{state.base.kind}"
-    sizes = [count(state.size, "token"), f"{len(state.added):,} added"]
-    if not snapshot.can("encode"):
+    kind = state.base.kind
+    phrases = [f"byte-level {kind}" if state.spelling.byte_alphabet else kind]
+    if snapshot.can("encode"):
+        phrases += [count(state.size, "token"), f"{len(state.added):,} added"]
+    else:
         listed = {*state.added_ids, *state.extras, *state.roles.values()}
-        sizes = [count(len(listed), "listed token")]
+        phrases.append(count(len(listed), "listed token"))
     most = state.settings["model_max_length"]
-    length = f"max length {'not set' if most is None else format(most, ',')}"
-    is_approximate = snapshot.source is not None and snapshot.source.doubt is not None
-    return [kind, *sizes, length, *["approximate splitting"] * is_approximate]
-
-
-#: Each of the two tables; together with the rest they stay under 20 KB.
-_TABLE_BYTES = 8_500
-_MOST_ROWS = 200
+    phrases.append("max length not set" if most is None else f"max length {most:,}")
+    if snapshot.source is not None and snapshot.source.doubt is not None:
+        phrases.append("approximate splitting")
+    return phrases
 
 
 def static_page(snapshot: Snapshot) -> str:
+    """Draws the roles and added tokens as HTML, for a notebook that is read without a kernel."""
     state = snapshot.state
     roles = (
-        _row(code(role), code(text), state.role_id(role)) for role, text in state.roles.items()
+        _render_line(code(role), code(text), state.role_id(role))
+        for role, text in state.roles.items()
     )
     # Not the editor's list: that scans the whole vocabulary, and this runs before first paint.
-    entries = (TokenEntry(id_, token.text, token, (), "") for id_, token in state.added.items())
-    unnumbered = (TokenEntry(None, t, None, (), "") for t in state.extras if state.id_of(t) is None)
-    groups = list(fold([*entries, *unnumbered]))
+    entries = [TokenEntry(id_, token.text, token, (), "") for id_, token in state.added.items()]
+    for text in state.extras:
+        if state.id_of(text) is None:
+            entries.append(TokenEntry(None, text, None, (), ""))
+    groups = list(fold(entries))
     return str(
         tag(
             "div",
             tag("b", display_name(snapshot)[:200]),
             " ",
             tag("span", " · ".join(facts(snapshot)), style=MUTED),
-            _table(("role", "token", "id"), roles, len(state.roles)),
-            _table(("id", "added token", ""), map(_group_row, groups), len(groups)),
+            _render_table(("role", "token", "id"), roles, len(state.roles)),
+            _render_table(("id", "added token", ""), map(_render_group, groups), len(groups)),
         )
     )
 
 
-def _row(*cells: object) -> Markup:
+def _render_line(*cells: object) -> Markup:
     return tag("tr", *(tag("td", "" if cell is None else cell) for cell in cells))
 
 
-def _group_row(group: TokenGroup) -> Markup:
+def _render_group(group: TokenGroup) -> Markup:
     size = len(group.entries)
-    return _row(group.entries[0].id, code(group.label), count(size, "token") if size > 1 else "")
+    return _render_line(
+        group.entries[0].id, code(group.label), count(size, "token") if size > 1 else ""
+    )
 
 
-def _within_budget(rows: Iterable[Markup]) -> Iterator[Markup]:
+def _take_within_budget(lines: Iterable[Markup]) -> Iterator[Markup]:
     spent = 0
-    for row in islice(rows, _MOST_ROWS):
-        spent += len(row.encode())
+    for line in islice(lines, _MOST_LINES):
+        spent += len(line.encode())
         if spent > _TABLE_BYTES:
             return
-        yield row
+        yield line
 
 
-def _table(head: tuple[str, ...], rows: Iterable[Markup], total: int) -> Markup:
-    shown = list(_within_budget(rows))
+def _render_table(head: tuple[str, ...], lines: Iterable[Markup], total: int) -> Markup:
+    """Draws as many of the `total` lines as fit, and says how many more there are."""
+    if not total:
+        return Markup()
+    shown = list(_take_within_budget(lines))
     if total > len(shown):
-        shown.append(_row("", f"… and {count(total - len(shown), 'more row')}", ""))
-    return (
-        tag("table", tag("tr", *(tag("th", name) for name in head)), *shown) if total else Markup()
-    )
+        shown.append(_render_line("", f"… and {count(total - len(shown), 'more row')}", ""))
+    header = tag("tr", *(tag("th", name) for name in head))
+    return tag("table", header, *shown)

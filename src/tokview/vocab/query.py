@@ -13,6 +13,7 @@ _IDS = re.compile(r"\s*(#?)([0-9]{1,12})(?:\s*(?:-|\.\.|–)\s*([0-9]{1,12}))?\s
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuses a value that is none of the choices, and suggests the nearest."""
     if value not in choices:
         hint = did_you_mean(value, choices) if isinstance(value, str) else ""
         raise InputError(f"{name} must be one of {', '.join(choices)}; got {quote(value)}.{hint}")
@@ -28,6 +29,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class Query:
+    """The filters and the order of a search. It is checked when it is made."""
+
     text: str = ""
     mode: Mode = "substring"
     field: Field | None = None
@@ -51,26 +54,29 @@ class Query:
             if not (isinstance(self.length, tuple | list) and len(self.length) == 2):
                 raise InputError(f"length must be (least, most), not {quote(self.length)}.")
             least, most = self.length
-            for end in (least, least if most is None else most):
-                check_count("Each end of length", end, least=0)
+            check_count("Each end of length", least, least=0)
+            if most is not None:
+                check_count("Each end of length", most, least=0)
         if self.field is not None:
             check_choice("field", self.field, get_args(Field))
         for kind in self.kinds:
             check_choice("kind", kind, get_args(Kind))
 
     @property
-    def filters(self) -> bool:
+    def has_filter(self) -> bool:
         return bool(self.text or self.kinds or self.script or self.length) or self.ids is not None
 
     @property
     def id_range(self) -> tuple[int, int] | None:
         """The ids that "7", "5-9" or "5..9" names, both ends included."""
-        found = _IDS.fullmatch(self.text) if self.mode != "regex" else None
-        if not found:
+        match = _IDS.fullmatch(self.text)
+        if match is None or self.mode == "regex":
             return None
-        ends = int(found[2]), int(found[3] or found[2])
-        return min(ends), max(ends)
+        first = int(match[2])
+        last = int(match[3] or first)
+        return min(first, last), max(first, last)
 
     @property
     def ids_only(self) -> bool:
+        """Whether it is an id after "#", which is not looked for in the tokens' texts."""
         return self.id_range is not None and self.text.lstrip().startswith("#")

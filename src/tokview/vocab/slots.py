@@ -16,24 +16,26 @@ _PLACEHOLDER = re.compile(
 
 
 def is_placeholder(text: str) -> bool:
+    """Tells whether a name is that of a reserved slot, such as <|reserved_special_token_0|>."""
     return _PLACEHOLDER.fullmatch(text) is not None
 
 
-def _placeholder_ids(base: Vocabulary) -> list[int]:
+def _scan_for_placeholders(base: Vocabulary) -> list[int]:
     matches = _PLACEHOLDER.fullmatch
     return [id_ for id_, text in enumerate(base.tokens()) if text and matches(text)]
 
 
 def base_placeholders(state: State) -> list[int]:
-    """Such as BERT's [unused0], which is in the model and is not an added token."""
-    return [i for i in state.base.derived("placeholders", _placeholder_ids) if i not in state.added]
+    """Finds the ids of the placeholders that are no added tokens, such as BERT's [unused0]."""
+    ids = state.base.derived("placeholders", _scan_for_placeholders)
+    return [id_ for id_ in ids if id_ not in state.added]
 
 
 def free_slots(state: State) -> list[int]:
-    """Ids, lowest first."""
-    named = {
-        text for template in state.templates.values() for text in _PLACEHOLDER.findall(template)
-    }
+    """Finds the ids of the placeholders that no role, affix or template uses, lowest first."""
+    named = set()
+    for template in state.templates.values():
+        named.update(_PLACEHOLDER.findall(template))
     used = {*state.roles_by_id, *state.layout.ids, *map(state.id_of, named)}
     if state.padding:
         used.add(state.padding["pad_id"])

@@ -33,19 +33,24 @@ class TokenGroup(NamedTuple):
 
 
 def special_groups(snapshot: Snapshot, start: State | None = None) -> list[TokenGroup]:
-    """`start` is the tokenizer before any edit, which tells new and renamed tokens apart."""
-    return snapshot.derived("groups", lambda: list(fold(_entries(snapshot, start))))
+    """Lists the added, special and reserved tokens in groups.
+
+    `start` is the tokenizer before any edit, which tells new and renamed tokens apart.
+    """
+    return snapshot.derived("groups", lambda: list(fold(_list_entries(snapshot, start))))
 
 
-def _entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
+def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
     state = snapshot.state
-    free, affixes = set(free_slots(state)), state.layout.ids
+    free = set(free_slots(state))
+    affixes = state.layout.ids
     templates = "\n".join(state.templates.values())
     listed = {text: state.id_of(text) for text in (*state.roles.values(), *state.extras)}
 
-    def note(id_: int, text: str) -> str:
-        if start and (was := start.token(id_)) != text:
-            return "new" if was is None else "renamed"
+    def choose_note(id_: int, text: str) -> str:
+        text_at_start = start.token(id_) if start else text
+        if text_at_start != text:
+            return "new" if text_at_start is None else "renamed"
         if id_ in free:
             return "free slot"
         if text in templates:
@@ -55,51 +60,79 @@ def _entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
     known = {id_ for id_ in listed.values() if id_ is not None}
     for id_ in sorted({*state.added, *base_placeholders(state), *known}):
         text = state.token(id_) or ""
-        yield TokenEntry(
-            id_, text, state.added.get(id_), state.roles_by_id.get(id_, ()), note(id_, text)
-        )
-    for text, found in listed.items():
-        if found is None:
-            lacking = "not in the vocabulary" if snapshot.can("encode") else ""
-            roles = state.roles_of(text)
-            is_slot = is_placeholder(text) and not roles and not lacking
-            yield TokenEntry(None, text, None, roles, "free slot" if is_slot else lacking)
+        roles = state.roles_by_id.get(id_, ())
+        yield TokenEntry(id_, text, state.added.get(id_), roles, choose_note(id_, text))
+
+    without_id = [text for text, id_ in listed.items() if id_ is None]
+    for text in without_id:
+        roles = state.roles_of(text)
+        if snapshot.can("encode"):
+            note = "not in the vocabulary"
+        elif is_placeholder(text) and not roles:
+            note = "free slot"
+        else:
+            note = ""
+        yield TokenEntry(None, text, None, roles, note)
+
+
+class _Shape(NamedTuple):
+    """What the tokens of a numbered run share."""
+
+    before_number: str
+    after_number: str
+    flags: Added | None
+    note: str
 
 
 def fold(entries: Iterable[TokenEntry]) -> Iterator[TokenGroup]:
+    """Folds each numbered run of like tokens into a group. Any other token is a group of one."""
     run: list[TokenEntry] = []
     numbers: list[str] = []
-    shape: tuple[object, ...] | None = None
+    run_shape = None
     for entry in entries:
-        foldable = not entry.roles and len(entry.text) <= _LONGEST_NUMBERED
-        found = _NUMBERED.fullmatch(entry.text) if foldable else None
-        its_shape = found and (
-            found[1],
-            found[3],
-            entry.added and entry.added.unnamed(),
-            entry.note,
-        )
-        if not (found and its_shape == shape and _continues(run[-1], entry, numbers, found[2])):
-            yield from _close(run, numbers, shape)
-            run, numbers, shape = [], [], its_shape
+        shape, number = _split_number(entry)
+        is_alike = shape is not None and shape == run_shape
+        if not (is_alike and _is_next(run[-1], entry, numbers, number)):
+            yield from _close_run(run, numbers, run_shape)
+            run = []
+            numbers = []
+            run_shape = shape
         run.append(entry)
-        numbers.append(found[2] if found else "")
-    yield from _close(run, numbers, shape)
+        numbers.append(number)
+    yield from _close_run(run, numbers, run_shape)
 
 
-def _continues(last: TokenEntry, entry: TokenEntry, numbers: list[str], number: str) -> bool:
-    if entry.id != (None if last.id is None else last.id + 1):
+def _split_number(entry: TokenEntry) -> tuple[_Shape | None, str]:
+    """Splits a token into its shape and its last number. One that cannot be folded has neither."""
+    if entry.roles or len(entry.text) > _LONGEST_NUMBERED:
+        return None, ""
+    match = _NUMBERED.fullmatch(entry.text)
+    if match is None:
+        return None, ""
+    before, number, after = match.groups()
+    flags = entry.added.unnamed() if entry.added else None
+    return _Shape(before, after, flags, entry.note), number
+
+
+def _is_next(last: TokenEntry, entry: TokenEntry, numbers: list[str], number: str) -> bool:
+    """Tells whether a token continues a run, both in its id and in the step of its number."""
+    next_id = None if last.id is None else last.id + 1
+    if entry.id != next_id:
         return False
     step = float(number) - float(numbers[-1])
     if "." not in number and abs(step) != 1:
         return False
-    return len(numbers) == 1 or abs(step - (float(numbers[1]) - float(numbers[0]))) < 1e-6
+    if len(numbers) == 1:
+        return True
+    first_step = float(numbers[1]) - float(numbers[0])
+    return abs(step - first_step) < 1e-6
 
 
-def _close(
-    run: list[TokenEntry], numbers: list[str], shape: tuple[object, ...] | None
+def _close_run(
+    run: list[TokenEntry], numbers: list[str], shape: _Shape | None
 ) -> Iterator[TokenGroup]:
     if shape and len(run) >= _SHORTEST_RUN:
-        yield TokenGroup(f"{shape[0]}{numbers[0]}…{numbers[-1]}{shape[1]}", run)
+        label = f"{shape.before_number}{numbers[0]}…{numbers[-1]}{shape.after_number}"
+        yield TokenGroup(label, run)
     else:
         yield from (TokenGroup(entry.text, [entry]) for entry in run)

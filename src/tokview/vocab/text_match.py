@@ -1,4 +1,4 @@
-"""Matches a query's text against the columns, and marks where it matched."""
+"""Matches a query's text, marks where it matched, and tells a stored form from a plain text."""
 
 import re
 from typing import Any, Literal
@@ -16,9 +16,12 @@ from tokview.vocab.query import Query
 #: "symbols" is the stored form of a byte-level vocabulary, in which "ģ" and "Ģ" are two bytes.
 Target = Literal["text", "token", "symbols"]
 _PART_OF_A_CHARACTER = re.compile(r"\\x[89a-f][0-9a-f]")
+#: A space, a newline and a tab. The other symbols are also everyday letters, such as ñ and č.
+_BYTE_MARKERS = ("Ġ", "Ċ", "ĉ")
 
 
 def text_matches(part: Columns, query: Query, target: Target) -> Mask:
+    """Marks the tokens whose `target` column matches the query's text."""
     column = part.decoded if target == "text" else part.token
     names_bytes = query.mode != "regex" and _PART_OF_A_CHARACTER.search(query.text)
     if target == "text" and names_bytes:
@@ -28,28 +31,29 @@ def text_matches(part: Columns, query: Query, target: Target) -> Mask:
         same_size: Mask = np.diff(arrow_columns.buffers(column)[0]) == len(needle)
         return arrow_columns.contains(column, needle) & same_size
     if query.mode == "regex" or target == "symbols" or names_bytes:
-        return _regex_matches(column, _pattern(query, target))
+        return _match_regex(column, _build_pattern(query, target))
     needle = arrow_columns.fold(arrow_columns.strings([query.text]))[0].as_py().encode()
-    return arrow_columns.contains(
-        part.folded_text if target == "text" else part.folded_token, needle
-    )
+    folded = part.folded_text if target == "text" else part.folded_token
+    return arrow_columns.contains(folded, needle)
 
 
-def _pattern(query: Query, target: Target) -> str:
+def _build_pattern(query: Query, target: Target) -> str:
+    """Writes the query as an RE2 pattern. A plain text matches in any case, but for bytes."""
     if query.mode == "regex":
         return query.text
-    return "".join(
-        rf"(?{'' if target == 'symbols' and not char.isascii() else 'i'}:\x{{{ord(char):x}}})"
-        for char in query.text
-    )
+    groups = []
+    for char in query.text:
+        is_byte_symbol = target == "symbols" and not char.isascii()
+        flags = "" if is_byte_symbol else "i"
+        groups.append(rf"(?{flags}:\x{{{ord(char):x}}})")
+    return "".join(groups)
 
 
-def _regex_matches(column: Any, pattern: str) -> Mask:
+def _match_regex(column: Any, pattern: str) -> Mask:
+    # An empty column would let a bad pattern pass.
+    searched = column if len(column) else arrow_columns.strings([""])
     try:
-        # An empty column would let a bad pattern pass.
-        found = pc.match_substring_regex(
-            column if len(column) else arrow_columns.strings([""]), pattern, memory_pool=POOL
-        )
+        found = pc.match_substring_regex(searched, pattern, memory_pool=POOL)
     except pa.ArrowInvalid as error:
         reason = str(error).removeprefix("Invalid regular expression: ")
         raise InputError(
@@ -61,26 +65,23 @@ def _regex_matches(column: Any, pattern: str) -> Mask:
 
 
 def highlights(texts: list[str], query: Query, target: Target) -> list[list[tuple[int, int]]]:
-    """Where the query matches in each text, in code points. Uses the search's own engine."""
+    """Finds where the query matches in each text, in code points, by the search's own engine."""
     if query.mode == "exact":
         return [[(0, len(text))] if text == query.text else [] for text in texts]
     mark = "\U0010fffe"  # A noncharacter, so no real token holds it.
     marked = pc.replace_substring_regex(
-        arrow_columns.strings(texts), _pattern(query, target), rf"{mark}\0{mark}"
+        arrow_columns.strings(texts), _build_pattern(query, target), rf"{mark}\0{mark}"
     )
     spans = []
     for text in marked.to_pylist():
-        ends = np.cumsum([len(part) for part in text.split(mark)]).tolist()
-        spans.append([(a, b) for a, b in zip(ends[::2], ends[1::2], strict=False) if a < b])
+        edges = np.cumsum([len(part) for part in text.split(mark)]).tolist()
+        pairs = zip(edges[::2], edges[1::2], strict=False)
+        spans.append([(start, end) for start, end in pairs if start < end])
     return spans
 
 
-#: A space, a newline and a tab. The other symbols are also everyday letters, such as ñ and č.
-_BYTE_MARKERS = ("Ġ", "Ċ", "ĉ")
-
-
 def is_stored_form(text: str, spelling: Spelling) -> bool:
-    """Whether it holds something that only the stored spelling would put there."""
+    """Tells whether a text holds something that only the stored spelling would put there."""
     markers = [spelling.space, spelling.continuation, spelling.word_end]
     if spelling.byte_fallback:
         markers.append("0x")
@@ -93,6 +94,9 @@ def is_stored_form(text: str, spelling: Spelling) -> bool:
 
 
 def may_be_stored_form(text: str, spelling: Spelling, *, is_whole: bool) -> bool:
-    """As "âĢ", two thirds of a character. But "çı" is one too, and also Turkish."""
+    """Tells whether a text could be byte symbols as well as letters.
+
+    "âĢ" is two thirds of a character. So is "çı", which is also Turkish.
+    """
     has_symbols = not text.isascii() and all(char in BYTE_OF_SYMBOL for char in text)
     return spelling.byte_alphabet == "mapped" and has_symbols and (is_whole or len(text) > 1)

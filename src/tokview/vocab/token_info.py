@@ -11,8 +11,12 @@ FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 
 class Row(NamedTuple):
+    """A token with its id, its bytes and its kind."""
+
     id: int
+    #: As it is stored, such as "Ġthe".
     token: str
+    #: The bytes that it stands for, such as b" the".
     data: bytes
     kind: Kind
 
@@ -37,31 +41,30 @@ class RowWithoutId(NamedTuple):
         return self.token.encode()
 
 
-def rows_without_id(state: State) -> list[RowWithoutId]:
-    named = dict.fromkeys((*state.roles.values(), *state.extras))
-    return [RowWithoutId(text) for text in named if text and state.id_of(text) is None]
-
-
 def row(state: State, id_: int) -> Row:
+    """Describes the token that has an id. An id that has none is of the kind "hole"."""
     if added := state.added.get(id_):
         return Row(id_, added.text, added.text.encode(), "special" if added.special else "added")
     token = state.base.token(id_)
     if token is None:
         return Row(id_, "", b"", "hole")
     data = token_bytes(token, state.spelling)
-    return Row(id_, token, data, "byte" if is_byte_token(token, data, state.spelling) else "normal")
+    kind: Kind = "byte" if is_byte_token(token, data, state.spelling) else "normal"
+    return Row(id_, token, data, kind)
 
 
 def token_bytes(token: str, spelling: Spelling) -> bytes:
-    """The bytes that a model token stands for in the middle of a text."""
+    """Gives the bytes that a model token stands for in the middle of a text."""
     if spelling.byte_fallback and (byte := FALLBACK_BYTE.fullmatch(token)):
         return bytes.fromhex(byte[1])
-    before = after = b""
+    before = b""
+    after = b""
     if spelling.continuation:
         before = b"" if token.startswith(spelling.continuation) else b" "
         token = token.removeprefix(spelling.continuation)
     if spelling.word_end and token.endswith(spelling.word_end):
-        token, after = token.removesuffix(spelling.word_end), b" "
+        token = token.removesuffix(spelling.word_end)
+        after = b" "
     if spelling.byte_alphabet == "mapped" and all(symbol in BYTE_OF_SYMBOL for symbol in token):
         return before + bytes(map(BYTE_OF_SYMBOL.__getitem__, token)) + after
     if spelling.byte_alphabet == "raw" and len(token) == 1 and ord(token) < 256:
@@ -72,10 +75,12 @@ def token_bytes(token: str, spelling: Spelling) -> bytes:
 
 
 def is_byte_token(token: str, data: bytes, spelling: Spelling) -> bool:
+    """Tells whether a token is a fallback byte, or holds only part of a character."""
     if spelling.byte_fallback and FALLBACK_BYTE.fullmatch(token):
         return True
     return data.decode(errors="ignore").encode() != data
 
 
 def as_text(data: bytes) -> str:
+    """Decodes bytes, and writes those that make no character as escapes."""
     return data.decode(errors="backslashreplace")
