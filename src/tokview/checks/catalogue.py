@@ -18,7 +18,7 @@ from tokview.core.errors import InputError, TokviewError
 
 @cache
 def all_rules() -> list[Rule]:
-    """The worst first."""
+    """Imports every rule, and gives them with the worst first."""
     names = (f"{rules.__name__}.{module.name}" for module in pkgutil.iter_modules(rules.__path__))
     found: list[Rule] = [importlib.import_module(name).RULE for name in names]
     return sorted(found, key=lambda rule: (get_args(Severity).index(rule.severity), rule.code))
@@ -27,44 +27,57 @@ def all_rules() -> list[Rule]:
 def run_checks(
     subject: Subject, only: str | None = None, runtime: Runtime | None = None
 ) -> Findings:
-    wanted = [rule for rule in _rules_for(subject) if only in (None, rule.code)]
-    wanted = [rule for rule in wanted if only or rule.runtime in (None, runtime)]
-    findings = filter(None, (_run(rule, subject) for rule in wanted))
+    """Runs the rules that apply, or `only` the one of that code. The worst findings come first."""
+    wanted = [rule for rule in _select_rules(subject) if only in (None, rule.code)]
+    if not only:
+        wanted = [rule for rule in wanted if rule.runtime in (None, runtime)]
+    findings = []
     with panics_unprinted():  # cannot-encode reports them.
-        return Findings(sorted(findings, key=_rank))
+        for rule in wanted:
+            if finding := _run(rule, subject):
+                findings.append(finding)
+    return Findings(sorted(findings, key=_rank))
 
 
-def _rank(found: Finding) -> tuple[int, bool]:
-    """The worst first. Another model's tokenizer leads, since it causes most of the others."""
-    return get_args(Severity).index(found.severity), found.code != "vocabulary-differs"
+def _rank(finding: Finding) -> tuple[int, bool]:
+    """Puts the worst first. Another model's tokenizer leads, since it causes most of the others."""
+    return get_args(Severity).index(finding.severity), finding.code != "vocabulary-differs"
 
 
-def _rules_for(subject: Subject) -> list[Rule]:
+def _select_rules(subject: Subject) -> list[Rule]:
+    """Selects the rules whose needs the subject meets, and that apply to its model's task."""
     can_encode = subject.snapshot.can("encode")
-    has = {
+    is_met = {
         "config": True,
         "vocabulary": can_encode,
         "model": can_encode and subject.model_facts is not None,
         "weights": can_encode and subject.model is not None,
     }
-    rules = [rule for rule in all_rules() if has[rule.needs]]
-    return [rule for rule in rules if subject.may_generate or not rule.is_for_generation]
+    runnable = [rule for rule in all_rules() if is_met[rule.needs]]
+    return [rule for rule in runnable if subject.may_generate or not rule.is_for_generation]
 
 
-def _error_codes(subject: Subject) -> list[str]:
+def _find_error_codes(subject: Subject) -> list[str]:
+    """Finds the codes of the subject's errors. It keeps them, since each fix asks again."""
     if subject.errors is None:
-        rules = [r for r in _rules_for(subject) if r.severity == "error" and r.runtime is None]
-        findings = (_run(rule, subject, with_fix=False) for rule in rules)
-        subject.errors = [found.code for found in findings if found and found.severity == "error"]
+        codes = []
+        for rule in _select_rules(subject):
+            if rule.severity != "error" or rule.runtime is not None:
+                continue
+            finding = _run(rule, subject, with_fix=False)
+            if finding and finding.severity == "error":
+                codes.append(finding.code)
+        subject.errors = codes
     return subject.errors
 
 
 def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | None:
+    """Runs one rule. A crash becomes a finding, so that the other rules still run."""
     try:
         if problem := rule.detect(subject):
             problem = replace(problem, severity=problem.severity or rule.severity)
             if with_fix:
-                problem = with_a_right_fix(subject, problem, _error_codes)
+                problem = with_a_right_fix(subject, problem, _find_error_codes)
     except BaseException as error:
         if not is_failure(error):
             raise

@@ -31,40 +31,43 @@ _SAVE = "Save the tokenizer to write files that agree."
 
 
 def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
+    """Finds each way in which the files in `folder` disagree."""
     try:
-        yield from _conflicts(subject, folder)
+        yield from _compare_files(subject, folder)
     except InputError as error:  # The class did not need the damaged part, but others may.
         yield Problem(f"One of the tokenizer's files is damaged. {error}")
 
 
-def _conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
-    config, main = json_object(folder / CONFIG_FILE), folder / TOKENIZER_FILE
+def _compare_files(subject: Subject, folder: Path) -> Iterator[Problem]:
+    config = json_object(folder / CONFIG_FILE)
+    main = folder / TOKENIZER_FILE
     if subject.state.pipeline and main.is_file():
         post_processor = file_pipeline(main).post_processor
         head = read_head(main)
         added = {token["content"]: token["id"] for token in head.get("added_tokens") or ()}
-        yield from _config_against_main_file(subject, config, added)
-        yield from _against_loaded_ids(subject, TOKENIZER_FILE, added)
+        yield from _compare_config_with_main_file(subject, config, added)
+        yield from _compare_with_loaded_ids(subject, TOKENIZER_FILE, added)
         if subject.opened and not holds_vocabulary(main, subject.start):
             yield Problem(
                 f"{subject.snapshot.class_name} did not load the vocabulary that is in "
                 f"{TOKENIZER_FILE}, so transformers and other runtimes give different ids."
             )
-        yield from _post_processor_in_file(subject, post_processor)
-        yield from _foreign_sentencepiece(subject, folder)
-    yield from _against_loaded_ids(
+        yield from _find_stale_affixes(subject, post_processor)
+        yield from _find_foreign_sentencepiece(subject, folder)
+    yield from _compare_with_loaded_ids(
         subject, ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE)
     )
-    yield from _two_roles(subject, config, json_object(folder / SPECIAL_TOKENS_FILE))
-    yield from _two_templates(folder, config)
+    yield from _compare_roles(subject, config, json_object(folder / SPECIAL_TOKENS_FILE))
+    yield from _compare_templates(folder, config)
     if not subject.has_processor:  # One that was opened follows the edits, and is saved with them.
-        yield from _processor_tokens(subject, folder)
+        yield from _find_missing_processor_tokens(subject, folder)
 
 
-def _config_against_main_file(
+def _compare_config_with_main_file(
     subject: Subject, config: dict[str, Any], added: Mapping[str, int]
 ) -> Iterator[Problem]:
-    state, in_file = subject.state, {id_: text for text, id_ in added.items()}
+    state = subject.state
+    in_file = {id_: text for text, id_ in added.items()}
     differing = {
         id_: token.text
         for id_, token in config_tokens(CONFIG_FILE, config).added.items()
@@ -81,33 +84,40 @@ def _config_against_main_file(
         )
 
 
-def _against_loaded_ids(subject: Subject, file: str, ids: Mapping[str, Any]) -> Iterator[Problem]:
-    """An object may have lost a token before tokview saw it. A folder that it opened has not."""
+def _compare_with_loaded_ids(
+    subject: Subject, file: str, ids: Mapping[str, Any]
+) -> Iterator[Problem]:
+    """Reports the tokens that a file has at ids which the tokenizer never gave them."""
     versions = subject.versions
-    differing = [
-        text
-        for text, id_ in ids.items()
-        if not any(version.id_of(text) == id_ for version in versions)
-        if subject.opened or subject.start.id_of(text) is not None
-    ]
+    differing = []
+    for text, id_ in ids.items():
+        if any(version.id_of(text) == id_ for version in versions):
+            continue
+        # An object may have lost a token before tokview saw it. A folder that it opened has not.
+        if subject.opened or subject.start.id_of(text) is not None:
+            differing.append(text)
     if differing:
-        text, now = differing[0], subject.state.id_of(differing[0])
+        text = differing[0]
+        loaded_id = subject.state.id_of(text)
         yield Problem(
             f"{file} has {quoted(differing)} at other ids than the loaded tokenizer, so each "
             f"reader gives other ids. If the loaded ones are right: {_SAVE.lower()}",
             evidence=f"{quote(text)} is {quote(ids[text])} there, and "
-            f"{'missing' if now is None else now} here",
+            f"{'missing' if loaded_id is None else loaded_id} here",
             ids=list(map(subject.state.id_of, differing)),
             sample=text,
         )
 
 
-def _foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Problem]:
+def _find_foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Problem]:
     def is_foreign(path: Path, _base: object) -> bool:
         model = sentencepiece_file.read_model(path)
         return bool(model) and sentencepiece_file.renames_to_match(model, subject.start) is None
 
-    for path in filter(Path.is_file, (folder / name for name in sentencepiece_file.NAMES)):
+    for name in sentencepiece_file.NAMES:
+        path = folder / name
+        if not path.is_file():
+            continue
         version = (path, path.stat().st_mtime_ns, path.stat().st_size)
         if subject.start.base.derived(version, partial(is_foreign, path)):
             yield Problem(
@@ -116,35 +126,39 @@ def _foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Problem]:
             )
 
 
-def _two_roles(
+def _compare_roles(
     subject: Subject, config: dict[str, Any], listed: dict[str, Any]
 ) -> Iterator[Problem]:
-    ours = config_tokens(CONFIG_FILE, config).roles
+    in_config = config_tokens(CONFIG_FILE, config).roles
     for role, token in config_tokens(SPECIAL_TOKENS_FILE, listed).roles.items():
-        if role in ours and ours[role].text != token.text:
+        if role in in_config and in_config[role].text != token.text:
             yield Problem(
-                f"{role} is {quote(ours[role].text)} in {CONFIG_FILE}, but {quote(token.text)} in "
-                f"{SPECIAL_TOKENS_FILE}. Which one wins depends on the release. Set the role, "
-                "and save to write files that agree.",
+                f"{role} is {quote(in_config[role].text)} in {CONFIG_FILE}, but "
+                f"{quote(token.text)} in {SPECIAL_TOKENS_FILE}. Which one wins depends on the "
+                "release. Set the role, and save to write files that agree.",
                 evidence=f"{role} is {quote(subject.state.roles.get(role))} here",
-                ids=[subject.state.id_of(text) for text in (ours[role].text, token.text)],
+                ids=[subject.state.id_of(text) for text in (in_config[role].text, token.text)],
             )
 
 
-def _two_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
+def _compare_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
     holders = {CONFIG_FILE: config, PROCESSOR_TEMPLATE: json_object(folder / PROCESSOR_TEMPLATE)}
-    own_files = template_files(folder)
+    in_jinja_files = template_files(folder)
     for file, content in holders.items():
         for name, text in named_templates(content.get("chat_template")).items():
-            if own_files.get(name, text).strip().splitlines() != text.strip().splitlines():
+            if in_jinja_files.get(name, text).strip().splitlines() != text.strip().splitlines():
                 yield Problem(
                     f"{file} and {template_path(name)} hold different chat templates, so a chat "
                     "is written one way or the other, depending on what loads the folder."
                 )
 
 
-def _post_processor_in_file(subject: Subject, stage: str | None) -> Iterator[Problem]:
-    """A class may build its own. If the loaded one is as wrong, post-processor-stale says so."""
+def _find_stale_affixes(subject: Subject, stage: str | None) -> Iterator[Problem]:
+    """Reports ids that the file's post-processor adds for the wrong token.
+
+    A class may build its own post-processor. If the loaded one is as wrong, post-processor-stale
+    says so.
+    """
     start = subject.start
     for text, id_ in named_ids(stage).items():
         is_right = any(version.id_of(text) in (id_, None) for version in subject.versions)
@@ -155,7 +169,7 @@ def _post_processor_in_file(subject: Subject, stage: str | None) -> Iterator[Pro
             )
 
 
-def _processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
+def _find_missing_processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
     for name, text in missing_processor_tokens(folder, subject.state).items():
         id_ = subject.start.id_of(text)
         if id_ is not None and subject.state.token(id_) is not None:

@@ -56,12 +56,18 @@ class Findings(Report, list[Finding]):
         """Gives a row for each finding: `severity`, `code`, `message`, `evidence` and `fix`."""
         import pandas as pd
 
-        return pd.DataFrame(self._cells(), columns=_COLUMNS)
+        return pd.DataFrame(self._list_cells(), columns=_COLUMNS)
 
-    def _cells(self) -> list[tuple[str, ...]]:
+    def _list_cells(self) -> list[tuple[str, ...]]:
         return [
-            (found.severity, found.code, found.message, found.evidence, str(found.fix or ""))
-            for found in self
+            (
+                finding.severity,
+                finding.code,
+                finding.message,
+                finding.evidence,
+                str(finding.fix or ""),
+            )
+            for finding in self
         ]
 
     def _outline(self) -> Outline:
@@ -69,4 +75,4 @@ class Findings(Report, list[Finding]):
         return Outline(title, [repr(finding) for finding in self])
 
     def _html(self) -> Markup:
-        return static_html.table(_COLUMNS, self._cells()) if self else super()._html()
+        return static_html.table(_COLUMNS, self._list_cells()) if self else super()._html()

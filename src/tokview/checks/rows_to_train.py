@@ -13,13 +13,16 @@ _NOT_LEARNED = {"pad_token", "unk_token"}
 
 
 def is_learned(subject: Subject, id_: int) -> bool:
-    """Padding is masked out, and the unknown token may never occur."""
+    """Tells whether training can teach this token. Padding is masked, and unk may never occur."""
     roles = subject.state.roles_by_id.get(id_)
     return not roles or not _NOT_LEARNED.issuperset(roles)
 
 
 def untrained_in_use(subject: Subject) -> dict[int, float]:
-    """Among the role and template tokens. In a head of its own, only those that end a reply."""
+    """Finds the role and template tokens whose rows look untrained, each with its score.
+
+    In an untied head, only the tokens that end a reply are looked at.
+    """
     state = subject.state
     try:
         inputs, *heads = weights_of(subject.model)
@@ -32,11 +35,16 @@ def untrained_in_use(subject: Subject) -> dict[int, float]:
     scores: dict[int, float] = {}
     for head in heads:
         scores |= untrained_scores(head, state, slots, endings)
-    return dict(sorted((scores | untrained_scores(inputs, state, slots, sorted(used))).items()))
+    scores |= untrained_scores(inputs, state, slots, sorted(used))
+    return dict(sorted(scores.items()))
 
 
 def rows_to_train(subject: Subject) -> list[int]:
-    """The model may have grown before tokview saw it, so the rows are asked as well."""
+    """Finds the ids whose rows are new or untrained.
+
+    The model may have grown before tokview saw it, so the rows are looked at as well as the
+    history.
+    """
     state = subject.state
     ids = {*subject.changed_rows, *untrained_in_use(subject)}
     named = [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
@@ -45,6 +53,7 @@ def rows_to_train(subject: Subject) -> list[int]:
         others = [id_ for id_ in named if id_ not in ids]
         ids.update(rows_at_their_pieces(inputs, old_pieces(subject.snapshot, state, others)))
         scores = untrained_scores(inputs, state, (), named)
+        # Rows that were appended lie at the end, so the search stops at the first trained one.
         appended = reversed(range(state.base.span, state.span))
         ids.update(takewhile(lambda id_: id_ in ids or scores.get(id_) == 1, appended))
     return sorted(ids.difference(subject.facts.ids_without_row(state)))

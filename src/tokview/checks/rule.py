@@ -22,6 +22,7 @@ from tokview.model.in_step import RowStatus
 from tokview.templates import markers
 from tokview.templates.sample_renders import Trial
 
+#: What a rule needs to run: a config, a vocabulary to encode with, a model's facts, or its weights.
 Need = Literal["config", "vocabulary", "model", "weights"]
 
 
@@ -72,6 +73,7 @@ class Subject:
 
     @property
     def facts(self) -> ModelFacts:
+        """The model's facts, for a rule that needs a model."""
         assert self.model_facts is not None
         return self.model_facts
 
@@ -89,13 +91,17 @@ class Subject:
 
     @property
     def versions(self) -> list[State]:
-        """A file that agrees with any of them is only ahead of the edits, or behind."""
-        return [self.start, *([self.saved] if self.saved else []), self.state]
+        """The states that a file may agree with: the first, the last saved and the present."""
+        if self.saved:
+            return [self.start, self.saved, self.state]
+        return [self.start, self.state]
 
     @cached_property
     def encoding_failure(self) -> tuple[str, InputError] | None:
-        """A text that raises."""
-        for text in TEXTS if self.snapshot.can("encode") else ():
+        """The first sample text that cannot be encoded, with its error."""
+        if not self.snapshot.can("encode"):
+            return None
+        for text in TEXTS:
             try:
                 self.split(text)
             except InputError as error:
@@ -103,19 +109,24 @@ class Subject:
         return None
 
     @cached_property
-    def trials(self) -> dict[str, Trial]:
-        """Of each template that a chat may get. A processor's take the place of the tokenizer's."""
+    def renders_by_name(self) -> dict[str, Trial]:
+        """What each template writes. A processor's take the place of the tokenizer's."""
         templates = {**self.state.templates, **self.processor_templates}
         return {name: Trial(self.state, template) for name, template in templates.items()}
 
     @property
-    def trial(self) -> Trial | None:
-        """That of the template for an ordinary chat."""
-        return self.trials.get("default") or next(iter(self.trials.values()), None)
+    def renders(self) -> Trial | None:
+        """What the template for an ordinary chat writes."""
+        return self.renders_by_name.get("default") or next(
+            iter(self.renders_by_name.values()), None
+        )
 
     @property
     def chat(self) -> str | None:
-        return self.trial.chat or self.trial.texts.get("plain") if self.trial else None
+        """A simple chat as the template writes it, if it writes one."""
+        if self.renders is None:
+            return None
+        return self.renders.chat or self.renders.texts.get("plain")
 
     @cached_property
     def named_tokens(self) -> set[str]:
@@ -123,29 +134,37 @@ class Subject:
 
     @cached_property
     def end_of_turn(self) -> str | None:
-        """It need not be a token."""
-        return markers.end_of_turn(self.trial, self.named_tokens) if self.trial else None
+        """The marker that closes a reply. It need not be a token."""
+        return markers.end_of_turn(self.renders, self.named_tokens) if self.renders else None
 
     @property
     def end_of_turn_id(self) -> int | None:
         return self.state.added_ids.get(self.end_of_turn or "")
 
     def encode(self, *texts: str) -> list[list[int]]:
+        """Encodes each text, without the tokens that the tokenizer puts around it."""
         return calls.encode_many(self.snapshot, texts, add_special_tokens=False)
 
     def split(self, text: str) -> list[int]:
-        """With the tokens that the tokenizer puts around it."""
+        """Encodes a text, with the tokens that the tokenizer puts around it."""
         return calls.split(self.snapshot, text)
 
     def name(self, ids: Sequence[int]) -> str:
+        """Names tokens for a message, each with its id."""
         return joined((f"{quote(self.state.token(id_))} ({id_})" for id_ in ids), len(ids))
 
-    def tokens(self, ids: Sequence[int]) -> str:
+    def quote_tokens(self, ids: Sequence[int]) -> str:
+        """Writes the first tokens of an encoding as a list."""
         return quote([self.state.token(id_) for id_ in ids[:12]])
 
 
 @dataclass(frozen=True)
 class Rule:
+    """One check. Each file in `rules` has one, named RULE.
+
+    Its `detect` gives the problem that it finds, or None.
+    """
+
     code: str
     severity: Severity
     needs: Need
@@ -161,4 +180,5 @@ class Rule:
 
 
 def fix(summary: str, *edits: Edit) -> Edit | None:
+    """Joins edits into one step, which is offered under `summary`. No edits make no fix."""
     return Batch(summary, edits) if edits else None

@@ -68,8 +68,8 @@ class ExtendWords(Edit):
         ]
         if partly_unknown := [word for word in words if forms[word][-1] in growth.with_unknown]:
             notes.append(
-                f"Some characters of {quoted(partly_unknown)} are unknown, and stay so wherever the "
-                "word does not follow a space."
+                f"Some characters of {quoted(partly_unknown)} are unknown, and stay so wherever "
+                "the word does not follow a space."
             )
         notes += side_effects_of(now.snapshot.in_state(old), new, self.keep)
         return Plan(

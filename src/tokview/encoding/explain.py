@@ -91,8 +91,8 @@ def explain(snapshot: Snapshot, text: str) -> Explanation:
     snapshot.require("offsets", InputError)
     state = snapshot.state
     encoded = calls.encode(snapshot, text, add_special_tokens=False)
-    normalized = []
-    pieces = []
+    normalized: list[str] = []
+    pieces: list[Piece] = []
 
     def explain_stretch(start: int, end: int) -> None:
         """Explains a stretch between added tokens."""

@@ -2,7 +2,8 @@ from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    bos, chat = subject.state.role_id("bos_token"), subject.chat
+    bos = subject.state.role_id("bos_token")
+    chat = subject.chat
     if bos is None or chat is None or not subject.state.adds_bos:
         return None
     [ids] = subject.encode(chat)
@@ -12,7 +13,7 @@ def detect(subject: Subject) -> Problem | None:
         f"Plain text starts with {subject.name([bos])}, and a chat does not. A server that "
         "tokenizes the rendered chat may add it, and so differ from training. If the model "
         "expects it, start the template with {{ bos_token }}.",
-        evidence=f"a chat starts with {subject.tokens(ids[:3])}",
+        evidence=f"a chat starts with {subject.quote_tokens(ids[:3])}",
         ids=[bos],
         sample=chat,
     )

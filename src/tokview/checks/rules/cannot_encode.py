@@ -14,34 +14,43 @@ def detect(subject: Subject) -> Problem | None:
     if subject.encoding_failure:
         text, error = subject.encoding_failure
         return Problem(f"Encoding {quote(text)} raises.", evidence=str(error), sample=text)
-    return _lost_characters(subject) or _unknown_prefix(subject)
+    return _detect_dropped_characters(subject) or _detect_unknown_prefix(subject)
 
 
-def _lost_characters(subject: Subject) -> Problem | None:
-    """A BPE model with no unknown token skips what it has no token for."""
+def _detect_dropped_characters(subject: Subject) -> Problem | None:
+    """Finds characters that a BPE model skips, having no token for them and no unknown token."""
     if subject.state.pipeline is None or subject.state.base.kind != "BPE":
         return None
 
-    def is_lost(character: str) -> bool:
+    def is_dropped(character: str) -> bool:
         _, pieces = calls.stages(subject.snapshot, character, is_start=False)
         symbols = list("".join(piece for piece, _ in pieces))
         return not all(calls.encode_bare(subject.snapshot, Pipeline(), symbols))
 
-    lost = [c for c in _CHARACTERS if c not in subject.state.added_ids and is_lost(c)]
-    if not lost:
+    dropped = [
+        character
+        for character in _CHARACTERS
+        if character not in subject.state.added_ids and is_dropped(character)
+    ]
+    if not dropped:
         return None
     return Problem(
-        f"Characters such as {quoted(lost)} are silently dropped, whole or in part: the "
+        f"Characters such as {quoted(dropped)} are silently dropped, whole or in part: the "
         "vocabulary lacks them, and has no unknown token to stand in.",
-        evidence=f"{quote(lost[0])} gives {subject.tokens(subject.encode(lost[0])[0])}",
-        sample=lost[0],
+        evidence=f"{quote(dropped[0])} gives {subject.quote_tokens(subject.encode(dropped[0])[0])}",
+        sample=dropped[0],
         severity="warning",
     )
 
 
-def _unknown_prefix(subject: Subject) -> Problem | None:
-    state, unknown = subject.state, subject.snapshot.unknown_id()
-    if unknown is None or set(state.roles_by_id.get(unknown, ())) - {"unk_token", "pad_token"}:
+def _detect_unknown_prefix(subject: Subject) -> Problem | None:
+    """Finds an unknown token that stands in front of even the vocabulary's own words."""
+    state = subject.state
+    unknown = subject.snapshot.unknown_id()
+    if unknown is None:
+        return None
+    other_roles = set(state.roles_by_id.get(unknown, ())) - {"unk_token", "pad_token"}
+    if other_roles:  # It may be in front as the BOS.
         return None
     texts = (row(state, id_).text.strip() for id_ in range(state.base.span) if id_ != unknown)
     words = list(islice(filter(str.isalpha, texts), _OWN_WORDS))
@@ -55,7 +64,7 @@ def _unknown_prefix(subject: Subject) -> Problem | None:
     return Problem(
         f"Every text starts with the unknown token {subject.name([unknown])}: the tokenizer puts "
         "something in front that its vocabulary lacks.",
-        evidence=f"{quote(words[0])} gives {subject.tokens(encoded[0])}",
+        evidence=f"{quote(words[0])} gives {subject.quote_tokens(encoded[0])}",
         ids=[unknown],
         sample=words[0],
         severity="warning",

@@ -6,7 +6,8 @@ def detect(subject: Subject) -> Problem | None:
     if subject.checkpoint is None:
         return None
     contents = subject.checkpoint.contents
-    damage, unseen = contents.damage, contents.unseen
+    damage = contents.damage
+    unseen = contents.unseen
     if damage:
         return Problem(f"The model's files are damaged. {damage[0]}", evidence=" ".join(damage[1:]))
     if contents.marked:

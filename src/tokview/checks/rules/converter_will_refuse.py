@@ -1,4 +1,6 @@
+import operator
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from tokview.backends import calls
@@ -23,8 +25,11 @@ def detect(subject: Subject) -> Problem | None:
     if pre_tokenizer_name(ids):
         return None
     at_start = calls.split(subject.snapshot.in_state(subject.start), FINGERPRINT_TEXT)
-    earlier = chain([at_start], _earlier_ids(subject))
-    name = next(filter(None, map(pre_tokenizer_name, earlier)), None)
+    name = None
+    for earlier in chain([at_start], _guess_earlier_ids(subject)):
+        name = pre_tokenizer_name(earlier)
+        if name:
+            break
     is_edited = name is not None or ids != at_start
     if not is_edited and subject.model_facts is None:
         return None
@@ -44,29 +49,41 @@ def detect(subject: Subject) -> Problem | None:
     )
 
 
-def _earlier_ids(subject: Subject) -> Iterator[list[int]]:
-    """What the text may have given before edits that were saved: without the newest tokens."""
-    state = subject.state
-    bos = [id_ for id_ in [state.role_id("bos_token")] if id_ is not None]
-    around = [
-        (state.layout.prefix, state.layout.suffix),
-        (state.layout.prefix, []),
-        (bos, []),
+def _guess_earlier_ids(subject: Subject) -> Iterator[list[int]]:
+    """Gives what the text may have encoded to before edits that were saved."""
+    affixes = subject.state.layout
+    bos = subject.state.role_id("bos_token")
+    only_bos = [] if bos is None else [bos]
+    surroundings = [
+        (affixes.prefix, affixes.suffix),
+        (affixes.prefix, []),
+        (only_bos, []),
         ([], []),
     ]
-    [whole], [plain] = (
-        subject.encode(FINGERPRINT_TEXT),
-        calls.split_plainly(subject.snapshot, [FINGERPRINT_TEXT]),
-    )
-    for ids in (whole, plain):
-        yield from ([*prefix, *ids, *suffix] for prefix, suffix in around)
-    assert isinstance(state.base, RustVocabulary)
-    resplitter = Resplitter(state.base.table())
-    while ids and (
-        pieces := resplitter.pieces(state.base.token(newest := max(ids)) or "", newest.__gt__)
-    ):
-        ids = [piece for id_ in ids for piece in (pieces if id_ == newest else [id_])]
-        yield from ([*prefix, *ids, *suffix] for prefix, suffix in around)
+    for ids in _split_with_fewer_tokens(subject):
+        for prefix, suffix in surroundings:
+            yield [*prefix, *ids, *suffix]
+
+
+def _split_with_fewer_tokens(subject: Subject) -> Iterator[list[int]]:
+    """Splits the text as it is now, then without added tokens, then without each newest token."""
+    base = subject.state.base
+    yield subject.encode(FINGERPRINT_TEXT)[0]
+    [ids] = calls.split_plainly(subject.snapshot, [FINGERPRINT_TEXT])
+    yield ids
+    assert isinstance(base, RustVocabulary)
+    resplitter = Resplitter(base.table())
+    while ids:
+        newest = max(ids)
+        is_older = partial(operator.gt, newest)
+        pieces = resplitter.pieces(base.token(newest) or "", is_older)
+        if not pieces:
+            return
+        without_newest = []
+        for id_ in ids:
+            without_newest += pieces if id_ == newest else [id_]
+        ids = without_newest
+        yield ids
 
 
 RULE = Rule(

@@ -6,7 +6,10 @@ def detect(subject: Subject) -> Problem | None:
     state = subject.state
     bos = state.role_id("bos_token")
     chat = subject.chat if state.adds_bos else None
-    if chat is None or (ids := calls.encode(subject.snapshot, chat).ids)[:2] != [bos, bos]:
+    if chat is None:
+        return None
+    ids = calls.encode(subject.snapshot, chat).ids
+    if ids[:2] != [bos, bos]:
         return None
     return Problem(
         f"The template writes {subject.name(ids[:1])} and the tokenizer adds another. When you "

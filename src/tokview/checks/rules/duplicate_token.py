@@ -13,9 +13,9 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The list of special tokens repeats {quoted(repeated)}, so its length is not the number "
         "of tokens.",
-        fix("Drop the repeats", Tidy()),
-        f"{len(extras):,} entries, {len(set(extras)):,} different",
-        list(map(subject.state.id_of, repeated)),
+        fix=fix("Drop the repeats", Tidy()),
+        evidence=f"{len(extras):,} entries, {len(set(extras)):,} different",
+        ids=list(map(subject.state.id_of, repeated)),
     )
 
 

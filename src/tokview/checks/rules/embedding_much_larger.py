@@ -1,3 +1,5 @@
+import math
+
 from tokview.checks.rule import Problem, Rule, Subject
 
 _USUAL_MULTIPLE = 128
@@ -6,11 +8,12 @@ _SPARE_SHARE = 0.1
 
 
 def detect(subject: Subject) -> Problem | None:
-    rows, span = subject.facts.rows, subject.state.span
+    rows = subject.facts.rows
+    span = subject.state.span
     if rows is None or rows - span <= max(_USUAL_MULTIPLE, _SPARE_SHARE * span):
         return None
-    largest_divisor = min(rows & -rows, _LARGEST_MULTIPLE)
-    if rows - span < largest_divisor:
+    multiple = math.gcd(rows, _LARGEST_MULTIPLE)
+    if rows - span < multiple:  # The spare rows only round the size up.
         return None
     return Problem(
         f"The model has {rows - span:,} more embedding rows than the tokenizer has ids, which "

@@ -4,17 +4,20 @@ from tokview.edits.sync_model import SyncModel
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, facts = subject.state, subject.facts
-    if not (ids := facts.ids_without_row(state)):
+    state = subject.state
+    facts = subject.facts
+    ids = facts.ids_without_row(state)
+    if not ids:
         return None
-    reason, files = growing_obstacle(subject), subject.checkpoint
+    reason = growing_obstacle(subject)
+    files = subject.checkpoint
     is_only_a_config = files and not (files.has_weights or subject.checkpoint_is_named)
     return Problem(
         f"The model has no embedding row for {subject.name(ids)}. Training on it raises "
         f"IndexError. {reason or ''}".strip(),
-        None if reason else fix("Grow the embeddings", SyncModel()),
-        f"{facts.rows:,} rows, highest id {state.span - 1}",
-        ids,
+        fix=None if reason else fix("Grow the embeddings", SyncModel()),
+        evidence=f"{facts.rows:,} rows, highest id {state.span - 1}",
+        ids=ids,
         severity="warning" if is_only_a_config else None,
     )
 

@@ -17,17 +17,25 @@ def detect(subject: Subject) -> Problem | None:
     listed = state.extras.count("")
     if not roles and not listed:
         return None
-    edits: list[Edit] = [SetRole(role, _evident(state, role), promote=True) for role in roles]
-    places = [*roles, *([f"{listed} of the listed special tokens"] if listed else [])]
+    edits: list[Edit] = [
+        SetRole(role, _find_evident_token(state, role), promote=True) for role in roles
+    ]
+    places = list(roles)
+    if listed:
+        edits.append(Tidy())
+        places.append(f"{listed} of the listed special tokens")
     return Problem(
         f"The empty string is set as {joined(places)}. It has no id, so looking up special ids "
         "gives None or raises RecursionError.",
-        fix("Replace the empty tokens", *edits, *([Tidy()] if listed else [])),
-        "; ".join(f"{role} would become {quote(_evident(state, role))}" for role in roles),
+        fix=fix("Replace the empty tokens", *edits),
+        evidence="; ".join(
+            f"{role} would become {quote(_find_evident_token(state, role))}" for role in roles
+        ),
     )
 
 
-def _evident(state: State, role: str) -> str | None:
+def _find_evident_token(state: State, role: str) -> str | None:
+    """Finds a token with one of the usual names for this role."""
     stem = role.removesuffix("_token")
     names = _EVIDENT.get(role, (f"<{stem}>", f"[{stem.upper()}]", f"<|{stem}|>"))
     return next((name for name in names if state.id_of(name) is not None), None)

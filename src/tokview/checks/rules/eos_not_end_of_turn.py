@@ -2,7 +2,6 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
 from tokview.templates import markers
-from tokview.templates.markers import tokens_in
 from tokview.templates.sample_chats import QUESTION
 from tokview.templates.sample_renders import Trial
 
@@ -10,44 +9,49 @@ _UNLESS = "Generation will not stop at the end of a reply, unless"
 
 
 def detect(subject: Subject) -> Problem | None:
-    trial, eos = subject.trial, subject.state.roles.get("eos_token")
-    if trial is None or trial.chat is None or _stops(subject, trial):
+    renders = subject.renders
+    eos = subject.state.roles.get("eos_token")
+    if renders is None or renders.chat is None or _is_stopped(subject, renders):
         return None
-    end, id_ = subject.end_of_turn, subject.end_of_turn_id
-    evidence = f"a reply ends with {quote(trial.ending)}"
+    end = subject.end_of_turn
+    id_ = subject.end_of_turn_id
+    evidence = f"a reply ends with {quote(renders.ending)}"
     if end is None or end not in subject.named_tokens:
-        closer = end or trial.ending.strip()
+        closer = end or renders.ending.strip()
         what = f"{quote(closer)}, which is no token" if closer else "nothing"
         return Problem(
             f"Turns end with {what}, and eos is {quote(eos)}. {_UNLESS} it is given a stop string.",
             evidence=evidence,
-            sample=trial.chat,
+            sample=renders.chat,
         )
     named = quote(end) if id_ is None else subject.name([id_])
     found = f"Turns end with {named}, but eos is {quote(eos)}."
-    if end in trial.after_reasoning:
+    if end in renders.after_reasoning:
         found += " That token also closes the reasoning, so as eos it would cut the answer off."
         return Problem(found, evidence=evidence, ids=[id_])
     return Problem(
         f"{found} {_UNLESS} the model lists it as a stop id.",
-        fix(f"Make {quote(end)} eos", SetRole("eos_token", end)),
-        evidence,
-        [id_],
+        fix=fix(f"Make {quote(end)} eos", SetRole("eos_token", end)),
+        evidence=evidence,
+        ids=[id_],
     )
 
 
-def _stops(subject: Subject, trial: Trial) -> bool:
-    state, facts, tokens = subject.state, subject.model_facts, subject.named_tokens
-    closers = [marker for marker in markers.closers(trial, tokens) if marker in tokens]
+def _is_stopped(subject: Subject, renders: Trial) -> bool:
+    """Tells whether eos, or a stop id of the model, comes after a reply."""
+    state = subject.state
+    tokens = subject.named_tokens
+    closers = [marker for marker in markers.closers(renders, tokens) if marker in tokens]
     if not closers:  # A model with no end of turn, such as GLM, stops as it opens the user's.
-        opening = (trial.chat or "").partition(QUESTION)[0]
-        closers = [
-            token for token in tokens_in(trial.between_turns, tokens)[:1] if token in opening
-        ]
-    stops = (facts and facts.stops) or ()
-    return state.roles.get("eos_token") in closers or any(
-        state.id_of(token) in stops for token in closers
-    )
+        opening = (renders.chat or "").partition(QUESTION)[0]
+        after_reply = markers.tokens_in(renders.between_turns, tokens)
+        closers = [token for token in after_reply[:1] if token in opening]
+    if state.roles.get("eos_token") in closers:
+        return True
+    facts = subject.model_facts
+    if facts is None or not facts.stops:
+        return False
+    return any(state.id_of(token) in facts.stops for token in closers)
 
 
 RULE = Rule(

@@ -9,8 +9,11 @@ def detect(subject: Subject) -> Problem | None:
     if not found:
         return None
     first, *others = found
-    evidence = filter(None, (first.evidence, *(f"Also: {other.message}" for other in others)))
-    ids = [id_ for problem in found for id_ in problem.ids]
+    evidence = [first.evidence] if first.evidence else []
+    ids = list(first.ids)
+    for other in others:
+        evidence.append(f"Also: {other.message}")
+        ids += other.ids
     return replace(first, evidence=". ".join(evidence), ids=list(dict.fromkeys(ids)))
 
 

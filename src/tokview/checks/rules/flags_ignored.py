@@ -7,29 +7,35 @@ from tokview.vocab.overview import display_name
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, source = subject.state, subject.snapshot.source
+    state = subject.state
+    file = subject.snapshot.source
     is_phi = STRIPS_AFTER_MARKERS.search(display_name(subject.snapshot)) is not None
-    in_its_file = subject.start.added if source and source.format == "GGUF" else {}
+    in_its_file = subject.start.added if file and file.format == "GGUF" else {}
 
-    def ignored(id_: int, token: Added) -> list[str]:
+    def list_ignored_flags(id_: int, token: Added) -> list[str]:
         is_stripped = is_phi or (id_ in in_its_file and in_its_file[id_].rstrip)
         flags = ("single_word", "lstrip") if is_stripped else ("single_word", "lstrip", "rstrip")
         return [flag for flag in flags if getattr(token, flag)]
 
-    found = {id_: flags for id_, token in state.added.items() if (flags := ignored(id_, token))}
-    if not found:
+    ids = []
+    ignored: set[str] = set()
+    for id_, token in state.added.items():
+        if flags := list_ignored_flags(id_, token):
+            ids.append(id_)
+            ignored.update(flags)
+    if not ids:
         return None
-    first = state.added[next(iter(found))]
+    first = state.added[ids[0]]
     sample = f"a{first.text}s" if first.single_word else f"a  {first.text}  b"
-    whole = [state.added[id_] for id_ in found if state.added[id_].single_word]
+    whole = [state.added[id_] for id_ in ids if state.added[id_].single_word]
     words = learnable(subject.snapshot, [token.text for token in whole if not token.special])
     return Problem(
-        f"llama.cpp ignores the {joined(sorted(set().union(*found.values())))} of "
-        f"{subject.name(list(found))}. It will give other ids than the model was trained on.",
-        fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
-        f"{quote(sample)} gives {subject.tokens(subject.encode(sample)[0])} here",
-        list(found),
-        sample,
+        f"llama.cpp ignores the {joined(sorted(ignored))} of "
+        f"{subject.name(ids)}. It will give other ids than the model was trained on.",
+        fix=fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
+        evidence=f"{quote(sample)} gives {subject.quote_tokens(subject.encode(sample)[0])} here",
+        ids=ids,
+        sample=sample,
     )
 
 

@@ -2,29 +2,47 @@ from collections import Counter
 
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import count, joined, quoted
+from tokview.core.state import State
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, base = subject.state, subject.state.base
-    shared = [
-        i
-        for i, t in state.added.items()
-        if i < base.exact_span() and base.token(i) not in (None, t.text)
-    ]
-    inside = [] if base.is_dense() else [i for i, text in enumerate(base.tokens()) if text is None]
-    holes = [i for i in (*inside, *range(base.span, state.span)) if i not in state.added]
-    if not base.is_dense():
-        shared += [id_ for id_, tokens in Counter(base.ids().values()).items() if tokens > 1]
-    if not holes and not shared:
+    state = subject.state
+    shared = _find_shared_ids(state)
+    holes = _find_holes(state)
+    faults = []
+    if holes:
+        faults.append(f"no token has id {quoted(holes)}")
+    if shared:
+        faults.append(f"several tokens share id {quoted(shared)}")
+    if not faults:
         return None
-    faults = [f"no token has id {quoted(holes)}"] if holes else []
-    faults += [f"several tokens share id {quoted(shared)}"] if shared else []
     return Problem(
         f"The ids are not consecutive: {joined(faults)}. A token added by transformers may "
         "collide with an existing one.",
         evidence=f"{count(state.size, 'token')}, highest id {state.span - 1}",
         ids=[*shared, *holes],
     )
+
+
+def _find_shared_ids(state: State) -> list[int]:
+    base = state.base
+    shared = [
+        id_
+        for id_, token in state.added.items()
+        if id_ < base.exact_span() and base.token(id_) not in (None, token.text)
+    ]
+    if not base.is_dense():
+        shared += [id_ for id_, tokens in Counter(base.ids().values()).items() if tokens > 1]
+    return shared
+
+
+def _find_holes(state: State) -> list[int]:
+    base = state.base
+    not_in_base = []
+    if not base.is_dense():
+        not_in_base = [id_ for id_, text in enumerate(base.tokens()) if text is None]
+    not_in_base += range(base.span, state.span)
+    return [id_ for id_ in not_in_base if id_ not in state.added]
 
 
 RULE = Rule(

@@ -13,12 +13,11 @@ def detect(subject: Subject) -> Problem | None:
     texts = tuple(state.added[id_].text for id_ in ids)
     # A maker's own parser may count on the flag, and a role's token gets it back on loading.
     is_ours = not any(text in subject.start.added_ids or state.roles_of(text) for text in texts)
+    unflag = fix("Keep the tags in decoded text", SetFlags(texts, {"special": False}))
     return Problem(
         f"{subject.name(ids)} {agree(ids, 'is', 'are')} special, so decoding with "
         "skip_special_tokens=True drops what a parser of reasoning or tool calls looks for.",
-        fix("Keep the tags in decoded text", SetFlags(texts, {"special": False}))
-        if is_ours
-        else None,
+        fix=unflag if is_ours else None,
         ids=ids,
     )
 

@@ -6,18 +6,25 @@ from tokview.model.facts import listed_ids
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, facts = subject.state, subject.facts
-    wanted, strays = contradictions(facts, state), dict(stray_ids(facts, state))
+    state = subject.state
+    facts = subject.facts
+    wanted = contradictions(facts, state)
+    strays = dict(stray_ids(facts, state))
     if not wanted and not strays:
         return None
     names = list(dict.fromkeys(name for _, name in (*wanted, *strays)))
-    ids = (id_ for value in wanted.values() for id_ in listed_ids(value)[:1])
+    ids = []
+    evidence = []
+    for key, value in wanted.items():
+        ids += listed_ids(value)[:1]
+        evidence.append(update_text(facts, key, value))
+    evidence += strays.values()
     return Problem(
         f"The model's {joined(names)} {agree(names, 'is', 'are')} not the tokenizer's, so it will "
         "look for, stop at or pad with another token.",
-        ids_fix(subject, wanted) if wanted else None,
-        "; ".join([*(update_text(facts, *update) for update in wanted.items()), *strays.values()]),
-        list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
+        fix=ids_fix(subject, wanted) if wanted else None,
+        evidence="; ".join(evidence),
+        ids=list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
     )
 
 

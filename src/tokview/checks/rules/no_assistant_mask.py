@@ -3,7 +3,7 @@ from tokview.templates.sample_chats import marks_assistant
 
 
 def detect(subject: Subject) -> Problem | None:
-    if subject.trial is None or marks_assistant(subject.trial.template):
+    if subject.renders is None or marks_assistant(subject.renders.template):
         return None
     return Problem(
         "The chat template marks no tokens as the assistant's, so the assistant mask is all zero. "

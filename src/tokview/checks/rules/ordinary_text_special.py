@@ -2,6 +2,7 @@ import regex
 
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote, quoted
+from tokview.core.state import State
 from tokview.edits.choosing import pad_fix
 from tokview.edits.edit import Edit
 from tokview.edits.set_flags import SetFlags
@@ -15,30 +16,33 @@ _ORDINARY = regex.compile(rf"\s+|[ -~]|(?!{_MARKER}) ?{_WORD}(?:[ '’-]{_WORD})
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
     flagged = [token.text for token in state.added.values() if token.special]
-    # A speech model's word delimiter has a role, and is meant to stand for a space.
     named = dict.fromkeys([*flagged, *state.extras, *state.roles.values()])
-    texts = [t for t in named if _ORDINARY.fullmatch(t) and t != state.spelling.space]
+    # A speech model's word delimiter has a role, and is meant to stand for a space.
+    texts = [text for text in named if _ORDINARY.fullmatch(text) and text != state.spelling.space]
     if not texts:
         return None
     roles = [role for role, text in state.roles.items() if text in texts]
-    edits: list[Edit] = []
-    if roles == ["pad_token"] and (other_pad := pad_fix(state)):
-        edits.append(other_pad)
-    if added := tuple(text for text in texts if text in state.added_ids):
-        edits.append(SetFlags(added, {"special": False}))
+    when = ", at the latest after a reload" if roles else ""
     sample = f"a{texts[0]}b"
     return Problem(
         f"{quoted(texts)} {agree(texts, 'is', 'are')} ordinary text, marked as special. "
-        "Decoding with "
-        "skip_special_tokens=True deletes it"
-        + (", at the latest after a reload." if roles else "."),
-        fix("Choose another pad" if roles else f"Unflag {quoted(texts, 2)}", *edits)
-        if roles in ([], ["pad_token"])
-        else None,
-        f"{quote(sample)} would decode as 'ab'",
-        list(map(state.id_of, texts)),
-        sample,
+        f"Decoding with skip_special_tokens=True deletes it{when}.",
+        fix=_choose_fix(state, texts, roles),
+        evidence=f"{quote(sample)} would decode as 'ab'",
+        ids=list(map(state.id_of, texts)),
+        sample=sample,
     )
+
+
+def _choose_fix(state: State, texts: list[str], roles: list[str]) -> Edit | None:
+    """Unflags the texts. Of the roles that they may have, only pad can move to another token."""
+    added = tuple(text for text in texts if text in state.added_ids)
+    unflag = [SetFlags(added, {"special": False})] if added else []
+    if not roles:
+        return fix(f"Unflag {quoted(texts, 2)}", *unflag)
+    if roles == ["pad_token"]:
+        return fix("Choose another pad", pad_fix(state), *unflag)
+    return None
 
 
 RULE = Rule(

@@ -9,14 +9,13 @@ def detect(subject: Subject) -> Problem | None:
     pad = state.roles.get("pad_token")
     if not pad or pad != state.roles.get("eos_token") or pads_with_eos(subject.snapshot.class_name):
         return None
+    id_ = state.id_of(pad)
     return Problem(
         f"{quote(pad)} is both pad and eos. A collator that masks padding by id hides eos too, "
         "so a fine-tune never learns to stop.",
-        pad_fix(state),
-        f"pad_token_id == eos_token_id == {state.id_of(pad)}"
-        if state.id_of(pad) is not None
-        else "",
-        [state.id_of(pad)],
+        fix=pad_fix(state),
+        evidence="" if id_ is None else f"pad_token_id == eos_token_id == {id_}",
+        ids=[id_],
     )
 
 

@@ -10,13 +10,13 @@ def detect(subject: Subject) -> Problem | None:
         return None
     return Problem(
         "There is no pad token. Batching with padding=True will raise.",
-        _models_own_pad(subject) or pad_fix(subject.state),
-        "tok.pad_token is not set",
+        fix=_choose_models_pad(subject) or pad_fix(subject.state),
+        evidence="tok.pad_token is not set",
     )
 
 
-def _models_own_pad(subject: Subject) -> Edit | None:
-    """A classifier finds the last token by it, so no other pad will do."""
+def _choose_models_pad(subject: Subject) -> Edit | None:
+    """Chooses a classifier's own pad. It finds the last token by that, so no other will do."""
     facts = subject.model_facts
     if facts is None or facts.task != "classify":
         return None

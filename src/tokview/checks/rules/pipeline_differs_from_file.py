@@ -9,14 +9,14 @@ def detect(subject: Subject) -> Problem | None:
     mismatch = mismatch_with_file(subject.snapshot)
     if mismatch is None or mismatch.text is None:
         return None
-    source = SourceJson.of(subject.snapshot)
-    if source and not source.is_as_loaded(subject.state, SPLITTING):
+    file = SourceJson.of(subject.snapshot)
+    if file and not file.is_as_loaded(subject.state, SPLITTING):
         return None  # The user has changed it.
     reason = restoring_obstacle(subject.snapshot, mismatch)
     return Problem(
         f"Its {mismatch.file} has another {joined(mismatch.stages)}, so transformers "
         f"and other runtimes disagree on some text. {reason or ''}".strip(),
-        None if reason else fix("Restore the file's pipeline", RestorePipeline()),
+        fix=None if reason else fix("Restore the file's pipeline", RestorePipeline()),
         evidence=mismatch.evidence,
         sample=mismatch.text,
     )

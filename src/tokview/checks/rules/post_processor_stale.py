@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokview.backends.compat.classes import has_task_prefix
@@ -8,7 +7,9 @@ from tokview.core.post_processor import Side, named_ids
 from tokview.edits.set_role import SIDES, SetRole
 
 
-class Stale(NamedTuple):
+class _StaleAffix(NamedTuple):
+    """An id that the post-processor adds, the token that it should add, and that token's role."""
+
     added: int
     meant: str
     role: str | None
@@ -16,42 +17,52 @@ class Stale(NamedTuple):
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    if not (stale := [*_stale(subject, "prefix"), *_stale(subject, "suffix")]):
+    stale = _find_stale(subject, "prefix") + _find_stale(subject, "suffix")
+    if not stale:
         return None
-    ids = [one.added for one in stale]
-    tokens = (
-        f"id {i}, which is no token" if state.token(i) is None else subject.name([i]) for i in ids
-    )
-    meant = (
-        f"{role} is {quote(text)}" if role else f"{quote(text)} is id {state.id_of(text)}"
-        for _, text, role in stale
-    )
-    edits = [SetRole(role, text, promote=True, replaces=old) for old, text, role in stale if role]
+    ids = []
+    added = []
+    meant = []
+    edits = []
+    for id_, text, role in stale:
+        if state.token(id_) is None:
+            added.append(f"id {id_}, which is no token")
+        else:
+            added.append(subject.name([id_]))
+            ids.append(id_)
+        if role:
+            meant.append(f"{role} is {quote(text)}")
+            edits.append(SetRole(role, text, promote=True, replaces=id_))
+        else:
+            meant.append(f"{quote(text)} is id {state.id_of(text)}")
     return Problem(
-        f"The post-processor still adds {joined(tokens)}, but {joined(meant)}.",
-        fix("Rewrite the post-processor", *edits) if len(edits) == len(stale) else None,
-        f"'hi' gives {subject.split('hi')}" if not subject.encoding_failure else "",
-        [id_ for id_ in ids if state.token(id_) is not None],
-        "hi",
+        f"The post-processor still adds {joined(added)}, but {joined(meant)}.",
+        fix=fix("Rewrite the post-processor", *edits) if len(edits) == len(stale) else None,
+        evidence="" if subject.encoding_failure else f"'hi' gives {subject.split('hi')}",
+        ids=ids,
+        sample="hi",
     )
 
 
-def _stale(subject: Subject, side: Side) -> Iterator[Stale]:
+def _find_stale(subject: Subject, side: Side) -> list[_StaleAffix]:
+    """Finds the ids on one side that are not those of the token, or the role, that is meant."""
     state = subject.state
     if state.pipeline is None:
-        return
+        return []
     added = getattr(state.layout, side)
-    roles = [r for r, own in SIDES.items() if own == side and state.role_id(r) is not None]
-    misnamed = [
-        Stale(id_, text, next((role for role in roles if state.roles[role] == text), None))
-        for text, id_ in named_ids(state.pipeline.post_processor).items()
-        if id_ in added and state.id_of(text) not in (None, *added)
-    ]
-    is_own = side == "prefix" and has_task_prefix(subject.snapshot.attributes)
+    roles = [role for role in SIDES if SIDES[role] == side and state.role_id(role) is not None]
+    misnamed = []
+    for text, id_ in named_ids(state.pipeline.post_processor).items():
+        if id_ in added and state.id_of(text) not in (None, *added):
+            role = next((role for role in roles if state.roles[role] == text), None)
+            misnamed.append(_StaleAffix(id_, text, role))
     if misnamed:
-        yield from misnamed
-    elif len(added) == 1 and roles and not is_own and added[0] not in state.roles_by_id:
-        yield Stale(added[0], state.roles[roles[0]], roles[0])
+        return misnamed
+
+    is_task_prefix = side == "prefix" and has_task_prefix(subject.snapshot.attributes)
+    if len(added) == 1 and roles and not is_task_prefix and added[0] not in state.roles_by_id:
+        return [_StaleAffix(added[0], state.roles[roles[0]], roles[0])]
+    return []
 
 
 RULE = Rule(

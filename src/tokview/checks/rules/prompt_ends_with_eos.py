@@ -3,7 +3,8 @@ from tokview.edits.configure import Configure, affix_obstacle
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, prompt = subject.state, subject.trial and subject.trial.texts.get("prompt")
+    state = subject.state
+    prompt = subject.renders.texts.get("prompt") if subject.renders else None
     eos = state.role_id("eos_token")
     if not prompt or eos is None or not state.adds_eos:
         return None
@@ -11,10 +12,10 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The tokenizer adds {subject.name([eos])} to every text, and so to a rendered prompt. The "
         "model then sees a finished text, and a rendered chat ends twice.",
-        fix("Stop adding eos", Configure({"add_eos": False})) if can_stop else None,
-        f"a prompt ends with {subject.tokens(subject.split(prompt)[-3:])}",
-        [eos],
-        prompt,
+        fix=fix("Stop adding eos", Configure({"add_eos": False})) if can_stop else None,
+        evidence=f"a prompt ends with {subject.quote_tokens(subject.split(prompt)[-3:])}",
+        ids=[eos],
+        sample=prompt,
     )
 
 

@@ -10,10 +10,11 @@ _THINKING = re.compile(r"<[^\s<>]*(?:think|thought|reason)|enable_thinking|reaso
 
 
 def detect(subject: Subject) -> Problem | None:
-    trial = subject.trial
-    if trial is None or not {"plain", "prompt"} <= trial.texts.keys():
+    renders = subject.renders
+    if renders is None or not {"plain", "prompt"} <= renders.texts.keys():
         return None
-    chat, prompt = trial.texts["plain"], trial.texts["prompt"]
+    chat = renders.texts["plain"]
+    prompt = renders.texts["prompt"]
     if REPLY not in chat or QUESTION not in prompt:
         return None
     trained = chat.rpartition(REPLY)[0]
@@ -21,7 +22,7 @@ def detect(subject: Subject) -> Problem | None:
     start = min(same, prompt.rindex(QUESTION) + len(QUESTION))
     evidence = f"the prompt has {quote(prompt[start:])} and the chat {quote(trained[start:])}"
     if same < len(prompt):
-        if _THINKING.search(prompt[same:]) or _is_thinking_apart(trial.template, prompt, trained):
+        if _THINKING.search(prompt[same:]) or _is_thinking_apart(renders.template, prompt, trained):
             return Problem(
                 "The generation prompt differs from how a finished turn starts, as it does in many "
                 "templates for reasoning. Train on replies that have the reasoning it expects.",
@@ -29,7 +30,7 @@ def detect(subject: Subject) -> Problem | None:
                 severity="info",
             )
         message = "The generation prompt is not how the assistant's turn starts in a whole chat."
-    elif prompt == trial.texts.get("asked") and starts_a_turn(trained[same:]):
+    elif prompt == renders.texts.get("asked") and starts_a_turn(trained[same:]):
         message = "The template ignores add_generation_prompt, so no prompt starts the reply."
     elif _splits_differently(subject, prompt, chat):
         message = "The end of the generation prompt merges with the reply's first token."
@@ -43,7 +44,7 @@ def detect(subject: Subject) -> Problem | None:
 
 
 def _is_thinking_apart(template: str, prompt: str, trained: str) -> bool:
-    """Whether they agree up to the user's words, in a template that handles reasoning."""
+    """Tells whether they agree up to the user's words, in a template that handles reasoning."""
     return bool(_THINKING.search(template)) and trained.startswith(prompt.rpartition(QUESTION)[0])
 
 

@@ -5,10 +5,8 @@ from tokview.edits.add import Add
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    named = [
-        *(text for role, text in state.roles.items() if role not in state.unsaved),
-        *state.extras,
-    ]
+    named = [text for role, text in state.roles.items() if role not in state.unsaved]
+    named += state.extras
     missing = tuple(text for text in dict.fromkeys(named) if text and state.id_of(text) is None)
     if not missing:
         return None
@@ -16,8 +14,8 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The vocabulary lacks {quoted(missing)}, named as {joined(roles) or 'a special token'}. "
         "Its id will change when the tokenizer is saved and loaded.",
-        fix(f"Add {quoted(missing, 2)}", Add(missing)),
-        f"id {state.role_id('unk_token')} now, {state.next_id} after a reload",
+        fix=fix(f"Add {quoted(missing, 2)}", Add(missing)),
+        evidence=f"id {state.role_id('unk_token')} now, {state.next_id} after a reload",
         sample=missing[0],
     )
 

@@ -17,9 +17,9 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"{joined(roles)} will be lost on save. A role that is set as a plain attribute is not "
         "written by save_pretrained.",
-        None if is_ordinary else fix(f"Make {joined(roles, most=2)} permanent", *edits),
-        joined(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
-        list(map(state.id_of, roles.values())),
+        fix=None if is_ordinary else fix(f"Make {joined(roles, most=2)} permanent", *edits),
+        evidence=joined(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
+        ids=list(map(state.id_of, roles.values())),
     )
 
 

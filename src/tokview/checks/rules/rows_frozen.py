@@ -7,7 +7,8 @@ def detect(subject: Subject) -> Problem | None:
     if not has_adapter(subject.model):
         return None
     wanted = [id_ for id_ in rows_to_train(subject) if is_learned(subject, id_)]
-    if not (ids := frozen_rows(subject.model, wanted)):
+    ids = frozen_rows(subject.model, wanted)
+    if not ids:
         return None
     return Problem(
         f"The adapter will not train the row of {subject.name(ids)}, so the model cannot learn "

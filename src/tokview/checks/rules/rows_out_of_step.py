@@ -10,11 +10,11 @@ def detect(subject: Subject) -> Problem | None:
     reason = growing_obstacle(subject)
     sync = None if reason else fix("Give each token its row", SyncModel())
     if fault := status.fault(subject.state):
-        return Problem(f"{fault} {reason or ''}".strip(), sync, ids=status.misplaced)
+        return Problem(f"{fault} {reason or ''}".strip(), fix=sync, ids=status.misplaced)
     return Problem(
         f"The model's row for {subject.name(status.blank)} is a spare one that nothing has "
         "started, so training begins with no idea of the token.",
-        sync,
+        fix=sync,
         ids=status.blank,
         severity="warning",
     )

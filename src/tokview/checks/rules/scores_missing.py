@@ -7,10 +7,11 @@ _READ_BY_THE_CONVERTER = "tokenizer.model"
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, source = subject.state, subject.snapshot.source
+    state = subject.state
+    file = subject.snapshot.source
     if not (state.base.kind == "BPE" and state.spelling.space and state.spelling.byte_fallback):
         return None
-    if source and source.format == "GGUF" and state == subject.start:
+    if file and file.format == "GGUF" and state == subject.start:
         return None  # Unedited, it need not be converted again.
     if path := origin_file(subject.snapshot, _READ_BY_THE_CONVERTER):
         model = sentencepiece_file.read_model(path)

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from contextlib import suppress
 
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.errors import InputError
@@ -21,26 +20,33 @@ def detect(subject: Subject) -> Problem | None:
         for key, value in config.items()
         if isinstance(value, bool) and loaded_with.get(key) in (value, None)
     }
-    if not (ignored := dict(_ignored(subject, switches))):
+    ignored = dict(_find_ignored(subject, switches))
+    if not ignored:
         return None
     said = joined(f"{key}: {str(config[key]).lower()}" for key in ignored)
     return Problem(
         f"{CONFIG_FILE} says {said}, which has no effect on {subject.snapshot.class_name}: "
         f"{joined(ignored.values())}.",
-        evidence=f"'Hi' gives {subject.tokens(subject.split('Hi'))}",
+        evidence=f"'Hi' gives {subject.quote_tokens(subject.split('Hi'))}",
         sample="Hi",
     )
 
 
-def _ignored(subject: Subject, switches: dict[str, bool]) -> Iterator[tuple[str, str]]:
-    """Each with what happens instead."""
+def _find_ignored(subject: Subject, switches: dict[str, bool]) -> Iterator[tuple[str, str]]:
+    """Finds each switch that has no effect, and says what happens instead."""
     for name, side, verb in (("bos", "prefix", "start"), ("eos", "suffix", "end")):
-        key, id_ = f"add_{name}_token", subject.state.role_id(f"{name}_token")
-        if key in switches and id_ is not None:
-            adds = [getattr(state, f"adds_{name}") for state in subject.versions]
-            adds += [id_ in getattr(layout, side) for layout in _file_layouts(subject)]
-            if switches[key] not in adds:
-                yield key, f"texts {'do not ' * switches[key]}{verb} with {name}"
+        key = f"add_{name}_token"
+        id_ = subject.state.role_id(f"{name}_token")
+        if key not in switches or id_ is None:
+            continue
+        adds = [getattr(state, f"adds_{name}") for state in subject.versions]
+        # If tokenizer.json follows the config, the object was changed after it loaded.
+        in_file = _read_affixes(subject)
+        if in_file is not None:
+            adds.append(id_ in getattr(in_file, side))
+        if switches[key] not in adds:
+            negation = "do not " if switches[key] else ""
+            yield key, f"texts {negation}{verb} with {name}"
     upper, lower = subject.encode("The", "the")
     if switches.get("do_lower_case") and upper != lower:
         yield "do_lower_case", "capitals are kept"
@@ -50,11 +56,13 @@ def _ignored(subject: Subject, switches: dict[str, bool]) -> Iterator[tuple[str,
             yield "add_prefix_space", f"{'a' if has_space else 'no'} space is put in front"
 
 
-def _file_layouts(subject: Subject) -> Iterator[Layout]:
-    """If tokenizer.json follows the config, the object was changed after it loaded."""
+def _read_affixes(subject: Subject) -> Layout | None:
+    """Reads what tokenizer.json puts around a text, if that file can be read."""
     assert subject.folder is not None
-    with suppress(InputError):
-        yield layout_of(file_pipeline(subject.folder / TOKENIZER_FILE).post_processor)
+    try:
+        return layout_of(file_pipeline(subject.folder / TOKENIZER_FILE).post_processor)
+    except InputError:
+        return None
 
 
 RULE = Rule(

@@ -11,8 +11,8 @@ def detect(subject: Subject) -> Problem | None:
         return None
     return Problem(
         f"{joined(settings)} will go back to the default after save_pretrained and a reload.",
-        fix(f"Keep {joined(settings, most=2)}", Configure(settings)),
-        joined(f"tok.{name} = {value!r}" for name, value in settings.items()),
+        fix=fix(f"Keep {joined(settings, most=2)}", Configure(settings)),
+        evidence=joined(f"tok.{name} = {value!r}" for name, value in settings.items()),
     )
 
 

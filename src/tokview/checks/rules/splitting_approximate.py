@@ -2,13 +2,13 @@ from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    source = subject.snapshot.source
-    if source is None or source.doubt is None:
+    file = subject.snapshot.source
+    if file is None or file.doubt is None:
         return None
     return Problem(
         "The splitting is approximate. The tokens, ids and roles are the source's own, but some "
         "text gets other ids here than it does there.",
-        evidence=source.doubt,
+        evidence=file.doubt,
     )
 
 

@@ -8,38 +8,54 @@ from tokview.model.config_ids import id_updates, is_token
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, facts = subject.state, subject.facts
-    eos = state.role_id("eos_token")
-    endings = [i for i in dict.fromkeys((subject.end_of_turn_id, eos)) if i is not None]
-    if facts.stop_key and (fault := _fault(subject, facts.stops or (), endings)):
-        return Problem(
-            f"The model's stop ids are wrong. Generation {fault}.",
-            ids_fix(subject, [facts.stop_key])
-            if facts.stop_key in id_updates(facts, state)
-            else None,
-            f"{'.'.join(facts.stop_key)} is {facts.values[facts.stop_key]!r}",
-            endings,
-        )
-    if facts.base_stops is not None and (fault := _fault(subject, facts.base_stops, endings)):
-        return Problem(
-            f"The adapter's base {fault}. PEFT generates with the base's settings, so sync it "
-            "after loading, or pass eos_token_id to generate.",
-            evidence=f"the base's eos_token_id is {list(facts.base_stops)}",
-            ids=endings,
-            severity="warning" if facts.stop_key else None,
-        )
-    return None
+    candidates = dict.fromkeys((subject.end_of_turn_id, subject.state.role_id("eos_token")))
+    endings = [id_ for id_ in candidates if id_ is not None]
+    return _detect_in_model(subject, endings) or _detect_in_base(subject, endings)
 
 
-def _fault(subject: Subject, stops: Sequence[Any], endings: list[int]) -> str | None:
+def _detect_in_model(subject: Subject, endings: list[int]) -> Problem | None:
+    facts = subject.facts
+    key = facts.stop_key
+    if not key:
+        return None
+    fault = _describe_fault(subject, facts.stops or (), endings)
+    if fault is None:
+        return None
+    is_settable = key in id_updates(facts, subject.state)
+    return Problem(
+        f"The model's stop ids are wrong. Generation {fault}.",
+        fix=ids_fix(subject, [key]) if is_settable else None,
+        evidence=f"{'.'.join(key)} is {facts.values[key]!r}",
+        ids=endings,
+    )
+
+
+def _detect_in_base(subject: Subject, endings: list[int]) -> Problem | None:
+    facts = subject.facts
+    if facts.base_stops is None:
+        return None
+    fault = _describe_fault(subject, facts.base_stops, endings)
+    if fault is None:
+        return None
+    return Problem(
+        f"The adapter's base {fault}. PEFT generates with the base's settings, so sync it "
+        "after loading, or pass eos_token_id to generate.",
+        evidence=f"the base's eos_token_id is {list(facts.base_stops)}",
+        ids=endings,
+        severity="warning" if facts.stop_key else None,
+    )
+
+
+def _describe_fault(subject: Subject, stops: Sequence[Any], endings: list[int]) -> str | None:
+    """Says what is wrong with these stop ids, if anything, as the rest of a sentence."""
     state = subject.state
     tokens = [id_ for id_ in stops if is_token(state, id_)]
     strays = [id_ for id_ in stops if not is_token(state, id_)]
     # An encoder's tokenizer that is used for generating ends its texts with sep.
     if not endings or {*endings, state.role_id("sep_token")}.intersection(tokens):
         return f"lists the stop id {quoted(strays)}, which is no token" if strays else None
-    has = f"stops at {subject.name(tokens)}" if tokens else "has no stop token"
-    return f"{has}, but a text ends with {subject.name(endings[:1])}"
+    present = f"stops at {subject.name(tokens)}" if tokens else "has no stop token"
+    return f"{present}, but a text ends with {subject.name(endings[:1])}"
 
 
 RULE = Rule(

@@ -5,16 +5,18 @@ from tokview.model.config_ids import is_token
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, facts = subject.state, subject.model_facts
+    state = subject.state
+    facts = subject.model_facts
     eos = state.role_id("eos_token")
-    wanted = [
-        subject.end_of_turn_id,
-        *(facts.stops or () if facts else ()),
-        *_renamed_stops(subject),
-    ]
+    wanted = [subject.end_of_turn_id]
+    if facts and facts.stops:
+        wanted += facts.stops
+    wanted += _find_former_stops(subject)
     # Without an eos of the tokenizer's, the converter takes a lone id from the model's config.
-    if eos is None and facts and type(own := facts.values.get(("config", "eos_token_id"))) is int:
-        eos = own
+    if eos is None and facts:
+        in_config = facts.values.get(("config", "eos_token_id"))
+        if type(in_config) is int:
+            eos = in_config
     stops = dict.fromkeys(id_ for id_ in wanted if id_ is not None and is_token(state, id_))
     missed = [id_ for id_ in stops if id_ != eos and state.token(id_) not in STOP_NAMES]
     if not missed:
@@ -24,14 +26,17 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"llama.cpp will not stop at {subject.name(missed)}. It stops at eos and at some "
         "well-known names, and does not read the list in the model's config.",
-        fix("Make it eos", edit) if can_give_way and missed[0] in state.added else None,
-        f"eos is {subject.name([eos])}" if eos is not None else "there is no eos",
-        missed,
+        fix=fix("Make it eos", edit) if can_give_way and missed[0] in state.added else None,
+        evidence=f"eos is {subject.name([eos])}" if eos is not None else "there is no eos",
+        ids=missed,
     )
 
 
-def _renamed_stops(subject: Subject) -> list[int]:
-    """With no template and no model, only its former name shows that a token ends a turn."""
+def _find_former_stops(subject: Subject) -> list[int]:
+    """Finds the ids that had a well-known stop name at the start.
+
+    With no template and no model, only its former name shows that a token ends a turn.
+    """
     names = STOP_NAMES.intersection(subject.start.added_ids) - {"[PAD]", "<PAD>"}
     return sorted(subject.start.added_ids[name] for name in names)
 

@@ -3,7 +3,11 @@ from tokview.core.phrases import quoted
 
 
 def detect(subject: Subject) -> Problem | None:
-    failed = {name: trial.error for name, trial in subject.trials.items() if not trial.texts}
+    failed = {
+        name: renders.error
+        for name, renders in subject.renders_by_name.items()
+        if not renders.texts
+    }
     if not failed:
         return None
     return Problem(

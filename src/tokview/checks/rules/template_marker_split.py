@@ -7,8 +7,9 @@ from tokview.templates.markers import loose_markers
 
 
 def detect(subject: Subject) -> Problem | None:
-    tokens = subject.named_tokens
-    loose = {m: None for trial in subject.trials.values() for m in loose_markers(trial, tokens)}
+    loose = []
+    for renders in subject.renders_by_name.values():
+        loose += loose_markers(renders, subject.named_tokens)
     pieces = dict(zip(loose, subject.encode(*loose), strict=True))
     split = [marker for marker, ids in pieces.items() if ids != [subject.state.id_of(marker)]]
     if not split:
@@ -18,8 +19,8 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The chat template writes {quoted(split)}, which the vocabulary lacks, so each is "
         "split into ordinary tokens.",
-        fix(summary, *edits),
-        f"{quote(split[0])} is {count(len(pieces[split[0]]), 'token')}",
+        fix=fix(summary, *edits),
+        evidence=f"{quote(split[0])} is {count(len(pieces[split[0]]), 'token')}",
         sample=split[0],
     )
 

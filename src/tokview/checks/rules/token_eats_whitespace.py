@@ -3,16 +3,18 @@ from tokview.core.phrases import agree, quote
 
 
 def detect(subject: Subject) -> Problem | None:
-    stripping = {i: t for i, t in subject.state.added.items() if t.lstrip or t.rstrip}
+    stripping = {
+        id_: token for id_, token in subject.state.added.items() if token.lstrip or token.rstrip
+    }
     chat = subject.chat if stripping else None
     if chat is None:
         return None
-    ids = [
-        id_
-        for id_, token in stripping.items()
-        if (token.rstrip and f"{token.text}\n" in chat)
-        or (token.lstrip and f"\n{token.text}" in chat)
-    ]
+    ids = []
+    for id_, token in stripping.items():
+        eats_after = token.rstrip and f"{token.text}\n" in chat
+        eats_before = token.lstrip and f"\n{token.text}" in chat
+        if eats_after or eats_before:
+            ids.append(id_)
     if not ids:
         return None
     token = stripping[ids[0]]

@@ -5,29 +5,27 @@ from tokview.edits.set_flags import SetFlags
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    if state.settings["split_special_tokens"]:
-        candidates = {i: t for i, t in state.added.items() if not t.special}
-    else:
-        candidates = dict(state.added)
-    suspects = {i: t.text for i, t in candidates.items() if t.normalized and not t.single_word}
     if state.pipeline and state.pipeline.normalizer is None:
         return None
+    suspects = {}
+    for id_, token in state.added.items():
+        is_meant_to_split = token.special and state.settings["split_special_tokens"]
+        if token.normalized and not token.single_word and not is_meant_to_split:
+            suspects[id_] = token.text
     encoded = subject.encode(*(f"ok{text}" for text in suspects.values()))
     missed = {id_: ids for id_, ids in zip(suspects, encoded, strict=True) if id_ not in ids}
     if not missed:
         return None
     first = next(iter(missed))
     sample = f"ok{suspects[first]}"
+    edit = SetFlags(tuple(suspects[id_] for id_ in missed), {"normalized": False})
     return Problem(
         f"{subject.name(list(missed))} {agree(missed, 'is', 'are')} not recognised next to other "
         "text, which gets other ids instead.",
-        fix(
-            "Match before normalizing",
-            SetFlags(tuple(map(suspects.__getitem__, missed)), {"normalized": False}),
-        ),
-        f"{quote(sample)} gives {subject.tokens(missed[first])}",
-        list(missed),
-        sample,
+        fix=fix("Match before normalizing", edit),
+        evidence=f"{quote(sample)} gives {subject.quote_tokens(missed[first])}",
+        ids=list(missed),
+        sample=sample,
     )
 
 

@@ -19,7 +19,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"{subject.name(broken)} {agree(broken, 'decodes', 'decode')} to other text, because "
         f"the byte-level decoder takes some letters for bytes.{advice}",
-        fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
+        fix=fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
         evidence=f"{quote(text)} decodes as {decoded[broken[0]]!a}",
         ids=broken,
         sample=text,

@@ -13,59 +13,61 @@ _SPACED = "a b c"
 def detect(subject: Subject) -> Problem | None:
     if subject.state.pipeline is None:
         return None
-    return _captured_spaces(subject) or _cut_words(subject)
+    return _detect_captured_spaces(subject) or _detect_cut_words(subject)
 
 
-def _captured_spaces(subject: Subject) -> Problem | None:
+def _detect_captured_spaces(subject: Subject) -> Problem | None:
     state = subject.state
-    suspects = {
-        id_: token.text
-        for id_, token in state.added.items()
-        if token.normalized and not token.text.isalnum()
-        if token.text not in (" ", state.spelling.space)
-    }
+    suspects = {}
+    for id_, token in state.added.items():
+        is_a_space = token.text in (" ", state.spelling.space)
+        if token.normalized and not token.text.isalnum() and not is_a_space:
+            suspects[id_] = token.text
     encoded = subject.encode(_SPACED)[0] if suspects else []
-    if not (ids := [id_ for id_ in suspects if encoded.count(id_) >= _SPACED.count(" ")]):
+    ids = [id_ for id_ in suspects if encoded.count(id_) >= _SPACED.count(" ")]
+    if not ids:
         return None
+    edit = SetFlags(tuple(suspects[id_] for id_ in ids), {"normalized": False})
     return Problem(
         f"{subject.name(ids)} is normalized to a space, so it takes the place of every space, "
         "and no word is split as it was in training.",
-        fix(
-            "Match before normalizing",
-            SetFlags(tuple(suspects[i] for i in ids), {"normalized": False}),
-        ),
-        f"{quote(_SPACED)} gives {subject.tokens(encoded)}",
-        ids,
-        _SPACED,
+        fix=fix("Match before normalizing", edit),
+        evidence=f"{quote(_SPACED)} gives {subject.quote_tokens(encoded)}",
+        ids=ids,
+        sample=_SPACED,
     )
 
 
-def _cut_words(subject: Subject) -> Problem | None:
+def _detect_cut_words(subject: Subject) -> Problem | None:
     state = subject.state
     loose = {
         token.text: id_
         for id_, token in state.added.items()
         if _is_word(token.text) and not token.single_word
     }
-    words = _words_containing(state, loose) if loose else {}
+    words = _find_words_containing(state, loose) if loose else {}
     encoded = subject.encode(*words.values())
-    cut = {
-        t: ids for t, ids in zip(words, encoded, strict=True) if loose[t] in ids and len(ids) > 1
-    }
+    cut = {}
+    for text, word_ids in zip(words, encoded, strict=True):
+        if loose[text] in word_ids and len(word_ids) > 1:
+            cut[text] = word_ids
     if not cut:
         return None
-    first, ids = next(iter(cut)), [loose[text] for text in cut]
+    first = next(iter(cut))
+    ids = [loose[text] for text in cut]
+    pieces = subject.quote_tokens(cut[first])
     return Problem(
         f"{subject.name(ids)} also {agree(ids, 'matches', 'match')} inside longer words, "
         "which are then cut apart.",
-        _fix_for(subject, list(cut)),
-        f"{quote(words[first])} was one token and is now {subject.tokens(cut[first])}",
-        ids,
-        words[first],
+        fix=_choose_fix(subject, list(cut)),
+        evidence=f"{quote(words[first])} was one token and is now {pieces}",
+        ids=ids,
+        sample=words[first],
     )
 
 
-def _fix_for(subject: Subject, texts: list[str]) -> Edit | None:
+def _choose_fix(subject: Subject, texts: list[str]) -> Edit | None:
+    """Learns the texts as words where it can, and makes the others match whole words only."""
     words = learnable(subject.snapshot, texts)
     # With its space, a whole word would have to follow another space.
     bare = tuple(text for text in texts if text not in words and not text.startswith(" "))
@@ -76,23 +78,32 @@ def _fix_for(subject: Subject, texts: list[str]) -> Edit | None:
 
 
 def _is_word(text: str) -> bool:
-    """Scripts without capitals mostly have no spaces either, and so no whole words to match."""
+    """Tells whether a text is one word.
+
+    Scripts without capitals mostly have no spaces either, and so no whole words to match.
+    """
     word = text.removeprefix(" ")
     return word.isalnum() and (word.isascii() or word.lower() != word.upper())
 
 
-def _words_containing(state: State, parts: dict[str, int]) -> dict[str, str]:
-    """For each part, the first word in the model's vocabulary that has it inside."""
+def _find_words_containing(state: State, parts: dict[str, int]) -> dict[str, str]:
+    """Finds, for each part, the first word in the model's vocabulary that has it inside."""
     sizes = sorted({len(part) for part in parts if len(part) < _LONGEST})
     found: dict[str, str] = {}
-    for token in filter(None, state.base.tokens()):
+    for token in state.base.tokens():
+        if not token:
+            continue
         word = as_text(token_bytes(token, state.spelling)).rstrip(" ")
         if not _is_word(word) or (state.spelling.continuation and not word.startswith(" ")):
             continue
-        for size in (size for size in sizes if size < len(word)):
+        bare = word.lstrip(" ")
+        for size in sizes:
+            if size >= len(word):
+                break
             for start in range(len(word) - size + 1):
-                if (part := word[start : start + size]) in parts and part != word.lstrip(" "):
-                    found.setdefault(part, word if part.startswith(" ") else word.lstrip(" "))
+                part = word[start : start + size]
+                if part in parts and part != bare:
+                    found.setdefault(part, word if part.startswith(" ") else bare)
         if len(found) == len(parts):
             break
     return found

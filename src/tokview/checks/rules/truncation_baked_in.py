@@ -4,17 +4,19 @@ from tokview.edits.repairs import ClearTruncation
 
 
 def detect(subject: Subject) -> Problem | None:
-    truncation, padding = subject.state.truncation, subject.state.padding
+    truncation = subject.state.truncation
+    padding = subject.state.padding
     if not truncation and not padding:
         return None
-    effects = (
-        [f"cut every input at {count(truncation['max_length'], 'token')}"] if truncation else []
-    )
-    effects += [f"pad to {padding['length'] or 'the longest in a batch'}"] if padding else []
+    effects = []
+    if truncation:
+        effects.append(f"cut every input at {count(truncation['max_length'], 'token')}")
+    if padding:
+        effects.append(f"pad to {padding['length'] or 'the longest in a batch'}")
     return Problem(
         f"Saved now, tokenizer.json would make other runtimes {joined(effects)}.",
-        fix("Clear truncation and padding", ClearTruncation()),
-        f"truncation={truncation}, padding={padding}",
+        fix=fix("Clear truncation and padding", ClearTruncation()),
+        evidence=f"truncation={truncation}, padding={padding}",
     )
 
 

@@ -3,7 +3,8 @@ from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    if not (scores := untrained_in_use(subject)):
+    scores = untrained_in_use(subject)
+    if not scores:
         return None
     first, score = next(iter(scores.items()))
     sign = "is blank or equals another" if score == 1 else f"has cosine {score:.4f} to unused rows"

@@ -4,10 +4,11 @@ from tokview.model.in_step import other_name
 
 
 def detect(subject: Subject) -> Problem | None:
-    state, status = subject.state, subject.row_status(subject.state)
+    status = subject.row_status(subject.state)
     if not status.renamed:
         return None
-    ids, evidence = list(status.renamed), other_name(state, status.renamed)
+    ids = list(status.renamed)
+    evidence = other_name(subject.state, status.renamed)
     if status.is_foreign:
         return Problem(
             f"The model was trained with another tokenizer: it reads {count(len(ids), 'id')} as "

@@ -4,14 +4,15 @@ from tokview.edits.sync_model import SyncModel
 
 
 def detect(subject: Subject) -> Problem | None:
-    if not (faults := subject.facts.shape_faults):
+    faults = subject.facts.shape_faults
+    if not faults:
         return None
     loading = "Once saved, loading" if subject.facts.is_loaded else "Loading"
     return Problem(
         f"The model's config does not describe its weights: {faults[0]}. {loading} it fails, or "
         "fills the tensor with random values.",
-        None if growing_obstacle(subject) else fix("Set all sizes alike", SyncModel()),
-        "; ".join(faults[1:]),
+        fix=None if growing_obstacle(subject) else fix("Set all sizes alike", SyncModel()),
+        evidence="; ".join(faults[1:]),
     )
 
 
