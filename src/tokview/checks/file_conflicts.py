@@ -30,7 +30,7 @@ from tokview.model.files.checkpoint import missing_processor_tokens
 _SAVE = "Save the tokenizer to write files that agree."
 
 
-def conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
+def find_conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
     """Finds each way in which the files in `folder` disagree."""
     try:
         yield from _compare_files(subject, folder)

@@ -18,7 +18,7 @@ def is_learned(subject: Subject, id_: int) -> bool:
     return not roles or not _NOT_LEARNED.issuperset(roles)
 
 
-def untrained_in_use(subject: Subject) -> dict[int, float]:
+def find_untrained_in_use(subject: Subject) -> dict[int, float]:
     """Finds the role and template tokens whose rows look untrained, each with its score.
 
     In an untied head, only the tokens that end a reply are looked at.
@@ -46,7 +46,7 @@ def rows_to_train(subject: Subject) -> list[int]:
     history.
     """
     state = subject.state
-    ids = {*subject.changed_rows, *untrained_in_use(subject)}
+    ids = {*subject.changed_rows, *find_untrained_in_use(subject)}
     named = [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
     with suppress(InputError):
         inputs = weights_of(subject.model)[0]

@@ -130,12 +130,12 @@ class Subject:
 
     @cached_property
     def named_tokens(self) -> set[str]:
-        return markers.named_tokens(self.state)
+        return markers.find_named_tokens(self.state)
 
     @cached_property
     def end_of_turn(self) -> str | None:
         """The marker that closes a reply. It need not be a token."""
-        return markers.end_of_turn(self.renders, self.named_tokens) if self.renders else None
+        return markers.find_end_of_turn(self.renders, self.named_tokens) if self.renders else None
 
     @property
     def end_of_turn_id(self) -> int | None:

@@ -79,7 +79,7 @@ def _describe_step(step: dict[str, Any], stage: str) -> str:
     return f"{kind}({options})" if options else str(kind)
 
 
-def describe_layout(state: State, *, pair: bool) -> str:
+def describe_affixes(state: State, *, pair: bool) -> str:
     """Writes what is put around a text or a pair, such as '<s> $A </s>'. ':1' is a type id."""
     words = []
     slots = state.layout.pair if pair else state.layout.single

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from tokview.core.state import Added, State
 from tokview.core.vocabulary import Spelling
 from tokview.diffing.change import Change
-from tokview.vocab.special_groups import TokenEntry, fold
+from tokview.vocab.special_groups import TokenEntry, fold_runs
 from tokview.vocab.token_info import as_text, token_bytes
 
 _OF_TOKENS = ("added", "removed", "renamed", "moved", "flags", "extras")
 
 
-class Side(NamedTuple):
+class DiffSide(NamedTuple):
     """What is needed to read one tokenizer's tokens. It does not keep the tokenizer alive."""
 
     spelling: Spelling
@@ -24,7 +24,7 @@ class Side(NamedTuple):
     respelled: Mapping[int, str] = MappingProxyType({})
 
     @classmethod
-    def of(cls, state: State) -> "Side":
+    def of(cls, state: State) -> "DiffSide":
         added = {token.text: token for token in state.added.values()}
         return cls(state.spelling, added, state.size)
 
@@ -55,7 +55,7 @@ class ChangeGroup(NamedTuple):
     changes: list[Change]
 
 
-def changed_token(change: Change, a: Side, b: Side) -> ChangedToken | None:
+def find_changed_token(change: Change, a: DiffSide, b: DiffSide) -> ChangedToken | None:
     """Finds the token that a change is about, on the side that has it."""
     if change.area not in _OF_TOKENS:
         return None
@@ -66,7 +66,7 @@ def changed_token(change: Change, a: Side, b: Side) -> ChangedToken | None:
     return ChangedToken(token, side.to_bytes(token), side.added.get(token), earlier)
 
 
-def fold_changes(changes: Iterable[Change], a: Side, b: Side) -> Iterator[ChangeGroup]:
+def fold_changes(changes: Iterable[Change], a: DiffSide, b: DiffSide) -> Iterator[ChangeGroup]:
     """Folds each numbered run of like changes into a group. Any other is a group of one."""
     for key, alike in groupby(changes, lambda change: _make_run_key(change, a, b)):
         if key is None:
@@ -74,13 +74,13 @@ def fold_changes(changes: Iterable[Change], a: Side, b: Side) -> Iterator[Change
             continue
         members = list(alike)
         start = 0
-        for run in fold(_as_entry(change, a, b) for change in members):
+        for run in fold_runs(_as_entry(change, a, b) for change in members):
             stop = start + len(run.entries)
             yield ChangeGroup(run.label if len(run.entries) > 1 else None, members[start:stop])
             start = stop
 
 
-def _make_run_key(change: Change, a: Side, b: Side) -> tuple[object, ...] | None:
+def _make_run_key(change: Change, a: DiffSide, b: DiffSide) -> tuple[object, ...] | None:
     """Gives what the changes of a run have in common. None for one that is in no run."""
     if change.area not in _OF_TOKENS:
         return None
@@ -94,8 +94,8 @@ def _make_run_key(change: Change, a: Side, b: Side) -> tuple[object, ...] | None
     return (change.area,)
 
 
-def _as_entry(change: Change, a: Side, b: Side) -> TokenEntry:
-    token = changed_token(change, a, b)
+def _as_entry(change: Change, a: DiffSide, b: DiffSide) -> TokenEntry:
+    token = find_changed_token(change, a, b)
     assert token is not None
     id_by_area = {
         "added": change.after,

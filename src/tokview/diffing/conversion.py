@@ -9,7 +9,7 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import STANDARD_ROLES, Added, State
 from tokview.diffing.change import Change
-from tokview.diffing.change_groups import Side
+from tokview.diffing.change_groups import DiffSide
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import differences
 from tokview.diffing.probes import TEXTS
@@ -40,7 +40,7 @@ def conversion_differences(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> 
         remark = f"No sample text was compared: {gguf.source.doubt}."
     elif original.can("encode"):
         changes += _compare_ids(a, b, _choose_samples(original.state))
-    return Diff(changes, Side.of(a.state), Side.of(b.state), remark)
+    return Diff(changes, DiffSide.of(a.state), DiffSide.of(b.state), remark)
 
 
 def _as_held(state: State, original: State) -> State:

@@ -15,7 +15,7 @@ from tokview.core.text_diff import Segment, word_diff
 from tokview.core.vocabulary import Spelling
 from tokview.diffing import change_groups
 from tokview.diffing.change import Change
-from tokview.diffing.change_groups import ChangedToken, ChangeGroup, Side
+from tokview.diffing.change_groups import ChangedToken, ChangeGroup, DiffSide
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ _VERDICTS: dict[Verdict, str] = {
     "extended": "The second has every token of the first at its id, and more.",
     "incompatible": "Some ids stand for other tokens in the second, or for none.",
 }
-_UNKNOWN = Side(Spelling(), {}, 0)
+_UNKNOWN = DiffSide(Spelling(), {}, 0)
 
 
 class Diff(Report):
@@ -55,8 +55,8 @@ class Diff(Report):
     def __init__(
         self,
         changes: Sequence[Change],
-        a: Side = _UNKNOWN,
-        b: Side = _UNKNOWN,
+        a: DiffSide = _UNKNOWN,
+        b: DiffSide = _UNKNOWN,
         remark: str | None = None,
     ) -> None:
         self.changes = list(changes)
@@ -108,7 +108,7 @@ class Diff(Report):
 
     def token_of(self, change: Change) -> ChangedToken | None:
         """Gives the token that `change` is about, if any, with `token`, `text` and `added`."""
-        return change_groups.changed_token(change, *self._sides)
+        return change_groups.find_changed_token(change, *self._sides)
 
     def search(self, query: str) -> list[Change]:
         """Finds the changes that mention a text, in any case. Those of that very token come first.

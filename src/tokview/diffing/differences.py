@@ -6,8 +6,8 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Area
 from tokview.core.state import Added, State
-from tokview.diffing.change import TEXT_STAGES, Change, describe_layout, describe_stage
-from tokview.diffing.change_groups import Side
+from tokview.diffing.change import TEXT_STAGES, Change, describe_affixes, describe_stage
+from tokview.diffing.change_groups import DiffSide
 from tokview.diffing.diff import Diff
 from tokview.diffing.probes import probe_changes
 from tokview.templates.sample_chats import unix_newlines
@@ -43,7 +43,7 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
         token = old.token(old_id)
         if token and token != new.token(new_id):
             respelled[old_id] = token
-    return Diff(changes, Side.of(old)._replace(respelled=respelled), Side.of(new))
+    return Diff(changes, DiffSide.of(old)._replace(respelled=respelled), DiffSide.of(new))
 
 
 def id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
@@ -165,8 +165,8 @@ def _compare_affixes(old: State, new: State) -> Iterator[Change]:
     """Compares what is put around a text, or else what is put around a pair."""
     if old.layout != new.layout:
         only_pairs_differ = old.layout.single == new.layout.single
-        before = describe_layout(old, pair=only_pairs_differ)
-        after = describe_layout(new, pair=only_pairs_differ)
+        before = describe_affixes(old, pair=only_pairs_differ)
+        after = describe_affixes(new, pair=only_pairs_differ)
         yield Change("pipeline", "post_processor", before, after)
 
 

@@ -10,14 +10,14 @@ from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State, flag_setting
 from tokview.edits.edit import Edit, Situation
-from tokview.edits.token_lists import compact
+from tokview.edits.token_lists import to_range_or_list
 from tokview.edits.validation import (
+    add_to_extras,
     check_flags,
     check_new_names,
     check_normalized_forms,
     known_words,
-    listed,
-    needs_promotion,
+    make_promotion_error,
 )
 
 _SPECIAL = {"special": True}
@@ -42,7 +42,7 @@ class Add(Edit):
         ids = self._assign_ids(state, fresh)
         added = {**state.added, **{ids[text]: token for text, token in fresh.items()}}
         added = {id_: added[id_] for id_ in sorted(added)}
-        extras = listed(state, [token.text for token in fresh.values() if token.special])
+        extras = add_to_extras(state, [token.text for token in fresh.values() if token.special])
         new = replace(state, added=added, extras=extras) if fresh else state
         check_normalized_forms(state, new, promote=self.promote)
         chosen_flags: set[str] = set()
@@ -54,7 +54,7 @@ class Add(Edit):
             f"Add {quoted(fresh)}",
             ids=[ids[text] for text in texts],
             notes=kept_flags_notes(state, self._collect_asked_flags(state, texts)),
-            remarks=already_there(ids, [text for text in texts if text not in fresh]),
+            remarks=remark_already_there(ids, [text for text in texts if text not in fresh]),
             chosen_flags=frozenset(chosen_flags),
         )
 
@@ -82,7 +82,7 @@ class Add(Edit):
         """Gives each token an id. An ordinary token keeps its own, and the others get the next."""
         ordinary = state.base.ids_of(fresh)
         if ordinary and not self.promote:
-            raise needs_promotion(ordinary)
+            raise make_promotion_error(ordinary)
         appended = [text for text in fresh if text not in ordinary]
         ids = range(state.next_id, state.next_id + len(appended))
         _check_ids_are_free(state, ids)
@@ -104,7 +104,7 @@ class Add(Edit):
             del options["special"]
         if self.skip_ordinary:
             options["skip_ordinary"] = True
-        return self._call("add", compact(tokens), **options, promote=self.promote)
+        return self._call("add", to_range_or_list(tokens), **options, promote=self.promote)
 
 
 class _AsCode(NamedTuple):
@@ -131,7 +131,7 @@ def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> l
     return [f"Already added, so its flags stay: {quoted(kept)}. Setting flags is another edit."]
 
 
-def already_there(ids: Mapping[str, int], texts: Collection[str]) -> list[str]:
+def remark_already_there(ids: Mapping[str, int], texts: Collection[str]) -> list[str]:
     """Remarks that these texts are tokens already, and gives their ids."""
     texts = dict.fromkeys(texts)
     shown = joined((f"{quote(text)} (id {ids[text]})" for text in texts), len(texts))

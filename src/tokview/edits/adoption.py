@@ -8,7 +8,7 @@ from tokview.backends.compat.attributes import stored_templates
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote, quoted
 from tokview.core.state import Added, State
-from tokview.edits.choosing import pad_fix, placing
+from tokview.edits.choosing import choose_marker_edits, choose_pad_edit
 from tokview.edits.configure import Configure
 from tokview.edits.edit import Batch, Edit, Situation
 from tokview.edits.set_role import SetRole
@@ -33,17 +33,17 @@ def adoption(now: Situation, donor: State, templates: Mapping[str, str], name: s
     known = _find_markers(donor) | set(now.state.roles.values())
     written = _find_written_markers(renders_by_name.values(), known)
     main = renders_by_name.get("default") or next(iter(renders_by_name.values()))
-    end = markers.end_of_turn(main, written)
+    end = markers.find_end_of_turn(main, written)
 
     configure = Configure({"chat_template": stored_templates(templates)})
     state = configure.plan(now).state  # A slot that only the old template named is free now.
     edits: list[Edit] = [configure]
-    edits += placing(state, [_with_flags(donor, text) for text in written])
+    edits += choose_marker_edits(state, [_with_flags(donor, text) for text in written])
     edits += _choose_roles(state, donor, templates, written, end)
     state = Batch("", tuple(edits)).plan(now).state
     pad = state.roles.get("pad_token")
     if not pad or pad == state.roles.get("eos_token") or pad in written:
-        edits += pad_fix(state).edits
+        edits += choose_pad_edit(state).edits
 
     adopted = Trial(state, main.template)
     notes = list(_note_leftovers(state, adopted, end, _find_unwritten(templates, known, state)))
@@ -83,14 +83,14 @@ def _find_end_of_call(state: State, renders: Trial) -> tuple[str, ...]:
 
 def _find_markers(donor: State) -> set[str]:
     """Finds the donor's markers. Added words and whitespace are only part of its vocabulary."""
-    return {text for text in markers.named_tokens(donor) if re.search(r"[^\w\s]", text)}
+    return {text for text in markers.find_named_tokens(donor) if re.search(r"[^\w\s]", text)}
 
 
 def _find_written_markers(all_renders: Iterable[Trial], known: set[str]) -> list[str]:
     found: list[str] = []
     for renders in all_renders:
-        found += markers.tokens_in("\n".join(renders.texts.values()), known)
-        found += markers.loose_markers(renders, known)
+        found += markers.find_tokens_in("\n".join(renders.texts.values()), known)
+        found += markers.find_loose_markers(renders, known)
     return list(dict.fromkeys(found))
 
 
@@ -102,7 +102,7 @@ def _with_flags(donor: State, text: str) -> Added:
 def _find_unwritten(templates: Mapping[str, str], known: set[str], state: State) -> list[str]:
     """Finds the markers that the templates name, and that no sample chat made them write."""
     code = _COMMENT.sub("", "\n".join(templates.values()))
-    return [text for text in markers.tokens_in(code, known) if text not in state.added_ids]
+    return [text for text in markers.find_tokens_in(code, known) if text not in state.added_ids]
 
 
 def _note_leftovers(

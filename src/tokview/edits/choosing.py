@@ -20,7 +20,7 @@ _PAD_LIKE = re.compile(
 _NOT_FOR_BATCHES = re.compile(r"image|vision|video|audio|fim", re.IGNORECASE)
 
 
-def placing(state: State, markers: Sequence[Added]) -> Iterator[Edit]:
+def choose_marker_edits(state: State, markers: Sequence[Added]) -> Iterator[Edit]:
     """Chooses the edits that make the markers added tokens.
 
     Free slots come first. A marker that is an ordinary token keeps its id.
@@ -38,7 +38,7 @@ def placing(state: State, markers: Sequence[Added]) -> Iterator[Edit]:
         yield Add(tuple(tokens), promote=len(unheard_of) < len(missing))
 
 
-def pad_fix(state: State) -> Batch:
+def choose_pad_edit(state: State) -> Batch:
     """Chooses a pad token: an existing pad-like one, else a free slot, else a new token."""
     for id_, token in state.added.items():
         is_pad_like = _PAD_LIKE.fullmatch(token.text) and not _NOT_FOR_BATCHES.search(token.text)

@@ -7,11 +7,11 @@ from tokview.core.errors import EditError
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
-from tokview.edits.add import already_there
+from tokview.edits.add import remark_already_there
 from tokview.edits.edit import Edit, Situation
-from tokview.edits.rename import with_names
-from tokview.edits.token_lists import compact
-from tokview.edits.validation import check_new_names, listed
+from tokview.edits.rename import plan_renames
+from tokview.edits.token_lists import to_range_or_list
+from tokview.edits.validation import add_to_extras, check_new_names
 from tokview.vocab.slots import free_slots
 
 
@@ -28,10 +28,10 @@ class Claim(Edit):
             if id_ is not None:
                 raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
         names = slots_for(state, fresh, map(state.id_of, self.tokens))
-        renamed = with_names(state, names)
+        renamed = plan_renames(state, names)
         # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
         added = {**renamed.state.added, **{id_: Added(text) for id_, text in names.items()}}
-        new = replace(renamed.state, added=added, extras=listed(renamed.state, fresh))
+        new = replace(renamed.state, added=added, extras=add_to_extras(renamed.state, fresh))
         present = [text for text in self.tokens if text in state.added_ids]
         return Plan(
             new,
@@ -39,11 +39,11 @@ class Claim(Edit):
             ids=[new.added_ids[text] for text in self.tokens],
             renames=renamed.renames,
             claimed=list(renamed.renames),
-            remarks=already_there(state.added_ids, present),
+            remarks=remark_already_there(state.added_ids, present),
         )
 
     def to_code(self) -> str:
-        return self._call("claim", compact(self.tokens))
+        return self._call("claim", to_range_or_list(self.tokens))
 
 
 def slots_for(state: State, texts: Sequence[str], spared: Iterable[int | None]) -> dict[int, str]:

@@ -12,7 +12,7 @@ from tokview.core.phrases import did_you_mean, joined, quote
 from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
 from tokview.edits.edit import Edit, Situation
-from tokview.edits.set_role import SIDES, with_affixes
+from tokview.edits.set_role import SIDES, set_affixes
 from tokview.edits.validation import check_bool
 from tokview.templates import sandbox
 from tokview.templates.sample_chats import unix_newlines
@@ -88,8 +88,8 @@ def _with_affix(state: State, name: str, wanted: Any) -> State:
     id_ = state.role_id(role)
     assert id_ is not None
     if wanted:
-        return with_affixes(state, state.layout.adding(SIDES[role], id_))
-    return with_affixes(state, state.layout.replacing(SIDES[role], id_, None))
+        return set_affixes(state, state.layout.adding(SIDES[role], id_))
+    return set_affixes(state, state.layout.replacing(SIDES[role], id_, None))
 
 
 def _read_templates(value: Any) -> dict[str, str]:

@@ -61,7 +61,7 @@ class Edit(ABC):
             options["promote"] = True
         if self.force:
             options["force"] = True
-        return call_code(method, *arguments, **options)
+        return write_call(method, *arguments, **options)
 
 
 def name_of(state: State, token: Token) -> Token | str:
@@ -72,7 +72,7 @@ def name_of(state: State, token: Token) -> Token | str:
     return text if text and state.id_of(text) == token else token
 
 
-def call_code(method: str, *arguments: Any, **options: Any) -> str:
+def write_call(method: str, *arguments: Any, **options: Any) -> str:
     """Writes a call of a method of `bench`."""
     written = [repr(argument) for argument in arguments]
     written += [f"{name}={value!r}" for name, value in options.items()]

@@ -44,7 +44,7 @@ class Extend(Edit):
         texts = (token.text for token in learned if token.kind != "byte")
         examples = list(islice(texts, 3))
         such_as = f", such as {quoted(examples)}" if examples else ""
-        side_effects = side_effects_of(now.snapshot.in_state(now.state), state, self.keep)
+        side_effects = check_side_effects(now.snapshot.in_state(now.state), state, self.keep)
         return Plan(
             state,
             f"Learn {count(len(ids), 'token')}{such_as}",
@@ -91,7 +91,7 @@ def _as_token_text(token: Any) -> str:
     return str(built_in(token))
 
 
-def side_effects_of(before: Snapshot, new: State, keep: Corpus | None) -> list[str]:
+def check_side_effects(before: Snapshot, new: State, keep: Corpus | None) -> list[str]:
     """Gives notes on what else growing to `new` changes. Refuses if the kept text would change."""
     after = before.in_state(new)
     notes = []

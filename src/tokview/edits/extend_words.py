@@ -14,9 +14,9 @@ from tokview.core.piece_table import Merge, PieceTable, merged
 from tokview.core.plan import Plan
 from tokview.core.resplitting import Resplitter
 from tokview.core.state import Added, State
-from tokview.edits.add import already_there
+from tokview.edits.add import remark_already_there
 from tokview.edits.edit import Edit, Situation
-from tokview.edits.extend import side_effects_of
+from tokview.edits.extend import check_side_effects
 from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_new_names
 from tokview.fitting.append import check_can_fit, obstacle, score_above, table_of, with_more
@@ -71,7 +71,7 @@ class ExtendWords(Edit):
                 f"Some characters of {quoted(partly_unknown)} are unknown, and stay so wherever "
                 "the word does not follow a space."
             )
-        notes += side_effects_of(now.snapshot.in_state(old), new, self.keep)
+        notes += check_side_effects(now.snapshot.in_state(old), new, self.keep)
         return Plan(
             new,
             f"Learn the words {quoted(words)}",
@@ -91,7 +91,7 @@ def _remark_on_known_words(state: State, forms: Mapping[str, list[str]]) -> list
         id_ = state.base.id_of(word_forms[-1])
         if id_ is not None:
             known[word] = id_
-    return already_there(known, known)
+    return remark_already_there(known, known)
 
 
 def _find_stored_forms(backend: Any, state: State, word: str) -> list[str]:
@@ -137,7 +137,7 @@ def _find_word_obstacle(state: State, word: str, forms: Sequence[str]) -> str | 
     return None
 
 
-def learnable(snapshot: Snapshot, words: Sequence[str]) -> list[str]:
+def select_learnable(snapshot: Snapshot, words: Sequence[str]) -> list[str]:
     """Picks those of the words that this edit would take."""
     if obstacle(snapshot):
         return []

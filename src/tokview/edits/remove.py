@@ -7,8 +7,8 @@ from tokview.core.phrases import count, joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, name_of
-from tokview.edits.token_lists import compact
-from tokview.edits.validation import resolve, text_of
+from tokview.edits.token_lists import to_range_or_list
+from tokview.edits.validation import resolve, resolve_text
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Remove(Edit):
 
     def plan(self, now: Situation) -> Plan:
         state = now.state
-        gone = {resolve(state, token): text_of(state, token) for token in self.tokens}
+        gone = {resolve(state, token): resolve_text(state, token) for token in self.tokens}
         if not gone:
             return Plan(state)
         for id_, text in gone.items():
@@ -65,4 +65,4 @@ class Remove(Edit):
         return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
-        return self._call("remove", compact(self.tokens))
+        return self._call("remove", to_range_or_list(self.tokens))

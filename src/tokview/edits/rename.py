@@ -12,12 +12,12 @@ from tokview.core.post_processor import with_layout
 from tokview.core.state import Added, State
 from tokview.edits.edit import Edit, Situation, name_of
 from tokview.edits.validation import (
+    add_to_extras,
     check_new_names,
     check_normalized_forms,
-    listed,
-    needs_promotion,
+    make_promotion_error,
     resolve,
-    text_of,
+    resolve_text,
 )
 from tokview.templates import sample_chats, sandbox
 from tokview.templates.renaming import rename_in_template, renamer
@@ -34,7 +34,7 @@ class Rename(Edit):
     def plan(self, now: Situation) -> Plan:
         state = now.state
         id_ = resolve(state, self.token)
-        old = text_of(state, id_)
+        old = resolve_text(state, id_)
         check_new_names(state, [self.new])
         if self.new == old:
             return Plan(state, ids=[id_])
@@ -44,13 +44,13 @@ class Rename(Edit):
                 f"{quote(self.new)} already exists, with id {holder}. Two ids cannot share a name."
             )
         # This comes first, so that promoting is not suggested for a token that it refuses anyway.
-        renamed = with_names(state, {id_: self.new})
+        renamed = plan_renames(state, {id_: self.new})
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
-            raise needs_promotion({old: id_})
+            raise make_promotion_error({old: id_})
         check_normalized_forms(state, renamed.state, promote=self.promote)
         new = with_renamed_templates(state, renamed.state, renamed.renames, self.force)
         if is_placeholder(old) and not is_placeholder(self.new) and new.is_special(id_):
-            new = replace(new, extras=listed(new, [self.new]))  # As a claimed slot is.
+            new = replace(new, extras=add_to_extras(new, [self.new]))  # As a claimed slot is.
         description = f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
         return Plan(new, description, [id_], renamed.renames)
 
@@ -61,7 +61,7 @@ class Rename(Edit):
         return self._call("rename", self.token, self.new, promote=self.promote)
 
 
-def with_names(state: State, names: Mapping[int, str]) -> Plan:
+def plan_renames(state: State, names: Mapping[int, str]) -> Plan:
     """Plans new names everywhere but in the templates. An ordinary token becomes special."""
     renames = {state.token(id_) or "": new for id_, new in names.items()}
     for id_ in names.keys() - state.added.keys():
@@ -81,7 +81,7 @@ def with_names(state: State, names: Mapping[int, str]) -> Plan:
         extras=tuple(renames.get(text, text) for text in state.extras),
     )
     promoted = [name for id_, name in names.items() if id_ not in state.added]
-    new = replace(new, extras=listed(new, promoted))
+    new = replace(new, extras=add_to_extras(new, promoted))
     if state.pipeline and state.layout.ids & names.keys():
         stage = with_layout(state.pipeline.post_processor, state.layout, new.token)
         new = replace(new, pipeline=replace(state.pipeline, post_processor=stage))

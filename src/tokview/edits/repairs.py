@@ -7,7 +7,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
 from tokview.diffing.file_mismatch import FileMismatch, mismatch_with_file
-from tokview.edits.edit import Edit, Situation, call_code
+from tokview.edits.edit import Edit, Situation, write_call
 from tokview.formats.hf.file_state import SourceJson
 from tokview.formats.hf.origin import origin_folder
 
@@ -22,7 +22,7 @@ class Tidy(Edit):
         return Plan(replace(now.state, extras=extras), description)
 
     def to_code(self) -> str:
-        return call_code("tidy")
+        return write_call("tidy")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ClearTruncation(Edit):
         )
 
     def to_code(self) -> str:
-        return call_code("clear_truncation")
+        return write_call("clear_truncation")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class RestorePipeline(Edit):
             if origin_folder(snapshot) is None:
                 raise EditError("The files that the tokenizer was loaded from were not found.")
             return Plan(now.state)
-        if reason := restoring_obstacle(snapshot, mismatch):
+        if reason := find_restoring_obstacle(snapshot, mismatch):
             raise EditError(reason)
         assert mismatch.restored is not None
         pipeline = replace(mismatch.restored, post_processor=live.post_processor)
@@ -70,10 +70,10 @@ class RestorePipeline(Edit):
         )
 
     def to_code(self) -> str:
-        return call_code("restore_pipeline")
+        return write_call("restore_pipeline")
 
 
-def restoring_obstacle(snapshot: Snapshot, mismatch: FileMismatch) -> str | None:
+def find_restoring_obstacle(snapshot: Snapshot, mismatch: FileMismatch) -> str | None:
     """Says why the file's pipeline cannot be restored, if it cannot."""
     if mismatch.restored is None:
         return f"No pipeline is known that splits text as {mismatch.file} does."

@@ -8,8 +8,8 @@ from tokview.core.phrases import joined, quote, quoted
 from tokview.core.plan import Plan
 from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, name_of
-from tokview.edits.token_lists import compact
-from tokview.edits.validation import check_flags, check_normalized_forms, listed, resolve
+from tokview.edits.token_lists import to_range_or_list
+from tokview.edits.validation import add_to_extras, check_flags, check_normalized_forms, resolve
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class SetFlags(Edit):
             added[id_] = added[id_]._replace(**self.flags)  # type: ignore[arg-type]
 
         if special:
-            extras = listed(state, turned)
+            extras = add_to_extras(state, turned)
         else:  # Loading would flag a listed token special again.
             unlisted = set(turned)
             extras = tuple(text for text in state.extras if text not in unlisted)
@@ -55,4 +55,6 @@ class SetFlags(Edit):
         return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
-        return self._call("set_flags", compact(self.tokens), **self.flags, promote=self.promote)
+        return self._call(
+            "set_flags", to_range_or_list(self.tokens), **self.flags, promote=self.promote
+        )

@@ -12,7 +12,7 @@ from tokview.core.plan import Plan
 from tokview.core.post_processor import Layout, Side, with_layout
 from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
 from tokview.edits.edit import Edit, Situation, name_of
-from tokview.edits.validation import check_new_names, needs_promotion, resolve, text_of
+from tokview.edits.validation import check_new_names, make_promotion_error, resolve, resolve_text
 
 _SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")
 #: The side of a text on which a post-processor puts each role's token.
@@ -43,7 +43,7 @@ class SetRole(Edit):
             roles.pop(role, None)
         else:
             id_ = resolve(state, self.token, advice=" Add it first.")
-            roles[role] = text_of(state, id_)
+            roles[role] = resolve_text(state, id_)
             added = self._with_special(state, id_)
 
         new = replace(
@@ -52,7 +52,7 @@ class SetRole(Edit):
         if role == "pad_token" and state.padding:
             padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(role)}
             new = replace(new, padding=None if id_ is None else padding)
-        new = with_affixes(new, self._choose_affixes(state, new))
+        new = set_affixes(new, self._choose_affixes(state, new))
         if id_ is None:
             return Plan(new, f"Clear {role}", notes=_note_dropped_affix(role, state, new))
         notes = [*_note_missing_affix(role, now, new), *_note_likely_slip(role, state)]
@@ -62,9 +62,9 @@ class SetRole(Edit):
         """Gives the added tokens, with this one among them and special."""
         token = state.added.get(id_)
         if token is None:
-            text = text_of(state, id_)
+            text = resolve_text(state, id_)
             if not self.promote:
-                raise needs_promotion({text: id_})
+                raise make_promotion_error({text: id_})
             check_new_names(state, [text])
             return dict(sorted({**state.added, id_: Added(text)}.items()))
         # Loading would make it special anyway. Some pure-Python classes undo that for their own.
@@ -177,7 +177,7 @@ def _check_role_name(role: Any, snapshot: Snapshot) -> None:
         )
 
 
-def with_affixes(state: State, affixes: Layout) -> State:
+def set_affixes(state: State, affixes: Layout) -> State:
     """Gives the state with a post-processor that puts these affixes around a text."""
     if affixes == state.layout:
         return state

@@ -118,7 +118,7 @@ def _convert_library_token(token: Any) -> Any:
     return as_added(token) if is_library_token(token) else token
 
 
-def compact(tokens: Sequence[Any]) -> Any:
+def to_range_or_list(tokens: Sequence[Any]) -> Any:
     """Gives what to write in generated code: a range if the tokens are one, else a list."""
     listed = list(tokens)
     if len(listed) < _SHORTEST_RANGE:

@@ -104,7 +104,7 @@ def _suggest_stored_form(state: State, text: str) -> str:
     return f" Did you mean {quote(found)}?" if found else ""
 
 
-def text_of(state: State, token: Any) -> str:
+def resolve_text(state: State, token: Any) -> str:
     """Gives the text of an existing token, from its text or its id."""
     return state.token(resolve(state, token)) or ""
 
@@ -142,7 +142,7 @@ def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
+def make_promotion_error(ordinary: Mapping[str, int]) -> EditError:
     """Makes the refusal for ordinary tokens that an edit would turn into added ones."""
     if len(ordinary) == 1:
         [(text, id_)] = ordinary.items()
@@ -158,7 +158,7 @@ def needs_promotion(ordinary: Mapping[str, int]) -> EditError:
     )
 
 
-def listed(state: State, texts: Sequence[str]) -> tuple[str, ...]:
+def add_to_extras(state: State, texts: Sequence[str]) -> tuple[str, ...]:
     """Gives the extras with `texts` among them, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
     return extras_with(state.extras, [text for text in texts if text not in known])

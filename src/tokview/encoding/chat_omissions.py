@@ -11,7 +11,7 @@ from tokview.core.phrases import joined, quote, quoted
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
 from tokview.encoding.messages import Message
 from tokview.templates import sample_chats
-from tokview.templates.markers import starts_a_turn
+from tokview.templates.markers import is_start_of_turn
 from tokview.templates.sandbox import RunawayTemplateError
 
 _REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
@@ -47,7 +47,7 @@ def losses(encoder: ChatEncoder, chat: Chat, text: str) -> Omissions:
     return Omissions(warnings, reasoning.remarks)
 
 
-def ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
+def report_ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]:
     """Reports a generation prompt that was asked for and that the template does not write.
 
     Mistral's templates need none: the user's turn ends where the reply starts.
@@ -64,7 +64,7 @@ def ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterator[str]
     answered = _render_again(encoder, [*messages, reply], options) or ""
     up_to_reply = answered.rpartition(sample_chats.REPLY)[0]
     opening = up_to_reply[len(text) :]
-    if up_to_reply.startswith(text) and starts_a_turn(opening):
+    if up_to_reply.startswith(text) and is_start_of_turn(opening):
         yield f"The template ignores the generation prompt. A reply starts with {quote(opening)}."
 
 

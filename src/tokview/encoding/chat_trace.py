@@ -6,10 +6,10 @@ from typing import Any
 
 from tokview.core.errors import TemplateError
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
-from tokview.encoding.chat_omissions import ignored_prompt, losses
+from tokview.encoding.chat_omissions import losses, report_ignored_prompt
 from tokview.encoding.messages import as_messages
 from tokview.encoding.sequence_ends import Ends
-from tokview.encoding.text_trace import details_of
+from tokview.encoding.text_trace import to_details
 from tokview.encoding.trace import Trace
 from tokview.encoding.traced_tokens import Details
 from tokview.templates import sample_chats
@@ -33,14 +33,14 @@ def trace_chat(encoder: ChatEncoder, chat: Chat) -> Trace:
     def load_details() -> Details:
         if encoder.processor is not None:  # It gives no offsets.
             return Details(ids, trained=mask)
-        details = details_of(encoded)
+        details = to_details(encoded)
         details.trained = mask
         details.from_content = _find_controls_from_content(encoder, chat, text, details)
         return details
 
     ends = Ends(encoder.snapshot.state)
     warnings, remarks = losses(encoder, chat, text)
-    warnings += ignored_prompt(encoder, chat, text)
+    warnings += report_ignored_prompt(encoder, chat, text)
     if all(encoded.attention):
         warnings += ends.no_bos_notes(ids)
     if mask:

@@ -37,7 +37,7 @@ def dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> l
     return dropped
 
 
-def text_diff(text: str, decoded: str) -> list[Segment]:
+def diff_round_trip(text: str, decoded: str) -> list[Segment]:
     """Compares a text with its decoding, from their first difference on.
 
     Only a stretch of them is compared, because difflib takes quadratic time.

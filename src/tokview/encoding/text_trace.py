@@ -36,7 +36,7 @@ def encode_text(
         uncut = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens)
         if cut := _cut_from_pair(snapshot, uncut, sizing):
             ids = [id_ for position, id_ in enumerate(uncut.ids) if position not in cut]
-            marked = replace(details_of(uncut), cut=cut)
+            marked = replace(to_details(uncut), cut=cut)
             return Trace(snapshot, ids, text, lambda: marked, pair=pair, no_eos=no_eos)
     encoded = calls.encode(snapshot, text, pair, add_special_tokens=add_special_tokens, **sizing)
 
@@ -47,7 +47,7 @@ def encode_text(
         first_length = None
         if pair and whole.sequences is None:
             first_length = len(calls.encode(snapshot, text, add_special_tokens=False).ids)
-        details = details_of(whole, first_length)
+        details = to_details(whole, first_length)
         return _apply_sizing(details, encoded, snapshot) if sizing else details
 
     return Trace(snapshot, encoded.ids, text, load_details, pair=pair, no_eos=no_eos)
@@ -79,7 +79,7 @@ def _choose_sizing(
     return {"max_length": length, "truncation": truncation, "padding": padding}
 
 
-def details_of(encoded: Encoded, first_length: int | None = None) -> Details:
+def to_details(encoded: Encoded, first_length: int | None = None) -> Details:
     """Converts an encoding to a trace's details.
 
     A pure-Python tokenizer does not say which text of a pair a token is from. For that,
@@ -114,7 +114,7 @@ def _infer_sequences(inserted: Sequence[int], first_length: int | None) -> list[
 def _apply_sizing(whole: Details, sized: Encoded, snapshot: Snapshot) -> Details:
     """Gives the whole encoding with the cut tokens marked and the padding attached."""
     if not whole.ids:
-        return details_of(sized)
+        return to_details(sized)
     assert whole.sequences is not None
     pads = sized.attention.count(0)
     if sized.sequences is not None:

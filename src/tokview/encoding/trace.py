@@ -15,7 +15,7 @@ from tokview.core.static_html import MONO, MUTED, lines, tag, visible
 from tokview.core.text_diff import Segment
 from tokview.core.vocabulary import spelled
 from tokview.encoding import sequence_ends
-from tokview.encoding.round_trip import dropped_positions, text_diff
+from tokview.encoding.round_trip import diff_round_trip, dropped_positions
 from tokview.encoding.traced_tokens import Details, TracedToken
 from tokview.vocab.token_info import row
 
@@ -166,7 +166,7 @@ class Trace(Report):
 
     def round_trip_diffs(self) -> list[list[Segment]]:
         """Gives, for each of `round_trips`, the parts that are the same, lost and gained."""
-        return [text_diff(text, decoded) for text, decoded in self.round_trips]
+        return [diff_round_trip(text, decoded) for text, decoded in self.round_trips]
 
     @cached_property
     def dropped(self) -> list[list[int]]:

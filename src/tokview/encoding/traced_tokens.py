@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tokview.backends.calls import Span
-from tokview.vocab.token_info import Row
+from tokview.vocab.token_info import TokenInfo
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Details:
 class TracedToken(NamedTuple):
     """One of `Trace.tokens()`. Its `row` has `id`, `token`, `text`, `data` and `kind`."""
 
-    row: Row
+    row: TokenInfo
     span: Span | None
     sequence: int | None
     type_id: int

@@ -21,7 +21,7 @@ PARSED_TAG = re.compile(
 )
 
 
-def named_tokens(state: State) -> set[str]:
+def find_named_tokens(state: State) -> set[str]:
     """Gives the tokens that are matched whole. A lone config names some without their ids."""
     return {text for text in (*state.added_ids, *state.extras, *state.roles.values()) if text}
 
@@ -38,7 +38,7 @@ def _split_at_tokens(text: str, tokens: Collection[str]) -> Iterator[tuple[str, 
             yield piece, index % 2 == 1  # The pattern's group makes every second piece a token.
 
 
-def tokens_in(text: str, tokens: Collection[str]) -> list[str]:
+def find_tokens_in(text: str, tokens: Collection[str]) -> list[str]:
     """Finds those of the tokens that a text holds, each once, in the order of the text."""
     pieces = _split_at_tokens(text, tokens)
     return list(dict.fromkeys(piece for piece, is_token in pieces if is_token))
@@ -57,7 +57,7 @@ def _find_markers(text: str, tokens: Collection[str]) -> Iterator[str]:
             yield from _BRACKETED.findall(piece)
 
 
-def closers(renders: Trial, tokens: Collection[str]) -> list[str]:
+def find_closers(renders: Trial, tokens: Collection[str]) -> list[str]:
     """Finds the markers after a reply.
 
     If some follow every kind of reply, tool calls too, it gives only those.
@@ -68,9 +68,9 @@ def closers(renders: Trial, tokens: Collection[str]) -> list[str]:
     return found
 
 
-def end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
+def find_end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
     """Finds the first marker after a reply that closes the turn, and not just a part of it."""
-    after = closers(renders, tokens)
+    after = find_closers(renders, tokens)
     earlier = list(_find_markers(renders.before_reply, tokens))
 
     def closes_a_part(marker: str) -> bool:
@@ -83,7 +83,7 @@ def end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
     return next(iter(shared or whole or after), None)
 
 
-def loose_markers(renders: Trial, tokens: Collection[str]) -> list[str]:
+def find_loose_markers(renders: Trial, tokens: Collection[str]) -> list[str]:
     """Finds what frames a turn and is none of the tokens.
 
     Llama 2's [INST], and pairs of tags such as <think> or <tools>, are often plain text by
@@ -95,12 +95,12 @@ def loose_markers(renders: Trial, tokens: Collection[str]) -> list[str]:
         is_paired = f"</{tag[1:].removeprefix('/')}" in renders.template
         if not (is_paired or PARSED_TAG.fullmatch(tag)):
             found.append(tag)
-    end = end_of_turn(renders, tokens)
+    end = find_end_of_turn(renders, tokens)
     if end is not None and end not in tokens:
         found.append(end)
     return list(dict.fromkeys(found))
 
 
-def starts_a_turn(before_reply: str) -> bool:
+def is_start_of_turn(before_reply: str) -> bool:
     """Tells whether a prompt would have to write this. The model writes reasoning tags itself."""
     return bool(PARSED_TAG.sub("", before_reply).strip())

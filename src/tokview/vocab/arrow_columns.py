@@ -42,7 +42,7 @@ _SCRIPT = regex.compile(
 )
 
 
-def strings(values: Iterable[str | None]) -> Any:
+def to_string_column(values: Iterable[str | None]) -> Any:
     """Builds an Arrow column of strings.
 
     It is made from buffers, because `pa.array` imports pandas just to ask whether it was given a
@@ -59,25 +59,25 @@ def strings(values: Iterable[str | None]) -> Any:
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
-def buffers(column: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+def get_buffers(column: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Gives where each string of a column starts and the last one ends, and their UTF-8 bytes."""
     _, offsets, data = column.buffers()
     ends = np.frombuffer(offsets, np.int32, len(column) + 1)
     return ends, np.frombuffer(data or b"", np.uint8, int(ends[-1]))
 
 
-def fold(column: Any) -> Any:
+def fold_case(column: Any) -> Any:
     """Puts a column in lower case, with one form of the Greek sigma."""
     lower = pc.utf8_lower(column, memory_pool=POOL)
     return pc.replace_substring(lower, "ς", "σ", memory_pool=POOL)
 
 
-def contains(column: Any, needle: bytes) -> Mask:
+def match_substring(column: Any, needle: bytes) -> Mask:
     """Marks the strings that hold `needle`.
 
     One scan of the column's whole buffer is several times faster than a search in each string.
     """
-    offsets, data = buffers(column)
+    offsets, data = get_buffers(column)
     starts = np.flatnonzero(data[: max(0, len(data) - len(needle) + 1)] == needle[0])
     for shift in range(1, len(needle)):
         starts = starts[data[starts + shift] == needle[shift]]
@@ -103,25 +103,25 @@ class Columns:
 
     @cached_property
     def folded_text(self) -> Any:
-        return fold(self.decoded)
+        return fold_case(self.decoded)
 
     @cached_property
     def folded_token(self) -> Any:
-        return fold(self.token)
+        return fold_case(self.token)
 
     @cached_property
     def script(self) -> NDArray[np.uint8]:
-        codes = _find_scripts(*buffers(self.text))
+        codes = _find_scripts(*get_buffers(self.text))
         codes[self.kind == KINDS.index("byte")] = 0  # Their text is hex digits, not letters.
         return codes
 
 
-def added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
+def build_added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
     """Builds the columns of added tokens, which read as they are stored."""
-    column = strings(token.text for token in tokens)
+    column = to_string_column(token.text for token in tokens)
     is_special = np.fromiter((token.special for token in tokens), bool, len(tokens))
     kind = np.where(is_special, KINDS.index("special"), KINDS.index("added")).astype(np.uint8)
-    length = np.diff(buffers(column)[0])
+    length = np.diff(get_buffers(column)[0])
     return Columns(np.array(ids, np.int32), column, column, column, kind, length)
 
 
@@ -158,7 +158,13 @@ def _build_chunk(tokens: list[str | None], spelling: Spelling) -> tuple[Any, ...
             decoded[position] = data.decode(errors="replace")
             if is_byte_token(stored[position], data, spelling):
                 kind[position] = KINDS.index("byte")
-    return strings(stored), strings(texts), strings(decoded), kind, length
+    return (
+        to_string_column(stored),
+        to_string_column(texts),
+        to_string_column(decoded),
+        kind,
+        length,
+    )
 
 
 def _read_in_bulk(

@@ -9,7 +9,7 @@ from tokview.core.choices import Kind
 from tokview.core.phrases import joined, quote
 from tokview.core.report import Outline, Report
 from tokview.core.vocabulary import Spelled, spelled
-from tokview.vocab.token_info import Row, row
+from tokview.vocab.token_info import TokenInfo, row
 
 _MOST_CODE_POINTS = 40
 
@@ -78,7 +78,7 @@ def token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:
     )
 
 
-def _encode_token(snapshot: Snapshot, token: Row) -> list[int]:
+def _encode_token(snapshot: Snapshot, token: TokenInfo) -> list[int]:
     # A tokenizer that prepends a space does not want the token's own as well.
     texts = [token.text, token.text.removeprefix(" ")]
     alone, trimmed = calls.encode_many(snapshot, texts, add_special_tokens=False)

@@ -12,7 +12,7 @@ from tokview.core.choices import Field
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
 from tokview.vocab.query import Query
-from tokview.vocab.token_info import Row, RowWithoutId, row
+from tokview.vocab.token_info import TokenInfo, TokenWithoutId, row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Matches:
             return list(self._find_positions(start, stop))
         return [id_ for id_ in self._take_ids(start, stop) if id_ >= 0]
 
-    def rows(self, start: int = 0, stop: int | None = None) -> list[Row | RowWithoutId]:
+    def rows(self, start: int = 0, stop: int | None = None) -> list[TokenInfo | TokenWithoutId]:
         """Gives matches `start` to `stop`, each with `id`, `token`, `text`, `data` and `kind`."""
         state = self._snapshot.state
         if self._snapshot.can("encode"):
@@ -46,7 +46,7 @@ class Matches:
             self._load_index().take_strings("token", self._find_positions(start, stop)).to_pylist()
         )
         both = zip(self._take_ids(start, stop), tokens, strict=True)
-        return [row(state, id_) if id_ >= 0 else RowWithoutId(token) for id_, token in both]
+        return [row(state, id_) if id_ >= 0 else TokenWithoutId(token) for id_, token in both]
 
     def _is_every_id(self) -> bool:
         """Tells whether the matches are just all ids in order, which needs no index."""
@@ -76,9 +76,9 @@ class Matches:
 
     def scores(self, start: int = 0, stop: int | None = None) -> list[float | None]:
         """Gives the Unigram scores of matches `start` to `stop`. None where there is none."""
-        from tokview.vocab.search import scores_of
+        from tokview.vocab.search import get_scores
 
-        scores = scores_of(self._snapshot.state, self.ids(start, stop)).tolist()
+        scores = get_scores(self._snapshot.state, self.ids(start, stop)).tolist()
         return [None if math.isnan(score) else score for score in scores]
 
     def counts(self, start: int = 0, stop: int | None = None) -> list[int] | None:
@@ -89,12 +89,12 @@ class Matches:
     def highlights(self, texts: list[str], field: Field = "text") -> list[list[tuple[int, int]]]:
         """Finds where the query matches in each of `texts`, of that `field`, in code points."""
         if self._query.text:
-            from tokview.vocab.text_match import highlights
+            from tokview.vocab.text_match import find_highlights
 
             for target in self._load_index().choose_targets(self._query):
                 target_field = "text" if target == "text" else "token"
                 if target_field == field:
-                    return highlights(texts, self._query, target)
+                    return find_highlights(texts, self._query, target)
         return [[] for _ in texts]
 
     def length_counts(self) -> list[int]:

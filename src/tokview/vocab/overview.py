@@ -10,7 +10,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.phrases import count
 from tokview.core.static_html import MUTED, code, tag
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
-from tokview.vocab.special_groups import TokenEntry, TokenGroup, fold
+from tokview.vocab.special_groups import TokenEntry, TokenGroup, fold_runs
 
 #: Each of the two tables; together with the rest they stay under 20 KB.
 _TABLE_BYTES = 8_500
@@ -58,7 +58,7 @@ def static_page(snapshot: Snapshot) -> str:
     for text in state.extras:
         if state.id_of(text) is None:
             entries.append(TokenEntry(None, text, None, (), ""))
-    groups = list(fold(entries))
+    groups = list(fold_runs(entries))
     return str(
         tag(
             "div",

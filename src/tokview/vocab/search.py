@@ -14,7 +14,7 @@ from tokview.core.state import Added, State
 from tokview.vocab import arrow_columns
 from tokview.vocab.arrow_columns import KINDS, NO_ID, POOL, SCRIPTS, Columns, Mask
 from tokview.vocab.query import Query, check_choice
-from tokview.vocab.text_match import Target, is_stored_form, may_be_stored_form, text_matches
+from tokview.vocab.text_match import Target, is_stored_form, match_text, may_be_stored_form
 
 _LONGEST_BUCKET = 16
 Positions = NDArray[np.intp]
@@ -35,7 +35,7 @@ class Index:
             for text in _find_tokens_without_id(state):
                 added_ids.append(NO_ID)
                 added_tokens.append(Added(text))
-        added = arrow_columns.added_columns(added_ids, added_tokens)
+        added = arrow_columns.build_added_columns(added_ids, added_tokens)
         self._state = state
         self._parts = (base, added)
         #: The ids that both parts have. The added token is the one that counts.
@@ -65,7 +65,7 @@ class Index:
         return _take(pa.concat_arrays(taken, memory_pool=POOL), order)
 
     def take_scores(self, positions: Positions) -> NDArray[np.float64]:
-        return scores_of(self._state, self.take_numbers("ids", positions))
+        return get_scores(self._state, self.take_numbers("ids", positions))
 
     def select(self, query: Query) -> Positions:
         """Gives the positions of a query's matches, in order. It keeps the last for paging."""
@@ -91,7 +91,7 @@ class Index:
         if query.mode == "regex":
             return ("text",)
         is_in_doubt = may_be_stored_form(query.text, spelling, is_whole=query.mode == "exact")
-        if is_in_doubt and not any(text_matches(part, query, "text").any() for part in self._parts):
+        if is_in_doubt and not any(match_text(part, query, "text").any() for part in self._parts):
             return (stored,)
         return ("text",)
 
@@ -134,7 +134,7 @@ class Index:
         return {SCRIPTS[code]: int(counts[code]) for code in np.argsort(-counts) if counts[code]}
 
 
-def scores_of(state: State, ids: Any) -> NDArray[np.float64]:
+def get_scores(state: State, ids: Any) -> NDArray[np.float64]:
     """Gives the Unigram score of each id, or NaN for a token that the model does not have."""
     known = state.base.derived("scores", lambda base: np.array([*(base.scores() or ()), np.nan]))
     return np.take(known, np.asarray(ids, np.intp), mode="clip")
@@ -155,7 +155,7 @@ def _filter(part: Columns, query: Query, targets: tuple[Target, ...]) -> Mask:
     """Marks the tokens of one part that pass all of the query's filters."""
     is_match = np.full(len(part.ids), not query.text)
     for target in targets:
-        is_match |= text_matches(part, query, target)
+        is_match |= match_text(part, query, target)
     if query.id_range:
         is_match |= (part.ids >= query.id_range[0]) & (part.ids <= query.id_range[1])
     if query.ids is not None:

@@ -25,7 +25,7 @@ def _scan_for_placeholders(base: Vocabulary) -> list[int]:
     return [id_ for id_, text in enumerate(base.tokens()) if text and matches(text)]
 
 
-def base_placeholders(state: State) -> list[int]:
+def find_base_placeholders(state: State) -> list[int]:
     """Finds the ids of the placeholders that are no added tokens, such as BERT's [unused0]."""
     ids = state.base.derived("placeholders", _scan_for_placeholders)
     return [id_ for id_ in ids if id_ not in state.added]
@@ -40,4 +40,4 @@ def free_slots(state: State) -> list[int]:
     if state.padding:
         used.add(state.padding["pad_id"])
     added = [id_ for id_, token in state.added.items() if is_placeholder(token.text)]
-    return sorted(id_ for id_ in added + base_placeholders(state) if id_ not in used)
+    return sorted(id_ for id_ in added + find_base_placeholders(state) if id_ not in used)

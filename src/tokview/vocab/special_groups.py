@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import Added, State
-from tokview.vocab.slots import base_placeholders, free_slots, is_placeholder
+from tokview.vocab.slots import find_base_placeholders, free_slots, is_placeholder
 
 _SHORTEST_RUN = 4
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,15}(?:\.[0-9]{1,15})?)([^0-9]*)", re.DOTALL)
@@ -37,7 +37,7 @@ def special_groups(snapshot: Snapshot, start: State | None = None) -> list[Token
 
     `start` is the tokenizer before any edit, which tells new and renamed tokens apart.
     """
-    return snapshot.derived("groups", lambda: list(fold(_list_entries(snapshot, start))))
+    return snapshot.derived("groups", lambda: list(fold_runs(_list_entries(snapshot, start))))
 
 
 def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
@@ -58,7 +58,7 @@ def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntr
         return "in every text" if id_ in affixes else ""
 
     known = {id_ for id_ in listed.values() if id_ is not None}
-    for id_ in sorted({*state.added, *base_placeholders(state), *known}):
+    for id_ in sorted({*state.added, *find_base_placeholders(state), *known}):
         text = state.token(id_) or ""
         roles = state.roles_by_id.get(id_, ())
         yield TokenEntry(id_, text, state.added.get(id_), roles, choose_note(id_, text))
@@ -84,7 +84,7 @@ class _Shape(NamedTuple):
     note: str
 
 
-def fold(entries: Iterable[TokenEntry]) -> Iterator[TokenGroup]:
+def fold_runs(entries: Iterable[TokenEntry]) -> Iterator[TokenGroup]:
     """Folds each numbered run of like tokens into a group. Any other token is a group of one."""
     run: list[TokenEntry] = []
     numbers: list[str] = []

@@ -20,7 +20,7 @@ _PART_OF_A_CHARACTER = re.compile(r"\\x[89a-f][0-9a-f]")
 _BYTE_MARKERS = ("Ġ", "Ċ", "ĉ")
 
 
-def text_matches(part: Columns, query: Query, target: Target) -> Mask:
+def match_text(part: Columns, query: Query, target: Target) -> Mask:
     """Marks the tokens whose `target` column matches the query's text."""
     column = part.decoded if target == "text" else part.token
     names_bytes = query.mode != "regex" and _PART_OF_A_CHARACTER.search(query.text)
@@ -28,13 +28,15 @@ def text_matches(part: Columns, query: Query, target: Target) -> Mask:
         column = part.text
     if query.mode == "exact":
         needle = query.text.encode()
-        same_size: Mask = np.diff(arrow_columns.buffers(column)[0]) == len(needle)
-        return arrow_columns.contains(column, needle) & same_size
+        same_size: Mask = np.diff(arrow_columns.get_buffers(column)[0]) == len(needle)
+        return arrow_columns.match_substring(column, needle) & same_size
     if query.mode == "regex" or target == "symbols" or names_bytes:
         return _match_regex(column, _build_pattern(query, target))
-    needle = arrow_columns.fold(arrow_columns.strings([query.text]))[0].as_py().encode()
+    needle = (
+        arrow_columns.fold_case(arrow_columns.to_string_column([query.text]))[0].as_py().encode()
+    )
     folded = part.folded_text if target == "text" else part.folded_token
-    return arrow_columns.contains(folded, needle)
+    return arrow_columns.match_substring(folded, needle)
 
 
 def _build_pattern(query: Query, target: Target) -> str:
@@ -51,7 +53,7 @@ def _build_pattern(query: Query, target: Target) -> str:
 
 def _match_regex(column: Any, pattern: str) -> Mask:
     # An empty column would let a bad pattern pass.
-    searched = column if len(column) else arrow_columns.strings([""])
+    searched = column if len(column) else arrow_columns.to_string_column([""])
     try:
         found = pc.match_substring_regex(searched, pattern, memory_pool=POOL)
     except pa.ArrowInvalid as error:
@@ -64,13 +66,13 @@ def _match_regex(column: Any, pattern: str) -> Mask:
     return bits[: len(column)].astype(bool)
 
 
-def highlights(texts: list[str], query: Query, target: Target) -> list[list[tuple[int, int]]]:
+def find_highlights(texts: list[str], query: Query, target: Target) -> list[list[tuple[int, int]]]:
     """Finds where the query matches in each text, in code points, by the search's own engine."""
     if query.mode == "exact":
         return [[(0, len(text))] if text == query.text else [] for text in texts]
     mark = "\U0010fffe"  # A noncharacter, so no real token holds it.
     marked = pc.replace_substring_regex(
-        arrow_columns.strings(texts), _build_pattern(query, target), rf"{mark}\0{mark}"
+        arrow_columns.to_string_column(texts), _build_pattern(query, target), rf"{mark}\0{mark}"
     )
     spans = []
     for text in marked.to_pylist():

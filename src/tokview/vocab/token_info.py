@@ -10,7 +10,7 @@ from tokview.core.vocabulary import BYTE_OF_SYMBOL, Spelling
 FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 
-class Row(NamedTuple):
+class TokenInfo(NamedTuple):
     """A token with its id, its bytes and its kind."""
 
     id: int
@@ -25,7 +25,7 @@ class Row(NamedTuple):
         return as_text(self.data)
 
 
-class RowWithoutId(NamedTuple):
+class TokenWithoutId(NamedTuple):
     """A token that a lone config file names, and gives no id."""
 
     token: str
@@ -41,16 +41,18 @@ class RowWithoutId(NamedTuple):
         return self.token.encode()
 
 
-def row(state: State, id_: int) -> Row:
+def row(state: State, id_: int) -> TokenInfo:
     """Describes the token that has an id. An id that has none is of the kind "hole"."""
     if added := state.added.get(id_):
-        return Row(id_, added.text, added.text.encode(), "special" if added.special else "added")
+        return TokenInfo(
+            id_, added.text, added.text.encode(), "special" if added.special else "added"
+        )
     token = state.base.token(id_)
     if token is None:
-        return Row(id_, "", b"", "hole")
+        return TokenInfo(id_, "", b"", "hole")
     data = token_bytes(token, state.spelling)
     kind: Kind = "byte" if is_byte_token(token, data, state.spelling) else "normal"
-    return Row(id_, token, data, kind)
+    return TokenInfo(id_, token, data, kind)
 
 
 def token_bytes(token: str, spelling: Spelling) -> bytes:

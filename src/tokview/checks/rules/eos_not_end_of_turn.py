@@ -41,10 +41,10 @@ def _is_stopped(subject: Subject, renders: Trial) -> bool:
     """Tells whether eos, or a stop id of the model, comes after a reply."""
     state = subject.state
     tokens = subject.named_tokens
-    closers = [marker for marker in markers.closers(renders, tokens) if marker in tokens]
+    closers = [marker for marker in markers.find_closers(renders, tokens) if marker in tokens]
     if not closers:  # A model with no end of turn, such as GLM, stops as it opens the user's.
         opening = (renders.chat or "").partition(QUESTION)[0]
-        after_reply = markers.tokens_in(renders.between_turns, tokens)
+        after_reply = markers.find_tokens_in(renders.between_turns, tokens)
         closers = [token for token in after_reply[:1] if token in opening]
     if state.roles.get("eos_token") in closers:
         return True

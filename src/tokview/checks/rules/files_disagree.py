@@ -1,11 +1,11 @@
 from dataclasses import replace
 
-from tokview.checks.file_conflicts import conflicts
+from tokview.checks.file_conflicts import find_conflicts
 from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    found = list(conflicts(subject, subject.folder)) if subject.folder else []
+    found = list(find_conflicts(subject, subject.folder)) if subject.folder else []
     if not found:
         return None
     first, *others = found

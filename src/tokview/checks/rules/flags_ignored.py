@@ -2,7 +2,7 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.llama_cpp import RUNTIME, STRIPS_AFTER_MARKERS
 from tokview.core.phrases import joined, quote
 from tokview.core.state import Added
-from tokview.edits.extend_words import ExtendWords, learnable
+from tokview.edits.extend_words import ExtendWords, select_learnable
 from tokview.vocab.overview import display_name
 
 
@@ -28,7 +28,7 @@ def detect(subject: Subject) -> Problem | None:
     first = state.added[ids[0]]
     sample = f"a{first.text}s" if first.single_word else f"a  {first.text}  b"
     whole = [state.added[id_] for id_ in ids if state.added[id_].single_word]
-    words = learnable(subject.snapshot, [token.text for token in whole if not token.special])
+    words = select_learnable(subject.snapshot, [token.text for token in whole if not token.special])
     return Problem(
         f"llama.cpp ignores the {joined(sorted(ignored))} of "
         f"{subject.name(ids)}. It will give other ids than the model was trained on.",

@@ -3,7 +3,7 @@ import regex
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote, quoted
 from tokview.core.state import State
-from tokview.edits.choosing import pad_fix
+from tokview.edits.choosing import choose_pad_edit
 from tokview.edits.edit import Edit
 from tokview.edits.set_flags import SetFlags
 
@@ -41,7 +41,7 @@ def _choose_fix(state: State, texts: list[str], roles: list[str]) -> Edit | None
     if not roles:
         return fix(f"Unflag {quoted(texts, 2)}", *unflag)
     if roles == ["pad_token"]:
-        return fix("Choose another pad", pad_fix(state), *unflag)
+        return fix("Choose another pad", choose_pad_edit(state), *unflag)
     return None
 
 

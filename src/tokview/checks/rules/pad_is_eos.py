@@ -1,7 +1,7 @@
 from tokview.backends.compat.classes import pads_with_eos
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
-from tokview.edits.choosing import pad_fix
+from tokview.edits.choosing import choose_pad_edit
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -13,7 +13,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"{quote(pad)} is both pad and eos. A collator that masks padding by id hides eos too, "
         "so a fine-tune never learns to stop.",
-        fix=pad_fix(state),
+        fix=choose_pad_edit(state),
         evidence="" if id_ is None else f"pad_token_id == eos_token_id == {id_}",
         ids=[id_],
     )

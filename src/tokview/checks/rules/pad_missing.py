@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import quote
-from tokview.edits.choosing import pad_fix
+from tokview.edits.choosing import choose_pad_edit
 from tokview.edits.edit import Edit
 from tokview.edits.set_role import SetRole
 
@@ -10,7 +10,7 @@ def detect(subject: Subject) -> Problem | None:
         return None
     return Problem(
         "There is no pad token. Batching with padding=True will raise.",
-        fix=_choose_models_pad(subject) or pad_fix(subject.state),
+        fix=_choose_models_pad(subject) or choose_pad_edit(subject.state),
         evidence="tok.pad_token is not set",
     )
 

@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import joined
 from tokview.diffing.file_mismatch import mismatch_with_file
-from tokview.edits.repairs import RestorePipeline, restoring_obstacle
+from tokview.edits.repairs import RestorePipeline, find_restoring_obstacle
 from tokview.formats.hf.file_state import SPLITTING, SourceJson
 
 
@@ -12,7 +12,7 @@ def detect(subject: Subject) -> Problem | None:
     file = SourceJson.of(subject.snapshot)
     if file and not file.is_as_loaded(subject.state, SPLITTING):
         return None  # The user has changed it.
-    reason = restoring_obstacle(subject.snapshot, mismatch)
+    reason = find_restoring_obstacle(subject.snapshot, mismatch)
     return Problem(
         f"Its {mismatch.file} has another {joined(mismatch.stages)}, so transformers "
         f"and other runtimes disagree on some text. {reason or ''}".strip(),

@@ -3,7 +3,7 @@ import re
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
 from tokview.core.text_diff import shared_length
-from tokview.templates.markers import starts_a_turn
+from tokview.templates.markers import is_start_of_turn
 from tokview.templates.sample_chats import QUESTION, REPLY
 
 _THINKING = re.compile(r"<[^\s<>]*(?:think|thought|reason)|enable_thinking|reasoning_content")
@@ -30,7 +30,7 @@ def detect(subject: Subject) -> Problem | None:
                 severity="info",
             )
         message = "The generation prompt is not how the assistant's turn starts in a whole chat."
-    elif prompt == renders.texts.get("asked") and starts_a_turn(trained[same:]):
+    elif prompt == renders.texts.get("asked") and is_start_of_turn(trained[same:]):
         message = "The template ignores add_generation_prompt, so no prompt starts the reply."
     elif _splits_differently(subject, prompt, chat):
         message = "The end of the generation prompt merges with the reply's first token."

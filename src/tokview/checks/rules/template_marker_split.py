@@ -1,20 +1,20 @@
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import count, quote, quoted
 from tokview.core.state import Added
-from tokview.edits.choosing import placing
+from tokview.edits.choosing import choose_marker_edits
 from tokview.edits.claim import Claim
-from tokview.templates.markers import loose_markers
+from tokview.templates.markers import find_loose_markers
 
 
 def detect(subject: Subject) -> Problem | None:
     loose = []
     for renders in subject.renders_by_name.values():
-        loose += loose_markers(renders, subject.named_tokens)
+        loose += find_loose_markers(renders, subject.named_tokens)
     pieces = dict(zip(loose, subject.encode(*loose), strict=True))
     split = [marker for marker, ids in pieces.items() if ids != [subject.state.id_of(marker)]]
     if not split:
         return None
-    edits = list(placing(subject.state, list(map(Added, split))))
+    edits = list(choose_marker_edits(subject.state, list(map(Added, split))))
     summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
     return Problem(
         f"The chat template writes {quoted(split)}, which the vocabulary lacks, so each is "

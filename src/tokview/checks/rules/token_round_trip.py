@@ -1,7 +1,7 @@
 from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
-from tokview.edits.extend_words import ExtendWords, learnable
+from tokview.edits.extend_words import ExtendWords, select_learnable
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -14,7 +14,7 @@ def detect(subject: Subject) -> Problem | None:
     if not broken:
         return None
     text = state.added[broken[0]].text
-    words = learnable(subject.snapshot, [state.added[id_].text for id_ in broken])
+    words = select_learnable(subject.snapshot, [state.added[id_].text for id_ in broken])
     advice = "" if len(words) == len(broken) else " Give a marker an ASCII name."
     return Problem(
         f"{subject.name(broken)} {agree(broken, 'decodes', 'decode')} to other text, because "

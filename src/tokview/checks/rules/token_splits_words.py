@@ -2,7 +2,7 @@ from tokview.checks.rule import Problem, Rule, Subject, fix
 from tokview.core.phrases import agree, quote
 from tokview.core.state import State
 from tokview.edits.edit import Edit
-from tokview.edits.extend_words import ExtendWords, learnable
+from tokview.edits.extend_words import ExtendWords, select_learnable
 from tokview.edits.set_flags import SetFlags
 from tokview.vocab.token_info import as_text, token_bytes
 
@@ -68,7 +68,7 @@ def _detect_cut_words(subject: Subject) -> Problem | None:
 
 def _choose_fix(subject: Subject, texts: list[str]) -> Edit | None:
     """Learns the texts as words where it can, and makes the others match whole words only."""
-    words = learnable(subject.snapshot, texts)
+    words = select_learnable(subject.snapshot, texts)
     # With its space, a whole word would have to follow another space.
     bare = tuple(text for text in texts if text not in words and not text.startswith(" "))
     edits: list[Edit] = [SetFlags(bare, {"single_word": True})] if bare else []

@@ -1,9 +1,9 @@
-from tokview.checks.rows_to_train import untrained_in_use
+from tokview.checks.rows_to_train import find_untrained_in_use
 from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    scores = untrained_in_use(subject)
+    scores = find_untrained_in_use(subject)
     if not scores:
         return None
     first, score = next(iter(scores.items()))
