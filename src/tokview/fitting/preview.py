@@ -11,7 +11,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.piece_table import NewToken
 from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
-from tokview.core.state import State
+from tokview.core.state import State, number_anew
 from tokview.core.vocabulary import Spelled, spelled
 from tokview.fitting.append import grown
 from tokview.fitting.chunks import Numbers
@@ -25,7 +25,7 @@ from tokview.fitting.corpus import (
     usage_of,
 )
 from tokview.fitting.learn import Learner
-from tokview.fitting.prune import Pruner, numbered, pruned_state
+from tokview.fitting.prune import Pruner, pruned_state
 from tokview.fitting.split import Splitter, split_chunks
 from tokview.vocab.token_info import row
 
@@ -173,7 +173,7 @@ def pruning_preview(
 ) -> SizePreview:
     """Measures what pruning to `size` would do to the corpus and to `other`."""
     old = snapshot.state
-    new_ids = numbered(pruner.kept_ids(size))
+    new_ids = number_anew(pruner.kept_ids(size))
     new = pruned_state(old, pruner.table, new_ids)
     gone = [id_ for id_ in sorted(pruner.table.tokens) if id_ not in new_ids]
     return SizePreview(
@@ -246,7 +246,7 @@ def pruning_curve(
     tokens: list[int] = []
     for size in sizes:
         progress("Trying sizes", len(tokens), len(sizes))
-        smaller = snapshot.in_state(pruned_state(state, table, numbered(order[:size])))
+        smaller = snapshot.in_state(pruned_state(state, table, number_anew(order[:size])))
         tokens.append(split_chunks(smaller, held_out).count_tokens(held_out.held_out))
     return SizeCurve(sizes, tokens, state.size, split.count_tokens(chunks.held_out))
 

@@ -13,7 +13,7 @@ from tokview.core.errors import InputError
 from tokview.core.piece_table import PieceTable, characters_of
 from tokview.core.progress import Progress
 from tokview.core.resplitting import Resplitter
-from tokview.core.state import State, number_anew, renumber_state
+from tokview.core.state import State, renumber_state
 from tokview.fitting.append import check_can_fit, table_of, with_table
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import Corpus, fallback_ids, usage_of
@@ -195,7 +195,3 @@ def _find_written_ids(snapshot: Snapshot) -> Iterator[int]:
 def pruned_state(state: State, table: PieceTable, new_ids: Mapping[int, int]) -> State:
     """Gives the state that has only these tokens, under their new ids."""
     return renumber_state(state, with_table(state, table.with_only(new_ids)).base, new_ids)
-
-
-#: Is replaced by `number_anew` at the merge.
-numbered = number_anew

@@ -12,6 +12,8 @@ _SHORTEST_RUN = 4
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,15}(?:\.[0-9]{1,15})?)([^0-9]*)", re.DOTALL)
 _LONGEST_NUMBERED = 200
 
+_FREE_SLOT = "free slot"
+
 
 class TokenEntry(NamedTuple):
     """One token of `Workbench.special_tokens`."""
@@ -52,7 +54,7 @@ def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntr
         if text_at_start != text:
             return "new" if text_at_start is None else "renamed"
         if id_ in free:
-            return "free slot"
+            return _FREE_SLOT
         if text in templates:
             return "in chat template"
         return "in every text" if id_ in affixes else ""
@@ -69,7 +71,7 @@ def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntr
         if snapshot.can("encode"):
             note = "not in the vocabulary"
         elif is_placeholder(text) and not roles:
-            note = "free slot"
+            note = _FREE_SLOT
         else:
             note = ""
         yield TokenEntry(None, text, None, roles, note)

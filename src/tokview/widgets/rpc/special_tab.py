@@ -9,7 +9,6 @@ from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
 
 _LONGEST_TEXT = 200
-_FREE_SLOT = "free slot"
 
 
 class SpecialRow(TypedDict):
@@ -70,8 +69,8 @@ def _list_lines(request: Request, filter: str, unfolded: list[str]) -> list[_Lin
 
 def _describe_run(group: TokenGroup) -> str:
     note = group.entries[0].note
-    if note == _FREE_SLOT:
-        return count(len(group.entries), _FREE_SLOT)
+    if group.entries[0].is_free_slot:
+        return count(len(group.entries), "free slot")
     tokens = count(len(group.entries), "token")
     return f"{tokens}, {note}" if note else tokens
 
