@@ -15,7 +15,7 @@ from tests.support import real, small
 from tokview import Workbench, example_tokenizer
 from tokview.widgets.rpc.request import Request, WidgetState
 from tokview.widgets.rpc.special_tab import special_page
-from tokview.widgets.rpc.vocabulary_tab import page_of
+from tokview.widgets.rpc.vocabulary_tab import make_page
 from tokview.widgets.views import TokenizerView
 
 
@@ -123,7 +123,9 @@ def editing(tok, bench, fresh):
 def scaling(bench):
     def fetch(subject):
         middle = subject.summary().span // 2
-        return milliseconds(lambda _: page_of(subject.summary(), subject.search(), middle), runs=21)
+        return milliseconds(
+            lambda _: make_page(subject.summary(), subject.search(), middle), runs=21
+        )
 
     huge = fetch(Workbench(small.huge(2_500_000)))
     yield Result("Page fetch at 2.5 million tokens", huge, "ms", 2, "at 128,256", fetch(bench))

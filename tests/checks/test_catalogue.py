@@ -21,9 +21,9 @@ def test_stock_tokenizers_have_no_error_and_no_noise(stock, name):
 
 
 def test_a_crash_is_reported_and_the_rest_still_run(bench, monkeypatch):
-    first, *rest = catalogue.all_rules()
+    first, *rest = catalogue.load_rules()
     broken = replace(first, needs="config", detect=lambda subject: 1 / 0)
-    monkeypatch.setattr(catalogue, "all_rules", lambda: [broken, *rest])
+    monkeypatch.setattr(catalogue, "load_rules", lambda: [broken, *rest])
     crash, *others = bench.check()
     assert (crash.code, crash.evidence) == ("check-crashed", "ZeroDivisionError: division by zero")
     assert [found.code for found in others] == ["pad-missing", "double-bos"]

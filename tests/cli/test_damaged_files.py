@@ -10,7 +10,7 @@ from tokenizers import normalizers
 
 from tests.support import classes, configs, gguf_files, small
 from tokview import InputError, Workbench, cli
-from tokview.backends.library_errors import panics_unprinted
+from tokview.backends.library_errors import hide_panics
 from tokview.formats.sentencepiece_file import check_character_map, parse_model
 
 ODD_VALUES = [None, True, -1, 2**70, "", "x" * 300, "\ud800", [], [[1]], {}, {"a": [[]]}]
@@ -116,7 +116,7 @@ def test_a_panic_in_a_check_is_a_finding(tmp_path, check):
 
 
 def test_other_output_is_passed_on(capfd):
-    with panics_unprinted(), panics_unprinted():
+    with hide_panics(), hide_panics():
         os.write(2, b"during\n")
     os.write(2, b"after\n")
     assert capfd.readouterr().err == "during\nafter\n"

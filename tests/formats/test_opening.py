@@ -8,7 +8,7 @@ from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES, needs_v5
 from tests.support.oracle import CHAT, chat_ids, round_trip
 from tokview import EditError, InputError, LimitError, SaveError, TokenizerView, Workbench
-from tokview.vocab.special_groups import special_groups
+from tokview.vocab.special_groups import group_special_tokens
 
 
 @pytest.mark.parametrize("value", [42, None, ["gpt2"], dict])
@@ -75,7 +75,9 @@ def test_mistral_common_opens_read_only(file, tmp_path):
 def test_a_lone_config_opens_read_only_with_its_runs_folded(tmp_path, config, name, run, roles):
     for source in (configs.write(tmp_path, config, name), tmp_path):
         view = TokenizerView(source)
-        assert run in [group.label for group in special_groups(view.workbench._session.read())]
+        assert run in [
+            group.label for group in group_special_tokens(view.workbench._session.read())
+        ]
         assert len(view._summary["roles"]) == roles
         listed = [entry.text for g in view.workbench.special_tokens() for entry in g.entries]
         assert sorted(view.workbench.vocab().token) == sorted(listed)

@@ -127,7 +127,7 @@ def test_implied_merges_are_all_cuts_into_two_tokens():
     cuts = [(text, text[:at], text[at:]) for text in tokens for at in range(1, len(text))]
     expected = [cut for cut in cuts if cut[1] in tokens and cut[2] in tokens]
     assert len(expected) > 100
-    assert list(merging.implied_merges(tokens)) == expected
+    assert list(merging.find_implied_merges(tokens)) == expected
 
 
 def test_tokens_that_imply_too_many_merges_are_refused(tmp_path):

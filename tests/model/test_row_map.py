@@ -6,9 +6,9 @@ from tests.support import models
 from tokview import EditError
 from tokview.core.plan import ModelPlan
 from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
-from tokview.core.writes import all_or_nothing
+from tokview.core.writes import commit_all
 from tokview.model.live.copying import copy_model
-from tokview.model.live.patching import planned_target
+from tokview.model.live.patching import plan_target
 
 ONES, TWOS = [1.0] * 16, [2.0] * 16
 
@@ -20,7 +20,7 @@ def tables(model):
 
 def apply(target):
     writes, way_back = target.prepare()
-    all_or_nothing(iter(writes))
+    commit_all(iter(writes))
     return way_back
 
 
@@ -45,7 +45,7 @@ def test_rows_are_copied_mixed_and_given_in_each_tensor_of_an_untied_model(size)
     torch.testing.assert_close(tables(copy), wanted)
     torch.testing.assert_close(tables(model), before, rtol=0, atol=0)
 
-    way_back = apply(planned_target(model, ModelPlan({}, row_map)))
+    way_back = apply(plan_target(model, ModelPlan({}, row_map)))
     torch.testing.assert_close(tables(model), tables(copy), rtol=0, atol=0)
     assert model.config.vocab_size == copy.config.vocab_size == size
     apply(way_back)

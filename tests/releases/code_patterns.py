@@ -12,20 +12,20 @@ from typing import NamedTuple
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 
 from tokview.backends.compat import model_code
-from tokview.backends.compat.classes import spelled_out
-from tokview.backends.compat.model_code import Habits, habits_of, read_modeling_code
+from tokview.backends.compat.classes import find_spelled_out
+from tokview.backends.compat.model_code import ModelQuirks, find_model_quirks, read_modeling_code
 
-FROM_PAD = Habits(counts_from_pad=True)
+FROM_PAD = ModelQuirks(counts_from_pad=True)
 #: For each regex in model_code.py: the architectures that it must match, with their quirks.
 #: Every release from 4.45 on has at least one of each.
 MATCHES = {
-    "_SPARE_INPUTS": {"mllama": Habits(spare_inputs=8), "moshi": Habits(spare_inputs=1)},
+    "_SPARE_INPUTS": {"mllama": ModelQuirks(spare_inputs=8), "moshi": ModelQuirks(spare_inputs=1)},
     "_OTHER_ROWS": {
-        "cpmant": Habits(other_rows=(["prompt_types", "prompt_length"],)),
-        "kyutai_speech_to_text": Habits(
+        "cpmant": ModelQuirks(other_rows=(["prompt_types", "prompt_length"],)),
+        "kyutai_speech_to_text": ModelQuirks(
             other_rows=(["num_codebooks", "codebook_vocab_size"], ["1"])
         ),
-        "molmo2": Habits(other_rows=(["additional_vocab_size"],)),
+        "molmo2": ModelQuirks(other_rows=(["additional_vocab_size"],)),
     },
     "_POSITIONS_FUNCTION": {"roberta": FROM_PAD, "xlm-roberta": FROM_PAD, "m2m_100": FROM_PAD},
     "_FAIRSEQ_POSITIONS_FUNCTION": {"fsmt": FROM_PAD},
@@ -37,7 +37,7 @@ PLAIN_ARCHITECTURES = ("llama", "bert", "bart")
 
 
 class Spelled(NamedTuple):
-    """A string in the code of a class, and when `spelled_out` must find it."""
+    """A string in the code of a class, and when `find_spelled_out` must find it."""
 
     model_type: str
     #: The module under `transformers.models`, and the class in it.
@@ -51,7 +51,7 @@ WHISPER = "whisper.tokenization_whisper.WhisperTokenizer"
 IDEFICS2 = "idefics2.processing_idefics2.Idefics2Processor"
 KOSMOS2 = "kosmos2.processing_kosmos2.Kosmos2Processor"
 PALIGEMMA = "paligemma.processing_paligemma.PaliGemmaProcessor"
-#: For each place that `spelled_out` looks at or must pass over. Every release has one of each.
+#: For each place that `find_spelled_out` looks at or must pass over. Every release has one of each.
 SPELLED = {
     "a method": [Spelled("whisper", WHISPER, "<|startofprev|>", True, True)],
     "a constructor": [
@@ -92,7 +92,7 @@ def _check_regex(name, examples):
     if not plain:
         yield f"{name} has no example to pass over in this release"
     for model_type in matching:
-        quirks = habits_of(model_type)
+        quirks = find_model_quirks(model_type)
         if not pattern.search(read_modeling_code(model_type)):
             yield f"{name} no longer matches {model_type}"
         elif quirks != examples[model_type]:
@@ -106,7 +106,7 @@ def _check_regex(name, examples):
 
 
 def _check_spelled(place, examples):
-    """Yields the problems of `spelled_out` with the strings in one kind of place."""
+    """Yields the problems of `find_spelled_out` with the strings in one kind of place."""
     present = [example for example in examples if _is_in_release(example.model_type)]
     if not present:
         yield f"spelled_out has no example of {place} in this release"
@@ -114,7 +114,7 @@ def _check_spelled(place, examples):
         module, _, class_name = example.path.rpartition(".")
         cls = getattr(importlib.import_module(f"transformers.models.{module}"), class_name)
         for on_load, must_find in ((False, example.is_found), (True, example.is_found_on_load)):
-            is_found = example.text in spelled_out(cls, on_load=on_load)
+            is_found = example.text in find_spelled_out(cls, on_load=on_load)
             if is_found != must_find:
                 verb = "wrongly finds" if is_found else "no longer finds"
                 yield f"spelled_out({class_name}, {on_load=}) {verb} {example.text} in {place}"

@@ -7,15 +7,15 @@ import pytest
 from tests.releases import code_patterns
 from tests.releases.code_patterns import MATCHES, broken_patterns
 from tokview.backends.compat import model_code
-from tokview.backends.compat.model_code import habits_of
+from tokview.backends.compat.model_code import find_model_quirks
 
 
 @pytest.fixture(autouse=True)
 def empty_cache():
     """Keeps the answers of a broken regex from other tests, and theirs from it."""
-    habits_of.cache_clear()
+    find_model_quirks.cache_clear()
     yield
-    habits_of.cache_clear()
+    find_model_quirks.cache_clear()
 
 
 def test_every_search_works_on_the_installed_release():

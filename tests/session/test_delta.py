@@ -3,7 +3,7 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokview.backends.snapshot_delta import delta
+from tokview.backends.snapshot_delta import make_delta
 
 #: Long enough to be taken apart, with repeats, gaps and a new order.
 LONG = st.lists(st.tuples(st.integers(0, 300), st.integers(0, 150)), max_size=5).map(
@@ -18,6 +18,6 @@ VALUES = st.recursive(
 
 @given(VALUES, VALUES)
 def test_a_delta_turns_the_old_into_the_new_and_leaves_the_old_alone(old, new):
-    kept, change = copy.deepcopy(old), delta(old, new)
+    kept, change = copy.deepcopy(old), make_delta(old, new)
     assert (change(old) if change else old) == new
     assert old == kept

@@ -11,7 +11,7 @@ from tokenizers import AddedToken, Tokenizer, normalizers
 from tests.support import real
 from tests.support.oracle import CHAT, observed, saved_bytes
 from tokview import EditError, TokenizerView, TokviewWarning, Workbench, example_tokenizer
-from tokview.backends.compat.versions import share_one_model
+from tokview.backends.compat.versions import is_same_model
 
 
 @pytest.mark.parametrize("name", ["llama3", "smollm2", "bert", "wav2vec2"])
@@ -179,5 +179,5 @@ def test_one_merge_that_was_dropped_outside_is_noticed_and_kept(tok, bench, call
 
 def test_only_the_very_same_rust_model_passes_without_a_comparison(tok):
     backend, other = tok.backend_tokenizer, example_tokenizer().backend_tokenizer
-    assert share_one_model(backend.model, backend.model)
-    assert not share_one_model(backend.model, other.model)
+    assert is_same_model(backend.model, backend.model)
+    assert not is_same_model(backend.model, other.model)

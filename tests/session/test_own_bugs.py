@@ -8,7 +8,7 @@ PLACES = [
     "edits.rename.Rename.plan",
     "backends.rust_driver.build_backend",
     "backends.rust_driver.write_attributes",
-    "guards.behaviour.Behaviour.check_kept",
+    "guards.behaviour.BehaviourGuard.check_kept",
     "session.transaction.check_kept_on_reload",
     "backends.snapshot_delta.SnapshotDelta.between",
 ]
@@ -28,5 +28,5 @@ def test_in_an_edit(tok, bench, monkeypatch, place):
 def test_in_an_undo(tok, bench, monkeypatch):
     bench.add("<a>")
     with refused(tok, "a bug of ours", AttributeError), monkeypatch.context() as patch:
-        patch.setattr("tokview.guards.behaviour.Behaviour.check_kept", bug)
+        patch.setattr("tokview.guards.behaviour.BehaviourGuard.check_kept", bug)
         bench.undo()

@@ -13,7 +13,7 @@ from tests.support import real, small
 from tests.support.needs import needs_v5
 from tokview import InputError, LimitError, TokenizerView, VocabTable, Workbench
 from tokview.vocab import search
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 
 @cache
@@ -53,7 +53,7 @@ def test_every_token_is_listed_and_reads_as_it_decodes(name, stock):
 
     state = view.workbench._session.read().state
     for token in frame[:: 1 + len(frame) // 3000].itertuples():
-        single = row(state, token.id)
+        single = describe_token(state, token.id)
         assert (single.text, single.kind, len(single.data)) == (
             token.text,
             token.kind,
@@ -180,7 +180,7 @@ def test_bad_queries(bench, options, error, cause):
 def test_an_edit_does_not_rebuild_the_base_index(monkeypatch):
     bench = Workbench(small.wordpiece())
     bench.vocab("a")
-    monkeypatch.setattr(search.columns, "base_columns", None)
+    monkeypatch.setattr(search.arrow_columns, "build_base_columns", None)
     bench.add("<new>")
     bench.rename("[unused0]", "<newer>")
     assert list(bench.vocab("<new").id) == [1, 60]

@@ -1,11 +1,11 @@
 import pytest
 
 from tokview import Workbench
-from tokview.vocab.special_groups import special_groups
+from tokview.vocab.special_groups import group_special_tokens
 
 
 def runs(bench):
-    groups = special_groups(bench._session.read())
+    groups = group_special_tokens(bench._session.read())
     return {group.label: len(group.entries) for group in groups if len(group.entries) > 1}
 
 

@@ -8,7 +8,7 @@ from tokview.backends.compat.classes import has_own_calls, needs_more_than_text
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import backend_with
+from tokview.backends.stages import make_backend
 from tokview.core.errors import InputError
 from tokview.core.pipeline import Pipeline
 
@@ -102,7 +102,7 @@ def encode_many(
     return [encoding.ids for encoding in encodings]
 
 
-def split(snapshot: Snapshot, text: str) -> list[int]:
+def encode_to_ids(snapshot: Snapshot, text: str) -> list[int]:
     """Gives the ids of a text with its affixes, whatever else the class's call may want."""
     with snapshot.twin(_ENCODE_FAILED) as twin:
         return _encode_ids(twin, text, True)
@@ -121,7 +121,7 @@ def _encode_ids(tok: Any, text: str, add_special_tokens: bool) -> list[int]:
     return list(tok.convert_tokens_to_ids(tok.tokenize(text)))
 
 
-def encoder_in_place(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list[int]]:
+def make_in_place_encoder(tok: Any, snapshot: Snapshot) -> Callable[[str, bool], list[int]]:
     """Makes a function that encodes on the user's own object, as far as that leaves it unchanged.
 
     A call of a Rust-backed one rewrites its backend's truncation, even under another thread. So
@@ -152,7 +152,7 @@ def decode(snapshot: Snapshot, ids: Sequence[int], *, skip_special_tokens: bool 
         return str(twin.decode(list(ids), skip_special_tokens=skip_special_tokens))
 
 
-def stages(
+def run_stages(
     snapshot: Snapshot, text: str, *, is_start: bool
 ) -> tuple[str, list[tuple[str, list[int]]]]:
     """Gives the normalizer's output, and each of the pre-tokenizer's pieces with its ids.
@@ -169,7 +169,7 @@ def stages(
             later = pipeline.pre_tokenizer.replace(
                 '"prepend_scheme":"first"', '"prepend_scheme":"never"'
             )
-            splitter = backend_with(Pipeline(pre_tokenizer=later)).pre_tokenizer
+            splitter = make_backend(Pipeline(pre_tokenizer=later)).pre_tokenizer
         normalized = text if backend.normalizer is None else backend.normalizer.normalize_str(text)
         pieces = [normalized]
         if splitter:
@@ -184,12 +184,12 @@ def stages(
 def encode_bare(snapshot: Snapshot, pipeline: Pipeline, texts: Sequence[str]) -> list[list[int]]:
     """Encodes with this vocabulary under other stages, with no added tokens or affixes."""
     assert isinstance(snapshot.state.base, RustVocabulary)
-    backend = backend_with(pipeline, snapshot.state.base.model)
+    backend = make_backend(pipeline, snapshot.state.base.model)
     with failing_as(InputError, _ENCODE_FAILED):
         return [backend.encode(text, add_special_tokens=False).ids for text in texts]
 
 
-def split_plainly(snapshot: Snapshot, texts: Sequence[str]) -> list[list[int]]:
+def encode_without_added(snapshot: Snapshot, texts: Sequence[str]) -> list[list[int]]:
     """Encodes as if there were no added tokens. A text that then fails gets no ids."""
     pipeline = snapshot.state.pipeline
     base = snapshot.state.base
@@ -197,7 +197,7 @@ def split_plainly(snapshot: Snapshot, texts: Sequence[str]) -> list[list[int]]:
     with snapshot.twin(_ENCODE_FAILED) as twin:
         if pipeline:
             assert isinstance(base, RustVocabulary)
-            backend = backend_with(pipeline, base.model)
+            backend = make_backend(pipeline, base.model)
         for text in texts:
             try:
                 with failing_as(InputError, _ENCODE_FAILED):

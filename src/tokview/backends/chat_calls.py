@@ -65,7 +65,7 @@ def _chat_encoder(snapshot: Snapshot, processor: Any) -> Iterator[Any]:
             yield copied
 
 
-def messages_as_given(snapshot: Snapshot, processor: Any, chats: Sequence[Any]) -> list[str]:
+def dump_template_messages(snapshot: Snapshot, processor: Any, chats: Sequence[Any]) -> list[str]:
     """Gives the JSON of each chat as a template gets it.
 
     Releases differ in what they drop and add.
@@ -76,7 +76,9 @@ def messages_as_given(snapshot: Snapshot, processor: Any, chats: Sequence[Any]) 
         return list(method(encoder, list(chats), **options))
 
 
-def chat_text(snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]) -> str:
+def render_chat_text(
+    snapshot: Snapshot, processor: Any, chat: Any, options: Mapping[str, Any]
+) -> str:
     """Renders a chat as text."""
     options = {name: value for name, value in options.items() if name != _SANITIZE}
     with _chat_encoder(snapshot, processor) as encoder:
@@ -98,7 +100,7 @@ def encode_chat(
     return Encoded(output, 0)
 
 
-def tool_schemas(tools: Any) -> list[Any]:
+def to_tool_schemas(tools: Any) -> list[Any]:
     """Turns each function among the tools into its JSON schema, as `apply_chat_template` does."""
     from transformers.utils import get_json_schema
 

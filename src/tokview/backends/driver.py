@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tokview.backends.compat.attributes import copy_attributes, read_attributes
-from tokview.backends.snapshot import Snapshot, SourceFile, guess_places
+from tokview.backends.snapshot import ForeignFile, Snapshot, guess_places
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.core.writes import ABSENT, Write, entries
+from tokview.core.writes import ABSENT, Write, prepare_entries
 
 #: How much a read may cost. Only an exact one sees everything that was changed outside tokview.
 Care = Literal["own_write", "keystroke", "cell", "exact"]
@@ -32,7 +32,7 @@ class Driver(ABC):
         #: Whether the user named that folder, and not a repository on the hub.
         self.is_local = False
         #: Set if tokview has read it from another format.
-        self.source: SourceFile | None = None
+        self.foreign_file: ForeignFile | None = None
 
     @abstractmethod
     def read(self, last: Snapshot | None = None, care: Care = "exact") -> Snapshot:
@@ -55,10 +55,10 @@ class Driver(ABC):
             if last and large in fields and fields[large] == getattr(last.state, large):
                 fields[large] = getattr(last.state, large)
         if last:
-            file = last.source
+            file = last.foreign_file
             places = last.places
         else:
-            file = self.source
+            file = self.foreign_file
             places = () if file else guess_places(attributes, self.folder)
         return Snapshot(
             State(**{**read_attributes(self.tok), **fields}),
@@ -66,7 +66,7 @@ class Driver(ABC):
             tokenizer_class=type(self.tok),
             attributes=attributes,
             places=places,
-            source=file,
+            foreign_file=file,
         )
 
     def _attribute_write(self, now: Snapshot, wanted: Mapping[str, Any]) -> Write:
@@ -76,7 +76,7 @@ class Driver(ABC):
             value = wanted.get(name, ABSENT)
             if value is not now.attributes.get(name, ABSENT):
                 changed[name] = value
-        return entries(vars(self.tok), changed)
+        return prepare_entries(vars(self.tok), changed)
 
 
 class ReadOnlyDriver(Driver):

@@ -17,7 +17,7 @@ _LONGEST_MESSAGE = 1_000
 _STDERR = 2
 _PANIC = re.compile(rb"\n?^thread '.*panicked at ", re.MULTILINE)
 
-# A process has one stderr, so all open `panics_unprinted` blocks share one diversion of it.
+# A process has one stderr, so all open `hide_panics` blocks share one diversion of it.
 _lock = threading.Lock()
 _open_blocks = 0
 _diversion = ExitStack()
@@ -42,17 +42,17 @@ def failing_as(kind: type[TokviewError], summary: str) -> Iterator[None]:
     except BaseException as error:
         if isinstance(error, TokviewError) or not is_failure(error):
             raise
-        raise kind(f"{summary}: {one_line(error)}") from shown_cause(error)
+        raise kind(f"{summary}: {to_one_line(error)}") from choose_cause(error)
 
 
-def one_line(error: BaseException) -> str:
+def to_one_line(error: BaseException) -> str:
     """Gives a library's message without its line breaks, and cut to a readable length."""
     text = " ".join(str(error).split()) or type(error).__name__
     half = _LONGEST_MESSAGE // 2
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
 
 
-def shown_cause(error: BaseException) -> BaseException | None:
+def choose_cause(error: BaseException) -> BaseException | None:
     """Gives the error to chain, or None if its traceback would print escape codes."""
     link: BaseException | None = error
     seen = set()
@@ -65,7 +65,7 @@ def shown_cause(error: BaseException) -> BaseException | None:
 
 
 @contextmanager
-def library_silenced() -> Iterator[None]:
+def silence_library() -> Iterator[None]:
     """Turns transformers' logging off in the block.
 
     Its warnings about our temporary folders are false, or name a path that is gone.
@@ -81,7 +81,7 @@ def library_silenced() -> Iterator[None]:
 
 
 @contextmanager
-def panics_unprinted() -> Iterator[None]:
+def hide_panics() -> Iterator[None]:
     """Keeps the text of a Rust panic off stderr.
 
     It holds all of stderr back until the last such block ends, so it suits only short work.

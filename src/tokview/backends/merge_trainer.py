@@ -57,7 +57,7 @@ def train_merges(
     return RustVocabulary(backend.model).merges() or []
 
 
-def split_by(
+def build_splitter(
     merges: Sequence[Merge], alphabet: Sequence[str]
 ) -> "tuple[Tokenizer, dict[str, int]]":
     """Builds a backend that splits by these merges, and gives it with the id of each token."""

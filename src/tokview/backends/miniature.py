@@ -10,9 +10,9 @@ from tokenizers import models
 from tokview.backends.compat.attributes import write_extras
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import write_python_added
-from tokview.backends.rust_vocabulary import RustVocabulary, model_options
+from tokview.backends.rust_vocabulary import RustVocabulary, read_model_options
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.wrapping import driver_for
+from tokview.backends.wrapping import make_driver
 from tokview.core.errors import EditError, TokviewError
 from tokview.core.state import State, number_anew, renumber_state
 from tokview.core.vocabulary import Vocabulary
@@ -22,7 +22,7 @@ _KEPT_AT_EACH_END = 300
 _SMALL_ALREADY = 3_000
 
 
-def miniatures(
+def make_miniatures(
     before: Snapshot, after: Snapshot, letters: Iterable[str]
 ) -> tuple[Snapshot, Snapshot] | None:
     """Cuts both down to the ends of the vocabulary, the edited tokens and these letters.
@@ -43,7 +43,7 @@ def miniatures(
     return None
 
 
-def thinned(before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
+def thin_out(before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
     """Drops most appended tokens of both, which load in quadratic time. The vocabulary stays."""
     if max(len(before.state.added), len(after.state.added)) > _SMALL_ALREADY:
         kept = _find_notable_ids(before.state, after.state)
@@ -57,7 +57,7 @@ def _find_notable_ids(old: State, new: State) -> set[int]:
     edited = sorted(id_ for id_, _ in old.added.items() ^ new.added.items())
     notable = {*_take_ends(edited), *_take_ends(list(old.added))}
     for state in (old, new):
-        notable.update(state.roles_by_id, state.layout.ids)
+        notable.update(state.roles_by_id, state.affixes.ids)
     return notable
 
 
@@ -82,7 +82,7 @@ def _keep_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot
     """Puts the same class, settings and pipeline around fewer tokens, which are numbered anew."""
     state = snapshot.state
     new_ids = number_anew(ids)
-    missing = [id_ for id_ in state.layout.ids if id_ not in new_ids]
+    missing = [id_ for id_ in state.affixes.ids if id_ not in new_ids]
     if state.pipeline and missing:
         raise EditError(f"The post-processor adds id {missing[0]}, which has no token.")
     small = replace(renumber_state(state, base, new_ids), truncation=None, padding=None)
@@ -90,7 +90,7 @@ def _keep_only(snapshot: Snapshot, ids: list[int], base: Vocabulary) -> Snapshot
     if state.pipeline is None:
         write_python_added(twin, state, small)
     write_extras(twin, tuple(text for text in state.extras if small.id_of(text) is not None))
-    return driver_for(twin).read()
+    return make_driver(twin).read()
 
 
 def _build_model(state: State, tokens: list[str]) -> Any:
@@ -102,7 +102,7 @@ def _build_model(state: State, tokens: list[str]) -> Any:
         unknown_id = tokens.index(unknown) if unknown in tokens else 0
         with failing_as(EditError, "It has no miniature"):
             return models.Unigram([(token, -1.0) for token in tokens], unknown_id, False)
-    options = model_options(base.model)
+    options = read_model_options(base.model)
     if base.kind == "BPE":
         options["merges"] = []
     vocab = {token: id_ for id_, token in enumerate(tokens)}

@@ -9,7 +9,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
-from tokview.core.post_processor import Layout, Slot
+from tokview.core.post_processor import Affixes, Slot
 from tokview.core.state import Added, State
 from tokview.core.vocabulary import BYTE_SYMBOLS, Spelling, Vocabulary
 
@@ -31,7 +31,7 @@ def is_mistral_common(value: object) -> bool:
     return inherits_from(value, "MistralCommonBackend")
 
 
-def mistral_snapshot(tok: Any) -> Snapshot:
+def read_mistral(tok: Any) -> Snapshot:
     """Reads the tokenizer into a snapshot that can encode, but not be edited or saved."""
     inner = tok.tokenizer.instruct_tokenizer.tokenizer
     special = {id_: Added(inner.id_to_piece(id_)) for id_ in tok.all_special_ids}
@@ -48,7 +48,7 @@ def mistral_snapshot(tok: Any) -> Snapshot:
         base=Vocabulary({stored(id_): id_ for id_ in range(inner.n_words)}, "mistral-common"),
         added=special,
         spelling=Spelling("mapped") if is_tekken else Spelling(space="▁", byte_fallback=True),
-        python_layout=affixes,
+        python_affixes=affixes,
         **read_attributes(tok),
     )
     # The class names a pad token even for the models that have none.
@@ -62,7 +62,7 @@ def mistral_snapshot(tok: Any) -> Snapshot:
     )
 
 
-def _find_affixes(tok: Any) -> Layout:
+def _find_affixes(tok: Any) -> Affixes:
     """Finds the tokens around a text, by encoding one with them and without."""
     with failing_as(InputError, "The tokenizer could not be read"):
         plain = tok("a", add_special_tokens=False).input_ids
@@ -70,4 +70,4 @@ def _find_affixes(tok: Any) -> Layout:
     start = whole.index(plain[0])
     end = start + len(plain)
     single = (*map(Slot, whole[:start]), Slot("A"), *map(Slot, whole[end:]))
-    return Layout(single, single)
+    return Affixes(single, single)

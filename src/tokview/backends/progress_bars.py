@@ -37,7 +37,7 @@ class _Bars:
 
 
 @contextmanager
-def reporting(progress: Progress | None) -> Iterator[Progress]:
+def report_progress(progress: Progress | None) -> Iterator[Progress]:
     """Gives the caller's function, or else one that shows a bar for each stage."""
     check_progress(progress)
     bars = _Bars()

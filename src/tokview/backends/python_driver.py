@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from tokview.backends.compat.added_tokens import read_added
 from tokview.backends.compat.attributes import read_attributes, write_attributes
-from tokview.backends.compat.classes import python_spelling
+from tokview.backends.compat.classes import read_python_spelling
 from tokview.backends.driver import Care, Driver
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import (
     UNREADABLE,
-    python_layout,
-    python_vocabulary,
-    trie_words,
+    read_python_affixes,
+    read_python_vocabulary,
+    read_trie_words,
     write_python_added,
 )
 from tokview.backends.snapshot import Snapshot
@@ -37,16 +37,16 @@ class PythonDriver(Driver):
         if last and care != "exact" and last.state.options == options:
             base = last.state.base
         else:
-            base = python_vocabulary(tok, last.state.base if last else None)
+            base = read_python_vocabulary(tok, last.state.base if last else None)
         snapshot = self._snapshot(
             last,
             base=base,
             added=read_added(tok._added_tokens_decoder),
-            spelling=python_spelling(tok),
-            python_layout=python_layout(tok),
+            spelling=read_python_spelling(tok),
+            python_affixes=read_python_affixes(tok),
             options=options,
         )
-        return replace(snapshot, trie_words=trie_words(tok), cannot=_CANNOT)
+        return replace(snapshot, trie_words=read_trie_words(tok), cannot=_CANNOT)
 
     def prepare(self, now: Snapshot, plan: Plan) -> list[Write]:
         draft = now.stand_in()

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokview.backends.compat.added_tokens import library_token
+from tokview.backends.compat.added_tokens import as_library_token
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError, InputError
-from tokview.core.post_processor import Layout, Slot
+from tokview.core.post_processor import Affixes, Slot
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
 
@@ -15,7 +15,7 @@ UNREADABLE = "The tokenizer's vocabulary could not be read"
 _TEXT_OF_ID = {-1: "A", -2: "B"}
 
 
-def python_vocabulary(tok: Any, known: Vocabulary | None = None) -> Vocabulary:
+def read_python_vocabulary(tok: Any, known: Vocabulary | None = None) -> Vocabulary:
     """Reads the vocabulary beneath the added tokens. Gives `known` itself if it is the same."""
     with failing_as(InputError, UNREADABLE):
         ids = tok.get_vocab()
@@ -29,14 +29,14 @@ def python_vocabulary(tok: Any, known: Vocabulary | None = None) -> Vocabulary:
     return Vocabulary(base_ids, "pure Python")
 
 
-def python_layout(tok: Any) -> Layout:
+def read_python_affixes(tok: Any) -> Affixes:
     """Finds the affixes, by asking the class to put them around two made-up ids."""
     try:
         single = tok.build_inputs_with_special_tokens([-1])
         pair = tok.build_inputs_with_special_tokens([-1], [-2])
     except Exception:  # Some classes take no pairs, or fail when a role is missing.
-        return Layout()
-    return Layout(_slots(single), _slots(pair))
+        return Affixes()
+    return Affixes(_slots(single), _slots(pair))
 
 
 def _slots(ids: Iterable[int | None] | None) -> tuple[Slot, ...]:
@@ -49,17 +49,17 @@ def write_python_added(tok: Any, old: State, new: State) -> None:
     """Brings the added tokens and the trie of `tok` from `old` to `new`."""
     present = tok._added_tokens_decoder
     tok._added_tokens_decoder = {
-        id_: present[id_] if old.added.get(id_) == token else library_token(token)
+        id_: present[id_] if old.added.get(id_) == token else as_library_token(token)
         for id_, token in new.added.items()
     }
     tok._added_tokens_encoder = dict(new.added_ids)
-    words_of_the_class = trie_words(tok) - old.added_ids.keys()
+    words_of_the_class = read_trie_words(tok) - old.added_ids.keys()
     replace_trie(tok, {*words_of_the_class, *new.added_ids})
     with failing_as(EditError, UNREADABLE):
         tok.total_vocab_size = len(tok.get_vocab())
 
 
-def trie_words(tok: Any) -> frozenset[str]:
+def read_trie_words(tok: Any) -> frozenset[str]:
     """Gives all that is matched whole. Beside the added tokens, ESM keeps its alphabet there."""
     return frozenset(tok.tokens_trie._tokens)
 

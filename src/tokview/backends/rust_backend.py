@@ -8,7 +8,7 @@ from tokview.backends.compat.added_tokens import add_to_backend
 from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
 from tokview.backends.rust_vocabulary import RustVocabulary
-from tokview.backends.stages import backend_with, pipeline_of
+from tokview.backends.stages import make_backend, read_backend_pipeline
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.core.pipeline import Pipeline
@@ -18,7 +18,7 @@ from tokview.core.vocabulary import Spelling
 
 def read_backend(backend: Any, base: RustVocabulary) -> dict[str, Any]:
     """Reads the fields of a State that come from the backend, except the added tokens."""
-    pipeline = pipeline_of(backend)
+    pipeline = read_backend_pipeline(backend)
     continuation = getattr(base.model, "continuing_subword_prefix", None) or None
     word_end = getattr(base.model, "end_of_word_suffix", None) or None
     return {
@@ -54,7 +54,7 @@ def build_backend(state: State, patches: Patches) -> Any:
     """Builds a new backend in `state`, which is the only way to rename, remove or unflag."""
     assert state.pipeline is not None
     assert isinstance(state.base, RustVocabulary)
-    backend = backend_with(state.pipeline, state.base.model)
+    backend = make_backend(state.pipeline, state.base.model)
     patches.copy_to(backend)
     _add_in_id_order(backend, state)
     set_options(backend, state)

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer, models
 
-from tokview.backends.compat.versions import share_one_model
+from tokview.backends.compat.versions import is_same_model
 from tokview.backends.library_errors import failing_as
-from tokview.backends.stages import model_from_json
+from tokview.backends.stages import parse_model_json
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_largest_id
 from tokview.core.phrases import quote
-from tokview.core.piece_table import PieceTable, merged
+from tokview.core.piece_table import PieceTable, join_pieces
 from tokview.core.vocabulary import Vocabulary
-from tokview.core.writes import Write, attribute
+from tokview.core.writes import Write, prepare_attribute
 
 _SAMPLES = 64
 #: Unigram and WordPiece take at least the square of a word's length.
@@ -47,7 +47,7 @@ class RustVocabulary(Vocabulary):
         self._span = self.size = Tokenizer(model).get_vocab_size(False)
         self._derived = {}
         self._renamed_from = renamed_from
-        self._fingerprint = fingerprint(model)
+        self._fingerprint = take_fingerprint(model)
         self._options = {name: getattr(model, name) for name in _OPTIONS if hasattr(model, name)}
         has_gap = None in self._fingerprint.tokens or self._token(self.size) is not None
         _check_span(self.exact_span() if has_gap else self.span)
@@ -57,9 +57,9 @@ class RustVocabulary(Vocabulary):
 
         Another model than this one is compared whole, but only once.
         """
-        if fingerprint(model) != self._fingerprint:  # Also shows what was changed in place.
+        if take_fingerprint(model) != self._fingerprint:  # Also shows what was changed in place.
             return False
-        if share_one_model(model, self.model) or share_one_model(model, self._equal_model):
+        if is_same_model(model, self.model) or is_same_model(model, self._equal_model):
             return True
         other = RustVocabulary(model)
         if self.rules != other.rules or list(self.tokens()) != list(other.tokens()):
@@ -72,7 +72,7 @@ class RustVocabulary(Vocabulary):
         writes = []
         for name, value in self._options.items():
             if getattr(self.model, name) != value:
-                writes.append(attribute(self.model, name, value))
+                writes.append(prepare_attribute(self.model, name, value))
         return writes
 
     def ids(self) -> Mapping[str, int]:
@@ -140,7 +140,7 @@ class RustVocabulary(Vocabulary):
 
     def successor(self, table: PieceTable) -> "RustVocabulary":
         """Builds the vocabulary of `table`, which remembers that it was made from this one."""
-        vocabulary = RustVocabulary(model_from_table(table))
+        vocabulary = RustVocabulary(build_model(table))
         vocabulary.made_from = self
         return vocabulary
 
@@ -150,7 +150,7 @@ class RustVocabulary(Vocabulary):
         changes = {self.token(id_): new for id_, new in names.items()}
         prefix = model.get("continuing_subword_prefix") or ""
         for left, right in _merges(model):
-            for piece in (left, right, merged(left, right, prefix)):
+            for piece in (left, right, join_pieces(left, right, prefix)):
                 if piece in changes:
                     raise EditError(
                         f"{quote(piece)} is a piece of the BPE merge {quote(left)} + "
@@ -163,10 +163,10 @@ class RustVocabulary(Vocabulary):
             model["vocab"] = {changes.get(text, text): id_ for text, id_ in model["vocab"].items()}
         if model.get("unk_token") in changes:
             model["unk_token"] = changes[model["unk_token"]]
-        return RustVocabulary(model_from_json(model), self.origin)
+        return RustVocabulary(parse_model_json(model), self.origin)
 
 
-def model_from_table(table: PieceTable) -> Any:
+def build_model(table: PieceTable) -> Any:
     """Builds the library's model of a table.
 
     It does not go through JSON, whose parser moves the last bit of a score, and so decides ties.
@@ -195,7 +195,7 @@ def _merges(model: Mapping[str, Any]) -> list[tuple[str, str]]:
     return pairs
 
 
-def model_options(model: Any) -> dict[str, Any]:
+def read_model_options(model: Any) -> dict[str, Any]:
     """Gives those of a model's options that are set, such as its unknown token."""
     options = {name: getattr(model, name, None) for name in _OPTIONS}
     return {name: value for name, value in options.items() if value}
@@ -212,13 +212,13 @@ class Fingerprint(NamedTuple):
     splits: list[list[int]]
 
 
-def fingerprint(model: Any) -> Fingerprint:
+def take_fingerprint(model: Any) -> Fingerprint:
     """Samples a model: its first tokens, some spread over all ids, and how it splits those."""
     size = Tokenizer(model).get_vocab_size(False)
     stride = max(1, size // _SAMPLES)
     ids = [*range(min(size, _SAMPLES)), *range(size - 1, -1, -stride)]
     tokens = list(map(model.id_to_token, ids))
-    options = model_options(model)
+    options = read_model_options(model)
     splits = []
     if "dropout" not in options:  # With dropout, a split is random.
         spread = [token for token in tokens[_SAMPLES:] if token]

@@ -16,7 +16,7 @@ from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
 from tokview.backends.python_tables import replace_trie
 from tokview.backends.rust_backend import build_backend
-from tokview.backends.stages import pipeline_of
+from tokview.backends.stages import read_backend_pipeline
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
@@ -26,7 +26,7 @@ Format = Literal["GGUF", "SentencePiece", "tiktoken", "Tekken"]
 T = TypeVar("T")
 
 
-class SourceFile(NamedTuple):
+class ForeignFile(NamedTuple):
     """The file that a tokenizer was read from, in another format than Hugging Face's."""
 
     format: Format
@@ -84,7 +84,7 @@ class Snapshot:
     #: Where its files may be, as absolute paths from the time that tokview first saw it.
     places: tuple[Path, ...] = ()
     #: Set if it was opened from another format than Hugging Face's.
-    source: SourceFile | None = None
+    foreign_file: ForeignFile | None = None
     #: What it cannot do, with the reason.
     cannot: Mapping[Ability, str] = field(default_factory=dict)
     _derived: dict[object, Any] = field(default_factory=dict)
@@ -174,7 +174,11 @@ class Snapshot:
     def _is_reworked(self, twin: Any) -> bool:
         """Tells whether a call has swapped the twin's stages, and so would change the next one."""
         pipeline = self.state.pipeline
-        return bool(pipeline) and not self.is_generic and pipeline_of(twin._tokenizer) != pipeline
+        return (
+            bool(pipeline)
+            and not self.is_generic
+            and read_backend_pipeline(twin._tokenizer) != pipeline
+        )
 
     def is_taken_name(self, role: str) -> bool:
         """Tells whether the object uses this name for something other than a role."""

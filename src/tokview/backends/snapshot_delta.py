@@ -15,7 +15,7 @@ Delta = Callable[[Any], Any]
 _SMALL = 200
 
 
-def delta(old: Any, new: Any) -> Delta | None:
+def make_delta(old: Any, new: Any) -> Delta | None:
     """Makes a function that gives `new` for `old` and changes neither. None if they are equal."""
     if _identity(old) == _identity(new):
         return None
@@ -54,7 +54,7 @@ def _dict_delta(old: dict[Any, Any], new: dict[Any, Any]) -> Delta | None:
         old_value = old.get(key, ABSENT)
         if old_value is value:
             continue
-        if value_delta := delta(old_value, value):
+        if value_delta := make_delta(old_value, value):
             changed[key] = value_delta
     order = list(new) if len(new) <= _SMALL else []
     is_reordered = bool(order) and order != list(old)
@@ -124,7 +124,7 @@ class SnapshotDelta:
             value = earlier.attributes.get(name, ABSENT)
             if value is not later.attributes.get(name, ABSENT):
                 differing[name] = value
-        return cls(rest, delta(_growing_parts(later), _growing_parts(earlier)), differing)
+        return cls(rest, make_delta(_growing_parts(later), _growing_parts(earlier)), differing)
 
     def earlier(self, later: Snapshot) -> Snapshot:
         """Rebuilds the earlier snapshot.

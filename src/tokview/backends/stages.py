@@ -13,7 +13,7 @@ from tokview.core.pipeline import STAGES, Pipeline
 EMPTY_MODEL = '{"type":"WordLevel","vocab":{},"unk_token":""}'
 
 
-def pipeline_of(backend: Any) -> Pipeline:
+def read_backend_pipeline(backend: Any) -> Pipeline:
     """Reads the stages of a backend as JSON."""
     stages = {}
     custom = []
@@ -28,7 +28,7 @@ def pipeline_of(backend: Any) -> Pipeline:
     return Pipeline(**stages, custom=tuple(custom))
 
 
-def backend_with(pipeline: Pipeline, model: Any = None) -> Any:
+def make_backend(pipeline: Pipeline, model: Any = None) -> Any:
     """Builds a backend with these stages. It shares the model, so it costs a millisecond."""
     stages = "".join(f'"{name}":{getattr(pipeline, name) or "null"},' for name in STAGES)
     backend = Tokenizer.from_str(f'{{{stages}"model":{EMPTY_MODEL}}}')
@@ -39,10 +39,10 @@ def backend_with(pipeline: Pipeline, model: Any = None) -> Any:
 
 @lru_cache(maxsize=4)
 def _normalizer(stage: str) -> Any:
-    return backend_with(Pipeline(normalizer=stage)).normalizer
+    return make_backend(Pipeline(normalizer=stage)).normalizer
 
 
-def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
+def normalize_texts(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
     """Passes texts through the pipeline's normalizer, if it has one."""
     if pipeline is None or pipeline.normalizer is None:
         return texts
@@ -51,7 +51,7 @@ def normalized(pipeline: Pipeline | None, texts: list[str]) -> list[str]:
         return list(map(normalize, texts))
 
 
-def model_words(backend: Any, text: str) -> list[str]:
+def split_model_words(backend: Any, text: str) -> list[str]:
     """Gives the words that the normalizer and the pre-tokenizer hand to the model."""
     # A truth test would raise: on tokenizers 0.20 a sequence of normalizers has no length.
     normalizer = backend.normalizer
@@ -63,7 +63,7 @@ def model_words(backend: Any, text: str) -> list[str]:
     return [word for word, _ in splitter.pre_tokenize_str(text) if word]
 
 
-def model_from_json(model: dict[str, Any]) -> Any:
+def parse_model_json(model: dict[str, Any]) -> Any:
     """Builds the library's model from the "model" part of a tokenizer.json."""
     content = json.dumps({"model": model})
     with failing_as(EditError, "The tokenizers library could not build this vocabulary"):

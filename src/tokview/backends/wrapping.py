@@ -6,10 +6,10 @@ from tokenizers import Tokenizer
 
 from tokview.backends.compat.classes import inherits_from
 from tokview.backends.driver import Driver, ReadOnlyDriver
-from tokview.backends.mistral import is_mistral_common, mistral_snapshot
+from tokview.backends.mistral import is_mistral_common, read_mistral
 from tokview.backends.python_driver import PythonDriver
 from tokview.backends.rust_driver import BareDriver, RustDriver
-from tokview.backends.stages import backend_with
+from tokview.backends.stages import make_backend
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 from tokview.core.pipeline import Pipeline
@@ -33,7 +33,7 @@ def wrap(backend: Any) -> Any:
     from transformers import PreTrainedTokenizerFast
 
     wrapper = PreTrainedTokenizerFast(
-        tokenizer_object=backend_with(Pipeline()),
+        tokenizer_object=make_backend(Pipeline()),
         split_special_tokens=backend.encode_special_tokens,
         clean_up_tokenization_spaces=False,
     )
@@ -41,10 +41,10 @@ def wrap(backend: Any) -> Any:
     return wrapper
 
 
-def driver_for(tokenizer: Any) -> Driver:
+def make_driver(tokenizer: Any) -> Driver:
     """Makes the driver that suits a tokenizer object, and refuses any other object."""
     if is_mistral_common(tokenizer):
-        return ReadOnlyDriver(tokenizer, mistral_snapshot(tokenizer))
+        return ReadOnlyDriver(tokenizer, read_mistral(tokenizer))
     if is_transformers_tokenizer(tokenizer):
         return RustDriver(tokenizer) if tokenizer.is_fast else PythonDriver(tokenizer)
     if isinstance(tokenizer, Tokenizer):

@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import cache
 from typing import get_args
 
-from tokview.backends.library_errors import is_failure, panics_unprinted
+from tokview.backends.library_errors import hide_panics, is_failure
 from tokview.checks import rules
 from tokview.checks.finding import Finding, Findings
-from tokview.checks.fixes import with_a_right_fix
+from tokview.checks.fixes import vet_fix
 from tokview.checks.rule import Rule, Subject
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError, TokviewError
 
 
 @cache
-def all_rules() -> list[Rule]:
+def load_rules() -> list[Rule]:
     """Imports every rule, and gives them with the worst first."""
     names = (f"{rules.__name__}.{module.name}" for module in pkgutil.iter_modules(rules.__path__))
     found: list[Rule] = [importlib.import_module(name).RULE for name in names]
@@ -32,7 +32,7 @@ def run_checks(
     if not only:
         wanted = [rule for rule in wanted if rule.runtime in (None, runtime)]
     findings = []
-    with panics_unprinted():  # cannot-encode reports them.
+    with hide_panics():  # cannot-encode reports them.
         for rule in wanted:
             if finding := _run(rule, subject):
                 findings.append(finding)
@@ -53,7 +53,7 @@ def _select_rules(subject: Subject) -> list[Rule]:
         "model": can_encode and subject.model_facts is not None,
         "weights": can_encode and subject.model is not None,
     }
-    runnable = [rule for rule in all_rules() if is_met[rule.needs]]
+    runnable = [rule for rule in load_rules() if is_met[rule.needs]]
     return [rule for rule in runnable if subject.may_generate or not rule.is_for_generation]
 
 
@@ -77,7 +77,7 @@ def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | No
         if problem := rule.detect(subject):
             problem = replace(problem, severity=problem.severity or rule.severity)
             if with_fix:
-                problem = with_a_right_fix(subject, problem, _find_error_codes)
+                problem = vet_fix(subject, problem, _find_error_codes)
     except BaseException as error:
         if not is_failure(error):
             raise

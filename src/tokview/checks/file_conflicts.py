@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.compat.attributes import named_templates
-from tokview.backends.compat.config_dialects import config_tokens
+from tokview.backends.compat.attributes import as_named_templates
+from tokview.backends.compat.config_dialects import read_config_tokens
 from tokview.checks.rule import Problem, Subject
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
@@ -16,16 +16,16 @@ from tokview.core.file_names import (
     PROCESSOR_TEMPLATE,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
-    template_files,
-    template_path,
+    name_template_file,
+    read_template_files,
 )
-from tokview.core.files import json_object
-from tokview.core.phrases import quote, quoted
-from tokview.core.post_processor import layout_of, named_ids
+from tokview.core.files import read_json_or_empty
+from tokview.core.phrases import quote, quote_all
+from tokview.core.post_processor import read_affixes, read_named_ids
 from tokview.formats import sentencepiece_file
 from tokview.formats.hf.origin import holds_vocabulary
-from tokview.formats.hf.tokenizer_file import file_pipeline, read_head
-from tokview.model.files.checkpoint import missing_processor_tokens
+from tokview.formats.hf.tokenizer_file import read_file_pipeline, read_head
+from tokview.model.files.checkpoint import find_missing_processor_tokens
 
 _SAVE = "Save the tokenizer to write files that agree."
 
@@ -39,10 +39,10 @@ def find_conflicts(subject: Subject, folder: Path) -> Iterator[Problem]:
 
 
 def _compare_files(subject: Subject, folder: Path) -> Iterator[Problem]:
-    config = json_object(folder / CONFIG_FILE)
+    config = read_json_or_empty(folder / CONFIG_FILE)
     main = folder / TOKENIZER_FILE
     if subject.state.pipeline and main.is_file():
-        post_processor = file_pipeline(main).post_processor
+        post_processor = read_file_pipeline(main).post_processor
         head = read_head(main)
         added = {token["content"]: token["id"] for token in head.get("added_tokens") or ()}
         yield from _compare_config_with_main_file(subject, config, added)
@@ -55,9 +55,9 @@ def _compare_files(subject: Subject, folder: Path) -> Iterator[Problem]:
         yield from _find_stale_affixes(subject, post_processor)
         yield from _find_foreign_sentencepiece(subject, folder)
     yield from _compare_with_loaded_ids(
-        subject, ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE)
+        subject, ADDED_TOKENS_FILE, read_json_or_empty(folder / ADDED_TOKENS_FILE)
     )
-    yield from _compare_roles(subject, config, json_object(folder / SPECIAL_TOKENS_FILE))
+    yield from _compare_roles(subject, config, read_json_or_empty(folder / SPECIAL_TOKENS_FILE))
     yield from _compare_templates(folder, config)
     if not subject.has_processor:  # One that was opened follows the edits, and is saved with them.
         yield from _find_missing_processor_tokens(subject, folder)
@@ -70,13 +70,13 @@ def _compare_config_with_main_file(
     in_file = {id_: text for text, id_ in added.items()}
     differing = {
         id_: token.text
-        for id_, token in config_tokens(CONFIG_FILE, config).added.items()
+        for id_, token in read_config_tokens(CONFIG_FILE, config).added.items()
         if token.text != in_file.get(id_, state.base.origin.token(id_))
     }
     if differing:
         id_, text = next(iter(differing.items()))
         yield Problem(
-            f"{CONFIG_FILE} lists {quoted(differing.values())} at ids that "
+            f"{CONFIG_FILE} lists {quote_all(differing.values())} at ids that "
             f"{TOKENIZER_FILE} does not, so each reader gives other ids. {_SAVE}",
             evidence=f"{quote(text)} is {id_} in the config, and {state.id_of(text)} here",
             ids=list(map(state.id_of, differing.values())),
@@ -100,7 +100,7 @@ def _compare_with_loaded_ids(
         text = differing[0]
         loaded_id = subject.state.id_of(text)
         yield Problem(
-            f"{file} has {quoted(differing)} at other ids than the loaded tokenizer, so each "
+            f"{file} has {quote_all(differing)} at other ids than the loaded tokenizer, so each "
             f"reader gives other ids. If the loaded ones are right: {_SAVE.lower()}",
             evidence=f"{quote(text)} is {quote(ids[text])} there, and "
             f"{'missing' if loaded_id is None else loaded_id} here",
@@ -112,7 +112,7 @@ def _compare_with_loaded_ids(
 def _find_foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Problem]:
     def is_foreign(path: Path, _base: object) -> bool:
         model = sentencepiece_file.read_model(path)
-        return bool(model) and sentencepiece_file.renames_to_match(model, subject.start) is None
+        return bool(model) and sentencepiece_file.find_renames(model, subject.start) is None
 
     for name in sentencepiece_file.NAMES:
         path = folder / name
@@ -129,8 +129,8 @@ def _find_foreign_sentencepiece(subject: Subject, folder: Path) -> Iterator[Prob
 def _compare_roles(
     subject: Subject, config: dict[str, Any], listed: dict[str, Any]
 ) -> Iterator[Problem]:
-    in_config = config_tokens(CONFIG_FILE, config).roles
-    for role, token in config_tokens(SPECIAL_TOKENS_FILE, listed).roles.items():
+    in_config = read_config_tokens(CONFIG_FILE, config).roles
+    for role, token in read_config_tokens(SPECIAL_TOKENS_FILE, listed).roles.items():
         if role in in_config and in_config[role].text != token.text:
             yield Problem(
                 f"{role} is {quote(in_config[role].text)} in {CONFIG_FILE}, but "
@@ -142,13 +142,16 @@ def _compare_roles(
 
 
 def _compare_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem]:
-    holders = {CONFIG_FILE: config, PROCESSOR_TEMPLATE: json_object(folder / PROCESSOR_TEMPLATE)}
-    in_jinja_files = template_files(folder)
+    holders = {
+        CONFIG_FILE: config,
+        PROCESSOR_TEMPLATE: read_json_or_empty(folder / PROCESSOR_TEMPLATE),
+    }
+    in_jinja_files = read_template_files(folder)
     for file, content in holders.items():
-        for name, text in named_templates(content.get("chat_template")).items():
+        for name, text in as_named_templates(content.get("chat_template")).items():
             if in_jinja_files.get(name, text).strip().splitlines() != text.strip().splitlines():
                 yield Problem(
-                    f"{file} and {template_path(name)} hold different chat templates, so a chat "
+                    f"{file} and {name_template_file(name)} hold different chat templates, so a chat "
                     "is written one way or the other, depending on what loads the folder."
                 )
 
@@ -160,9 +163,9 @@ def _find_stale_affixes(subject: Subject, stage: str | None) -> Iterator[Problem
     says so.
     """
     start = subject.start
-    for text, id_ in named_ids(stage).items():
+    for text, id_ in read_named_ids(stage).items():
         is_right = any(version.id_of(text) in (id_, None) for version in subject.versions)
-        if not is_right and id_ not in start.layout.ids and id_ in layout_of(stage).ids:
+        if not is_right and id_ not in start.affixes.ids and id_ in read_affixes(stage).ids:
             yield Problem(
                 f"The post-processor in {TOKENIZER_FILE} adds id {id_} for {quote(text)}, which is "
                 f"{start.id_of(text)}, so other runtimes add another token. {_SAVE}"
@@ -170,7 +173,7 @@ def _find_stale_affixes(subject: Subject, stage: str | None) -> Iterator[Problem
 
 
 def _find_missing_processor_tokens(subject: Subject, folder: Path) -> Iterator[Problem]:
-    for name, text in missing_processor_tokens(folder, subject.state).items():
+    for name, text in find_missing_processor_tokens(folder, subject.state).items():
         id_ = subject.start.id_of(text)
         if id_ is not None and subject.state.token(id_) is not None:
             continue  # It was renamed, and a save renames it in that file too.

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
-from tokview.checks.rule import Problem, Subject, fix
+from tokview.checks.rule import Problem, Subject, make_fix
 from tokview.core.errors import TokviewError
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.plan import Key, Plan
-from tokview.core.state import State, find_changed_settings, flag_setting
-from tokview.diffing.probes import TEXTS
+from tokview.core.state import State, find_changed_settings, name_flag_setting
+from tokview.diffing.probes import PROBE_TEXTS
 from tokview.edits.edit import Batch, Edit
 from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.model.config_ids import find_settable_ids
@@ -25,18 +25,18 @@ class _WrongFixError(Exception):
     """Says why a fix is not offered."""
 
 
-def growing_obstacle(subject: Subject) -> str | None:
+def explain_cannot_grow(subject: Subject) -> str | None:
     """Says why the model cannot get new rows. None if it can."""
     return NOT_LOADED if subject.model is None else explain_unwritable(subject.model)
 
 
-def ids_fix(subject: Subject, keys: Iterable[Key]) -> Edit | None:
+def choose_ids_fix(subject: Subject, keys: Iterable[Key]) -> Edit | None:
     """Sets these ids. With a row for every token, if they need that and the model can grow."""
-    if subject.facts.ids_without_row(subject.state) and not growing_obstacle(subject):
-        return fix("Sync the model", SyncModel())
+    if subject.facts.ids_without_row(subject.state) and not explain_cannot_grow(subject):
+        return make_fix("Sync the model", SyncModel())
     settable = find_settable_ids(subject.facts, subject.state)
     sync = _make_ids_sync(key for key in keys if key in settable)
-    return fix("Set the model's ids", sync) if sync else None
+    return make_fix("Set the model's ids", sync) if sync else None
 
 
 def _make_ids_sync(keys: Iterable[Key]) -> SyncModel | None:
@@ -45,7 +45,7 @@ def _make_ids_sync(keys: Iterable[Key]) -> SyncModel | None:
     return SyncModel(ids_only=names) if names else None
 
 
-def with_a_right_fix(subject: Subject, problem: Problem, find_errors: FindErrors) -> Problem:
+def vet_fix(subject: Subject, problem: Problem, find_errors: FindErrors) -> Problem:
     """Tries a problem's fix. Gives the problem with it, or without it and with the reason."""
     edit = problem.fix
     if not isinstance(edit, Batch) or not subject.snapshot.can("edit"):
@@ -60,7 +60,7 @@ def with_a_right_fix(subject: Subject, problem: Problem, find_errors: FindErrors
             _check_keeps_own_settings(subject, plan)
         _check_keeps_the_task(subject, plan, after.snapshot, problem.sample)
         if caused := set(find_errors(after)).difference(find_errors(subject)):
-            raise _WrongFixError(f"The usual fix would cause {joined(sorted(caused))}.")
+            raise _WrongFixError(f"The usual fix would cause {join_phrases(sorted(caused))}.")
     except _WrongFixError as error:
         return replace(problem, message=f"{problem.message} {error}", fix=None)
     except TokviewError as error:
@@ -77,10 +77,10 @@ def _choose_sync(subject: Subject, plan: Plan) -> SyncModel | None:
         return None
     has_only_configs = subject.checkpoint is not None and not subject.checkpoint.has_weights
     if _needs_new_rows(subject, plan.state) and not has_only_configs:
-        if reason := growing_obstacle(subject):
+        if reason := explain_cannot_grow(subject):
             raise _WrongFixError(f"The fix needs a new embedding row. {reason}")
         return SyncModel()
-    if not growing_obstacle(subject):
+    if not explain_cannot_grow(subject):
         before = subject.row_status(subject.state)
         after = subject.row_status(plan.state)
         if {*after.blank, *after.misplaced} - {*before.blank, *before.misplaced}:
@@ -120,11 +120,11 @@ def _check_keeps_own_settings(subject: Subject, plan: Plan) -> None:
     """Refuses a fix that changes what the user has set."""
     overruled = set(find_changed_settings(subject.state, plan.state) & subject.own_settings)
     # Any role makes its token special.
-    overruled -= {flag_setting("special", id_) for id_ in plan.state.roles_by_id}
+    overruled -= {name_flag_setting("special", id_) for id_ in plan.state.roles_by_id}
     if plan.model:
         overruled.update(".".join(key) for key in plan.model.ids if key in subject.own_ids)
     if overruled:
-        names = joined(sorted(overruled))
+        names = join_phrases(sorted(overruled))
         raise _WrongFixError(f"You have set {names} yourself, so no fix changes it.")
 
 
@@ -142,7 +142,9 @@ def _check_keeps_the_task(
         raise _WrongFixError(f"Other runtimes need its file's settings to run {facts.name}.")
     inputs = {}
     if subject.snapshot.can("encode") and not subject.encoding_failure:
-        inputs = {text: subject.split(text) for text in (*TEXTS, subject.chat, sample) if text}
+        inputs = {
+            text: subject.split(text) for text in (*PROBE_TEXTS, subject.chat, sample) if text
+        }
     new_ids = plan.model.ids if plan.model else {}
     for key, value in new_ids.items():
         name = key[1]
@@ -153,7 +155,7 @@ def _check_keeps_the_task(
             raise _WrongFixError(f"{facts.name} was trained with its {name}, so that stays.")
     unseen = {*subject.changed_rows, *facts.ids_without_row(subject.state)}
     for text, ids in inputs.items():
-        if unseen.isdisjoint(ids) and ids != calls.split(after, text):
+        if unseen.isdisjoint(ids) and ids != calls.encode_to_ids(after, text):
             raise _WrongFixError(
                 f"The usual fix would give {facts.name} other ids for {quote(text)} than it was "
                 "trained with."

@@ -5,9 +5,13 @@ from itertools import takewhile
 
 from tokview.checks.rule import Subject
 from tokview.core.errors import InputError
-from tokview.model.live.row_scores import rows_at_their_pieces, untrained_scores, weights_of
-from tokview.model.starts import old_pieces
-from tokview.vocab.slots import free_slots, is_placeholder
+from tokview.model.live.row_scores import (
+    find_rows_at_their_start,
+    get_token_weights,
+    score_untrained,
+)
+from tokview.model.starts import find_old_pieces
+from tokview.vocab.slots import find_free_slots, is_placeholder
 
 _NOT_LEARNED = {"pad_token", "unk_token"}
 
@@ -25,21 +29,21 @@ def find_untrained_in_use(subject: Subject) -> dict[int, float]:
     """
     state = subject.state
     try:
-        inputs, *heads = weights_of(subject.model)
+        inputs, *heads = get_token_weights(subject.model)
     except InputError:
         return {}
     used = {id_ for id_ in state.roles_by_id if is_learned(subject, id_)}
     used |= {id_ for id_ in subject.encode(subject.chat or "")[0] if id_ in state.added}
     endings = sorted(used.intersection((state.role_id("eos_token"), subject.end_of_turn_id)))
-    slots = free_slots(state)
+    slots = find_free_slots(state)
     scores: dict[int, float] = {}
     for head in heads:
-        scores |= untrained_scores(head, state, slots, endings)
-    scores |= untrained_scores(inputs, state, slots, sorted(used))
+        scores |= score_untrained(head, state, slots, endings)
+    scores |= score_untrained(inputs, state, slots, sorted(used))
     return dict(sorted(scores.items()))
 
 
-def rows_to_train(subject: Subject) -> list[int]:
+def find_rows_to_train(subject: Subject) -> list[int]:
     """Finds the ids whose rows are new or untrained.
 
     The model may have grown before tokview saw it, so the rows are looked at as well as the
@@ -49,10 +53,12 @@ def rows_to_train(subject: Subject) -> list[int]:
     ids = {*subject.changed_rows, *find_untrained_in_use(subject)}
     named = [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
     with suppress(InputError):
-        inputs = weights_of(subject.model)[0]
+        inputs = get_token_weights(subject.model)[0]
         others = [id_ for id_ in named if id_ not in ids]
-        ids.update(rows_at_their_pieces(inputs, old_pieces(subject.snapshot, state, others)))
-        scores = untrained_scores(inputs, state, (), named)
+        ids.update(
+            find_rows_at_their_start(inputs, find_old_pieces(subject.snapshot, state, others))
+        )
+        scores = score_untrained(inputs, state, (), named)
         # Rows that were appended lie at the end, so the search stops at the first trained one.
         appended = reversed(range(state.base.span, state.span))
         ids.update(takewhile(lambda id_: id_ in ids or scores.get(id_) == 1, appended))

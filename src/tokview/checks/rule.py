@@ -10,17 +10,17 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.diffing.probes import TEXTS
+from tokview.diffing.probes import PROBE_TEXTS
 from tokview.edits.edit import Batch, Edit, Situation
-from tokview.formats.hf.origin import origin_folder
+from tokview.formats.hf.origin import find_origin_folder
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.in_step import RowStatus
 from tokview.templates import markers
-from tokview.templates.sample_renders import Trial
+from tokview.templates.sample_renders import SampleRenders
 
 #: What a rule needs to run: a config, a vocabulary to encode with, a model's facts, or its weights.
 Need = Literal["config", "vocabulary", "model", "weights"]
@@ -87,7 +87,7 @@ class Subject:
 
     @cached_property
     def folder(self) -> Path | None:
-        return self.opened or origin_folder(self.snapshot)
+        return self.opened or find_origin_folder(self.snapshot)
 
     @property
     def versions(self) -> list[State]:
@@ -101,7 +101,7 @@ class Subject:
         """The first sample text that cannot be encoded, with its error."""
         if not self.snapshot.can("encode"):
             return None
-        for text in TEXTS:
+        for text in PROBE_TEXTS:
             try:
                 self.split(text)
             except InputError as error:
@@ -109,13 +109,13 @@ class Subject:
         return None
 
     @cached_property
-    def renders_by_name(self) -> dict[str, Trial]:
+    def renders_by_name(self) -> dict[str, SampleRenders]:
         """What each template writes. A processor's take the place of the tokenizer's."""
         templates = {**self.state.templates, **self.processor_templates}
-        return {name: Trial(self.state, template) for name, template in templates.items()}
+        return {name: SampleRenders(self.state, template) for name, template in templates.items()}
 
     @property
-    def renders(self) -> Trial | None:
+    def renders(self) -> SampleRenders | None:
         """What the template for an ordinary chat writes."""
         return self.renders_by_name.get("default") or next(
             iter(self.renders_by_name.values()), None
@@ -147,11 +147,11 @@ class Subject:
 
     def split(self, text: str) -> list[int]:
         """Encodes a text, with the tokens that the tokenizer puts around it."""
-        return calls.split(self.snapshot, text)
+        return calls.encode_to_ids(self.snapshot, text)
 
     def name(self, ids: Sequence[int]) -> str:
         """Names tokens for a message, each with its id."""
-        return joined((f"{quote(self.state.token(id_))} ({id_})" for id_ in ids), len(ids))
+        return join_phrases((f"{quote(self.state.token(id_))} ({id_})" for id_ in ids), len(ids))
 
     def quote_tokens(self, ids: Sequence[int]) -> str:
         """Writes the first tokens of an encoding as a list."""
@@ -179,6 +179,6 @@ class Rule:
     is_for_generation: bool = False
 
 
-def fix(summary: str, *edits: Edit) -> Edit | None:
+def make_fix(summary: str, *edits: Edit) -> Edit | None:
     """Joins edits into one step, which is offered under `summary`. No edits make no fix."""
     return Batch(summary, edits) if edits else None

@@ -11,7 +11,7 @@ import tokview
 from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
 from tokview.cli.output import say, say_findings
 from tokview.core.choices import Runtime
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 
 _MOST_CHANGES_IN_AN_AREA = 20
 #: A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
@@ -51,7 +51,7 @@ def check(
             say(*done, file=sys.stderr if as_json else None)
             bench = load()
         elif fixable:
-            _note(f"Nothing was fixed for {joined(fixable)}.")
+            _note(f"Nothing was fixed for {join_phrases(fixable)}.")
     findings = bench.check(runtime=runtime)
     if as_json:
         print(json.dumps([finding.to_dict() for finding in findings], indent=2))

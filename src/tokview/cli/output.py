@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from tokview.core.phrases import count, joined, printable
+from tokview.core.phrases import count, join_phrases, printable
 
 if TYPE_CHECKING:
     from tokview import Finding
@@ -31,7 +31,7 @@ def say_findings(
 
     counts = Counter(finding.severity for finding in findings if finding.severity != "info")
     if counts:
-        tally = joined(count(number, severity) for severity, number in counts.items())
+        tally = join_phrases(count(number, severity) for severity, number in counts.items())
         say(f"Found {tally} in {checked}.")
     else:
         say(f"All checks passed for {checked}.")

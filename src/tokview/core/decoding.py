@@ -19,7 +19,7 @@ def check_encoding(encoding: str | None) -> None:
         ) from None
 
 
-class Decoded:
+class DecodedText:
     """The text of a file, a piece at a time. Nothing is guessed, and no byte is replaced."""
 
     def __init__(self, name: str, chunks: Iterable[bytes], encoding: str | None) -> None:

@@ -23,28 +23,28 @@ PROCESSOR_FILES = (PROCESSOR_CONFIG, "preprocessor_config.json", "video_preproce
 MODULES_FILE = "modules.json"
 
 
-def template_path(name: str) -> str:
+def name_template_file(name: str) -> str:
     """Gives the path of a named template's file, relative to the tokenizer's folder."""
     return TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja"
 
 
-def template_paths(folder: Path) -> dict[str, Path]:
+def find_template_files(folder: Path) -> dict[str, Path]:
     """Finds a folder's .jinja files, by the name of their template."""
     named = sorted((folder / TEMPLATE_FOLDER).glob("*.jinja"))
     paths = {"default": folder / TEMPLATE_FILE} | {path.stem: path for path in named}
     return {name: path for name, path in paths.items() if path.is_file()}
 
 
-def template_files(folder: Path) -> dict[str, str]:
+def read_template_files(folder: Path) -> dict[str, str]:
     """Reads the templates in a folder's .jinja files, by name."""
-    paths = template_paths(folder).items()
+    paths = find_template_files(folder).items()
     return {name: path.read_text(encoding="utf-8") for name, path in paths}
 
 
 def write_template_files(folder: Path, templates: Mapping[str, str]) -> None:
     """Writes each template to its .jinja file, with its line breaks as they are."""
     for name, text in templates.items():
-        path = folder / template_path(name)
+        path = folder / name_template_file(name)
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8", newline="")
 
@@ -62,7 +62,9 @@ def find_matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
     return found
 
 
-def names_aside(folder: Path, names: Sequence[str], taken: Container[str] = ()) -> dict[str, str]:
+def choose_backup_names(
+    folder: Path, names: Sequence[str], taken: Container[str] = ()
+) -> dict[str, str]:
     """Chooses a free name, which no loader reads, for each file that is to be set aside.
 
     All get the same number, because they belong together.

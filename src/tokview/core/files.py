@@ -12,7 +12,7 @@ from tokview.core.phrases import quote
 _LFS_POINTER = b"version https://git-lfs."
 
 
-def stamp_of(path: Path) -> list[int]:
+def read_stamp(path: Path) -> list[int]:
     """Gives a file's size and time, which change when it is written. Empty if it is missing."""
     try:
         status = path.lstat()
@@ -65,7 +65,7 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_named(file: Any) -> tuple[str, bytes]:
+def read_name_and_bytes(file: Any) -> tuple[str, bytes]:
     """Reads a path or an open binary file, and gives its name and its content."""
     if isinstance(file, str | os.PathLike):
         if "\0" in str(file):
@@ -93,7 +93,7 @@ def decode_utf8(name: str, data: bytes) -> str:
         ) from None
 
 
-def load_json(name: str, text: str) -> Any:
+def parse_json_of_any_depth(name: str, text: str) -> Any:
     """Parses JSON of any depth. An error names the file and the place."""
     try:
         return json.loads(text)
@@ -107,10 +107,10 @@ def load_json(name: str, text: str) -> Any:
 
 def parse_json(name: str, text: str) -> Any:
     """Parses JSON, and refuses it if it is nested too deeply."""
-    return within_nesting_limit(name, load_json(name, text))
+    return check_nesting(name, parse_json_of_any_depth(name, text))
 
 
-def within_nesting_limit(name: str, value: Any) -> Any:
+def check_nesting(name: str, value: Any) -> Any:
     """Gives parsed JSON back, or refuses it if it is nested too deeply."""
     level = [value]
     for _ in range(MAX_NESTING + 1):
@@ -141,7 +141,7 @@ def read_json(path: Path) -> Any:
     return parse_json(path.name, decode_utf8(path.name, read_bytes(path)))
 
 
-def json_object(path: Path) -> dict[str, Any]:
+def read_json_or_empty(path: Path) -> dict[str, Any]:
     """Reads the object in a JSON file. Empty if the file is missing or holds anything else."""
     try:
         value = read_json(path)

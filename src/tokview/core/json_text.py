@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tokview.core.errors import InputError
-from tokview.core.files import parse_json, within_nesting_limit
+from tokview.core.files import check_nesting, parse_json
 from tokview.core.limits import check_text
 from tokview.core.writes import ABSENT
 
@@ -30,7 +30,7 @@ class _Member(NamedTuple):
     end: int
 
 
-def spliced(text: str, path: Sequence[str], value: Any) -> str:
+def splice_json(text: str, path: Sequence[str], value: Any) -> str:
     """Sets the value at `path` in a JSON text, and leaves every other character as it is.
 
     `text` must be valid, and have the objects along `path`. `ABSENT` removes the last key.
@@ -83,7 +83,7 @@ def parse_pasted(name: str, text: str) -> Any:
     try:
         value = ast.literal_eval(text.strip())
         # The round trip turns tuples into lists, and refuses what JSON cannot hold.
-        return within_nesting_limit(name, json.loads(json.dumps(value)))
+        return check_nesting(name, json.loads(json.dumps(value)))
     except SyntaxError as error:
         cause = f"line {error.lineno}: {error.msg}"
     except (ValueError, TypeError, RecursionError, MemoryError):

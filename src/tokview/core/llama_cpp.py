@@ -64,12 +64,12 @@ def is_fingerprinted(state: State) -> bool:
     return state.pipeline is not None and bool(spelling.byte_alphabet or spelling.continuation)
 
 
-def pre_tokenizer_name(ids: list[int]) -> str | None:
+def find_pre_tokenizer_name(ids: list[int]) -> str | None:
     """Finds the converter's name for a tokenizer that gives these ids for `FINGERPRINT_TEXT`."""
     return _PRE_TOKENIZERS.get(_fingerprint(ids)[:8])
 
 
-def naming_line(ids: list[int], name: str | None) -> str:
+def write_naming_line(ids: list[int], name: str | None) -> str:
     """Writes the line of code that would teach the converter this fingerprint."""
     return f'if chkhsh == "{_fingerprint(ids)}": res = "{name or "NAME OF THE BASE MODEL"}"'
 

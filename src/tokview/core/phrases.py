@@ -36,12 +36,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def agree(subjects: Collection[object], one: str, several: str) -> str:
+def choose_form(subjects: Collection[object], one: str, several: str) -> str:
     """Chooses the singular or the plural form, by how many subjects there are."""
     return one if len(subjects) == 1 else several
 
 
-def joined(parts: Iterable[str], total: int | None = None, most: int = 4) -> str:
+def join_phrases(parts: Iterable[str], total: int | None = None, most: int = 4) -> str:
     """Joins parts as "a, b and c", or as "a, b and 7 more" if there are more than `most`.
 
     With `total`, only the parts that are shown are consumed.
@@ -59,12 +59,12 @@ def joined(parts: Iterable[str], total: int | None = None, most: int = 4) -> str
     return head or last
 
 
-def quoted(values: Collection[object], most: int = 4) -> str:
+def quote_all(values: Collection[object], most: int = 4) -> str:
     """Quotes the first few values, and joins them as `joined` does."""
-    return joined(map(quote, values), len(values), most)
+    return join_phrases(map(quote, values), len(values), most)
 
 
-def did_you_mean(word: str, options: Iterable[str]) -> str:
+def suggest_closest(word: str, options: Iterable[str]) -> str:
     """Gives a sentence to append to an error, or nothing when no option is close."""
     close = difflib.get_close_matches(word[:200], list(islice(options, 5000)), n=1, cutoff=0.7)
     return f" Did you mean {quote(close[0])}?" if close else ""

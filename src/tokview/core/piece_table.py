@@ -69,7 +69,7 @@ class PieceTable:
         merges = [
             (left, right)
             for left, right in self.merges
-            if left in kept and right in kept and merged(left, right, mark) in kept
+            if left in kept and right in kept and join_pieces(left, right, mark) in kept
         ]
         options = dict(self.options)
         if "unk_id" in options:
@@ -78,12 +78,12 @@ class PieceTable:
         return PieceTable(self.kind, tokens, merges, scores, options)
 
 
-def merged(left: str, right: str, continuation: str | None) -> str:
+def join_pieces(left: str, right: str, continuation: str | None) -> str:
     """Gives the token that a BPE merge makes of two pieces."""
     return left + right.removeprefix(continuation or "")
 
 
-def characters_of(word: str, continuation: str | None, word_end: str | None) -> list[str]:
+def split_characters(word: str, continuation: str | None, word_end: str | None) -> list[str]:
     """Splits a stored token into characters, each with the marks of its place in a word."""
     prefix = continuation or ""
     suffix = word_end or ""

@@ -26,14 +26,14 @@ class Pipeline:
 
     def steps(self, stage: str) -> list[dict[str, Any]]:
         """Lists the steps of the named stage."""
-        return steps_of(getattr(self, stage))
+        return parse_steps(getattr(self, stage))
 
     def step(self, stage: str, kind: str) -> dict[str, Any] | None:
         """Finds a stage's first step of one type, such as "ByteLevel"."""
         return next((step for step in self.steps(stage) if step["type"] == kind), None)
 
 
-def steps_of(stage: str | None) -> list[dict[str, Any]]:
+def parse_steps(stage: str | None) -> list[dict[str, Any]]:
     """Parses a stage's JSON into its steps, in order and with sequences flattened."""
     return list(_flatten(json.loads(stage))) if stage else []
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from tokview.core.pipeline import steps_of
+from tokview.core.pipeline import parse_steps
 
 Side = Literal["prefix", "suffix"]
 _ADDS_TOKENS = ("TemplateProcessing", "BertProcessing", "RobertaProcessing")
@@ -20,7 +20,7 @@ class Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Affixes:
     """The tokens around one text and around a pair, whichever post-processor puts them there."""
 
     single: tuple[Slot, ...] = (Slot("A"),)
@@ -40,7 +40,7 @@ class Layout:
     def ids(self) -> set[int]:
         return {slot.holds for slot in self.single + self.pair if isinstance(slot.holds, int)}
 
-    def replacing(self, side: Side, old: int, new: int | None) -> "Layout":
+    def replacing(self, side: Side, old: int, new: int | None) -> "Affixes":
         """Swaps a token for another, or drops it if `new` is None.
 
         It does so on one side only, because bos and eos may be the same token.
@@ -61,9 +61,9 @@ class Layout:
                     kept.append(slot._replace(holds=new))
             return tuple(kept)
 
-        return Layout(rewrite(self.single), rewrite(self.pair))
+        return Affixes(rewrite(self.single), rewrite(self.pair))
 
-    def adding(self, side: Side, id_: int) -> "Layout":
+    def adding(self, side: Side, id_: int) -> "Affixes":
         """Puts a token on one side of each text, as transformers does for Llama."""
 
         def rewrite(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
@@ -77,7 +77,7 @@ class Layout:
                 grown.append(slot)
             return tuple(grown if side == "prefix" else grown[::-1])
 
-        return Layout(rewrite(self.single), rewrite(self.pair))
+        return Affixes(rewrite(self.single), rewrite(self.pair))
 
 
 def _leading_ids(slots: tuple[Slot, ...]) -> list[int]:
@@ -90,23 +90,23 @@ def _leading_ids(slots: tuple[Slot, ...]) -> list[int]:
     return ids
 
 
-def layout_of(stage: str | None) -> Layout:
+def read_affixes(stage: str | None) -> Affixes:
     """Reads the affixes from the JSON of a post-processor."""
-    step = next((step for step in steps_of(stage) if step["type"] in _ADDS_TOKENS), None)
+    step = next((step for step in parse_steps(stage) if step["type"] in _ADDS_TOKENS), None)
     if step is None:
-        return Layout()
+        return Affixes()
     if step["type"] == "TemplateProcessing":
-        return Layout(_template_slots(step, "single"), _template_slots(step, "pair"))
-    return cls_sep_layout(step["type"], step["cls"][1], step["sep"][1])
+        return Affixes(_template_slots(step, "single"), _template_slots(step, "pair"))
+    return make_cls_sep_affixes(step["type"], step["cls"][1], step["sep"][1])
 
 
-def named_ids(stage: str | None) -> dict[str, int]:
+def read_named_ids(stage: str | None) -> dict[str, int]:
     """Gives the id that a post-processor holds for each token that it names.
 
     It adds that id without looking the name up, so the two can disagree.
     """
     named: dict[str, int] = {}
-    for step in steps_of(stage):
+    for step in parse_steps(stage):
         if step["type"] == "TemplateProcessing":
             for token in step["special_tokens"].values():
                 named.update(zip(token["tokens"], token["ids"], strict=False))
@@ -116,9 +116,9 @@ def named_ids(stage: str | None) -> dict[str, int]:
     return named
 
 
-def renumbered(stage: str | None, new_ids: Mapping[int, int]) -> str | None:
+def renumber_post_processor(stage: str | None, new_ids: Mapping[int, int]) -> str | None:
     """Rewrites a post-processor for a vocabulary that is numbered anew."""
-    steps = steps_of(stage)
+    steps = parse_steps(stage)
     for step in steps:
         if step["type"] == "TemplateProcessing":
             for token in step["special_tokens"].values():
@@ -134,12 +134,12 @@ def _as_stage(steps: list[dict[str, Any]]) -> str:
     return json.dumps(steps[0] if len(steps) == 1 else {"type": "Sequence", "processors": steps})
 
 
-def cls_sep_layout(kind: str, cls: int, sep: int) -> Layout:
+def make_cls_sep_affixes(kind: str, cls: int, sep: int) -> Affixes:
     """Gives the affixes of a BertProcessing or a RobertaProcessing step."""
     single = (Slot(cls), Slot("A"), Slot(sep))
     if kind == "BertProcessing":
-        return Layout(single, (*single, Slot("B", 1), Slot(sep, 1)))
-    return Layout(single, (*single, Slot(sep), Slot("B"), Slot(sep)))
+        return Affixes(single, (*single, Slot("B", 1), Slot(sep, 1)))
+    return Affixes(single, (*single, Slot(sep), Slot("B"), Slot(sep)))
 
 
 def _template_slots(step: dict[str, Any], form: str) -> tuple[Slot, ...]:
@@ -155,13 +155,13 @@ def _template_slots(step: dict[str, Any], form: str) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
-def with_layout(stage: str | None, affixes: Layout, name: Callable[[int], str | None]) -> str:
+def rewrite_affixes(stage: str | None, affixes: Affixes, name: Callable[[int], str | None]) -> str:
     """Rewrites a post-processor to add these affixes. `name` gives the token of an id.
 
     Its other steps, such as offset trimming, stay.
     """
     names = {id_: name(id_) or f"<id {id_}>" for id_ in sorted(affixes.ids)}
-    steps = steps_of(stage)
+    steps = parse_steps(stage)
     for index, step in enumerate(steps):
         if step["type"] in _ADDS_TOKENS:
             steps[index : index + 1] = _rewrite_step(step, affixes, names)
@@ -170,7 +170,7 @@ def with_layout(stage: str | None, affixes: Layout, name: Callable[[int], str | 
 
 
 def _rewrite_step(
-    old: dict[str, Any], affixes: Layout, names: Mapping[int, str]
+    old: dict[str, Any], affixes: Affixes, names: Mapping[int, str]
 ) -> list[dict[str, Any]]:
     """Gives the steps that replace `old`. It keeps its type if that type can add these affixes."""
     if old["type"] == "TemplateProcessing":
@@ -178,7 +178,7 @@ def _rewrite_step(
     if len(affixes.prefix) == len(affixes.suffix) == 1:
         [cls] = affixes.prefix
         [sep] = affixes.suffix
-        if affixes == cls_sep_layout(old["type"], cls, sep):
+        if affixes == make_cls_sep_affixes(old["type"], cls, sep):
             return [old | {"cls": [names[cls], cls], "sep": [names[sep], sep]}]
     if old["type"] == "BertProcessing":
         return [_template_step(affixes, names)]
@@ -187,7 +187,7 @@ def _rewrite_step(
     return [{"type": "ByteLevel", **trimming}, _template_step(affixes, names)]
 
 
-def _template_step(affixes: Layout, names: Mapping[int, str]) -> dict[str, Any]:
+def _template_step(affixes: Affixes, names: Mapping[int, str]) -> dict[str, Any]:
     """Writes the TemplateProcessing step that adds these affixes."""
 
     def as_piece(slot: Slot) -> dict[str, Any]:

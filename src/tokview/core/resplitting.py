@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
-from tokview.core.piece_table import Merge, PieceTable, characters_of, merged
+from tokview.core.piece_table import Merge, PieceTable, join_pieces, split_characters
 
 #: Whether the token with this id may be used.
 Allowed = Callable[[int], bool]
@@ -55,7 +55,7 @@ class Resplitter:
 
     def merge(self, token: str, allowed: Allowed | None = None) -> list[str]:
         """Applies BPE's merges to a token's characters, known or not."""
-        return self.merge_pieces(characters_of(token, self._mark, self._table.word_end), allowed)
+        return self.merge_pieces(split_characters(token, self._mark, self._table.word_end), allowed)
 
     def merge_pieces(self, start: list[str], allowed: Allowed | None = None) -> list[str]:
         """Applies the merges, the lowest rank first and then the leftmost."""
@@ -81,7 +81,7 @@ class Resplitter:
             if rank != rank_at(index):  # One of the two has been joined to another since.
                 continue
             right = after[index]
-            joined = merged(pieces[index], pieces[right], self._mark)
+            joined = join_pieces(pieces[index], pieces[right], self._mark)
             if allowed is None or self._has(joined, allowed):
                 pieces[index] = joined
                 pieces[right] = ""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokview.core.pipeline import Pipeline
-from tokview.core.post_processor import Layout, layout_of, renumbered
+from tokview.core.post_processor import Affixes, read_affixes, renumber_post_processor
 from tokview.core.vocabulary import Spelling, Vocabulary
 
 FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
@@ -61,7 +61,7 @@ class State:
     #: Only a Rust-backed tokenizer has one.
     pipeline: Pipeline | None = None
     #: What a tokenizer without a pipeline puts around the text.
-    python_layout: Layout = field(default_factory=Layout)
+    python_affixes: Affixes = field(default_factory=Affixes)
     spelling: Spelling = field(default_factory=Spelling)
     #: Other public attributes of the class, such as `do_lower_case` or `language`.
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -110,9 +110,9 @@ class State:
         return max(self.base.size, self._added_span) if self.pipeline else self.size
 
     @cached_property
-    def layout(self) -> Layout:
+    def affixes(self) -> Affixes:
         """The affixes: the tokens that it puts around a text, or around a pair."""
-        return layout_of(self.pipeline.post_processor) if self.pipeline else self.python_layout
+        return read_affixes(self.pipeline.post_processor) if self.pipeline else self.python_affixes
 
     @cached_property
     def roles_by_id(self) -> dict[int, tuple[str, ...]]:
@@ -128,16 +128,16 @@ class State:
 
     @property
     def adds_bos(self) -> bool:
-        return self.role_id("bos_token") in self.layout.prefix
+        return self.role_id("bos_token") in self.affixes.prefix
 
     @property
     def adds_eos(self) -> bool:
-        return self.role_id("eos_token") in self.layout.suffix
+        return self.role_id("eos_token") in self.affixes.suffix
 
     @property
     def is_for_an_encoder(self) -> bool:
         """Whether it ends each text itself and knows no chats, as BERT's and T5's do."""
-        return bool(self.layout.suffix) and not self.templates
+        return bool(self.affixes.suffix) and not self.templates
 
     def token(self, id_: int) -> str | None:
         """Gives the text of an id, or None if no token has it."""
@@ -171,13 +171,15 @@ def renumber_state(state: State, base: Vocabulary, new_ids: Mapping[int, int]) -
     pipeline = state.pipeline
     padding = state.padding
     if pipeline:
-        pipeline = replace(pipeline, post_processor=renumbered(pipeline.post_processor, new_ids))
+        pipeline = replace(
+            pipeline, post_processor=renumber_post_processor(pipeline.post_processor, new_ids)
+        )
     if padding:
         padding = {**padding, "pad_id": new_ids.get(padding["pad_id"], 0)}
     return replace(state, base=base, added=added, pipeline=pipeline, padding=padding)
 
 
-def in_role_order(roles: Mapping[str, str]) -> dict[str, str]:
+def sort_roles(roles: Mapping[str, str]) -> dict[str, str]:
     """Sorts roles: the standard ones first, and then the rest as they came."""
     return {role: roles[role] for role in STANDARD_ROLES if role in roles} | dict(roles)
 
@@ -189,7 +191,7 @@ def find_changed_settings(old: State, new: State) -> frozenset[str]:
         is_renamed = old.role_id(role) is not None and old.role_id(role) == new.role_id(role)
         if old.roles.get(role) != new.roles.get(role) and not is_renamed:
             names.add(role)
-    if not names and old.layout != new.layout:
+    if not names and old.affixes != new.affixes:
         if old.adds_bos != new.adds_bos:
             names.add("add_bos")
         if old.adds_eos != new.adds_eos:
@@ -210,9 +212,9 @@ def _find_changed_flags(old: Mapping[int, Added], new: Mapping[int, Added]) -> I
             continue
         for flag in FLAGS:
             if getattr(after, flag) != getattr(before, flag):
-                yield flag_setting(flag, id_)
+                yield name_flag_setting(flag, id_)
 
 
-def flag_setting(flag: str, id_: int) -> str:
+def name_flag_setting(flag: str, id_: int) -> str:
     """Names one flag of one token, as `find_changed_settings` does."""
     return f"the flag {flag} of id {id_}"

@@ -14,7 +14,7 @@ MUTED = "opacity:.7"
 MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;unicode-bidi:isolate"
 
 
-def visible(parts: str | Iterable[str | int]) -> str:
+def make_visible(parts: str | Iterable[str | int]) -> str:
     """Writes text so that nothing in it is hidden. An int is a byte of a partial character."""
     shown = []
     for part in parts:
@@ -52,7 +52,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
 
 def code(text: str, most: int = 60) -> Markup:
     """Writes a token or a text as code, with nothing hidden, and cut after `most` characters."""
-    shown = visible(text[:most])
+    shown = make_visible(text[:most])
     if len(text) > most:
         shown += "…"
     return tag("code", tag("bdi", shown))

@@ -17,7 +17,7 @@ class Segment(NamedTuple):
     text: str
 
 
-def shared_length(first: Sequence[Any], second: Sequence[Any]) -> int:
+def count_shared_start(first: Sequence[Any], second: Sequence[Any]) -> int:
     """Counts the items that two sequences have in common at their start."""
     if second[: len(first)] == first:
         return len(first)
@@ -27,7 +27,7 @@ def shared_length(first: Sequence[Any], second: Sequence[Any]) -> int:
     return len(second)
 
 
-def word_diff(old: str, new: str) -> list[Segment]:
+def diff_words(old: str, new: str) -> list[Segment]:
     """Compares two texts line by line, and then word by word within the lines that changed."""
     segments = []
     for is_same, old_lines, new_lines in _align(old.splitlines(True), new.splitlines(True)):

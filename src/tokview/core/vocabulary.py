@@ -35,7 +35,7 @@ class Spelling:
     word_end: str | None = None
 
 
-def spelled(data: bytes, most: int | None = None) -> Spelled:
+def spell_bytes(data: bytes, most: int | None = None) -> Spelled:
     """Decodes up to `most` characters. A byte that is no part of a whole one stays an int."""
     parts: Spelled = []
     # This handler turns each such byte into the code point 0xDC00 + byte.

@@ -18,7 +18,7 @@ class Write(NamedTuple):
     revert: Callable[[], object]
 
 
-def entries(table: dict[str, Any], values: Mapping[str, Any]) -> Write:
+def prepare_entries(table: dict[str, Any], values: Mapping[str, Any]) -> Write:
     """Prepares a write that sets keys of a dict, such as `vars(tok)`. `ABSENT` deletes one."""
 
     def put(wanted: Mapping[str, Any]) -> None:
@@ -31,13 +31,13 @@ def entries(table: dict[str, Any], values: Mapping[str, Any]) -> Write:
     return Write(partial(put, values), partial(put, before))
 
 
-def attribute(holder: object, name: str, value: Any) -> Write:
+def prepare_attribute(holder: object, name: str, value: Any) -> Write:
     """Prepares a write through `setattr`, for an object that must see it, as a torch module."""
     before = getattr(holder, name, None)
     return Write(partial(setattr, holder, name, value), partial(setattr, holder, name, before))
 
 
-def all_or_nothing(writes: Iterable[Write]) -> None:
+def commit_all(writes: Iterable[Write]) -> None:
     """Commits the writes in order. After any exception it reverts those that were begun.
 
     `writes` may be a generator that checks the result so far, and raises to take it back.

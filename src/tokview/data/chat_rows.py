@@ -9,7 +9,7 @@ from tokview.core.phrases import quote
 from tokview.data.columns import ASKING_ROLES, CHAT_NAMES, detect_form, is_message, normalize_name
 from tokview.data.rows import Row, is_missing, require_value, to_plain
 from tokview.encoding.messages import Message, as_function, as_messages, is_turn
-from tokview.templates.sample_chats import typed
+from tokview.templates.sample_chats import to_typed_message
 
 OPTION_COLUMNS = ("tools", "chat_template_kwargs", "system")
 IMAGE_COLUMNS = ("images", "image")
@@ -127,7 +127,7 @@ def to_processor_messages(messages: list[Message], row: Row) -> list[Message]:
         parts = []
         if message is first_plain:
             parts = [{"type": "image"} for _ in images]
-        for part in typed(message).get("content") or []:
+        for part in to_typed_message(message).get("content") or []:
             parts.append({key: value for key, value in part.items() if value is not None})
         for part in parts:
             if part == {"type": "image"} and images:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError
-from tokview.core.phrases import did_you_mean, quote, quoted
+from tokview.core.phrases import quote, quote_all, suggest_closest
 from tokview.data.rows import Row, is_missing, to_plain
-from tokview.encoding.messages import role_of
+from tokview.encoding.messages import get_standard_role
 
 #: "texts" are several in one cell, such as the languages of a translation.
 Form = Literal["text", "texts", "messages", "ids"]
@@ -165,9 +165,9 @@ def check_columns(columns: Columns, names: Collection[Any]) -> tuple[Any, ...]:
     """Gives the columns that the user named, and refuses one that the rows lack."""
     for name in as_column_list(columns):
         if name not in list(names):
-            hint = did_you_mean(str(name), map(str, names))
+            hint = suggest_closest(str(name), map(str, names))
             raise InputError(
-                f"There is no column {quote(name)}; there are {quoted(names, 12)}.{hint}"
+                f"There is no column {quote(name)}; there are {quote_all(names, 12)}.{hint}"
             )
     return tuple(as_column_list(columns))
 
@@ -265,6 +265,6 @@ def _find_first_role(chat: Any) -> str | None:
     """Finds who speaks first in a chat, which may be printed or a single message."""
     if isinstance(chat, str):
         found = _PRINTED_TURN.search(chat)
-        return role_of({"from": found[1]}) if found else None
+        return get_standard_role({"from": found[1]}) if found else None
     chat = to_plain(chat)
-    return role_of(chat[0] if isinstance(chat, list) and chat else chat)
+    return get_standard_role(chat[0] if isinstance(chat, list) and chat else chat)

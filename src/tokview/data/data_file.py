@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tokview.backends.library_errors import failing_as
-from tokview.core.decoding import Decoded
+from tokview.core.decoding import DecodedText
 from tokview.core.errors import InputError, LimitError
 from tokview.core.files import check_file_size, check_not_lfs_start, parse_json
 from tokview.core.limits import MAX_FILE_BYTES
@@ -94,7 +94,7 @@ class DataFile:
         # The start of the line that the blocks so far have left open.
         unfinished: list[str] = []
         line_size = 0
-        for block in Decoded(self.name, blocks, self._encoding):
+        for block in DecodedText(self.name, blocks, self._encoding):
             *lines, rest = newlines.decode(block).split("\n")
             line_size += len(lines[0] if lines else rest)
             if line_size > MAX_FILE_BYTES:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokview.core.errors import InputError
-from tokview.core.files import json_object
-from tokview.core.phrases import quote, quoted
+from tokview.core.files import read_json_or_empty
+from tokview.core.phrases import quote, quote_all
 
 _SPLITS = "train|training|validation|valid|val|dev|eval|test|testing"
 SPLIT_NAME = re.compile(_SPLITS)
@@ -31,7 +31,7 @@ class FileSplits(NamedTuple):
 
 def list_folder(folder: Path) -> FileSplits:
     """Finds the data files of a folder, by split."""
-    saved_splits = json_object(folder / "dataset_dict.json").get("splits")
+    saved_splits = read_json_or_empty(folder / "dataset_dict.json").get("splits")
     if isinstance(saved_splits, list):
         return FileSplits({str(name): _list_files(folder / str(name)) for name in saved_splits}, [])
     return group_by_split(_list_files(folder), folder)
@@ -67,7 +67,7 @@ def _list_saved_shards(folder: Path) -> list[Path] | None:
 
     Caches and older shards may lie beside them.
     """
-    listed = json_object(folder / "state.json").get("_data_files")
+    listed = read_json_or_empty(folder / "state.json").get("_data_files")
     if not (isinstance(listed, list) and all(isinstance(entry, dict) for entry in listed)):
         return None
     return [folder / Path(str(entry.get("filename"))).name for entry in listed]
@@ -91,11 +91,11 @@ def group_by_split(files: list[Path], folder: Path | None = None) -> FileSplits:
         if not strays:
             return FileSplits(groups, [])
         if len(groups) > 1 or patterns == {"shard"}:
-            left_out = quoted([file.name for file in strays])
+            left_out = quote_all([file.name for file in strays])
             return FileSplits(groups, [f"Left out, as part of no split: {left_out}."])
     notes = []
     if len(groups) > 1:
-        mixed = quoted([group[0].name for group in groups.values()])
+        mixed = quote_all([group[0].name for group in groups.values()])
         notes.append(f"{mixed} are read as one split.")
     return FileSplits({"": files}, notes)
 

@@ -16,7 +16,7 @@ from tokview.data.folders import SPLIT_NAME
 from tokview.data.holders import DataObject, WantedColumns
 from tokview.data.paths import find_files, is_path, is_path_list
 from tokview.data.rows import Rows, StreamedRows, get_class_names
-from tokview.model.live.collators import datasets_of
+from tokview.model.live.collators import get_datasets
 
 #: One of the files of a split, or the object that holds it.
 Shard = DataFile | DataObject
@@ -115,7 +115,7 @@ def _find_name(data: Any, shards: list[Shard]) -> str | None:
 def _find_splits(data: Any) -> dict[str, Any]:
     """Gives the data of each split by its name, which is "" if the object has no splits."""
     if is_trainer(data):
-        return datasets_of(data)
+        return get_datasets(data)
     if is_loader(data):
         return {"": data.dataset}
     if _is_mapping_of_splits(data):

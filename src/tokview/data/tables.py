@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from tokview.core.errors import InputError, LayoutError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.data.cells import load_csv_engine, make_table_error, split_records
 from tokview.data.columns import is_known_name, is_number, normalize_name
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, Row
@@ -201,7 +201,7 @@ class Table:
         if records[0][0].startswith("```"):
             raise InputError(f"{self._name} starts with a code fence. Delete it, and the last one.")
         skipped = ["".join(cells) for cells in records[:titles]]
-        self.notes.append(f"Left out above the header of {self._name}: {quoted(skipped)}.")
+        self.notes.append(f"Left out above the header of {self._name}: {quote_all(skipped)}.")
         return titles
 
     def _name_columns(self, header: list[str]) -> list[Any]:
@@ -218,13 +218,13 @@ class Table:
         may_be_counts = len(top) == 2 and are_words and _find_number_columns(records) == [1]
         if may_be_counts and not self._asked:
             raise LayoutError(
-                f"{self._name} has no header, and may hold words and their counts: {quoted(top)}.",
+                f"{self._name} has no header, and may hold words and their counts: {quote_all(top)}.",
                 [0, 1],
                 "If so, pass columns=[0, 1]. To read the first column as texts, pass columns=0.",
             )
         may_be_header = any(map(is_known_name, top)) or (_are_names(top) and not self._asked)
         if may_be_header or not (self._has_table_suffix or self._asked):
             self.notes.append(
-                f"{self._name} is read as a table with no header. Its first row is {quoted(top)}."
+                f"{self._name} is read as a table with no header. Its first row is {quote_all(top)}."
             )
         return list(range(len(top)))

@@ -82,7 +82,7 @@ def _describe_step(step: dict[str, Any], stage: str) -> str:
 def describe_affixes(state: State, *, pair: bool) -> str:
     """Writes what is put around a text or a pair, such as '<s> $A </s>'. ':1' is a type id."""
     words = []
-    slots = state.layout.pair if pair else state.layout.single
+    slots = state.affixes.pair if pair else state.affixes.single
     for holds, type_id in slots:
         name = f"${holds}" if isinstance(holds, str) else state.token(holds) or str(holds)
         words.append(f"{name}:{type_id}" if type_id else name)

@@ -9,7 +9,7 @@ from tokview.core.state import Added, State
 from tokview.core.vocabulary import Spelling
 from tokview.diffing.change import Change
 from tokview.vocab.special_groups import TokenEntry, fold_runs
-from tokview.vocab.token_info import as_text, token_bytes
+from tokview.vocab.token_info import as_text, to_token_bytes
 
 _OF_TOKENS = ("added", "removed", "renamed", "moved", "flags", "extras")
 
@@ -29,7 +29,7 @@ class DiffSide(NamedTuple):
         return cls(state.spelling, added, state.size)
 
     def to_bytes(self, token: str) -> bytes:
-        return token.encode() if token in self.added else token_bytes(token, self.spelling)
+        return token.encode() if token in self.added else to_token_bytes(token, self.spelling)
 
 
 class ChangedToken(NamedTuple):

@@ -11,9 +11,9 @@ from tokview.core.state import STANDARD_ROLES, Added, State
 from tokview.diffing.change import Change
 from tokview.diffing.change_groups import DiffSide
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
-from tokview.diffing.probes import TEXTS
-from tokview.vocab.token_info import row
+from tokview.diffing.differences import diff_snapshots
+from tokview.diffing.probes import PROBE_TEXTS
+from tokview.vocab.token_info import describe_token
 
 #: The areas of a diff that a GGUF file does not hold.
 _NOT_HELD = ("extras", "settings")
@@ -22,22 +22,22 @@ _SAMPLE_TOKENS = 200
 _TOKENS_A_TEXT = 10
 
 
-def conversion_differences(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> Diff:
+def diff_with_gguf(a: Snapshot, b: Snapshot, *, gguf_is_first: bool) -> Diff:
     """Compares two tokenizers, of which one was read from a GGUF file."""
     gguf, original = (a, b) if gguf_is_first else (b, a)
     old = a.in_state(_as_held(a.state, original.state))
     new = b.in_state(_as_held(b.state, original.state))
-    all_changes = differences(old, new, probes=False)
+    all_changes = diff_snapshots(old, new, probes=False)
     changes = [change for change in all_changes if _is_held(change, original.state)]
-    if gguf.source and gguf.source.lacks_scores:
+    if gguf.foreign_file and gguf.foreign_file.lacks_scores:
         if gguf_is_first:
             changes.append(Change("pipeline", "model scores", "all the same", "its own"))
         else:
             changes.append(Change("pipeline", "model scores", "its own", "all the same"))
 
     remark = None
-    if gguf.source and gguf.source.doubt:
-        remark = f"No sample text was compared: {gguf.source.doubt}."
+    if gguf.foreign_file and gguf.foreign_file.doubt:
+        remark = f"No sample text was compared: {gguf.foreign_file.doubt}."
     elif original.can("encode"):
         changes += _compare_ids(a, b, _choose_samples(original.state))
     return Diff(changes, DiffSide.of(a.state), DiffSide.of(b.state), remark)
@@ -98,7 +98,7 @@ def _choose_samples(state: State) -> list[str]:
     None has a leading space or a flagged token, because the file does not say how those are split.
     """
     base = state.base
-    texts = list(TEXTS)
+    texts = list(PROBE_TEXTS)
     step = max(1, base.span // _SAMPLE_TOKENS)
     words = _read_normal_tokens(state, range(base.span - 1, -1, -step))
     for start in range(0, len(words), _TOKENS_A_TEXT):
@@ -119,5 +119,5 @@ def _choose_samples(state: State) -> list[str]:
 
 
 def _read_normal_tokens(state: State, ids: Iterable[int]) -> list[str]:
-    tokens = (row(state, id_) for id_ in ids)
+    tokens = (describe_token(state, id_) for id_ in ids)
     return [token.text.strip() for token in tokens if token.kind == "normal"]

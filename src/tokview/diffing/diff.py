@@ -11,7 +11,7 @@ from tokview.core.choices import Area, Verdict
 from tokview.core.limits import MAX_QUERY_CHARS, check_limit, check_unicode
 from tokview.core.phrases import count
 from tokview.core.report import Outline, Report
-from tokview.core.text_diff import Segment, word_diff
+from tokview.core.text_diff import Segment, diff_words
 from tokview.core.vocabulary import Spelling
 from tokview.diffing import change_groups
 from tokview.diffing.change import Change
@@ -185,7 +185,7 @@ class Diff(Report):
     def template_words(self, name: str = "default") -> list[Segment]:
         """Cuts the template `name`, if changed, into parts of `kind` "same", "lost" or "gained"."""
         versions = self._find_template_versions(name)
-        return word_diff(*versions) if versions else []
+        return diff_words(*versions) if versions else []
 
     def template_diff(self, name: str = "default") -> str:
         """Gives the lines of a chat template that differ, as a unified diff. Empty if none do.

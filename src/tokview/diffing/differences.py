@@ -9,15 +9,15 @@ from tokview.core.state import Added, State
 from tokview.diffing.change import TEXT_STAGES, Change, describe_affixes, describe_stage
 from tokview.diffing.change_groups import DiffSide
 from tokview.diffing.diff import Diff
-from tokview.diffing.probes import probe_changes
-from tokview.templates.sample_chats import unix_newlines
-from tokview.vocab.token_info import row
+from tokview.diffing.probes import find_probe_changes
+from tokview.templates.sample_chats import to_unix_newlines
+from tokview.vocab.token_info import describe_token
 
 #: Sample texts are built around the subjects of this many changes.
 _PROBED_CHANGES = 12
 
 
-def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool = True) -> Diff:
+def diff_snapshots(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool = True) -> Diff:
     """Finds what changes from `a` to `b`.
 
     With `probes`, sample texts are encoded by both, and with `decode` they are decoded too.
@@ -36,7 +36,7 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     changes += _compare_mappings("templates", _unify_newlines(old), _unify_newlines(new))
     if probes and a.can("encode") and b.can("encode"):
         subjects = [change.latest_subject for change in changes[:_PROBED_CHANGES]]
-        changes += probe_changes(a, b, subjects, decode)
+        changes += find_probe_changes(a, b, subjects, decode)
 
     respelled = {}
     for new_id, old_id in came_from.items():
@@ -46,7 +46,7 @@ def differences(a: Snapshot, b: Snapshot, *, probes: bool = True, decode: bool =
     return Diff(changes, DiffSide.of(old)._replace(respelled=respelled), DiffSide.of(new))
 
 
-def id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
+def find_id_changes(a: Snapshot, b: Snapshot) -> list[Change]:
     """Finds the tokens that do not have the same id in both."""
     return _compare_tokens(a.state, b.state)
 
@@ -117,7 +117,7 @@ def _spell_neutrally(state: State, id_: int) -> tuple[bytes, bool]:
 
     Its flag tells "a" from the fallback <0x61>, since a vocabulary may have both.
     """
-    token = row(state, id_)
+    token = describe_token(state, id_)
     return token.data, token.kind == "byte" and token.data.isascii()
 
 
@@ -163,8 +163,8 @@ def _compare_extras(old: State, new: State, earlier: list[Change]) -> list[Chang
 
 def _compare_affixes(old: State, new: State) -> Iterator[Change]:
     """Compares what is put around a text, or else what is put around a pair."""
-    if old.layout != new.layout:
-        only_pairs_differ = old.layout.single == new.layout.single
+    if old.affixes != new.affixes:
+        only_pairs_differ = old.affixes.single == new.affixes.single
         before = describe_affixes(old, pair=only_pairs_differ)
         after = describe_affixes(new, pair=only_pairs_differ)
         yield Change("pipeline", "post_processor", before, after)
@@ -190,4 +190,4 @@ def _describe_pipeline(state: State, *, with_rules: bool) -> dict[str, Any]:
 
 def _unify_newlines(state: State) -> dict[str, str]:
     """Gives the templates with the line endings that they have after a save and a load."""
-    return {name: unix_newlines(template) for name, template in state.templates.items()}
+    return {name: to_unix_newlines(template) for name, template in state.templates.items()}

@@ -10,10 +10,10 @@ from tokview.core.file_names import TOKENIZER_FILE
 from tokview.core.phrases import quote
 from tokview.core.pipeline import Pipeline
 from tokview.diffing.change import describe_stage
-from tokview.diffing.probes import TEXTS
+from tokview.diffing.probes import PROBE_TEXTS
 from tokview.formats import sentencepiece_file
-from tokview.formats.hf.origin import origin_file
-from tokview.formats.hf.tokenizer_file import file_pipeline
+from tokview.formats.hf.origin import find_origin_file
+from tokview.formats.hf.tokenizer_file import read_file_pipeline
 
 #: In lower case, because some classes change the case before SentencePiece sees a text.
 _SPACED = ("a cat", " cat", "a  cat", "  a", "a cat ", "a\ncat")
@@ -45,16 +45,16 @@ class FileMismatch(NamedTuple):
         return f"{quote(self.text)} gives {here} here and {there} there."
 
 
-def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
+def find_file_mismatch(snapshot: Snapshot) -> FileMismatch | None:
     """Compares the live pipeline with its tokenizer.json, or else its SentencePiece file."""
     live = snapshot.state.pipeline
-    path = origin_file(snapshot, TOKENIZER_FILE)
+    path = find_origin_file(snapshot, TOKENIZER_FILE)
     if live is None or live.custom:
         return None
     if path is None:
         return _find_sentencepiece_mismatch(snapshot, live)
     try:
-        on_disk = file_pipeline(path)
+        on_disk = read_file_pipeline(path)
     except InputError:  # The file changed or broke since loading, so it proves nothing.
         return None
     stages = [
@@ -64,8 +64,8 @@ def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
     ]
     if not stages:
         return None
-    file_ids = calls.encode_bare(snapshot, on_disk, TEXTS)
-    example = _find_example(snapshot, live, dict(zip(TEXTS, file_ids, strict=True)))
+    file_ids = calls.encode_bare(snapshot, on_disk, PROBE_TEXTS)
+    example = _find_example(snapshot, live, dict(zip(PROBE_TEXTS, file_ids, strict=True)))
     restored = replace(on_disk, post_processor=live.post_processor)
     if example is None:
         return FileMismatch(TOKENIZER_FILE, stages, restored)
@@ -73,7 +73,7 @@ def mismatch_with_file(snapshot: Snapshot) -> FileMismatch | None:
 
 
 def _find_sentencepiece_mismatch(snapshot: Snapshot, live: Pipeline) -> FileMismatch | None:
-    paths = (origin_file(snapshot, name) for name in snapshot.class_files)
+    paths = (find_origin_file(snapshot, name) for name in snapshot.class_files)
     path = next((path for path in paths if path and path.name in sentencepiece_file.NAMES), None)
     if path is None:
         return None

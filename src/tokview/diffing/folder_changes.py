@@ -7,20 +7,20 @@ from pathlib import Path
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import TokviewError
 from tokview.core.file_names import PROCESSOR_TEMPLATE, TOKENIZER_FILE
-from tokview.core.files import json_object
+from tokview.core.files import read_json_or_empty
 from tokview.diffing.change import Change
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
+from tokview.diffing.differences import diff_snapshots
 from tokview.formats import sentencepiece_file
 from tokview.formats.hf import reloading
 from tokview.formats.hf.origin import is_hub_cache
-from tokview.formats.hf.side_files import content_lines
-from tokview.formats.hf.tokenizer_file import file_backend
+from tokview.formats.hf.side_files import read_content_lines
+from tokview.formats.hf.tokenizer_file import read_file_backend
 
 _VOCABULARY_COPIES = ("vocab.json", "vocab.txt", "merges.txt")
 
 
-def file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]:
+def find_file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]:
     """Finds the differences of two folders that `loaded`, their tokenizers' diff, does not show."""
     changes = []
     if not is_hub_cache(b):  # The cache has only the files that were asked for.
@@ -41,8 +41,8 @@ def file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]
             if is_comparable and _read_content(a / name) != _read_content(b / name):
                 changes.append(Change("files", name, "its content", "other content"))
     if _are_different(a / PROCESSOR_TEMPLATE, b / PROCESSOR_TEMPLATE):
-        old = json_object(a / PROCESSOR_TEMPLATE).get("chat_template")
-        new = json_object(b / PROCESSOR_TEMPLATE).get("chat_template")
+        old = read_json_or_empty(a / PROCESSOR_TEMPLATE).get("chat_template")
+        new = read_json_or_empty(b / PROCESSOR_TEMPLATE).get("chat_template")
         if old != new:
             changes.append(Change("files", PROCESSOR_TEMPLATE, old, new))
     return changes
@@ -51,8 +51,8 @@ def file_changes(loaded: Diff, a: Path, b: Path, like: Snapshot) -> list[Change]
 def _read_content(path: Path) -> object:
     """Reads a file without what writers differ in: spacing, the order of keys, a version line."""
     if path.suffix == ".json":
-        return json_object(path)
-    return content_lines(path)
+        return read_json_or_empty(path)
+    return read_content_lines(path)
 
 
 def _are_different(a: Path, b: Path) -> bool:
@@ -65,12 +65,12 @@ def _compare_tokenizer_files(loaded: Diff, a: Path, b: Path, like: Snapshot) -> 
     try:
         old = reloading.reload_file(a, like)
         new = reloading.reload_file(b, like)
-        leftovers = [file_backend(path)[1:] for path in (a, b)]  # Truncation and padding.
+        leftovers = [read_file_backend(path)[1:] for path in (a, b)]  # Truncation and padding.
     except TokviewError:
         yield Change("files", TOKENIZER_FILE, "differs", "and cannot be loaded alone")
         return
     shown = {(change.area, change.subject) for change in loaded}
-    for area, subject, before, after in differences(old, new, probes=False):
+    for area, subject, before, after in diff_snapshots(old, new, probes=False):
         if (area, subject) in shown:
             continue
         # Unrelated vocabularies are matched by their spelling, which a file alone may not tell.

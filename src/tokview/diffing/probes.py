@@ -11,7 +11,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import TokviewError
 from tokview.diffing.change import Change
 
-TEXTS = (
+PROBE_TEXTS = (
     "Hello, World! It's a tokenizer's test .",
     "x  1\n\n2",
     " leading and trailing ",
@@ -81,19 +81,19 @@ def is_splitting_random(snapshot: Snapshot) -> bool:
     """
 
     def has_varying_ids() -> bool:
-        text = " ".join(TEXTS)
+        text = " ".join(PROBE_TEXTS)
         first, *rest = [_probe_snapshot(snapshot, (text,), False) for _ in range(_DRAWS)]
         return any(result != first for result in rest)
 
     return snapshot.derived("random", has_varying_ids)
 
 
-def probe_changes(
+def find_probe_changes(
     a: Snapshot, b: Snapshot, tokens: Iterable[str], decode: bool
 ) -> Iterator[Change]:
     """Finds the sample texts that two tokenizers treat differently. Some hold the `tokens`."""
     tokens = [*tokens, *list_notable_tokens(a), *list_notable_tokens(b)]
-    samples: list[tuple[str, ...]] = [(text,) for text in (*TEXTS, *_put_into_texts(tokens))]
+    samples: list[tuple[str, ...]] = [(text,) for text in (*PROBE_TEXTS, *_put_into_texts(tokens))]
     samples.append(_PAIR)
     for inputs in samples:
         before = _probe_snapshot(a, inputs, decode)
@@ -124,7 +124,7 @@ def _probe_snapshot(snapshot: Snapshot, inputs: tuple[str, ...], decode: bool) -
     def encode() -> list[int]:
         if len(inputs) == 2:
             return calls.encode(snapshot, *inputs).ids
-        return calls.split(snapshot, *inputs)
+        return calls.encode_to_ids(snapshot, *inputs)
 
     return probe(encode, partial(calls.decode, snapshot) if decode else None)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
-from tokview.core.phrases import joined, quote, quoted
+from tokview.core.phrases import join_phrases, quote, quote_all
 from tokview.core.plan import Plan
-from tokview.core.state import Added, State, flag_setting
+from tokview.core.state import Added, State, name_flag_setting
 from tokview.edits.edit import Edit, Situation
 from tokview.edits.token_lists import to_range_or_list
 from tokview.edits.validation import (
@@ -16,7 +16,7 @@ from tokview.edits.validation import (
     check_flags,
     check_new_names,
     check_normalized_forms,
-    known_words,
+    find_known_words,
     make_promotion_error,
 )
 
@@ -37,7 +37,7 @@ class Add(Edit):
         check_flags(self.flags)
         texts = [token.text if isinstance(token, Added) else token for token in self.tokens]
         check_new_names(state, texts)
-        skipped = known_words(now.snapshot, texts) if self.skip_ordinary else {}
+        skipped = find_known_words(now.snapshot, texts) if self.skip_ordinary else {}
         fresh = self._build_fresh_tokens(state, texts, skipped)
         ids = self._assign_ids(state, fresh)
         added = {**state.added, **{ids[text]: token for text, token in fresh.items()}}
@@ -47,13 +47,13 @@ class Add(Edit):
         check_normalized_forms(state, new, promote=self.promote)
         chosen_flags: set[str] = set()
         for flag in self.flags:
-            chosen_flags.update(flag_setting(flag, ids[text]) for text in fresh)
+            chosen_flags.update(name_flag_setting(flag, ids[text]) for text in fresh)
         ids |= state.added_ids | skipped
         return Plan(
             new,
-            f"Add {quoted(fresh)}",
+            f"Add {quote_all(fresh)}",
             ids=[ids[text] for text in texts],
-            notes=kept_flags_notes(state, self._collect_asked_flags(state, texts)),
+            notes=note_kept_flags(state, self._collect_asked_flags(state, texts)),
             remarks=remark_already_there(ids, [text for text in texts if text not in fresh]),
             chosen_flags=frozenset(chosen_flags),
         )
@@ -113,28 +113,28 @@ class _AsCode(NamedTuple):
     token: Added
 
     def __repr__(self) -> str:
-        return added_token_code(self.token)
+        return write_added_token(self.token)
 
 
-def added_token_code(token: Added) -> str:
+def write_added_token(token: Added) -> str:
     """Writes the code that makes an AddedToken with the same text and flags."""
     flags = "".join(f", {flag}={is_set}" for flag, is_set in token.flags().items())
     return f"AddedToken({token.text!r}{flags})"
 
 
-def kept_flags_notes(state: State, asked: Mapping[str, Mapping[str, bool]]) -> list[str]:
+def note_kept_flags(state: State, asked: Mapping[str, Mapping[str, bool]]) -> list[str]:
     """Notes the tokens that are added already, with other flags than those `asked` for."""
     present = {text: state.added[state.added_ids[text]].flags() for text in asked}
     kept = [text for text, flags in asked.items() if not flags.items() <= present[text].items()]
     if not kept:
         return []
-    return [f"Already added, so its flags stay: {quoted(kept)}. Setting flags is another edit."]
+    return [f"Already added, so its flags stay: {quote_all(kept)}. Setting flags is another edit."]
 
 
 def remark_already_there(ids: Mapping[str, int], texts: Collection[str]) -> list[str]:
     """Remarks that these texts are tokens already, and gives their ids."""
     texts = dict.fromkeys(texts)
-    shown = joined((f"{quote(text)} (id {ids[text]})" for text in texts), len(texts))
+    shown = join_phrases((f"{quote(text)} (id {ids[text]})" for text in texts), len(texts))
     return [f"Already in the vocabulary: {shown}."] if texts else []
 
 

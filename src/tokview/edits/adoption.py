@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from tokview.backends.compat.attributes import stored_templates
+from tokview.backends.compat.attributes import as_stored_templates
 from tokview.core.errors import EditError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.state import Added, State
 from tokview.edits.choosing import choose_marker_edits, choose_pad_edit
 from tokview.edits.configure import Configure
@@ -14,19 +14,21 @@ from tokview.edits.edit import Batch, Edit, Situation
 from tokview.edits.set_role import SetRole
 from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.templates import markers
-from tokview.templates.sample_renders import Trial
+from tokview.templates.sample_renders import SampleRenders
 
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 
 
-def adoption(now: Situation, donor: State, templates: Mapping[str, str], name: str) -> Batch:
+def choose_adoption_edits(
+    now: Situation, donor: State, templates: Mapping[str, str], name: str
+) -> Batch:
     """Chooses the edits that take over the `templates` of `donor`, which notes call `name`.
 
     They set the templates, place their markers, give the roles, and sync the model.
     """
     # A template that writes {{ bos_token }} means this tokenizer's own, if it has one.
     speaker = replace(donor, roles={**donor.roles, **now.state.roles}, unsaved=frozenset())
-    renders_by_name = {key: Trial(speaker, template) for key, template in templates.items()}
+    renders_by_name = {key: SampleRenders(speaker, template) for key, template in templates.items()}
     for renders in renders_by_name.values():
         if not renders.texts:
             raise EditError(f"The template of {name} renders no chat. {renders.error}")
@@ -35,7 +37,7 @@ def adoption(now: Situation, donor: State, templates: Mapping[str, str], name: s
     main = renders_by_name.get("default") or next(iter(renders_by_name.values()))
     end = markers.find_end_of_turn(main, written)
 
-    configure = Configure({"chat_template": stored_templates(templates)})
+    configure = Configure({"chat_template": as_stored_templates(templates)})
     state = configure.plan(now).state  # A slot that only the old template named is free now.
     edits: list[Edit] = [configure]
     edits += choose_marker_edits(state, [_with_flags(donor, text) for text in written])
@@ -45,12 +47,14 @@ def adoption(now: Situation, donor: State, templates: Mapping[str, str], name: s
     if not pad or pad == state.roles.get("eos_token") or pad in written:
         edits += choose_pad_edit(state).edits
 
-    adopted = Trial(state, main.template)
+    adopted = SampleRenders(state, main.template)
     notes = list(_note_leftovers(state, adopted, end, _find_unwritten(templates, known, state)))
     model = now.model
     stops = _find_end_of_call(state, adopted) if end else ()
     if stops and not (model and model.stop_key):
-        notes.append(f"A tool call ends with {quoted(stops)}. Make it a stop id of the model too.")
+        notes.append(
+            f"A tool call ends with {quote_all(stops)}. Make it a stop id of the model too."
+        )
         stops = ()
     if model:
         edits.append(SyncModel(ids_only=not model.is_loaded, stop_at=stops))
@@ -72,7 +76,7 @@ def _choose_roles(
         yield SetRole("eos_token", end)
 
 
-def _find_end_of_call(state: State, renders: Trial) -> tuple[str, ...]:
+def _find_end_of_call(state: State, renders: SampleRenders) -> tuple[str, ...]:
     """Finds the token after a tool call, unless that is one that also ends a reply."""
     call = renders.texts.get("call", "").rstrip()
     for text in state.added_ids:
@@ -86,7 +90,7 @@ def _find_markers(donor: State) -> set[str]:
     return {text for text in markers.find_named_tokens(donor) if re.search(r"[^\w\s]", text)}
 
 
-def _find_written_markers(all_renders: Iterable[Trial], known: set[str]) -> list[str]:
+def _find_written_markers(all_renders: Iterable[SampleRenders], known: set[str]) -> list[str]:
     found: list[str] = []
     for renders in all_renders:
         found += markers.find_tokens_in("\n".join(renders.texts.values()), known)
@@ -106,7 +110,7 @@ def _find_unwritten(templates: Mapping[str, str], known: set[str], state: State)
 
 
 def _note_leftovers(
-    state: State, renders: Trial, end: str | None, mentioned: list[str]
+    state: State, renders: SampleRenders, end: str | None, mentioned: list[str]
 ) -> Iterator[str]:
     """Notes what the user may still have to do about the adopted template."""
     if end is None:
@@ -115,7 +119,7 @@ def _note_leftovers(
         yield f"A chat now ends with {quote(end)} twice, as the template also writes eos there."
     if mentioned:
         yield (
-            f"The template also names {quoted(mentioned)}, which no sample chat made it write. "
+            f"The template also names {quote_all(mentioned)}, which no sample chat made it write. "
             "Add them if your chats do."
         )
     bos = state.roles.get("bos_token", "")

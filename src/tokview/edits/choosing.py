@@ -11,7 +11,7 @@ from tokview.edits.claim import Claim
 from tokview.edits.edit import Batch, Edit
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
-from tokview.vocab.slots import free_slots
+from tokview.vocab.slots import find_free_slots
 
 _PAD_LIKE = re.compile(
     r"[<\[](?:[^a-z]*|.*_)pad(?:ding)?(?:_id|_token)?[^a-z]*[>\]]", re.IGNORECASE
@@ -27,7 +27,7 @@ def choose_marker_edits(state: State, markers: Sequence[Added]) -> Iterator[Edit
     """
     missing = [marker for marker in markers if marker.text not in state.added_ids]
     unheard_of = [marker for marker in missing if state.id_of(marker.text) is None]
-    claimed = unheard_of[: len(free_slots(state))]
+    claimed = unheard_of[: len(find_free_slots(state))]
     if claimed:
         yield Claim(tuple(marker.text for marker in claimed))
     for flags, alike in groupby(claimed, Added.unnamed):
@@ -47,6 +47,6 @@ def choose_pad_edit(state: State) -> Batch:
     names = ["<|pad|>"] + [f"<|pad_{number}|>" for number in range(1, 100)]
     name = next(name for name in names if state.id_of(name) is None)
     role = SetRole("pad_token", name)
-    if free_slots(state):
+    if find_free_slots(state):
         return Batch(f"Claim a free slot as {quote(name)}", (Claim((name,)), role))
     return Batch(f"Add {quote(name)} as pad", (Add((name,)), role))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tokview.core.errors import EditError
-from tokview.core.phrases import count, quote, quoted
+from tokview.core.phrases import count, quote, quote_all
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
 from tokview.edits.add import remark_already_there
@@ -12,7 +12,7 @@ from tokview.edits.edit import Edit, Situation
 from tokview.edits.rename import plan_renames
 from tokview.edits.token_lists import to_range_or_list
 from tokview.edits.validation import add_to_extras, check_new_names
-from tokview.vocab.slots import free_slots
+from tokview.vocab.slots import find_free_slots
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Claim(Edit):
             id_ = state.id_of(text)
             if id_ is not None:
                 raise EditError(f"{quote(text)} already exists, as the ordinary token {id_}.")
-        names = slots_for(state, fresh, map(state.id_of, self.tokens))
+        names = assign_slots(state, fresh, map(state.id_of, self.tokens))
         renamed = plan_renames(state, names)
         # A slot's own flags, such as Phi-3's rstrip, were chosen for another token.
         added = {**renamed.state.added, **{id_: Added(text) for id_, text in names.items()}}
@@ -35,7 +35,7 @@ class Claim(Edit):
         present = [text for text in self.tokens if text in state.added_ids]
         return Plan(
             new,
-            f"Claim {count(len(fresh), 'free slot')} for {quoted(fresh)}",
+            f"Claim {count(len(fresh), 'free slot')} for {quote_all(fresh)}",
             ids=[new.added_ids[text] for text in self.tokens],
             renames=renamed.renames,
             claimed=list(renamed.renames),
@@ -46,10 +46,12 @@ class Claim(Edit):
         return self._call("claim", to_range_or_list(self.tokens))
 
 
-def slots_for(state: State, texts: Sequence[str], spared: Iterable[int | None]) -> dict[int, str]:
+def assign_slots(
+    state: State, texts: Sequence[str], spared: Iterable[int | None]
+) -> dict[int, str]:
     """Gives each text the lowest free slot that is not `spared`. Refuses if there are too few."""
     taken = set(spared)
-    slots = [id_ for id_ in free_slots(state) if id_ not in taken]
+    slots = [id_ for id_ in find_free_slots(state) if id_ not in taken]
     if len(slots) < len(texts):
         raise EditError(
             f"This tokenizer has {count(len(slots), 'free slot')}, and the tokens need "

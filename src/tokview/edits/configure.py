@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tokview.backends.compat.attributes import max_length_or_none
+from tokview.backends.compat.attributes import as_max_length
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count, check_text
-from tokview.core.phrases import did_you_mean, joined, quote
+from tokview.core.phrases import join_phrases, quote, suggest_closest
 from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
 from tokview.edits.edit import Edit, Situation
 from tokview.edits.set_role import SIDES, set_affixes
 from tokview.edits.validation import check_bool
 from tokview.templates import sandbox
-from tokview.templates.sample_chats import unix_newlines
+from tokview.templates.sample_chats import to_unix_newlines
 
 _NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template")
 
@@ -37,7 +37,7 @@ class Configure(Edit):
             else:
                 state = _with_setting(state, name, value)
             phrases.append(f"{name}={quote(value)}")
-        return Plan(state, f"Set {joined(phrases, most=8)}")
+        return Plan(state, f"Set {join_phrases(phrases, most=8)}")
 
     def to_code(self) -> str:
         return self._call("configure", **self.settings)
@@ -48,7 +48,7 @@ def _with_setting(state: State, name: str, value: Any) -> State:
         raise InputError(f"{quote(name)} is not a setting but a role. Use set_role().")
     if name not in SETTINGS:
         raise InputError(
-            f"{quote(name)} is not a setting.{did_you_mean(name, _NAMES)} "
+            f"{quote(name)} is not a setting.{suggest_closest(name, _NAMES)} "
             f"The settings are {', '.join(_NAMES)}."
         )
     if name.endswith("_side"):
@@ -61,11 +61,11 @@ def _with_setting(state: State, name: str, value: Any) -> State:
     elif name != "model_max_length":
         check_bool(name, value)
     elif value is not None:
-        value = max_length_or_none(check_count(name, value))
+        value = as_max_length(check_count(name, value))
     return replace(state, settings={**state.settings, name: value}, unsaved=state.unsaved - {name})
 
 
-def affix_obstacle(state: State, name: str) -> str | None:
+def find_affix_obstacle(state: State, name: str) -> str | None:
     """Says why `add_bos` or `add_eos` cannot be turned on or off, if it cannot."""
     role = f"{name.removeprefix('add_')}_token"
     if state.pipeline is None and f"{name}_token" not in state.options:
@@ -80,7 +80,7 @@ def _with_affix(state: State, name: str, wanted: Any) -> State:
     present = state.adds_bos if name == "add_bos" else state.adds_eos
     if wanted == present:
         return state
-    if reason := affix_obstacle(state, name):
+    if reason := find_affix_obstacle(state, name):
         raise EditError(reason)
     if state.pipeline is None:
         return replace(state, options={**state.options, f"{name}_token": wanted})
@@ -88,8 +88,8 @@ def _with_affix(state: State, name: str, wanted: Any) -> State:
     id_ = state.role_id(role)
     assert id_ is not None
     if wanted:
-        return set_affixes(state, state.layout.adding(SIDES[role], id_))
-    return set_affixes(state, state.layout.replacing(SIDES[role], id_, None))
+        return set_affixes(state, state.affixes.adding(SIDES[role], id_))
+    return set_affixes(state, state.affixes.replacing(SIDES[role], id_, None))
 
 
 def _read_templates(value: Any) -> dict[str, str]:
@@ -109,4 +109,4 @@ def _read_templates(value: Any) -> dict[str, str]:
             )
         check_text("The chat template", template)
         sandbox.check_compiles(template)
-    return {name: unix_newlines(template) for name, template in named.items()}
+    return {name: to_unix_newlines(template) for name, template in named.items()}

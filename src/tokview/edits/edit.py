@@ -38,7 +38,7 @@ class Edit(ABC):
 
     def __post_init__(self) -> None:
         # An enum member or a numpy value would put its class's name into tokens and into code.
-        vars(self).update({name: built_in(value) for name, value in vars(self).items()})
+        vars(self).update({name: to_built_in(value) for name, value in vars(self).items()})
 
     @abstractmethod
     def plan(self, now: Situation) -> Plan:
@@ -64,7 +64,7 @@ class Edit(ABC):
         return write_call(method, *arguments, **options)
 
 
-def name_of(state: State, token: Token) -> Token | str:
+def to_token_name(state: State, token: Token) -> Token | str:
     """Gives the text for an id, unless that text stands for another id. Anything else stays."""
     if not isinstance(token, int):
         return token
@@ -79,14 +79,14 @@ def write_call(method: str, *arguments: Any, **options: Any) -> str:
     return f"bench.{method}({', '.join(written)})"
 
 
-def built_in(value: Any) -> Any:
+def to_built_in(value: Any) -> Any:
     """Converts texts and whole numbers to Python's own str and int. Anything else stays."""
     if isinstance(value, str):
         return str.__str__(value)
     if type(value) is tuple:
-        return tuple(item if type(item) is str else built_in(item) for item in value)
+        return tuple(item if type(item) is str else to_built_in(item) for item in value)
     if isinstance(value, Mapping):
-        return {built_in(key): built_in(item) for key, item in value.items()}
+        return {to_built_in(key): to_built_in(item) for key, item in value.items()}
     if isinstance(value, bool):
         return value
     try:

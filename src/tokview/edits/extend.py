@@ -12,15 +12,15 @@ from tokview.backends.compat.classes import is_whisper
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit, check_unicode
-from tokview.core.phrases import count, quote, quoted
+from tokview.core.phrases import count, quote, quote_all
 from tokview.core.piece_table import NewToken
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.edit import Edit, Situation, built_in
-from tokview.fitting.append import check_can_fit, grown, table_of, text_of
-from tokview.fitting.corpus import Corpus, parts_of
+from tokview.edits.edit import Edit, Situation, to_built_in
+from tokview.fitting.append import append_tokens, check_can_fit, read_piece_table, spell_token
+from tokview.fitting.corpus import Corpus, iterate_parts
 from tokview.fitting.split import split_chunks
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 _CODE_WIDTH = 92
 _WHISPER = "Whisper takes each new id for a timestamp. Use this tokenizer without timestamps."
@@ -36,14 +36,14 @@ class Extend(Edit):
         check_can_fit(now.snapshot)
         if not self.tokens:
             return Plan(now.state)
-        longest = max(len(text_of(token, now.state)) for token in self.tokens)
+        longest = max(len(spell_token(token, now.state)) for token in self.tokens)
         check_limit("The length of a token", longest, MAX_TOKEN_CHARS)
-        state = grown(now.state, table_of(now.state), self.tokens)
+        state = append_tokens(now.state, read_piece_table(now.state), self.tokens)
         ids = range(now.state.exact_span(), state.exact_span())
-        learned = (row(state, id_) for id_ in ids)
+        learned = (describe_token(state, id_) for id_ in ids)
         texts = (token.text for token in learned if token.kind != "byte")
         examples = list(islice(texts, 3))
-        such_as = f", such as {quoted(examples)}" if examples else ""
+        such_as = f", such as {quote_all(examples)}" if examples else ""
         side_effects = check_side_effects(now.snapshot.in_state(now.state), state, self.keep)
         return Plan(
             state,
@@ -88,7 +88,7 @@ def _as_token_text(token: Any) -> str:
     if not check_unicode("A token", token):
         raise InputError("A token cannot be empty.")
     check_limit("The length of a token", len(token), MAX_TOKEN_CHARS)
-    return str(built_in(token))
+    return str(to_built_in(token))
 
 
 def check_side_effects(before: Snapshot, new: State, keep: Corpus | None) -> list[str]:
@@ -99,18 +99,18 @@ def check_side_effects(before: Snapshot, new: State, keep: Corpus | None) -> lis
         notes.append(_WHISPER)
     if matched := _find_matched_by_model(before.state, after):
         notes.append(
-            f"The added {quoted(matched)} must enter the model's own vocabulary for the ids to "
+            f"The added {quote_all(matched)} must enter the model's own vocabulary for the ids to "
             "stay. The model can then match it too, despite single_word or split_special_tokens."
         )
     if not keep:
         return notes
-    for kept in parts_of(keep):
-        old_splits = split_chunks(before, kept).rows()
-        new_splits = split_chunks(after, kept).rows()
+    for kept in iterate_parts(keep):
+        old_splits = split_chunks(before, kept).to_lists()
+        new_splits = split_chunks(after, kept).to_lists()
         splits = zip(kept.texts, old_splits, new_splits, strict=True)
         changed = [text.strip() for text, old_ids, new_ids in splits if old_ids != new_ids]
         if changed:
-            refusal = f"The kept text would be split anew at {quoted(changed)}."
+            refusal = f"The kept text would be split anew at {quote_all(changed)}."
             raise EditError(" ".join([refusal, *notes]))
     return notes
 
@@ -128,5 +128,5 @@ def _find_matched_by_model(old: State, after: Snapshot) -> list[str]:
             entered[id_] = token.text
     if not entered:
         return []
-    splits = calls.split_plainly(after, list(entered.values()))
+    splits = calls.encode_without_added(after, list(entered.values()))
     return [text for (id_, text), ids in zip(entered.items(), splits, strict=True) if id_ in ids]

@@ -6,11 +6,11 @@ from itertools import count as counting
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import model_words
+from tokview.backends.stages import split_model_words
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, MAX_TOKENS_PER_EDIT, check_limit
-from tokview.core.phrases import quote, quoted
-from tokview.core.piece_table import Merge, PieceTable, merged
+from tokview.core.phrases import quote, quote_all
+from tokview.core.piece_table import Merge, PieceTable, join_pieces
 from tokview.core.plan import Plan
 from tokview.core.resplitting import Resplitter
 from tokview.core.state import Added, State
@@ -19,10 +19,16 @@ from tokview.edits.edit import Edit, Situation
 from tokview.edits.extend import check_side_effects
 from tokview.edits.token_lists import TOO_LARGE
 from tokview.edits.validation import check_new_names
-from tokview.fitting.append import check_can_fit, obstacle, score_above, table_of, with_more
+from tokview.fitting.append import (
+    check_can_fit,
+    find_fitting_obstacle,
+    place_tokens,
+    read_piece_table,
+    score_above,
+)
 from tokview.fitting.chunks import Chunks
 from tokview.fitting.corpus import Corpus
-from tokview.fitting.split import LEAD, plain_backend, split_chunks
+from tokview.fitting.split import LEAD, build_plain_backend, split_chunks
 
 #: Joining one piece at a time makes tokens of every length. With more, all are joined in pairs.
 _MOST_PIECES_IN_A_CHAIN = 16
@@ -38,12 +44,12 @@ class ExtendWords(Edit):
         old = now.state
         words = list(dict.fromkeys(self.words))
         check_new_names(old, words)
-        backend = plain_backend(now.snapshot)
+        backend = build_plain_backend(now.snapshot)
         forms = {word: _find_stored_forms(backend, old, word) for word in words}
         for word in words:
             if reason := _find_word_obstacle(old, word, forms[word]):
                 raise EditError(reason)
-        table = table_of(old)
+        table = read_piece_table(old)
         _check_lengths(table, forms)
 
         # A word that is an added token stops being one, and a form of it takes over its id.
@@ -68,13 +74,13 @@ class ExtendWords(Edit):
         ]
         if partly_unknown := [word for word in words if forms[word][-1] in growth.with_unknown]:
             notes.append(
-                f"Some characters of {quoted(partly_unknown)} are unknown, and stay so wherever "
+                f"Some characters of {quote_all(partly_unknown)} are unknown, and stay so wherever "
                 "the word does not follow a space."
             )
         notes += check_side_effects(now.snapshot.in_state(old), new, self.keep)
         return Plan(
             new,
-            f"Learn the words {quoted(words)}",
+            f"Learn the words {quote_all(words)}",
             ids=[id_ for id_ in sorted({*growth.tokens, *added}) if id_ not in unused],
             removed=list(added.values()),
             notes=notes,
@@ -101,13 +107,13 @@ def _find_stored_forms(backend: Any, state: State, word: str) -> list[str]:
     form.
     """
     bare = word.removeprefix(" ")
-    lead = model_words(backend, LEAD)
-    with_lead = model_words(backend, f"{LEAD} {bare}")
+    lead = split_model_words(backend, LEAD)
+    with_lead = split_model_words(backend, f"{LEAD} {bare}")
     if with_lead[:1] == lead:
         after_space = with_lead[1:]
     else:  # The pre-tokenizer does not cut at spaces.
         after_space = ["".join(with_lead).removeprefix("".join(lead))]
-    alone = model_words(backend, bare)
+    alone = split_model_words(backend, bare)
     if bare != word:
         splits = [after_space]
     elif after_space[1:] == alone:  # The space stays a token, as before a number.
@@ -131,7 +137,7 @@ def _find_word_obstacle(state: State, word: str, forms: Sequence[str]) -> str | 
     id_ = state.added_ids.get(word)
     if id_ is None:
         return None
-    is_written = id_ in state.layout.ids or any(word in text for text in state.templates.values())
+    is_written = id_ in state.affixes.ids or any(word in text for text in state.templates.values())
     if state.roles_of(word) or (state.is_special(id_) and is_written):
         return f"{quote(word)} has a role or is written by a template, so it must stay added."
     return None
@@ -139,9 +145,9 @@ def _find_word_obstacle(state: State, word: str, forms: Sequence[str]) -> str | 
 
 def select_learnable(snapshot: Snapshot, words: Sequence[str]) -> list[str]:
     """Picks those of the words that this edit would take."""
-    if obstacle(snapshot):
+    if find_fitting_obstacle(snapshot):
         return []
-    backend = plain_backend(snapshot)
+    backend = build_plain_backend(snapshot)
     taken = []
     for word in words:
         forms = _find_stored_forms(backend, snapshot.state, word)
@@ -167,7 +173,7 @@ def _needs_merges(backend: Any, table: PieceTable) -> bool:
 
     `ignore_merges` finds a whole word only if the pre-tokenizer hands it over by itself.
     """
-    cuts_at_spaces = len(model_words(backend, f"{LEAD} {LEAD}")) > 1
+    cuts_at_spaces = len(split_model_words(backend, f"{LEAD} {LEAD}")) > 1
     return table.kind == "BPE" and not (table.options.get("ignore_merges") and cuts_at_spaces)
 
 
@@ -254,7 +260,7 @@ class _Growth:
         ranks = self._resplitter.ranks
         if (left, right) in ranks:
             return
-        for text in (left, right, merged(left, right, self._table.continuation)):
+        for text in (left, right, join_pieces(left, right, self._table.continuation)):
             self._give_id(text)
         ranks[left, right] = len(self._table.merges) + len(self._merges)
         self._merges.append((left, right))
@@ -279,7 +285,7 @@ class _Growth:
         tokens = self.tokens | {id_: slots[id_] for id_ in slots if id_ in self._table.tokens}
         if not (tokens or self._merges or self._scores):
             return state
-        return with_more(state, self._table, tokens, self._merges, self._scores)
+        return place_tokens(state, self._table, tokens, self._merges, self._scores)
 
     def _generate_slot_names(self) -> Iterator[str]:
         names = (f"<unused{number}>" for number in counting())
@@ -289,7 +295,7 @@ class _Growth:
 def _check_single(after: Snapshot, words: Sequence[str], forms: Mapping[str, list[str]]) -> None:
     """Refuses a word that the grown tokenizer would not give as one token."""
     chunks = Chunks.once(list(words), [not word.startswith(" ") for word in words])
-    for word, ids in zip(words, split_chunks(after, chunks).rows(), strict=True):
+    for word, ids in zip(words, split_chunks(after, chunks).to_lists(), strict=True):
         tokens = list(map(after.state.token, ids))
         if tokens != forms[word][:1]:
             raise EditError(

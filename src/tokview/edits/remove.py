@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from tokview.core.errors import EditError
-from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.phrases import count, join_phrases, quote, quote_all
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.edit import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, to_token_name
 from tokview.edits.token_lists import to_range_or_list
-from tokview.edits.validation import resolve, resolve_text
+from tokview.edits.validation import resolve_text, resolve_token
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Remove(Edit):
 
     def plan(self, now: Situation) -> Plan:
         state = now.state
-        gone = {resolve(state, token): resolve_text(state, token) for token in self.tokens}
+        gone = {resolve_token(state, token): resolve_text(state, token) for token in self.tokens}
         if not gone:
             return Plan(state)
         for id_, text in gone.items():
@@ -33,7 +33,7 @@ class Remove(Edit):
         if later:
             raise EditError(
                 f"Removing {quote(gone[first])} (id {first}) would move the ids of "
-                f"{count(len(later), 'later token')}: {quoted(later)}. Remove those too, or "
+                f"{count(len(later), 'later token')}: {quote_all(later)}. Remove those too, or "
                 "rename this one instead."
             )
         for id_, text in gone.items():
@@ -46,13 +46,17 @@ class Remove(Edit):
             extras=tuple(text for text in state.extras if text not in texts),
             padding=None if is_pad_gone else state.padding,
         )
-        return Plan(new, f"Remove {quoted(gone.values())}", list(gone), removed=list(gone.values()))
+        return Plan(
+            new, f"Remove {quote_all(gone.values())}", list(gone), removed=list(gone.values())
+        )
 
     def _check_unused(self, state: State, id_: int, text: str) -> None:
         """Refuses a token that a role, the post-processor or a template still uses."""
         if roles := state.roles_by_id.get(id_):
-            raise EditError(f"{quote(text)} is the {joined(roles)}. Clear or move the role first.")
-        if id_ in state.layout.ids:
+            raise EditError(
+                f"{quote(text)} is the {join_phrases(roles)}. Clear or move the role first."
+            )
+        if id_ in state.affixes.ids:
             raise EditError(f"The post-processor adds {quote(text)} to every text.")
         if not self.force and any(text in template for template in state.templates.values()):
             raise EditError(
@@ -62,7 +66,7 @@ class Remove(Edit):
             )
 
     def named(self, state: State) -> Edit:
-        return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
+        return replace(self, tokens=tuple(to_token_name(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
         return self._call("remove", to_range_or_list(self.tokens))

@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 import jinja2
 
 from tokview.core.errors import EditError, TemplateError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.plan import Plan
-from tokview.core.post_processor import with_layout
+from tokview.core.post_processor import rewrite_affixes
 from tokview.core.state import Added, State
-from tokview.edits.edit import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, to_token_name
 from tokview.edits.validation import (
     add_to_extras,
     check_new_names,
     check_normalized_forms,
     make_promotion_error,
-    resolve,
     resolve_text,
+    resolve_token,
 )
 from tokview.templates import sample_chats, sandbox
-from tokview.templates.renaming import rename_in_template, renamer
+from tokview.templates.renaming import make_renamer, rename_in_template
 from tokview.vocab.slots import is_placeholder
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Rename(Edit):
 
     def plan(self, now: Situation) -> Plan:
         state = now.state
-        id_ = resolve(state, self.token)
+        id_ = resolve_token(state, self.token)
         old = resolve_text(state, id_)
         check_new_names(state, [self.new])
         if self.new == old:
@@ -48,14 +48,14 @@ class Rename(Edit):
         if id_ not in state.added and not (self.promote or is_placeholder(old)):
             raise make_promotion_error({old: id_})
         check_normalized_forms(state, renamed.state, promote=self.promote)
-        new = with_renamed_templates(state, renamed.state, renamed.renames, self.force)
+        new = rename_in_templates(state, renamed.state, renamed.renames, self.force)
         if is_placeholder(old) and not is_placeholder(self.new) and new.is_special(id_):
             new = replace(new, extras=add_to_extras(new, [self.new]))  # As a claimed slot is.
         description = f"Rename {quote(old)} to {quote(self.new)} (id {id_})"
         return Plan(new, description, [id_], renamed.renames)
 
     def named(self, state: State) -> Edit:
-        return replace(self, token=name_of(state, self.token))
+        return replace(self, token=to_token_name(state, self.token))
 
     def to_code(self) -> str:
         return self._call("rename", self.token, self.new, promote=self.promote)
@@ -65,7 +65,7 @@ def plan_renames(state: State, names: Mapping[int, str]) -> Plan:
     """Plans new names everywhere but in the templates. An ordinary token becomes special."""
     renames = {state.token(id_) or "": new for id_, new in names.items()}
     for id_ in names.keys() - state.added.keys():
-        token = row(state, id_)
+        token = describe_token(state, id_)
         if token.kind == "byte" or (state.base.kind == "BPE" and len(token.token) == 1):
             raise EditError(
                 f"{quote(token.token)} is one of the bytes or letters that BPE merges start from. "
@@ -82,17 +82,15 @@ def plan_renames(state: State, names: Mapping[int, str]) -> Plan:
     )
     promoted = [name for id_, name in names.items() if id_ not in state.added]
     new = replace(new, extras=add_to_extras(new, promoted))
-    if state.pipeline and state.layout.ids & names.keys():
-        stage = with_layout(state.pipeline.post_processor, state.layout, new.token)
+    if state.pipeline and state.affixes.ids & names.keys():
+        stage = rewrite_affixes(state.pipeline.post_processor, state.affixes, new.token)
         new = replace(new, pipeline=replace(state.pipeline, post_processor=stage))
     if state.padding and state.padding["pad_id"] in names:
         new = replace(new, padding={**state.padding, "pad_token": names[state.padding["pad_id"]]})
     return Plan(new, renames=renames)
 
 
-def with_renamed_templates(
-    old: State, new: State, renames: Mapping[str, str], force: bool
-) -> State:
+def rename_in_templates(old: State, new: State, renames: Mapping[str, str], force: bool) -> State:
     """Gives `new` with the renames made in its templates.
 
     Unless forced, it refuses a template that would not follow them.
@@ -104,7 +102,7 @@ def with_renamed_templates(
         except jinja2.TemplateSyntaxError as error:
             if not force and any(text in template for text in renames):
                 raise EditError(
-                    f"The chat template {quote(name)} uses {quoted(renames)} but does not parse "
+                    f"The chat template {quote(name)} uses {quote_all(renames)} but does not parse "
                     f"(line {error.lineno}: {error.message}). Unless you mend it first, it keeps "
                     "the old name.",
                     remedy="force",
@@ -121,7 +119,7 @@ def _check_chats_keep_their_ids(
     name: str, old: State, new: State, renames: Mapping[str, str]
 ) -> None:
     """Refuses a template that builds the name from parts, as in '<|' + role + '|>'."""
-    rename = renamer(renames, old.added_ids)
+    rename = make_renamer(renames, old.added_ids)
     for before, after in zip(_render_samples(old, name), _render_samples(new, name), strict=True):
         if isinstance(before, TemplateError) or rename(before) == after:
             continue
@@ -129,12 +127,14 @@ def _check_chats_keep_their_ids(
             continue  # Only a clock in the template moved on.
         raise EditError(
             f"The chat template {quote(name)} would not follow the rename: it builds "
-            f"{quoted(renames)} from parts or depends on its spelling, so chats would get other "
+            f"{quote_all(renames)} from parts or depends on its spelling, so chats would get other "
             "ids until you change the template yourself.",
             remedy="force",
         )
 
 
 def _render_samples(state: State, name: str) -> list[str | TemplateError]:
-    renders = [sample_chats.variables(state, chat) for chat in sample_chats.SAMPLES.values()]
+    renders = [
+        sample_chats.build_template_variables(state, chat) for chat in sample_chats.SAMPLES.values()
+    ]
     return sandbox.render_each(state.templates[name], renders)

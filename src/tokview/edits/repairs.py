@@ -6,10 +6,10 @@ from tokview.backends.compat.classes import has_own_calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.plan import Plan
-from tokview.diffing.file_mismatch import FileMismatch, mismatch_with_file
+from tokview.diffing.file_mismatch import FileMismatch, find_file_mismatch
 from tokview.edits.edit import Edit, Situation, write_call
-from tokview.formats.hf.file_state import SourceJson
-from tokview.formats.hf.origin import origin_folder
+from tokview.formats.hf.file_state import OriginJson
+from tokview.formats.hf.origin import find_origin_folder
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ClearTruncation(Edit):
 
     def plan(self, now: Situation) -> Plan:
         cleared = replace(now.state, truncation=None, padding=None)
-        file = SourceJson.of(now.snapshot)
+        file = OriginJson.of(now.snapshot)
         return Plan(
             cleared,
             "Clear the truncation and padding left in the backend",
@@ -49,9 +49,9 @@ class RestorePipeline(Edit):
     def plan(self, now: Situation) -> Plan:
         snapshot = now.snapshot
         live = now.state.pipeline
-        mismatch = mismatch_with_file(snapshot)
+        mismatch = find_file_mismatch(snapshot)
         if mismatch is None or live is None:
-            if origin_folder(snapshot) is None:
+            if find_origin_folder(snapshot) is None:
                 raise EditError("The files that the tokenizer was loaded from were not found.")
             return Plan(now.state)
         if reason := find_restoring_obstacle(snapshot, mismatch):

@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tokview.core.errors import EditError
-from tokview.core.phrases import joined, quote, quoted
+from tokview.core.phrases import join_phrases, quote, quote_all
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.edits.edit import Edit, Situation, name_of
+from tokview.edits.edit import Edit, Situation, to_token_name
 from tokview.edits.token_lists import to_range_or_list
-from tokview.edits.validation import add_to_extras, check_flags, check_normalized_forms, resolve
+from tokview.edits.validation import (
+    add_to_extras,
+    check_flags,
+    check_normalized_forms,
+    resolve_token,
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class SetFlags(Edit):
         special = self.flags.get("special")
         added = dict(state.added)
         turned = []  # Those that join or leave the listed special tokens.
-        ids = [resolve(state, token) for token in self.tokens]
+        ids = [resolve_token(state, token) for token in self.tokens]
         for id_ in ids:
             if id_ not in added:
                 raise EditError(
@@ -34,7 +39,7 @@ class SetFlags(Edit):
             roles = state.roles_by_id.get(id_)
             if special is False and roles:
                 raise EditError(
-                    f"{quote(added[id_].text)} is the {joined(roles)}, and loading makes every "
+                    f"{quote(added[id_].text)} is the {join_phrases(roles)}, and loading makes every "
                     "role's token special again. Clear or move the role first."
                 )
             if special is False or (special and not added[id_].special):
@@ -49,10 +54,10 @@ class SetFlags(Edit):
         new = replace(state, added=added, extras=extras)
         check_normalized_forms(state, new, promote=self.promote)
         flags = ", ".join(f"{name}={value}" for name, value in self.flags.items())
-        return Plan(new, f"Set {flags} on {quoted([added[id_].text for id_ in ids])}", ids)
+        return Plan(new, f"Set {flags} on {quote_all([added[id_].text for id_ in ids])}", ids)
 
     def named(self, state: State) -> Edit:
-        return replace(self, tokens=tuple(name_of(state, token) for token in self.tokens))
+        return replace(self, tokens=tuple(to_token_name(state, token) for token in self.tokens))
 
     def to_code(self) -> str:
         return self._call(

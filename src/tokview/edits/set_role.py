@@ -9,10 +9,15 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.phrases import quote
 from tokview.core.plan import Plan
-from tokview.core.post_processor import Layout, Side, with_layout
-from tokview.core.state import STANDARD_ROLES, Added, State, in_role_order
-from tokview.edits.edit import Edit, Situation, name_of
-from tokview.edits.validation import check_new_names, make_promotion_error, resolve, resolve_text
+from tokview.core.post_processor import Affixes, Side, rewrite_affixes
+from tokview.core.state import STANDARD_ROLES, Added, State, sort_roles
+from tokview.edits.edit import Edit, Situation, to_token_name
+from tokview.edits.validation import (
+    check_new_names,
+    make_promotion_error,
+    resolve_text,
+    resolve_token,
+)
 
 _SUFFIXED = re.compile(r"to?ke?ns?$|_ids?$")
 #: The side of a text on which a post-processor puts each role's token.
@@ -42,13 +47,11 @@ class SetRole(Edit):
             id_ = None
             roles.pop(role, None)
         else:
-            id_ = resolve(state, self.token, advice=" Add it first.")
+            id_ = resolve_token(state, self.token, advice=" Add it first.")
             roles[role] = resolve_text(state, id_)
             added = self._with_special(state, id_)
 
-        new = replace(
-            state, added=added, roles=in_role_order(roles), unsaved=state.unsaved - {role}
-        )
+        new = replace(state, added=added, roles=sort_roles(roles), unsaved=state.unsaved - {role})
         if role == "pad_token" and state.padding:
             padding = {**state.padding, "pad_id": id_, "pad_token": roles.get(role)}
             new = replace(new, padding=None if id_ is None else padding)
@@ -72,16 +75,16 @@ class SetRole(Edit):
             return state.added
         return {**state.added, id_: token._replace(special=True)}
 
-    def _choose_affixes(self, old: State, new: State) -> Layout:
+    def _choose_affixes(self, old: State, new: State) -> Affixes:
         """Gives the affixes with the role's new token in the place of its old one."""
-        affixes = old.layout
+        affixes = old.affixes
         old_id: int | None
         if self.replaces is None:
             old_id = old.role_id(self.role)
         elif type(self.replaces) is int and self.replaces in affixes.ids:
             old_id = self.replaces  # The post-processor may add an id that is no token.
         else:
-            old_id = resolve(old, self.replaces)
+            old_id = resolve_token(old, self.replaces)
         side = SIDES.get(self.role)
         if side is None or old_id is None or old.pipeline is None:
             return affixes
@@ -94,8 +97,8 @@ class SetRole(Edit):
         return affixes.replacing(side, old_id, new_id)
 
     def named(self, state: State) -> Edit:
-        token = name_of(state, self.token)
-        replaces = name_of(state, self.replaces)
+        token = to_token_name(state, self.token)
+        replaces = to_token_name(state, self.replaces)
         return replace(self, token=token, replaces=replaces)
 
     def to_code(self) -> str:
@@ -104,7 +107,7 @@ class SetRole(Edit):
 
 
 def _note_dropped_affix(role: str, old: State, new: State) -> list[str]:
-    if new.layout == old.layout:
+    if new.affixes == old.affixes:
         return []
     verb = "start" if SIDES[role] == "prefix" else "end"
     return [f"Texts no longer {verb} with {quote(old.roles.get(role))}."]
@@ -114,7 +117,7 @@ def _note_missing_affix(role: str, now: Situation, new: State) -> Iterator[str]:
     """Notes that a role which was cleared and set again is no longer put around texts."""
 
     def is_added(state: State) -> bool:
-        return state.role_id(role) in getattr(state.layout, SIDES[role])
+        return state.role_id(role) in getattr(state.affixes, SIDES[role])
 
     was_cleared = role in SIDES and role not in now.state.roles
     if was_cleared and now.start and is_added(now.start) and not is_added(new):
@@ -136,7 +139,7 @@ def _note_likely_slip(role: str, state: State) -> Iterator[str]:
         yield f"{role} is a new role. Code that looks for {meant} will not find it."
 
 
-def full_role_name(role: str) -> str:
+def complete_role_name(role: str) -> str:
     """Completes 'pad' to `pad_token`. A name that may be a slip, such as 'padding', stays."""
     if not (isinstance(role, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", role)):
         return role
@@ -177,11 +180,11 @@ def _check_role_name(role: Any, snapshot: Snapshot) -> None:
         )
 
 
-def set_affixes(state: State, affixes: Layout) -> State:
+def set_affixes(state: State, affixes: Affixes) -> State:
     """Gives the state with a post-processor that puts these affixes around a text."""
-    if affixes == state.layout:
+    if affixes == state.affixes:
         return state
     if state.pipeline is None or "post_processor" in state.pipeline.custom:
         raise EditError("This tokenizer adds its special tokens in Python code of its own.")
-    stage = with_layout(state.pipeline.post_processor, affixes, state.token)
+    stage = rewrite_affixes(state.pipeline.post_processor, affixes, state.token)
     return replace(state, pipeline=replace(state.pipeline, post_processor=stage))

@@ -10,16 +10,16 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_count, check_limit, check_text
-from tokview.core.phrases import count, joined, quote
+from tokview.core.phrases import count, join_phrases, quote
 from tokview.core.plan import Key, ModelPlan, Plan
 from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
 from tokview.core.state import State
-from tokview.edits.edit import Edit, Situation, built_in, name_of
-from tokview.edits.validation import resolve
-from tokview.model.config_ids import find_settable_ids, id_updates
-from tokview.model.facts import ModelFacts, listed_ids
+from tokview.edits.edit import Edit, Situation, to_built_in, to_token_name
+from tokview.edits.validation import resolve_token
+from tokview.model.config_ids import find_id_updates, find_settable_ids
+from tokview.model.facts import ModelFacts, as_id_list
 from tokview.model.in_step import RowStatus
-from tokview.model.starts import choose_starts, old_pieces
+from tokview.model.starts import choose_starts, find_old_pieces
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None
@@ -51,7 +51,7 @@ class SyncModel(Edit):
         if self.ids_only:
             change = ModelPlan(self._select_named(model, find_settable_ids(model, state)))
         elif model.is_loaded:
-            change = ModelPlan(id_updates(model, state), self._map_rows(now, model, status))
+            change = ModelPlan(find_id_updates(model, state), self._map_rows(now, model, status))
         else:
             raise EditError(
                 f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
@@ -61,7 +61,7 @@ class SyncModel(Edit):
             change = replace(change, ids={**change.ids, **self._choose_stops(state, model, change)})
         if self.force and model.is_loaded:
             change = replace(change, handed_on=list(status.renamed))
-        named = list(dict.fromkeys(resolve(state, token) for token in self.init))
+        named = list(dict.fromkeys(resolve_token(state, token) for token in self.init))
         moved = set(status.moved).difference(named)
         return Plan(state, _describe(change, model, moved), named, model=change)
 
@@ -70,8 +70,8 @@ class SyncModel(Edit):
         key = model.stop_key
         if key is None:
             raise EditError(f"{model.name} does not generate this text, so it has no stop ids.")
-        present = listed_ids(change.ids.get(key, model.values[key]))
-        asked = [resolve(state, token) for token in self.stop_at]
+        present = as_id_list(change.ids.get(key, model.values[key]))
+        asked = [resolve_token(state, token) for token in self.stop_at]
         wanted = list(dict.fromkeys(present + asked))
         return {} if wanted == present else {key: wanted}
 
@@ -97,7 +97,7 @@ class SyncModel(Edit):
         given: dict[str, dict[int, Any]] = defaultdict(dict)
         moved = dict(status.moved)
         for token, value in self.init.items():
-            id_ = resolve(state, token)
+            id_ = resolve_token(state, token)
             moved.pop(id_, None)
             mixed[id_] = _make_chosen_start(now, token, value, model.rows)
             if _is_vector(value):
@@ -124,7 +124,7 @@ class SyncModel(Edit):
         return size
 
     def named(self, state: State) -> Edit:
-        return replace(self, init={name_of(state, key): self.init[key] for key in self.init})
+        return replace(self, init={to_token_name(state, key): self.init[key] for key in self.init})
 
     def to_code(self) -> str:
         options: dict[str, Any] = {"init": dict(self.init)} if self.init else {}
@@ -153,7 +153,7 @@ def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
     if change.handed_on:
         parts.append(f"keep {count(len(change.handed_on), 'row')} under other names")
     if change.ids:
-        parts.append(f"set {joined(dict.fromkeys(name for _, name in change.ids))}")
+        parts.append(f"set {join_phrases(dict.fromkeys(name for _, name in change.ids))}")
     return f"Sync the model: {', '.join(parts)}"
 
 
@@ -178,10 +178,10 @@ def as_init(token: Any, value: Any) -> Init:
 
     Whole numbers are ids, and any others a vector.
     """
-    plain = built_in(value.tolist() if hasattr(value, "tolist") else value)
+    plain = to_built_in(value.tolist() if hasattr(value, "tolist") else value)
     if plain is None or isinstance(plain, str):
         return plain
-    items = list(map(built_in, plain)) if isinstance(plain, list | tuple | range) else [plain]
+    items = list(map(to_built_in, plain)) if isinstance(plain, list | tuple | range) else [plain]
     if items and all(type(item) is int for item in items):
         return items
     is_numbers = all(isinstance(item, int | float) and math.isfinite(item) for item in items)
@@ -200,8 +200,8 @@ def _make_chosen_start(now: Situation, token: str | int, value: Init, rows: int)
     if isinstance(value, str):
         return Mix(_encode_phrase(now.snapshot, token, value, rows), is_chosen=True)
     if _is_vector(value):  # That is for the input embeddings. A head starts from the pieces.
-        token_id = resolve(now.state, token)
-        return Mix(old_pieces(now.snapshot, now.state, [token_id])[token_id], is_chosen=True)
+        token_id = resolve_token(now.state, token)
+        return Mix(find_old_pieces(now.snapshot, now.state, [token_id])[token_id], is_chosen=True)
     if missing := [id_ for id_ in value if not 0 <= id_ < rows]:
         raise EditError(f"init for {quote(token)} names the id {missing[0]}, which has no row.")
     return Mix([int(id_) for id_ in value], is_chosen=True)
@@ -211,10 +211,10 @@ def _encode_phrase(snapshot: Snapshot, token: str | int, phrase: str, rows: int)
     """Encodes the phrase that a token starts from, with only tokens that have rows."""
     check_text(f"The phrase for {quote(token)}", phrase)
     ids = calls.encode(snapshot, phrase, add_special_tokens=False).ids
-    token_id = resolve(snapshot.state, token)
+    token_id = resolve_token(snapshot.state, token)
     if any(id_ == token_id or id_ >= rows for id_ in ids):
         # The phrase holds new tokens, so take the pieces that it had without them.
-        [ids] = calls.split_plainly(snapshot, [phrase])
+        [ids] = calls.encode_without_added(snapshot, [phrase])
     if not ids or max(ids) >= rows:
         problem = "has a token with no row yet" if ids else "has no tokens"
         raise EditError(f"The phrase {quote(phrase)} for {quote(token)} {problem}.")

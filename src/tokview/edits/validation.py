@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokview.backends import calls
-from tokview.backends.compat.classes import extras_with
+from tokview.backends.compat.classes import append_extras
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import normalized
+from tokview.backends.stages import normalize_texts
 from tokview.core.errors import EditError, InputError, TokviewError
 from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKEN_CHARS, check_limit, check_unicode
-from tokview.core.phrases import did_you_mean, quote, quoted
+from tokview.core.phrases import quote, quote_all, suggest_closest
 from tokview.core.state import FLAGS, Added, State
-from tokview.edits.edit import built_in
+from tokview.edits.edit import to_built_in
 from tokview.edits.token_lists import TOO_LARGE
 
 
@@ -32,7 +32,7 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
             "id, and put None in all_special_ids."
         )
     check_limit("The length of a token", max(map(len, texts), default=0), MAX_TOKEN_CHARS)
-    after = normalized(state.pipeline, list(texts))
+    after = normalize_texts(state.pipeline, list(texts))
     if "" in after:
         raise EditError(
             f"{quote(texts[after.index('')])} is empty once the tokenizer's normalizer has run. "
@@ -48,7 +48,7 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
     if new.pipeline is None or new.pipeline.normalizer is None:
         return
     tokens = {id_: token for id_, token in new.added.items() if token.normalized}
-    forms = normalized(new.pipeline, [token.text for token in tokens.values()])
+    forms = normalize_texts(new.pipeline, [token.text for token in tokens.values()])
     sharing: dict[str, list[str]] = {}
     for token, form in zip(tokens.values(), forms, strict=True):
         sharing.setdefault(form, []).append(token.text)
@@ -60,7 +60,7 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
         advice = "Leave its normalized flag off, as special tokens do"
         if len(sharing[form]) > 1:
             raise EditError(
-                f"Each of {quoted(sharing[form])} {becomes}, so the id that text gets would be "
+                f"Each of {quote_all(sharing[form])} {becomes}, so the id that text gets would be "
                 f"left to chance. {advice}, or keep one."
             )
         if form == token.text:
@@ -77,7 +77,7 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
             )
 
 
-def resolve(
+def resolve_token(
     state: State, token: Any, missing: type[TokviewError] = EditError, advice: str = ""
 ) -> int:
     """Gives the id of a token, from its text or its id. Raises `missing` if there is none."""
@@ -85,10 +85,10 @@ def resolve(
         check_unicode("The token", token)
         id_ = state.id_of(token)
         if id_ is None:
-            hint = _suggest_stored_form(state, token) or did_you_mean(token, state.added_ids)
+            hint = _suggest_stored_form(state, token) or suggest_closest(token, state.added_ids)
             raise missing(f"{quote(token)} is not in the vocabulary.{hint or advice}")
         return id_
-    id_ = built_in(token)
+    id_ = to_built_in(token)
     if type(id_) is not int:
         kind = "an AddedToken" if isinstance(token, Added) else type(token).__name__
         raise InputError(f"A token is a str or an id, not {kind}: {quote(token)}.")
@@ -106,7 +106,7 @@ def _suggest_stored_form(state: State, text: str) -> str:
 
 def resolve_text(state: State, token: Any) -> str:
     """Gives the text of an existing token, from its text or its id."""
-    return state.token(resolve(state, token)) or ""
+    return state.token(resolve_token(state, token)) or ""
 
 
 def check_flags(flags: Mapping[str, Any]) -> None:
@@ -115,7 +115,7 @@ def check_flags(flags: Mapping[str, Any]) -> None:
         if name not in FLAGS:
             raise InputError(
                 f"{quote(name)} is not a flag. The flags are {', '.join(FLAGS)}."
-                + did_you_mean(name, FLAGS)
+                + suggest_closest(name, FLAGS)
             )
         check_bool(name, value)
 
@@ -126,7 +126,7 @@ def check_bool(name: str, value: object) -> None:
         raise InputError(f"{name} must be True or False, not {quote(value)}.")
 
 
-def known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
+def find_known_words(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, int]:
     """Finds the texts that are an ordinary token, or encode to one alone or after a space."""
     state = snapshot.state
     texts = [text for text in texts if text not in state.added_ids]
@@ -152,7 +152,7 @@ def make_promotion_error(ordinary: Mapping[str, int]) -> EditError:
             remedy="promote",
         )
     return EditError(
-        f"There are {len(ordinary):,} ordinary tokens among these: {quoted(ordinary, 8)}. Making "
+        f"There are {len(ordinary):,} ordinary tokens among these: {quote_all(ordinary, 8)}. Making "
         "them added tokens changes how all text that contains one is split.",
         remedy="promote",
     )
@@ -161,4 +161,4 @@ def make_promotion_error(ordinary: Mapping[str, int]) -> EditError:
 def add_to_extras(state: State, texts: Sequence[str]) -> tuple[str, ...]:
     """Gives the extras with `texts` among them, so that `all_special_tokens` has them."""
     known = {*state.extras, *state.roles.values()}
-    return extras_with(state.extras, [text for text in texts if text not in known])
+    return append_extras(state.extras, [text for text in texts if text not in known])

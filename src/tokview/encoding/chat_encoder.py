@@ -11,9 +11,9 @@ from tokview.backends.calls import Encoded
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError, TemplateError
 from tokview.core.limits import check_text
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.encoding.messages import Message
-from tokview.formats.hf.processor_files import templates_of
+from tokview.formats.hf.processor_files import read_processor_templates
 from tokview.templates import sample_chats, sandbox
 
 #: tokview sets these options of `apply_chat_template` itself.
@@ -40,7 +40,7 @@ class Chat(NamedTuple):
         return len(self.options) > 1
 
 
-class Rendered(NamedTuple):
+class RenderedChat(NamedTuple):
     """A chat's text and ids, and its assistant mask if one was asked for and can be had."""
 
     text: str
@@ -48,7 +48,7 @@ class Rendered(NamedTuple):
     mask: list[int] | None = None
 
 
-def template_name(templates: Mapping[str, str], *, with_tools: bool) -> str:
+def choose_template_name(templates: Mapping[str, str], *, with_tools: bool) -> str:
     """Gives the name of the template that transformers takes when none is asked for."""
     return "tool_use" if with_tools and "tool_use" in templates else "default"
 
@@ -59,8 +59,8 @@ class ChatEncoder:
     def __init__(self, snapshot: Snapshot, processor: Any = None) -> None:
         self.snapshot = snapshot
         #: None unless it has a template, as one for speech has not.
-        self.processor = processor if templates_of(processor) else None
-        self.templates = templates_of(processor) or snapshot.state.templates
+        self.processor = processor if read_processor_templates(processor) else None
+        self.templates = read_processor_templates(processor) or snapshot.state.templates
 
     def chat(self, messages: list[Message], options: Mapping[str, Any]) -> Chat:
         """Makes a `Chat`, whose options hold the template's text and the tools' schemas."""
@@ -69,7 +69,7 @@ class ChatEncoder:
             tools = options.get("tools")
             options["chat_template"] = self._choose_template(options.get("chat_template"), tools)
             if tools is not None:
-                options["tools"] = chat_calls.tool_schemas(tools)
+                options["tools"] = chat_calls.to_tool_schemas(tools)
         return Chat(messages, options)
 
     def _choose_template(self, asked: str | None, tools: Any) -> str:
@@ -79,14 +79,14 @@ class ChatEncoder:
             check_text("The chat template", asked)
             if asked not in templates and re.fullmatch(r"[\w.-]+", asked):
                 raise InputError(
-                    f"No template is named {quote(asked)}; there is {quoted(templates) or 'none'}."
+                    f"No template is named {quote(asked)}; there is {quote_all(templates) or 'none'}."
                 )
             return templates.get(asked, asked)
         if not templates:
             raise TemplateError("This tokenizer has no chat template. Set or adopt one first.")
-        name = template_name(templates, with_tools=tools is not None and not self.processor)
+        name = choose_template_name(templates, with_tools=tools is not None and not self.processor)
         if name not in templates:
-            raise TemplateError(f"There is no default template; choose {quoted(templates)}.")
+            raise TemplateError(f"There is no default template; choose {quote_all(templates)}.")
         return templates[name]
 
     def render(self, chats: Sequence[Chat]) -> list[str]:
@@ -94,8 +94,8 @@ class ChatEncoder:
         if not self.snapshot.can("templates"):
             for chat in chats:
                 check_text("The chat", sandbox.as_json(chat.messages))
-            return [chat_calls.chat_text(self.snapshot, None, *chat) for chat in chats]
-        defaults = sample_chats.variables(self.snapshot.state, {})
+            return [chat_calls.render_chat_text(self.snapshot, None, *chat) for chat in chats]
+        defaults = sample_chats.build_template_variables(self.snapshot.state, {})
         texts = []
         for template, alike in groupby(chats, lambda chat: chat.options["chat_template"]):
             group = list(alike)
@@ -117,7 +117,9 @@ class ChatEncoder:
         # No release changes a message of just a role and a text, and asking costs a second render.
         if not all(chat.is_plain for chat in chats):
             with suppress(InputError):  # Older releases hand on images, which JSON cannot hold.
-                given = chat_calls.messages_as_given(self.snapshot, self.processor, conversations)
+                given = chat_calls.dump_template_messages(
+                    self.snapshot, self.processor, conversations
+                )
         given = given or list(map(sandbox.as_json, conversations))
         for chat, messages in zip(chats, given, strict=True):
             check_text("The chat", messages)
@@ -130,10 +132,10 @@ class ChatEncoder:
         """Gives the library's own text and ids, with the assistant mask where one can be had."""
         [text] = self.render([chat])
         if self.snapshot.can("templates"):  # The library may cut what the template wrote.
-            text = chat_calls.chat_text(self.snapshot, self.processor, *chat)
+            text = chat_calls.render_chat_text(self.snapshot, self.processor, *chat)
         return text, self._encode_by_library(chat, with_mask=True)
 
-    def encode_many(self, chats: Sequence[Chat], *, with_masks: bool) -> list[Rendered]:
+    def encode_many(self, chats: Sequence[Chat], *, with_masks: bool) -> list[RenderedChat]:
         """Gives the text and the ids of each chat.
 
         Rendering is half of the work, so where it can, it encodes the sandbox's own texts.
@@ -144,11 +146,11 @@ class ChatEncoder:
         )
         if texts_suffice and not with_masks and self.processor is None:
             ids = calls.encode_many(self.snapshot, texts, add_special_tokens=False)
-            return list(map(Rendered, texts, ids))
+            return list(map(RenderedChat, texts, ids))
         rendered = []
         for chat, text in zip(chats, texts, strict=True):
             encoded = self._encode_by_library(chat, with_mask=with_masks)
-            rendered.append(Rendered(text, encoded.ids, encoded.assistant_mask))
+            rendered.append(RenderedChat(text, encoded.ids, encoded.assistant_mask))
         return rendered
 
     def _encode_by_library(self, chat: Chat, *, with_mask: bool) -> Encoded:
@@ -169,6 +171,6 @@ class ChatEncoder:
 
     def can_mask(self, chat: Chat) -> bool:
         """Tells whether transformers can give an assistant mask for this chat."""
-        marks = sample_chats.marks_assistant(chat.options.get("chat_template", ""))
+        marks = sample_chats.has_generation_block(chat.options.get("chat_template", ""))
         is_cut = chat.options.get("continue_final_message")
         return marks and self.snapshot.can("offsets") and not is_cut

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tokview.core.errors import InputError, TemplateError
-from tokview.core.phrases import joined, quote, quoted
+from tokview.core.phrases import join_phrases, quote, quote_all
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
 from tokview.encoding.messages import Message
 from tokview.templates import sample_chats
@@ -28,12 +28,12 @@ class Omissions(NamedTuple):
     remarks: list[str]
 
 
-def losses(encoder: ChatEncoder, chat: Chat, text: str) -> Omissions:
+def find_omissions(encoder: ChatEncoder, chat: Chat, text: str) -> Omissions:
     """Finds what the chat has and `text`, which the template wrote for it, lacks."""
     messages = chat.messages
     warnings = []
     if missing := list(_find_omitted_messages(messages, text)):
-        warnings.append(f"The template leaves out or changes {joined(missing)}.")
+        warnings.append(f"The template leaves out or changes {join_phrases(missing)}.")
     is_simple = chat.is_plain and not chat.has_options
     if is_simple and not any("</think>" in message["content"] for message in messages):
         return Omissions(warnings, [])
@@ -60,7 +60,7 @@ def report_ignored_prompt(encoder: ChatEncoder, chat: Chat, text: str) -> Iterat
         return
     reply = sample_chats.ANSWERED
     if _list_parts(messages[-1]):
-        reply = sample_chats.typed(reply)
+        reply = sample_chats.to_typed_message(reply)
     answered = _render_again(encoder, [*messages, reply], options) or ""
     up_to_reply = answered.rpartition(sample_chats.REPLY)[0]
     opening = up_to_reply[len(text) :]
@@ -138,10 +138,10 @@ def _report_omitted_reasoning(messages: Sequence[Message], text: str) -> Omissio
 
     omissions = Omissions([], [])
     if late := [f"message {number}" for number in omitted if number > last_question]:
-        omissions.warnings.append(f"The template leaves out the reasoning of {joined(late)}.")
+        omissions.warnings.append(f"The template leaves out the reasoning of {join_phrases(late)}.")
     if early := [f"message {number}" for number in omitted if number < last_question]:
         omissions.remarks.append(
-            f"The template leaves out the reasoning of {joined(early)}, as most do for a reply "
+            f"The template leaves out the reasoning of {join_phrases(early)}, as most do for a reply "
             "that another question follows."
         )
     return omissions
@@ -245,7 +245,7 @@ def _report_omitted_tools(chat: Chat, text: str) -> list[str]:
     if any(name in called for name in too_seldom):
         omitted.append("a call")
     conjunction = " or " if any(written[name] > 0 for name in too_seldom) else " and "
-    return [f"The template leaves out {conjunction.join(omitted)} of {quoted(too_seldom)}."]
+    return [f"The template leaves out {conjunction.join(omitted)} of {quote_all(too_seldom)}."]
 
 
 def _report_mangled_calls(messages: Sequence[Message], text: str) -> list[str]:
@@ -255,7 +255,8 @@ def _report_mangled_calls(messages: Sequence[Message], text: str) -> list[str]:
         if warning := _describe_mangling(call.get("arguments"), text):
             names_by_warning.setdefault(warning, []).append(str(call["name"]))
     return [
-        warning.format(quoted(dict.fromkeys(names))) for warning, names in names_by_warning.items()
+        warning.format(quote_all(dict.fromkeys(names)))
+        for warning, names in names_by_warning.items()
     ]
 
 

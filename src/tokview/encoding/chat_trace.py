@@ -6,9 +6,9 @@ from typing import Any
 
 from tokview.core.errors import TemplateError
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
-from tokview.encoding.chat_omissions import losses, report_ignored_prompt
+from tokview.encoding.chat_omissions import find_omissions, report_ignored_prompt
 from tokview.encoding.messages import as_messages
-from tokview.encoding.sequence_ends import Ends
+from tokview.encoding.sequence_ends import SequenceEnds
 from tokview.encoding.text_trace import to_details
 from tokview.encoding.trace import Trace
 from tokview.encoding.traced_tokens import Details
@@ -38,8 +38,8 @@ def trace_chat(encoder: ChatEncoder, chat: Chat) -> Trace:
         details.from_content = _find_controls_from_content(encoder, chat, text, details)
         return details
 
-    ends = Ends(encoder.snapshot.state)
-    warnings, remarks = losses(encoder, chat, text)
+    ends = SequenceEnds(encoder.snapshot.state)
+    warnings, remarks = find_omissions(encoder, chat, text)
     warnings += report_ignored_prompt(encoder, chat, text)
     if all(encoded.attention):
         warnings += ends.no_bos_notes(ids)
@@ -62,7 +62,7 @@ def trace_chat(encoder: ChatEncoder, chat: Chat) -> Trace:
 def _remark_on_template(encoder: ChatEncoder, chat: Chat, mask: object) -> Iterator[str]:
     """Says why there is no assistant mask, and whether only the processor has the template."""
     template = chat.options.get("chat_template")
-    if template and not sample_chats.marks_assistant(template):
+    if template and not sample_chats.has_generation_block(template):
         yield _NO_MASK
     elif mask is None and encoder.can_mask(chat):
         yield "transformers gives no assistant mask for a chat that it has sanitized."

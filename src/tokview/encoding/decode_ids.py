@@ -10,7 +10,7 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.limits import check_text
-from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.phrases import count, join_phrases, quote, quote_all
 from tokview.encoding.trace import IGNORED_LABEL, NoEos, Trace
 from tokview.encoding.traced_tokens import Details
 
@@ -32,7 +32,7 @@ _AROUND = " \t\r\n,;[](){}"
 _WORD = re.compile(r"[^\s,;\[\](){}]+")
 
 
-def decode_rows(snapshot: Snapshot, value: Any) -> list[Trace]:
+def decode_sequences(snapshot: Snapshot, value: Any) -> list[Trace]:
     """Decodes each sequence of a batch.
 
     Labels and an attention mask that come with the ids, in their shape, mark the tokens.
@@ -52,7 +52,7 @@ def decode_rows(snapshot: Snapshot, value: Any) -> list[Trace]:
     remarks = []
     if unused:
         remarks.append(
-            f"Not shown, because they do not line up with input_ids: {joined(unused)}. "
+            f"Not shown, because they do not line up with input_ids: {join_phrases(unused)}. "
             "Ids among them can be decoded by themselves."
         )
 
@@ -103,10 +103,10 @@ def decode_ids(
 
 def as_ids(value: Any) -> list[int]:
     """Converts one sequence of ids, in any of the forms that `decode` takes, to a list."""
-    return only_row(_read_id_sequences(_read_columns(value)))
+    return take_only_sequence(_read_id_sequences(_read_columns(value)))
 
 
-def only_row(batch: Sequence[T]) -> T:
+def take_only_sequence(batch: Sequence[T]) -> T:
     """Gives the one sequence of a batch, and refuses a batch of several."""
     if len(batch) > 1:
         raise InputError(
@@ -192,7 +192,7 @@ def _parse_columns(text: str) -> dict[str, str]:
     if len(named) == 1 and "labels" not in named:
         return {"input_ids": next(iter(named.values()))}
     if not {"input_ids", "labels"} & set(named):
-        raise InputError(f"There are no input_ids or labels, only {quoted(named)}.")
+        raise InputError(f"There are no input_ids or labels, only {quote_all(named)}.")
     return named
 
 

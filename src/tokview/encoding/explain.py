@@ -97,7 +97,7 @@ def explain(snapshot: Snapshot, text: str) -> Explanation:
     def explain_stretch(start: int, end: int) -> None:
         """Explains a stretch between added tokens."""
         if end > start:
-            stretch, splits = calls.stages(snapshot, text[start:end], is_start=start == 0)
+            stretch, splits = calls.run_stages(snapshot, text[start:end], is_start=start == 0)
             normalized.append(stretch)
             pieces.extend(_explain_piece(state, piece, ids) for piece, ids in splits)
 
@@ -190,8 +190,8 @@ def _is_matched_whole(snapshot: Snapshot, id_: int, covered_text: str) -> bool:
 def _normalize(snapshot: Snapshot, text: str, *, is_inner: bool) -> str:
     """Normalizes a stretch. An inner one is put behind a letter, so that it starts no text."""
     lead = "a" if is_inner else ""
-    whole, _ = calls.stages(snapshot, lead + text, is_start=False)
-    normalized_lead, _ = calls.stages(snapshot, lead, is_start=False)
+    whole, _ = calls.run_stages(snapshot, lead + text, is_start=False)
+    normalized_lead, _ = calls.run_stages(snapshot, lead, is_start=False)
     return whole.removeprefix(normalized_lead)
 
 

@@ -53,7 +53,7 @@ def is_turn(item: Any) -> bool:
     return isinstance(item, Mapping) and item.get("role") is None and item.get("from") is not None
 
 
-def role_of(item: Any) -> str | None:
+def get_standard_role(item: Any) -> str | None:
     """Gives the standard role of a turn or a message, if it has one."""
     if is_turn(item):
         return _ROLES.get(str(item["from"]).lower())
@@ -67,7 +67,7 @@ def _convert_turn(item: Any, number: int) -> Any:
     """
     if not is_turn(item):
         return item
-    role = role_of(item)
+    role = get_standard_role(item)
     if role is None:
         raise InputError(
             f"Message {number} is from {quote(item['from'])}, which has no standard role. Convert "

@@ -6,20 +6,20 @@ from functools import cache
 
 from tokview.backends.calls import Span
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import normalized
-from tokview.core.text_diff import Segment, shared_length
+from tokview.backends.stages import normalize_texts
+from tokview.core.text_diff import Segment, count_shared_start
 
 _CONTEXT = 24
 _LONGEST_DIFF = 1_000
 
 
-def dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> list[int]:
+def find_dropped_positions(snapshot: Snapshot, text: str, spans: Sequence[Span]) -> list[int]:
     """Finds the characters of `text`, other than spaces, that no token's span covers."""
 
     @cache
     def is_composed(before: str, char: str) -> bool:
         """Tells whether the normalizer joins it to a letter. Such an accent is kept, spanless."""
-        lead, both, last = normalized(snapshot.state.pipeline, [before, before + char, char])
+        lead, both, last = normalize_texts(snapshot.state.pipeline, [before, before + char, char])
         return both not in (lead, lead + last)
 
     dropped: list[int] = []
@@ -42,7 +42,7 @@ def diff_round_trip(text: str, decoded: str) -> list[Segment]:
 
     Only a stretch of them is compared, because difflib takes quadratic time.
     """
-    start = max(0, shared_length(text, decoded) - _CONTEXT)
+    start = max(0, count_shared_start(text, decoded) - _CONTEXT)
     stop = start + _LONGEST_DIFF
     old = text[start:stop]
     new = decoded[start:stop]

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from tokview.core.phrases import quote
 from tokview.core.state import State
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 
-class Ends:
+class SequenceEnds:
     """A tokenizer's BOS and EOS, and the notes on ids that lack or repeat them.
 
     An encoder's [CLS] and [SEP] count as BOS and EOS. A model's `stops` count as EOS too.
@@ -19,7 +19,7 @@ class Ends:
         bos = state.role_id("bos_token")
         starts = (bos, state.role_id("cls_token"))
         #: The one of those that the post-processor puts before every text.
-        self._added_start = next((id_ for id_ in starts if id_ in state.layout.prefix), None)
+        self._added_start = next((id_ for id_ in starts if id_ in state.affixes.prefix), None)
         self._bos = bos if self._added_start is None else self._added_start
         eos = state.role_id("eos_token")
         self._eos = state.role_id("sep_token") if eos is None else eos
@@ -27,7 +27,7 @@ class Ends:
 
         @lru_cache(maxsize=4096)
         def is_blank(id_: int) -> bool:
-            return id_ not in self._ends and not row(state, id_).data.strip()
+            return id_ not in self._ends and not describe_token(state, id_).data.strip()
 
         #: Chat templates put a newline after a turn, so whitespace does not count as an end.
         self._is_blank = is_blank
@@ -62,7 +62,7 @@ class Ends:
     def no_bos_notes(self, ids: Sequence[int]) -> list[str]:
         """Reports ids that lack the BOS which the tokenizer puts before plain text."""
         start = self._added_start
-        if start is None or start in ids[: len(self._state.layout.prefix)]:
+        if start is None or start in ids[: len(self._state.affixes.prefix)]:
             return []
         return [f"No BOS: plain text starts with {self.name(start)}, and this does not."]
 

@@ -11,13 +11,13 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.phrases import count
 from tokview.core.report import Outline, Report
-from tokview.core.static_html import MONO, MUTED, lines, tag, visible
+from tokview.core.static_html import MONO, MUTED, lines, make_visible, tag
 from tokview.core.text_diff import Segment
-from tokview.core.vocabulary import spelled
+from tokview.core.vocabulary import spell_bytes
 from tokview.encoding import sequence_ends
-from tokview.encoding.round_trip import diff_round_trip, dropped_positions
+from tokview.encoding.round_trip import diff_round_trip, find_dropped_positions
 from tokview.encoding.traced_tokens import Details, TracedToken
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ class Trace(Report):
         cut = self.details.cut
         return [bool(mark) for position, mark in enumerate(trained) if position not in cut]
 
-    def _as_row(
+    def _as_trained(
         self,
         trained: Sequence[int] | None,
         most: int | None,
@@ -130,7 +130,7 @@ class Trace(Report):
             is_inserted = bool(details.inserted and details.inserted[position])
             tokens.append(
                 TracedToken(
-                    row=row(state, id_),
+                    row=describe_token(state, id_),
                     span=details.spans[position] if details.spans and not is_inserted else None,
                     sequence=details.sequences[position] if details.sequences else None,
                     type_id=details.type_ids[position] if details.type_ids else 0,
@@ -177,7 +177,7 @@ class Trace(Report):
         positions = []
         for sequence, text in enumerate(self.texts):
             spans = _select_sequence(details.spans, details.sequences, sequence)
-            positions.append(dropped_positions(self._snapshot, text, spans))
+            positions.append(find_dropped_positions(self._snapshot, text, spans))
         return positions
 
     @cached_property
@@ -201,7 +201,7 @@ class Trace(Report):
         if self._decoded_from_ids:
             counts["invalid"] = list(map(state.token, self.ids)).count(None)
             if "\ufffd" in self.text:  # Each stands for one stray byte.
-                counts["bytes"] = sum(len(row(state, id_).data) for id_ in self.ids)
+                counts["bytes"] = sum(len(describe_token(state, id_).data) for id_ in self.ids)
         if self.trained is not None:
             counts["trained"] = self.trained.count(True)
         return counts
@@ -232,7 +232,7 @@ class Trace(Report):
     def _report_missing_eos(self, told_as: NoEos) -> list[str]:
         """Gives the note on a missing EOS, if this trace tells that in the given way."""
         if self._no_eos == told_as and self._seen_ids:
-            return sequence_ends.Ends(self._snapshot.state).no_eos_notes(self._seen_ids)
+            return sequence_ends.SequenceEnds(self._snapshot.state).no_eos_notes(self._seen_ids)
         return []
 
     @cached_property
@@ -246,7 +246,7 @@ class Trace(Report):
         state = self._snapshot.state
         notes = list(self._warnings)
         if not self._is_judged:
-            notes += sequence_ends.Ends(state).second_bos_notes(self._seen_ids)
+            notes += sequence_ends.SequenceEnds(state).second_bos_notes(self._seen_ids)
         notes += self._report_missing_eos("warning")
         if from_content := self.details.from_content:
             notes.append(
@@ -314,7 +314,9 @@ def _render_chip(token: TracedToken, position: int) -> Markup:
         style += ";opacity:.55"
     if token.trained:
         style += ";border-bottom:2px solid #16a34a"
-    text = "no token" if token.row.kind == "hole" else visible(spelled(token.row.data, 200))
+    text = (
+        "no token" if token.row.kind == "hole" else make_visible(spell_bytes(token.row.data, 200))
+    )
     return tag(
         "span",
         tag("bdi", text),

@@ -5,12 +5,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tokview.backends.rust_vocabulary import RustVocabulary, model_options
+from tokview.backends.rust_vocabulary import RustVocabulary, read_model_options
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
 from tokview.core.phrases import quote
-from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
+from tokview.core.piece_table import Merge, NewToken, PieceTable, join_pieces
 from tokview.core.state import State
 
 #: What a Unigram token scores above its pieces, for each token that it saves. So little that it
@@ -21,7 +21,7 @@ _SCORE_STEP = 2**-12
 _KINDS = ("BPE", "WordPiece", "Unigram")
 
 
-def obstacle(snapshot: Snapshot) -> str | None:
+def find_fitting_obstacle(snapshot: Snapshot) -> str | None:
     """Says why a vocabulary can neither grow nor be pruned. Gives None if it can."""
     base = snapshot.state.base
     if not snapshot.can("encode"):
@@ -33,18 +33,18 @@ def obstacle(snapshot: Snapshot) -> str | None:
         )
     if base.kind not in _KINDS:
         return f"A {base.kind} model has no pieces to join or to fall back on."
-    if "dropout" in model_options(base.model):
+    if "dropout" in read_model_options(base.model):
         return "With BPE dropout it splits at random. Set the model's dropout to None first."
     return None
 
 
 def check_can_fit(snapshot: Snapshot) -> None:
     """Refuses a tokenizer whose vocabulary can neither grow nor be pruned."""
-    if reason := obstacle(snapshot):
+    if reason := find_fitting_obstacle(snapshot):
         raise EditError(reason)
 
 
-def table_of(state: State) -> PieceTable:
+def read_piece_table(state: State) -> PieceTable:
     """Reads the model's tokens, with their merges or scores."""
     assert isinstance(state.base, RustVocabulary)
     # Parsing makes a short-lived list for each merge. So many would set off a full collection,
@@ -58,7 +58,7 @@ def table_of(state: State) -> PieceTable:
             gc.enable()
 
 
-def with_table(state: State, table: PieceTable) -> State:
+def replace_piece_table(state: State, table: PieceTable) -> State:
     """Makes the state whose model is built from this table."""
     assert isinstance(state.base, RustVocabulary)
     return replace(state, base=state.base.successor(table))
@@ -69,23 +69,23 @@ def score_above(pieces: Sequence[float]) -> float:
     return math.ceil(sum(pieces) / _SCORE_STEP) * _SCORE_STEP + _SCORE_BONUS * (len(pieces) - 1)
 
 
-def text_of(token: NewToken, state: State) -> str:
+def spell_token(token: NewToken, state: State) -> str:
     """Gives the stored text of a new token, which may be a merge or have a score."""
     if isinstance(token, str):
         return token
     first, second = token
     if isinstance(second, str):
-        return merged(first, second, state.spelling.continuation)
+        return join_pieces(first, second, state.spelling.continuation)
     return first
 
 
-def grown(state: State, table: PieceTable, tokens: Sequence[NewToken]) -> State:
+def append_tokens(state: State, table: PieceTable, tokens: Sequence[NewToken]) -> State:
     """Makes the state in which these tokens have the ids after the last one, in order."""
     placed: dict[str, int] = {}
     merges: list[Merge] = []
     scores: dict[int, float] = {}
     for id_, token in enumerate(tokens, state.exact_span()):
-        text = text_of(token, state)
+        text = spell_token(token, state)
         known = placed.get(text, state.id_of(text))
         if known is not None:
             raise EditError(f"{quote(text)} is in the vocabulary already, with id {known}.")
@@ -101,7 +101,7 @@ def grown(state: State, table: PieceTable, tokens: Sequence[NewToken]) -> State:
             _check_kind(token, table, "Unigram")
             scores[id_] = token[1]
         placed[text] = id_
-    return with_more(state, table, {id_: text for text, id_ in placed.items()}, merges, scores)
+    return place_tokens(state, table, {id_: text for text, id_ in placed.items()}, merges, scores)
 
 
 def _check_has_pieces(merge: Merge, table: PieceTable, placed: Mapping[str, int]) -> None:
@@ -118,7 +118,7 @@ def _check_kind(token: NewToken, table: PieceTable, kind: str) -> None:
         raise EditError(f"{quote(token)} was not learned for a {table.kind} model like this.")
 
 
-def with_more(
+def place_tokens(
     state: State,
     table: PieceTable,
     tokens: Mapping[int, str],
@@ -139,4 +139,4 @@ def with_more(
     if table.kind == "Unigram":  # Lower than any other way to spell it, so it is never chosen.
         lowest = {id_: table.lowest_score * len(text) - 1 for id_, text in entered.items()}
         scores = {**lowest, **scores}
-    return with_table(state, table.with_more({**entered, **tokens}, merges, scores))
+    return replace_piece_table(state, table.with_more({**entered, **tokens}, merges, scores))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tokview.core.state import State
 from tokview.core.vocabulary import BYTE_SYMBOLS, Vocabulary
-from tokview.vocab.token_info import token_bytes
+from tokview.vocab.token_info import to_token_bytes
 
 Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -105,7 +105,7 @@ def find_joints(state: State) -> frozenset[str]:
 
     def find_reaching_across(base: Vocabulary) -> list[str]:
         tokens = (token for token in base.tokens() if token and space in token.lstrip(space))
-        return [token_bytes(token, spelling).decode(errors="ignore") for token in tokens]
+        return [to_token_bytes(token, spelling).decode(errors="ignore") for token in tokens]
 
     texts = []
     for token in state.added.values():

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import model_words
+from tokview.backends.stages import split_model_words
 from tokview.core.errors import InputError, TokviewError
-from tokview.core.phrases import count, quoted
-from tokview.core.piece_table import characters_of
+from tokview.core.phrases import count, quote_all
+from tokview.core.piece_table import split_characters
 from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.fitting.chunks import Chunks, Mask, find_joints
 from tokview.fitting.corpus_reader import CorpusReader, Texts
 from tokview.fitting.sample import Sample, draw_sample
-from tokview.fitting.split import Split, Splitter, plain_backend
+from tokview.fitting.split import Split, Splitter, build_plain_backend
 from tokview.fitting.tally import Tally, count_words
-from tokview.templates.sample_chats import variables
+from tokview.templates.sample_chats import build_template_variables
 from tokview.templates.sandbox import render_each
 from tokview.vocab.query import Counts
 
@@ -92,7 +92,7 @@ def get_sample(corpus: Corpus, progress: Progress) -> Sample:
     return corpus._sample
 
 
-def parts_of(corpus: Corpus) -> Iterator[Chunks]:
+def iterate_parts(corpus: Corpus) -> Iterator[Chunks]:
     """Yields all of a corpus's chunks, in parts that fit in memory."""
     return iter(corpus._parts)
 
@@ -143,7 +143,7 @@ def _split_once(
     return split
 
 
-def usage_of(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Usage:
+def count_usage(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Usage:
     """Counts the ids that a tokenizer gives the corpus.
 
     It gives the same object for the same tokenizer, so that a table is not sorted for each page.
@@ -179,14 +179,14 @@ def _remember(remembered: dict[object, T], key: object, value: T) -> dict[object
     return dict([*others, (key, value)][-_MOST_REMEMBERED:])
 
 
-def notes_for(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
+def collect_corpus_notes(corpus: Corpus, snapshots: Iterable[Snapshot]) -> list[str]:
     """Gives the corpus's notes, and one more if it was cut where these tokenizers do not cut."""
     unforeseen = sorted(_find_all_joints(snapshots) - corpus._joints)
     if not unforeseen:
         return list(corpus.notes)
     return [
         *corpus.notes,
-        f"Some tokens reach across a space after {quoted(unforeseen)}, where the corpus was cut "
+        f"Some tokens reach across a space after {quote_all(unforeseen)}, where the corpus was cut "
         "into words. Read it again for exact figures.",
     ]
 
@@ -246,7 +246,9 @@ def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReade
     chat_templates = list(state.templates.values()) if whole else []
     for chat_template in chat_templates:
         try:
-            results = render_each(chat_template, [variables(state, chat) for chat in whole])
+            results = render_each(
+                chat_template, [build_template_variables(state, chat) for chat in whole]
+            )
         except TokviewError:
             results = []
         texts += [result for result in results if isinstance(result, str)]
@@ -255,7 +257,7 @@ def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReade
     return texts
 
 
-def fallback_ids(state: State) -> list[int]:
+def find_fallback_ids(state: State) -> list[int]:
     """Finds the ids of the byte tokens that the model falls back on, if it does."""
     if not state.spelling.byte_fallback:
         return []
@@ -274,11 +276,11 @@ def find_missing_characters(
     suspects = chunks.select(split.count_per_chunk(np.isin(split.ids, stand_ins)) > 0)
     if not suspects:
         return []
-    backend = plain_backend(snapshot)
+    backend = build_plain_backend(snapshot)
     continuation = state.spelling.continuation
     word_end = state.spelling.word_end or ""
     found: set[str] = set()
     for text in suspects.texts:
-        for word in model_words(backend, text):
-            found.update(characters_of(word + word_end, continuation, word_end))
+        for word in split_model_words(backend, text):
+            found.update(split_characters(word + word_end, continuation, word_end))
     return sorted(text for text in found if state.id_of(text) is None)

@@ -11,7 +11,7 @@ from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError, LayoutError, TokviewError
 from tokview.core.json_text import parse_pasted
 from tokview.core.limits import MAX_WORD_COUNT
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.data.chat_rows import OPTION_COLUMNS, read_options, read_system_texts, split_chat
 from tokview.data.columns import (
     CHAT_NAMES,
@@ -122,7 +122,7 @@ class CorpusReader:
         if not columns:
             columns = _choose_columns(named)
             if not isinstance(named[0], BareRow) and columns != ["text"]:
-                self.note(f"The text was taken from {quoted(columns, 12)}.")
+                self.note(f"The text was taken from {quote_all(columns, 12)}.")
         unread = UnreadColumns(columns)
         wanted = {*columns, *unread.select_watched(forms), *OPTION_COLUMNS}
         yield from self._batch_texts(self._fetch(shard, wanted), columns, unread)
@@ -183,10 +183,10 @@ def _choose_columns(first: Sequence[Row]) -> list[Any]:
         return [lone]
     usable = [name for name, form in forms.items() if form not in (None, "ids")]
     if not usable:
-        raise InputError(f"None of the columns {quoted(forms, 12)} holds text.")
-    message = f"Cannot tell which of the columns {quoted(usable, 12)} to read."
+        raise InputError(f"None of the columns {quote_all(forms, 12)} holds text.")
+    message = f"Cannot tell which of the columns {quote_all(usable, 12)} to read."
     if not any(isinstance(name, str) for name in usable):
-        message += f" The first row has {quoted([first[0].get(name) for name in usable])}."
+        message += f" The first row has {quote_all([first[0].get(name) for name in usable])}."
     advice = f"Name one or several, as in bench.read_corpus(data, columns={usable[-1]!r})."
     raise LayoutError(message, usable, advice)
 
@@ -196,7 +196,7 @@ def _read_row(row: Row, columns: Sequence[Any], number: int) -> Texts:
     present = [name for name in columns if name in row]
     if row and not present:
         raise InputError(
-            f"Row {number:,} of the corpus has no column {quoted(columns)}: {quote(dict(row))}."
+            f"Row {number:,} of the corpus has no column {quote_all(columns)}: {quote(dict(row))}."
         )
     texts: list[str] = []
     is_chat = False

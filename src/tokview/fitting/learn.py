@@ -9,17 +9,17 @@ import numpy as np
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError
 from tokview.core.limits import MAX_TOKEN_CHARS
-from tokview.core.phrases import count, quoted
-from tokview.core.piece_table import Merge, NewToken, PieceTable, merged
+from tokview.core.phrases import count, quote_all
+from tokview.core.piece_table import Merge, NewToken, PieceTable, join_pieces
 from tokview.core.progress import Progress
-from tokview.fitting.append import check_can_fit, grown, score_above, table_of
+from tokview.fitting.append import append_tokens, check_can_fit, read_piece_table, score_above
 from tokview.fitting.chunks import Chunks, Mask, Numbers
 from tokview.fitting.corpus import (
     Corpus,
-    fallback_ids,
+    collect_corpus_notes,
+    find_fallback_ids,
     find_missing_characters,
     get_sample,
-    notes_for,
     split_parts,
     split_sample,
 )
@@ -60,7 +60,7 @@ class Learner:
         self.split = split_sample(corpus, snapshot, progress, with_words=True)
         unknown = find_unknown_id(snapshot)
         self._unknown_ids = [] if unknown is None else [unknown]
-        self._fallback_ids = fallback_ids(self._state)
+        self._fallback_ids = find_fallback_ids(self._state)
         self._unknown_characters = self._find_missing(self._unknown_ids)
         self._learned_unknown = self._unknown_characters if learn_unknown else []
         in_bytes = [text for text in self._find_missing(self._fallback_ids) if not text.isascii()]
@@ -70,13 +70,13 @@ class Learner:
         self._spelled = self._state
         self._spelled_split = self.split
         if self._characters:
-            self._spelled = grown(self._state, self.table, self._characters)
+            self._spelled = append_tokens(self._state, self.table, self._characters)
             spelled = snapshot.in_state(self._spelled)
             self._spelled_split = split_chunks(spelled, self.chunks, progress, with_words=True)
 
     @cached_property
     def table(self) -> PieceTable:
-        return table_of(self._state)
+        return read_piece_table(self._state)
 
     def _split_kept(self) -> Iterator[tuple[Chunks, Split]]:
         if self._keep:
@@ -109,9 +109,9 @@ class Learner:
 
     def notes(self, asked: int, learned: int) -> list[str]:
         """Gives notes for the user, who asked for so many tokens and got so many."""
-        notes = notes_for(self._corpus, [self._snapshot])
+        notes = collect_corpus_notes(self._corpus, [self._snapshot])
         if self._keep:
-            notes += notes_for(self._keep, [self._snapshot])
+            notes += collect_corpus_notes(self._keep, [self._snapshot])
         if self._share < 1:
             notes.append(
                 f"The corpus is large, so tokens are learned from a seeded sample of "
@@ -132,7 +132,7 @@ class Learner:
         left = set(self._unknown_characters).difference(self._characters)
         return sorted({text.removeprefix(mark) for text in left})
 
-    def tokens(self, n: int) -> list[NewToken]:
+    def learn_tokens(self, n: int) -> list[NewToken]:
         """Learns the `n` best tokens, or fewer if the corpus has no more to give."""
         is_bpe = self._state.base.kind == "BPE"
         # Some candidates drop out, so more are asked for, and more again if those are too few.
@@ -153,7 +153,7 @@ class Learner:
         unknown = self.still_unknown()
         if not unknown:
             return EditError(message)
-        message += f" It has unknown characters, such as {quoted(unknown[:3])}."
+        message += f" It has unknown characters, such as {quote_all(unknown[:3])}."
         return EditError(message, remedy="learn_unknown")
 
     def _make_tester(self) -> TokenTester:
@@ -242,7 +242,7 @@ class Learner:
                 tokens.append(None)
                 continue
             symbols = "".join(merge)
-            text = merged(left, right, mark)
+            text = join_pieces(left, right, mark)
             is_free = text not in taken and state.id_of(text) is None
             # "#" and "#a" would make "##a", which reads as the continuation of a word.
             keeps_its_place = text.startswith(mark) == left.startswith(mark)

@@ -12,12 +12,18 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core import static_html
 from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
-from tokview.core.vocabulary import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spell_bytes
 from tokview.fitting.chunks import Chunks, Start
-from tokview.fitting.corpus import Corpus, get_sample, notes_for, parts_of, usage_of
+from tokview.fitting.corpus import (
+    Corpus,
+    collect_corpus_notes,
+    count_usage,
+    get_sample,
+    iterate_parts,
+)
 from tokview.fitting.split import find_unknown_id, split_chunks
 from tokview.fitting.tally import UNSPACED_LETTER, count_each_word
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +114,7 @@ def _to_cells(measurement: Measurement) -> list[str]:
 
 
 def _describe_word(costly: CostlyWord) -> str:
-    return f"{static_html.visible(costly.word)} ({len(costly.ids)} tokens × {costly.occurrences:,})"
+    return f"{static_html.make_visible(costly.word)} ({len(costly.ids)} tokens × {costly.occurrences:,})"
 
 
 def measure(
@@ -119,7 +125,7 @@ def measure(
     measurements = [_measure_with(corpus, name, other, progress) for name, other in reversed(named)]
     measurements.reverse()
     snapshots = [snapshot for _, snapshot in named]
-    notes = notes_for(corpus, snapshots)
+    notes = collect_corpus_notes(corpus, snapshots)
     words = _count_likely_words(corpus, progress)
     if any(map(UNSPACED_LETTER.search, words)):
         notes.append(_UNSPACED)
@@ -137,7 +143,7 @@ def _count_likely_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
     if sample.share == 1 and not may_cut_words:
         return {word: counts[word] for word in likely}
     exact = dict.fromkeys(likely, 0)
-    for number, part in enumerate(parts_of(corpus)):
+    for number, part in enumerate(iterate_parts(corpus)):
         progress("Counting words", number, None)
         in_part = count_each_word(part)
         for word in in_part.keys() & exact.keys():
@@ -148,11 +154,11 @@ def _count_likely_words(corpus: Corpus, progress: Progress) -> dict[str, int]:
 def _measure_with(corpus: Corpus, name: str, snapshot: Snapshot, progress: Progress) -> Measurement:
     state = snapshot.state
     unknown = find_unknown_id(snapshot)
-    uses = usage_of(corpus, snapshot, progress).counts.by_id
+    uses = count_usage(corpus, snapshot, progress).counts.by_id
     used = np.flatnonzero(uses).tolist()
     tokens = int(uses.sum())
     unknown_tokens = 0 if unknown is None else int(uses[unknown])
-    byte_tokens = sum(int(uses[id_]) for id_ in used if row(state, id_).kind == "byte")
+    byte_tokens = sum(int(uses[id_]) for id_ in used if describe_token(state, id_).kind == "byte")
     return Measurement(
         tokenizer=name,
         tokens=tokens,
@@ -176,9 +182,9 @@ def _find_costliest(
     state = snapshot.state
     forms = list(counts)
     chunks = Chunks.once(forms, [not form.startswith(" ") for form in forms])
-    sequences = split_chunks(snapshot, chunks, progress).rows()
+    sequences = split_chunks(snapshot, chunks, progress).to_lists()
     first_ids = {ids[0] for ids in sequences if ids}
-    space_ids = {id_ for id_ in first_ids if row(state, id_).data == b" "}
+    space_ids = {id_ for id_ in first_ids if describe_token(state, id_).data == b" "}
     splits: Counter[tuple[str, tuple[int, ...]]] = Counter()
     for form, ids in zip(forms, sequences, strict=True):
         # A space that was put there, or that stands apart from any number, is not the word's.
@@ -189,6 +195,6 @@ def _find_costliest(
     costliest: dict[str, CostlyWord] = {}
     for costly in heapq.nlargest(_MOST_WORDS * 2, found, key=lambda costly: costly.extra_tokens):
         if costly.extra_tokens > 0:
-            pieces = [spelled(row(state, id_).data) for id_ in costly.ids]
+            pieces = [spell_bytes(describe_token(state, id_).data) for id_ in costly.ids]
             costliest.setdefault(costly.word, costly._replace(pieces=pieces))
     return list(costliest.values())[:_MOST_WORDS]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import normalized
+from tokview.backends.stages import normalize_texts
 from tokview.core.piece_table import NewToken, PieceTable
 from tokview.core.progress import Progress
-from tokview.fitting.append import grown, text_of
+from tokview.fitting.append import append_tokens, spell_token
 from tokview.fitting.corpus import Corpus, get_sample, split_each
 from tokview.fitting.split import Splitter
 from tokview.fitting.token_lines import LEAST_COUNT
@@ -37,7 +37,9 @@ class TokenTester:
             size += 2 * (n - len(used)) + size // 10
 
     def _make_splitter(self, tokens: list[NewToken]) -> Splitter:
-        return Splitter(self.snapshot.in_state(grown(self.snapshot.state, self.table, tokens)))
+        return Splitter(
+            self.snapshot.in_state(append_tokens(self.snapshot.state, self.table, tokens))
+        )
 
     def _select_used(self, tokens: list[NewToken]) -> list[NewToken]:
         """Selects the tokens that do no harm, and that the corpus uses when it has them all."""
@@ -88,7 +90,7 @@ class TokenTester:
                 (before.ids == unknown) | (before.ids >= first_new)
             )
             spoiled = suspects.select(unknown_now[is_suspect] > unknown_before).texts
-            spoiled_text = "\n".join(normalized(self.snapshot.state.pipeline, spoiled))
+            spoiled_text = "\n".join(normalize_texts(self.snapshot.state.pipeline, spoiled))
             for token in tokens:
                 letters = self._to_letters(token)
                 if len(letters) > 1 and letters in spoiled_text:
@@ -96,4 +98,4 @@ class TokenTester:
         return risky
 
     def _to_letters(self, token: NewToken) -> str:
-        return text_of(token, self.snapshot.state).removeprefix(self.table.continuation)
+        return spell_token(token, self.snapshot.state).removeprefix(self.table.continuation)

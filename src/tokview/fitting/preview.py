@@ -12,22 +12,22 @@ from tokview.core.piece_table import NewToken
 from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
 from tokview.core.state import State, number_anew
-from tokview.core.vocabulary import Spelled, spelled
-from tokview.fitting.append import grown
+from tokview.core.vocabulary import Spelled, spell_bytes
+from tokview.fitting.append import append_tokens
 from tokview.fitting.chunks import Numbers
 from tokview.fitting.corpus import (
     Corpus,
+    collect_corpus_notes,
+    count_usage,
     get_sample,
-    notes_for,
     split_each,
     split_parts,
     split_sample,
-    usage_of,
 )
 from tokview.fitting.learn import Learner
-from tokview.fitting.prune import Pruner, pruned_state
+from tokview.fitting.prune import Pruner, prune_state
 from tokview.fitting.split import Splitter, split_chunks
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,7 +90,7 @@ def _measure_growth(
     corpus: Corpus, snapshot: Snapshot, new: State, progress: Progress
 ) -> tuple[Effect, Numbers]:
     """Measures a grown vocabulary. It also gives how often the corpus would use each id."""
-    before = usage_of(corpus, snapshot, progress).counts.by_id
+    before = count_usage(corpus, snapshot, progress).counts.by_id
     splitter = Splitter(snapshot.in_state(new))
     uses = np.zeros(new.span, np.int64)
     words = words_changed = 0
@@ -102,11 +102,11 @@ def _measure_growth(
     return Effect(int(before.sum()), int(uses.sum()), words_changed / words), uses
 
 
-def effect_of_pruning(
+def measure_pruning(
     corpus: Corpus, snapshot: Snapshot, new: State, kept_ids: Collection[int], progress: Progress
 ) -> Effect:
     """Measures a pruned vocabulary. Only the chunks that lose a token are split again."""
-    uses = usage_of(corpus, snapshot, progress).counts.by_id
+    uses = count_usage(corpus, snapshot, progress).counts.by_id
     is_gone = np.ones(len(uses), bool)
     is_gone[list(kept_ids)] = False
     before = after = int(uses.sum())
@@ -130,12 +130,12 @@ def _list_most_used(state: State, ids: list[int], uses: Numbers) -> list[ListedT
     by_use = chosen[np.argsort(-uses[chosen], kind="stable")]
     listed = []
     for id_ in by_use[:_MOST_LISTED].tolist():
-        info = row(state, id_)
-        listed.append(ListedToken(info.token, spelled(info.data), int(uses[id_])))
+        info = describe_token(state, id_)
+        listed.append(ListedToken(info.token, spell_bytes(info.data), int(uses[id_])))
     return listed
 
 
-def growth_preview(
+def preview_growth(
     snapshot: Snapshot,
     learner: Learner,
     n: int,
@@ -144,9 +144,9 @@ def growth_preview(
     progress: Progress,
 ) -> SizePreview:
     """Learns `n` tokens, and measures what they would do to the corpus and to `other`."""
-    tokens = learner.tokens(n)
+    tokens = learner.learn_tokens(n)
     old = snapshot.state
-    new = grown(old, learner.table, tokens)
+    new = append_tokens(old, learner.table, tokens)
     effect, uses = _measure_growth(corpus, snapshot, new, progress)
     other_effect = None
     if other:
@@ -163,7 +163,7 @@ def growth_preview(
     )
 
 
-def pruning_preview(
+def preview_pruning(
     snapshot: Snapshot,
     pruner: Pruner,
     size: int,
@@ -174,15 +174,15 @@ def pruning_preview(
     """Measures what pruning to `size` would do to the corpus and to `other`."""
     old = snapshot.state
     new_ids = number_anew(pruner.kept_ids(size))
-    new = pruned_state(old, pruner.table, new_ids)
+    new = prune_state(old, pruner.table, new_ids)
     gone = [id_ for id_ in sorted(pruner.table.tokens) if id_ not in new_ids]
     return SizePreview(
         size=new.size,
         changed=len(gone),
-        listed=_list_most_used(old, gone, usage_of(corpus, snapshot, progress).counts.by_id),
-        corpus=effect_of_pruning(corpus, snapshot, new, new_ids, progress),
-        other=effect_of_pruning(other, snapshot, new, new_ids, progress) if other else None,
-        notes=notes_for(corpus, [snapshot]),
+        listed=_list_most_used(old, gone, count_usage(corpus, snapshot, progress).counts.by_id),
+        corpus=measure_pruning(corpus, snapshot, new, new_ids, progress),
+        other=measure_pruning(other, snapshot, new, new_ids, progress) if other else None,
+        notes=collect_corpus_notes(corpus, [snapshot]),
     )
 
 
@@ -213,7 +213,7 @@ class SizeCurve(Report):
         return Outline("Size curve", [now], table)
 
 
-def growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:
+def make_growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:
     """Makes the curve from the present vocabulary to one with `most` more tokens."""
     chunks = learner.chunks
     state = snapshot.state
@@ -227,7 +227,7 @@ def growth_curve(snapshot: Snapshot, learner: Learner, most: int) -> SizeCurve:
     return SizeCurve(sizes, tokens, state.size, now, is_estimate=state.base.kind != "BPE")
 
 
-def pruning_curve(
+def make_pruning_curve(
     snapshot: Snapshot, corpus: Corpus, pruner: Pruner, progress: Progress
 ) -> SizeCurve:
     """Makes the curve from what must stay, to what splits the whole corpus as before."""
@@ -235,18 +235,18 @@ def pruning_curve(
     state = snapshot.state
     shrinker = pruner.shrinker
     least = len(shrinker.must_stay)
-    most = len(shrinker.needed(pruner.uses))
+    most = len(shrinker.find_needed(pruner.uses))
     split = split_sample(corpus, snapshot, progress)
     # The tokens are ranked without the held-out texts, so that those are new to them.
     other_uses = (pruner.uses - split.count_uses(chunks.held_out, state.span)).clip(0)
-    order = shrinker.ranked(other_uses, most, least)
+    order = shrinker.rank(other_uses, most, least)
     sizes = _spread_points(least, most, _PRUNING_POINTS)
     held_out = chunks.select(chunks.held_out > 0)
     table = pruner.table.with_only({id_: id_ for id_ in order})  # Few merges are left to sift.
     tokens: list[int] = []
     for size in sizes:
         progress("Trying sizes", len(tokens), len(sizes))
-        smaller = snapshot.in_state(pruned_state(state, table, number_anew(order[:size])))
+        smaller = snapshot.in_state(prune_state(state, table, number_anew(order[:size])))
         tokens.append(split_chunks(smaller, held_out).count_tokens(held_out.held_out))
     return SizeCurve(sizes, tokens, state.size, split.count_tokens(chunks.held_out))
 

@@ -10,14 +10,14 @@ import numpy as np
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.piece_table import PieceTable, characters_of
+from tokview.core.piece_table import PieceTable, split_characters
 from tokview.core.progress import Progress
 from tokview.core.resplitting import Resplitter
 from tokview.core.state import State, renumber_state
-from tokview.fitting.append import check_can_fit, table_of, with_table
+from tokview.fitting.append import check_can_fit, read_piece_table, replace_piece_table
 from tokview.fitting.chunks import Numbers
-from tokview.fitting.corpus import Corpus, fallback_ids, usage_of
-from tokview.templates.sample_renders import Trial
+from tokview.fitting.corpus import Corpus, count_usage, find_fallback_ids
+from tokview.templates.sample_renders import SampleRenders
 
 
 class Shrinker:
@@ -28,7 +28,7 @@ class Shrinker:
         self._table = table
         self._resplitter = Resplitter(table)
         # A byte's token only looks as if it were spelled with characters.
-        self._known_parts: dict[int, list[int]] = {id_: [] for id_ in fallback_ids(state)}
+        self._known_parts: dict[int, list[int]] = {id_: [] for id_ in find_fallback_ids(state)}
         #: The tokens that no corpus can do without, with those that they are merged from.
         self.must_stay = list(
             self._build_up([*state.added, *self._find_alphabet(), *pinned], set())
@@ -39,7 +39,7 @@ class Shrinker:
         table = self._table
         if table.unknown_id is not None:
             yield table.unknown_id
-        byte_ids = fallback_ids(self._state)
+        byte_ids = find_fallback_ids(self._state)
         yield from byte_ids
         if len(byte_ids) == 256 and table.options.get("byte_fallback"):
             # Decoders turn the space mark into a space before they put bytes together.
@@ -50,13 +50,13 @@ class Shrinker:
         marks = (table.continuation, table.word_end)
         longest = 1 + sum(map(len, marks))
         short = (text for text in table.ids if len(text) <= longest)
-        letters = {text for text in short if len(characters_of(text, *marks)) == 1}
+        letters = {text for text in short if len(split_characters(text, *marks)) == 1}
         yield from (table.ids[letter] for letter in letters)
         if table.kind == "BPE":
             return
         # The other models may know a character only as part of longer tokens.
         for id_, text in table.tokens.items():
-            characters = characters_of(text, *marks) if table.continuation else text
+            characters = split_characters(text, *marks) if table.continuation else text
             if not letters.issuperset(characters):
                 yield id_
 
@@ -85,14 +85,14 @@ class Shrinker:
                     known.add(id_)
                     yield id_
 
-    def needed(self, uses: Numbers) -> list[int]:
+    def find_needed(self, uses: Numbers) -> list[int]:
         """Finds the fewest tokens that split the corpus as it is split now."""
         used = uses.nonzero()[0].tolist()
         return [*self.must_stay, *self._build_up(used, set(self.must_stay))]
 
-    def ranked(self, uses: Numbers, most: int, least: int) -> list[int]:
+    def rank(self, uses: Numbers, most: int, least: int) -> list[int]:
         """Lists the `most` best tokens. Cut anywhere from `least` on, they are the best so many."""
-        needed = self.needed(uses)
+        needed = self.find_needed(uses)
         dropped = list(islice(self._drop_rarest_first(needed, uses), max(0, len(needed) - least)))
         gone = set(dropped)
         order = [id_ for id_ in needed if id_ not in gone] + dropped[::-1]
@@ -150,7 +150,7 @@ class Pruner:
         check_can_fit(snapshot)
         self._state = snapshot.state
         self._has_keep = keep is not None
-        self.table = table_of(self._state)
+        self.table = read_piece_table(self._state)
         pinned = {*model_ids, *_find_written_ids(snapshot)}
         if keep:
             pinned.update(_count_uses(keep, snapshot, progress).nonzero()[0].tolist())
@@ -161,7 +161,7 @@ class Pruner:
     def kept_ids(self, size: int | None) -> list[int]:
         """Gives the best `size` ids in order, or with no size, all that the corpus needs."""
         if size is None:
-            return sorted(self.shrinker.needed(self.uses))
+            return sorted(self.shrinker.find_needed(self.uses))
         least = len(self.shrinker.must_stay)
         if size < least:
             kept_text = ", the tokens of the kept text" if self._has_keep else ""
@@ -169,12 +169,12 @@ class Pruner:
                 f"The size must be at least {least:,}, not {size:,}. That many must stay: the "
                 f"alphabet, the added tokens{kept_text} and what the templates write."
             )
-        return sorted(self.shrinker.ranked(self.uses, size, size))
+        return sorted(self.shrinker.rank(self.uses, size, size))
 
 
 def _count_uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbers:
     """Counts how often a corpus uses each id. One that it needs in any form counts as used."""
-    usage = usage_of(corpus, snapshot, progress)
+    usage = count_usage(corpus, snapshot, progress)
     uses: Numbers = np.maximum(usage.counts.by_id, usage.is_needed)
     return uses
 
@@ -182,16 +182,16 @@ def _count_uses(corpus: Corpus, snapshot: Snapshot, progress: Progress) -> Numbe
 def _find_written_ids(snapshot: Snapshot) -> Iterator[int]:
     """Finds the ids that the tokenizer writes itself: affixes, roles, padding and chat markers."""
     state = snapshot.state
-    yield from (*state.layout.ids, *state.roles_by_id)
+    yield from (*state.affixes.ids, *state.roles_by_id)
     yield from (id_ for id_ in map(state.id_of, state.extras) if id_ is not None)
     if state.padding:
         yield state.padding["pad_id"]
     for template in state.templates.values():
-        chats = list(Trial(state, template).texts.values())
+        chats = list(SampleRenders(state, template).texts.values())
         for ids in calls.encode_many(snapshot, chats, add_special_tokens=False):
             yield from ids
 
 
-def pruned_state(state: State, table: PieceTable, new_ids: Mapping[int, int]) -> State:
+def prune_state(state: State, table: PieceTable, new_ids: Mapping[int, int]) -> State:
     """Gives the state that has only these tokens, under their new ids."""
-    return renumber_state(state, with_table(state, table.with_only(new_ids)).base, new_ids)
+    return renumber_state(state, replace_piece_table(state, table.with_only(new_ids)).base, new_ids)

@@ -76,7 +76,7 @@ class Split:
         words = self.words[stays] if len(self.words) else self.words
         return Split(self.ids[stays], (self.lengths - numbers).clip(0), words)
 
-    def rows(self) -> list[list[int]]:
+    def to_lists(self) -> list[list[int]]:
         """Gives the ids of each chunk as a list."""
         ids = self.ids.tolist()
         ends = np.cumsum(self.lengths).tolist()
@@ -140,7 +140,7 @@ def join_splits(splits: Iterable[Split]) -> Split:
     )
 
 
-def plain_backend(snapshot: Snapshot) -> Any:
+def build_plain_backend(snapshot: Snapshot) -> Any:
     """Builds a backend that neither truncates nor pads."""
     return build_backend(replace(snapshot.state, truncation=None, padding=None), snapshot.patches)
 
@@ -149,7 +149,7 @@ def _make_encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
     """Makes the function that encodes texts without special tokens, for any tokenizer."""
     snapshot.require("encode", InputError)
     if snapshot.state.pipeline is not None:
-        return make_rust_encoder(plain_backend(snapshot), with_words=with_words)
+        return make_rust_encoder(build_plain_backend(snapshot), with_words=with_words)
 
     def encode(texts: list[str]) -> Split:
         sequences = calls.encode_many(snapshot, texts, add_special_tokens=False)
@@ -183,7 +183,9 @@ def _try_lead(encode: _Encode, state: State) -> tuple[int, bool]:
     marker = next(iter(state.added.values())).text if state.added else ""
     samples = [" b", "  b", " ", " \nb", f" {marker}b"]
     try:
-        lead, *sequences = encode([LEAD, *samples, *(LEAD + sample for sample in samples)]).rows()
+        lead, *sequences = encode(
+            [LEAD, *samples, *(LEAD + sample for sample in samples)]
+        ).to_lists()
     except InputError:  # It knows no such letters, and has no token for unknown ones.
         return 0, False
     alone = sequences[: len(samples)]

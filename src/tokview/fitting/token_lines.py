@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tokview.backends.merge_trainer import GAP, split_by, train_merges
+from tokview.backends.merge_trainer import GAP, build_splitter, train_merges
 from tokview.core.piece_table import Merge
 from tokview.core.progress import Progress
 from tokview.core.state import State
@@ -79,13 +79,13 @@ class TokenLines:
 
     def _rewrite(self, merges: Sequence[Merge]) -> tuple[list[str], list[str]]:
         """Writes the lines anew with one symbol for each merged token, and lists those tokens."""
-        backend, ids = split_by(merges, self._alphabet)
+        backend, ids = build_splitter(merges, self._alphabet)
         split = _encode(backend, self._lines)
         return _write_lines(split, split.ids, split.continues_a_word()), list(ids)
 
     def count_savings(self, merges: Sequence[Merge], counts: Numbers) -> list[int]:
         """Counts how many tokens each merge saves, after those before it."""
-        backend, ids = split_by(merges, self._alphabet)
+        backend, ids = build_splitter(merges, self._alphabet)
         present = np.flatnonzero(counts)
         split = _encode(backend, [self._lines[index] for index in present.tolist()])
         uses = split.count_uses(counts[present], len(ids)).tolist()

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.compat.attributes import stored_templates, write_attributes
+from tokview.backends.compat.attributes import as_stored_templates, write_attributes
 from tokview.backends.compat.patches import Patches
 from tokview.backends.driver import Driver
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.rust_driver import RustDriver
-from tokview.backends.rust_vocabulary import RustVocabulary, model_from_table
-from tokview.backends.snapshot import SourceFile
-from tokview.backends.stages import backend_with
+from tokview.backends.rust_vocabulary import RustVocabulary, build_model
+from tokview.backends.snapshot import ForeignFile
+from tokview.backends.stages import make_backend
 from tokview.backends.wrapping import wrap
 from tokview.core.errors import EditError, InputError, LimitError
 from tokview.core.limits import (
@@ -24,8 +24,8 @@ from tokview.core.limits import (
 )
 from tokview.core.piece_table import PieceTable
 from tokview.core.pipeline import Pipeline
-from tokview.core.post_processor import Layout, with_layout
-from tokview.core.state import Added, in_role_order
+from tokview.core.post_processor import Affixes, rewrite_affixes
+from tokview.core.state import Added, sort_roles
 
 #: One step of a stage, as a tokenizer.json writes it.
 Step = dict[str, Any]
@@ -43,21 +43,21 @@ class Splitting:
 
 
 @dataclass(frozen=True)
-class Parts:
+class TokenizerParts:
     """All that a reader of another format has found out about a tokenizer."""
 
     name: str
-    source: SourceFile
+    source: ForeignFile
     splitting: Splitting
     added: Mapping[int, Added]
     #: From a role, such as "eos_token", to an id.
     roles: Mapping[str, int] = field(default_factory=dict)
-    affixes: Layout = field(default_factory=Layout)
+    affixes: Affixes = field(default_factory=Affixes)
     templates: Mapping[str, str] = field(default_factory=dict)
     max_length: int | None = None
 
 
-def assemble(parts: Parts) -> Driver:
+def assemble(parts: TokenizerParts) -> Driver:
     """Builds a generic transformers tokenizer of the parts, and gives its driver."""
     tokens = parts.splitting.table.tokens
     if not tokens:
@@ -71,26 +71,26 @@ def assemble(parts: Parts) -> Driver:
     added = dict(parts.added)
     for id_ in parts.roles.values():
         added[id_] = added.get(id_, Added(tokens[id_]))._replace(special=True)
-    tok = wrap(backend_with(Pipeline()))
+    tok = wrap(make_backend(Pipeline()))
     empty = RustDriver(tok).read().state
     table = _without_trailing_added(parts.splitting.table, added)
     try:
         state = replace(
             empty,
-            base=RustVocabulary(model_from_table(table)),
+            base=RustVocabulary(build_model(table)),
             added=dict(sorted(added.items())),
             pipeline=_pipeline(parts),
-            roles=in_role_order({role: tokens[id_] for role, id_ in parts.roles.items()}),
+            roles=sort_roles({role: tokens[id_] for role, id_ in parts.roles.items()}),
             settings={**empty.settings, "model_max_length": parts.max_length},
         )
         tok._tokenizer = build_backend(state, Patches())
     except EditError as error:
         raise InputError(f"{parts.name} is not a usable tokenizer. {error}") from error
     write_attributes(tok, empty, state, {})
-    tok.chat_template = stored_templates(parts.templates)
+    tok.chat_template = as_stored_templates(parts.templates)
     tok.name_or_path = parts.name
     driver = RustDriver(tok)
-    driver.source = parts.source
+    driver.foreign_file = parts.source
     return driver
 
 
@@ -104,11 +104,11 @@ def _without_trailing_added(table: PieceTable, added: Mapping[int, Added]) -> Pi
     return table.with_only({id_: id_ for id_ in range(size)})
 
 
-def _pipeline(parts: Parts) -> Pipeline:
+def _pipeline(parts: TokenizerParts) -> Pipeline:
     splitting = parts.splitting
     post_processor = None
     if parts.affixes.ids:
-        post_processor = with_layout(None, parts.affixes, splitting.table.tokens.get)
+        post_processor = rewrite_affixes(None, parts.affixes, splitting.table.tokens.get)
     return Pipeline(
         normalizer=_as_stage("normalizers", splitting.normalizers),
         pre_tokenizer=_as_stage("pretokenizers", splitting.pre_tokenizers),
@@ -126,9 +126,9 @@ def _as_stage(key: str, steps: Sequence[Step]) -> str | None:
     return json.dumps({"type": "Sequence", key: list(steps)})
 
 
-def layout_with(bos: int | None, eos: int | None) -> Layout:
+def make_affixes(bos: int | None, eos: int | None) -> Affixes:
     """Gives the affixes that put `bos` before each text and `eos` after it. None adds nothing."""
-    affixes = Layout()
+    affixes = Affixes()
     if bos is not None:
         affixes = affixes.adding("prefix", bos)
     if eos is not None:
@@ -136,7 +136,7 @@ def layout_with(bos: int | None, eos: int | None) -> Layout:
     return affixes
 
 
-def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
+def find_implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """Yields each token with every two tokens that spell it, the shortest left one first.
 
     Trying every cut would take the square of a token's length. So only the tokens that start it
@@ -161,7 +161,7 @@ def implied_merges(tokens: Collection[str]) -> Iterator[tuple[str, str, str]]:
 
 def check_implied_merges(tokens: Collection[str]) -> None:
     """Refuses tokens whose merges are past the limit, which shows only by going through them."""
-    for _ in implied_merges(tokens):
+    for _ in find_implied_merges(tokens):
         pass
 
 

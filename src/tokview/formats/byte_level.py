@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.vocabulary import BYTE_SYMBOLS
-from tokview.formats.assembly import Splitting, Step, implied_merges
+from tokview.formats.assembly import Splitting, Step, find_implied_merges
 from tokview.formats.splitting_rules import GPT2
 
 _AS_SYMBOLS = dict(enumerate(BYTE_SYMBOLS))
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 
 
-def split_step(pattern: str, *, drops_the_rest: bool = False) -> Step:
+def make_split_step(pattern: str, *, drops_the_rest: bool = False) -> Step:
     """Writes the step that cuts text at a regex's matches, and keeps or drops what is between."""
     behavior = "Removed" if drops_the_rest else "Isolated"
     return {
@@ -30,7 +30,7 @@ def build_byte_level(
     With `whole_words`, a word that is a token is taken as it is, without merging.
     """
     steps = list(splits)
-    ends_with_gpt2 = steps[-1:] == [split_step(GPT2)]
+    ends_with_gpt2 = steps[-1:] == [make_split_step(GPT2)]
     if ends_with_gpt2:  # The ByteLevel step has that regex built in.
         steps.pop()
     steps.append({**_BYTE_LEVEL, "use_regex": ends_with_gpt2})
@@ -41,7 +41,7 @@ def build_byte_level(
     )
 
 
-def from_ranks(
+def build_from_ranks(
     ranks: Mapping[bytes, int], special: Mapping[int, str], splits: Sequence[Step]
 ) -> Splitting:
     """Builds a byte-level BPE from tiktoken's ranks.
@@ -50,7 +50,7 @@ def from_ranks(
     """
     ids = {data.decode("latin-1").translate(_AS_SYMBOLS): id_ for data, id_ in ranks.items()}
     found = sorted(
-        (ids[token], ids[left], left, right) for token, left, right in implied_merges(ids)
+        (ids[token], ids[left], left, right) for token, left, right in find_implied_merges(ids)
     )
     tokens = {id_: token for token, id_ in ids.items()} | dict(special)
     merges = [(left, right) for _, _, left, right in found]

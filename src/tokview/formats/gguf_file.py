@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tokview.backends.driver import Driver
-from tokview.backends.snapshot import SourceFile
+from tokview.backends.snapshot import ForeignFile
 from tokview.core.errors import InputError
 from tokview.core.limits import check_token_lengths
 from tokview.core.llama_cpp import STRIPS_AFTER_MARKERS
 from tokview.core.phrases import quote
 from tokview.core.piece_table import Merge, PieceTable
-from tokview.core.post_processor import Layout, cls_sep_layout
+from tokview.core.post_processor import Affixes, make_cls_sep_affixes
 from tokview.core.state import Added
 from tokview.formats import scored_pieces
-from tokview.formats.assembly import Parts, Splitting, assemble, layout_with
-from tokview.formats.byte_level import build_byte_level, split_step
+from tokview.formats.assembly import Splitting, TokenizerParts, assemble, make_affixes
+from tokview.formats.byte_level import build_byte_level, make_split_step
 from tokview.formats.gguf_header import read_header
-from tokview.formats.scored_pieces import SPACE, Kind, Piece, Spacing
+from tokview.formats.scored_pieces import SPACE, Piece, PieceKind, Spacing
 from tokview.formats.sentencepiece_file import check_character_map
 from tokview.formats.splitting_rules import APPROXIMATE, RULES
 
@@ -45,7 +45,7 @@ _USUAL_IDS = {
     "gpt2": {},
     "gemma4": {},
 }
-_MATCHED_WHOLE = (Kind.UNKNOWN, Kind.CONTROL, Kind.USER_DEFINED)
+_MATCHED_WHOLE = (PieceKind.UNKNOWN, PieceKind.CONTROL, PieceKind.USER_DEFINED)
 _NEVER_STRIP = ("<unk>", "<s>", "<|endoftext|>")
 
 
@@ -97,7 +97,7 @@ class _Gguf:
         texts = self._list("tokens", str)
         check_token_lengths(self._path.name, texts)
         scores = self._list("scores", int | float) or [0.0] * len(texts)
-        kinds = self._list("token_type", int) or [Kind.NORMAL] * len(texts)
+        kinds = self._list("token_type", int) or [PieceKind.NORMAL] * len(texts)
         if min(len(scores), len(kinds)) < len(texts):
             raise self._damaged(f"it has fewer scores or kinds than its {len(texts):,} tokens")
         if any(map(math.isnan, scores)):
@@ -108,7 +108,7 @@ class _Gguf:
         if len(last) < len(texts) or "" in last:
             for id_, text in enumerate(texts):
                 if not text or last[text] != id_:
-                    pieces[id_] = Piece(f"[EMPTY_{id_}]", 0.0, Kind.UNUSED)
+                    pieces[id_] = Piece(f"[EMPTY_{id_}]", 0.0, PieceKind.UNUSED)
         return pieces
 
     def _read_roles(self) -> dict[str, int]:
@@ -123,12 +123,12 @@ class _Gguf:
             ids.pop("eos", None)
         return {role: id_ for role, id_ in ids.items() if id_ < len(self._pieces)}
 
-    def parts(self) -> Parts:
+    def parts(self) -> TokenizerParts:
         """Gives all that `assemble` needs."""
         splitting = self._splitting()
-        return Parts(
+        return TokenizerParts(
             name=str(self._path),
-            source=SourceFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
+            source=ForeignFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
             splitting=splitting,
             added=self._added(splitting.table.tokens),
             roles={f"{role}_token": id_ for role, id_ in self._roles.items()},
@@ -155,7 +155,7 @@ class _Gguf:
         """Tells whether a SentencePiece BPE was converted with one score for all its tokens."""
         if self._model != "llama":
             return False
-        scores = [piece.score for piece in self._pieces if piece.kind == Kind.NORMAL]
+        scores = [piece.score for piece in self._pieces if piece.kind == PieceKind.NORMAL]
         return len(scores) > 1 and min(scores) == max(scores)
 
     def _doubt(self) -> str | None:
@@ -174,29 +174,31 @@ class _Gguf:
         return {
             id_: Added(
                 tokens[id_],
-                special=piece.kind != Kind.USER_DEFINED,
+                special=piece.kind != PieceKind.USER_DEFINED,
                 rstrip=strips and piece.text not in _NEVER_STRIP,
             )
             for id_, piece in enumerate(self._pieces)
             if piece.kind in _MATCHED_WHOLE
         }
 
-    def _affixes(self) -> Layout:
+    def _affixes(self) -> Affixes:
         roles = self._roles
         if self._model == "bert" and roles.keys() >= {"cls", "sep"}:
-            return cls_sep_layout("BertProcessing", roles["cls"], roles["sep"])
+            return make_cls_sep_affixes("BertProcessing", roles["cls"], roles["sep"])
         usually_adds_bos = self._model == "llama" or (self._model == "gpt2" and self._rule.adds_bos)
         adds_bos = self._value("add_bos_token", usually_adds_bos) or self._model == "gemma4"
         adds_eos = self._value("add_eos_token", self._model == "t5")
         bos = roles.get("bos") if adds_bos else None
         eos = roles.get("eos") if adds_eos else None
-        return layout_with(bos, eos)
+        return make_affixes(bos, eos)
 
     def _splitting(self) -> Splitting:
         """Builds the model and its stages, for the kind of tokenizer that the file names."""
         pieces = self._pieces
         if self._model == "llama":
-            return scored_pieces.scored_bpe(pieces, Spacing(self._value("add_space_prefix", True)))
+            return scored_pieces.build_scored_bpe(
+                pieces, Spacing(self._value("add_space_prefix", True))
+            )
         if self._model == "t5":
             spacing = Spacing(
                 self._value("add_space_prefix", False),
@@ -205,15 +207,15 @@ class _Gguf:
             )
             if spacing.character_map:
                 check_character_map(self._path.name, spacing.character_map)
-            return scored_pieces.unigram(pieces, spacing)
+            return scored_pieces.build_unigram(pieces, spacing)
         if self._model == "bert":
             return self._wordpiece()
         tokens = {id_: piece.text for id_, piece in enumerate(pieces)}
         if self._model == "gemma4":
             table = PieceTable("BPE", tokens, self._merges(), {}, {"byte_fallback": True})
-            decoders = scored_pieces.space_decoders(strips_prefix=False)
-            return Splitting(table, [scored_pieces.replacing(" ", SPACE)], (), decoders)
-        splits = list(map(split_step, self._rule.patterns))
+            decoders = scored_pieces.make_space_decoders(strips_prefix=False)
+            return Splitting(table, [scored_pieces.make_replace_step(" ", SPACE)], (), decoders)
+        splits = list(map(make_split_step, self._rule.patterns))
         splitting = build_byte_level(
             tokens, self._merges(), splits, whole_words=self._rule.whole_words
         )
@@ -245,7 +247,7 @@ class _Gguf:
         """
 
         def stored(piece: Piece) -> str:
-            if piece.kind != Kind.NORMAL or re.fullmatch(r"\[.+\]", piece.text):
+            if piece.kind != PieceKind.NORMAL or re.fullmatch(r"\[.+\]", piece.text):
                 return piece.text
             is_start = piece.text.startswith(SPACE) and piece.text != SPACE
             return piece.text[1:] if is_start else "##" + piece.text

@@ -7,15 +7,20 @@ from typing import Any, NamedTuple
 
 from tokview.backends.compat.config_dialects import is_config
 from tokview.backends.driver import Driver
-from tokview.backends.wrapping import driver_for
+from tokview.backends.wrapping import make_driver
 from tokview.core.errors import InputError
 from tokview.core.file_names import CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE
 from tokview.core.files import check_not_lfs_pointer, read_json
 from tokview.core.phrases import quote
 from tokview.formats.gguf_file import open_gguf
 from tokview.formats.gguf_header import MAGIC
-from tokview.formats.hf.folder import lone_config, lone_vocabulary, open_config, open_folder
-from tokview.formats.hf.hub import is_hub_name, local_path
+from tokview.formats.hf.folder import (
+    find_lone_config,
+    find_lone_vocabulary,
+    open_config,
+    open_folder,
+)
+from tokview.formats.hf.hub import as_local_path, is_hub_name
 from tokview.formats.hf.loading import LoadOptions, fetch_folder
 from tokview.formats.hf.tokenizer_file import is_tokenizer_file, open_tokenizer_file, read_whole
 from tokview.formats.sentencepiece_tokenizer import (
@@ -72,19 +77,19 @@ def _opener_for(source: Any) -> Callable[[Any], Driver]:
     for cls in type(source).__mro__:
         if cls.__name__ in _OBJECTS and cls.__module__.startswith(("tiktoken", "sentencepiece")):
             return _OBJECTS[cls.__name__]
-    return driver_for
+    return make_driver
 
 
 def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
     """Opens a file, a folder or a hub name."""
     name = os.fspath(source)
     is_local = not is_hub_name(source)
-    path = local_path(source) / (options.subfolder or "")
+    path = as_local_path(source) / (options.subfolder or "")
     if not name or (is_local and not os.path.exists(path)):
         raise InputError(f"There is no file or folder at {quote(str(path.absolute()))}.")
     file = None
     if is_local:
-        file = path if path.is_file() else lone_vocabulary(path)
+        file = path if path.is_file() else find_lone_vocabulary(path)
     if file and _is_rank_file(file):
         return open_rank_file(file.absolute(), options.pattern)
     if options.pattern is not None:
@@ -94,7 +99,7 @@ def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
     if options.revision is not None:
         raise InputError(f"revision= is for a hub name, and {quote(name)} is on this machine.")
     path = path.absolute()
-    file = file or lone_config(path)
+    file = file or find_lone_config(path)
     if file:
         return _open_file(file.absolute())
     return open_folder(str(path), path, LoadOptions(options.trust_remote_code))

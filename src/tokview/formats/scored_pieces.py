@@ -7,16 +7,16 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from tokview.backends.library_errors import failing_as
-from tokview.backends.stages import normalized
+from tokview.backends.stages import normalize_texts
 from tokview.core.errors import InputError
 from tokview.core.piece_table import Merge, PieceTable
 from tokview.core.pipeline import Pipeline
-from tokview.formats.assembly import Splitting, Step, implied_merges
+from tokview.formats.assembly import Splitting, Step, find_implied_merges
 
 SPACE = "▁"
 
 
-class Kind(IntEnum):
+class PieceKind(IntEnum):
     """The type of a piece. Both formats number the types alike."""
 
     NORMAL = 1
@@ -44,7 +44,7 @@ class Spacing(NamedTuple):
     character_map: bytes = b""
 
 
-def scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
+def build_scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
     """Builds SentencePiece's BPE, whose merges follow from the scores."""
     options: dict[str, object] = {"byte_fallback": _has_bytes(pieces), "fuse_unk": True}
     if (unknown := _unknown_id(pieces)) is not None:
@@ -53,14 +53,14 @@ def scored_bpe(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
     return _with_spaces(PieceTable("BPE", tokens, _merges(pieces), {}, options), spacing)
 
 
-def unigram(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
+def build_unigram(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
     """Builds SentencePiece's Unigram.
 
     The library's model may choose any token, so those that must never match score lowest.
     """
-    ordinary = [piece.score for piece in pieces if piece.kind == Kind.NORMAL]
+    ordinary = [piece.score for piece in pieces if piece.kind == PieceKind.NORMAL]
     lowest = min(ordinary, default=0.0)
-    usable = (Kind.NORMAL, Kind.USER_DEFINED)
+    usable = (PieceKind.NORMAL, PieceKind.USER_DEFINED)
     scores = {
         id_: piece.score if piece.kind in usable else lowest for id_, piece in enumerate(pieces)
     }
@@ -72,11 +72,11 @@ def unigram(pieces: Sequence[Piece], spacing: Spacing) -> Splitting:
 
 
 def _has_bytes(pieces: Sequence[Piece]) -> bool:
-    return any(piece.kind == Kind.BYTE for piece in pieces)
+    return any(piece.kind == PieceKind.BYTE for piece in pieces)
 
 
 def _unknown_id(pieces: Sequence[Piece]) -> int | None:
-    return next((id_ for id_, piece in enumerate(pieces) if piece.kind == Kind.UNKNOWN), None)
+    return next((id_ for id_, piece in enumerate(pieces) if piece.kind == PieceKind.UNKNOWN), None)
 
 
 def _merges(pieces: Sequence[Piece]) -> list[Merge]:
@@ -84,23 +84,24 @@ def _merges(pieces: Sequence[Piece]) -> list[Merge]:
 
     Of equal scores SentencePiece joins the leftmost pair, which in a run is the longest.
     """
-    scores = {piece.text: piece.score for piece in pieces if piece.kind == Kind.NORMAL}
+    scores = {piece.text: piece.score for piece in pieces if piece.kind == PieceKind.NORMAL}
     found = [
-        (-scores[text], -len(left), left, right) for text, left, right in implied_merges(scores)
+        (-scores[text], -len(left), left, right)
+        for text, left, right in find_implied_merges(scores)
     ]
     found.sort(key=lambda merge: merge[:2])
     return [(left, right) for _, _, left, right in found]
 
 
-def replacing(old: str, new: str, kind: str = "String") -> Step:
+def make_replace_step(old: str, new: str, kind: str = "String") -> Step:
     """Writes the step that replaces a "String", or a "Regex", with `new`."""
     return {"type": "Replace", "pattern": {kind: old}, "content": new}
 
 
-def space_decoders(*, strips_prefix: bool) -> list[Step]:
+def make_space_decoders(*, strips_prefix: bool) -> list[Step]:
     """Writes the steps that turn SentencePiece's tokens back into text."""
     strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
-    steps = [replacing(SPACE, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    steps = [make_replace_step(SPACE, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
     return [*steps, strip] if strips_prefix else steps
 
 
@@ -108,11 +109,11 @@ def _map_step(character_map: bytes) -> Step:
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(character_map).decode()}
 
 
-def mapped(character_map: bytes, texts: list[str]) -> list[str]:
+def map_characters(character_map: bytes, texts: list[str]) -> list[str]:
     """Passes texts through SentencePiece's table of character replacements, if there is one."""
     pipeline = Pipeline(json.dumps(_map_step(character_map))) if character_map else None
     with failing_as(InputError, "The tokenizer's map of characters is damaged"):
-        return normalized(pipeline, texts)
+        return normalize_texts(pipeline, texts)
 
 
 def _with_spaces(table: PieceTable, spacing: Spacing) -> Splitting:
@@ -120,12 +121,12 @@ def _with_spaces(table: PieceTable, spacing: Spacing) -> Splitting:
     steps: list[Step] = []
     if spacing.character_map:
         # The library maps one character and its accent at a time, and would drop a second accent.
-        if mapped(spacing.character_map, ["e\u0301"]) == ["é"]:
+        if map_characters(spacing.character_map, ["e\u0301"]) == ["é"]:
             steps.append({"type": "NFC"})
         steps.append(_map_step(spacing.character_map))
     if spacing.collapses_spaces:
-        steps.append(replacing(rf"\A +|(?<= ) +(?=[^ ])|[ {SPACE}]+\z", "", "Regex"))
+        steps.append(make_replace_step(rf"\A +|(?<= ) +(?=[^ ])|[ {SPACE}]+\z", "", "Regex"))
     if spacing.adds_prefix:
         steps.append({"type": "Prepend", "prepend": SPACE})
-    decoders = space_decoders(strips_prefix=spacing.adds_prefix)
-    return Splitting(table, [*steps, replacing(" ", SPACE)], (), decoders)
+    decoders = make_space_decoders(strips_prefix=spacing.adds_prefix)
+    return Splitting(table, [*steps, make_replace_step(" ", SPACE)], (), decoders)

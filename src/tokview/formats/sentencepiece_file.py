@@ -53,7 +53,7 @@ def parse_model(data: bytes) -> Any:
     return model if model.pieces else None
 
 
-def renames_to_match(model: Any, state: State) -> dict[str, str] | None:
+def find_renames(model: Any, state: State) -> dict[str, str] | None:
     """Finds the pieces that `state` has other names for. None if this is another vocabulary."""
     pieces = [piece.piece for piece in model.pieces]
     ids = list(map(state.id_of, pieces))
@@ -93,7 +93,7 @@ def _find_shift(model: Any, ids: Sequence[int | None], state: State) -> int | No
     return shift
 
 
-def control_pieces(model: Any) -> set[str]:
+def list_control_pieces(model: Any) -> set[str]:
     """Gives the pieces that stand for no text: the unknown one, and those such as `<s>`."""
     return {piece.piece for piece in model.pieces if piece.type in (_UNKNOWN_PIECE, _CONTROL_PIECE)}
 
@@ -109,7 +109,7 @@ def lacks_tokens(model: Any, state: State) -> bool:
     return any(text not in pieces and not _MARKER.fullmatch(text) for text in ordinary)
 
 
-def renamed_bytes(model: Any, renames: dict[str, str]) -> bytes:
+def rename_and_serialise(model: Any, renames: dict[str, str]) -> bytes:
     """Renames pieces of the model in place, and gives the content of its file."""
     for piece in model.pieces:
         piece.piece = renames.get(piece.piece, piece.piece)

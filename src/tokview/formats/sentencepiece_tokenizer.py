@@ -7,15 +7,22 @@ from typing import Any
 
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
-from tokview.backends.snapshot import SourceFile
+from tokview.backends.snapshot import ForeignFile
 from tokview.core.errors import InputError
 from tokview.core.files import read_bytes
 from tokview.core.limits import check_token_lengths
-from tokview.core.phrases import quoted
+from tokview.core.phrases import quote_all
 from tokview.core.state import Added
-from tokview.formats.assembly import Parts, Splitting, assemble
-from tokview.formats.byte_level import split_step
-from tokview.formats.scored_pieces import Kind, Piece, Spacing, mapped, scored_bpe, unigram
+from tokview.formats.assembly import Splitting, TokenizerParts, assemble
+from tokview.formats.byte_level import make_split_step
+from tokview.formats.scored_pieces import (
+    Piece,
+    PieceKind,
+    Spacing,
+    build_scored_bpe,
+    build_unigram,
+    map_characters,
+)
 from tokview.formats.sentencepiece_file import (
     BPE,
     UNIGRAM,
@@ -73,22 +80,22 @@ def _open(data: bytes, name: str, path: Path | None) -> Driver:
         normalizing.remove_extra_whitespaces,
         normalizing.precompiled_charsmap,
     )
-    build = scored_bpe if trained.model_type == BPE else unigram
+    build = build_scored_bpe if trained.model_type == BPE else build_unigram
     splitting = build(pieces, spacing)
-    marker_kinds = (Kind.UNKNOWN, Kind.CONTROL)
+    marker_kinds = (PieceKind.UNKNOWN, PieceKind.CONTROL)
     markers = {piece.text: id_ for id_, piece in enumerate(pieces) if piece.kind in marker_kinds}
     roles = {}
     for role in ("unk", "bos", "eos", "pad"):
         text = getattr(trained, f"{role}_piece")
         if text in markers:
             roles[f"{role}_token"] = markers[text]
-    symbols = [piece.text for piece in pieces if piece.kind == Kind.USER_DEFINED]
-    forms = zip(symbols, mapped(spacing.character_map, symbols), strict=True)
+    symbols = [piece.text for piece in pieces if piece.kind == PieceKind.USER_DEFINED]
+    forms = zip(symbols, map_characters(spacing.character_map, symbols), strict=True)
     changed = [symbol for symbol, form in forms if symbol != form]
-    doubt = f"here the normalizer changes its own symbols {quoted(changed)}" if changed else None
-    parts = Parts(
+    doubt = f"here the normalizer changes its own symbols {quote_all(changed)}" if changed else None
+    parts = TokenizerParts(
         name=name,
-        source=SourceFile("SentencePiece", path, doubt),
+        source=ForeignFile("SentencePiece", path, doubt),
         splitting=_with_own_symbols(splitting, symbols),
         added={id_: Added(text) for text, id_ in markers.items()},
         roles=roles,
@@ -108,7 +115,7 @@ def _with_own_symbols(splitting: Splitting, symbols: list[str]) -> Splitting:
     table = splitting.table
     if table.kind == "BPE":
         table = replace(table, options={**table.options, "ignore_merges": True})
-    return replace(splitting, table=table, pre_tokenizers=[split_step(pattern)])
+    return replace(splitting, table=table, pre_tokenizers=[make_split_step(pattern)])
 
 
 def _escape(text: str) -> str:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Driver
-from tokview.backends.snapshot import SourceFile
+from tokview.backends.snapshot import ForeignFile
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.state import Added
-from tokview.formats.assembly import Parts, assemble, layout_with
-from tokview.formats.byte_level import from_ranks
-from tokview.formats.tiktoken_file import check_ranks, splits_for
+from tokview.formats.assembly import TokenizerParts, assemble, make_affixes
+from tokview.formats.byte_level import build_from_ranks
+from tokview.formats.tiktoken_file import check_ranks, translate_pattern
 
 #: Files up to version 7 do not list theirs.
 _EARLY_SPECIAL_TOKENS = (
@@ -33,14 +33,14 @@ def open_tekken(path: Path, content: dict[str, Any]) -> Driver:
     ranks, special = _read_tokens(path.name, content)
     check_ranks(path.name, ranks, special)
     ids = {text: id_ for id_, text in special.items()}
-    splits = splits_for(str(content["config"]["pattern"]))
-    parts = Parts(
+    splits = translate_pattern(str(content["config"]["pattern"]))
+    parts = TokenizerParts(
         name=str(path),
-        source=SourceFile("Tekken", path),
-        splitting=from_ranks(ranks, special, splits),
+        source=ForeignFile("Tekken", path),
+        splitting=build_from_ranks(ranks, special, splits),
         added={id_: Added(text) for id_, text in special.items()},
         roles={role: ids[text] for role, text in _ROLES.items() if text in ids},
-        affixes=layout_with(ids.get("<s>"), None),
+        affixes=make_affixes(ids.get("<s>"), None),
     )
     return assemble(parts)
 

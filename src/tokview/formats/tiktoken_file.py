@@ -10,7 +10,7 @@ from tokenizers import Regex, pre_tokenizers
 
 from tokview.backends.driver import Driver
 from tokview.backends.library_errors import failing_as
-from tokview.backends.snapshot import SourceFile
+from tokview.backends.snapshot import ForeignFile
 from tokview.core.errors import InputError
 from tokview.core.files import decode_utf8, read_bytes
 from tokview.core.limits import (
@@ -19,10 +19,10 @@ from tokview.core.limits import (
     check_limit,
     check_token_lengths,
 )
-from tokview.core.phrases import did_you_mean, quote
+from tokview.core.phrases import quote, suggest_closest
 from tokview.core.state import Added
-from tokview.formats.assembly import Parts, Step, assemble
-from tokview.formats.byte_level import from_ranks, split_step
+from tokview.formats.assembly import Step, TokenizerParts, assemble
+from tokview.formats.byte_level import build_from_ranks, make_split_step
 from tokview.formats.splitting_rules import RULES
 
 RANK_LINE = re.compile(r"\s*([A-Za-z0-9+/]+={0,2})\s+([0-9]{1,12})\s*")
@@ -43,14 +43,14 @@ def open_encoding(encoding: Any) -> Driver:
     """Opens a `tiktoken.Encoding`, and notes a doubt if it then splits a sample differently."""
     # Of two names for one id, the first is the real one and the second a numbered filler.
     special = {id_: text for text, id_ in reversed(encoding._special_tokens.items())}
-    source = SourceFile("tiktoken")
-    splits = splits_for(encoding._pat_str)
+    source = ForeignFile("tiktoken")
+    splits = translate_pattern(encoding._pat_str)
     driver = _open(str(encoding.name), source, encoding._mergeable_ranks, special, splits)
     with failing_as(InputError, "The encoding could not encode a sample"):
         ours = driver.tok._tokenizer.encode(_ALL_KINDS_OF_TEXT).ids
         if ours != encoding.encode_ordinary(_ALL_KINDS_OF_TEXT):
             doubt = "the tokenizers library reads its pattern in another way than tiktoken"
-            driver.source = source._replace(doubt=doubt)
+            driver.foreign_file = source._replace(doubt=doubt)
     return driver
 
 
@@ -63,15 +63,15 @@ def open_rank_file(path: Path, pattern: str | None) -> Driver:
             "pass the whole tiktoken.Encoding, which has the special tokens too."
         )
     if pattern in RULES:
-        splits = list(map(split_step, RULES[pattern].patterns))
+        splits = list(map(make_split_step, RULES[pattern].patterns))
     elif re.fullmatch(r"[\w.-]*", pattern):
-        hint = did_you_mean(pattern, RULES)
+        hint = suggest_closest(pattern, RULES)
         raise InputError(
             f"{quote(pattern)} is neither a regex nor a name that tokview knows.{hint}"
         )
     else:
-        splits = splits_for(pattern)
-    return _open(str(path), SourceFile("tiktoken", path), _read_ranks(path), {}, splits)
+        splits = translate_pattern(pattern)
+    return _open(str(path), ForeignFile("tiktoken", path), _read_ranks(path), {}, splits)
 
 
 def _read_ranks(path: Path) -> dict[bytes, int]:
@@ -90,7 +90,7 @@ def _read_ranks(path: Path) -> dict[bytes, int]:
 
 def _open(
     name: str,
-    source: SourceFile,
+    source: ForeignFile,
     ranks: Mapping[bytes, int],
     special: Mapping[int, str],
     splits: Sequence[Step],
@@ -108,8 +108,8 @@ def _open(
     # The tokenizers library cannot add a token to a vocabulary with gaps.
     slots = {id_: f"<|unused_{id_}|>" for id_ in range(max(used)) if id_ not in used}
     added = {id_: Added(text) for id_, text in special.items()}
-    splitting = from_ranks(ranks, {**special, **slots}, splits)
-    return assemble(Parts(name, source, splitting, added, roles))
+    splitting = build_from_ranks(ranks, {**special, **slots}, splits)
+    return assemble(TokenizerParts(name, source, splitting, added, roles))
 
 
 def check_ranks(name: str, ranks: Mapping[bytes, int], special: Mapping[int, str]) -> None:
@@ -123,7 +123,7 @@ def check_ranks(name: str, ranks: Mapping[bytes, int], special: Mapping[int, str
         )
 
 
-def splits_for(pattern: str) -> list[Step]:
+def translate_pattern(pattern: str) -> list[Step]:
     """Translates tiktoken's regex into the steps that cut text as it does.
 
     The tokenizers library has another dialect for `{1,3}+`, anchors and short properties.
@@ -135,7 +135,7 @@ def splits_for(pattern: str) -> list[Step]:
         remover = pre_tokenizers.Split(Regex(pattern), "removed")
         unmatched = remover.pre_tokenize_str(_ALL_KINDS_OF_TEXT)
     # tiktoken drops whatever its pattern does not match.
-    return [split_step(pattern, drops_the_rest=bool(unmatched))]
+    return [make_split_step(pattern, drops_the_rest=bool(unmatched))]
 
 
 def _brace_property(escape: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.phrases import quote
 from tokview.core.state import State
-from tokview.diffing.probes import TEXTS, Failure, is_splitting_random, probe, try_call
+from tokview.diffing.probes import PROBE_TEXTS, Failure, is_splitting_random, probe, try_call
 
 _VOCABULARY_SAMPLES = 6
 _TOKENS_PER_SAMPLE = 4
@@ -26,13 +26,13 @@ class _Sample(NamedTuple):
     decoded: Any
 
 
-class Behaviour:
+class BehaviourGuard:
     """How a tokenizer treats sample texts. It is made before a change, and checked after it."""
 
     def __init__(self, driver: Driver, before: Snapshot) -> None:
         self._driver = driver
         self._before = before.state
-        self._samples = self._take_samples(before, [*TEXTS, *_make_up_words(before.state)])
+        self._samples = self._take_samples(before, [*PROBE_TEXTS, *_make_up_words(before.state)])
         self._had_timestamps = has_right_timestamps(driver.tok)
 
     def check_kept(self, after: Snapshot) -> None:
@@ -44,7 +44,7 @@ class Behaviour:
             check_timestamps(self._driver.tok)
 
     def _take_samples(self, snapshot: Snapshot, texts: Iterable[str]) -> dict[str, _Sample]:
-        encode = calls.encoder_in_place(self._driver.tok, snapshot)
+        encode = calls.make_in_place_encoder(self._driver.tok, snapshot)
         samples = {}
         for text in texts:
             ids, decoded = probe(_guard_call(encode, text, False), self._decode)
@@ -141,7 +141,7 @@ def _is_expected(old: State, new: State, text: str, part: str, used_ids: set[int
         unknown_id = old.base.unknown_id or old.role_id("unk_token")
         return part != "decoded" or unknown_id in used_ids
     if part == "with_special_tokens":
-        return bool(moved_roles) or old.layout != new.layout
+        return bool(moved_roles) or old.affixes != new.affixes
     setting = "clean_up_tokenization_spaces"
     return part == "decoded" and old.settings[setting] != new.settings[setting]
 

@@ -4,16 +4,16 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from tokview.backends.compat.classes import spelled_out
-from tokview.backends.miniature import miniatures, thinned
+from tokview.backends.compat.classes import find_spelled_out
+from tokview.backends.miniature import make_miniatures, thin_out
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Area
 from tokview.core.errors import EditError, TokviewError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.diffing.change import Change
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
-from tokview.diffing.probes import TEXTS
+from tokview.diffing.differences import diff_snapshots
+from tokview.diffing.probes import PROBE_TEXTS
 from tokview.formats.hf import reloading
 from tokview.formats.hf.export import save_as_the_user_would
 from tokview.saving.attempt import can_save
@@ -38,9 +38,9 @@ def check_kept_on_reload(before: Snapshot, after: Snapshot, renames: Mapping[str
 
 def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:
     """Refuses to change the names of tokens that are written in a class's own code."""
-    if fixed := [name for name in names if name in spelled_out(cls, on_load=on_load)]:
+    if fixed := [name for name in names if name in find_spelled_out(cls, on_load=on_load)]:
         raise EditError(
-            f"The code of {cls.__name__} spells out {quoted(fixed)}, so the parts of it that use "
+            f"The code of {cls.__name__} spells out {quote_all(fixed)}, so the parts of it that use "
             "that name would give other ids or fail.",
             remedy="force",
         )
@@ -48,10 +48,10 @@ def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> 
 
 def _check_affixes_survive_a_call(before: Snapshot, after: Snapshot) -> None:
     """Refuses an edit whose affixes a call would overwrite, as translation classes do."""
-    used_before = reloading.after_a_call(before)
-    used_after = reloading.after_a_call(after)
-    is_changed_when_idle = before.state.layout != after.state.layout
-    is_changed_in_use = used_before.state.layout != used_after.state.layout
+    used_before = reloading.simulate_call(before)
+    used_after = reloading.simulate_call(after)
+    is_changed_when_idle = before.state.affixes != after.state.affixes
+    is_changed_in_use = used_before.state.affixes != used_after.state.affixes
     if is_changed_when_idle != is_changed_in_use:
         raise EditError(
             f"{after.class_name} sets the tokens around the text anew in each call, so it would "
@@ -78,7 +78,7 @@ def _check_reload(before: Snapshot, after: Snapshot) -> None:
     """
     if _is_kept_in_miniature(before, after):
         return
-    before, after = thinned(before, after)
+    before, after = thin_out(before, after)
     lost = _keep_caused_by_edit(_find_lost_on_reload(after), before)
     if not lost:
         return
@@ -104,7 +104,7 @@ def _is_kept_in_miniature(before: Snapshot, after: Snapshot) -> bool:
 
     Reloading the real one takes seconds, so that is done only if this fails.
     """
-    small = miniatures(before, after, set("".join(TEXTS)))
+    small = make_miniatures(before, after, set("".join(PROBE_TEXTS)))
     if not small:
         return False
     small_before, small_after = small
@@ -138,4 +138,4 @@ def _find_lost_on_reload(snapshot: Snapshot) -> list[Change]:
             reloaded = reloading.reload(Path(name), snapshot)
         except TokviewError as error:
             return [Change(*_LOADING, "works", str(error))]
-        return differences(snapshot, reloaded, decode=False).changes
+        return diff_snapshots(snapshot, reloaded, decode=False).changes

@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.stages import normalized
+from tokview.backends.stages import normalize_texts
 from tokview.core.limits import MAX_EDIT_CHARS, MAX_TOKENS_PER_EDIT, check_limit
 from tokview.core.phrases import count, quote
 from tokview.core.plan import Plan
 from tokview.core.state import Added, State
-from tokview.edits.add import Add, kept_flags_notes
-from tokview.edits.claim import Claim, slots_for
+from tokview.edits.add import Add, note_kept_flags
+from tokview.edits.claim import Claim, assign_slots
 from tokview.edits.edit import Batch, Edit, Situation
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.set_role import SetRole
 from tokview.edits.token_lists import TOO_LARGE
-from tokview.edits.validation import check_bool, known_words
+from tokview.edits.validation import check_bool, find_known_words
 from tokview.importing.import_plan import ImportPlan
 from tokview.importing.listing import Listing
 from tokview.importing.token_files import read_listing
 
 
-class Placing(NamedTuple):
+class ImportOptions(NamedTuple):
     """The options of `Workbench.import_tokens` that say how the tokens are added."""
 
     claim: bool = False
@@ -90,8 +90,8 @@ class Import(Edit):
         return [Add(tuple(texts), flags, self.promote)]
 
 
-def import_edit(
-    snapshot: Snapshot, name: str, data: bytes, encoding: str | None, placing: Placing
+def make_import_edit(
+    snapshot: Snapshot, name: str, data: bytes, encoding: str | None, placing: ImportOptions
 ) -> Import:
     """Reads a token file, and makes the edit that imports it, with its preview."""
     for option, value in placing._asdict().items():
@@ -110,13 +110,13 @@ def import_edit(
         if id_ is not None:
             ids[text] = id_
     if placing.skip_ordinary:
-        skipped = known_words(snapshot, [text for text in tokens if text not in with_role])
+        skipped = find_known_words(snapshot, [text for text in tokens if text not in with_role])
         ids |= skipped
         left = {text: token for text, token in listing.tokens.items() if text not in skipped}
         listing = replace(listing, tokens=left)
     new = [text for text in tokens if text not in ids]
     if placing.claim:
-        places = slots_for(state, new, ids.values())
+        places = assign_slots(state, new, ids.values())
     else:
         places = dict(enumerate(new, state.next_id))
     ids |= {text: id_ for id_, text in places.items()}
@@ -150,7 +150,7 @@ def _find_ordinary(state: State, listing: Listing) -> list[str]:
     """Finds the tokens that are ordinary ones, or would take one's place once normalized."""
     texts = [text for text in listing.tokens if text not in state.added_ids]
     normalizing = [text for text in texts if listing.tokens[text].normalized]
-    forms = dict(zip(normalizing, normalized(state.pipeline, normalizing), strict=True))
+    forms = dict(zip(normalizing, normalize_texts(state.pipeline, normalizing), strict=True))
     in_base = state.base.ids_of([*texts, *forms.values()])
     return [text for text in texts if text in in_base or forms.get(text) in in_base]
 
@@ -168,7 +168,7 @@ def _write_notes(state: State, listing: Listing, ids: dict[str, int]) -> Iterato
         for text, token in listing.tokens.items()
         if text in state.added_ids and text not in with_role
     }
-    yield from kept_flags_notes(state, asked)
+    yield from note_kept_flags(state, asked)
 
 
 def _as_plain(listing: Listing) -> Listing:

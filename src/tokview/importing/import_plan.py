@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.phrases import count, join_phrases, quote, quote_all
 from tokview.core.report import Outline, Report
 
 
@@ -39,7 +39,7 @@ class ImportPlan(Report):
         if self.new:
             verb = "Uses free slots for" if self.claim else "Appends"
             new = f"{count(len(self.new), 'new token')} from id {self.ids[self.new[0]]}"
-            lines = [f"{verb} {new}: {quoted(self.new, 8)}"]
+            lines = [f"{verb} {new}: {quote_all(self.new, 8)}"]
         if self.plain:
             lines.append(f"{len(self.plain):,} plain, not special")
         known = len(self.tokens) - len({*self.new, *self.ordinary, *self.skipped})
@@ -47,10 +47,10 @@ class ImportPlan(Report):
             lines.append(f"{known:,} already added")
         for texts, fate in ((self.ordinary, "to promote"), (self.skipped, "left out")):
             if texts:
-                lines.append(f"{count(len(texts), 'ordinary token')} {fate}: {quoted(texts)}")
+                lines.append(f"{count(len(texts), 'ordinary token')} {fate}: {quote_all(texts)}")
         if self.roles:
             roles = [f"{role} = {quote(text)}" for role, text in self.roles.items()]
-            lines.append(f"{count(len(roles), 'role')}: {joined(roles, most=8)}")
+            lines.append(f"{count(len(roles), 'role')}: {join_phrases(roles, most=8)}")
         for role, text in self.replaced.items():
             lines.append(f"Replaces the {role}: {quote(text)} → {quote(self.roles[role])}")
         lines.append(f"Read as {self.encoding}")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tokview.backends.compat.config_dialects import config_tokens, is_config, token_entry
+from tokview.backends.compat.config_dialects import is_config, parse_token_entry, read_config_tokens
 from tokview.core.errors import InputError
 from tokview.core.files import parse_json
 from tokview.core.phrases import quote
@@ -55,16 +55,16 @@ def _add_by_id(listing: Listing, ids: dict[str, Any]) -> None:
             )
         listing.ids[text] = id_
     for text in sorted(ids, key=listing.ids.__getitem__):
-        listing.add(token_entry(listing.name, text))
+        listing.add(parse_token_entry(listing.name, text))
 
 
 def _add_item(listing: Listing, where: str, item: Any) -> None:
     """Adds an item of a list: a text, or a dict with the token, its flags, role and id."""
     if not isinstance(item, dict):
-        listing.add(token_entry(where, item))
+        listing.add(parse_token_entry(where, item))
         return
     item = {key.strip().lower(): value for key, value in item.items()}
-    token = token_entry(where, {"content": item.get("token"), **item})
+    token = parse_token_entry(where, {"content": item.get("token"), **item})
     role = item.get("role")
     if not isinstance(role, str | None):
         raise InputError(f"{where}: the role must be a string, not {quote(role)}.")
@@ -74,7 +74,7 @@ def _add_item(listing: Listing, where: str, item: Any) -> None:
 
 
 def _add_config(listing: Listing, config: dict[str, Any]) -> None:
-    found = config_tokens(listing.name, config)
+    found = read_config_tokens(listing.name, config)
     tokens: list[Added] = [*found.added.values(), *found.extras]
     for token in tokens:
         listing.add(token)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tokview.core.errors import InputError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.state import Added
 
 BRACKETED = re.compile(r"[<\[].*[>\]]|>>.*<<", re.DOTALL)
@@ -40,7 +40,7 @@ class Listing:
         self.tokens.setdefault(token.text, token)
         if role and self.roles.setdefault(role, token.text) != token.text:
             raise InputError(
-                f"{self.name} gives {role} to both {quoted([self.roles[role], token.text])}."
+                f"{self.name} gives {role} to both {quote_all([self.roles[role], token.text])}."
             )
 
 

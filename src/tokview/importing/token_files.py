@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-from tokview.core.decoding import Decoded
+from tokview.core.decoding import DecodedText
 from tokview.core.errors import InputError
 from tokview.core.files import check_not_lfs_start
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.state import Added
 from tokview.edits.token_lists import parse_tokens
 from tokview.importing.json_lists import is_json, read_json_listing
@@ -19,7 +19,7 @@ def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
     check_not_lfs_start(name, data)
-    decoded = Decoded(name, [data], encoding)
+    decoded = DecodedText(name, [data], encoding)
     text = "".join(decoded).lstrip("\ufeff")
     if is_json(name, text):
         listing = read_json_listing(name, text)
@@ -34,7 +34,7 @@ def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing
     not_nfc = [token for token in accented if not unicodedata.is_normalized("NFC", token)]
     if not_nfc:
         listing.notes.append(
-            f"Kept as written, though typed text (Unicode NFC) will not match: {quoted(not_nfc)}."
+            f"Kept as written, though typed text (Unicode NFC) will not match: {quote_all(not_nfc)}."
         )
     return listing
 

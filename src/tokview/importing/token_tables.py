@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from tokview.core.errors import InputError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.state import FLAGS, Added
 from tokview.importing.listing import (
     ROLE_HEADS,
@@ -113,7 +113,7 @@ def read_table(name: str, text: str) -> Listing:
             continue
         if any(cells[len(header.cells) :]):
             raise InputError(
-                f"{name}, line {line}: {quoted(cells)} is more cells than the header has. "
+                f"{name}, line {line}: {quote_all(cells)} is more cells than the header has. "
                 f"Put a token that contains {quote(header.delimiter)} in double quotes."
             )
         cells += [""] * len(header.cells)
@@ -177,7 +177,7 @@ def _assume_header(name: str, text: str) -> Header:
             if all(cells[1].lower().endswith("_token") and not any(cells[2:]) for cells in wide):
                 return Header(delimiter, 0, ["token", "role"])
             raise InputError(
-                f"{name} has several columns, such as {quoted(wide[0])}, but no header row that "
+                f"{name} has several columns, such as {quote_all(wide[0])}, but no header row that "
                 "says which is the token. Start it with a row such as: token,role"
             )
         if any(len(cells) > 1 for cells in records):

@@ -9,7 +9,7 @@ from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.model.configs import ID_KEY, Configs
-from tokview.model.facts import ModelFacts, listed_ids
+from tokview.model.facts import ModelFacts, as_id_list
 
 _HOLDS_IDS = re.compile(
     rf"{ID_KEY.pattern}|\w*(?:token|words)_ids|\w*suppress_tokens|\w+_to_id"
@@ -29,7 +29,7 @@ def is_token(state: State, id_: Any) -> bool:
     return type(id_) is int and state.token(id_) is not None
 
 
-def id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
+def find_id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
     """Finds the values that would make the model's configs agree with the tokenizer.
 
     An id whose role the tokenizer lacks is left as the model has it.
@@ -46,14 +46,14 @@ def id_updates(facts: ModelFacts, state: State) -> dict[Key, Any]:
     for (where, name), wanted in list(updates.items()):
         forced = (where, f"forced_{name}")
         if forced in facts.values and facts.values[forced] == facts.values[where, name]:
-            updates[forced] = listed_ids(wanted)[0]
+            updates[forced] = as_id_list(wanted)[0]
     return updates
 
 
 def _choose_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
     """Chooses the value of one key, which is a list where there are several stop ids."""
     value = facts.values[key]
-    present = listed_ids(value)
+    present = as_id_list(value)
     wanted = _find_role_id(facts, state, role, present)
     # A removed token must not stay a stop id: the next one added would inherit that.
     living = [id_ for id_ in present if is_token(state, id_)]
@@ -116,17 +116,17 @@ def find_settable_ids(facts: ModelFacts, state: State) -> dict[Key, Any]:
     """Finds the updates whose ids have rows. A pad id past the last one stops a model loading."""
     rowless = set(facts.ids_without_row(state))
     settable = {}
-    for key, value in id_updates(facts, state).items():
-        if not any(type(id_) is int and id_ in rowless for id_ in listed_ids(value)):
+    for key, value in find_id_updates(facts, state).items():
+        if not any(type(id_) is int and id_ in rowless for id_ in as_id_list(value)):
             settable[key] = value
     return settable
 
 
-def contradictions(facts: ModelFacts, state: State) -> dict[Key, Any]:
+def find_contradictions(facts: ModelFacts, state: State) -> dict[Key, Any]:
     """Finds the updates that matter: those of wrong values, and of missing ones that are needed."""
     return {
         key: wanted
-        for key, wanted in id_updates(facts, state).items()
+        for key, wanted in find_id_updates(facts, state).items()
         if facts.values[key] is not None or _is_needed(facts, key[1])
     }
 
@@ -138,9 +138,9 @@ def _is_needed(facts: ModelFacts, name: str) -> bool:
     return facts.is_loaded and name != "bos_token_id"
 
 
-def stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
+def find_stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
     """Finds and describes ids that cannot be right, though nothing says which would be."""
-    updates = id_updates(facts, state)
+    updates = find_id_updates(facts, state)
     for key, id_ in facts.values.items():
         name = key[1]
         if key in updates or type(id_) is not int or id_ < 0 or not ID_KEY.fullmatch(name):
@@ -154,7 +154,7 @@ def stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
             yield key, f"{'.'.join(key)} is {id_}, the ordinary token {quote(state.token(id_))}"
 
 
-def update_text(facts: ModelFacts, key: Key, wanted: Any) -> str:
+def describe_update(facts: ModelFacts, key: Key, wanted: Any) -> str:
     """Says what a value is and what it should be. Of a table, it shows the entries that differ."""
     value = facts.values[key]
     if isinstance(value, dict) and isinstance(wanted, dict):

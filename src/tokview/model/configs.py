@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tokview.backends.compat.model_code import Habits, habits_of
+from tokview.backends.compat.model_code import ModelQuirks, find_model_quirks
 from tokview.core.plan import Key
 
 CONFIG = "config"
@@ -117,7 +117,7 @@ class Configs:
         return False
 
     @property
-    def habits(self) -> Habits:
+    def habits(self) -> ModelQuirks:
         """What the code of its text architecture does, and no config says."""
         return self._get_habits(self.text_part)
 
@@ -131,12 +131,12 @@ class Configs:
                 total += math.prod(factors)
         return total
 
-    def _get_habits(self, where: str) -> Habits:
+    def _get_habits(self, where: str) -> ModelQuirks:
         config = self.config
         for name in where.split(".")[1:]:
             config = _get_fields(config)[name]
         kind = config.get("model_type") if isinstance(config, dict) else type(config).model_type
-        return habits_of(kind) if isinstance(kind, str) and kind else Habits()
+        return find_model_quirks(kind) if isinstance(kind, str) and kind else ModelQuirks()
 
     @property
     def has_rows_after_vocabulary(self) -> bool:

@@ -12,7 +12,7 @@ from tokview.model.task import Task
 STOP_KEY = (GENERATION, "eos_token_id")
 
 
-def listed_ids(value: Any) -> list[Any]:
+def as_id_list(value: Any) -> list[Any]:
     """Gives a config's value as a list, whether it is one id, several or None."""
     if value is None:
         return []
@@ -53,7 +53,7 @@ class ModelFacts:
         """The ids at which generation stops. None if they are not known."""
         if self.stop_key is None:
             return self.base_stops
-        return tuple(listed_ids(self.values[self.stop_key]))
+        return tuple(as_id_list(self.values[self.stop_key]))
 
     def ids_without_row(self, state: State) -> list[int]:
         """Finds the tokens that have no embedding row."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tokview.core.phrases import count, quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.model.config_ids import contradictions, find_settable_ids, update_text
+from tokview.model.config_ids import describe_update, find_contradictions, find_settable_ids
 from tokview.model.facts import ModelFacts
 
 
@@ -49,10 +49,10 @@ class RowStatus:
         if self.is_foreign:
             return (
                 f"The model was trained with another tokenizer: {count(len(self.renamed), 'id')} "
-                f"mean other tokens to it. {other_name(state, self.renamed)}"
+                f"mean other tokens to it. {describe_other_name(state, self.renamed)}"
             )
         if self.inherited:
-            return f"The model has a row under the wrong token. {other_name(state, self.inherited)}"
+            return f"The model has a row under the wrong token. {describe_other_name(state, self.inherited)}"
         if self.moved:
             id_, trained = next(iter(self.moved.items()))
             return (
@@ -83,7 +83,7 @@ class ModelGaps:
     @cached_property
     def wrong_ids(self) -> dict[Key, Any]:
         """The values in its configs that contradict the tokenizer, with the right ones."""
-        return contradictions(self.facts, self.state)
+        return find_contradictions(self.facts, self.state)
 
     @cached_property
     def has_ids_to_set(self) -> bool:
@@ -120,11 +120,11 @@ class ModelGaps:
             gaps.append(f"it has {rows:,} embedding rows (vocab_size) for {state.span:,} tokens")
         for key, wanted in self.wrong_ids.items():
             if self.facts.values[key] is not None:
-                gaps.append(update_text(self.facts, key, wanted))
+                gaps.append(describe_update(self.facts, key, wanted))
         return "; ".join(gaps)
 
 
-def other_name(state: State, names: Mapping[int, str]) -> str:
+def describe_other_name(state: State, names: Mapping[int, str]) -> str:
     """Says what the first of these ids is to the tokenizer, and what it is to the model."""
     id_, name = next(iter(names.items()))
     return f"Id {id_} is {quote(state.token(id_))} here, and {quote(name)} to the model."

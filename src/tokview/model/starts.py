@@ -17,7 +17,7 @@ _SHARE_OF_THE_NEXT = 0.95
 def choose_starts(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, Mix]:
     """Gives the mix of old rows that each of these tokens starts from."""
     starts = {}
-    for id_, pieces in old_pieces(snapshot, state, ids).items():
+    for id_, pieces in find_old_pieces(snapshot, state, ids).items():
         starts[id_] = Mix(pieces) if id_ in state.added else _mix_learned(pieces)
     return starts
 
@@ -33,13 +33,13 @@ def _mix_learned(pieces: list[int]) -> Mix:
     return Mix(pieces, [_SHARE_OF_THE_PIECES * weight / sum(weights) for weight in weights])
 
 
-def old_pieces(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, list[int]]:
+def find_old_pieces(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, list[int]]:
     """Splits the text of each of these tokens, without the added tokens and without `ids`."""
     learned = _split_learned(state, ids)
     added = [id_ for id_ in ids if id_ not in learned]
     texts = [state.token(id_) or "" for id_ in added]
     splits = dict(learned)
-    for id_, pieces in zip(added, calls.split_plainly(snapshot, texts), strict=True):
+    for id_, pieces in zip(added, calls.encode_without_added(snapshot, texts), strict=True):
         splits[id_] = []
         for piece in pieces:
             # An added token may be spelled with learned ones, which have no rows yet either.

@@ -10,7 +10,7 @@ from tokview.core.errors import SaveError
 from tokview.core.file_names import PROCESSOR_TEMPLATE
 from tokview.core.phrases import quote
 from tokview.core.state import State
-from tokview.formats.hf.export import Way, export, ways_to_write
+from tokview.formats.hf.export import SaveStrategy, export, list_strategies
 from tokview.formats.hf.processor_files import write_processor
 from tokview.saving.commit import delete
 from tokview.saving.occupant import Occupant
@@ -44,7 +44,7 @@ class StagingArea(NamedTuple):
 class StagedTokenizer(NamedTuple):
     """The tokenizer's files in the stage, and what they would mean for the folder."""
 
-    way: Way
+    way: SaveStrategy
     written: list[str]
     plan: SavePlan
     #: The folder's files that stay beside the written ones.
@@ -65,7 +65,7 @@ def stage_tokenizer(
 
     If no way does, the stage holds the first one, whose problem is the one to report.
     """
-    ways = ways_to_write(snapshot, file_states, generic=generic)
+    ways = list_strategies(snapshot, file_states, generic=generic)
     for way in ways:
         staged = _stage_and_verify(snapshot, area, way, generic)
         if staged.problem is None or len(ways) == 1:
@@ -74,7 +74,7 @@ def stage_tokenizer(
 
 
 def _stage_and_verify(
-    snapshot: Snapshot, area: StagingArea, way: Way, generic: bool
+    snapshot: Snapshot, area: StagingArea, way: SaveStrategy, generic: bool
 ) -> StagedTokenizer:
     for path in list(area.stage.iterdir()):
         delete(path)
@@ -89,7 +89,7 @@ def _stage_and_verify(
 
 
 def fill_stage(
-    snapshot: Snapshot, area: StagingArea, way: Way, *, generic: bool
+    snapshot: Snapshot, area: StagingArea, way: SaveStrategy, *, generic: bool
 ) -> tuple[SavePlan, list[str]]:
     """Writes the files in one way. Returns their plan for the folder, and notes for the user."""
     notes = export(snapshot, area.stage, area.folder, way, generic=generic)

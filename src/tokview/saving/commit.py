@@ -19,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokview.core.file_names import ADAPTER_CONFIG, CONFIG_FILE, MODEL_CONFIG
-from tokview.core.files import stamp_of
+from tokview.core.files import read_stamp
 from tokview.formats.hf.weights_files import is_weights_file
 
 WORK_FOLDER = ".tokview-save"
@@ -49,7 +49,7 @@ def commit(stage: Path, folder: Path, written: Collection[str], removed: Collect
 
     # Write the journal. Nothing in the folder changes yet.
     touched = sorted({Path(name).parts[0] for name in (*written, *removed)} - {CONFIG_FILE})
-    stamps = {name: stamp_of(stage / name) for name in (*written, CONFIG_FILE)}
+    stamps = {name: read_stamp(stage / name) for name in (*written, CONFIG_FILE)}
     _write_journal(folder, touched, stamps)
     for name in written:
         _keep_mode(folder / name, stage / name)

@@ -13,35 +13,35 @@ import jinja2
 from tokview.core.errors import InputError, SaveError
 from tokview.core.file_names import PROCESSOR_FILES, PROCESSOR_TEMPLATE
 from tokview.core.files import parse_json
-from tokview.core.json_text import spliced
+from tokview.core.json_text import splice_json
 from tokview.core.state import State
-from tokview.formats.hf.processor_files import token_texts
-from tokview.formats.hf.weights_files import weights_files
-from tokview.model.files.home import Home
+from tokview.formats.hf.processor_files import pick_token_texts
+from tokview.formats.hf.weights_files import find_weights_files
+from tokview.model.files.home import ModelFolder
 from tokview.model.live.inspection import is_plain_language_model
-from tokview.saving.job import Job, Past
+from tokview.saving.job import Provenance, SaveRequest
 from tokview.saving.model_files import ModelFiles
 from tokview.saving.occupant import Occupant
-from tokview.templates.renaming import rename_in_template, renamer
+from tokview.templates.renaming import make_renamer, rename_in_template
 
 #: The content of files, by their relative names.
 Files = Mapping[str, bytes]
 
 
 def stage_companions(
-    request: Job, staged: ModelFiles, destination: Path, occupant: Occupant
+    request: SaveRequest, staged: ModelFiles, destination: Path, occupant: Occupant
 ) -> None:
     """Adds the companions to `staged`. If there are none to bring, a folder keeps its own."""
     homes = _list_homes(request, destination)
-    readers: list[Callable[[Home], Files]] = []
+    readers: list[Callable[[ModelFolder], Files]] = []
     if request.with_model:
-        readers.append(Home.modules)
+        readers.append(ModelFolder.read_module_files)
     if request.processor is None:
-        readers.append(Home.processor)
+        readers.append(ModelFolder.read_processor_files)
     displaces_another_model = request.with_model and occupant.is_other
     try:
         for read in readers:
-            present = read(Home(destination))
+            present = read(ModelFolder(destination))
             wanted = _read_first(read, homes)
             if not wanted and not displaces_another_model:
                 wanted = present
@@ -59,17 +59,19 @@ def stage_companions(
             break
 
 
-def _list_homes(request: Job, destination: Path) -> list[Home]:
+def _list_homes(request: SaveRequest, destination: Path) -> list[ModelFolder]:
     """Lists the folders that the companions may come from, the best first."""
     if request.with_model:
         online = not is_plain_language_model(request.model)
-        return [home.anew(online=online) for home in (request.home, request.opened) if home]
-    if request.opened and not weights_files(destination):
-        return [request.opened.anew(online=False)]
+        return [
+            home.copy_for_retry(online=online) for home in (request.home, request.opened) if home
+        ]
+    if request.opened and not find_weights_files(destination):
+        return [request.opened.copy_for_retry(online=False)]
     return []
 
 
-def _read_first(read: Callable[[Home], Files], homes: list[Home]) -> Files:
+def _read_first(read: Callable[[ModelFolder], Files], homes: list[ModelFolder]) -> Files:
     """Reads the files of the first home that has any."""
     for home in homes:
         if files := read(home):
@@ -78,7 +80,7 @@ def _read_first(read: Callable[[Home], Files], homes: list[Home]) -> Files:
 
 
 def _stage_file(
-    request: Job, name: str, original: bytes, staged: ModelFiles, destination: Path
+    request: SaveRequest, name: str, original: bytes, staged: ModelFiles, destination: Path
 ) -> None:
     """Stages one file with the edits in it, unless the destination has just that already."""
     content = _apply_edits(request, name, original)
@@ -95,7 +97,7 @@ def _stage_file(
     (staged.folder / name).write_bytes(content)
 
 
-def _apply_edits(request: Job, name: str, content: bytes) -> bytes:
+def _apply_edits(request: SaveRequest, name: str, content: bytes) -> bytes:
     """Gives a processor's file the present names of tokens, as an opened processor gets them."""
     if name not in (*PROCESSOR_FILES, PROCESSOR_TEMPLATE):
         return content
@@ -106,18 +108,18 @@ def _apply_edits(request: Job, name: str, content: bytes) -> bytes:
             return content
         if changes := _find_changed_values(config, request.past, request.snapshot.state):
             for key, value in changes.items():
-                text = spliced(text, [key], value)
+                text = splice_json(text, [key], value)
             return text.encode()
     return content
 
 
-def _find_changed_values(config: dict[str, Any], past: Past, state: State) -> dict[str, str]:
+def _find_changed_values(config: dict[str, Any], past: Provenance, state: State) -> dict[str, str]:
     """Finds the token names and the template in a processor's config that the edits change."""
     renames = _find_renames(past, state)
     values: dict[str, str] = {}
     if renames:
-        rename = renamer(renames, past.start.added_ids)
-        values = {key: rename(text) for key, text in token_texts(config).items()}
+        rename = make_renamer(renames, past.start.added_ids)
+        values = {key: rename(text) for key, text in pick_token_texts(config).items()}
     template = config.get("chat_template")
     if isinstance(template, str):
         is_shared = any(template == version.templates.get("default") for version in past.versions)
@@ -131,7 +133,7 @@ def _find_changed_values(config: dict[str, Any], past: Past, state: State) -> di
     return {key: value for key, value in values.items() if value != config[key]}
 
 
-def _find_renames(past: Past, state: State) -> dict[str, str]:
+def _find_renames(past: Provenance, state: State) -> dict[str, str]:
     """Maps each name that a token had in some version, and that is gone, to its present one."""
     renames = {}
     for id_ in past.renamed_ids:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import State
-from tokview.formats.hf.file_state import FirstSight, SourceJson
+from tokview.formats.hf.file_state import InitialFiles, OriginJson
 from tokview.model.files.checkpoint import Checkpoint
-from tokview.model.files.home import Home
+from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import ModelGaps
-from tokview.model.live.saving_weights import Weights, weights_to_write
+from tokview.model.live.saving_weights import Weights, list_weights
 
 
-class Past(NamedTuple):
+class Provenance(NamedTuple):
     """Where a tokenizer comes from. It lets a save recognise files of an earlier version."""
 
     #: The tokenizer as tokview first saw it.
@@ -30,15 +30,15 @@ class Past(NamedTuple):
     #: The tokenizer that this one is a pruned copy of.
     copied_from: Snapshot | None
     #: What its files held when tokview first saw it.
-    first_sight: FirstSight
+    first_sight: InitialFiles
 
 
 @dataclass(frozen=True)
-class Job:
+class SaveRequest:
     """What is to be saved, and how."""
 
     snapshot: Snapshot
-    past: Past
+    past: Provenance
     #: Whether it is saved as a `PreTrainedTokenizerFast`, and not as its own class.
     generic: bool
     #: Whether the tokenizer has changed since it was opened or last saved.
@@ -46,12 +46,12 @@ class Job:
     #: A `tokenizers.Tokenizer`, whose truncation and padding no call rewrites.
     is_bare: bool
     #: The folder that tokview loaded the tokenizer from.
-    opened: Home | None
+    opened: ModelFolder | None
     processor: Any
     #: The loaded model, if one is attached.
     model: Any
     #: The folder that the loaded model came from.
-    home: Home | None
+    home: ModelFolder | None
     #: The model's files, if those are attached in place of a loaded model.
     checkpoint: Checkpoint | None
     #: Where the model is out of step with the tokenizer. None if there is no model.
@@ -62,11 +62,11 @@ class Job:
     with_model: bool
 
     @cached_property
-    def origin_json(self) -> SourceJson | None:
+    def origin_json(self) -> OriginJson | None:
         """The tokenizer.json that the tokenizer came from, if that is known."""
-        return SourceJson.of(self.past.copied_from or self.snapshot, self.past.first_sight)
+        return OriginJson.of(self.past.copied_from or self.snapshot, self.past.first_sight)
 
     @cached_property
     def weights(self) -> list[Weights]:
         """The tensors that saving the loaded model writes, for each set of files."""
-        return weights_to_write(self.model, self.changed_rows)
+        return list_weights(self.model, self.changed_rows)

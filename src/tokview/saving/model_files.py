@@ -11,21 +11,21 @@ from tokview.core.file_names import (
     MODEL_CONFIGS,
 )
 from tokview.core.files import read_config
-from tokview.core.json_text import spliced
-from tokview.core.phrases import count, joined, quote
+from tokview.core.json_text import splice_json
+from tokview.core.phrases import count, join_phrases, quote
 from tokview.edits.sync_model import NOT_LOADED
-from tokview.formats.hf.weights_files import weights_files
-from tokview.model.files.checkpoint import Checkpoint, file_and_path
-from tokview.model.files.verification import mismatch
-from tokview.model.live.adapters import active_adapter, saves_an_adapter
-from tokview.model.live.row_scores import zero_rows
+from tokview.formats.hf.weights_files import find_weights_files
+from tokview.model.files.checkpoint import Checkpoint, locate_key
+from tokview.model.files.verification import explain_mismatch
+from tokview.model.live.adapters import get_active_adapter, saves_an_adapter
+from tokview.model.live.row_scores import find_zero_rows
 from tokview.model.live.saving_weights import (
-    adapter_subfolder,
+    explain_unsavable,
+    get_adapter_subfolder,
     write_model,
-    writing_obstacle,
 )
 from tokview.saving.commit import is_same_file
-from tokview.saving.job import Job
+from tokview.saving.job import SaveRequest
 from tokview.saving.occupant import Occupant, check_config_is_ours
 from tokview.saving.save_plan import list_files
 
@@ -45,12 +45,12 @@ class ModelFiles:
     notes: list[str] = field(default_factory=list)
 
 
-def check_model_can_be_saved(request: Job) -> None:
+def check_model_can_be_saved(request: SaveRequest) -> None:
     """Refuses a model that is not loaded, cannot be written or does not fit the tokenizer."""
     if request.model is None:
         only = "only its files are known" if request.checkpoint else "none is attached"
         raise SaveError(f"with_model=True needs a loaded model, and {only}. {NOT_LOADED}")
-    if reason := writing_obstacle(request.model):
+    if reason := explain_unsavable(request.model):
         raise SaveError(f"Nothing was saved, because {reason}")
     assert request.gaps is not None
     if fault := request.gaps.token_fault:
@@ -59,18 +59,18 @@ def check_model_can_be_saved(request: Job) -> None:
     if not blank_rows:
         return
     state = request.snapshot.state
-    if zeros := zero_rows(request.model, state, blank_rows):
+    if zeros := find_zero_rows(request.model, state, blank_rows):
         raise SaveError(
             f"Nothing was saved, because the model has only zeros for "
             f"{count(len(zeros), 'token')}, such as {quote(state.token(zeros[0]))}. Sync it first."
         )
 
 
-def rows_past_base(model: Any, span: int) -> range:
+def find_rows_past_base(model: Any, span: int) -> range:
     """Gives the rows that an adapter's base lacks, which may have come before tokview saw it."""
     if not saves_an_adapter(model):
         return range(0)
-    config = model.peft_config.get(active_adapter(model))
+    config = model.peft_config.get(get_active_adapter(model))
     if config and config.base_model_name_or_path:
         with suppress(InputError):
             base_rows = Checkpoint.open(config.base_model_name_or_path).facts().rows
@@ -79,14 +79,16 @@ def rows_past_base(model: Any, span: int) -> range:
     return range(0)
 
 
-def plan_model(request: Job, into: Path, destination: Path, occupant: Occupant) -> ModelFiles:
+def plan_model(
+    request: SaveRequest, into: Path, destination: Path, occupant: Occupant
+) -> ModelFiles:
     """Plans which of the model files in the destination are replaced, and which go aside."""
     into.mkdir()
     present = set()
     for weights in request.weights:
         place = destination / weights.subfolder
         configs = [name for name in MODEL_CONFIGS if (place / name).is_file()]
-        for name in (*configs, *weights_files(place, weights.tensors)):
+        for name in (*configs, *find_weights_files(place, weights.tensors)):
             present.add(Path(weights.subfolder, name).as_posix())
     if (destination / GENERATION_CONFIG).is_file():
         present.add(GENERATION_CONFIG)
@@ -94,14 +96,14 @@ def plan_model(request: Job, into: Path, destination: Path, occupant: Occupant) 
     return ModelFiles(into, sorted(replaced), sorted(present - replaced))
 
 
-def stage_model(request: Job, staged: ModelFiles, destination: Path) -> None:
+def stage_model(request: SaveRequest, staged: ModelFiles, destination: Path) -> None:
     """Writes the loaded model, compares it with its files, and completes the plan in `staged`."""
     into = staged.folder
     companions = list_files(into)
     has_all_rows = write_model(request.model, into, request.changed_rows)
     if (destination / _MODEL_CARD).exists():  # PEFT writes a blank one.
         (into / _MODEL_CARD).unlink(missing_ok=True)
-    if problem := mismatch(request.model, into, request.changed_rows):
+    if problem := explain_mismatch(request.model, into, request.changed_rows):
         raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
 
     written = set(list_files(into))
@@ -116,11 +118,11 @@ def stage_model(request: Job, staged: ModelFiles, destination: Path) -> None:
 
     if saves_an_adapter(request.model) and request.changed_rows:
         staged.notes.append(_explain_loading_adapter(request, has_all_rows))
-    if subfolder := adapter_subfolder(request.model):
+    if subfolder := get_adapter_subfolder(request.model):
         staged.notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
 
 
-def _explain_loading_adapter(request: Job, has_all_rows: bool) -> str:
+def _explain_loading_adapter(request: SaveRequest, has_all_rows: bool) -> str:
     rows = request.gaps.facts.rows if request.gaps else None
     padding = f"pad_to_multiple_of={rows}" if rows != request.snapshot.state.span else ""
     note = (
@@ -140,7 +142,7 @@ def stage_config_edits(checkpoint: Checkpoint | None, into: Path, destination: P
     if not checkpoint:
         return staged
     for key, value in checkpoint.unsaved.items():
-        name, path = file_and_path(key)
+        name, path = locate_key(key)
         # A config that the destination lacks is copied from the model, so that no fix is lost.
         candidates = (into / name, destination / name, checkpoint.folder / name)
         file = next(candidate for candidate in candidates if candidate.exists())
@@ -150,11 +152,11 @@ def stage_config_edits(checkpoint: Checkpoint | None, into: Path, destination: P
             raise SaveError(f"Nothing was saved. {error}") from None
         check_config_is_ours(checkpoint, key, value, config, destination)
         text = file.read_bytes().decode("utf-8-sig")  # transformers fails on a byte order mark.
-        (into / name).write_bytes(spliced(text, path, value).encode())
+        (into / name).write_bytes(splice_json(text, path, value).encode())
     names = list_files(into)
     staged.replaced += [name for name in names if (destination / name).exists()]
     if names and destination != checkpoint.folder:
         staged.notes.append(
-            f"The fixed ids are in {joined(names)} here. {checkpoint.name} still has the old ones."
+            f"The fixed ids are in {join_phrases(names)} here. {checkpoint.name} still has the old ones."
         )
     return staged

@@ -9,21 +9,21 @@ from tokview.core.file_names import (
     PROCESSOR_TEMPLATE,
     TEMPLATE_FILE,
     has_processor,
-    template_files,
+    read_template_files,
 )
-from tokview.core.files import json_object
-from tokview.core.phrases import joined, quoted
+from tokview.core.files import read_json_or_empty
+from tokview.core.phrases import join_phrases, quote_all
 from tokview.core.state import State
-from tokview.diffing.file_mismatch import mismatch_with_file
-from tokview.formats.hf.file_state import SourceJson
+from tokview.diffing.file_mismatch import find_file_mismatch
+from tokview.formats.hf.file_state import OriginJson
 from tokview.formats.hf.reloading import has_foreign_class
-from tokview.formats.hf.weights_files import weights_files
-from tokview.model.files.checkpoint import Checkpoint, holds_model, missing_processor_tokens
+from tokview.formats.hf.weights_files import find_weights_files
+from tokview.model.files.checkpoint import Checkpoint, find_missing_processor_tokens, holds_model
 from tokview.model.in_step import ModelGaps
-from tokview.saving.job import Job
+from tokview.saving.job import SaveRequest
 
 
-def describe_model(request: Job, folder: Path, is_unsaved: bool) -> Iterator[str]:
+def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iterator[str]:
     """Gives notes on a model that is out of step, or is not in the folder after the save."""
     attached_gaps = None
     if request.gaps and request.gaps.facts.is_loaded:
@@ -39,7 +39,7 @@ def describe_model(request: Job, folder: Path, is_unsaved: bool) -> Iterator[str
             "The attached model has changed and is not in this folder. Save again with the model "
             "(with_model=True)."
         )
-    if checkpoint and checkpoint.has_weights and not weights_files(folder):
+    if checkpoint and checkpoint.has_weights and not find_weights_files(folder):
         yield f"This folder has no model: the weights are only in {checkpoint.name}."
     if not request.with_model and holds_model(folder):
         facts = Checkpoint(folder).facts()
@@ -51,36 +51,38 @@ def describe_model(request: Job, folder: Path, is_unsaved: bool) -> Iterator[str
             yield f"The model in this folder is out of step: {gaps}. {advice}"
 
 
-def describe_processor(request: Job, folder: Path) -> Iterator[str]:
+def describe_processor(request: SaveRequest, folder: Path) -> Iterator[str]:
     """Gives a note if the folder has a processor that was not opened, and that the edits broke."""
     if request.processor is not None:
         return
-    if missing := missing_processor_tokens(folder, request.snapshot.state):
+    if missing := find_missing_processor_tokens(folder, request.snapshot.state):
         yield (
             f"The processor in this folder will not work: {PROCESSOR_CONFIG} names "
-            f"{quoted(missing.values())}, which the tokenizer lacks."
+            f"{quote_all(missing.values())}, which the tokenizer lacks."
         )
 
 
 def describe_tokenizer(
-    snapshot: Snapshot, in_file: State, origin: SourceJson | None, generic: bool
+    snapshot: Snapshot, in_file: State, origin: OriginJson | None, generic: bool
 ) -> Iterator[str]:
     """Gives notes on where the saved files differ from the tokenizer, or may surprise a loader.
 
     `in_file` is what tokenizer.json now holds, and `origin` the file that the tokenizer came from.
     """
     state = snapshot.state
-    if mismatch := mismatch_with_file(snapshot.in_state(in_file)):
+    if mismatch := find_file_mismatch(snapshot.in_state(in_file)):
         yield (
-            f"The saved {joined(mismatch.stages)} differs from that in the {mismatch.file} that "
+            f"The saved {join_phrases(mismatch.stages)} differs from that in the {mismatch.file} that "
             f"this was loaded from. {mismatch.evidence}"
         )
-    if snapshot.source and snapshot.source.doubt:
-        yield f"Its splitting is approximate, and the folder won't say so: {snapshot.source.doubt}."
+    if snapshot.foreign_file and snapshot.foreign_file.doubt:
+        yield f"Its splitting is approximate, and the folder won't say so: {snapshot.foreign_file.doubt}."
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
     if (in_file.truncation or in_file.padding) and origin is None:
-        settings = joined(name for name in ("truncation", "padding") if getattr(in_file, name))
+        settings = join_phrases(
+            name for name in ("truncation", "padding") if getattr(in_file, name)
+        )
         yield (
             f"tokenizer.json has {settings} baked in from an earlier call. transformers ignores "
             "it, but other runtimes apply it to every input. The checks have a fix."
@@ -91,7 +93,7 @@ def describe_tokenizer(
         yield f"It was verified with {snapshot.class_name}, the class that is already loaded."
     if state.pipeline and state.pipeline.custom:
         yield (
-            f"tokenizer.json cannot hold the {joined(state.pipeline.custom)}, which is written in "
+            f"tokenizer.json cannot hold the {join_phrases(state.pipeline.custom)}, which is written in "
             f"Python. Only {snapshot.class_name} splits text as it is split here."
         )
 
@@ -109,11 +111,11 @@ def describe_shared_template(
     """Gives notes on the template of a processor that is in the folder and was not opened."""
     for path in neighbours:
         if path.name == PROCESSOR_TEMPLATE:
-            template = json_object(path).get("chat_template")
+            template = read_json_or_empty(path).get("chat_template")
             if template and template != state.templates.get("default"):
                 yield f"{PROCESSOR_TEMPLATE}, which a processor reads, keeps a template of its own."
-    present = template_files(folder)
-    staged = template_files(stage)
+    present = read_template_files(folder)
+    staged = read_template_files(stage)
     if has_processor(folder) and present and present != staged:
         verb = "changed" if staged else "removed"
         yield f"The processor in this folder also reads {TEMPLATE_FILE}, which was {verb}."

@@ -22,10 +22,10 @@ from tokview.core.file_names import (
     PROCESSOR_TEMPLATE,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
-    template_files,
+    read_template_files,
 )
-from tokview.core.files import json_object
-from tokview.core.phrases import count, joined, quote, quoted
+from tokview.core.files import read_json_or_empty
+from tokview.core.phrases import count, join_phrases, quote, quote_all
 from tokview.core.pipeline import Pipeline
 from tokview.core.state import State
 from tokview.diffing.change import describe_stage
@@ -33,19 +33,19 @@ from tokview.formats import sentencepiece_file
 from tokview.formats.hf.export import save_as_the_user_would
 from tokview.formats.hf.file_state import SPLITTING
 from tokview.formats.hf.folder import open_config
-from tokview.formats.hf.origin import holds_vocabulary, origin_folder
+from tokview.formats.hf.origin import find_origin_folder, holds_vocabulary
 from tokview.formats.hf.side_files import is_earlier_version
-from tokview.formats.hf.tokenizer_file import file_pipeline, file_tokens, read_head
-from tokview.formats.hf.weights_files import MODEL, loaded_files, weights_files
+from tokview.formats.hf.tokenizer_file import read_file_pipeline, read_file_tokens, read_head
+from tokview.formats.hf.weights_files import MODEL, find_loaded_files, find_weights_files
 from tokview.model.configs import GENERATION
-from tokview.model.files.checkpoint import Checkpoint, file_and_path, value_in
-from tokview.model.files.verification import mismatch
-from tokview.model.in_step import other_name
+from tokview.model.files.checkpoint import Checkpoint, get_nested, locate_key
+from tokview.model.files.verification import explain_mismatch
+from tokview.model.in_step import describe_other_name
 from tokview.model.live.adapters import saves_an_adapter
-from tokview.model.live.lineage import loss_by_replacing
+from tokview.model.live.lineage import explain_harm_of_replacing
 from tokview.saving.commit import is_same_file
-from tokview.saving.job import Job
-from tokview.templates.sample_chats import unix_newlines
+from tokview.saving.job import SaveRequest
+from tokview.templates.sample_chats import to_unix_newlines
 from tokview.vocab.slots import is_placeholder
 
 #: In a folder with a tokenizer, files with these names or endings belong to that tokenizer.
@@ -96,7 +96,7 @@ class Occupant(NamedTuple):
             foreign.update(name for name in names if not is_same_file(stage / name, folder / name))
         return foreign
 
-    def find_earlier_model_files(self, request: Job, folder: Path) -> set[str]:
+    def find_earlier_model_files(self, request: SaveRequest, folder: Path) -> set[str]:
         """Finds the names under which the folder may hold an earlier version of the model."""
         if self.is_other:
             return set()  # Another model's files may not even be readable.
@@ -105,12 +105,12 @@ class Occupant(NamedTuple):
             names.add(GENERATION_CONFIG)
         for weights in request.weights:
             config = MODEL_CONFIG if weights.stem == MODEL else ADAPTER_CONFIG
-            for name in (config, *loaded_files(folder / weights.subfolder, weights.stem)):
+            for name in (config, *find_loaded_files(folder / weights.subfolder, weights.stem)):
                 names.add(Path(weights.subfolder, name).as_posix())
         return names
 
 
-def find_occupant(request: Job, folder: Path) -> Occupant:
+def find_occupant(request: SaveRequest, folder: Path) -> Occupant:
     """Finds out whose the folder is. Refuses a save that would spoil a model which stays there."""
     if request.with_model:
         _check_adapter_is_alone(request, folder)
@@ -132,16 +132,16 @@ def check_config_is_ours(
     folder: Path,
 ) -> None:
     """Refuses to fix an id in a config that has neither the old value nor the fixed one."""
-    name, path = file_and_path(key)
-    has_place = isinstance(value_in(config, path[:-1]), dict)
-    if not has_place or value_in(config, path) not in (checkpoint.stored(key), fixed_value):
+    name, path = locate_key(key)
+    has_place = isinstance(get_nested(config, path[:-1]), dict)
+    if not has_place or get_nested(config, path) not in (checkpoint.stored(key), fixed_value):
         raise SaveError(
             f"Nothing was saved, because the {name} in {folder} is another model's: its "
             f"{path[-1]} is not the one that was fixed."
         )
 
 
-def _check_adapter_is_alone(request: Job, folder: Path) -> None:
+def _check_adapter_is_alone(request: SaveRequest, folder: Path) -> None:
     if saves_an_adapter(request.model) and (folder / MODEL_CONFIG).exists():
         raise SaveError(
             f"Nothing was saved, because {folder} holds a whole model, and this is an "
@@ -149,13 +149,13 @@ def _check_adapter_is_alone(request: Job, folder: Path) -> None:
         )
 
 
-def _check_weights_fit(request: Job, folder: Path) -> None:
+def _check_weights_fit(request: SaveRequest, folder: Path) -> None:
     """Refuses a tokenizer that would give rows of the folder's weights to other tokens.
 
     The folder's tokenizer.json is all that says which token each row was trained for.
     """
     file = folder / TOKENIZER_FILE
-    if not (file.is_file() and weights_files(folder)):
+    if not (file.is_file() and find_weights_files(folder)):
         return
     state = request.snapshot.state
     given_away: dict[int, str] = {}
@@ -169,28 +169,28 @@ def _check_weights_fit(request: Job, folder: Path) -> None:
     has_misplaced_rows = request.gaps and request.gaps.row_status.misplaced
     if request.model is not None and not has_misplaced_rows:
         rows = sorted({*request.changed_rows, *given_away})
-        if not mismatch(request.model, folder, rows):
+        if not explain_mismatch(request.model, folder, rows):
             return  # The user has saved the synced model there already.
     raise SaveError(
         f"Nothing was saved, because this tokenizer does not fit the weights in {folder}. "
-        f"{other_name(state, given_away)} Sync the loaded model, and save it too."
+        f"{describe_other_name(state, given_away)} Sync the loaded model, and save it too."
     )
 
 
-def _compare_model(request: Job, folder: Path) -> str | None:
+def _compare_model(request: SaveRequest, folder: Path) -> str | None:
     """Says what replacing the folder's weights would lose, if anything."""
     for weights in request.weights:
         place = folder / weights.subfolder
-        if reason := loss_by_replacing(request.model, weights.tensors, place, weights.stem):
+        if reason := explain_harm_of_replacing(request.model, weights.tensors, place, weights.stem):
             return reason
     return None
 
 
-def _compare_tokens(request: Job, folder: Path) -> str | None:
+def _compare_tokens(request: SaveRequest, folder: Path) -> str | None:
     """Says how the tokens in the folder differ from those of every version of the tokenizer."""
     if (folder / TOKENIZER_FILE).is_file():
         try:
-            theirs = file_tokens(folder / TOKENIZER_FILE)
+            theirs = read_file_tokens(folder / TOKENIZER_FILE)
             return _describe_lost_tokens(theirs, request.past.versions)
         except TokviewError:
             return f"its {TOKENIZER_FILE} cannot be read"
@@ -203,13 +203,13 @@ def _compare_tokens(request: Job, folder: Path) -> str | None:
             fits[path.name] = holds_vocabulary(path, state) or _is_what_class_writes(request, path)
     for path in folder.glob("*.model"):
         if model := sentencepiece_file.read_model(path):
-            fits[path.name] = sentencepiece_file.renames_to_match(model, state) is not None
+            fits[path.name] = sentencepiece_file.find_renames(model, state) is not None
     if fits and not any(fits.values()):
         return f"its {min(fits)} has other tokens"
     return None
 
 
-def _is_what_class_writes(request: Job, path: Path) -> bool:
+def _is_what_class_writes(request: SaveRequest, path: Path) -> bool:
     """Tells whether a pure-Python tokenizer would write this very file.
 
     Some such classes have a format of their own under the usual name.
@@ -231,23 +231,23 @@ def _describe_lost_tokens(theirs: Mapping[int, str], versions: Sequence[State]) 
         return None
     return (
         f"it has {count(len(theirs), 'token')}. This one lacks {len(lost):,} of them at their ids, "
-        f"such as {quoted(list(lost.values())[-2:])}"
+        f"such as {quote_all(list(lost.values())[-2:])}"
     )
 
 
-def _compare_settings(request: Job, folder: Path) -> str | None:
+def _compare_settings(request: SaveRequest, folder: Path) -> str | None:
     """Says how the folder's eos, templates or splitting differ from those of every version.
 
     Tokens alone do not tell, because a base model and its chat model have the same ones.
     """
     # What differs from the files that it came from was changed before tokview saw the object.
     is_rewritten = request.past.first_sight.has_changed(folder)
-    is_origin = not is_rewritten and folder == origin_folder(request.snapshot)
+    is_origin = not is_rewritten and folder == find_origin_folder(request.snapshot)
     if is_origin or not (folder / CONFIG_FILE).is_file():
         return None
     try:
-        theirs = open_config(folder, json_object(folder / CONFIG_FILE)).read().state
-        templates = {**theirs.templates, **template_files(folder)}
+        theirs = open_config(folder, read_json_or_empty(folder / CONFIG_FILE)).read().state
+        templates = {**theirs.templates, **read_template_files(folder)}
     except TokviewError:
         return None
 
@@ -258,8 +258,8 @@ def _compare_settings(request: Job, folder: Path) -> str | None:
         reasons.append(f"its eos is {quote(eos)}")
     known_templates: set[str] = set()
     for state in versions:
-        known_templates.update(map(unix_newlines, state.templates.values()))
-    if not known_templates.issuperset(map(unix_newlines, templates.values())):
+        known_templates.update(map(to_unix_newlines, state.templates.values()))
+    if not known_templates.issuperset(map(to_unix_newlines, templates.values())):
         reasons.append("it has a chat template that this one lacks")
     if not (folder / TOKENIZER_FILE).is_file():
         added = {id_: token.text for id_, token in theirs.added.items() if id_ >= 0}
@@ -267,10 +267,10 @@ def _compare_settings(request: Job, folder: Path) -> str | None:
             reasons.append("it has added tokens that this one lacks")
     elif _has_other_splitting(request, folder / TOKENIZER_FILE):
         reasons.append("it splits text in another way")
-    return joined(reasons) if reasons else None
+    return join_phrases(reasons) if reasons else None
 
 
-def _has_other_splitting(request: Job, path: Path) -> bool:
+def _has_other_splitting(request: SaveRequest, path: Path) -> bool:
     """Tells whether a tokenizer.json splits text as no version of the tokenizer does."""
 
     def describe_splitting(pipeline: Pipeline | None) -> list[str | None]:
@@ -282,14 +282,14 @@ def _has_other_splitting(request: Job, path: Path) -> bool:
     ours = [state.pipeline for state in request.past.versions]
     if request.origin_json:
         ours.append(request.origin_json.pipeline)
-    return describe_splitting(file_pipeline(path)) not in map(describe_splitting, ours)
+    return describe_splitting(read_file_pipeline(path)) not in map(describe_splitting, ours)
 
 
 def _find_namesakes(
     snapshot: Snapshot, stage: Path, folder: Path, names: Sequence[str]
 ) -> list[str]:
     """Finds files that only share a name with staged ones, such as a word list in vocab.txt."""
-    if snapshot.state.pipeline is None and folder == origin_folder(snapshot):
+    if snapshot.state.pipeline is None and folder == find_origin_folder(snapshot):
         return []  # It was loaded from these very files.
     has_tokenizer = (folder / CONFIG_FILE).exists() or (folder / TOKENIZER_FILE).exists()
     namesakes = []

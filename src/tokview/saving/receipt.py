@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from tokview.core.files import stamp_of
+from tokview.core.files import read_stamp
 from tokview.formats.hf.weights_files import is_weights_file
 
 
@@ -13,7 +13,7 @@ class Receipt:
 
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self.folder = folder
-        self._stamps = {name: stamp_of(folder / name) for name in names}
+        self._stamps = {name: read_stamp(folder / name) for name in names}
         self._digests = {name: self._digest(name) for name in self._stamps}
         self._changed: set[str] = set()
 
@@ -23,7 +23,7 @@ class Receipt:
         Another rank may have written the same bytes again, so a new time alone is no change.
         """
         for name, last_stamp in self._stamps.items():
-            stamp = stamp_of(self.folder / name)
+            stamp = read_stamp(self.folder / name)
             if stamp != last_stamp:
                 self._stamps[name] = stamp
                 self._changed.discard(name)

@@ -18,11 +18,11 @@ from tokview.core.file_names import (
     CONFIG_FILE,
     MODEL_CONFIGS,
     SET_ASIDE_SUFFIX,
-    names_aside,
+    choose_backup_names,
 )
-from tokview.core.files import json_object, stamp_of
-from tokview.core.phrases import joined
-from tokview.formats.hf.weights_files import is_weights_file, weights_files
+from tokview.core.files import read_json_or_empty, read_stamp
+from tokview.core.phrases import join_phrases
+from tokview.formats.hf.weights_files import find_weights_files, is_weights_file
 from tokview.saving.commit import (
     MODEL_GUARDS,
     OLD_FOLDER,
@@ -83,7 +83,7 @@ def roll_back(folder: Path) -> bool:
     if moved:
         warn_user(
             f"{folder} was written to after a save into it was interrupted. The other version of "
-            f"{joined(moved)} is kept as {joined(moved.values())}."
+            f"{join_phrases(moved)} is kept as {join_phrases(moved.values())}."
         )
     return interrupted
 
@@ -109,13 +109,13 @@ class _Rollback:
         self._old = work / OLD_FOLDER
         self._scratch = work / "restoring"
         self._touched = touched
-        stamps = json_object(work / WRITTEN_FILE) or self._infer_stamps()
+        stamps = read_json_or_empty(work / WRITTEN_FILE) or self._infer_stamps()
         # A link to a folder comes back whole, and nothing is done where it points.
         links = tuple(f"{name}/" for name in touched if (self._old / name).is_symlink())
         self._stamps = {name: stamp for name, stamp in stamps.items() if not name.startswith(links)}
         names = {*self._stamps, *self._list_touched_files(self._old)}
         if any(map(is_weights_file, touched)):  # A later save may have named its weights otherwise.
-            names.update(name for name in weights_files(folder) if not name.startswith(links))
+            names.update(name for name in find_weights_files(folder) if not name.startswith(links))
         self._names = sorted(names)
         self._moved: dict[str, str] = {}
 
@@ -161,13 +161,13 @@ class _Rollback:
         stamps = {}
         for name in self._list_touched_files(folder):
             if (folder / name).lstat().st_mtime_ns <= latest:
-                stamps[name] = stamp_of(folder / name)
+                stamps[name] = read_stamp(folder / name)
         return stamps
 
     def _is_ours(self, name: str) -> bool:
         """Tells whether a file is one that the commit wrote."""
         path = self._folder / name
-        return is_marker(path) or stamp_of(path) == self._stamps.get(name)
+        return is_marker(path) or read_stamp(path) == self._stamps.get(name)
 
     def _is_changed(self, name: str) -> bool:
         """Tells whether a file differs from what it was before the commit."""
@@ -182,7 +182,7 @@ class _Rollback:
         """Leaves a file with two names under the one that fits it, and a marker under the other."""
         for guard in MODEL_GUARDS:
             if _is_linked_to_config(self._folder, guard):
-                is_tokenizer_config = "tokenizer_class" in json_object(self._folder / guard)
+                is_tokenizer_config = "tokenizer_class" in read_json_or_empty(self._folder / guard)
                 wrong_name = guard if is_tokenizer_config else CONFIG_FILE
                 put_marker(self._folder / wrong_name, self._scratch)
 
@@ -232,7 +232,7 @@ class _Rollback:
     def _move_aside(self, root: Path, names: list[str]) -> None:
         """Moves files from `root` into the folder, under names that no loader reads."""
         present = [name for name in names if os.path.lexists(root / name)]
-        for name, kept in names_aside(self._folder, present, taken=self._stamps).items():
+        for name, kept in choose_backup_names(self._folder, present, taken=self._stamps).items():
             (self._folder / kept).parent.mkdir(parents=True, exist_ok=True)
             os.replace(root / name, self._folder / kept)
             self._moved[name] = kept

@@ -22,9 +22,9 @@ from tokview.core.file_names import (
 from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
 from tokview.core.state import State
-from tokview.formats.hf.export import Way
-from tokview.formats.hf.weights_files import is_weights_file, weights_files
-from tokview.model.files.verification import mismatch
+from tokview.formats.hf.export import SaveStrategy
+from tokview.formats.hf.weights_files import find_weights_files, is_weights_file
+from tokview.model.files.verification import explain_mismatch
 from tokview.saving.attempt import (
     StagedTokenizer,
     StagingArea,
@@ -35,7 +35,7 @@ from tokview.saving.attempt import (
 from tokview.saving.commit import commit, duplicate
 from tokview.saving.companions import stage_companions
 from tokview.saving.destination import resolve_folder
-from tokview.saving.job import Job
+from tokview.saving.job import SaveRequest
 from tokview.saving.model_files import (
     ModelFiles,
     check_model_can_be_saved,
@@ -107,7 +107,7 @@ class Receipts(NamedTuple):
     weights: Receipt | None
 
 
-def save(request: Job, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
+def save(request: SaveRequest, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
     """Stages all files, verifies them, and only then moves them into the folder."""
     folder = _resolve_destination(request, path)
     steps = 3 if request.with_model else 2
@@ -157,7 +157,7 @@ def save(request: Job, path: Any, progress: Progress) -> tuple[SaveReport, Recei
     return report, receipts
 
 
-def preview(request: Job, path: Any) -> SavePlan:
+def preview_save(request: SaveRequest, path: Any) -> SavePlan:
     """Plans a save in a temporary stage. It writes no weights, and verifies nothing."""
     folder = _resolve_destination(request, path)
     if is_interrupted(folder):
@@ -178,7 +178,7 @@ def preview(request: Job, path: Any) -> SavePlan:
             model = _stage_small_files(request, stage, folder, occupant)
             if not _is_only_configs(request, folder):
                 snapshot, _ = carry_over_unloaded(request.snapshot, request.past, folder)
-                way = Way(file_state=_list_file_states(request, snapshot)[0])
+                way = SaveStrategy(file_state=_list_file_states(request, snapshot)[0])
                 area = StagingArea(stage, folder, occupant, request.processor, (), model.outdated)
                 plan, _ = fill_stage(snapshot, area, way, generic=request.generic)
     return SavePlan(
@@ -190,7 +190,7 @@ def preview(request: Job, path: Any) -> SavePlan:
     )
 
 
-def _resolve_destination(request: Job, path: Any) -> Path:
+def _resolve_destination(request: SaveRequest, path: Any) -> Path:
     request.snapshot.require("save", SaveError)
     return resolve_folder(path)
 
@@ -203,7 +203,9 @@ def _refusing_file_errors(summary: str) -> Iterator[None]:
         raise SaveError(f"{summary}: {error}") from error
 
 
-def _stage_small_files(request: Job, stage: Path, folder: Path, occupant: Occupant) -> ModelFiles:
+def _stage_small_files(
+    request: SaveRequest, stage: Path, folder: Path, occupant: Occupant
+) -> ModelFiles:
     """Stages all of the model's part but its weights, and plans what gives way to those."""
     into = stage.parent / "model"
     if request.with_model:
@@ -214,7 +216,7 @@ def _stage_small_files(request: Job, stage: Path, folder: Path, occupant: Occupa
     return model
 
 
-def _is_only_configs(request: Job, folder: Path) -> bool:
+def _is_only_configs(request: SaveRequest, folder: Path) -> bool:
     """Tells whether all there is to save are fixed ids, in the model's own folder."""
     checkpoint = request.checkpoint
     if not (checkpoint and checkpoint.unsaved and checkpoint.folder == folder):
@@ -224,7 +226,7 @@ def _is_only_configs(request: Job, folder: Path) -> bool:
     return (folder / CONFIG_FILE).is_file()
 
 
-def _keep_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer | None:
+def _keep_tokenizer(request: SaveRequest, area: StagingArea) -> StagedTokenizer | None:
     """Leaves the tokenizer's files alone after a fix of ids. None if they must be written."""
     if not _is_only_configs(request, area.folder):
         return None
@@ -233,10 +235,12 @@ def _keep_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer | None:
     # A commit ends by putting this file back.
     duplicate(area.folder / CONFIG_FILE, area.stage / CONFIG_FILE)
     plan = SavePlan(area.folder, [], {})
-    return StagedTokenizer(Way(), written=[], plan=plan, neighbours=[], notes=[], problem=None)
+    return StagedTokenizer(
+        SaveStrategy(), written=[], plan=plan, neighbours=[], notes=[], problem=None
+    )
 
 
-def _write_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer:
+def _write_tokenizer(request: SaveRequest, area: StagingArea) -> StagedTokenizer:
     """Stages the tokenizer's files, and refuses the save if they do not load as it."""
     snapshot, carried_notes = carry_over_unloaded(request.snapshot, request.past, area.folder)
     file_states = _list_file_states(request, snapshot)
@@ -253,7 +257,7 @@ def _write_tokenizer(request: Job, area: StagingArea) -> StagedTokenizer:
     return staged._replace(notes=[*notes, *staged.notes])
 
 
-def _list_file_states(request: Job, snapshot: Snapshot) -> list[State | None]:
+def _list_file_states(request: SaveRequest, snapshot: Snapshot) -> list[State | None]:
     """Lists what tokenizer.json may hold, the best first. None stands for the tokenizer as it is.
 
     The best keeps the stages of the file that it came from. A class that obeys that file needs
@@ -288,7 +292,7 @@ def _move_into_place(
 
 
 def _make_receipts(
-    request: Job, folder: Path, written: list[str], tokenizer: StagedTokenizer
+    request: SaveRequest, folder: Path, written: list[str], tokenizer: StagedTokenizer
 ) -> Receipts:
     if not request.with_model:
         return Receipts(Receipt(folder, {*written, *_ALWAYS_LOADED}), None)
@@ -298,11 +302,13 @@ def _make_receipts(
     )
 
 
-def _is_model_left_out(request: Job, folder: Path) -> bool:
+def _is_model_left_out(request: SaveRequest, folder: Path) -> bool:
     """Tells whether the model has changes, and the folder has no model with those."""
     if checkpoint := request.checkpoint:
-        return bool(checkpoint.unsaved) and checkpoint.has_weights and not weights_files(folder)
+        return (
+            bool(checkpoint.unsaved) and checkpoint.has_weights and not find_weights_files(folder)
+        )
     if not request.is_model_unsaved:
         return False
     # The user may have saved it there with its own save_pretrained.
-    return mismatch(request.model, folder, request.changed_rows) is not None
+    return explain_mismatch(request.model, folder, request.changed_rows) is not None

@@ -11,14 +11,14 @@ from tokview.core.errors import SaveError, TokviewError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
     TOKENIZER_FILE,
-    names_aside,
-    template_paths,
+    choose_backup_names,
+    find_template_files,
 )
-from tokview.core.files import json_object
+from tokview.core.files import read_json_or_empty
 from tokview.core.report import Outline, Report
-from tokview.diffing.differences import id_changes
+from tokview.diffing.differences import find_id_changes
 from tokview.formats.hf import reloading
-from tokview.formats.hf.side_files import stale_side_files
+from tokview.formats.hf.side_files import find_stale_side_files
 from tokview.saving.occupant import Occupant
 
 
@@ -80,12 +80,12 @@ def plan_save(
             "and tokview never changes the file that it has opened. Choose another folder."
         )
     replaced = [name for name in present if name not in aside]
-    return SavePlan(folder, replaced, names_aside(folder, sorted(aside)))
+    return SavePlan(folder, replaced, choose_backup_names(folder, sorted(aside)))
 
 
 def _find_source_file(snapshot: Snapshot, folder: Path) -> str | None:
     """Gives the name of the file of another format that was opened, if it lies in this folder."""
-    path = snapshot.source.path if snapshot.source else None
+    path = snapshot.foreign_file.path if snapshot.foreign_file else None
     if path is not None and path.is_file() and path.parent.resolve() == folder.resolve():
         return path.name
     return None
@@ -97,11 +97,13 @@ def _find_stale_files(snapshot: Snapshot, stage: Path, folder: Path) -> list[str
     def is_left(name: str) -> bool:
         return (folder / name).is_file() and not (stage / name).exists()
 
-    templates = [path.relative_to(folder).as_posix() for path in template_paths(folder).values()]
+    templates = [
+        path.relative_to(folder).as_posix() for path in find_template_files(folder).values()
+    ]
     stale = [name for name in templates if is_left(name)]
-    stale += stale_side_files(snapshot, stage, folder)
+    stale += find_stale_side_files(snapshot, stage, folder)
     if is_left(ADDED_TOKENS_FILE):
-        ids = json_object(folder / ADDED_TOKENS_FILE)
+        ids = read_json_or_empty(folder / ADDED_TOKENS_FILE)
         are_all_ours = ids.items() <= snapshot.state.added_ids.items()
         if not are_all_ours:
             stale.append(ADDED_TOKENS_FILE)
@@ -117,8 +119,8 @@ def _has_same_ids(snapshot: Snapshot, file: Path) -> bool:
         theirs = reloading.reload_file(file, snapshot)
     except TokviewError:
         return False
-    our_affixes = snapshot.state.layout
-    their_affixes = theirs.state.layout
+    our_affixes = snapshot.state.affixes
+    their_affixes = theirs.state.affixes
     if our_affixes.prefix != their_affixes.prefix or our_affixes.suffix != their_affixes.suffix:
         return False
-    return not id_changes(snapshot, theirs)
+    return not find_id_changes(snapshot, theirs)

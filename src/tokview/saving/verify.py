@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import TOKENIZER_FILE
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.diffing.change import Change
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences, id_changes
-from tokview.diffing.probes import list_notable_tokens, probe_changes
+from tokview.diffing.differences import diff_snapshots, find_id_changes
+from tokview.diffing.probes import find_probe_changes, list_notable_tokens
 from tokview.formats.hf import reloading
-from tokview.formats.hf.export import Way
-from tokview.formats.hf.processor_files import processor_mismatch
+from tokview.formats.hf.export import SaveStrategy
+from tokview.formats.hf.processor_files import find_processor_mismatch
 
 #: A tokenizer.json holds no roles, settings or templates.
 _NOT_IN_THE_FILE = ("roles", "extras", "settings", "templates")
@@ -31,7 +31,7 @@ class ReloadResult(NamedTuple):
 
 
 def verify(
-    live: Snapshot, stage: Path, neighbours: Sequence[Path], way: Way, *, generic: bool
+    live: Snapshot, stage: Path, neighbours: Sequence[Path], way: SaveStrategy, *, generic: bool
 ) -> ReloadResult:
     """Loads the stage as transformers would, and its tokenizer.json as other runtimes would.
 
@@ -62,7 +62,7 @@ def verify_processor(processor: Any, stage: Path, neighbours: Sequence[Path]) ->
     """Refuses the save if the staged files do not load as this processor."""
     try:
         with _borrowing(neighbours, stage):
-            problem = processor_mismatch(processor, stage)
+            problem = find_processor_mismatch(processor, stage)
     except SaveError as error:
         problem = str(error)
     if problem:
@@ -96,7 +96,7 @@ def _compare(live: Snapshot, reloaded: Snapshot, *, generic: bool) -> ReloadResu
         changes = [change for change in changes if change not in harmless]
         tokens = [change.subject for change in harmless]
         notes.append(
-            f"Loading changes the special flag of {quoted(tokens)}, as it "
+            f"Loading changes the special flag of {quote_all(tokens)}, as it "
             "does for every token in all_special_tokens."
         )
     if generic and changes and _is_only_class_code(live, reloaded, changes):
@@ -116,10 +116,10 @@ def _find_differences_in_use(live: Snapshot, reloaded: Snapshot, *, decode: bool
     """
     if not reloaded.is_generic:
         ours, theirs = live.state, reloaded.state
-        if ours.pipeline != theirs.pipeline or ours.layout != theirs.layout:
-            live = reloading.after_a_call(live)
-            reloaded = reloading.after_a_call(reloaded)
-    return differences(live, reloaded, decode=decode).changes
+        if ours.pipeline != theirs.pipeline or ours.affixes != theirs.affixes:
+            live = reloading.simulate_call(live)
+            reloaded = reloading.simulate_call(reloaded)
+    return diff_snapshots(live, reloaded, decode=decode).changes
 
 
 def _is_only_special_flag(change: Change, live: Snapshot) -> bool:
@@ -136,7 +136,7 @@ def _is_only_class_code(live: Snapshot, generic: Snapshot, changes: list[Change]
     if any(change.area != "probes" for change in changes):
         return False
     tokens = list_notable_tokens(live)
-    return not any(probe_changes(reloading.without_class(live), generic, tokens, decode=False))
+    return not any(find_probe_changes(reloading.strip_class(live), generic, tokens, decode=False))
 
 
 def _compare_tokenizer_file(live: Snapshot, stage: Path) -> str | None:
@@ -144,7 +144,7 @@ def _compare_tokenizer_file(live: Snapshot, stage: Path) -> str | None:
     if live.state.pipeline is None or live.state.pipeline.custom:
         return None  # The file cannot hold a stage that is written in Python.
     bare = reloading.reload_file(stage / TOKENIZER_FILE, live)
-    changes = differences(reloading.without_class(live), bare, decode=False).changes
+    changes = diff_snapshots(reloading.strip_class(live), bare, decode=False).changes
     mismatches = [change for change in changes if change.area not in _NOT_IN_THE_FILE]
     return _describe_mismatch("tokenizers.Tokenizer.from_file", mismatches) if mismatches else None
 
@@ -159,7 +159,7 @@ def _compare_fast_class(live: Snapshot, stage: Path) -> list[str]:
     except SaveError as error:
         outcome = str(error).removesuffix(".")
     else:
-        changes = [] if converted is None else id_changes(live, converted)
+        changes = [] if converted is None else find_id_changes(live, converted)
         if not changes:
             return []
         outcome = f"gives other ids ({Diff(changes).sentences(most=1)[0]})"

@@ -7,9 +7,9 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.data.rows import Row, Rows, StreamedRows, select_row_columns, transpose
-from tokview.model.live.collators import Loader, own_randomness, private_copy
+from tokview.model.live.collators import Loader, isolate_randomness, make_private_copy
 
 
 class CollatedRow(dict[str, Any]):
@@ -37,20 +37,20 @@ class Batches:
         dataset = self._loader.dataset
         first_batch_start = start - start % self._size
         for first in range(first_batch_start, min(stop, len(dataset)), self._size):
-            with own_randomness(first):
+            with isolate_randomness(first):
                 end = min(first + self._size, len(dataset))
                 rows = self._collate([dataset[index] for index in range(first, end)])
             yield from rows[max(0, start - first) : stop - first]
 
     def _read_from_start(self) -> Iterator[Row]:
         dataset = self._loader.dataset
-        with own_randomness(0):
+        with isolate_randomness(0):
             if self._loader.is_stream:
-                stream = iter(private_copy(dataset, self._stand_ins))
+                stream = iter(make_private_copy(dataset, self._stand_ins))
             else:
                 stream = (dataset[index] for index in range(len(dataset)))
         for number in count(1):
-            with own_randomness(number):
+            with isolate_randomness(number):
                 items = list(islice(stream, self._size))
                 rows = self._collate(items) if items else []
             if not rows:
@@ -62,7 +62,7 @@ class Batches:
         size = len(items)
         try:
             with failing_as(InputError, "The collator failed on this row's batch"):
-                collate = private_copy(self._loader.collate, self._stand_ins)
+                collate = make_private_copy(self._loader.collate, self._stand_ins)
                 batch = collate(items[0] if self._loader.batch_size is None else list(items))
         except InputError as error:
             return [CollatedRow(error=str(error))] * size
@@ -86,7 +86,7 @@ def _split_batch(batch: Any) -> list[Row]:
     if getattr(batch, "ndim", 0) == 2:
         batch = {"input_ids": batch}
     if not (isinstance(batch, Mapping) and ("input_ids" in batch or "labels" in batch)):
-        content = quoted(list(batch), 12) if isinstance(batch, Mapping) else quote(batch)
+        content = quote_all(list(batch), 12) if isinstance(batch, Mapping) else quote(batch)
         raise InputError(
             f"A batch must be a dict with input_ids or labels; this one has {content}. If the "
             "trainer tokenizes or generates only while it trains, scan its dataset instead."

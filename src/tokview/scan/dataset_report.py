@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from tokview.backends.progress_bars import reporting
+from tokview.backends.progress_bars import report_progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.limits import check_count
-from tokview.core.phrases import count, quote, quoted
+from tokview.core.phrases import count, quote, quote_all
 from tokview.core.progress import Progress, report_nothing
 from tokview.core.report import Outline, Report, to_plain_data
 from tokview.data.rows import Row, failing_as_unreadable
@@ -147,7 +147,7 @@ class DatasetReport(Report):
         else:
             cause = "the layout, unless one mistake was made in all of the data"
         labels = [FAULTS[fault] for fault in faults]
-        return [f"Every row has {quoted(labels)}. The likely cause is {cause}."]
+        return [f"Every row has {quote_all(labels)}. The likely cause is {cause}."]
 
     def _warn_of_full_rows(self) -> list[str]:
         """Warns of rows that end well, but just where the trainer cuts."""
@@ -217,7 +217,7 @@ class DatasetReport(Report):
         index = check_count("index", index, least=0)
         if part is not None and part not in self.parts:
             raise InputError(
-                f"There is no part {quote(part)}; a row has {quoted(self.parts) or 'one'}."
+                f"There is no part {quote(part)}; a row has {quote_all(self.parts) or 'one'}."
             )
         with failing_as_unreadable():
             row = self._input.rows.fetch(index)
@@ -271,7 +271,7 @@ class DatasetReport(Report):
         total = min(bounds, default=None)
         if progress is None and seconds is not None:
             progress = report_nothing  # A bar for each short part would only flicker.
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             while not self.finished:
                 started = time.monotonic()
                 if started >= deadline:

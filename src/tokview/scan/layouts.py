@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tokview.core.choices import LAYOUTS, DataLayout
 from tokview.core.errors import InputError, LayoutError
-from tokview.core.phrases import did_you_mean, joined, quote, quoted
+from tokview.core.phrases import join_phrases, quote, quote_all, suggest_closest
 from tokview.core.state import State
 from tokview.data.columns import (
     FORMS_OF,
@@ -63,7 +63,7 @@ class LayoutChoice(NamedTuple):
 
     def __str__(self) -> str:
         label = LAYOUTS[self.layout].label
-        named = joined(map(str, self.columns))
+        named = join_phrases(map(str, self.columns))
         is_evident = named in (label, "text")
         return label if is_evident else f"{label} from {named}"
 
@@ -111,7 +111,7 @@ def choose_layout(
     found = named or _detect_layout(state, first, chosen, forms)
     if found is None or not chosen:
         raise LayoutError(
-            f"Cannot tell what to tokenize among the columns {quoted(forms, 12)}.",
+            f"Cannot tell what to tokenize among the columns {quote_all(forms, 12)}.",
             usable,
             'Pass columns= and layout=, as in columns=["instruction", "output"], '
             'layout="prompt_completion".',
@@ -134,7 +134,7 @@ def _parse_layout(layout: str | None) -> DataLayout | None:
     found = next((name for name in LAYOUTS if name == spelled), None)
     if found is None and layout is not None:
         raise InputError(
-            f"{quote(layout)} is no layout.{did_you_mean(spelled, LAYOUTS)} The layouts are "
+            f"{quote(layout)} is no layout.{suggest_closest(spelled, LAYOUTS)} The layouts are "
             f"{', '.join(LAYOUTS)}."
         )
     return found
@@ -190,8 +190,8 @@ def _describe_misfit(layout: DataLayout, columns: Sequence[str], forms: Forms) -
     """Says why these columns do not fit the layout. Gives "" if they do."""
     label, slots, optional = LAYOUTS[layout]
     if layout != "messages" and not _count_required_columns(layout) <= len(columns) <= len(slots):
-        wanted = joined(f"{slot} (optional)" if slot in optional else slot for slot in slots)
-        return f"The layout {quote(label)} takes a column for {wanted}; got {quoted(columns)}."
+        wanted = join_phrases(f"{slot} (optional)" if slot in optional else slot for slot in slots)
+        return f"The layout {quote(label)} takes a column for {wanted}; got {quote_all(columns)}."
     for name in columns:
         if forms[name] not in FORMS_OF[layout]:
             wanted = " or ".join(sorted(FORMS_OF[layout]))

@@ -7,7 +7,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import FAULTS, Fault
 from tokview.core.phrases import count
 from tokview.data.rows import Row
-from tokview.encoding.sequence_ends import Ends
+from tokview.encoding.sequence_ends import SequenceEnds
 from tokview.encoding.trace import Trace
 from tokview.scan.scan_input import ScanInput
 from tokview.scan.sequences import Cutting, Example, FaultNotes
@@ -21,7 +21,7 @@ class FaultFinder:
     ) -> None:
         """Pass `trusts_ids` if the ids come from the tokenizer, so that each has a token."""
         self._state = snapshot.state
-        self._ends = Ends(snapshot.state, stops)
+        self._ends = SequenceEnds(snapshot.state, stops)
         self._cutting = cutting
         self._unknown = snapshot.unknown_id()
         self._trusts_ids = trusts_ids
@@ -116,7 +116,7 @@ def trace_row(scan_input: ScanInput, finder: FaultFinder, row: Row, part: int) -
     warnings += _describe_other_parts(scan_input.reader.parts, faults, faults[part])
     remarks = [*example.remarks, *_describe_packing(example)]
     trace = scan_input.reader.trace(row, part, example)
-    return trace._as_row(example.trained, scan_input.cutting.pending_length, warnings, remarks)
+    return trace._as_trained(example.trained, scan_input.cutting.pending_length, warnings, remarks)
 
 
 def _describe_other_parts(

@@ -14,7 +14,7 @@ from tokview.data.rows import ROWS_TO_CHOOSE_BY, Row, Rows, failing_as_unreadabl
 from tokview.data.streams import keep_rows
 from tokview.data.unread_columns import UnreadColumns
 from tokview.encoding.chat_encoder import ChatEncoder
-from tokview.model.live.collators import datasets_of, loader_of, parts_of
+from tokview.model.live.collators import build_loader, get_datasets, read_loader
 from tokview.scan.batches import Batches
 from tokview.scan.layouts import LayoutChoice, choose_layout, find_usable_columns
 from tokview.scan.sequences import (
@@ -29,7 +29,7 @@ from tokview.scan.tokenized_rows import BatchReader, TokenizedReader
 
 
 @dataclass(frozen=True)
-class Asked:
+class ScanArguments:
     """The arguments of `Workbench.scan`."""
 
     read: ReadOptions
@@ -58,7 +58,9 @@ class ScanInput:
     name: str | None = None
 
 
-def open_source(encoder: ChatEncoder, tokenizer: Any, data: Any, options: Asked) -> ScanInput:
+def open_scan_input(
+    encoder: ChatEncoder, tokenizer: Any, data: Any, options: ScanArguments
+) -> ScanInput:
     """Opens the data, and tells from its first rows how to read it."""
     snapshot = encoder.snapshot
     snapshot.require("encode", InputError)
@@ -107,7 +109,9 @@ def _read_first_rows(rows: Rows, name: str | None = None) -> list[Row]:
     return first
 
 
-def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, options: Asked) -> ScanInput:
+def _open_batches(
+    snapshot: Snapshot, tokenizer: Any, data: Any, options: ScanArguments
+) -> ScanInput:
     """Opens the batches that a trainer or a DataLoader makes."""
     has_columns = options.read.columns is not None
     if options.layout or has_columns or options.max_length or options.assistant_only_loss:
@@ -115,10 +119,10 @@ def _open_batches(snapshot: Snapshot, tokenizer: Any, data: Any, options: Asked)
             "A trainer or a DataLoader has made its batches already, so layout, columns, "
             "max_length and assistant_only_loss do not apply."
         )
-    datasets = datasets_of(data) if is_trainer(data) else {"": data.dataset}
+    datasets = get_datasets(data) if is_trainer(data) else {"": data.dataset}
     split = choose_split(datasets, options.read.split)
     with failing_as(InputError, "The batches could not be set up"):
-        loader = loader_of(data, split) if is_trainer(data) else parts_of(data)
+        loader = build_loader(data, split) if is_trainer(data) else read_loader(data)
         rows = Batches(loader, snapshot, tokenizer).rows()
     sizes = {name: _count_rows(dataset) for name, dataset in datasets.items()}
     sizes[split] = rows.length

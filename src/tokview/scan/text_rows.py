@@ -12,20 +12,20 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError, LayoutError
 from tokview.core.limits import check_text
-from tokview.core.phrases import quote, quoted
-from tokview.core.text_diff import shared_length
+from tokview.core.phrases import quote, quote_all
+from tokview.core.text_diff import count_shared_start
 from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.data import chat_rows
 from tokview.data.rows import Row, is_missing, require_value
-from tokview.encoding.chat_encoder import Chat, ChatEncoder, Rendered
-from tokview.encoding.chat_omissions import losses
+from tokview.encoding.chat_encoder import Chat, ChatEncoder, RenderedChat
+from tokview.encoding.chat_omissions import find_omissions
 from tokview.encoding.chat_trace import trace_chat
-from tokview.encoding.round_trip import dropped_positions
+from tokview.encoding.round_trip import find_dropped_positions
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.scan.layouts import LayoutChoice, find_usable_columns
 from tokview.scan.sequences import Example
-from tokview.templates.sample_chats import marks_assistant
+from tokview.templates.sample_chats import has_generation_block
 
 _HOW: dict[DataLayout, str] = {
     "text": "Read as SFTTrainer does: eos is appended, and every token is trained.",
@@ -104,7 +104,7 @@ class TextReader:
                 "A loss on replies alone is for messages, or a prompt and completion of them.",
                 usable,
             )
-        has_mask = any(map(marks_assistant, self._encoder.templates.values()))
+        has_mask = any(map(has_generation_block, self._encoder.templates.values()))
         if not (has_mask and self._snapshot.can("offsets")):
             raise LayoutError(
                 "The template has no {% generation %} block, so nothing marks the replies. TRL "
@@ -164,13 +164,13 @@ class TextReader:
             [not chat_rows.has_reply(answer) for answer in answers],
         )
 
-    def _encode(self, inputs: Sequence[Any], *, with_masks: bool = False) -> list[Rendered]:
+    def _encode(self, inputs: Sequence[Any], *, with_masks: bool = False) -> list[RenderedChat]:
         if self._choice.is_chat:
             return self._encoder.encode_many(inputs, with_masks=with_masks)
         if self._choice.layout == "pair":
             ids = calls.encode_many(self._snapshot, *zip(*inputs, strict=True))
-            return list(map(Rendered, map(" ".join, inputs), ids))
-        return list(map(Rendered, inputs, calls.encode_many(self._snapshot, inputs)))
+            return list(map(RenderedChat, map(" ".join, inputs), ids))
+        return list(map(RenderedChat, inputs, calls.encode_many(self._snapshot, inputs)))
 
     def read_examples(self, rows: Sequence[Row]) -> list[list[Example]]:
         inputs_by_row = list(map(self._read_inputs, rows))
@@ -194,12 +194,12 @@ class TextReader:
         return [prompt.ids for prompt in prompts]
 
     def _make_examples(
-        self, inputs: _Inputs, parts: list[tuple[Rendered, str]], prompt: list[int]
+        self, inputs: _Inputs, parts: list[tuple[RenderedChat, str]], prompt: list[int]
     ) -> Iterator[Example]:
         """Yields a row's examples. `parts` has each one's encoding and dropped characters."""
         loss_start = 0
         if prompt:
-            loss_start = min(shared_length(prompt, rendered.ids) for rendered, _ in parts)
+            loss_start = min(count_shared_start(prompt, rendered.ids) for rendered, _ in parts)
         for index, (rendered, dropped) in enumerate(parts):
             example = Example(rendered.ids, self._make_loss_mask(rendered, loss_start))
             if loss_start < len(prompt):
@@ -208,9 +208,11 @@ class TextReader:
                 note = f"Nothing to train on: there is no {self._name_answer()}."
                 example.faults["nothing_to_train"] = [note]
             if dropped:
-                example.faults["characters_lost"] = [f"No token has {quoted(dropped)}."]
+                example.faults["characters_lost"] = [f"No token has {quote_all(dropped)}."]
             if self._choice.is_chat:
-                omissions, remarks = losses(self._encoder, inputs.wholes[index], rendered.text)
+                omissions, remarks = find_omissions(
+                    self._encoder, inputs.wholes[index], rendered.text
+                )
                 example.remarks = [*example.remarks, *remarks]
                 if omissions:
                     example.faults["dropped_content"] = omissions
@@ -221,7 +223,7 @@ class TextReader:
             return "reply"
         return "answer" if self._choice.has_prompt else "text"
 
-    def _make_loss_mask(self, rendered: Rendered, start: int) -> list[int] | None:
+    def _make_loss_mask(self, rendered: RenderedChat, start: int) -> list[int] | None:
         """Marks the tokens from `start` on that the loss sees. Gives None if no trainer says."""
         if self._choice.layout in ("plain", "pair"):
             return None
@@ -245,7 +247,7 @@ def _split_off_prompt(chosen: Any, rejected: Any) -> list[Any]:
 
     As in TRL, a space before the answers belongs to them, and neither is left empty.
     """
-    size = shared_length(chosen, rejected)
+    size = count_shared_start(chosen, rejected)
     if size and (size == min(len(chosen), len(rejected)) or chosen[size - 1] == " "):
         size -= 1
     return [chosen[:size], chosen[size:], rejected[size:]]
@@ -280,5 +282,5 @@ class DroppedCharacters:
 
     def _find(self, text: str) -> str:
         encoded = calls.encode(self._snapshot, text, add_special_tokens=False)
-        positions = dropped_positions(self._snapshot, text, encoded.offsets or ())
+        positions = find_dropped_positions(self._snapshot, text, encoded.offsets or ())
         return "".join(dict.fromkeys(text[position] for position in positions))

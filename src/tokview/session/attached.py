@@ -11,11 +11,11 @@ from tokview.backends.driver import Care
 from tokview.core.plan import Key
 from tokview.core.state import State
 from tokview.formats.hf.loading import LoadOptions
-from tokview.formats.hf.origin import is_hub_cache, sure_origin_folder
+from tokview.formats.hf.origin import find_sure_origin, is_hub_cache
 from tokview.formats.hf.processor_files import is_processor
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, find_processor_tokens, holds_model
-from tokview.model.files.home import Home
+from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import ModelGaps
 from tokview.model.live.inspection import check_model, get_core, read_model_facts
 from tokview.session.history import History
@@ -66,7 +66,7 @@ class Attached:
         history.model = weakref.ref(model)
         if is_known:
             return
-        history.home = Home.of(model)
+        history.home = ModelFolder.find_for(model)
         history.owners_read_at = None
         history.saved_weights = None
         facts = read_model_facts(model)
@@ -107,7 +107,7 @@ class Attached:
             return
         places = (place for place in history.current.places if not is_hub_cache(place))
         if any(map(holds_model, places)):
-            folder = sure_origin_folder(history.current)
+            folder = find_sure_origin(history.current)
             if folder and holds_model(folder) and not is_hub_cache(folder):
                 history.checkpoint = Checkpoint(folder.resolve())
 

@@ -16,10 +16,10 @@ from tokview.core.report import Outline, Report
 from tokview.core.state import number_anew
 from tokview.data.open_data import ReadOptions
 from tokview.fitting.append import check_can_fit
-from tokview.fitting.corpus import notes_for
-from tokview.fitting.preview import Effect, effect_of_pruning
-from tokview.fitting.prune import pruned_state
-from tokview.formats.hf.weights_files import weights_files
+from tokview.fitting.corpus import collect_corpus_notes
+from tokview.fitting.preview import Effect, measure_pruning
+from tokview.fitting.prune import prune_state
+from tokview.formats.hf.weights_files import find_weights_files
 from tokview.model.files.checkpoint import holds_model
 from tokview.model.live.copying import check_can_prune, count_parameters, prune_model
 from tokview.model.live.inspection import read_model_facts
@@ -106,7 +106,7 @@ class DerivedCopy(Report):
 
     def _check_no_other_model(self, path: PathLike) -> None:
         folder = resolve_folder(path)
-        if self.model is None and folder.is_dir() and weights_files(folder):
+        if self.model is None and folder.is_dir() and find_weights_files(folder):
             raise SaveError(
                 f"Nothing was saved, because {folder} holds a model whose rows have the old ids. "
                 "Choose another folder, or make the copy with that model attached."
@@ -176,13 +176,13 @@ def make_pruned(
     before = fitting.snapshot
     pruner = fitting.make_pruner()
     new_ids = number_anew(pruner.kept_ids(size))
-    after = before.in_state(pruned_state(before.state, pruner.table, new_ids))
-    effect = effect_of_pruning(fitting.corpus, before, after.state, new_ids, progress)
+    after = before.in_state(prune_state(before.state, pruner.table, new_ids))
+    effect = measure_pruning(fitting.corpus, before, after.state, new_ids, progress)
 
     tokenizer = _copy_tokenizer(session, after, new_ids)
     smaller = None if model is None else prune_model(model, new_ids)
     copy = open_copy(session, tokenizer, after, smaller)
-    notes = notes_for(fitting.corpus, [before])
+    notes = collect_corpus_notes(fitting.corpus, [before])
     if attached.checkpoint:
         notes.append(_ONLY_FILES)
     if attached.processor is not None:
@@ -217,12 +217,12 @@ def _advise_on_converting(before: Snapshot, after: Snapshot) -> list[str]:
     if not llama_cpp.is_fingerprinted(before.state):
         return []
     try:
-        old_ids = calls.split(before, llama_cpp.FINGERPRINT_TEXT)
-        new_ids = calls.split(after, llama_cpp.FINGERPRINT_TEXT)
+        old_ids = calls.encode_to_ids(before, llama_cpp.FINGERPRINT_TEXT)
+        new_ids = calls.encode_to_ids(after, llama_cpp.FINGERPRINT_TEXT)
     except InputError:  # One without an unknown token cannot encode that text, but can be pruned.
         return []
-    name = llama_cpp.pre_tokenizer_name(old_ids)
+    name = llama_cpp.find_pre_tokenizer_name(old_ids)
     if old_ids == new_ids or not name:
         return []
-    line = llama_cpp.naming_line(new_ids, name)
+    line = llama_cpp.write_naming_line(new_ids, name)
     return [f"To convert it for llama.cpp, add this to {llama_cpp.WHERE_TO_NAME}: {line}"]

@@ -9,29 +9,29 @@ from typing import Any, TypeGuard
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_count, check_limit
-from tokview.core.phrases import count, printable, quoted
+from tokview.core.phrases import count, printable, quote_all
 from tokview.core.progress import Progress
 from tokview.data.open_data import ReadOptions
 from tokview.edits.extend import Extend
 from tokview.edits.validation import check_bool
 from tokview.fitting.append import check_can_fit
-from tokview.fitting.corpus import Corpus, read_corpus, usage_of
+from tokview.fitting.corpus import Corpus, count_usage, read_corpus
 from tokview.fitting.corpus_reader import CorpusReader
 from tokview.fitting.learn import Learner
 from tokview.fitting.measure import CorpusReport, measure
 from tokview.fitting.preview import (
     SizeCurve,
     SizePreview,
-    growth_curve,
-    growth_preview,
-    pruning_curve,
-    pruning_preview,
+    make_growth_curve,
+    make_pruning_curve,
+    preview_growth,
+    preview_pruning,
 )
 from tokview.fitting.prune import Pruner
 from tokview.model.config_ids import find_named_ids
 from tokview.model.live.inspection import read_configs
 from tokview.session.session import Session
-from tokview.vocab.overview import display_name
+from tokview.vocab.overview import choose_display_name
 from tokview.vocab.query import Counts
 
 _BEFORE_THE_EDITS = "before your edits"
@@ -59,7 +59,7 @@ def measure_corpus(
 def count_tokens(data: Any, snapshot: Snapshot, progress: Progress) -> Counts:
     """Counts how often a corpus uses each id."""
     corpus = _read(data, ReadOptions(), [snapshot], progress)
-    return usage_of(corpus, snapshot, progress).counts
+    return count_usage(corpus, snapshot, progress).counts
 
 
 def read_kept(session: Session, keep: Any, progress: Progress) -> Corpus | None:
@@ -108,12 +108,12 @@ class Fitting:
     def learn(self, n: int, *, learn_unknown: bool, force: bool) -> Extend:
         """Gives the edit that appends the n best tokens."""
         learner = self.make_learner(learn_unknown)
-        tokens = learner.tokens(n)
+        tokens = learner.learn_tokens(n)
         notes = learner.notes(n, len(tokens))
         if unknown := learner.still_unknown():
             notes.append(
                 f"The corpus has {count(len(unknown), 'character')} that this tokenizer does not "
-                f"know, such as {quoted(unknown[:3])}. To give them tokens too, pass "
+                f"know, such as {quote_all(unknown[:3])}. To give them tokens too, pass "
                 "learn_unknown=True."
             )
         return Extend(tuple(tokens), tuple(notes), self.kept, force=force)
@@ -121,8 +121,8 @@ class Fitting:
     def compute_curve(self, direction: str, most: int, *, learn_unknown: bool) -> SizeCurve:
         """Measures held-out text at many sizes, above the present one or below it."""
         if direction == "grow":
-            return growth_curve(self.snapshot, self.make_learner(learn_unknown), most)
-        return pruning_curve(self.snapshot, self.corpus, self.make_pruner(), self.progress)
+            return make_growth_curve(self.snapshot, self.make_learner(learn_unknown), most)
+        return make_pruning_curve(self.snapshot, self.corpus, self.make_pruner(), self.progress)
 
     def preview(self, size: int, other: Any, *, learn_unknown: bool) -> SizePreview:
         """Measures the corpus, and another text, with a vocabulary of this size."""
@@ -136,10 +136,10 @@ class Fitting:
             other_text = _read(other, ReadOptions(), [snapshot], progress, "The other text")
         if size <= snapshot.state.size:
             pruner = self.make_pruner()
-            return pruning_preview(snapshot, pruner, size, self.corpus, other_text, progress)
+            return preview_pruning(snapshot, pruner, size, self.corpus, other_text, progress)
         n = check_new_tokens("The number of new tokens", size - snapshot.state.size)
         learner = self.make_learner(learn_unknown)
-        return growth_preview(snapshot, learner, n, self.corpus, other_text, progress)
+        return preview_growth(snapshot, learner, n, self.corpus, other_text, progress)
 
 
 def _read(
@@ -167,12 +167,12 @@ def _name_snapshots(session: Session, others: Sequence[Session]) -> dict[str, Sn
     now = session.read()
     start = session.history.start
     now.require("encode", InputError)
-    named = {printable(display_name(now)): now}
+    named = {printable(choose_display_name(now)): now}
     if _get_what_splits(start) != _get_what_splits(now):
         named[_BEFORE_THE_EDITS] = start.without_caches()
     for other in others:
         snapshot = other.read()
-        name = printable(display_name(snapshot))
+        name = printable(choose_display_name(snapshot))
         if name in named:
             name = f"{name} ({len(named) + 1})"
         named[name] = snapshot

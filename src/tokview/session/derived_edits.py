@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tokview.backends.progress_bars import reporting
+from tokview.backends.progress_bars import report_progress
 from tokview.checks.catalogue import run_checks
 from tokview.core.errors import EditError, StaleError
 from tokview.core.piece_table import NewToken
@@ -43,7 +43,7 @@ def choose_extension(
 ) -> Edit:
     """Gives the edit that grows the vocabulary by a corpus, by `words` or by `tokens`."""
     session.read().require("edit", EditError)
-    with reporting(progress) as report:
+    with report_progress(progress) as report:
         if corpus is not None:
             n = check_new_tokens("n", n)
             fitting = Fitting(session, corpus, options, keep, report)

@@ -11,12 +11,12 @@ from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.plan import Key, chain_renames, reverse_renames
 from tokview.core.state import State
-from tokview.core.writes import Write, entries
-from tokview.formats.hf.file_state import FirstSight
+from tokview.core.writes import Write, prepare_entries
+from tokview.formats.hf.file_state import InitialFiles
 from tokview.model.files.checkpoint import Checkpoint, ConfigTarget
-from tokview.model.files.home import Home
+from tokview.model.files.home import ModelFolder
 from tokview.model.live.patching import ModelTarget
-from tokview.saving.job import Past
+from tokview.saving.job import Provenance
 from tokview.saving.receipt import Receipt
 from tokview.session.processor import ProcessorChange
 from tokview.session.row_owners import FirstOwners
@@ -64,7 +64,7 @@ class History:
 
     start: Snapshot
     current: Snapshot
-    first_sight: FirstSight
+    first_sight: InitialFiles
     done: tuple[HistoryEntry, ...] = ()
     undone: tuple[HistoryEntry, ...] = ()
     revision: int = 0
@@ -83,7 +83,7 @@ class History:
     #: The ids and names in the loaded model's configs when it was attached.
     model_values: Mapping[Key, Any] = field(default_factory=dict)
     #: Where the loaded model came from.
-    home: Home | None = None
+    home: ModelFolder | None = None
     #: Which token each of the model's rows was trained for.
     owners: FirstOwners | None = None
     #: The version of a model's files whose tokenizer `owners` has seen.
@@ -112,7 +112,7 @@ class History:
             "revision": self.revision + 1,
             "renamed_ids": frozenset(renamed_ids),
         }
-        return entries(vars(self), fields)
+        return prepare_entries(vars(self), fields)
 
     def as_of(self, steps: int) -> Snapshot:
         """Gives the tokenizer as it was after that many of the steps."""
@@ -124,13 +124,13 @@ class History:
         return snapshot
 
     @property
-    def past(self) -> Past:
+    def past(self) -> Provenance:
         """What a save needs to know of the history."""
         backwards: dict[str, str] = {}
         for entry in reversed(self.done):
             backwards = chain_renames(backwards, entry.renames)
         saved = [self.saved.state] if self.saved else []
-        return Past(
+        return Provenance(
             self.start.state,
             reverse_renames(backwards),
             self.renamed_ids,
@@ -201,7 +201,7 @@ def find_or_start_history(driver: Driver, expected: Snapshot | None) -> History:
         return _HISTORIES[key]
     snapshot = driver.read(expected)
     start = snapshot.without_caches()
-    history = History(start, snapshot, FirstSight(start))
+    history = History(start, snapshot, InitialFiles(start))
     if driver.keeps_history:
         weakref.finalize(driver.subject, _HISTORIES.pop, key, None)
         _HISTORIES[key] = history

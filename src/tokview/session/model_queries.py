@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tokview.checks.rows_to_train import rows_to_train
+from tokview.checks.rows_to_train import find_rows_to_train
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count
 from tokview.edits.sync_model import NOT_LOADED
-from tokview.edits.validation import check_bool, resolve
-from tokview.model.live.adapters import lora_options, needs_whole_by_default
-from tokview.model.live.row_scores import neighbor_scores, untrained_scores, weights_of
+from tokview.edits.validation import check_bool, resolve_token
+from tokview.model.live.adapters import choose_lora_options, needs_whole_by_default
+from tokview.model.live.row_scores import get_token_weights, score_neighbors, score_untrained
 from tokview.session.session import Session
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
-from tokview.vocab.slots import free_slots
+from tokview.vocab.slots import find_free_slots
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,17 +23,17 @@ def find_neighbors(session: Session, token: str | int, n: int) -> "pd.DataFrame"
     """Finds the `n` tokens whose input rows are most like this token's."""
     with session.lock:
         state = session.read("cell").state
-        id_ = resolve(state, token, InputError)
+        id_ = resolve_token(state, token, InputError)
         model = _require_model(session, InputError)
-        return _tabulate_scores(session, neighbor_scores(model, state, id_, check_count("n", n)))
+        return _tabulate_scores(session, score_neighbors(model, state, id_, check_count("n", n)))
 
 
 def find_untrained(session: Session) -> "pd.DataFrame":
     """Finds the tokens whose input rows look as if training never changed them."""
     with session.lock:
         state = session.read("cell").state
-        input_rows = weights_of(_require_model(session, InputError))[0]
-        return _tabulate_scores(session, untrained_scores(input_rows, state, free_slots(state)))
+        input_rows = get_token_weights(_require_model(session, InputError))[0]
+        return _tabulate_scores(session, score_untrained(input_rows, state, find_free_slots(state)))
 
 
 def choose_peft_options(session: Session, whole: bool | None) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def choose_peft_options(session: Session, whole: bool | None) -> dict[str, Any]:
     check_bool("whole", whole)
     if rowless := subject.facts.ids_without_row(subject.state):
         raise EditError(f"The model has no row for {subject.name(rowless)}. Sync it first.")
-    return lora_options(model, rows_to_train(subject), whole=whole)
+    return choose_lora_options(model, find_rows_to_train(subject), whole=whole)
 
 
 def _require_model(session: Session, refusal: type[EditError | InputError]) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.plan import reverse_renames
 from tokview.core.state import State
-from tokview.model.files.home import Home
+from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import RowStatus
 from tokview.model.live.inspection import explain_unwritable, get_core
 from tokview.model.live.lineage import find_changed_rows
@@ -20,13 +20,13 @@ from tokview.model.live.patching import ModelTarget
 from tokview.model.live.row_scores import (
     compute_fingerprints,
     find_blank_at_the_end,
-    untrained_scores,
-    weights_of,
-    zero_rows,
+    find_zero_rows,
+    get_token_weights,
+    score_untrained,
 )
 from tokview.session.history import History, HistoryEntry
 from tokview.session.row_owners import FirstOwners, Names, PresentOwners, StepEffect
-from tokview.vocab.slots import free_slots, is_placeholder
+from tokview.vocab.slots import find_free_slots, is_placeholder
 
 #: By model, the rows that any workbench has given to a token. A cell that runs again loads a new
 #: tokenizer, and the model still has the rows of the last one.
@@ -58,11 +58,11 @@ class ModelRows:
         present_names = {id_: names[0] for id_, names in synced.items()}
         self._history.owners = owners.with_tokens(present_names, synced)
 
-    def read_owners(self, home: Home) -> None:
+    def read_owners(self, home: ModelFolder) -> None:
         """Corrects the assumed owners by the tokenizer in the model's folder, if it has one."""
         owners = self._history.owners
         assert owners is not None
-        tokens = home.tokens()
+        tokens = home.read_tokens()
         if tokens is None:
             return
         ids = set(range(owners.rows)).difference(owners.synced_elsewhere)
@@ -158,13 +158,13 @@ class ModelRows:
 
     def _find_blank(self, state: State, owners: PresentOwners) -> set[int]:
         """Finds the tokens on rows that nothing has trained. There are three signs of that."""
-        table = weights_of(self._model)[0]
+        table = get_token_weights(self._model)[0]
         blank: set[int] = set()
 
         # The token is new to the model, and its row looks untrained.
         new_ids = {*self._find_new_ids(state), *owners.find_unowned(state)}
         if unsynced := sorted(new_ids.difference(owners.synced)):
-            blank.update(untrained_scores(table, state, free_slots(state), unsynced))
+            blank.update(score_untrained(table, state, find_free_slots(state), unsynced))
 
         # The token was learned here, and the model cannot have been trained since.
         learned = self._find_partly_fitting(state, len(table)) + self._find_unchanged(state)
@@ -177,7 +177,7 @@ class ModelRows:
             blank.update(find_blank_at_the_end(self._model, state, is_placeholder))
             appended = range(state.base.span, min(state.span, len(table)))
             named = [id_ for id_ in appended if not is_placeholder(state.token(id_) or "")]
-            blank.update(zero_rows(self._model, state, named))
+            blank.update(find_zero_rows(self._model, state, named))
         return blank
 
     def _find_partly_fitting(self, state: State, rows: int) -> list[int]:
@@ -203,7 +203,7 @@ class ModelRows:
         if not ids or self._model is None:
             return {}
         try:
-            table = weights_of(self._model)[0]
+            table = get_token_weights(self._model)[0]
         except InputError:
             return {}
         present = [id_ for id_ in ids if id_ < len(table)]

@@ -10,7 +10,7 @@ from tokview.backends.driver import ReadOnlyDriver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.wrapping import unwrap
 from tokview.core.choices import Ability
-from tokview.formats.hf.hub import local_path
+from tokview.formats.hf.hub import as_local_path
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.open_source import open_source
 from tokview.saving.destination import recover_before_opening
@@ -27,7 +27,7 @@ def open_session(source: Any, model: Any, options: LoadOptions, *, recover: bool
     options.check_fits(model if options_are_for_model else source)
     session = source if isinstance(source, Session) else _find_or_open(source, options, recover)
     if _is_name(model):
-        recover_before_opening(local_path(model), is_allowed=recover)
+        recover_before_opening(as_local_path(model), is_allowed=recover)
     if model is not None:
         # A revision or a subfolder belongs to one repository.
         if _is_name(source) and source != model:
@@ -42,7 +42,7 @@ def _find_or_open(source: Any, options: LoadOptions, recover: bool) -> Session:
         session = _SESSIONS.get(id(tokenizer))
         if session is None:
             if _is_name(tokenizer):
-                folder = local_path(tokenizer) / (options.subfolder or "")
+                folder = as_local_path(tokenizer) / (options.subfolder or "")
                 recover_before_opening(folder, is_allowed=recover)
             session = _register(Session(open_source(tokenizer, options)))
     if tokenizer is not source:
@@ -53,7 +53,7 @@ def _find_or_open(source: Any, options: LoadOptions, recover: bool) -> Session:
 def open_copy(original: Session, tokenizer: Any, expected: Snapshot, model: Any) -> Session:
     """Opens a copy that tokview has just made as `expected`, from the original's tokenizer."""
     # Read against `expected`, its vocabulary knows the one that it was made from.
-    expected = replace(expected, places=(), source=None)
+    expected = replace(expected, places=(), foreign_file=None)
     session = _register(Session(open_source(tokenizer, LoadOptions()), expected))
     if model is not None:
         session.attach(model, LoadOptions())

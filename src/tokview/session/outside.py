@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tokview.backends.compat.attributes import EXTRAS_ATTRIBUTE, stored_templates
+from tokview.backends.compat.attributes import EXTRAS_ATTRIBUTE, as_stored_templates
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.errors import TokviewError
-from tokview.core.phrases import joined
+from tokview.core.phrases import join_phrases
 from tokview.core.state import State, find_changed_settings
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
-from tokview.edits.add import added_token_code
+from tokview.diffing.differences import diff_snapshots
+from tokview.edits.add import write_added_token
 from tokview.edits.configure import Configure
 from tokview.edits.edit import Edit, Situation
 from tokview.session.history import HistoryEntry
@@ -23,8 +23,8 @@ _AREAS_WITHOUT_CALL = ("removed", "renamed", "moved", "pipeline")
 
 def make_outside_entry(before: Snapshot, after: Snapshot) -> HistoryEntry:
     """Makes the step between two snapshots. Nobody planned it, so it is found by comparing."""
-    changes = differences(before, after, probes=False)
-    what = joined(changes.sentences(most=3)) or _describe_other_attributes(
+    changes = diff_snapshots(before, after, probes=False)
+    what = join_phrases(changes.sentences(most=3)) or _describe_other_attributes(
         before.state, after.state
     )
     code = "\n".join(_write_code(before.state, after, changes))
@@ -42,7 +42,7 @@ def _describe_other_attributes(old: State, new: State) -> str:
         for name in {**old.options, **new.options}
         if old.options.get(name) != new.options.get(name)
     ]
-    return f"{joined(names) or 'the way that it is stored'} changed"
+    return f"{join_phrases(names) or 'the way that it is stored'} changed"
 
 
 def _write_code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
@@ -55,11 +55,11 @@ def _write_code(old: State, after: Snapshot, changes: Diff) -> Iterator[str]:
     changed = [token for id_, token in new.added.items() if old.added.get(id_) != token]
     if changed:
         yield "tok.add_tokens(["
-        yield from (f"    {added_token_code(token)}," for token in changed)
+        yield from (f"    {write_added_token(token)}," for token in changed)
         yield "])"
     yield from _write_assignments(old, new)
     rest = [change for change in changes if change.area in _AREAS_WITHOUT_CALL]
-    if old.layout != new.layout and (edit := _find_affix_edit(old, after)):
+    if old.affixes != new.affixes and (edit := _find_affix_edit(old, after)):
         yield edit.to_code()
         rest = [change for change in rest if change.subject != "post_processor"]
     if rest:
@@ -86,7 +86,7 @@ def _write_assignments(old: State, new: State) -> Iterator[str]:
         if value != old.options.get(name) and name.isidentifier():
             yield f"tok.{name} = {value!r}"
     if new.templates != old.templates:
-        yield f"tok.chat_template = {stored_templates(new.templates)!r}"
+        yield f"tok.chat_template = {as_stored_templates(new.templates)!r}"
 
 
 def _find_affix_edit(old: State, after: Snapshot) -> Edit | None:
@@ -96,5 +96,5 @@ def _find_affix_edit(old: State, after: Snapshot) -> Edit | None:
     with suppress(TokviewError):
         with_old_affixes = replace(new, pipeline=old.pipeline)
         planned = edit.plan(Situation(with_old_affixes, after)).state
-        return edit if planned.layout == new.layout else None
+        return edit if planned.affixes == new.affixes else None
     return None

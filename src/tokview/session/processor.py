@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tokview.backends.compat.attributes import stored_templates
+from tokview.backends.compat.attributes import as_stored_templates
 from tokview.core.errors import EditError
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.plan import Plan
 from tokview.core.state import State
-from tokview.core.writes import Write, entries
-from tokview.edits.rename import with_renamed_templates
-from tokview.formats.hf.processor_files import templates_of, token_attributes
+from tokview.core.writes import Write, prepare_entries
+from tokview.edits.rename import rename_in_templates
+from tokview.formats.hf.processor_files import read_processor_templates, read_token_attributes
 from tokview.guards.reload import check_not_spelled_out
-from tokview.templates.renaming import renamer
+from tokview.templates.renaming import make_renamer
 
 _TEMPLATE = "chat_template"
 
@@ -30,7 +30,7 @@ class ProcessorChange:
 
     def write(self, processor: Any) -> Write:
         """Gives the write that sets them."""
-        return entries(_get_attributes(processor), self.after)
+        return prepare_entries(_get_attributes(processor), self.after)
 
 
 def _get_attributes(processor: Any) -> dict[str, Any]:
@@ -39,8 +39,8 @@ def _get_attributes(processor: Any) -> dict[str, Any]:
 
 def _find_users(processor: Any, text: str) -> list[str]:
     """Finds the processor's attributes that hold this text."""
-    users = [name for name, value in token_attributes(processor).items() if text in value]
-    if any(text in template for template in templates_of(processor).values()):
+    users = [name for name, value in read_token_attributes(processor).items() if text in value]
+    if any(text in template for template in read_processor_templates(processor).values()):
         users.append(_TEMPLATE)
     return users
 
@@ -52,7 +52,7 @@ def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> Proce
     for slot in plan.claimed:
         if users := _find_users(processor, slot):
             raise EditError(
-                f"The next free slot, {quote(slot)}, is in the processor's {joined(users)}. "
+                f"The next free slot, {quote(slot)}, is in the processor's {join_phrases(users)}. "
                 "Rename it or give it a role first, so that it no longer counts as free."
             )
     if not force:
@@ -60,7 +60,7 @@ def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> Proce
         for text in plan.removed:
             if users := _find_users(processor, text):
                 raise EditError(
-                    f"{quote(text)} is in the processor's {joined(users)}, and would then split "
+                    f"{quote(text)} is in the processor's {join_phrases(users)}, and would then split "
                     "into pieces.",
                     remedy="force",
                 )
@@ -93,27 +93,27 @@ def _follow_plan(processor: Any, old: State, plan: Plan, force: bool) -> dict[st
     """Gives the new value of each attribute that has to follow the plan."""
     values: dict[str, Any] = {}
     if plan.renames:
-        rename = renamer(plan.renames, old.added_ids)
-        for name, text in token_attributes(processor).items():
+        rename = make_renamer(plan.renames, old.added_ids)
+        for name, text in read_token_attributes(processor).items():
             if rename(text) != text:
                 values[name] = rename(text)
-    templates = templates_of(processor)
+    templates = read_processor_templates(processor)
     wanted = templates
     if templates and templates == old.templates:
         # They were loaded from one file, so an edit of one is meant for both.
         wanted = dict(plan.state.templates)
     elif templates and plan.renames:
         with_its_templates = replace(old, templates=templates)
-        renamed = with_renamed_templates(with_its_templates, plan.state, plan.renames, force)
+        renamed = rename_in_templates(with_its_templates, plan.state, plan.renames, force)
         wanted = dict(renamed.templates)
     if wanted != templates:
-        values[_TEMPLATE] = stored_templates(wanted)
+        values[_TEMPLATE] = as_stored_templates(wanted)
     return values
 
 
 def describe_stale_roles(processor: Any, old: State, new: State) -> str | None:
     """Warns of roles that the processor read when it was built, and that have now moved."""
-    held = token_attributes(processor)
+    held = read_token_attributes(processor)
     moved = []
     for role in {**old.roles, **new.roles}:
         holds_another = role in held and held[role] != new.roles.get(role)
@@ -122,6 +122,6 @@ def describe_stale_roles(processor: Any, old: State, new: State) -> str | None:
     if not moved:
         return None
     return (
-        f"The processor keeps its own {joined(moved)}. Update that, its chat template and the "
+        f"The processor keeps its own {join_phrases(moved)}. Update that, its chat template and the "
         "ids in the model's config yourself, or rename the old token instead."
     )

@@ -14,12 +14,12 @@ from tokview.core.state import State
 from tokview.core.writes import Write
 from tokview.edits.edit import Edit
 from tokview.formats.hf.loading import LoadOptions
-from tokview.formats.hf.processor_files import templates_of
-from tokview.model.files.home import Home
+from tokview.formats.hf.processor_files import read_processor_templates
+from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import RowStatus
-from tokview.saving.job import Job
-from tokview.saving.model_files import rows_past_base
-from tokview.saving.save import SaveReport, preview, save
+from tokview.saving.job import SaveRequest
+from tokview.saving.model_files import find_rows_past_base
+from tokview.saving.save import SaveReport, preview_save, save
 from tokview.saving.save_plan import SavePlan
 from tokview.session.attached import Attached
 from tokview.session.history import HistoryEntry, LastSave, find_or_start_history
@@ -124,7 +124,7 @@ class Session:
                 saved=history.saved.state if history.saved else None,
                 opened=self.driver.folder,
                 has_processor=attached.processor is not None,
-                processor_templates=templates_of(attached.processor),
+                processor_templates=read_processor_templates(attached.processor),
                 model=attached.model,
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,
@@ -214,7 +214,7 @@ class Session:
         """Works out what a save would do. The lock is held only while the job is gathered."""
         with self.lock:
             job = self._make_save_job(self.read(), generic, with_model)
-        return preview(job, path)
+        return preview_save(job, path)
 
     def save(self, path: Any, *, generic: bool, with_model: bool, progress: Progress) -> SaveReport:
         """Saves to a folder, and records in the history what is saved now."""
@@ -237,7 +237,7 @@ class Session:
             self._announce("exact")
             return report
 
-    def _make_save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> Job:
+    def _make_save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> SaveRequest:
         """Gathers all that a save needs to know."""
         history = self.history
         attached = self.attached
@@ -248,16 +248,16 @@ class Session:
             self.find_checkpoint()
         changed = attached.rows.find_changed(state)
         if with_model and attached.model is not None:
-            changed = sorted({*changed, *rows_past_base(attached.model, state.span)})
+            changed = sorted({*changed, *find_rows_past_base(attached.model, state.span)})
         facts = attached.facts()
         repository = None if driver.is_local else snapshot.origin
-        return Job(
+        return SaveRequest(
             snapshot,
             history.past,
             generic=generic or history.needs_generic_class,
             is_edited=history.is_unsaved,
             is_bare=driver.subject is not driver.tok,
-            opened=Home(driver.folder, repository) if driver.folder else None,
+            opened=ModelFolder(driver.folder, repository) if driver.folder else None,
             processor=attached.processor,
             model=attached.model,
             home=history.home if attached.model is not None else None,

@@ -7,13 +7,13 @@ from markupsafe import Markup
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Ability
-from tokview.core.phrases import joined, printable, quote
+from tokview.core.phrases import join_phrases, printable, quote
 from tokview.core.report import Outline, Report
-from tokview.edits.configure import affix_obstacle
+from tokview.edits.configure import find_affix_obstacle
 from tokview.model.in_step import ModelGaps
 from tokview.session.attached import Attached
 from tokview.session.history import History
-from tokview.vocab.overview import display_name, facts, static_page
+from tokview.vocab.overview import choose_display_name, list_facts, render_static_page
 
 End = Literal["left", "right"]
 
@@ -93,11 +93,11 @@ class Summary(Report):
         return replace(self._outline(), title=f"{title}: {self.name}").to_text()
 
     def _outline(self) -> Outline:
-        shown = joined(map(_describe_role, self.roles), len(self.roles), most=8) or "none"
+        shown = join_phrases(map(_describe_role, self.roles), len(self.roles), most=8) or "none"
         return Outline(f"Summary: {self.name}", [", ".join(self.facts), f"roles: {shown}"])
 
     def _html(self) -> Markup:
-        return Markup(static_page(self._snapshot))
+        return Markup(render_static_page(self._snapshot))
 
 
 def _describe_role(role: Role) -> str:
@@ -113,11 +113,11 @@ def summarize(history: History, attached: Attached) -> Summary:
         Role(name, text, state.role_id(name), unsaved=name in state.unsaved)
         for name, text in state.roles.items()
     ]
-    obstacles = {name: affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
+    obstacles = {name: find_affix_obstacle(state, name) for name in ("add_bos", "add_eos")}
     return Summary(
         revision=history.revision,
-        name=printable(display_name(snapshot)),
-        facts=facts(snapshot),
+        name=printable(choose_display_name(snapshot)),
+        facts=list_facts(snapshot),
         size=state.size,
         span=state.span,
         roles=roles,

@@ -6,15 +6,15 @@ from numbers import Integral
 from typing import Any
 
 from tokview.backends.driver import Care
-from tokview.backends.progress_bars import reporting
+from tokview.backends.progress_bars import report_progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
 from tokview.data.open_data import is_trainer
 from tokview.encoding.chat_encoder import ChatEncoder
-from tokview.model.live.collators import stops_of
+from tokview.model.live.collators import get_stop_ids
 from tokview.scan.dataset_report import DatasetReport
-from tokview.scan.scan_input import Asked, open_source
+from tokview.scan.scan_input import ScanArguments, open_scan_input
 from tokview.session.corpus_work import count_tokens
 from tokview.session.history import History
 from tokview.session.opening import open_earlier
@@ -44,7 +44,7 @@ def count_for_search(snapshot: Snapshot, corpus: Any) -> Counts | None:
     """Counts each token in the corpus of a search, with a progress bar. None if there is none."""
     if corpus is None:
         return None
-    with reporting(None) as progress:
+    with report_progress(None) as progress:
         return count_tokens(corpus, snapshot, progress)
 
 
@@ -59,10 +59,12 @@ def can_encode_chats(session: Session) -> bool:
     return bool(encoder.templates) or not encoder.snapshot.can("templates")
 
 
-def start_scan(session: Session, data: Any, asked: Asked, sample: int | None) -> DatasetReport:
+def start_scan(
+    session: Session, data: Any, asked: ScanArguments, sample: int | None
+) -> DatasetReport:
     """Opens the data, and gives a report in which no row is scanned yet."""
     encoder = make_chat_encoder(session, "cell")
-    opened = open_source(encoder, session.driver.subject, data, asked)
+    opened = open_scan_input(encoder, session.driver.subject, data, asked)
     return DatasetReport(encoder.snapshot, opened, sample, _find_stop_ids(session, data))
 
 
@@ -70,7 +72,7 @@ def _find_stop_ids(session: Session, data: Any) -> list[int]:
     """Finds the ids at which generation stops: a trainer's own, or else the attached model's."""
     facts = session.attached.facts()
     if is_trainer(data):
-        stops = stops_of(data)
+        stops = get_stop_ids(data)
     elif facts and facts.stops:
         stops = facts.stops
     else:

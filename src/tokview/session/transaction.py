@@ -11,16 +11,16 @@ from pathlib import Path
 from tokview.backends.driver import Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.backends.snapshot_delta import SnapshotDelta
-from tokview.core.phrases import joined
+from tokview.core.phrases import join_phrases
 from tokview.core.plan import ModelPlan, Plan, reverse_renames
 from tokview.core.state import find_changed_settings
-from tokview.core.writes import Write, all_or_nothing
+from tokview.core.writes import Write, commit_all
 from tokview.edits.edit import Edit, Situation
-from tokview.guards.behaviour import Behaviour
+from tokview.guards.behaviour import BehaviourGuard
 from tokview.guards.reload import check_kept_on_reload
 from tokview.model.files.checkpoint import ConfigTarget
-from tokview.model.live.adapters import frozen_rows
-from tokview.model.live.patching import ModelTarget, planned_target
+from tokview.model.live.adapters import find_frozen_rows
+from tokview.model.live.patching import ModelTarget, plan_target
 from tokview.session.attached import Attached
 from tokview.session.history import History, HistoryEntry
 from tokview.session.processor import (
@@ -84,7 +84,7 @@ def prepare_edit(
         changed.append("tokenizer")
     if processor_change:
         changed.append("processor")
-        description += f", also in the processor's {joined(processor_change.after)}"
+        description += f", also in the processor's {join_phrases(processor_change.after)}"
     if model_target:
         changed.append("model")
     if _sets_frozen_rows(attached, plan.model):
@@ -120,13 +120,13 @@ def _choose_target(attached: Attached, plan: ModelPlan | None) -> ModelTarget | 
         return None
     if attached.checkpoint:
         return ConfigTarget(attached.checkpoint, plan.ids)
-    return planned_target(attached.model, plan)
+    return plan_target(attached.model, plan)
 
 
 def _sets_frozen_rows(attached: Attached, plan: ModelPlan | None) -> bool:
     if plan is None or not plan.set_rows:
         return False
-    return bool(frozen_rows(attached.model, plan.set_rows))
+    return bool(find_frozen_rows(attached.model, plan.set_rows))
 
 
 def _find_row_owners(plan: Plan) -> dict[int, str]:
@@ -189,7 +189,7 @@ def commit_step(
         not prepared.step.outside
         and before.state.splitting_stages == prepared.expected.state.splitting_stages
     )
-    behaviour = Behaviour(driver, before) if prepared.tokenizer and is_narrow else None
+    behaviour = BehaviourGuard(driver, before) if prepared.tokenizer and is_narrow else None
 
     def writes() -> Iterator[Write]:
         yield from prepared.tokenizer
@@ -216,4 +216,4 @@ def commit_step(
         )
         yield record(after, way_back)
 
-    all_or_nothing(writes())
+    commit_all(writes())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from tokview.core.state import State
-from tokview.templates.sample_renders import Trial
+from tokview.templates.sample_renders import SampleRenders
 
 #: No template means these as prose, wherever they stand.
 _UNMISTAKABLE = re.compile(
@@ -57,7 +57,7 @@ def _find_markers(text: str, tokens: Collection[str]) -> Iterator[str]:
             yield from _BRACKETED.findall(piece)
 
 
-def find_closers(renders: Trial, tokens: Collection[str]) -> list[str]:
+def find_closers(renders: SampleRenders, tokens: Collection[str]) -> list[str]:
     """Finds the markers after a reply.
 
     If some follow every kind of reply, tool calls too, it gives only those.
@@ -68,7 +68,7 @@ def find_closers(renders: Trial, tokens: Collection[str]) -> list[str]:
     return found
 
 
-def find_end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
+def find_end_of_turn(renders: SampleRenders, tokens: Collection[str]) -> str | None:
     """Finds the first marker after a reply that closes the turn, and not just a part of it."""
     after = find_closers(renders, tokens)
     earlier = list(_find_markers(renders.before_reply, tokens))
@@ -83,7 +83,7 @@ def find_end_of_turn(renders: Trial, tokens: Collection[str]) -> str | None:
     return next(iter(shared or whole or after), None)
 
 
-def find_loose_markers(renders: Trial, tokens: Collection[str]) -> list[str]:
+def find_loose_markers(renders: SampleRenders, tokens: Collection[str]) -> list[str]:
     """Finds what frames a turn and is none of the tokens.
 
     Llama 2's [INST], and pairs of tags such as <think> or <tools>, are often plain text by

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 
 import jinja2
 
-from tokview.templates.sample_chats import unix_newlines
+from tokview.templates.sample_chats import to_unix_newlines
 
 # Without whitespace control the lexer hands back all of the text, so the rest stays as typed.
 _JINJA = jinja2.Environment(keep_trailing_newline=True)
 _LOOKS_LIKE_CODE = re.compile(r"\{[{%#]|\{$|^[{%#]|^\s|\s$|\r")
 
 
-def renamer(
+def make_renamer(
     renames: Mapping[str, str], all_tokens: Iterable[str], spell: Callable[[str], str] = str
 ) -> Callable[[str], str]:
     """Makes a function that replaces the names in a text, except inside a longer token.
@@ -34,9 +34,9 @@ def renamer(
 def rename_in_template(template: str, renames: Mapping[str, str], all_tokens: Iterable[str]) -> str:
     """Renames tokens in a template. One that names none of them comes back unchanged."""
     all_tokens = list(all_tokens)
-    in_text = renamer(renames, all_tokens)
-    in_data = renamer(renames, all_tokens, _as_data)
-    unix = unix_newlines(template)
+    in_text = make_renamer(renames, all_tokens)
+    in_data = make_renamer(renames, all_tokens, _as_data)
+    unix = to_unix_newlines(template)
     rewritten = []
     position = 0
     is_raw = False

@@ -60,7 +60,7 @@ SAMPLES: dict[str, dict[str, Any]] = {
 }
 
 
-def typed(message: Mapping[str, Any]) -> dict[str, Any]:
+def to_typed_message(message: Mapping[str, Any]) -> dict[str, Any]:
     """Gives a message with its text as a list of parts, as the templates of processors want it."""
     content = message.get("content")
     if not isinstance(content, str):
@@ -68,17 +68,17 @@ def typed(message: Mapping[str, Any]) -> dict[str, Any]:
     return {**message, "content": [{"type": "text", "text": content}]}
 
 
-def variables(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
+def build_template_variables(state: State, given: Mapping[str, Any]) -> dict[str, Any]:
     """Gives the variables of one render: the roles, transformers' defaults, and `given`."""
     roles = {role: text for role, text in state.roles.items() if role not in state.unsaved}
     return {**roles, "tools": None, "documents": None, "add_generation_prompt": False, **given}
 
 
-def marks_assistant(template: str) -> bool:
+def has_generation_block(template: str) -> bool:
     """Tells whether a template has a {% generation %} block."""
     return _GENERATION.search(template) is not None
 
 
-def unix_newlines(template: str) -> str:
+def to_unix_newlines(template: str) -> str:
     """Makes each line ending a newline, as Jinja renders it and as a .jinja file reads back."""
     return template.replace("\r\n", "\n").replace("\r", "\n")

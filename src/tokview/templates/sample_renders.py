@@ -8,7 +8,7 @@ from tokview.core.state import State
 from tokview.templates import sample_chats, sandbox
 
 
-class Trial:
+class SampleRenders:
     """One template's text for each sample chat, and the stretches of it that frame a turn."""
 
     def __init__(self, state: State, template: str) -> None:
@@ -37,7 +37,9 @@ class Trial:
                 self.error = result
 
     def _render(self, samples: list[dict[str, Any]]) -> list[str | TemplateError]:
-        variables = [sample_chats.variables(self._state, sample) for sample in samples]
+        variables = [
+            sample_chats.build_template_variables(self._state, sample) for sample in samples
+        ]
         return sandbox.render_each(self.template, variables)
 
     def sample(self, name: str) -> dict[str, Any]:
@@ -85,7 +87,7 @@ class Trial:
 
 
 def _with_typed_content(sample: dict[str, Any]) -> dict[str, Any]:
-    return {**sample, "messages": list(map(sample_chats.typed, sample["messages"]))}
+    return {**sample, "messages": list(map(sample_chats.to_typed_message, sample["messages"]))}
 
 
 def _has_reply(text: object) -> bool:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tokview.core.choices import Kind
 from tokview.core.state import Added
 from tokview.core.vocabulary import BYTE_SYMBOLS, Spelling, Vocabulary
-from tokview.vocab.token_info import as_text, is_byte_token, token_bytes
+from tokview.vocab.token_info import as_text, is_byte_token, to_token_bytes
 
 KINDS: tuple[Kind, ...] = ("normal", "byte", "added", "special", "hole")
 #: Stands in the column of ids for a token that has none.
@@ -125,7 +125,7 @@ def build_added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:
     return Columns(np.array(ids, np.int32), column, column, column, kind, length)
 
 
-def base_columns(base: Vocabulary, spelling: Spelling) -> Columns:
+def build_base_columns(base: Vocabulary, spelling: Spelling) -> Columns:
     """Builds the columns of a model's vocabulary, in which a token's position is its id."""
     span = base.exact_span()
     tokens = base.tokens()
@@ -152,7 +152,7 @@ def _build_chunk(tokens: list[str | None], spelling: Spelling) -> tuple[Any, ...
     decoded = texts.copy()
     for position in doubtful:
         if tokens[position] is not None:
-            data = token_bytes(stored[position], spelling)
+            data = to_token_bytes(stored[position], spelling)
             texts[position] = as_text(data)
             length[position] = len(data)
             decoded[position] = data.decode(errors="replace")
@@ -172,7 +172,7 @@ def _read_in_bulk(
 ) -> tuple[list[str], NDArray[np.int32], Iterable[int]]:
     """Reads the texts and lengths of tokens in the common spellings, all at once.
 
-    It also gives the positions of the tokens that need `token_bytes` instead.
+    It also gives the positions of the tokens that need `to_token_bytes` instead.
     """
     joined = "\0".join(tokens)
     unusual = spelling.continuation or spelling.word_end or spelling.byte_alphabet == "raw"

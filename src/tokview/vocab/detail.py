@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Kind
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.report import Outline, Report
-from tokview.core.vocabulary import Spelled, spelled
-from tokview.vocab.token_info import TokenInfo, row
+from tokview.core.vocabulary import Spelled, spell_bytes
+from tokview.vocab.token_info import TokenInfo, describe_token
 
 _MOST_CODE_POINTS = 40
 
@@ -41,19 +41,19 @@ class TokenDetail(Report):
         if self.encodes_to is not None:
             lines.append(f"that text encodes to {quote(self.encodes_to)}")
         if self.roles:
-            lines.append(f"roles: {joined(self.roles)}")
+            lines.append(f"roles: {join_phrases(self.roles)}")
         if self.flags:
             set_flags = [flag for flag, is_set in self.flags.items() if is_set]
             lines.append(f"flags: {', '.join(set_flags) or 'none'}")
         return Outline(f"Token {self.id}: {quote(self.token)} ({self.kind})", lines)
 
 
-def token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:
+def build_token_detail(snapshot: Snapshot, id_: int) -> TokenDetail:
     """Gathers what is known about the token that has an id."""
     state = snapshot.state
-    token = row(state, id_)
+    token = describe_token(state, id_)
     added = state.added.get(id_)
-    parts = spelled(token.data)
+    parts = spell_bytes(token.data)
     is_whole = all(isinstance(part, str) for part in parts)
     locked = {}
     if state.base.token(id_) is not None:

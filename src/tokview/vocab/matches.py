@@ -12,7 +12,7 @@ from tokview.core.choices import Field
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
 from tokview.vocab.query import Query
-from tokview.vocab.token_info import TokenInfo, TokenWithoutId, row
+from tokview.vocab.token_info import TokenInfo, TokenWithoutId, describe_token
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,12 +41,14 @@ class Matches:
         """Gives matches `start` to `stop`, each with `id`, `token`, `text`, `data` and `kind`."""
         state = self._snapshot.state
         if self._snapshot.can("encode"):
-            return [row(state, id_) for id_ in self.ids(start, stop)]
+            return [describe_token(state, id_) for id_ in self.ids(start, stop)]
         tokens = (
             self._load_index().take_strings("token", self._find_positions(start, stop)).to_pylist()
         )
         both = zip(self._take_ids(start, stop), tokens, strict=True)
-        return [row(state, id_) if id_ >= 0 else TokenWithoutId(token) for id_, token in both]
+        return [
+            describe_token(state, id_) if id_ >= 0 else TokenWithoutId(token) for id_, token in both
+        ]
 
     def _is_every_id(self) -> bool:
         """Tells whether the matches are just all ids in order, which needs no index."""

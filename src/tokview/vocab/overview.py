@@ -17,7 +17,7 @@ _TABLE_BYTES = 8_500
 _MOST_LINES = 200
 
 
-def display_name(snapshot: Snapshot) -> str:
+def choose_display_name(snapshot: Snapshot) -> str:
     """Gives a short name. It is never a whole path, so output is the same on every machine."""
     path = PurePath(snapshot.origin)
     if path == EXAMPLE_FOLDER:
@@ -29,7 +29,7 @@ def display_name(snapshot: Snapshot) -> str:
     return path.name or "tokenizer"
 
 
-def facts(snapshot: Snapshot) -> list[str]:
+def list_facts(snapshot: Snapshot) -> list[str]:
     """Lists short phrases for the header: the kind of model, its sizes and its max length."""
     state = snapshot.state
     kind = state.base.kind
@@ -41,12 +41,12 @@ def facts(snapshot: Snapshot) -> list[str]:
         phrases.append(count(len(listed), "listed token"))
     most = state.settings["model_max_length"]
     phrases.append("max length not set" if most is None else f"max length {most:,}")
-    if snapshot.source is not None and snapshot.source.doubt is not None:
+    if snapshot.foreign_file is not None and snapshot.foreign_file.doubt is not None:
         phrases.append("approximate splitting")
     return phrases
 
 
-def static_page(snapshot: Snapshot) -> str:
+def render_static_page(snapshot: Snapshot) -> str:
     """Draws the roles and added tokens as HTML, for a notebook that is read without a kernel."""
     state = snapshot.state
     roles = (
@@ -62,9 +62,9 @@ def static_page(snapshot: Snapshot) -> str:
     return str(
         tag(
             "div",
-            tag("b", display_name(snapshot)[:200]),
+            tag("b", choose_display_name(snapshot)[:200]),
             " ",
-            tag("span", " · ".join(facts(snapshot)), style=MUTED),
+            tag("span", " · ".join(list_facts(snapshot)), style=MUTED),
             _render_table(("role", "token", "id"), roles, len(state.roles)),
             _render_table(("id", "added token", ""), map(_render_group, groups), len(groups)),
         )

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
 from tokview.core.limits import MAX_QUERY_CHARS, check_count, check_limit, check_unicode
-from tokview.core.phrases import did_you_mean, quote
+from tokview.core.phrases import quote, suggest_closest
 
 _IDS = re.compile(r"\s*(#?)([0-9]{1,12})(?:\s*(?:-|\.\.|–)\s*([0-9]{1,12}))?\s*")
 
@@ -15,7 +15,7 @@ _IDS = re.compile(r"\s*(#?)([0-9]{1,12})(?:\s*(?:-|\.\.|–)\s*([0-9]{1,12}))?\s
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     """Refuses a value that is none of the choices, and suggests the nearest."""
     if value not in choices:
-        hint = did_you_mean(value, choices) if isinstance(value, str) else ""
+        hint = suggest_closest(value, choices) if isinstance(value, str) else ""
         raise InputError(f"{name} must be one of {', '.join(choices)}; got {quote(value)}.{hint}")
 
 

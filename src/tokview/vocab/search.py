@@ -27,7 +27,7 @@ class Index:
         state = snapshot.state
         spelling = state.spelling
         base = state.base.derived(
-            spelling, lambda origin: arrow_columns.base_columns(origin, spelling)
+            spelling, lambda origin: arrow_columns.build_base_columns(origin, spelling)
         )
         added_ids = list(state.added)
         added_tokens = list(state.added.values())

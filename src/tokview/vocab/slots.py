@@ -31,12 +31,12 @@ def find_base_placeholders(state: State) -> list[int]:
     return [id_ for id_ in ids if id_ not in state.added]
 
 
-def free_slots(state: State) -> list[int]:
+def find_free_slots(state: State) -> list[int]:
     """Finds the ids of the placeholders that no role, affix or template uses, lowest first."""
     named = set()
     for template in state.templates.values():
         named.update(_PLACEHOLDER.findall(template))
-    used = {*state.roles_by_id, *state.layout.ids, *map(state.id_of, named)}
+    used = {*state.roles_by_id, *state.affixes.ids, *map(state.id_of, named)}
     if state.padding:
         used.add(state.padding["pad_id"])
     added = [id_ for id_, token in state.added.items() if is_placeholder(token.text)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.state import Added, State
-from tokview.vocab.slots import find_base_placeholders, free_slots, is_placeholder
+from tokview.vocab.slots import find_base_placeholders, find_free_slots, is_placeholder
 
 _SHORTEST_RUN = 4
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,15}(?:\.[0-9]{1,15})?)([^0-9]*)", re.DOTALL)
@@ -26,6 +26,11 @@ class TokenEntry(NamedTuple):
     roles: tuple[str, ...]
     note: str
 
+    @property
+    def is_free_slot(self) -> bool:
+        """Whether it is a placeholder that nothing uses."""
+        return self.note == _FREE_SLOT
+
 
 class TokenGroup(NamedTuple):
     """One token, or a numbered run of them."""
@@ -34,7 +39,7 @@ class TokenGroup(NamedTuple):
     entries: list[TokenEntry]
 
 
-def special_groups(snapshot: Snapshot, start: State | None = None) -> list[TokenGroup]:
+def group_special_tokens(snapshot: Snapshot, start: State | None = None) -> list[TokenGroup]:
     """Lists the added, special and reserved tokens in groups.
 
     `start` is the tokenizer before any edit, which tells new and renamed tokens apart.
@@ -44,8 +49,8 @@ def special_groups(snapshot: Snapshot, start: State | None = None) -> list[Token
 
 def _list_entries(snapshot: Snapshot, start: State | None) -> Iterator[TokenEntry]:
     state = snapshot.state
-    free = set(free_slots(state))
-    affixes = state.layout.ids
+    free = set(find_free_slots(state))
+    affixes = state.affixes.ids
     templates = "\n".join(state.templates.values())
     listed = {text: state.id_of(text) for text in (*state.roles.values(), *state.extras)}
 

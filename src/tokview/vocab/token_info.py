@@ -41,7 +41,7 @@ class TokenWithoutId(NamedTuple):
         return self.token.encode()
 
 
-def row(state: State, id_: int) -> TokenInfo:
+def describe_token(state: State, id_: int) -> TokenInfo:
     """Describes the token that has an id. An id that has none is of the kind "hole"."""
     if added := state.added.get(id_):
         return TokenInfo(
@@ -50,12 +50,12 @@ def row(state: State, id_: int) -> TokenInfo:
     token = state.base.token(id_)
     if token is None:
         return TokenInfo(id_, "", b"", "hole")
-    data = token_bytes(token, state.spelling)
+    data = to_token_bytes(token, state.spelling)
     kind: Kind = "byte" if is_byte_token(token, data, state.spelling) else "normal"
     return TokenInfo(id_, token, data, kind)
 
 
-def token_bytes(token: str, spelling: Spelling) -> bytes:
+def to_token_bytes(token: str, spelling: Spelling) -> bytes:
     """Gives the bytes that a model token stands for in the middle of a text."""
     if spelling.byte_fallback and (byte := FALLBACK_BYTE.fullmatch(token)):
         return bytes.fromhex(byte[1])

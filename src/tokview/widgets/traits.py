@@ -14,7 +14,7 @@ from tokview.widgets.rpc.vocabulary_tab import (
     UNFILTERED,
     Filter,
     find_untrained_ids,
-    page_of,
+    make_page,
     search_by_filter,
 )
 
@@ -56,7 +56,7 @@ class WithTable(WithSelection):
         return str(proposal["value"])
 
     def _compute_traits(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
-        first_page = page_of(summary, state.bench.search(), 0)
+        first_page = make_page(summary, state.bench.search(), 0)
         return {**super()._compute_traits(state, summary), "_first_page": first_page}
 
     def _search_shown(self) -> Matches:

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from tokview.backends.progress_bars import reporting
+from tokview.backends.progress_bars import report_progress
 from tokview.core.errors import TokviewWarning
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
@@ -51,7 +51,7 @@ class CorpusCalls(WorkbenchBase):
         """
         options = ReadOptions(columns, split, encoding)
         sessions = [self._open(other) for other in others]
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             counted = read_for_later(self._session, sessions, corpus, options, report)
         was_interrupted = counted is not corpus and not counted.is_complete
         if was_interrupted and progress is None:
@@ -89,5 +89,5 @@ class CorpusCalls(WorkbenchBase):
         """
         sessions = [self._open(other) for other in others]
         options = ReadOptions(columns, split, encoding)
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             return measure_corpus(self._session, sessions, corpus, options, report)

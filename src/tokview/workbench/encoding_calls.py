@@ -10,15 +10,15 @@ from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
 from tokview.edits.validation import check_bool
-from tokview.encoding.chat_encoder import template_name
+from tokview.encoding.chat_encoder import choose_template_name
 from tokview.encoding.chat_trace import encode_chat
-from tokview.encoding.decode_ids import decode_rows, only_row
+from tokview.encoding.decode_ids import decode_sequences, take_only_sequence
 from tokview.encoding.explain import Explanation, explain, explain_in_context
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.fitting.corpus import Corpus
 from tokview.scan.dataset_report import DatasetReport
-from tokview.scan.scan_input import Asked
+from tokview.scan.scan_input import ScanArguments
 from tokview.session.tokenizer_queries import can_encode_chats, make_chat_encoder, start_scan
 from tokview.workbench.workbench_base import WorkbenchBase
 
@@ -123,7 +123,7 @@ class EncodingCalls(WorkbenchBase):
             >>> bench.template_name()
             'default'
         """
-        return template_name(self.templates, with_tools=with_tools)
+        return choose_template_name(self.templates, with_tools=with_tools)
 
     def decode(self, ids: Any) -> Trace:
         """Shows what ids stand for, and marks those that have no token, such as -100.
@@ -141,7 +141,7 @@ class EncodingCalls(WorkbenchBase):
             >>> bench.decode("tensor([990, 991])").text
             '<|bos|><|eos|>'
         """
-        return only_row(self.decode_batch(ids))
+        return take_only_sequence(self.decode_batch(ids))
 
     def decode_batch(self, ids: Any) -> list[Trace]:
         """Decodes each sequence of a batch, as `decode` does.
@@ -160,7 +160,7 @@ class EncodingCalls(WorkbenchBase):
             >>> [trace.text for trace in bench.decode_batch("labels: tensor([[990], [991]])")]
             ['<|bos|>', '<|eos|>']
         """
-        return decode_rows(self._session.read("keystroke"), ids)
+        return decode_sequences(self._session.read("keystroke"), ids)
 
     def explain(self, word: str, *, span: tuple[int, int] | None = None) -> Explanation:
         """Shows why a word is split as it is.
@@ -245,7 +245,7 @@ class EncodingCalls(WorkbenchBase):
                 "A Corpus holds only word counts. Scan the data that it was read from."
             )
         options = ReadOptions(columns, split, encoding)
-        asked = Asked(options, layout, max_length, assistant_only_loss)
+        asked = ScanArguments(options, layout, max_length, assistant_only_loss)
         report = start_scan(self._session, data, asked, sample)
         report.advance(seconds, progress=progress)
         return report

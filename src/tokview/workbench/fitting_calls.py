@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from tokview.backends.progress_bars import reporting
+from tokview.backends.progress_bars import report_progress
 from tokview.core.errors import InputError
 from tokview.core.limits import check_count
 from tokview.core.phrases import quote
@@ -125,7 +125,7 @@ class FittingCalls(WorkbenchBase):
         if size is not None:
             size = check_count("size", size)
         options = ReadOptions(columns, split, encoding)
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             return make_pruned(self._session, corpus, options, size, keep, report)
 
     def size_curve(
@@ -171,7 +171,7 @@ class FittingCalls(WorkbenchBase):
             raise InputError(f'direction must be "grow" or "shrink", not {quote(direction)}.')
         most = check_new_tokens("most", most)
         options = ReadOptions(columns, split, encoding)
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             fitting = Fitting(self._session, corpus, options, keep, report)
             return fitting.compute_curve(direction, most, learn_unknown=learn_unknown)
 
@@ -214,6 +214,6 @@ class FittingCalls(WorkbenchBase):
         """
         size = check_count("size", size)
         options = ReadOptions(columns, split, encoding)
-        with reporting(progress) as report:
+        with report_progress(progress) as report:
             fitting = Fitting(self._session, corpus, options, keep, report)
             return fitting.preview(size, other, learn_unknown=learn_unknown)

@@ -5,8 +5,8 @@ from typing import cast
 
 from tokview.core.progress import Progress, check_progress, report_nothing
 from tokview.diffing.diff import Diff
-from tokview.diffing.differences import differences
-from tokview.formats.hf.origin import writable_origin
+from tokview.diffing.differences import diff_snapshots
+from tokview.formats.hf.origin import find_writable_origin
 from tokview.saving.destination import PathLike
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
@@ -79,7 +79,7 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.changes()["renamed"][0].after
             '<audio>'
         """
-        return differences(self._session.history.start.without_caches(), self._session.read())
+        return diff_snapshots(self._session.history.start.without_caches(), self._session.read())
 
     def to_code(self) -> str:
         """Writes the history as a Python script.
@@ -99,7 +99,7 @@ class HistoryCalls(WorkbenchBase):
     @property
     def origin(self) -> Path | None:
         """The local folder that it was loaded from. None for the hub's cache, or if unknown."""
-        return writable_origin(self._session.read("cell"))
+        return find_writable_origin(self._session.read("cell"))
 
     def preview_save(
         self, path: PathLike, *, generic_class: bool = False, with_model: bool = False

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 
 from tokview.edits.configure import Configure
 from tokview.edits.repairs import ClearTruncation, RestorePipeline, Tidy
-from tokview.edits.set_role import SetRole, full_role_name
+from tokview.edits.set_role import SetRole, complete_role_name
 from tokview.session.two_sessions import choose_adoption
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
@@ -44,7 +44,7 @@ class SettingCalls(WorkbenchBase):
             >>> tok.pad_token_id
             992
         """
-        edit = SetRole(full_role_name(role), token, promote, replaces, force=force)
+        edit = SetRole(complete_role_name(role), token, promote, replaces, force=force)
         self._run_change(self._session.apply, edit)
 
     def configure(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
-from tokview.core.files import read_named
+from tokview.core.files import read_name_and_bytes
 from tokview.core.state import FLAGS
 from tokview.edits.add import Add
 from tokview.edits.claim import Claim
@@ -12,7 +12,7 @@ from tokview.edits.remove import Remove
 from tokview.edits.rename import Rename
 from tokview.edits.set_flags import SetFlags
 from tokview.edits.token_lists import as_tokens
-from tokview.importing.import_edit import Placing, import_edit
+from tokview.importing.import_edit import ImportOptions, make_import_edit
 from tokview.importing.import_plan import ImportPlan
 from tokview.saving.destination import PathLike
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
@@ -204,9 +204,9 @@ class TokenCalls(WorkbenchBase):
             ['<audio>', '<image>']
         """
         snapshot = self._session.read()
-        name, data = read_named(path)
-        placing = Placing(claim, special, skip_ordinary)
-        return import_edit(snapshot, name, data, encoding, placing).rehearse(snapshot)
+        name, data = read_name_and_bytes(path)
+        placing = ImportOptions(claim, special, skip_ordinary)
+        return make_import_edit(snapshot, name, data, encoding, placing).rehearse(snapshot)
 
     def import_tokens(
         self,
@@ -244,10 +244,10 @@ class TokenCalls(WorkbenchBase):
             >>> bench.import_tokens("tokens.csv")
             [1014, 1015]
         """
-        name, data = read_named(path)
+        name, data = read_name_and_bytes(path)
         with self._session.lock:
-            placing = Placing(claim, special, skip_ordinary)
-            edit = import_edit(self._session.read(), name, data, encoding, placing)
+            placing = ImportOptions(claim, special, skip_ordinary)
+            edit = make_import_edit(self._session.read(), name, data, encoding, placing)
             edit = replace(edit, promote=promote, force=force)
             return self._run_change(self._session.apply, edit).ids
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.errors import InputError
-from tokview.edits.validation import resolve
+from tokview.edits.validation import resolve_token
 from tokview.encoding.decode_ids import as_ids
 from tokview.session.tokenizer_queries import count_for_search
-from tokview.vocab.detail import TokenDetail, token_detail
+from tokview.vocab.detail import TokenDetail, build_token_detail
 from tokview.vocab.matches import Matches
 from tokview.vocab.query import Query
-from tokview.vocab.slots import free_slots
-from tokview.vocab.special_groups import TokenGroup, special_groups
+from tokview.vocab.slots import find_free_slots
+from tokview.vocab.special_groups import TokenGroup, group_special_tokens
 from tokview.workbench.workbench_base import TokenOrId, WorkbenchBase
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ class VocabularyCalls(WorkbenchBase):
             ['eos_token']
         """
         snapshot = self._session.read("keystroke")
-        return token_detail(snapshot, resolve(snapshot.state, token, InputError))
+        return build_token_detail(snapshot, resolve_token(snapshot.state, token, InputError))
 
     def special_tokens(self) -> list[TokenGroup]:
         """Lists the added tokens, free slots and tokens with a role by id, as the editor does.
@@ -158,7 +158,9 @@ class VocabularyCalls(WorkbenchBase):
             >>> bench.special_tokens()[-1].label
             '<|reserved_0…19|>'
         """
-        return list(special_groups(self._session.read("cell"), self._session.history.start.state))
+        return list(
+            group_special_tokens(self._session.read("cell"), self._session.history.start.state)
+        )
 
     def free_slots(self) -> list[int]:
         """Finds the reserved placeholders, such as `[unused7]`, that no role or template uses.
@@ -170,7 +172,7 @@ class VocabularyCalls(WorkbenchBase):
             >>> bench.free_slots()[:2]
             [994, 995]
         """
-        return free_slots(self._session.read().state)
+        return find_free_slots(self._session.read().state)
 
 
 def _choose_mode(regex: bool, exact: bool) -> Mode:

@@ -37,10 +37,10 @@ def add_to_backend(backend: Any, tokens: Collection[Added]) -> None:
         # Making the AddedToken objects takes as long as adding them, and every edit comes here.
         backend.add_special_tokens([token.text for token in tokens])
     else:
-        backend.add_tokens([library_token(token) for token in tokens])
+        backend.add_tokens([as_library_token(token) for token in tokens])
 
 
-def library_token(token: Added) -> Any:
+def as_library_token(token: Added) -> Any:
     """Converts our Added to the library's AddedToken."""
     text, special, lstrip, rstrip, single_word, normalized = token
     return AddedToken(

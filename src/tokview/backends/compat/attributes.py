@@ -7,12 +7,12 @@ from typing import Any
 
 from tokenizers import AddedToken
 
-from tokview.backends.compat.added_tokens import library_token
+from tokview.backends.compat.added_tokens import as_library_token
 from tokview.backends.compat.classes import rebuilds_from_sentencepiece
 from tokview.backends.compat.versions import HAS_CUSTOM_ROLES, V5
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
-from tokview.core.state import SETTINGS, STANDARD_ROLES, State, in_role_order
+from tokview.core.state import SETTINGS, STANDARD_ROLES, State, sort_roles
 
 NO_MAX_LENGTH = int(1e30)
 _EXTRAS = "additional_special_tokens"
@@ -54,12 +54,12 @@ def read_attributes(tok: Any) -> dict[str, Any]:
     plain = _plain_roles(tok, registered)
     unsaved = _unsaved_roles(tok, registered, plain)
     settings = {name: getattr(tok, name, None) for name in SETTINGS}
-    settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
+    settings["model_max_length"] = as_max_length(settings["model_max_length"])
     return {
-        "roles": in_role_order(registered | plain),
+        "roles": sort_roles(registered | plain),
         "extras": tuple(map(str, _extras(tok))),
         "settings": settings,
-        "templates": named_templates(getattr(tok, "chat_template", None)),
+        "templates": as_named_templates(getattr(tok, "chat_template", None)),
         "unsaved": frozenset(unsaved | _unsaved_settings(tok)),
         "options": _read_options(tok, plain),
     }
@@ -106,12 +106,12 @@ def _arguments_of(cls: Any) -> frozenset[str]:
     return frozenset(inspect.signature(cls.__init__).parameters)
 
 
-def max_length_or_none(length: Any) -> int | None:
+def as_max_length(length: Any) -> int | None:
     """Gives a `model_max_length` as an int, or None for the huge number that means no limit."""
     return int(length) if isinstance(length, int | float) and abs(length) < 1e20 else None
 
 
-def named_templates(template: Any) -> dict[str, str]:
+def as_named_templates(template: Any) -> dict[str, str]:
     """Gives the templates by name, from any form that a `chat_template` may have."""
     pairs: list[tuple[Any, Any]]
     if isinstance(template, Mapping):
@@ -130,8 +130,8 @@ def named_templates(template: Any) -> dict[str, str]:
     return dict(pairs)
 
 
-def stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:
-    """Gives the value for a `chat_template` attribute; the reverse of `named_templates`."""
+def as_stored_templates(templates: Mapping[str, str]) -> str | dict[str, str] | None:
+    """Gives the value for a `chat_template` attribute; the reverse of `as_named_templates`."""
     return templates.get("default") if set(templates) <= {"default"} else dict(templates)
 
 
@@ -197,12 +197,12 @@ def write_attributes(tok: Any, old: State, new: State, renames: Mapping[str, str
         write_extras(tok, new.extras)
     _write_settings(tok, old, new)
     if new.templates != old.templates:
-        tok.chat_template = stored_templates(new.templates)
+        tok.chat_template = as_stored_templates(new.templates)
         tok.init_kwargs["chat_template"] = None  # Saving fills it in; it shows that it was edited.
     for name, value in new.options.items():
         if value != old.options.get(name):
             vars(tok)[name] = tok.init_kwargs[name] = value
-    if new.pipeline and new.layout != old.layout:
+    if new.pipeline and new.affixes != old.affixes:
         _write_affix_flags(tok, new)
     if new.pipeline and new.added is not old.added:
         _write_loaded_tokens(tok, old, new)
@@ -257,7 +257,7 @@ def _write_loaded_tokens(tok: Any, old: State, new: State) -> None:
     if loaded := tok.init_kwargs.get("added_tokens_decoder"):
         kept = {id_: token for id_, token in loaded.items() if id_ in new.added}
         changed = (id_ for id_ in kept if old.added.get(id_) != new.added[id_])
-        rewritten = {id_: library_token(new.added[id_]) for id_ in changed}
+        rewritten = {id_: as_library_token(new.added[id_]) for id_ in changed}
         tok.init_kwargs["added_tokens_decoder"] = kept | rewritten
 
 

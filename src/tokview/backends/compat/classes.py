@@ -49,7 +49,7 @@ def pads_with_eos(class_name: str) -> bool:
     return is_whisper(class_name)
 
 
-def extras_with(extras: tuple[str, ...], texts: Iterable[str]) -> tuple[str, ...]:
+def append_extras(extras: tuple[str, ...], texts: Iterable[str]) -> tuple[str, ...]:
     """Appends texts to the extras, except that Whisper's last special token stays the last."""
     if extras and extras[-1] == _LAST_SPECIAL:
         return (*extras[:-1], *texts, _LAST_SPECIAL)
@@ -73,7 +73,7 @@ def check_timestamps(tok: Any) -> None:
         )
 
 
-def python_spelling(tok: Any) -> Spelling:
+def read_python_spelling(tok: Any) -> Spelling:
     """Works out from a pure-Python tokenizer's attributes how its tokens spell text."""
     attributes = vars(tok)
     if "byte_decoder" in attributes:
@@ -130,7 +130,7 @@ def has_own_calls(cls: type) -> bool:
 
 
 @cache
-def spelled_out(cls: type, *, on_load: bool) -> frozenset[str]:
+def find_spelled_out(cls: type, *, on_load: bool) -> frozenset[str]:
     """Finds the strings in the code of a transformers class, which a rename would not reach.
 
     With `on_load`, it also finds those that the class uses while it is being built.

@@ -32,7 +32,7 @@ def is_config(value: object) -> bool:
     )
 
 
-def token_entry(where: str, value: Any, *, special: bool = True) -> Added:
+def parse_token_entry(where: str, value: Any, *, special: bool = True) -> Added:
     """Reads a token that is given as a string, or as an object with `content` and flags."""
     entry = value if isinstance(value, dict) else {"content": value}
     check_unicode(f"{where}: the token", entry.get("content"))
@@ -40,7 +40,7 @@ def token_entry(where: str, value: Any, *, special: bool = True) -> Added:
     return Added(entry["content"], **{"special": special, **flags})
 
 
-def config_tokens(name: str, config: dict[str, Any]) -> ConfigTokens:
+def read_config_tokens(name: str, config: dict[str, Any]) -> ConfigTokens:
     """Reads the tokens that a config names. `name` is its file's, for the errors."""
     return ConfigTokens(
         _read_roles(name, config), _read_extras(name, config), _read_added(name, config)
@@ -53,7 +53,7 @@ def _read_roles(name: str, config: dict[str, Any]) -> dict[str, Added]:
         if isinstance(config.get(key), dict):
             found |= config[key]
     return {
-        role: token_entry(f"{name}, {role}", value)._replace(special=True)
+        role: parse_token_entry(f"{name}, {role}", value)._replace(special=True)
         for role, value in found.items()
         if isinstance(value, str | dict)
     }
@@ -64,7 +64,7 @@ def _read_extras(name: str, config: dict[str, Any]) -> list[Added]:
     for key in reversed(_LISTS):
         listed = config.get(key)
         if isinstance(listed, list) and listed:
-            return [token_entry(f"{name}, {key}", value) for value in listed]
+            return [parse_token_entry(f"{name}, {key}", value) for value in listed]
     return []
 
 
@@ -75,6 +75,6 @@ def _read_added(name: str, config: dict[str, Any]) -> dict[int, Added]:
     added = {}
     for key, value in decoder.items():
         id_ = int(key[:20])  # Python refuses a number of thousands of digits.
-        added[id_] = token_entry(f"{name}, id {key}", value, special=False)
+        added[id_] = parse_token_entry(f"{name}, id {key}", value, special=False)
     check_largest_id(max(added, default=0))
     return dict(sorted(added.items()))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokview.backends.compat.versions import V5
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.core.errors import InputError
 
 #: As in `nn.Embedding(config.vocab_size + 8, ...)`.
@@ -36,7 +36,7 @@ _POSITIONS_FROM_PAD = (
 )
 
 
-class Habits(NamedTuple):
+class ModelQuirks(NamedTuple):
     """What an architecture's code does with its embedding rows and its pad id."""
 
     #: Input rows past vocab_size, as Mllama has for its image token.
@@ -48,11 +48,11 @@ class Habits(NamedTuple):
 
 
 @cache
-def habits_of(model_type: str) -> Habits:
+def find_model_quirks(model_type: str) -> ModelQuirks:
     """Finds an architecture's quirks. One that the installed release lacks has none."""
     code = read_modeling_code(model_type)
     spare = _SPARE_INPUTS.search(code)
-    return Habits(
+    return ModelQuirks(
         spare_inputs=int(spare[1]) if spare else 0,
         counts_from_pad=any(pattern.search(code) for pattern in _POSITIONS_FROM_PAD),
         other_rows=_find_other_rows(code),
@@ -82,16 +82,16 @@ def _find_other_rows(code: str) -> tuple[list[str], ...]:
 
 
 @cache
-def default_settings(model_type: str) -> Mapping[str, Any]:
+def read_default_settings(model_type: str) -> Mapping[str, Any]:
     """Gives what a config of this type says where its file is silent."""
     from transformers import AutoConfig
 
-    with suppress(InputError), failing_as(InputError, "No default config"), library_silenced():
+    with suppress(InputError), failing_as(InputError, "No default config"), silence_library():
         return dict(vars(AutoConfig.for_model(model_type)))
     return {}
 
 
-def stored_form(model: Any, tensors: dict[str, Any]) -> dict[str, Any]:
+def to_stored_tensors(model: Any, tensors: dict[str, Any]) -> dict[str, Any]:
     """Gives a model's tensors under the names, and in the shapes, that they have in its files."""
     if not V5:
         return tensors

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from tokview.backends.compat.classes import rebuilds_from_sentencepiece
 from tokview.backends.compat.versions import DROPS_LIST_BESIDE_ROLES
 from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE, SPECIAL_TOKENS_FILE
-from tokview.core.files import json_object
+from tokview.core.files import read_json_or_empty
 from tokview.core.state import STANDARD_ROLES, State
 
 #: Special tokens as all releases read them, as the installed one writes them, or with no list:
 #: some classes bring their own, and fail on a second.
-TokenLayout = Literal["portable", "native", "unlisted"]
+ConfigStyle = Literal["portable", "native", "unlisted"]
 
 _LIST = "additional_special_tokens"
 _ROLE_TABLE = "extra_special_tokens"
@@ -22,7 +22,7 @@ _ABOUT_THIS_LOAD = ("model_specific_special_tokens", "is_local", "local_files_on
 
 
 def write_configs(
-    state: State, twin: Any, stage: Path, destination: Path, style: TokenLayout, *, generic: bool
+    state: State, twin: Any, stage: Path, destination: Path, style: ConfigStyle, *, generic: bool
 ) -> list[str]:
     """Reworks the configs that `save_pretrained` has put in `stage`. Gives notes for the user."""
     config = json.loads((stage / CONFIG_FILE).read_text(encoding="utf-8"))
@@ -145,7 +145,7 @@ def _write_special_tokens_map(
     It gets no more keys than it must have: v5's own save leaves it behind, and then obeys it.
     """
     name = SPECIAL_TOKENS_FILE
-    keys = {*json_object(stage / name), *json_object(destination / name)}
+    keys = {*read_json_or_empty(stage / name), *read_json_or_empty(destination / name)}
     if needs_list:
         keys.add(_LIST)
     if keys or (destination / name).is_file():

@@ -1,7 +1,7 @@
 """What depends on the installed releases of transformers and tokenizers.
 
 The switches say what transformers can do; `make releases` checks each against what every release
-really does. `share_one_model` rests on how tokenizers keeps a model in memory.
+really does. `is_same_model` rests on how tokenizers keeps a model in memory.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ READS_TEMPLATE_FOLDER = _RELEASE >= (4, 52)
 DROPS_LIST_BESIDE_ROLES = (5, 1) <= _RELEASE < (5, 18)
 
 
-def share_one_model(first: Any, second: Any) -> bool:
+def is_same_model(first: Any, second: Any) -> bool:
     """Tells whether two wrappers hold the very same Rust model. False proves nothing.
 
     `backend.model` is a new wrapper each time, and the library offers no way to compare two.

@@ -2,9 +2,9 @@ from itertools import islice
 
 from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import quote, quoted
+from tokview.core.phrases import quote, quote_all
 from tokview.core.pipeline import Pipeline
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 _CHARACTERS = "aqzAZ07.,!?'-(#éüñßЖя中あ한ا€🙂"
 _OWN_WORDS = 5
@@ -23,7 +23,7 @@ def _detect_dropped_characters(subject: Subject) -> Problem | None:
         return None
 
     def is_dropped(character: str) -> bool:
-        _, pieces = calls.stages(subject.snapshot, character, is_start=False)
+        _, pieces = calls.run_stages(subject.snapshot, character, is_start=False)
         symbols = list("".join(piece for piece, _ in pieces))
         return not all(calls.encode_bare(subject.snapshot, Pipeline(), symbols))
 
@@ -35,7 +35,7 @@ def _detect_dropped_characters(subject: Subject) -> Problem | None:
     if not dropped:
         return None
     return Problem(
-        f"Characters such as {quoted(dropped)} are silently dropped, whole or in part: the "
+        f"Characters such as {quote_all(dropped)} are silently dropped, whole or in part: the "
         "vocabulary lacks them, and has no unknown token to stand in.",
         evidence=f"{quote(dropped[0])} gives {subject.quote_tokens(subject.encode(dropped[0])[0])}",
         sample=dropped[0],
@@ -52,14 +52,16 @@ def _detect_unknown_prefix(subject: Subject) -> Problem | None:
     other_roles = set(state.roles_by_id.get(unknown, ())) - {"unk_token", "pad_token"}
     if other_roles:  # It may be in front as the BOS.
         return None
-    texts = (row(state, id_).text.strip() for id_ in range(state.base.span) if id_ != unknown)
+    texts = (
+        describe_token(state, id_).text.strip() for id_ in range(state.base.span) if id_ != unknown
+    )
     words = list(islice(filter(str.isalpha, texts), _OWN_WORDS))
     encoded = list(map(subject.split, words))
-    starts = len(state.layout.prefix) + 1
+    starts = len(state.affixes.prefix) + 1
     if not words or not all(unknown in ids[: min(starts, len(ids) - 1)] for ids in encoded):
         return None
     # Otherwise it is the word itself that is unknown.
-    if any(set(ids) <= {unknown, *state.layout.ids} for ids in encoded):
+    if any(set(ids) <= {unknown, *state.affixes.ids} for ids in encoded):
         return None
     return Problem(
         f"Every text starts with the unknown token {subject.name([unknown])}: the tokenizer puts "

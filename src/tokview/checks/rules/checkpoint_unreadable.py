@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import joined
+from tokview.core.phrases import join_phrases
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -10,9 +10,9 @@ def detect(subject: Subject) -> Problem | None:
     unseen = contents.unseen
     if damage:
         return Problem(f"The model's files are damaged. {damage[0]}", evidence=" ".join(damage[1:]))
-    if contents.marked:
+    if contents.with_bom:
         return Problem(
-            f"There is a byte-order mark in {joined(contents.marked)}. transformers then fails, or "
+            f"There is a byte-order mark in {join_phrases(contents.with_bom)}. transformers then fails, or "
             "silently ignores the file. Save it as UTF-8 without one.",
             severity="warning",
         )

@@ -10,9 +10,9 @@ from tokview.core.llama_cpp import (
     FINGERPRINT_TEXT,
     RUNTIME,
     WHERE_TO_NAME,
+    find_pre_tokenizer_name,
     is_fingerprinted,
-    naming_line,
-    pre_tokenizer_name,
+    write_naming_line,
 )
 from tokview.core.resplitting import Resplitter
 
@@ -22,12 +22,12 @@ def detect(subject: Subject) -> Problem | None:
     if not is_fingerprinted(state):
         return None
     ids = subject.split(FINGERPRINT_TEXT)
-    if pre_tokenizer_name(ids):
+    if find_pre_tokenizer_name(ids):
         return None
-    at_start = calls.split(subject.snapshot.in_state(subject.start), FINGERPRINT_TEXT)
+    at_start = calls.encode_to_ids(subject.snapshot.in_state(subject.start), FINGERPRINT_TEXT)
     name = None
     for earlier in chain([at_start], _guess_earlier_ids(subject)):
-        name = pre_tokenizer_name(earlier)
+        name = find_pre_tokenizer_name(earlier)
         if name:
             break
     is_edited = name is not None or ids != at_start
@@ -42,7 +42,7 @@ def detect(subject: Subject) -> Problem | None:
         "llama.cpp's converter will refuse this tokenizer. It knows a pre-tokenizer by the ids of "
         f"a fixed text, and {cause}. Name the pre-tokenizer yourself: add the line below to "
         f"{WHERE_TO_NAME}.",
-        evidence=naming_line(ids, name),
+        evidence=write_naming_line(ids, name),
         ids=sorted({id_ for id_ in ids if subject.start.token(id_) != state.token(id_)}),
         sample=FINGERPRINT_TEXT,
         severity=None if is_edited else "info",
@@ -51,7 +51,7 @@ def detect(subject: Subject) -> Problem | None:
 
 def _guess_earlier_ids(subject: Subject) -> Iterator[list[int]]:
     """Gives what the text may have encoded to before edits that were saved."""
-    affixes = subject.state.layout
+    affixes = subject.state.affixes
     bos = subject.state.role_id("bos_token")
     only_bos = [] if bos is None else [bos]
     surroundings = [
@@ -69,7 +69,7 @@ def _split_with_fewer_tokens(subject: Subject) -> Iterator[list[int]]:
     """Splits the text as it is now, then without added tokens, then without each newest token."""
     base = subject.state.base
     yield subject.encode(FINGERPRINT_TEXT)[0]
-    [ids] = calls.split_plainly(subject.snapshot, [FINGERPRINT_TEXT])
+    [ids] = calls.encode_without_added(subject.snapshot, [FINGERPRINT_TEXT])
     yield ids
     assert isinstance(base, RustVocabulary)
     resplitter = Resplitter(base.table())

@@ -1,7 +1,7 @@
 from collections import Counter
 
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import quoted
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import quote_all
 from tokview.edits.repairs import Tidy
 
 
@@ -11,9 +11,9 @@ def detect(subject: Subject) -> Problem | None:
     if not repeated:
         return None
     return Problem(
-        f"The list of special tokens repeats {quoted(repeated)}, so its length is not the number "
+        f"The list of special tokens repeats {quote_all(repeated)}, so its length is not the number "
         "of tokens.",
-        fix=fix("Drop the repeats", Tidy()),
+        fix=make_fix("Drop the repeats", Tidy()),
         evidence=f"{len(extras):,} entries, {len(set(extras)):,} different",
         ids=list(map(subject.state.id_of, repeated)),
     )

@@ -1,5 +1,5 @@
-from tokview.checks.fixes import growing_obstacle
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.fixes import explain_cannot_grow
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.edits.sync_model import SyncModel
 
 
@@ -9,13 +9,13 @@ def detect(subject: Subject) -> Problem | None:
     ids = facts.ids_without_row(state)
     if not ids:
         return None
-    reason = growing_obstacle(subject)
+    reason = explain_cannot_grow(subject)
     files = subject.checkpoint
     is_only_a_config = files and not (files.has_weights or subject.checkpoint_is_named)
     return Problem(
         f"The model has no embedding row for {subject.name(ids)}. Training on it raises "
         f"IndexError. {reason or ''}".strip(),
-        fix=None if reason else fix("Grow the embeddings", SyncModel()),
+        fix=None if reason else make_fix("Grow the embeddings", SyncModel()),
         evidence=f"{facts.rows:,} rows, highest id {state.span - 1}",
         ids=ids,
         severity="warning" if is_only_a_config else None,

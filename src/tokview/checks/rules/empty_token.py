@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined, quote
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.state import State
 from tokview.edits.edit import Edit
 from tokview.edits.repairs import Tidy
@@ -25,9 +25,9 @@ def detect(subject: Subject) -> Problem | None:
         edits.append(Tidy())
         places.append(f"{listed} of the listed special tokens")
     return Problem(
-        f"The empty string is set as {joined(places)}. It has no id, so looking up special ids "
+        f"The empty string is set as {join_phrases(places)}. It has no id, so looking up special ids "
         "gives None or raises RecursionError.",
-        fix=fix("Replace the empty tokens", *edits),
+        fix=make_fix("Replace the empty tokens", *edits),
         evidence="; ".join(
             f"{role} would become {quote(_find_evident_token(state, role))}" for role in roles
         ),

@@ -1,9 +1,9 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.phrases import quote
 from tokview.edits.set_role import SetRole
 from tokview.templates import markers
 from tokview.templates.sample_chats import QUESTION
-from tokview.templates.sample_renders import Trial
+from tokview.templates.sample_renders import SampleRenders
 
 _UNLESS = "Generation will not stop at the end of a reply, unless"
 
@@ -31,13 +31,13 @@ def detect(subject: Subject) -> Problem | None:
         return Problem(found, evidence=evidence, ids=[id_])
     return Problem(
         f"{found} {_UNLESS} the model lists it as a stop id.",
-        fix=fix(f"Make {quote(end)} eos", SetRole("eos_token", end)),
+        fix=make_fix(f"Make {quote(end)} eos", SetRole("eos_token", end)),
         evidence=evidence,
         ids=[id_],
     )
 
 
-def _is_stopped(subject: Subject, renders: Trial) -> bool:
+def _is_stopped(subject: Subject, renders: SampleRenders) -> bool:
     """Tells whether eos, or a stop id of the model, comes after a reply."""
     state = subject.state
     tokens = subject.named_tokens

@@ -1,13 +1,13 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
 from tokview.encoding.chat_encoder import ChatEncoder
-from tokview.templates.sample_chats import marks_assistant
+from tokview.templates.sample_chats import has_generation_block
 
 
 def detect(subject: Subject) -> Problem | None:
     renders = subject.renders
     end = subject.end_of_turn_id
-    if renders is None or end is None or not marks_assistant(renders.template):
+    if renders is None or end is None or not has_generation_block(renders.template):
         return None
     encoder = ChatEncoder(subject.snapshot)
     for name in ("plain", "turns"):

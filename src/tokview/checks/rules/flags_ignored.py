@@ -1,15 +1,15 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.llama_cpp import RUNTIME, STRIPS_AFTER_MARKERS
-from tokview.core.phrases import joined, quote
+from tokview.core.phrases import join_phrases, quote
 from tokview.core.state import Added
 from tokview.edits.extend_words import ExtendWords, select_learnable
-from tokview.vocab.overview import display_name
+from tokview.vocab.overview import choose_display_name
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    file = subject.snapshot.source
-    is_phi = STRIPS_AFTER_MARKERS.search(display_name(subject.snapshot)) is not None
+    file = subject.snapshot.foreign_file
+    is_phi = STRIPS_AFTER_MARKERS.search(choose_display_name(subject.snapshot)) is not None
     in_its_file = subject.start.added if file and file.format == "GGUF" else {}
 
     def list_ignored_flags(id_: int, token: Added) -> list[str]:
@@ -30,9 +30,9 @@ def detect(subject: Subject) -> Problem | None:
     whole = [state.added[id_] for id_ in ids if state.added[id_].single_word]
     words = select_learnable(subject.snapshot, [token.text for token in whole if not token.special])
     return Problem(
-        f"llama.cpp ignores the {joined(sorted(ignored))} of "
+        f"llama.cpp ignores the {join_phrases(sorted(ignored))} of "
         f"{subject.name(ids)}. It will give other ids than the model was trained on.",
-        fix=fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
+        fix=make_fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
         evidence=f"{quote(sample)} gives {subject.quote_tokens(subject.encode(sample)[0])} here",
         ids=ids,
         sample=sample,

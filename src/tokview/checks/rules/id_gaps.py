@@ -1,7 +1,7 @@
 from collections import Counter
 
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import count, joined, quoted
+from tokview.core.phrases import count, join_phrases, quote_all
 from tokview.core.state import State
 
 
@@ -11,13 +11,13 @@ def detect(subject: Subject) -> Problem | None:
     holes = _find_holes(state)
     faults = []
     if holes:
-        faults.append(f"no token has id {quoted(holes)}")
+        faults.append(f"no token has id {quote_all(holes)}")
     if shared:
-        faults.append(f"several tokens share id {quoted(shared)}")
+        faults.append(f"several tokens share id {quote_all(shared)}")
     if not faults:
         return None
     return Problem(
-        f"The ids are not consecutive: {joined(faults)}. A token added by transformers may "
+        f"The ids are not consecutive: {join_phrases(faults)}. A token added by transformers may "
         "collide with an existing one.",
         evidence=f"{count(state.size, 'token')}, highest id {state.span - 1}",
         ids=[*shared, *holes],

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import agree
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import choose_form
 from tokview.edits.set_flags import SetFlags
 from tokview.templates.markers import PARSED_TAG
 
@@ -13,9 +13,9 @@ def detect(subject: Subject) -> Problem | None:
     texts = tuple(state.added[id_].text for id_ in ids)
     # A maker's own parser may count on the flag, and a role's token gets it back on loading.
     is_ours = not any(text in subject.start.added_ids or state.roles_of(text) for text in texts)
-    unflag = fix("Keep the tags in decoded text", SetFlags(texts, {"special": False}))
+    unflag = make_fix("Keep the tags in decoded text", SetFlags(texts, {"special": False}))
     return Problem(
-        f"{subject.name(ids)} {agree(ids, 'is', 'are')} special, so decoding with "
+        f"{subject.name(ids)} {choose_form(ids, 'is', 'are')} special, so decoding with "
         "skip_special_tokens=True drops what a parser of reasoning or tool calls looks for.",
         fix=unflag if is_ours else None,
         ids=ids,

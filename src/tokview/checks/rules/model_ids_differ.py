@@ -1,28 +1,28 @@
-from tokview.checks.fixes import ids_fix
+from tokview.checks.fixes import choose_ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import agree, joined
-from tokview.model.config_ids import contradictions, is_token, stray_ids, update_text
-from tokview.model.facts import listed_ids
+from tokview.core.phrases import choose_form, join_phrases
+from tokview.model.config_ids import describe_update, find_contradictions, find_stray_ids, is_token
+from tokview.model.facts import as_id_list
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
     facts = subject.facts
-    wanted = contradictions(facts, state)
-    strays = dict(stray_ids(facts, state))
+    wanted = find_contradictions(facts, state)
+    strays = dict(find_stray_ids(facts, state))
     if not wanted and not strays:
         return None
     names = list(dict.fromkeys(name for _, name in (*wanted, *strays)))
     ids = []
     evidence = []
     for key, value in wanted.items():
-        ids += listed_ids(value)[:1]
-        evidence.append(update_text(facts, key, value))
+        ids += as_id_list(value)[:1]
+        evidence.append(describe_update(facts, key, value))
     evidence += strays.values()
     return Problem(
-        f"The model's {joined(names)} {agree(names, 'is', 'are')} not the tokenizer's, so it will "
+        f"The model's {join_phrases(names)} {choose_form(names, 'is', 'are')} not the tokenizer's, so it will "
         "look for, stop at or pad with another token.",
-        fix=ids_fix(subject, wanted) if wanted else None,
+        fix=choose_ids_fix(subject, wanted) if wanted else None,
         evidence="; ".join(evidence),
         ids=list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
     )

@@ -1,9 +1,9 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.templates.sample_chats import marks_assistant
+from tokview.templates.sample_chats import has_generation_block
 
 
 def detect(subject: Subject) -> Problem | None:
-    if subject.renders is None or marks_assistant(subject.renders.template):
+    if subject.renders is None or has_generation_block(subject.renders.template):
         return None
     return Problem(
         "The chat template marks no tokens as the assistant's, so the assistant mask is all zero. "

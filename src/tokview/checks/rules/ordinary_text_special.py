@@ -1,7 +1,7 @@
 import regex
 
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import agree, quote, quoted
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import choose_form, quote, quote_all
 from tokview.core.state import State
 from tokview.edits.choosing import choose_pad_edit
 from tokview.edits.edit import Edit
@@ -25,7 +25,7 @@ def detect(subject: Subject) -> Problem | None:
     when = ", at the latest after a reload" if roles else ""
     sample = f"a{texts[0]}b"
     return Problem(
-        f"{quoted(texts)} {agree(texts, 'is', 'are')} ordinary text, marked as special. "
+        f"{quote_all(texts)} {choose_form(texts, 'is', 'are')} ordinary text, marked as special. "
         f"Decoding with skip_special_tokens=True deletes it{when}.",
         fix=_choose_fix(state, texts, roles),
         evidence=f"{quote(sample)} would decode as 'ab'",
@@ -39,9 +39,9 @@ def _choose_fix(state: State, texts: list[str], roles: list[str]) -> Edit | None
     added = tuple(text for text in texts if text in state.added_ids)
     unflag = [SetFlags(added, {"special": False})] if added else []
     if not roles:
-        return fix(f"Unflag {quoted(texts, 2)}", *unflag)
+        return make_fix(f"Unflag {quote_all(texts, 2)}", *unflag)
     if roles == ["pad_token"]:
-        return fix("Choose another pad", choose_pad_edit(state), *unflag)
+        return make_fix("Choose another pad", choose_pad_edit(state), *unflag)
     return None
 
 

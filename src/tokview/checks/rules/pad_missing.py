@@ -1,4 +1,4 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.phrases import quote
 from tokview.edits.choosing import choose_pad_edit
 from tokview.edits.edit import Edit
@@ -23,7 +23,7 @@ def _choose_models_pad(subject: Subject) -> Edit | None:
     for (_, name), id_ in facts.values.items():
         if name == "pad_token_id" and type(id_) is int and id_ in subject.state.added:
             text = subject.state.added[id_].text
-            return fix(f"Use the model's {quote(text)} as pad", SetRole("pad_token", text))
+            return make_fix(f"Use the model's {quote(text)} as pad", SetRole("pad_token", text))
     return None
 
 

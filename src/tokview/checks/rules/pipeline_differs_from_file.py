@@ -1,22 +1,22 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined
-from tokview.diffing.file_mismatch import mismatch_with_file
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases
+from tokview.diffing.file_mismatch import find_file_mismatch
 from tokview.edits.repairs import RestorePipeline, find_restoring_obstacle
-from tokview.formats.hf.file_state import SPLITTING, SourceJson
+from tokview.formats.hf.file_state import SPLITTING, OriginJson
 
 
 def detect(subject: Subject) -> Problem | None:
-    mismatch = mismatch_with_file(subject.snapshot)
+    mismatch = find_file_mismatch(subject.snapshot)
     if mismatch is None or mismatch.text is None:
         return None
-    file = SourceJson.of(subject.snapshot)
+    file = OriginJson.of(subject.snapshot)
     if file and not file.is_as_loaded(subject.state, SPLITTING):
         return None  # The user has changed it.
     reason = find_restoring_obstacle(subject.snapshot, mismatch)
     return Problem(
-        f"Its {mismatch.file} has another {joined(mismatch.stages)}, so transformers "
+        f"Its {mismatch.file} has another {join_phrases(mismatch.stages)}, so transformers "
         f"and other runtimes disagree on some text. {reason or ''}".strip(),
-        fix=None if reason else fix("Restore the file's pipeline", RestorePipeline()),
+        fix=None if reason else make_fix("Restore the file's pipeline", RestorePipeline()),
         evidence=mismatch.evidence,
         sample=mismatch.text,
     )

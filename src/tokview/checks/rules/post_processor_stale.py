@@ -1,9 +1,9 @@
 from typing import NamedTuple
 
 from tokview.backends.compat.classes import has_task_prefix
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined, quote
-from tokview.core.post_processor import Side, named_ids
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases, quote
+from tokview.core.post_processor import Side, read_named_ids
 from tokview.edits.set_role import SIDES, SetRole
 
 
@@ -36,8 +36,8 @@ def detect(subject: Subject) -> Problem | None:
         else:
             meant.append(f"{quote(text)} is id {state.id_of(text)}")
     return Problem(
-        f"The post-processor still adds {joined(added)}, but {joined(meant)}.",
-        fix=fix("Rewrite the post-processor", *edits) if len(edits) == len(stale) else None,
+        f"The post-processor still adds {join_phrases(added)}, but {join_phrases(meant)}.",
+        fix=make_fix("Rewrite the post-processor", *edits) if len(edits) == len(stale) else None,
         evidence="" if subject.encoding_failure else f"'hi' gives {subject.split('hi')}",
         ids=ids,
         sample="hi",
@@ -49,10 +49,10 @@ def _find_stale(subject: Subject, side: Side) -> list[_StaleAffix]:
     state = subject.state
     if state.pipeline is None:
         return []
-    added = getattr(state.layout, side)
+    added = getattr(state.affixes, side)
     roles = [role for role in SIDES if SIDES[role] == side and state.role_id(role) is not None]
     misnamed = []
-    for text, id_ in named_ids(state.pipeline.post_processor).items():
+    for text, id_ in read_named_ids(state.pipeline.post_processor).items():
         if id_ in added and state.id_of(text) not in (None, *added):
             role = next((role for role in roles if state.roles[role] == text), None)
             misnamed.append(_StaleAffix(id_, text, role))

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.edits.configure import Configure, affix_obstacle
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.edits.configure import Configure, find_affix_obstacle
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -8,11 +8,11 @@ def detect(subject: Subject) -> Problem | None:
     eos = state.role_id("eos_token")
     if not prompt or eos is None or not state.adds_eos:
         return None
-    can_stop = affix_obstacle(state, "add_eos") is None
+    can_stop = find_affix_obstacle(state, "add_eos") is None
     return Problem(
         f"The tokenizer adds {subject.name([eos])} to every text, and so to a rendered prompt. The "
         "model then sees a finished text, and a rendered chat ends twice.",
-        fix=fix("Stop adding eos", Configure({"add_eos": False})) if can_stop else None,
+        fix=make_fix("Stop adding eos", Configure({"add_eos": False})) if can_stop else None,
         evidence=f"a prompt ends with {subject.quote_tokens(subject.split(prompt)[-3:])}",
         ids=[eos],
         sample=prompt,

@@ -2,7 +2,7 @@ import re
 
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import quote
-from tokview.core.text_diff import shared_length
+from tokview.core.text_diff import count_shared_start
 from tokview.templates.markers import is_start_of_turn
 from tokview.templates.sample_chats import QUESTION, REPLY
 
@@ -18,7 +18,7 @@ def detect(subject: Subject) -> Problem | None:
     if REPLY not in chat or QUESTION not in prompt:
         return None
     trained = chat.rpartition(REPLY)[0]
-    same = shared_length(prompt, trained)
+    same = count_shared_start(prompt, trained)
     start = min(same, prompt.rindex(QUESTION) + len(QUESTION))
     evidence = f"the prompt has {quote(prompt[start:])} and the chat {quote(trained[start:])}"
     if same < len(prompt):

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined, quoted
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases, quote_all
 from tokview.edits.add import Add
 
 
@@ -12,9 +12,9 @@ def detect(subject: Subject) -> Problem | None:
         return None
     roles = [role for role, text in state.roles.items() if text in missing]
     return Problem(
-        f"The vocabulary lacks {quoted(missing)}, named as {joined(roles) or 'a special token'}. "
+        f"The vocabulary lacks {quote_all(missing)}, named as {join_phrases(roles) or 'a special token'}. "
         "Its id will change when the tokenizer is saved and loaded.",
-        fix=fix(f"Add {quoted(missing, 2)}", Add(missing)),
+        fix=make_fix(f"Add {quote_all(missing, 2)}", Add(missing)),
         evidence=f"id {state.role_id('unk_token')} now, {state.next_id} after a reload",
         sample=missing[0],
     )

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined, quote
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases, quote
 from tokview.edits.add import Add
 from tokview.edits.edit import Edit
 from tokview.edits.set_role import SetRole
@@ -15,10 +15,12 @@ def detect(subject: Subject) -> Problem | None:
     edits += [SetRole(role, text or None) for role, text in roles.items()]
     is_ordinary = any(state.id_of(text) not in (None, *state.added) for text in roles.values())
     return Problem(
-        f"{joined(roles)} will be lost on save. A role that is set as a plain attribute is not "
+        f"{join_phrases(roles)} will be lost on save. A role that is set as a plain attribute is not "
         "written by save_pretrained.",
-        fix=None if is_ordinary else fix(f"Make {joined(roles, most=2)} permanent", *edits),
-        evidence=joined(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
+        fix=None
+        if is_ordinary
+        else make_fix(f"Make {join_phrases(roles, most=2)} permanent", *edits),
+        evidence=join_phrases(f"tok.{role} = {quote(text)}" for role, text in roles.items()),
         ids=list(map(state.id_of, roles.values())),
     )
 

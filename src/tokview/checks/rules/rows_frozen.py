@@ -1,13 +1,13 @@
-from tokview.checks.rows_to_train import is_learned, rows_to_train
+from tokview.checks.rows_to_train import find_rows_to_train, is_learned
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.model.live.adapters import frozen_rows, has_adapter
+from tokview.model.live.adapters import find_frozen_rows, has_adapter
 
 
 def detect(subject: Subject) -> Problem | None:
     if not has_adapter(subject.model):
         return None
-    wanted = [id_ for id_ in rows_to_train(subject) if is_learned(subject, id_)]
-    ids = frozen_rows(subject.model, wanted)
+    wanted = [id_ for id_ in find_rows_to_train(subject) if is_learned(subject, id_)]
+    ids = find_frozen_rows(subject.model, wanted)
     if not ids:
         return None
     return Problem(

@@ -1,5 +1,5 @@
-from tokview.checks.fixes import growing_obstacle
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.fixes import explain_cannot_grow
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.edits.sync_model import SyncModel
 
 
@@ -7,8 +7,8 @@ def detect(subject: Subject) -> Problem | None:
     status = subject.row_status(subject.state)
     if status.is_foreign or status.is_in_step:
         return None
-    reason = growing_obstacle(subject)
-    sync = None if reason else fix("Give each token its row", SyncModel())
+    reason = explain_cannot_grow(subject)
+    sync = None if reason else make_fix("Give each token its row", SyncModel())
     if fault := status.fault(subject.state):
         return Problem(f"{fault} {reason or ''}".strip(), fix=sync, ids=status.misplaced)
     return Problem(

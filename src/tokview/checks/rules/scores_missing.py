@@ -1,19 +1,19 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.llama_cpp import RUNTIME
 from tokview.formats import sentencepiece_file
-from tokview.formats.hf.origin import origin_file
+from tokview.formats.hf.origin import find_origin_file
 
 _READ_BY_THE_CONVERTER = "tokenizer.model"
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    file = subject.snapshot.source
+    file = subject.snapshot.foreign_file
     if not (state.base.kind == "BPE" and state.spelling.space and state.spelling.byte_fallback):
         return None
     if file and file.format == "GGUF" and state == subject.start:
         return None  # Unedited, it need not be converted again.
-    if path := origin_file(subject.snapshot, _READ_BY_THE_CONVERTER):
+    if path := find_origin_file(subject.snapshot, _READ_BY_THE_CONVERTER):
         model = sentencepiece_file.read_model(path)
         if model is None or not sentencepiece_file.lacks_tokens(model, state):
             return None

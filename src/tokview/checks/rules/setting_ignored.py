@@ -3,17 +3,17 @@ from collections.abc import Iterator
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.errors import InputError
 from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
-from tokview.core.files import json_object
-from tokview.core.phrases import joined
-from tokview.core.post_processor import Layout, layout_of
-from tokview.formats.hf.tokenizer_file import file_pipeline
-from tokview.vocab.token_info import row
+from tokview.core.files import read_json_or_empty
+from tokview.core.phrases import join_phrases
+from tokview.core.post_processor import Affixes, read_affixes
+from tokview.formats.hf.tokenizer_file import read_file_pipeline
+from tokview.vocab.token_info import describe_token
 
 
 def detect(subject: Subject) -> Problem | None:
     if subject.folder is None:
         return None
-    config = json_object(subject.folder / CONFIG_FILE)
+    config = read_json_or_empty(subject.folder / CONFIG_FILE)
     loaded_with = subject.snapshot.attributes.get("init_kwargs", {})
     switches = {
         key: value
@@ -23,10 +23,10 @@ def detect(subject: Subject) -> Problem | None:
     ignored = dict(_find_ignored(subject, switches))
     if not ignored:
         return None
-    said = joined(f"{key}: {str(config[key]).lower()}" for key in ignored)
+    said = join_phrases(f"{key}: {str(config[key]).lower()}" for key in ignored)
     return Problem(
         f"{CONFIG_FILE} says {said}, which has no effect on {subject.snapshot.class_name}: "
-        f"{joined(ignored.values())}.",
+        f"{join_phrases(ignored.values())}.",
         evidence=f"'Hi' gives {subject.quote_tokens(subject.split('Hi'))}",
         sample="Hi",
     )
@@ -51,16 +51,16 @@ def _find_ignored(subject: Subject, switches: dict[str, bool]) -> Iterator[tuple
     if switches.get("do_lower_case") and upper != lower:
         yield "do_lower_case", "capitals are kept"
     if "add_prefix_space" in switches and subject.state.spelling.byte_alphabet and lower:
-        has_space = row(subject.state, lower[0]).data.startswith(b" ")
+        has_space = describe_token(subject.state, lower[0]).data.startswith(b" ")
         if has_space != switches["add_prefix_space"]:
             yield "add_prefix_space", f"{'a' if has_space else 'no'} space is put in front"
 
 
-def _read_affixes(subject: Subject) -> Layout | None:
+def _read_affixes(subject: Subject) -> Affixes | None:
     """Reads what tokenizer.json puts around a text, if that file can be read."""
     assert subject.folder is not None
     try:
-        return layout_of(file_pipeline(subject.folder / TOKENIZER_FILE).post_processor)
+        return read_affixes(read_file_pipeline(subject.folder / TOKENIZER_FILE).post_processor)
     except InputError:
         return None
 

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import joined
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import join_phrases
 from tokview.core.state import SETTINGS
 from tokview.edits.configure import Configure
 
@@ -10,9 +10,9 @@ def detect(subject: Subject) -> Problem | None:
     if not settings:
         return None
     return Problem(
-        f"{joined(settings)} will go back to the default after save_pretrained and a reload.",
-        fix=fix(f"Keep {joined(settings, most=2)}", Configure(settings)),
-        evidence=joined(f"tok.{name} = {value!r}" for name, value in settings.items()),
+        f"{join_phrases(settings)} will go back to the default after save_pretrained and a reload.",
+        fix=make_fix(f"Keep {join_phrases(settings, most=2)}", Configure(settings)),
+        evidence=join_phrases(f"tok.{name} = {value!r}" for name, value in settings.items()),
     )
 
 

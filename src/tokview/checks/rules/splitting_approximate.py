@@ -2,7 +2,7 @@ from tokview.checks.rule import Problem, Rule, Subject
 
 
 def detect(subject: Subject) -> Problem | None:
-    file = subject.snapshot.source
+    file = subject.snapshot.foreign_file
     if file is None or file.doubt is None:
         return None
     return Problem(

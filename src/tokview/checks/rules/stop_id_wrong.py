@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokview.checks.fixes import ids_fix
+from tokview.checks.fixes import choose_ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import quoted
-from tokview.model.config_ids import id_updates, is_token
+from tokview.core.phrases import quote_all
+from tokview.model.config_ids import find_id_updates, is_token
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -21,10 +21,10 @@ def _detect_in_model(subject: Subject, endings: list[int]) -> Problem | None:
     fault = _describe_fault(subject, facts.stops or (), endings)
     if fault is None:
         return None
-    is_settable = key in id_updates(facts, subject.state)
+    is_settable = key in find_id_updates(facts, subject.state)
     return Problem(
         f"The model's stop ids are wrong. Generation {fault}.",
-        fix=ids_fix(subject, [key]) if is_settable else None,
+        fix=choose_ids_fix(subject, [key]) if is_settable else None,
         evidence=f"{'.'.join(key)} is {facts.values[key]!r}",
         ids=endings,
     )
@@ -53,7 +53,7 @@ def _describe_fault(subject: Subject, stops: Sequence[Any], endings: list[int]) 
     strays = [id_ for id_ in stops if not is_token(state, id_)]
     # An encoder's tokenizer that is used for generating ends its texts with sep.
     if not endings or {*endings, state.role_id("sep_token")}.intersection(tokens):
-        return f"lists the stop id {quoted(strays)}, which is no token" if strays else None
+        return f"lists the stop id {quote_all(strays)}, which is no token" if strays else None
     present = f"stops at {subject.name(tokens)}" if tokens else "has no stop token"
     return f"{present}, but a text ends with {subject.name(endings[:1])}"
 

@@ -1,4 +1,4 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.llama_cpp import RUNTIME, STOP_NAMES
 from tokview.edits.set_role import SetRole
 from tokview.model.config_ids import is_token
@@ -26,7 +26,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"llama.cpp will not stop at {subject.name(missed)}. It stops at eos and at some "
         "well-known names, and does not read the list in the model's config.",
-        fix=fix("Make it eos", edit) if can_give_way and missed[0] in state.added else None,
+        fix=make_fix("Make it eos", edit) if can_give_way and missed[0] in state.added else None,
         evidence=f"eos is {subject.name([eos])}" if eos is not None else "there is no eos",
         ids=missed,
     )

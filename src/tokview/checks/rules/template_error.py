@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import quoted
+from tokview.core.phrases import quote_all
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -11,7 +11,7 @@ def detect(subject: Subject) -> Problem | None:
     if not failed:
         return None
     return Problem(
-        f"The chat template {quoted(failed)} fails on every kind of chat, so apply_chat_template "
+        f"The chat template {quote_all(failed)} fails on every kind of chat, so apply_chat_template "
         "raises.",
         evidence=str(next(iter(failed.values()))),
     )

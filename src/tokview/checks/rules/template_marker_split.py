@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import count, quote, quoted
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import count, quote, quote_all
 from tokview.core.state import Added
 from tokview.edits.choosing import choose_marker_edits
 from tokview.edits.claim import Claim
@@ -17,9 +17,9 @@ def detect(subject: Subject) -> Problem | None:
     edits = list(choose_marker_edits(subject.state, list(map(Added, split))))
     summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
     return Problem(
-        f"The chat template writes {quoted(split)}, which the vocabulary lacks, so each is "
+        f"The chat template writes {quote_all(split)}, which the vocabulary lacks, so each is "
         "split into ordinary tokens.",
-        fix=fix(summary, *edits),
+        fix=make_fix(summary, *edits),
         evidence=f"{quote(split[0])} is {count(len(pieces[split[0]]), 'token')}",
         sample=split[0],
     )

@@ -1,5 +1,5 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import agree, quote
+from tokview.core.phrases import choose_form, quote
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -20,7 +20,7 @@ def detect(subject: Subject) -> Problem | None:
     token = stripping[ids[0]]
     sample = f"{token.text}\nHi" if token.rstrip else f"Hi\n{token.text}"
     return Problem(
-        f"{subject.name(ids)} {agree(ids, 'swallows', 'swallow')} adjacent whitespace, so the "
+        f"{subject.name(ids)} {choose_form(ids, 'swallows', 'swallow')} adjacent whitespace, so the "
         "template's newlines never reach the model.",
         evidence=f"{quote(sample)} loses its newline",
         ids=ids,

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import agree, quote
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import choose_form, quote
 from tokview.edits.set_flags import SetFlags
 
 
@@ -20,9 +20,9 @@ def detect(subject: Subject) -> Problem | None:
     sample = f"ok{suspects[first]}"
     edit = SetFlags(tuple(suspects[id_] for id_ in missed), {"normalized": False})
     return Problem(
-        f"{subject.name(list(missed))} {agree(missed, 'is', 'are')} not recognised next to other "
+        f"{subject.name(list(missed))} {choose_form(missed, 'is', 'are')} not recognised next to other "
         "text, which gets other ids instead.",
-        fix=fix("Match before normalizing", edit),
+        fix=make_fix("Match before normalizing", edit),
         evidence=f"{quote(sample)} gives {subject.quote_tokens(missed[first])}",
         ids=list(missed),
         sample=sample,

@@ -1,6 +1,6 @@
 from tokview.backends import calls
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import agree, quote
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import choose_form, quote
 from tokview.edits.extend_words import ExtendWords, select_learnable
 
 
@@ -17,9 +17,9 @@ def detect(subject: Subject) -> Problem | None:
     words = select_learnable(subject.snapshot, [state.added[id_].text for id_ in broken])
     advice = "" if len(words) == len(broken) else " Give a marker an ASCII name."
     return Problem(
-        f"{subject.name(broken)} {agree(broken, 'decodes', 'decode')} to other text, because "
+        f"{subject.name(broken)} {choose_form(broken, 'decodes', 'decode')} to other text, because "
         f"the byte-level decoder takes some letters for bytes.{advice}",
-        fix=fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
+        fix=make_fix("Learn as ordinary words", ExtendWords(tuple(words))) if words else None,
         evidence=f"{quote(text)} decodes as {decoded[broken[0]]!a}",
         ids=broken,
         sample=text,

@@ -1,10 +1,10 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import agree, quote
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import choose_form, quote
 from tokview.core.state import State
 from tokview.edits.edit import Edit
 from tokview.edits.extend_words import ExtendWords, select_learnable
 from tokview.edits.set_flags import SetFlags
-from tokview.vocab.token_info import as_text, token_bytes
+from tokview.vocab.token_info import as_text, to_token_bytes
 
 _LONGEST = 24
 _SPACED = "a b c"
@@ -31,7 +31,7 @@ def _detect_captured_spaces(subject: Subject) -> Problem | None:
     return Problem(
         f"{subject.name(ids)} is normalized to a space, so it takes the place of every space, "
         "and no word is split as it was in training.",
-        fix=fix("Match before normalizing", edit),
+        fix=make_fix("Match before normalizing", edit),
         evidence=f"{quote(_SPACED)} gives {subject.quote_tokens(encoded)}",
         ids=ids,
         sample=_SPACED,
@@ -57,7 +57,7 @@ def _detect_cut_words(subject: Subject) -> Problem | None:
     ids = [loose[text] for text in cut]
     pieces = subject.quote_tokens(cut[first])
     return Problem(
-        f"{subject.name(ids)} also {agree(ids, 'matches', 'match')} inside longer words, "
+        f"{subject.name(ids)} also {choose_form(ids, 'matches', 'match')} inside longer words, "
         "which are then cut apart.",
         fix=_choose_fix(subject, list(cut)),
         evidence=f"{quote(words[first])} was one token and is now {pieces}",
@@ -73,8 +73,8 @@ def _choose_fix(subject: Subject, texts: list[str]) -> Edit | None:
     bare = tuple(text for text in texts if text not in words and not text.startswith(" "))
     edits: list[Edit] = [SetFlags(bare, {"single_word": True})] if bare else []
     if not words:
-        return fix("Match whole words only", *edits)
-    return fix("Learn as ordinary words", *edits, ExtendWords(tuple(words)))
+        return make_fix("Match whole words only", *edits)
+    return make_fix("Learn as ordinary words", *edits, ExtendWords(tuple(words)))
 
 
 def _is_word(text: str) -> bool:
@@ -93,7 +93,7 @@ def _find_words_containing(state: State, parts: dict[str, int]) -> dict[str, str
     for token in state.base.tokens():
         if not token:
             continue
-        word = as_text(token_bytes(token, state.spelling)).rstrip(" ")
+        word = as_text(to_token_bytes(token, state.spelling)).rstrip(" ")
         if not _is_word(word) or (state.spelling.continuation and not word.startswith(" ")):
             continue
         bare = word.lstrip(" ")

@@ -1,5 +1,5 @@
-from tokview.checks.rule import Problem, Rule, Subject, fix
-from tokview.core.phrases import count, joined
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
+from tokview.core.phrases import count, join_phrases
 from tokview.edits.repairs import ClearTruncation
 
 
@@ -14,8 +14,8 @@ def detect(subject: Subject) -> Problem | None:
     if padding:
         effects.append(f"pad to {padding['length'] or 'the longest in a batch'}")
     return Problem(
-        f"Saved now, tokenizer.json would make other runtimes {joined(effects)}.",
-        fix=fix("Clear truncation and padding", ClearTruncation()),
+        f"Saved now, tokenizer.json would make other runtimes {join_phrases(effects)}.",
+        fix=make_fix("Clear truncation and padding", ClearTruncation()),
         evidence=f"truncation={truncation}, padding={padding}",
     )
 

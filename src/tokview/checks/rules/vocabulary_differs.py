@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import count
-from tokview.model.in_step import other_name
+from tokview.model.in_step import describe_other_name
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -8,7 +8,7 @@ def detect(subject: Subject) -> Problem | None:
     if not status.renamed:
         return None
     ids = list(status.renamed)
-    evidence = other_name(subject.state, status.renamed)
+    evidence = describe_other_name(subject.state, status.renamed)
     if status.is_foreign:
         return Problem(
             f"The model was trained with another tokenizer: it reads {count(len(ids), 'id')} as "

@@ -1,5 +1,5 @@
-from tokview.checks.fixes import growing_obstacle
-from tokview.checks.rule import Problem, Rule, Subject, fix
+from tokview.checks.fixes import explain_cannot_grow
+from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.edits.sync_model import SyncModel
 
 
@@ -11,7 +11,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"The model's config does not describe its weights: {faults[0]}. {loading} it fails, or "
         "fills the tensor with random values.",
-        fix=None if growing_obstacle(subject) else fix("Set all sizes alike", SyncModel()),
+        fix=None if explain_cannot_grow(subject) else make_fix("Set all sizes alike", SyncModel()),
         evidence="; ".join(faults[1:]),
     )
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, get_args
 
 from tokview.backends.compat.attributes import write_attributes, write_extras
 from tokview.backends.compat.patches import Patches
-from tokview.backends.compat.saved_config import TokenLayout, write_configs
+from tokview.backends.compat.saved_config import ConfigStyle, write_configs
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, VERSION
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
@@ -21,7 +21,7 @@ from tokview.core.file_names import (
     write_template_files,
 )
 from tokview.core.limits import check_largest_id
-from tokview.core.phrases import joined
+from tokview.core.phrases import join_phrases
 from tokview.core.state import State
 from tokview.formats.hf.side_files import (
     copy_class_files,
@@ -30,32 +30,32 @@ from tokview.formats.hf.side_files import (
 )
 
 
-class Way(NamedTuple):
+class SaveStrategy(NamedTuple):
     """How the files are written. Only loading them shows which way suits a class."""
 
-    style: TokenLayout = "portable"
+    style: ConfigStyle = "portable"
     #: Copies the vocabulary files that it was loaded from, in place of those that its class writes.
     original_files: bool = False
     #: What goes into tokenizer.json, if that is not the live tokenizer.
     file_state: State | None = None
 
 
-def ways_to_write(
+def list_strategies(
     snapshot: Snapshot, file_states: Sequence[State | None], *, generic: bool
-) -> list[Way]:
+) -> list[SaveStrategy]:
     """Lists the ways to try for a tokenizer's files, the best first."""
-    styles: Sequence[TokenLayout] = get_args(TokenLayout)
+    styles: Sequence[ConfigStyle] = get_args(ConfigStyle)
     if generic or snapshot.is_generic:
         styles = ["portable"]
     original_files = [False] if snapshot.state.pipeline else [False, True]
     choices = product(file_states, styles, original_files)
-    return [Way(style, original, file_state) for file_state, style, original in choices]
+    return [SaveStrategy(style, original, file_state) for file_state, style, original in choices]
 
 
 def save_as_the_user_would(snapshot: Snapshot, folder: Path) -> None:
     """Saves a twin with a plain `save_pretrained`."""
     twin = _twin_to_save(snapshot)
-    with library_silenced(), failing_as(SaveError, "it would not save"):
+    with silence_library(), failing_as(SaveError, "it would not save"):
         twin.save_pretrained(str(folder))
 
 
@@ -68,7 +68,7 @@ def _twin_to_save(snapshot: Snapshot) -> Any:
 
 
 def export(
-    snapshot: Snapshot, stage: Path, destination: Path, way: Way, *, generic: bool
+    snapshot: Snapshot, stage: Path, destination: Path, way: SaveStrategy, *, generic: bool
 ) -> list[str]:
     """Writes a tokenizer's files to `stage`, and gives notes on what could not be carried over.
 
@@ -79,7 +79,7 @@ def export(
         raise SaveError("generic_class=True needs a Rust-backed tokenizer; this is pure Python.")
     if generic and state.pipeline and state.pipeline.custom:
         raise SaveError(
-            f"The generic class would lack the {joined(state.pipeline.custom)}, which is written "
+            f"The generic class would lack the {join_phrases(state.pipeline.custom)}, which is written "
             "in Python and cannot go into tokenizer.json."
         )
     check_largest_id(state.exact_span() - 1)
@@ -112,7 +112,7 @@ def export(
 
 def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) -> None:
     """Calls the class's own save, and turns its failure into a refusal."""
-    with library_silenced(), failing_as(SaveError, f"Nothing was saved to {destination}"):
+    with silence_library(), failing_as(SaveError, f"Nothing was saved to {destination}"):
         try:
             twin.save_pretrained(str(stage))
         except NotImplementedError:  # A fast class that cannot write its slow twin's files.
@@ -121,7 +121,7 @@ def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) ->
             # A class that brings such a stage itself, as RoFormer does, also knows how to save it.
             if state.pipeline and state.pipeline.custom and not isinstance(error, OSError):
                 raise SaveError(
-                    f"The {joined(state.pipeline.custom)} is written in Python, and the tokenizers "
+                    f"The {join_phrases(state.pipeline.custom)} is written in Python, and the tokenizers "
                     "library cannot save that. Put a built-in one in its place for the save."
                 ) from error
             raise

@@ -19,13 +19,13 @@ from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import TokviewError
 from tokview.core.file_names import CONFIG_FILE, TEMPLATE_FILE, TOKENIZER_FILE
-from tokview.core.files import stamp_of
+from tokview.core.files import read_stamp
 from tokview.core.pipeline import Pipeline
-from tokview.core.post_processor import named_ids
+from tokview.core.post_processor import read_named_ids
 from tokview.core.state import Added, State
 from tokview.formats.hf import reloading
-from tokview.formats.hf.origin import origin_file
-from tokview.formats.hf.tokenizer_file import file_backend, file_scores
+from tokview.formats.hf.origin import find_origin_file
+from tokview.formats.hf.tokenizer_file import read_file_backend, read_file_scores
 
 #: The stages of a group only work together: either of the first two may mark the spaces.
 SPLITTING = ("normalizer", "pre_tokenizer")
@@ -35,7 +35,7 @@ _NO_OPTIONS = ("merges", "scores")
 
 
 @dataclass(frozen=True)
-class Parts:
+class RebuildableParts:
     """What a load can change. It holds no vocabulary, so it is cheap to remember."""
 
     pipeline: Pipeline
@@ -44,7 +44,7 @@ class Parts:
     added: Mapping[str, Added]
 
     @classmethod
-    def of(cls, state: State) -> "Parts":
+    def of(cls, state: State) -> "RebuildableParts":
         """Takes the parts from the state of a Rust-backed tokenizer."""
         assert state.pipeline is not None
         options = {
@@ -56,7 +56,7 @@ class Parts:
         return cls(state.pipeline, options, {token.text: token for token in state.added.values()})
 
 
-class FirstSight:
+class InitialFiles:
     """What is cheap to know of a tokenizer's files when tokview first sees it. They may change."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -70,7 +70,7 @@ class FirstSight:
         present = [path for path in paths if os.path.isfile(path)]
         if present and snapshot.state.pipeline and _rebuilds(snapshot):
             with suppress(TokviewError):
-                self.backend = file_backend(present[0])
+                self.backend = read_file_backend(present[0])
 
     def has_changed(self, folder: Path) -> bool:
         """Tells whether the tokenizer's files in a folder have been written since."""
@@ -78,7 +78,7 @@ class FirstSight:
 
 
 def _stamps_in(folder: Path) -> list[list[int]]:
-    return [stamp_of(folder / name) for name in (CONFIG_FILE, TOKENIZER_FILE, TEMPLATE_FILE)]
+    return [read_stamp(folder / name) for name in (CONFIG_FILE, TOKENIZER_FILE, TEMPLATE_FILE)]
 
 
 def _rebuilds(snapshot: Snapshot) -> bool:
@@ -86,7 +86,7 @@ def _rebuilds(snapshot: Snapshot) -> bool:
     return V5 and not snapshot.is_generic
 
 
-class SourceJson:
+class OriginJson:
     """The tokenizer.json that a tokenizer came from."""
 
     def __init__(
@@ -99,44 +99,46 @@ class SourceJson:
         self.pipeline, self.truncation, self.padding = backend
 
     @classmethod
-    def of(cls, snapshot: Snapshot, first: FirstSight | None = None) -> "SourceJson | None":
+    def of(cls, snapshot: Snapshot, first: InitialFiles | None = None) -> "OriginJson | None":
         """Finds a tokenizer's file, or else what was `first` seen of it. None without either."""
         live = snapshot.state.pipeline
         if live is None or live.custom:
             return None
-        if path := origin_file(snapshot, TOKENIZER_FILE):
+        if path := find_origin_file(snapshot, TOKENIZER_FILE):
             with suppress(TokviewError):
-                return cls(path, snapshot, file_backend(path))
+                return cls(path, snapshot, read_file_backend(path))
         if first is None or first.backend is None:
             return None
         is_same = first.snapshot.state.base.origin in snapshot.state.base.versions
         return cls(None, first.snapshot, first.backend) if is_same else None
 
     @cached_property
-    def _in_file(self) -> Parts | None:
+    def _in_file(self) -> RebuildableParts | None:
         """The parts as the file has them."""
         if self._path is None:
-            return replace(Parts.of(self._like.state), pipeline=self.pipeline)
+            return replace(RebuildableParts.of(self._like.state), pipeline=self.pipeline)
         return self._read(self._path, reloading.reload_file)
 
     @cached_property
-    def _loaded(self) -> Parts | None:
+    def _loaded(self) -> RebuildableParts | None:
         """The parts as a fresh load of the class gives them."""
         if self._path is None:
-            return Parts.of(self._like.state)
+            return RebuildableParts.of(self._like.state)
         return self._read(self._path.parent, reloading.reload_as_its_class)
 
-    def _read(self, path: Path, load: Callable[[Path, Snapshot], Snapshot]) -> Parts | None:
+    def _read(
+        self, path: Path, load: Callable[[Path, Snapshot], Snapshot]
+    ) -> RebuildableParts | None:
         """Loads a file or a folder, once until it is written again. None if that fails."""
 
-        def read(_base: object) -> Parts | None:
+        def read(_base: object) -> RebuildableParts | None:
             try:
-                return Parts.of(load(path, self._like).state)
+                return RebuildableParts.of(load(path, self._like).state)
             except TokviewError:
                 return None
 
         folder = path if path.is_dir() else path.parent
-        stamps = (_stamps_in(folder), stamp_of(path))
+        stamps = (_stamps_in(folder), read_stamp(path))
         return self._like.state.base.derived((path, str(stamps)), read)
 
     def is_as_loaded(self, state: State, stages: tuple[str, ...]) -> bool:
@@ -160,7 +162,7 @@ class SourceJson:
             state = _with_exact_scores(state, self._path)
         if state.pipeline == self.pipeline and not rebuilds:
             return state
-        live = Parts.of(state)
+        live = RebuildableParts.of(state)
         in_file = self._in_file
         if in_file is None or _is_part_of(in_file, live):
             return state
@@ -204,7 +206,7 @@ def _with_exact_scores(state: State, path: Path) -> State:
     """
     assert isinstance(state.base, RustVocabulary)
     table = state.base.table()
-    exact_scores = file_scores(path)
+    exact_scores = read_file_scores(path)
     scores = dict(table.scores)
     for id_, score in table.scores.items():
         exact = exact_scores.get(table.tokens[id_], score)
@@ -215,21 +217,24 @@ def _with_exact_scores(state: State, path: Path) -> State:
     return replace(state, base=state.base.successor(replace(table, scores=scores)))
 
 
-def _kept_stages(state: State, in_file: Parts, loaded: Parts) -> Pipeline:
+def _kept_stages(state: State, in_file: RebuildableParts, loaded: RebuildableParts) -> Pipeline:
     """Gives the pipeline with the file's stages, for each group that is still as it was loaded."""
     assert state.pipeline is not None
     stages: dict[str, Any] = {}
     for group in _GROUPS:
         if state.pipeline.stages(group) == loaded.pipeline.stages(group):
             stages.update(zip(group, in_file.pipeline.stages(group), strict=True))
-    named = named_ids(stages.get("post_processor"))
+    named = read_named_ids(stages.get("post_processor"))
     if any(state.id_of(text) != id_ for text, id_ in named.items()):
         del stages["post_processor"]  # It would add other tokens than it names.
     return replace(state.pipeline, **stages)
 
 
 def _kept_options(
-    live: Parts, in_file: Parts, loaded: Parts, renames: Mapping[str, str]
+    live: RebuildableParts,
+    in_file: RebuildableParts,
+    loaded: RebuildableParts,
+    renames: Mapping[str, str],
 ) -> dict[str, Any]:
     """Gives the file's value of each model option that the load has changed, and no edit since."""
     file_options = _renamed(in_file.options, renames)
@@ -242,7 +247,7 @@ def _kept_options(
     return kept
 
 
-def _is_part_of(in_file: Parts, live: Parts) -> bool:
+def _is_part_of(in_file: RebuildableParts, live: RebuildableParts) -> bool:
     """Tells whether the live tokenizer has the file's stages, options and flags."""
     has_tokens = all(live.added.get(text, token) == token for text, token in in_file.added.items())
     return has_tokens and (in_file.pipeline, in_file.options) == (live.pipeline, live.options)

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.compat.attributes import max_length_or_none, named_templates
-from tokview.backends.compat.config_dialects import config_tokens
+from tokview.backends.compat.attributes import as_max_length, as_named_templates
+from tokview.backends.compat.config_dialects import read_config_tokens
 from tokview.backends.driver import Driver, ReadOnlyDriver
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.wrapping import driver_for
+from tokview.backends.wrapping import make_driver
 from tokview.core.choices import Ability
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
@@ -22,12 +22,12 @@ from tokview.core.file_names import (
     TOKENIZER_FILE,
     VOCAB_FILE,
     find_matching,
-    template_paths,
+    find_template_files,
 )
-from tokview.core.files import check_not_lfs_pointer, json_object, read_config, read_json
+from tokview.core.files import check_not_lfs_pointer, read_config, read_json, read_json_or_empty
 from tokview.core.limits import check_unicode
-from tokview.core.phrases import quoted
-from tokview.core.state import SETTINGS, State, in_role_order
+from tokview.core.phrases import quote_all
+from tokview.core.state import SETTINGS, State, sort_roles
 from tokview.core.vocabulary import Vocabulary
 from tokview.formats.hf.loading import LoadOptions, fetch, load, load_vocab_and_merges
 from tokview.formats.hf.screening import screen_folder
@@ -62,9 +62,9 @@ def open_folder(
         screen_folder(folder, _files_to_screen(folder))
     try:
         if folder and is_local and _has_only_vocab_and_merges(folder):
-            driver = driver_for(load_vocab_and_merges(folder))
+            driver = make_driver(load_vocab_and_merges(folder))
         else:
-            driver = driver_for(load(name, folder, options, generic=generic))
+            driver = make_driver(load(name, folder, options, generic=generic))
     except InputError:
         if folder:
             _check_for_damage(folder)
@@ -111,7 +111,7 @@ def _check_for_pointers(folder: Path, *, every_file: bool) -> None:
 
     One in place of a vocab.txt or a template would load without any error.
     """
-    paths = [folder / TOKENIZER_FILE, *template_paths(folder).values()]
+    paths = [folder / TOKENIZER_FILE, *find_template_files(folder).values()]
     if every_file:
         names = (MODEL_CONFIG, MERGES_FILE, *(_class_files(folder) or ()))
         paths += _vocabulary_files(folder)
@@ -125,7 +125,7 @@ def _vocabulary_files(folder: Path) -> list[Path]:
     return [path for path in found if path.suffix != SET_ASIDE_SUFFIX]
 
 
-def lone_vocabulary(folder: Path) -> Path | None:
+def find_lone_vocabulary(folder: Path) -> Path | None:
     """Finds the one file of another format, in a folder that tells transformers nothing."""
     if any((folder / name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE)):
         return None
@@ -137,12 +137,12 @@ def lone_vocabulary(folder: Path) -> Path | None:
         found = sorted(find_matching(folder, _OTHER_FORMATS)) or versioned
     if len(found) > 1:
         raise InputError(
-            f"{folder} holds {quoted([path.name for path in found])}. Name one of them."
+            f"{folder} holds {quote_all([path.name for path in found])}. Name one of them."
         )
     return found[0] if found else None
 
 
-def lone_config(folder: Path) -> Path | None:
+def find_lone_config(folder: Path) -> Path | None:
     """Finds the config of a folder that lacks a vocabulary, and refuses a folder with neither.
 
     Given only a config, transformers 5 would quietly build an empty tokenizer.
@@ -176,18 +176,18 @@ def _class_files(folder: Path) -> set[str] | None:
     """Names the files that the config's class reads. None if that class is not known."""
     import transformers
 
-    named = json_object(folder / CONFIG_FILE).get("tokenizer_class")
+    named = read_json_or_empty(folder / CONFIG_FILE).get("tokenizer_class")
     files = getattr(getattr(transformers, str(named), None), "vocab_files_names", None)
     return None if files is None else set(files.values()) - {CONFIG_FILE}
 
 
 def open_config(path: Path, config: dict[str, Any]) -> Driver:
     """Opens a config file alone, as a tokenizer that can only be looked at."""
-    tokens = config_tokens(path.name, config)
+    tokens = read_config_tokens(path.name, config)
     settings = {name: config.get(name) for name in SETTINGS}
-    settings["model_max_length"] = max_length_or_none(settings["model_max_length"])
+    settings["model_max_length"] = as_max_length(settings["model_max_length"])
     try:
-        templates = named_templates(config.get("chat_template"))
+        templates = as_named_templates(config.get("chat_template"))
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     for template in templates.values():
@@ -195,7 +195,7 @@ def open_config(path: Path, config: dict[str, Any]) -> Driver:
     state = State(
         base=Vocabulary({}, "config only"),
         added=tokens.added,
-        roles=in_role_order({role: token.text for role, token in tokens.roles.items()}),
+        roles=sort_roles({role: token.text for role, token in tokens.roles.items()}),
         extras=tuple(token.text for token in tokens.extras),
         settings=settings,
         templates=templates,

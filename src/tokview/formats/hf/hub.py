@@ -21,7 +21,7 @@ from tokview.core.file_names import (
 )
 from tokview.core.phrases import quote
 from tokview.formats.hf.loading import LoadOptions, fetch_into_cache
-from tokview.formats.hf.weights_files import Header, NoHeadersError
+from tokview.formats.hf.weights_files import NoHeadersError, TensorHeader
 
 _REPOSITORY = re.compile(r"(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _STANDARD_FILE = re.compile(
@@ -34,7 +34,7 @@ _LONG_SUFFIXES = ("json", "gguf", "model", "tiktoken", "safetensors", "jinja")
 _LEAST_LIKENESS = 0.75
 
 
-def local_path(source: str | os.PathLike[str]) -> Path:
+def as_local_path(source: str | os.PathLike[str]) -> Path:
     """Gives a source as a path, with `~` expanded.
 
     `Path.expanduser` would raise for a user who does not exist.
@@ -94,7 +94,7 @@ def fetch_configs(name: str, options: LoadOptions) -> Path:
     return found.parent
 
 
-def cached_folder(name: str, revision: str | None) -> Path | None:
+def find_cached_folder(name: str, revision: str | None) -> Path | None:
     """Finds where the cache has a model of this name. It asks no server."""
     with suppress(ValueError):  # It is no name of a repository.
         found = try_to_load_from_cache(name, MODEL_CONFIG, revision=revision)
@@ -103,12 +103,12 @@ def cached_folder(name: str, revision: str | None) -> Path | None:
     return None
 
 
-def fetch_headers(name: str, options: LoadOptions) -> dict[str, Header]:
+def fetch_headers(name: str, options: LoadOptions) -> dict[str, TensorHeader]:
     """Asks the hub for the shape, the dtype and the file of each of a model's tensors."""
     with failing_as(NoHeadersError, f"The hub gave no tensor shapes for {quote(name)}"):
         found = get_safetensors_metadata(name, revision=options.revision, token=options.token)
     headers = {}
     for file, metadata in found.files_metadata.items():
         for tensor, info in metadata.tensors.items():
-            headers[tensor] = Header(tuple(info.shape), info.dtype, file)
+            headers[tensor] = TensorHeader(tuple(info.shape), info.dtype, file)
     return headers

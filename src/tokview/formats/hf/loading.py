@@ -13,7 +13,7 @@ from tokview.backends.compat.load_overrides import (
     restore_listed,
 )
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER
-from tokview.backends.library_errors import failing_as, panics_unprinted
+from tokview.backends.library_errors import failing_as, hide_panics
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     ADDED_TOKENS_FILE,
@@ -22,12 +22,12 @@ from tokview.core.file_names import (
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
     VOCAB_FILE,
-    template_paths,
+    find_template_files,
 )
-from tokview.core.files import decode_utf8, json_object, read_bytes, read_config
+from tokview.core.files import decode_utf8, read_bytes, read_config, read_json_or_empty
 from tokview.core.phrases import quote
 from tokview.core.vocabulary import BYTE_SYMBOLS
-from tokview.formats.hf.tokenizer_file import file_pipeline
+from tokview.formats.hf.tokenizer_file import read_file_pipeline
 
 _GPT2_MARKER = "<|endoftext|>"
 _WORD_END = "</w>"
@@ -102,14 +102,14 @@ def load(name: str, folder: Path | None, options: LoadOptions, *, generic: bool 
     """Calls `from_pretrained`, with whatever makes this release read the folder whole."""
     from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerFast
 
-    config = json_object(folder / CONFIG_FILE) if folder else {}
-    overrides = find_load_overrides(folder, config, file_pipeline) if folder else {}
+    config = read_json_or_empty(folder / CONFIG_FILE) if folder else {}
+    overrides = find_load_overrides(folder, config, read_file_pipeline) if folder else {}
     generic = generic or names_a_class_of_v5(config)
     if options.token and folder and not generic and not (folder / MODEL_CONFIG).exists():
         overrides["config"] = PretrainedConfig()  # 5.10 would ask for it again, without the token.
     loader = PreTrainedTokenizerFast if generic else AutoTokenizer
     try:
-        with panics_unprinted(), failing_as(InputError, _cannot_load(name)):
+        with hide_panics(), failing_as(InputError, _cannot_load(name)):
             tok = loader.from_pretrained(
                 name,
                 trust_remote_code=options.trust_remote_code,
@@ -131,7 +131,7 @@ def _check_for_damage(folder: Path) -> None:
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE):
         if (folder / name).is_file():
             read_config(folder / name)
-    for path in template_paths(folder).values():
+    for path in find_template_files(folder).values():
         decode_utf8(path.name, read_bytes(path))
     for name in (CONFIG_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE, TOKENIZER_FILE):
         with suppress(OSError), (folder / name).open("rb") as file:
@@ -154,9 +154,9 @@ def load_vocab_and_merges(folder: Path) -> Any:
             f"Add a {CONFIG_FILE} with its tokenizer_class."
         )
     marker = _GPT2_MARKER if _GPT2_MARKER in vocabulary else None
-    named = json_object(folder / SPECIAL_TOKENS_FILE)
+    named = read_json_or_empty(folder / SPECIAL_TOKENS_FILE)
     roles = {role: marker for role in ("bos_token", "eos_token", "unk_token") if role not in named}
-    with panics_unprinted(), failing_as(InputError, _cannot_load(str(folder))):
+    with hide_panics(), failing_as(InputError, _cannot_load(str(folder))):
         return GPT2TokenizerFast.from_pretrained(str(folder), **roles)
 
 

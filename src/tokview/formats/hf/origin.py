@@ -17,14 +17,14 @@ from tokview.core.file_names import CONFIG_FILE, TOKENIZER_FILE
 from tokview.core.state import State
 from tokview.core.vocabulary import Vocabulary
 from tokview.formats.example import FOLDER as EXAMPLE_FOLDER
-from tokview.formats.hf.tokenizer_file import listed_tokens
+from tokview.formats.hf.tokenizer_file import read_listed_tokens
 
 _SAMPLES = 200
 #: A class may rename or append a few tokens while it loads.
 _LEAST_AGREEMENT = 0.9
 
 
-def origin_folder(snapshot: Snapshot) -> Path | None:
+def find_origin_folder(snapshot: Snapshot) -> Path | None:
     """Finds a folder that holds this tokenizer's vocabulary and side files.
 
     None proves nothing about any file: the folder may only have moved.
@@ -33,7 +33,7 @@ def origin_folder(snapshot: Snapshot) -> Path | None:
     return folders[0] if folders else None
 
 
-def sure_origin_folder(snapshot: Snapshot) -> Path | None:
+def find_sure_origin(snapshot: Snapshot) -> Path | None:
     """Finds the very folder that it was loaded from. None if several could be it.
 
     Subfolders with one vocabulary have the same side files, but may have other settings.
@@ -42,14 +42,14 @@ def sure_origin_folder(snapshot: Snapshot) -> Path | None:
     return folders[0] if len(folders) == 1 else None
 
 
-def writable_origin(snapshot: Snapshot) -> Path | None:
+def find_writable_origin(snapshot: Snapshot) -> Path | None:
     """Finds the folder to offer for a save: never the hub's cache or the package's example."""
     opened = snapshot.places[0] if snapshot.places else None
     folder: Path | None
     if opened and opened.name == TOKENIZER_FILE and opened.is_file():
         folder = opened.parent
     else:
-        folder = sure_origin_folder(snapshot)
+        folder = find_sure_origin(snapshot)
     if folder is None or is_hub_cache(folder) or folder == EXAMPLE_FOLDER:
         return None
     return folder
@@ -74,14 +74,14 @@ def _may_be_origin(snapshot: Snapshot, folder: Path) -> bool:
     return any((folder / name).is_file() for name in names)
 
 
-def origin_file(snapshot: Snapshot, name: str) -> Path | None:
+def find_origin_file(snapshot: Snapshot, name: str) -> Path | None:
     """Finds one of the files that a tokenizer was loaded from, by its standard name."""
-    source = snapshot.source
+    source = snapshot.foreign_file
     if source and source.format == "SentencePiece" and name == "tokenizer.model":
         return source.path if source.path and source.path.is_file() else None
     if name == TOKENIZER_FILE and snapshot.places and snapshot.places[0].is_file():
         return snapshot.places[0]  # It was opened alone, and may have any name.
-    folder = origin_folder(snapshot)
+    folder = find_origin_folder(snapshot)
     return folder / name if folder and (folder / name).is_file() else None
 
 
@@ -106,7 +106,7 @@ def _agrees(base: Vocabulary, size: int, sample: dict[int, str]) -> bool:
 @lru_cache(maxsize=16)
 def _sample(path: Path, _version: tuple[int, int]) -> tuple[int, dict[int, str]]:
     """Counts a file's tokens and samples them. `_version` is only a key for the cache."""
-    tokens = listed_tokens(path)
+    tokens = read_listed_tokens(path)
     return len(tokens), dict(tokens[:: max(1, len(tokens) // _SAMPLES)])
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.compat.attributes import named_templates
+from tokview.backends.compat.attributes import as_named_templates
 from tokview.backends.compat.classes import inherits_from
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import (
@@ -17,7 +17,7 @@ from tokview.core.file_names import (
     TEMPLATE_FILE,
     write_template_files,
 )
-from tokview.core.json_text import spliced
+from tokview.core.json_text import splice_json
 from tokview.core.phrases import quote
 
 
@@ -26,17 +26,17 @@ def is_processor(holder: object) -> bool:
     return inherits_from(holder, "ProcessorMixin")
 
 
-def templates_of(processor: Any) -> dict[str, str]:
+def read_processor_templates(processor: Any) -> dict[str, str]:
     """Gives a processor's own chat templates, by name."""
-    return named_templates(getattr(processor, "__dict__", {}).get("chat_template"))
+    return as_named_templates(getattr(processor, "__dict__", {}).get("chat_template"))
 
 
-def token_attributes(processor: Any) -> dict[str, str]:
+def read_token_attributes(processor: Any) -> dict[str, str]:
     """Gives the attributes in which a processor spells out tokens."""
-    return token_texts(getattr(processor, "__dict__", {}))
+    return pick_token_texts(getattr(processor, "__dict__", {}))
 
 
-def token_texts(fields: Mapping[str, Any]) -> dict[str, str]:
+def pick_token_texts(fields: Mapping[str, Any]) -> dict[str, str]:
     """Picks the fields that spell out tokens, such as image_token and full_image_sequence."""
     texts = {}
     for name, value in fields.items():
@@ -54,12 +54,14 @@ def write_processor(processor: Any, snapshot: Snapshot, stage: Path, destination
     twin.save_pretrained = _write_nothing  # Or the processor would overwrite the tokenizer's files.
     alone = copy.copy(processor)
     vars(alone).update(tokenizer=twin, chat_template=None)
-    with library_silenced(), failing_as(SaveError, "The processor could not be saved"):
+    with silence_library(), failing_as(SaveError, "The processor could not be saved"):
         alone.save_pretrained(str(stage))
     config = (stage / CONFIG_FILE).read_text(encoding="utf-8")
-    named = spliced(config, ["processor_class"], type(processor).__name__)
+    named = splice_json(config, ["processor_class"], type(processor).__name__)
     (stage / CONFIG_FILE).write_text(named, encoding="utf-8")
-    _write_templates(templates_of(processor), snapshot.state.templates, stage, destination)
+    _write_templates(
+        read_processor_templates(processor), snapshot.state.templates, stage, destination
+    )
 
 
 def _write_nothing(*_arguments: Any, **_options: Any) -> tuple[()]:
@@ -95,7 +97,7 @@ def _write_templates(
             path.unlink()
 
 
-def processor_mismatch(processor: Any, folder: Path) -> str | None:
+def find_processor_mismatch(processor: Any, folder: Path) -> str | None:
     """Loads the processor from a folder, and says how it differs from the live one, if it does.
 
     It never runs code from the folder: a foreign class is the one that is already loaded.
@@ -104,11 +106,13 @@ def processor_mismatch(processor: Any, folder: Path) -> str | None:
 
     cls = type(processor)
     loader = AutoProcessor if cls.__module__.startswith("transformers.") else cls
-    with library_silenced(), failing_as(SaveError, "the processor would not load"):
+    with silence_library(), failing_as(SaveError, "the processor would not load"):
         loaded = loader.from_pretrained(str(folder), trust_remote_code=False, local_files_only=True)
     live = dict(_facts(processor))
     reloaded = dict(_facts(loaded))
-    if not templates_of(processor):  # It then takes the tokenizer's file, which does no harm.
+    if not read_processor_templates(
+        processor
+    ):  # It then takes the tokenizer's file, which does no harm.
         del live["chat template"]
     for name, value in live.items():
         if name in reloaded and reloaded[name] != value:
@@ -122,8 +126,8 @@ def processor_mismatch(processor: Any, folder: Path) -> str | None:
 def _facts(processor: Any) -> Iterator[tuple[str, Any]]:
     """Yields what must outlast a save, each with its name for a message."""
     yield "class", type(processor).__name__
-    yield from token_attributes(processor).items()
-    yield "chat template", templates_of(processor)
+    yield from read_token_attributes(processor).items()
+    yield "chat template", read_processor_templates(processor)
     for name, value in vars(processor).items():
         if name.endswith(("_token_id", "_token_ids")) or type(value) in (int, float, bool):
             yield name, value.tolist() if hasattr(value, "tolist") else value

@@ -9,13 +9,13 @@ from tokenizers import Tokenizer
 
 from tokview.backends.compat.patches import Patches
 from tokview.backends.compat.versions import READS_TEMPLATE_FOLDER, V5
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.backends.rust_backend import build_backend
 from tokview.backends.rust_driver import BareDriver
 from tokview.backends.snapshot import Snapshot
-from tokview.backends.wrapping import driver_for, wrap
+from tokview.backends.wrapping import make_driver, wrap
 from tokview.core.errors import SaveError
-from tokview.core.file_names import template_files
+from tokview.core.file_names import read_template_files
 
 
 def has_foreign_class(snapshot: Snapshot) -> bool:
@@ -34,24 +34,24 @@ def reload(folder: Path, like: Snapshot, *, generic: bool = False) -> Snapshot:
     options: dict[str, Any] = {}
     if loader is AutoTokenizer and not like.state.pipeline:
         options["use_fast"] = False
-    templates = {} if READS_TEMPLATE_FOLDER else template_files(folder)
+    templates = {} if READS_TEMPLATE_FOLDER else read_template_files(folder)
     if len(templates) > 1:
         options["chat_template"] = templates  # As Workbench(folder) does; the report says so.
-    with library_silenced(), failing_as(SaveError, "the files would not load"):
+    with silence_library(), failing_as(SaveError, "the files would not load"):
         tok = loader.from_pretrained(  # type: ignore[union-attr]
             str(folder), trust_remote_code=False, local_files_only=True, **options
         )
     if tok is False:  # As v4 answers when the class fails.
         raise SaveError("the files would not load")
-    return driver_for(tok).read()
+    return make_driver(tok).read()
 
 
 def reload_as_its_class(folder: Path, like: Snapshot) -> Snapshot:
     """Loads a folder with the class of `like`, and with no option given."""
     loader: Any = like.tokenizer_class
-    with library_silenced(), failing_as(SaveError, "the files would not load"):
+    with silence_library(), failing_as(SaveError, "the files would not load"):
         tok = loader.from_pretrained(str(folder), trust_remote_code=False, local_files_only=True)
-    return driver_for(tok).read()
+    return make_driver(tok).read()
 
 
 def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
@@ -62,11 +62,11 @@ def reload_converted(folder: Path, like: Snapshot) -> Snapshot | None:
         return None
     if not hasattr(transformers, f"{like.class_name}Fast"):
         return None
-    with library_silenced(), failing_as(SaveError, "fails"):
+    with silence_library(), failing_as(SaveError, "fails"):
         tok = transformers.AutoTokenizer.from_pretrained(
             str(folder), trust_remote_code=False, local_files_only=True
         )
-    return driver_for(tok).read()
+    return make_driver(tok).read()
 
 
 def reload_file(path: Path, like: Snapshot) -> Snapshot:
@@ -77,19 +77,19 @@ def reload_file(path: Path, like: Snapshot) -> Snapshot:
     return _bare(backend)
 
 
-def without_class(snapshot: Snapshot) -> Snapshot:
+def strip_class(snapshot: Snapshot) -> Snapshot:
     """Gives the backend alone, which is all that a tokenizer.json can be expected to equal."""
     bare = _bare(build_backend(snapshot.state, Patches()))
     return bare.in_state(replace(bare.state, base=snapshot.state.base))
 
 
-def after_a_call(snapshot: Snapshot) -> Snapshot:
+def simulate_call(snapshot: Snapshot) -> Snapshot:
     """Gives the snapshot as one call would leave it, for some classes set their affixes then."""
     twin = snapshot.new_twin()
-    with suppress(Exception), library_silenced():  # Some take only words with their boxes.
+    with suppress(Exception), silence_library():  # Some take only words with their boxes.
         twin("a")
-    used = driver_for(twin).read(snapshot, "keystroke").state
-    state = replace(snapshot.state, pipeline=used.pipeline, python_layout=used.python_layout)
+    used = make_driver(twin).read(snapshot, "keystroke").state
+    state = replace(snapshot.state, pipeline=used.pipeline, python_affixes=used.python_affixes)
     return snapshot.in_state(state)
 
 

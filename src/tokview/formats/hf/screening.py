@@ -16,7 +16,7 @@ from tokview.core.file_names import (
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
 )
-from tokview.core.files import json_object, read_bytes
+from tokview.core.files import read_bytes, read_json_or_empty
 from tokview.core.limits import (
     LONG_TOKEN_CHARS,
     MAX_LONG_TOKENS_TO_CONVERT,
@@ -43,7 +43,7 @@ def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
     The `vocabulary_files` are read only where there is no tokenizer.json.
     """
     for name in _CONFIG_FILES:
-        config = json_object(folder / name)
+        config = read_json_or_empty(folder / name)
         tokens = [value for key, value in config.items() if "_token" in key]
         check_token_lengths(name, list(_texts_in(tokens)))
         for template in _texts_in(config.get("chat_template")):
@@ -51,7 +51,7 @@ def screen_folder(folder: Path, vocabulary_files: Iterable[Path]) -> None:
         for key in _TOKEN_COUNTS:
             if isinstance(config.get(key), int):
                 check_limit(f"{key} in {name}", config[key], MAX_TOKENS_PER_EDIT)
-    _screen_ids(ADDED_TOKENS_FILE, json_object(folder / ADDED_TOKENS_FILE))
+    _screen_ids(ADDED_TOKENS_FILE, read_json_or_empty(folder / ADDED_TOKENS_FILE))
     if (folder / TOKENIZER_FILE).is_file():
         check_tokenizer_file(TOKENIZER_FILE, read_without_merges(folder / TOKENIZER_FILE))
         return
@@ -82,7 +82,7 @@ def _screen_vocabulary(path: Path) -> None:
     """Screens a file as what it holds: JSON, a SentencePiece model, ranks, or a token a line."""
     data = read_bytes(path)
     if path.suffix == ".json":
-        content = json_object(path)
+        content = read_json_or_empty(path)
         if isinstance(content.get("vocab"), list):  # Tekken's.
             entries = (entry for entry in content["vocab"] if isinstance(entry, dict))
             _screen_ranks(path.name, (str(entry.get("token_bytes")) for entry in entries))

@@ -11,10 +11,10 @@ from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
 from tokview.core.file_names import ADDED_TOKENS_FILE, CONFIG_FILE, find_matching
-from tokview.core.files import is_lfs_pointer, json_object
+from tokview.core.files import is_lfs_pointer, read_json_or_empty
 from tokview.core.state import State
 from tokview.formats import sentencepiece_file
-from tokview.formats.hf.origin import holds_vocabulary, origin_file, origin_folder
+from tokview.formats.hf.origin import find_origin_file, find_origin_folder, holds_vocabulary
 
 _MODEL_FILES = {"BPE": ("vocab.json", "merges.txt"), "WordPiece": ("vocab.txt",)}
 _ALL_MODEL_FILES = {*_MODEL_FILES["BPE"], *_MODEL_FILES["WordPiece"]}
@@ -35,7 +35,7 @@ def write_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
             notes += _write_sentencepiece(snapshot, name, stage, destination)
         elif name in _ALL_MODEL_FILES or (stage / name).exists():
             continue
-        elif found := origin_file(snapshot, name):
+        elif found := find_origin_file(snapshot, name):
             shutil.copyfile(found, stage / name)
     return notes
 
@@ -46,10 +46,10 @@ def list_tokens_for_converters(state: State, stage: Path) -> None:
     Beside a tokenizer.model, the converter reads them from one of the two. It turns each token of
     that file into text that is printed, so control pieces stay out of it.
     """
-    if "added_tokens_decoder" in json_object(stage / CONFIG_FILE):
+    if "added_tokens_decoder" in read_json_or_empty(stage / CONFIG_FILE):
         return
     if model := sentencepiece_file.read_model(stage / _ALWAYS_READ):
-        control = sentencepiece_file.control_pieces(model)
+        control = sentencepiece_file.list_control_pieces(model)
         ids = {text: id_ for text, id_ in state.added_ids.items() if text not in control}
         if ids:
             content = json.dumps(ids, indent=2, ensure_ascii=False)
@@ -59,7 +59,7 @@ def list_tokens_for_converters(state: State, stage: Path) -> None:
 def copy_class_files(snapshot: Snapshot, stage: Path) -> None:
     """Copies the original files of a pure-Python tokenizer, whose vocabulary no edit changes."""
     for name in snapshot.class_files:
-        if found := origin_file(snapshot, name):
+        if found := find_origin_file(snapshot, name):
             shutil.copyfile(found, stage / name)
 
 
@@ -70,7 +70,7 @@ def _write_model_files(snapshot: Snapshot, stage: Path, destination: Path) -> No
     names = _MODEL_FILES.get(base.kind)
     if names is None:
         return
-    holder = _find_holder(names, [destination, origin_folder(snapshot)])
+    holder = _find_holder(names, [destination, find_origin_folder(snapshot)])
     is_wanted = holder is not None or _is_refitted(snapshot)
     if not is_wanted or not base.is_dense():
         return
@@ -99,7 +99,7 @@ def _write_sentencepiece(
     staged = stage / name
     present = destination / name
     staged.unlink(missing_ok=True)  # transformers copies it from a path that may now be another's.
-    original = origin_file(snapshot, name)
+    original = find_origin_file(snapshot, name)
     if present.exists() and name not in (_ALWAYS_READ, *snapshot.class_files):
         original = None  # No loader reads the one that is there, so it is not ours to replace.
     notes = []
@@ -111,13 +111,13 @@ def _write_sentencepiece(
                 if staged.exists():
                     return notes
             continue
-        renames = sentencepiece_file.renames_to_match(model, state)
+        renames = sentencepiece_file.find_renames(model, state)
         if renames is None:  # It is another tokenizer's.
             continue
         if sentencepiece_file.lacks_tokens(model, state):
             notes.append(_old_vocabulary_note(name))
         elif renames:
-            staged.write_bytes(sentencepiece_file.renamed_bytes(model, renames))
+            staged.write_bytes(sentencepiece_file.rename_and_serialise(model, renames))
         else:
             shutil.copyfile(path, staged)
         return notes
@@ -165,23 +165,23 @@ def is_earlier_version(snapshot: Snapshot, present: Path, staged: Path) -> bool:
     if filecmp.cmp(present, staged, shallow=False) or holds_vocabulary(present, snapshot.state):
         return True
     if present.suffix == ".model" and (model := sentencepiece_file.read_model(present)):
-        return sentencepiece_file.renames_to_match(model, snapshot.state) is not None
+        return sentencepiece_file.find_renames(model, snapshot.state) is not None
     if present.name == "merges.txt":
-        old_merges = content_lines(present)
-        new_merges = content_lines(staged)
+        old_merges = read_content_lines(present)
+        new_merges = read_content_lines(staged)
         if old_merges and _is_refitted(snapshot):  # Learned merges are appended.
             new_merges = new_merges[: len(old_merges)]
         return old_merges == new_merges
-    content = json_object(present)
-    return bool(content) and content == json_object(staged)
+    content = read_json_or_empty(present)
+    return bool(content) and content == read_json_or_empty(staged)
 
 
-def content_lines(path: Path) -> list[bytes]:
+def read_content_lines(path: Path) -> list[bytes]:
     """Reads a file's lines, without the one in which a merges.txt names its version."""
     return [line for line in path.read_bytes().splitlines() if not line.startswith(b"#version")]
 
 
-def stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:
+def find_stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list[str]:
     """Names the files in `destination` that would stay, and give a loader another tokenizer."""
 
     def stays(name: str) -> bool:
@@ -198,11 +198,11 @@ def stale_side_files(snapshot: Snapshot, stage: Path, destination: Path) -> list
 def _is_stale(snapshot: Snapshot, path: Path) -> bool:
     """Tells whether a side file holds another vocabulary than the live one."""
     if path.suffix == ".model" and (model := sentencepiece_file.read_model(path)):
-        is_same = sentencepiece_file.renames_to_match(model, snapshot.state) == {}
+        is_same = sentencepiece_file.find_renames(model, snapshot.state) == {}
         return not is_same or sentencepiece_file.lacks_tokens(model, snapshot.state)
     if is_lfs_pointer(path):
         return False
-    origin = origin_folder(snapshot)
+    origin = find_origin_folder(snapshot)
     if origin and (origin / path.name).exists():
         return snapshot.state.pipeline is not None and _is_renamed(snapshot)
     return origin is not None and path.name in snapshot.class_files

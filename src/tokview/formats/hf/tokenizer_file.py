@@ -10,12 +10,12 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tokview.backends.driver import Driver
-from tokview.backends.library_errors import failing_as, panics_unprinted
+from tokview.backends.library_errors import failing_as, hide_panics
 from tokview.backends.rust_driver import RustDriver
-from tokview.backends.stages import EMPTY_MODEL, pipeline_of
+from tokview.backends.stages import EMPTY_MODEL, read_backend_pipeline
 from tokview.backends.wrapping import wrap
 from tokview.core.errors import InputError
-from tokview.core.files import decode_utf8, load_json, within_nesting_limit
+from tokview.core.files import check_nesting, decode_utf8, parse_json_of_any_depth
 from tokview.core.limits import (
     check_largest_id,
     check_token_lengths,
@@ -52,36 +52,36 @@ def read_head(path: Path) -> dict[str, Any]:
             text += more
 
 
-def file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
+def read_file_backend(path: Path) -> tuple[Pipeline, Any, Any]:
     """Reads a tokenizer.json's stages, truncation and padding, as a backend reports them."""
-    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
+    with hide_panics(), failing_as(InputError, f"Could not load {path}"):
         head = read_head(path)
         parts = {name: head.get(name) for name in (*STAGES, "truncation", "padding")}
         # Through the library, which fills in the defaults that an old file leaves out.
         backend = Tokenizer.from_str(json.dumps({**parts, "model": json.loads(EMPTY_MODEL)}))
-        return pipeline_of(backend), backend.truncation, backend.padding
+        return read_backend_pipeline(backend), backend.truncation, backend.padding
 
 
-def file_pipeline(path: Path) -> Pipeline:
+def read_file_pipeline(path: Path) -> Pipeline:
     """Reads the stages of a tokenizer.json."""
-    return file_backend(path)[0]
+    return read_file_backend(path)[0]
 
 
-def file_tokens(path: Path) -> dict[int, str]:
+def read_file_tokens(path: Path) -> dict[int, str]:
     """Reads the tokens of a tokenizer.json by id. It is much quicker than loading the file."""
     with failing_as(InputError, f"Could not load {path}"):
         added = read_head(path).get("added_tokens") or ()
-        return dict(listed_tokens(path)) | {token["id"]: token["content"] for token in added}
+        return dict(read_listed_tokens(path)) | {token["id"]: token["content"] for token in added}
 
 
-def file_scores(path: Path) -> dict[str, float]:
+def read_file_scores(path: Path) -> dict[str, float]:
     """Reads the scores of a Unigram model, exactly as they are written."""
     with failing_as(InputError, f"Could not load {path}"):
         vocabulary = _vocabulary_in(path)
         return dict(vocabulary) if isinstance(vocabulary, list) else {}
 
 
-def listed_tokens(path: Path) -> list[tuple[int, str]]:
+def read_listed_tokens(path: Path) -> list[tuple[int, str]]:
     """Reads the ordinary tokens of a tokenizer.json, vocab.json or vocab.txt, with their ids."""
     if path.suffix == ".txt":
         return list(enumerate(path.read_text("utf-8-sig").removesuffix("\n").split("\n")))
@@ -101,7 +101,7 @@ def _vocabulary_in(path: Path) -> Any:
 
 def read_whole(path: Path) -> Any:
     """Parses a whole JSON file, without the size limit, which a large tokenizer.json exceeds."""
-    return load_json(path.name, decode_utf8(path.name, path.read_bytes()))
+    return parse_json_of_any_depth(path.name, decode_utf8(path.name, path.read_bytes()))
 
 
 def is_tokenizer_file(content: Any) -> bool:
@@ -142,7 +142,7 @@ def check_tokenizer_file(name: str, content: Any) -> None:
     check_token_lengths(name, texts)
     largest = max((id_ for id_ in ids if isinstance(id_, int)), default=0)
     check_largest_id(largest)
-    _check_normalizer(name, within_nesting_limit(name, content.get("normalizer")))
+    _check_normalizer(name, check_nesting(name, content.get("normalizer")))
 
 
 def _is_added_token(entry: Any) -> bool:
@@ -170,7 +170,7 @@ def _check_normalizer(name: str, step: Any) -> None:
 def open_tokenizer_file(path: Path, content: dict[str, Any]) -> Driver:
     """Opens a tokenizer.json alone, as a generic tokenizer with no roles."""
     check_tokenizer_file(path.name, content)
-    with panics_unprinted(), failing_as(InputError, f"Could not load {path}"):
+    with hide_panics(), failing_as(InputError, f"Could not load {path}"):
         backend = Tokenizer.from_str(json.dumps(content))
         if backend.truncation:  # Loading does not try whether its stride fits.
             backend.enable_truncation(**backend.truncation)

@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
-from tokview.core.files import is_lfs_pointer, json_object, read_config
+from tokview.core.files import is_lfs_pointer, read_config, read_json_or_empty
 from tokview.core.phrases import quote
 
 #: How the names of the weights files begin.
@@ -28,7 +28,7 @@ _FOUND_BY_A_LOADER = re.compile(
 _EXPORT_FOLDERS = ("onnx", "openvino")
 
 
-class Header(NamedTuple):
+class TensorHeader(NamedTuple):
     """What a safetensors file says of one tensor, with the name of that file."""
 
     shape: tuple[int, ...]
@@ -45,7 +45,7 @@ def is_weights_file(name: str) -> bool:
     return _FOUND_BY_A_LOADER.fullmatch(Path(name).name) is not None
 
 
-def weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
+def find_weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
     """Names the files of every copy of the folder's model, in any format.
 
     A safetensors file of any name counts too, if it holds one of these `tensors`.
@@ -64,7 +64,7 @@ def weights_files(folder: Path, tensors: Collection[str] = ()) -> list[str]:
 
 def _listed_shards(index: Path) -> list[Path]:
     """Gives the files beside an index that it lists. A damaged index lists none."""
-    shard_of = json_object(index).get("weight_map")
+    shard_of = read_json_or_empty(index).get("weight_map")
     if not isinstance(shard_of, dict):
         return []
     names = set(map(str, shard_of.values()))
@@ -78,7 +78,7 @@ def _holds_any(path: Path, tensors: Collection[str]) -> bool:
         return False
 
 
-def loaded_files(folder: Path, stem: str) -> set[str]:
+def find_loaded_files(folder: Path, stem: str) -> set[str]:
     """Names the files that `read_headers` reads."""
     headers = read_headers(folder, stem) or {}
     files = {header.file for header in headers.values()}
@@ -88,7 +88,7 @@ def loaded_files(folder: Path, stem: str) -> set[str]:
     return files
 
 
-def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
+def read_headers(folder: Path, stem: str) -> dict[str, TensorHeader] | None:
     """Reads the headers of the files that a loader would take. None if there are no such files."""
     single = folder / f"{stem}.safetensors"
     index = folder / f"{stem}.safetensors.index.json"
@@ -108,12 +108,12 @@ def read_headers(folder: Path, stem: str) -> dict[str, Header] | None:
     return None
 
 
-def _sharded(index: Path) -> dict[str, Header]:
+def _sharded(index: Path) -> dict[str, TensorHeader]:
     """Reads the headers of an index's shards, and refuses if a shard or a tensor is missing."""
     shard_of = read_config(index).get("weight_map")
     if not isinstance(shard_of, dict) or not all(type(name) is str for name in shard_of.values()):
         raise InputError(f"{index.name} has no weight_map from tensors to files.")
-    headers: dict[str, Header] = {}
+    headers: dict[str, TensorHeader] = {}
     for name in sorted(set(shard_of.values())):
         if not os.path.isfile(index.parent / name):
             raise InputError(f"{index.name} lists {quote(name)}, which is missing.")
@@ -123,7 +123,7 @@ def _sharded(index: Path) -> dict[str, Header]:
     return headers
 
 
-def _headers(path: Path) -> dict[str, Header]:
+def _headers(path: Path) -> dict[str, TensorHeader]:
     """Reads the header of each tensor in one safetensors file."""
     if is_lfs_pointer(path):
         raise NoHeadersError(f"{path.name} is only a Git LFS pointer. Run `git lfs pull`.")
@@ -134,5 +134,5 @@ def _headers(path: Path) -> dict[str, Header]:
         headers = {}
         for name in file.keys():  # noqa: SIM118
             tensor = file.get_slice(name)
-            headers[name] = Header(tuple(tensor.get_shape()), tensor.get_dtype(), path.name)
+            headers[name] = TensorHeader(tuple(tensor.get_shape()), tensor.get_dtype(), path.name)
         return headers

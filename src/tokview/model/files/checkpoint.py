@@ -18,25 +18,25 @@ from tokview.core.file_names import (
     MODULES_FILE,
     PROCESSOR_CONFIG,
 )
-from tokview.core.files import json_object, read_bytes, read_config
+from tokview.core.files import read_bytes, read_config, read_json_or_empty
 from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.core.writes import ABSENT, Write, entries
+from tokview.core.writes import ABSENT, Write, prepare_entries
 from tokview.formats.hf import hub
-from tokview.formats.hf.hub import is_hub_name, local_path
+from tokview.formats.hf.hub import as_local_path, is_hub_name
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.weights_files import (
     ADAPTER,
     MODEL,
-    Header,
     NoHeadersError,
+    TensorHeader,
     is_weights_file,
     read_headers,
 )
 from tokview.model.facts import ModelFacts
 from tokview.model.files.headers import read_adapter_facts, read_stored_facts
-from tokview.model.files.home import Home
+from tokview.model.files.home import ModelFolder
 
 _CONFIGS = (*MODEL_CONFIGS, PROCESSOR_CONFIG)
 
@@ -47,13 +47,13 @@ class FolderContents:
 
     #: The JSON of each config, by file name.
     configs: dict[str, dict[str, Any]] = field(default_factory=dict)
-    headers: dict[str, Header] | None = None
+    headers: dict[str, TensorHeader] | None = None
     #: What no loader could use, in words.
     damage: list[str] = field(default_factory=list)
     #: What may be sound but could not be looked at, in words.
     unseen: list[str] = field(default_factory=list)
     #: Configs that start with a byte-order mark.
-    marked: list[str] = field(default_factory=list)
+    with_bom: list[str] = field(default_factory=list)
     #: Whether it is a sentence-transformers model.
     has_modules: bool = False
 
@@ -69,13 +69,13 @@ class FolderContents:
                 self.damage.append(str(error))
 
 
-def file_and_path(key: Key) -> tuple[str, list[str]]:
+def locate_key(key: Key) -> tuple[str, list[str]]:
     """Gives the file that holds a key, and the path to its value in that file's JSON."""
     stem, *inner = key[0].split(".")
     return f"{stem}.json", [*inner, key[1]]
 
 
-def value_in(config: Any, path: list[str]) -> Any:
+def get_nested(config: Any, path: list[str]) -> Any:
     """Gives the value at a path in nested JSON, or `ABSENT`."""
     for name in path:
         if not isinstance(config, dict):
@@ -111,7 +111,7 @@ class Checkpoint:
     ) -> "Checkpoint":
         """Opens a local folder, or fetches the configs of a repository on the hub."""
         name = os.fspath(name_or_path)
-        path = local_path(name_or_path)
+        path = as_local_path(name_or_path)
         if holds_model(path) and name:
             return cls(path.resolve())
         if os.path.isdir(path) and name:
@@ -127,8 +127,8 @@ class Checkpoint:
         return self._hub[0] if self._hub else str(self.folder)
 
     @property
-    def home(self) -> Home:
-        return Home(self.folder, self._hub[0] if self._hub else None)
+    def home(self) -> ModelFolder:
+        return ModelFolder(self.folder, self._hub[0] if self._hub else None)
 
     @property
     def has_weights(self) -> bool:
@@ -152,7 +152,7 @@ class Checkpoint:
                 with contents.note_faults():
                     contents.configs[name] = read_config(self.folder / name)
                     if read_bytes(self.folder / name).startswith(codecs.BOM_UTF8):
-                        contents.marked.append(name)
+                        contents.with_bom.append(name)
         is_adapter = ADAPTER_CONFIG in contents.configs
         # The hub's cache may hold only some of the shards.
         with contents.note_faults(may_be_partial=self._hub is not None):
@@ -214,8 +214,8 @@ class Checkpoint:
 
     def stored(self, key: Key) -> Any:
         """Gives the value that a key has in its file, or `ABSENT`."""
-        name, path = file_and_path(key)
-        return value_in(self.contents.configs.get(name), path)
+        name, path = locate_key(key)
+        return get_nested(self.contents.configs.get(name), path)
 
     @property
     def unsaved(self) -> dict[Key, Any]:
@@ -226,10 +226,10 @@ class Checkpoint:
         """Gives the model's facts as they are with the edits made."""
         configs = copy.deepcopy(self.contents.configs) if self.edits else self.contents.configs
         for key, value in self.edits.items():
-            name, path = file_and_path(key)
-            holder = value_in(configs.get(name), path[:-1])
+            name, path = locate_key(key)
+            holder = get_nested(configs.get(name), path[:-1])
             if isinstance(holder, dict):
-                entries(holder, {path[-1]: value}).commit()
+                prepare_entries(holder, {path[-1]: value}).commit()
         if ADAPTER_CONFIG in configs:
             generation = configs.get(GENERATION_CONFIG)
             headers = self.contents.headers
@@ -251,9 +251,9 @@ def find_processor_tokens(fields: Mapping[str, Any]) -> dict[str, str]:
     return tokens
 
 
-def missing_processor_tokens(folder: Path, state: State) -> dict[str, str]:
+def find_missing_processor_tokens(folder: Path, state: State) -> dict[str, str]:
     """Finds the tokens that a folder's processor names and the tokenizer lacks."""
-    named = find_processor_tokens(json_object(folder / PROCESSOR_CONFIG))
+    named = find_processor_tokens(read_json_or_empty(folder / PROCESSOR_CONFIG))
     return {name: text for name, text in named.items() if state.id_of(text) is None}
 
 
@@ -268,5 +268,5 @@ class ConfigTarget:
         """Gives the writes, and the target that takes them back."""
         files = self.checkpoint
         before = {key: files.edits.get(key, files.stored(key)) for key in self.values}
-        write = entries(vars(files), {"edits": {**files.edits, **self.values}})
+        write = prepare_entries(vars(files), {"edits": {**files.edits, **self.values}})
         return [write], ConfigTarget(files, before)

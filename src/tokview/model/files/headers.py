@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tokview.backends.compat.model_code import default_settings
+from tokview.backends.compat.model_code import read_default_settings
 from tokview.core.plan import Key
-from tokview.formats.hf.weights_files import Header
+from tokview.formats.hf.weights_files import TensorHeader
 from tokview.model.configs import CONFIG, Configs
-from tokview.model.facts import STOP_KEY, ModelFacts, collect_facts, listed_ids
+from tokview.model.facts import STOP_KEY, ModelFacts, as_id_list, collect_facts
 from tokview.model.task import (
     find_adapter_task,
     find_stored_task,
@@ -29,7 +29,7 @@ _PEFT_WRAPPING = re.compile(r"\.(?:base_layer|modules_to_save|token_adapter|orig
 _TRAINING_WRAPPER = re.compile(r"^module\.|\b(?:_orig_mod|_fsdp_wrapped_module)\.")
 #: Packed weights have other shapes.
 _UNPACKED = ("F16", "BF16", "F32", "F64")
-Headers = Mapping[str, Header]
+Headers = Mapping[str, TensorHeader]
 
 
 def read_stored_facts(
@@ -85,7 +85,7 @@ def _find_adapter_rows(config: dict[str, Any]) -> frozenset[int]:
     by_layer = list(indices.values()) if isinstance(indices, dict) else [indices]
     id_sets = []
     for ids in by_layer:
-        id_sets.append(frozenset(id_ for id_ in listed_ids(ids) if type(id_) is int))
+        id_sets.append(frozenset(id_ for id_ in as_id_list(ids) if type(id_) is int))
     return frozenset.intersection(*id_sets) if id_sets else frozenset()
 
 
@@ -105,7 +105,7 @@ def _add_defaults(config: dict[str, Any]) -> dict[str, Any]:
     missing = [name for name in ("vocab_size", "tie_word_embeddings") if name not in config]
     if not (is_plain and missing):
         return config
-    defaults = default_settings(str(config.get("model_type")))
+    defaults = read_default_settings(str(config.get("model_type")))
     return config | {name: defaults[name] for name in missing if name in defaults}
 
 

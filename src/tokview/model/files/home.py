@@ -21,7 +21,7 @@ from tokview.core.files import read_json
 from tokview.formats.hf import hub
 from tokview.formats.hf.folder import open_folder
 from tokview.formats.hf.loading import LoadOptions
-from tokview.formats.hf.tokenizer_file import file_tokens
+from tokview.formats.hf.tokenizer_file import read_file_tokens
 from tokview.model.live.inspection import get_core
 from tokview.model.live.lineage import has_rows_of
 
@@ -31,7 +31,7 @@ _IN_A_MODULE = ("config.json", "model.safetensors", "pytorch_model.bin")
 
 
 @dataclass
-class Home:
+class ModelFolder:
     """The folder that a model was loaded from, on disk or in the hub's cache."""
 
     folder: Path
@@ -44,7 +44,7 @@ class Home:
     processor_then: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, model: Any) -> "Home | None":
+    def find_for(cls, model: Any) -> "ModelFolder | None":
         """Finds a loaded model's folder. None if its weights are from none, as with a new model."""
         core = get_core(model)
         name = str(getattr(core, "name_or_path", None) or "")
@@ -54,19 +54,19 @@ class Home:
             configs = [root / MODEL_CONFIG, *sorted(root.glob(f"*/{MODEL_CONFIG}"))]
             homes = [cls(path.parent) for path in configs if path.is_file()]
         else:
-            cached = hub.cached_folder(name, getattr(core.config, "_commit_hash", None))
+            cached = hub.find_cached_folder(name, getattr(core.config, "_commit_hash", None))
             homes = [cls(cached, name)] if cached else []
         return next((home for home in homes if has_rows_of(model, home.folder)), None)
 
-    def anew(self, *, online: bool) -> "Home":
+    def copy_for_retry(self, *, online: bool) -> "ModelFolder":
         """Gives a copy that tries the hub again, or not at all."""
         return replace(self, repository=self.repository if online else None, failure=None)
 
     def remember_files(self) -> None:
         """Keeps the small files that a save copies, in case the folder is gone by then."""
         with suppress(InputError, OSError):  # A save reports that.
-            self.processor_then = self.processor()
-            self.modules_then = self.modules()
+            self.processor_then = self.read_processor_files()
+            self.modules_then = self.read_module_files()
 
     def has(self, name: str) -> bool:
         """Tells whether it has a file, after fetching that if need be."""
@@ -77,11 +77,11 @@ class Home:
                 self.failure = str(error).splitlines()[0]
         return (self.folder / name).is_file()
 
-    def tokens(self) -> dict[int, str] | None:
+    def read_tokens(self) -> dict[int, str] | None:
         """Reads the tokens of the tokenizer that lies here, by id. None if none can be read."""
         with suppress(InputError):
             if self.has(TOKENIZER_FILE):
-                return file_tokens(self.folder / TOKENIZER_FILE)
+                return read_file_tokens(self.folder / TOKENIZER_FILE)
             if self.has(CONFIG_FILE):
                 options = LoadOptions(revision=self.folder.name if self.repository else None)
                 name = self.repository or str(self.folder)
@@ -90,13 +90,13 @@ class Home:
                 return {id_: text for id_, text in texts if text is not None}
         return None
 
-    def processor(self) -> Mapping[str, bytes]:
+    def read_processor_files(self) -> Mapping[str, bytes]:
         """Reads its processor's files, and gives their content by name."""
         if not any(map(self.has, PROCESSOR_FILES)):
             return self.processor_then
         return self._read(filter(self.has, (*PROCESSOR_FILES, PROCESSOR_TEMPLATE)))
 
-    def modules(self) -> Mapping[str, bytes]:
+    def read_module_files(self) -> Mapping[str, bytes]:
         """Reads the files of its sentence-transformers modules, which pool what the model gives."""
         if not self.has(MODULES_FILE):
             return self.modules_then

@@ -9,11 +9,11 @@ from safetensors import safe_open
 from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
 from tokview.core.phrases import quote
 from tokview.core.writes import ABSENT
-from tokview.formats.hf.weights_files import Header
-from tokview.model.facts import listed_ids
+from tokview.formats.hf.weights_files import TensorHeader
+from tokview.model.facts import as_id_list
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.live.adapters import (
-    active_adapter,
+    get_active_adapter,
     is_replaced,
     needs_whole_embeddings,
     saves_an_adapter,
@@ -24,19 +24,23 @@ from tokview.model.live.inspection import (
     get_token_layers,
     read_model_facts,
 )
-from tokview.model.live.saving_weights import INSIDE_WRAPPERS, adapter_subfolder, writing_obstacle
+from tokview.model.live.saving_weights import (
+    INSIDE_WRAPPERS,
+    explain_unsavable,
+    get_adapter_subfolder,
+)
 
 _ROWS_AT_ONCE = 1024
 
 
-def mismatch(model: Any, folder: Path, changed: Sequence[int]) -> str | None:
+def explain_mismatch(model: Any, folder: Path, changed: Sequence[int]) -> str | None:
     """Says why a folder's files are not this model, as far as its tokens go. None if they are.
 
     `changed` are the rows to compare, beside the first and the last.
     """
-    if reason := writing_obstacle(model):
+    if reason := explain_unsavable(model):
         return reason
-    files = Checkpoint(folder / adapter_subfolder(model))
+    files = Checkpoint(folder / get_adapter_subfolder(model))
     contents = files.contents
     if problems := [*contents.damage, *contents.unseen]:
         return problems[0]
@@ -59,7 +63,7 @@ def _explain_config_mismatch(model: Any, files: Checkpoint) -> str | None:
         # save_pretrained leaves a default out of a nested config.
         if stored is ABSENT and (value is None or "." in key[0]):
             continue
-        if listed_ids(stored) != listed_ids(value):
+        if as_id_list(stored) != as_id_list(value):
             shown = "missing" if stored is ABSENT else quote(stored)
             return f"{'.'.join(key)} is {shown}, not {quote(value)}."
     return None
@@ -68,7 +72,7 @@ def _explain_config_mismatch(model: Any, files: Checkpoint) -> str | None:
 def _list_token_tensors(model: Any, changed: Sequence[int]) -> Iterator[tuple[str, Any, list[int]]]:
     """Gives the name of each tensor that the files must hold, itself, and the rows to compare."""
     layers = get_token_layers(model)
-    adapter = active_adapter(model) if saves_an_adapter(model) else None
+    adapter = get_active_adapter(model) if saves_an_adapter(model) else None
     is_whole = adapter is None or needs_whole_embeddings(model, changed)
     names = {module: name for name, module in get_core(model).named_modules()}
     tensors: dict[int, tuple[str, Any]] = {}
@@ -97,7 +101,7 @@ def _is_own(part: str) -> bool:
 
 
 def _is_stored(
-    folder: Path, headers: Mapping[str, Header], tensor: Any, ids: Sequence[int]
+    folder: Path, headers: Mapping[str, TensorHeader], tensor: Any, ids: Sequence[int]
 ) -> bool:
     """Tells whether some tensor in the files has this one's shape, and its rows at `ids`."""
     for name, header in headers.items():

@@ -22,7 +22,7 @@ def saves_an_adapter(model: Any) -> bool:
     return is_peft_model(model) or bool(getattr(model, "_hf_peft_config_loaded", False))
 
 
-def active_adapter(model: Any) -> str:
+def get_active_adapter(model: Any) -> str:
     """Gives the name of the active adapter, or of the first of several."""
     active = model.active_adapter if is_peft_model(model) else model.active_adapters()
     if isinstance(active, str):
@@ -77,7 +77,7 @@ def _find_outside_adapter(layer: Any, ids: Sequence[int]) -> Sequence[int]:
     return [id_ for id_ in ids if id_ not in held]
 
 
-def frozen_rows(model: Any, ids: Sequence[int]) -> list[int]:
+def find_frozen_rows(model: Any, ids: Sequence[int]) -> list[int]:
     """Finds those of `ids` that training will not change, in the embeddings or in the head."""
     frozen: set[int] = set()
     for layer in _list_layers_in_use(model):
@@ -111,7 +111,7 @@ def needs_whole_by_default(model: Any) -> bool:
     return len(get_token_layers(model)) > 1 and not has_halves(model)
 
 
-def lora_options(model: Any, ids: Sequence[int], *, whole: bool) -> dict[str, Any]:
+def choose_lora_options(model: Any, ids: Sequence[int], *, whole: bool) -> dict[str, Any]:
     """Chooses the arguments of `LoraConfig` that train these rows, or the whole embeddings."""
     layers = get_token_layers(model)
     if any(map(is_from_peft, layers)):

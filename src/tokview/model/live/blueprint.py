@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.core.errors import EditError
 from tokview.core.plan import Key
 from tokview.model.configs import GENERATION
@@ -77,7 +77,7 @@ class Blueprint:
             try:
                 with (
                     failing_as(EditError, f"{class_name} cannot be built with {rows:,} rows"),
-                    library_silenced(),
+                    silence_library(),
                     warnings.catch_warnings(),
                     torch.random.fork_rng(devices=[]),
                     torch.device("meta"),

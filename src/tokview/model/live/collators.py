@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokview.model.facts import listed_ids
+from tokview.model.facts import as_id_list
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
@@ -25,7 +25,7 @@ class Loader(NamedTuple):
     is_in_order: bool
 
 
-def parts_of(loader: Any) -> Loader:
+def read_loader(loader: Any) -> Loader:
     """Reads the parts of a torch DataLoader."""
     from torch.utils.data import IterableDataset, SequentialSampler
 
@@ -59,7 +59,7 @@ class _Unprepared:
         return getattr(self._accelerator, name)
 
 
-def datasets_of(trainer: Any) -> dict[str, Any]:
+def get_datasets(trainer: Any) -> dict[str, Any]:
     """Gives a trainer's datasets, under names such as "train" and "eval"."""
     datasets = {"train": trainer.train_dataset}
     if isinstance(trainer.eval_dataset, dict):  # A DatasetDict is a dict too.
@@ -70,29 +70,29 @@ def datasets_of(trainer: Any) -> dict[str, Any]:
     return {name: dataset for name, dataset in datasets.items() if dataset is not None}
 
 
-def stops_of(trainer: Any) -> Sequence[Any]:
+def get_stop_ids(trainer: Any) -> Sequence[Any]:
     """Gives the ids at which a trainer's model stops generating."""
     config = getattr(trainer.model, "generation_config", None)
-    return listed_ids(getattr(config, "eos_token_id", None))
+    return as_id_list(getattr(config, "eos_token_id", None))
 
 
-def loader_of(trainer: Any, split: str) -> Loader:
+def build_loader(trainer: Any, split: str) -> Loader:
     """Builds a split's loader with the trainer's own method, so that a subclass has its say."""
     twin = copy.copy(trainer)
     twin.accelerator = _Unprepared(trainer.accelerator)
     twin._eval_dataloaders = {}
     # Rows are shown in their order, and a sampler that groups by length would read them all.
     twin._get_train_sampler = twin._get_eval_sampler = lambda *_arguments: None
-    with own_randomness(0):
+    with isolate_randomness(0):
         if split == "train":
             loader = twin.get_train_dataloader()
         else:
-            loader = twin.get_eval_dataloader(datasets_of(trainer)[split])
-    return parts_of(loader)._replace(is_in_order=False)
+            loader = twin.get_eval_dataloader(get_datasets(trainer)[split])
+    return read_loader(loader)._replace(is_in_order=False)
 
 
 @contextmanager
-def own_randomness(seed: int) -> Iterator[None]:
+def isolate_randomness(seed: int) -> Iterator[None]:
     """Seeds the global generators for a block, and then puts them back.
 
     So a collator that masks at random shows a row as it was counted.
@@ -113,7 +113,7 @@ def own_randomness(seed: int) -> Iterator[None]:
         torch.set_rng_state(torch_state)
 
 
-def private_copy(holder: Any, stand_ins: Mapping[int, Any]) -> Any:
+def make_private_copy(holder: Any, stand_ins: Mapping[int, Any]) -> Any:
     """Copies a collator or a stream with its counters and generators, and shares what is large.
 
     `stand_ins` replace objects by their `id`: a call of a tokenizer rewrites its truncation.
@@ -135,5 +135,7 @@ def private_copy(holder: Any, stand_ins: Mapping[int, Any]) -> Any:
         return holder
     twin = copy.copy(holder)
     known = {**stand_ins, id(holder): twin}
-    vars(twin).update({name: private_copy(value, known) for name, value in vars(holder).items()})
+    vars(twin).update(
+        {name: make_private_copy(value, known) for name, value in vars(holder).items()}
+    )
     return twin

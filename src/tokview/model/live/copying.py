@@ -8,7 +8,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.plan import Key
 from tokview.core.row_map import RowMap
-from tokview.core.writes import all_or_nothing
+from tokview.core.writes import commit_all
 from tokview.model.config_ids import find_named_ids, renumber_ids
 from tokview.model.in_step import ModelGaps
 from tokview.model.live.blueprint import Blueprint
@@ -67,7 +67,7 @@ def copy_model(model: Any, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:
     all_ids = {**select_changes(copied, blueprint.find_copied_ids()), **ids}
     target = ModelTarget(lambda: copied, all_ids, select_changes(copied, blueprint.sizes()))
     writes, _ = target.prepare()
-    all_or_nothing(iter(writes))
+    commit_all(iter(writes))
     return copied
 
 

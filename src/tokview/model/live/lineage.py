@@ -12,9 +12,9 @@ from safetensors import safe_open
 
 from tokview.core.errors import InputError
 from tokview.core.file_names import ADAPTER_CONFIG, MODEL_CONFIG
-from tokview.core.files import json_object
+from tokview.core.files import read_json_or_empty
 from tokview.core.phrases import count
-from tokview.formats.hf.weights_files import ADAPTER, MODEL, Header, read_headers
+from tokview.formats.hf.weights_files import ADAPTER, MODEL, TensorHeader, read_headers
 from tokview.model.live.inspection import explain_unreadable, get_core, read_model_facts
 
 #: For each type in a file, those of torch that hold all of its values, its own first.
@@ -41,7 +41,7 @@ _LEAST_DEVIATIONS = 4
 _ROUNDING = 0.005
 
 
-def loss_by_replacing(
+def explain_harm_of_replacing(
     model: Any, tensors: Mapping[str, Any], folder: Path, stem: str
 ) -> str | None:
     """Says what writing `tensors` over the folder's weights would lose. None if nothing."""
@@ -74,7 +74,7 @@ def loss_by_replacing(
 
 
 def _explain_other_embeddings(
-    model: Any, folder: Path, headers: Mapping[str, Header]
+    model: Any, folder: Path, headers: Mapping[str, TensorHeader]
 ) -> str | None:
     """Says why the model's embeddings are not a later version of the folder's."""
     if (table := _get_embeddings(model)) is None:
@@ -88,7 +88,7 @@ def _explain_other_embeddings(
 
 
 def _explain_other_adapter(
-    tensors: Mapping[str, Any], folder: Path, headers: Mapping[str, Header]
+    tensors: Mapping[str, Any], folder: Path, headers: Mapping[str, TensorHeader]
 ) -> str | None:
     """Says why an adapter is not a later version of the folder's.
 
@@ -147,7 +147,7 @@ def _explain_other_architecture(model: Any, folder: Path, stem: str) -> str | No
         return _explain_other_base(model, folder)
     if (folder / ADAPTER_CONFIG).is_file():
         return "it is an adapter"
-    config = json_object(folder / MODEL_CONFIG)
+    config = read_json_or_empty(folder / MODEL_CONFIG)
     core = get_core(model)
     architectures = config.get("architectures") or [type(core).__name__]
     if not isinstance(architectures, list):
@@ -159,7 +159,7 @@ def _explain_other_architecture(model: Any, folder: Path, stem: str) -> str | No
 
 
 def _explain_other_base(model: Any, folder: Path) -> str | None:
-    base = json_object(folder / ADAPTER_CONFIG).get("base_model_name_or_path")
+    base = read_json_or_empty(folder / ADAPTER_CONFIG).get("base_model_name_or_path")
     if not base:
         return None
     for config in model.peft_config.values():
@@ -185,7 +185,7 @@ def _get_embeddings(model: Any) -> Any:
     return None if explain_unreadable(table) else table.detach()
 
 
-def _find_ancestor(table: Any, folder: Path, headers: Mapping[str, Header]) -> str | None:
+def _find_ancestor(table: Any, folder: Path, headers: Mapping[str, TensorHeader]) -> str | None:
     """Finds the name of the tensor in the files that the table was trained from."""
     alike = [name for name, header in headers.items() if header.shape[1:] == table.shape[1:]]
     alike.sort(key=lambda name: abs(headers[name].shape[0] - len(table)))
@@ -198,7 +198,7 @@ def _find_ancestor(table: Any, folder: Path, headers: Mapping[str, Header]) -> s
     return None
 
 
-def _sample_both(table: Any, folder: Path, name: str, header: Header) -> tuple[Any, Any]:
+def _sample_both(table: Any, folder: Path, name: str, header: TensorHeader) -> tuple[Any, Any]:
     """Gives the same few rows of a live table and of a stored one."""
     shared = min(len(table), header.shape[0])
     ids = list(range(0, shared, max(1, shared // _SAMPLE_ROWS)))

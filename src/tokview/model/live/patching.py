@@ -15,7 +15,7 @@ from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.plan import Key, ModelPlan
 from tokview.core.row_map import INPUT_EMBEDDINGS, RowMap
-from tokview.core.writes import Write, attribute
+from tokview.core.writes import Write, prepare_attribute
 from tokview.model.configs import GENERATION
 from tokview.model.live.blueprint import Blueprint, TokenTensor, get_holder
 from tokview.model.live.inspection import (
@@ -77,7 +77,7 @@ class ModelTarget:
         return _prepare(model, self)
 
 
-def planned_target(model: Any, plan: ModelPlan) -> ModelTarget:
+def plan_target(model: Any, plan: ModelPlan) -> ModelTarget:
     """Works out every value that the plan will write into the model itself."""
     rows = read_model_facts(model).rows
     row_map = plan.row_map
@@ -183,12 +183,12 @@ def _prepare(model: Any, target: ModelTarget) -> tuple[list[Write], ModelTarget]
         else:  # It is filled here, so that committing only swaps it in.
             resized = build_tensor(tensor, patch)
             for path, name in patch.places:
-                writes.append(attribute(_get_holder(model, path), name, resized))
+                writes.append(prepare_attribute(_get_holder(model, path), name, resized))
     for (path, name), value in {**target.ids, **target.sizes}.items():
         holder = _get_holder(model, path)
         if holder is None:
             raise EditError(f"The model's {path} was removed outside tokview.")
-        writes += [attribute(owner, name, value) for owner in _find_owners(holder, name)]
+        writes += [prepare_attribute(owner, name, value) for owner in _find_owners(holder, name)]
     ids_back = _read_settings(model, target.ids)
     sizes_back = _read_settings(model, target.sizes)
     return writes, ModelTarget(target.model, ids_back, sizes_back, tuple(patches_back))

@@ -36,7 +36,7 @@ _ENOUGH_TO_BE_LOOSE = 8
 _ALIKE = 0.999
 
 
-def weights_of(model: Any) -> list[Any]:
+def get_token_weights(model: Any) -> list[Any]:
     """Gives the weights of the input embeddings and, if it is not tied to them, of the head."""
     weights: list[Any] = []
     for layer in get_token_layers(model):
@@ -48,9 +48,9 @@ def weights_of(model: Any) -> list[Any]:
     return [weight.detach() for weight in weights if not explain_unreadable(weight)]
 
 
-def neighbor_scores(model: Any, state: State, id_: int, n: int) -> dict[int, float]:
+def score_neighbors(model: Any, state: State, id_: int, n: int) -> dict[int, float]:
     """Finds the n tokens whose rows are nearest to this one's, with their cosines."""
-    table = weights_of(model)[0]
+    table = get_token_weights(model)[0]
     if id_ >= len(table):
         raise InputError(f"The model has no row for id {id_} yet. Sync it first.")
     scores = _compute_cosines(table[: state.span], table[id_]).nan_to_num(-1.0)
@@ -63,7 +63,7 @@ def neighbor_scores(model: Any, state: State, id_: int, n: int) -> dict[int, flo
     return nearest
 
 
-def untrained_scores(
+def score_untrained(
     table: Any, state: State, slots: Sequence[int], ids: Sequence[int] | None = None
 ) -> dict[int, float]:
     """Finds the tokens that look untrained, among `ids` or among all, and scores them.
@@ -95,7 +95,7 @@ def untrained_scores(
 
 def find_blank_at_the_end(model: Any, state: State, is_slot: Callable[[str], bool]) -> list[int]:
     """Finds the last tokens, as far back as their rows are blank: they were put on spare rows."""
-    table = weights_of(model)[0]
+    table = get_token_weights(model)[0]
     pad_ids = _get_pad_ids(model, state)
     sample = _sample_rows(table)
     found: list[int] = []
@@ -112,15 +112,15 @@ def find_blank_at_the_end(model: Any, state: State, is_slot: Callable[[str], boo
     return found
 
 
-def zero_rows(model: Any, state: State, ids: Sequence[int]) -> list[int]:
+def find_zero_rows(model: Any, state: State, ids: Sequence[int]) -> list[int]:
     """Finds those of `ids` whose rows are zeros, and that are tokens but not for padding."""
-    are_set = weights_of(model)[0][list(ids), :_TELLING_COLUMNS].any(1).tolist()
+    are_set = get_token_weights(model)[0][list(ids), :_TELLING_COLUMNS].any(1).tolist()
     zeros = [id_ for id_, is_set in zip(ids, are_set, strict=True) if not is_set]
     pad_ids = _get_pad_ids(model, state)
     return [id_ for id_ in zeros if state.token(id_) and id_ not in pad_ids]
 
 
-def rows_at_their_pieces(table: Any, pieces: dict[int, list[int]]) -> list[int]:
+def find_rows_at_their_start(table: Any, pieces: dict[int, list[int]]) -> list[int]:
     """Finds the rows that are still the mean of their pieces, as `sync_model` started them."""
     found = []
     for id_, piece_ids in pieces.items():

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokview.backends.compat.model_code import stored_form
-from tokview.backends.library_errors import failing_as, library_silenced
+from tokview.backends.compat.model_code import to_stored_tensors
+from tokview.backends.library_errors import failing_as, silence_library
 from tokview.core.errors import SaveError
 from tokview.core.file_names import GENERATION_CONFIG
 from tokview.formats.hf.weights_files import ADAPTER, MODEL
 from tokview.model.configs import GENERATION
 from tokview.model.live.adapters import (
-    active_adapter,
+    get_active_adapter,
     is_peft_model,
     is_replaced,
     is_wrapped_by,
@@ -40,7 +40,7 @@ class Weights(NamedTuple):
     tensors: Mapping[str, Any]
 
 
-def writing_obstacle(model: Any) -> str | None:
+def explain_unsavable(model: Any) -> str | None:
     """Says why the model's `save_pretrained` would write files that do not load, if it would."""
     if saves_an_adapter(model) or not any(map(is_from_peft, model.modules())):
         return None
@@ -50,23 +50,25 @@ def writing_obstacle(model: Any) -> str | None:
     )
 
 
-def adapter_subfolder(model: Any, name: str | None = None) -> str:
+def get_adapter_subfolder(model: Any, name: str | None = None) -> str:
     """Gives the subfolder in which PEFT saves this adapter, or else the active one."""
     if not is_peft_model(model):
         return ""
-    name = name or active_adapter(model)
+    name = name or get_active_adapter(model)
     return "" if name == "default" else name
 
 
-def weights_to_write(model: Any, changed: Sequence[int]) -> list[Weights]:
+def list_weights(model: Any, changed: Sequence[int]) -> list[Weights]:
     """Lists what `write_model` would put into files. Nothing is copied."""
     with _calling_the_library("The model's tensors could not be listed"):
         if not saves_an_adapter(model):
             return [Weights("", MODEL, _list_stored_tensors(model))]
-        names = list(model.peft_config) if is_peft_model(model) else [active_adapter(model)]
+        names = list(model.peft_config) if is_peft_model(model) else [get_active_adapter(model)]
         return [
             Weights(
-                adapter_subfolder(model, name), ADAPTER, _list_adapter_tensors(model, name, changed)
+                get_adapter_subfolder(model, name),
+                ADAPTER,
+                _list_adapter_tensors(model, name, changed),
             )
             for name in names
         ]
@@ -79,7 +81,7 @@ def _list_stored_tensors(model: Any) -> dict[str, Any]:
     """
     core = get_core(model)
     shapes = {name: tensor.to("meta") for name, tensor in core.state_dict().items()}
-    return stored_form(core, shapes)
+    return to_stored_tensors(core, shapes)
 
 
 def _list_adapter_tensors(model: Any, name: str, changed: Sequence[int]) -> dict[str, Any]:
@@ -88,7 +90,7 @@ def _list_adapter_tensors(model: Any, name: str, changed: Sequence[int]) -> dict
     weights = get_peft_model_state_dict(model, adapter_name=name, save_embedding_layers=False)
     prefix = "" if is_peft_model(model) else _PEFT_PREFIX
     tensors = {prefix + key: tensor for key, tensor in weights.items()}
-    if name == active_adapter(model) and needs_whole_embeddings(model, changed):
+    if name == get_active_adapter(model) and needs_whole_embeddings(model, changed):
         tensors |= _list_base_tables(model, name)
     return tensors
 
@@ -133,8 +135,8 @@ def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
             generation.to_json_file(folder / GENERATION_CONFIG, use_diff=True)
         if not needs_whole_embeddings(model, changed):
             return False
-        file = folder / adapter_subfolder(model) / f"{ADAPTER}.safetensors"
-        _add_tensors(file, _list_base_tables(model, active_adapter(model)))
+        file = folder / get_adapter_subfolder(model) / f"{ADAPTER}.safetensors"
+        _add_tensors(file, _list_base_tables(model, get_active_adapter(model)))
     return True
 
 
@@ -151,6 +153,6 @@ def _add_tensors(file: Path, tensors: Mapping[str, Any]) -> None:
 
 @contextmanager
 def _calling_the_library(failure: str) -> Iterator[None]:
-    with failing_as(SaveError, failure), library_silenced(), warnings.catch_warnings():
+    with failing_as(SaveError, failure), silence_library(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield

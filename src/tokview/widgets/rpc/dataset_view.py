@@ -29,7 +29,7 @@ class ScanOptions(TypedDict):
     assistant_only_loss: bool
 
 
-class Split(TypedDict):
+class DatasetSplit(TypedDict):
     name: str
     #: None for a stream.
     rows: int | None
@@ -48,7 +48,7 @@ class DatasetInfo(TypedDict):
     #: Why the rows cannot be read so; "" if they can.
     problem: str
     is_file: bool
-    splits: list[Split]
+    splits: list[DatasetSplit]
     #: How the rows are read, in words.
     description: str
     remarks: list[str]
@@ -146,7 +146,7 @@ def _describe_dataset(request: Request, options: ScanOptions) -> DatasetInfo:
         "options": options,
         "problem": "",
         "is_file": report.name is not None,
-        "splits": [Split(name=name, rows=rows) for name, rows in report.splits.items()],
+        "splits": [DatasetSplit(name=name, rows=rows) for name, rows in report.splits.items()],
         "description": report.reading,
         "remarks": report.remarks,
         "parts": report.parts,

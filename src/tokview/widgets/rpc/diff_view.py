@@ -4,7 +4,7 @@ from typing import NamedTuple, TypedDict
 
 from tokview import Change, ChangeGroup, Diff, diff
 from tokview.core.choices import Area, Verdict
-from tokview.core.vocabulary import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spell_bytes
 from tokview.widgets.rpc.request import Request, reads
 from tokview.widgets.rpc.trace_view import DiffPart, to_diff_parts
 from tokview.widgets.rpc.vocabulary_tab import PAGE_ROWS
@@ -133,7 +133,7 @@ def _to_row(difference: Diff, line: _Line) -> DiffRow:
     )
     if token is None:
         return row
-    row["subject"] = [label[:_LONGEST_TOKEN]] if label else spelled(token.data, _LONGEST_TOKEN)
+    row["subject"] = [label[:_LONGEST_TOKEN]] if label else spell_bytes(token.data, _LONGEST_TOKEN)
     if token.token != token.text:
         row["stored"] = token.token[:_LONGEST_TOKEN]
     if token.earlier:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from tokview import Trace, TracedToken
 from tokview.core.choices import Kind
-from tokview.core.vocabulary import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spell_bytes
 
 WINDOW_TOKENS = 500
 _LONGEST_TOKEN = 200
@@ -123,7 +123,7 @@ def _describe_token(token: TracedToken) -> TraceToken:
     }
     return {
         "id": token.row.id,
-        "text": spelled(token.row.data, _LONGEST_TOKEN),
+        "text": spell_bytes(token.row.data, _LONGEST_TOKEN),
         "kind": token.row.kind,
         "marks": [mark for mark, present in marks.items() if present],
         "sequence": token.sequence,
@@ -140,7 +140,7 @@ def _group_bytes(tokens: Sequence[TracedToken]) -> Iterator[ByteGroup]:
             continue
         if stop - first > 1:
             data = b"".join(token.row.data for token in tokens[first:stop])
-            yield {"first": first, "last": stop - 1, "text": spelled(data, _LONGEST_TOKEN)}
+            yield {"first": first, "last": stop - 1, "text": spell_bytes(data, _LONGEST_TOKEN)}
         first = stop
 
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 from tokview import Matches, Summary, TokenDetail, Workbench
 from tokview.core.choices import Field, Kind, Mode, Sort
 from tokview.core.limits import MAX_TOKENS_PER_EDIT, check_limit
-from tokview.core.vocabulary import Spelled, spelled
+from tokview.core.vocabulary import Spelled, spell_bytes
 from tokview.widgets.rpc.corpus_tab import get_measured_corpus
 from tokview.widgets.rpc.request import Request, WidgetState, reads
 
@@ -127,7 +127,7 @@ def _expand_runs(runs: list[tuple[int, int]]) -> list[int]:
     return ids
 
 
-def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
+def make_page(summary: Summary, matches: Matches, start: int) -> VocabPage:
     """Makes a page without scores, which are slow to read and would hold up the first rows."""
     roles_by_token: dict[tuple[int | None, str], list[str]] = {}
     for role in summary.roles:
@@ -136,7 +136,7 @@ def page_of(summary: Summary, matches: Matches, start: int) -> VocabPage:
         {
             "id": token.id,
             "token": token.token[:_CELL_CHARS],
-            "text": spelled(token.data, _CELL_CHARS),
+            "text": spell_bytes(token.data, _CELL_CHARS),
             "length": len(token.data),
             "kind": token.kind,
             "roles": roles_by_token.get((token.id, token.token), []),
@@ -160,7 +160,7 @@ def vocab_page(request: Request, filter: Filter, start: int) -> VocabPage:
     """Gives a page of the table, with its marks, scores and counts."""
     summary = request.bench.summary()
     matches = _search(request, filter)
-    page = page_of(summary, matches, start)
+    page = make_page(summary, matches, start)
     rows = page["rows"]
     text_marks = matches.highlights([_to_text(row["text"]) for row in rows], "text")
     token_marks = matches.highlights([row["token"] for row in rows], "token")
@@ -229,6 +229,6 @@ def neighbors(request: Request, id: int) -> list[Neighbor]:
     ids = nearest["id"].tolist()
     data_by_id = {token.id: token.data for token in request.bench.search(ids=ids).rows()}
     return [
-        {"id": other, "text": spelled(data_by_id[other], _CELL_CHARS), "score": score}
+        {"id": other, "text": spell_bytes(data_by_id[other], _CELL_CHARS), "score": score}
         for other, score in zip(ids, nearest["score"].tolist(), strict=True)
     ]
