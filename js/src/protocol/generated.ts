@@ -92,7 +92,7 @@ export interface DatasetInfo {
   options: ScanOptions;
   problem: string;
   is_file: boolean;
-  splits: Array<Split>;
+  splits: Array<DatasetSplit>;
   description: string;
   remarks: Array<string>;
   parts: Array<string>;
@@ -100,6 +100,11 @@ export interface DatasetInfo {
   layouts: Array<LayoutChoice>;
   usable_columns: Array<string>;
   trainers_length: number | null;
+}
+
+export interface DatasetSplit {
+  name: string;
+  rows: number | null;
 }
 
 export interface Destination {
@@ -398,11 +403,6 @@ export interface SpecialRow {
   note: string;
   size: number;
   nested: boolean;
-}
-
-export interface Split {
-  name: string;
-  rows: number | null;
 }
 
 export interface Step {
