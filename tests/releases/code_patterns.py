@@ -109,7 +109,7 @@ def _check_spelled(place, examples):
     """Yields the problems of `find_spelled_out` with the strings in one kind of place."""
     present = [example for example in examples if _is_in_release(example.model_type)]
     if not present:
-        yield f"spelled_out has no example of {place} in this release"
+        yield f"find_spelled_out has no example of {place} in this release"
     for example in present:
         module, _, class_name = example.path.rpartition(".")
         cls = getattr(importlib.import_module(f"transformers.models.{module}"), class_name)
@@ -117,4 +117,4 @@ def _check_spelled(place, examples):
             is_found = example.text in find_spelled_out(cls, on_load=on_load)
             if is_found != must_find:
                 verb = "wrongly finds" if is_found else "no longer finds"
-                yield f"spelled_out({class_name}, {on_load=}) {verb} {example.text} in {place}"
+                yield f"find_spelled_out({class_name}, {on_load=}) {verb} {example.text} in {place}"

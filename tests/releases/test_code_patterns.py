@@ -41,5 +41,5 @@ def test_a_release_without_any_example_is_reported(monkeypatch):
     monkeypatch.setattr(code_patterns, "CONFIG_MAPPING_NAMES", names)
     assert broken_patterns() == [
         "_FAIRSEQ_POSITIONS_FUNCTION has no example to match in this release",
-        "spelled_out has no example of a module's constant in this release",
+        "find_spelled_out has no example of a module's constant in this release",
     ]

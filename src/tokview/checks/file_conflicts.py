@@ -151,7 +151,8 @@ def _compare_templates(folder: Path, config: dict[str, Any]) -> Iterator[Problem
         for name, text in as_named_templates(content.get("chat_template")).items():
             if in_jinja_files.get(name, text).strip().splitlines() != text.strip().splitlines():
                 yield Problem(
-                    f"{file} and {name_template_file(name)} hold different chat templates, so a chat "
+                    f"{file} and {name_template_file(name)} hold "
+                    "different chat templates, so a chat "
                     "is written one way or the other, depending on what loads the folder."
                 )
 

@@ -218,13 +218,15 @@ class Table:
         may_be_counts = len(top) == 2 and are_words and _find_number_columns(records) == [1]
         if may_be_counts and not self._asked:
             raise LayoutError(
-                f"{self._name} has no header, and may hold words and their counts: {quote_all(top)}.",
+                f"{self._name} has no header, and may hold words and "
+                f"their counts: {quote_all(top)}.",
                 [0, 1],
                 "If so, pass columns=[0, 1]. To read the first column as texts, pass columns=0.",
             )
         may_be_header = any(map(is_known_name, top)) or (_are_names(top) and not self._asked)
         if may_be_header or not (self._has_table_suffix or self._asked):
             self.notes.append(
-                f"{self._name} is read as a table with no header. Its first row is {quote_all(top)}."
+                f"{self._name} is read as a table with no header. "
+                f"Its first row is {quote_all(top)}."
             )
         return list(range(len(top)))

@@ -39,7 +39,8 @@ class SetFlags(Edit):
             roles = state.roles_by_id.get(id_)
             if special is False and roles:
                 raise EditError(
-                    f"{quote(added[id_].text)} is the {join_phrases(roles)}, and loading makes every "
+                    f"{quote(added[id_].text)} is the {join_phrases(roles)}, "
+                    "and loading makes every "
                     "role's token special again. Clear or move the role first."
                 )
             if special is False or (special and not added[id_].special):

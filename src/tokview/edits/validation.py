@@ -152,7 +152,8 @@ def make_promotion_error(ordinary: Mapping[str, int]) -> EditError:
             remedy="promote",
         )
     return EditError(
-        f"There are {len(ordinary):,} ordinary tokens among these: {quote_all(ordinary, 8)}. Making "
+        f"There are {len(ordinary):,} ordinary tokens among these: "
+        f"{quote_all(ordinary, 8)}. Making "
         "them added tokens changes how all text that contains one is split.",
         remedy="promote",
     )

@@ -79,7 +79,8 @@ class ChatEncoder:
             check_text("The chat template", asked)
             if asked not in templates and re.fullmatch(r"[\w.-]+", asked):
                 raise InputError(
-                    f"No template is named {quote(asked)}; there is {quote_all(templates) or 'none'}."
+                    f"No template is named {quote(asked)}; there is "
+                    f"{quote_all(templates) or 'none'}."
                 )
             return templates.get(asked, asked)
         if not templates:

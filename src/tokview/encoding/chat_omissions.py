@@ -141,8 +141,8 @@ def _report_omitted_reasoning(messages: Sequence[Message], text: str) -> Omissio
         omissions.warnings.append(f"The template leaves out the reasoning of {join_phrases(late)}.")
     if early := [f"message {number}" for number in omitted if number < last_question]:
         omissions.remarks.append(
-            f"The template leaves out the reasoning of {join_phrases(early)}, as most do for a reply "
-            "that another question follows."
+            "The template leaves out the reasoning of "
+            f"{join_phrases(early)}, as most do for a reply that another question follows."
         )
     return omissions
 

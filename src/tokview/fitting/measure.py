@@ -114,7 +114,10 @@ def _to_cells(measurement: Measurement) -> list[str]:
 
 
 def _describe_word(costly: CostlyWord) -> str:
-    return f"{static_html.make_visible(costly.word)} ({len(costly.ids)} tokens × {costly.occurrences:,})"
+    return (
+        f"{static_html.make_visible(costly.word)} ({len(costly.ids)} "
+        f"tokens × {costly.occurrences:,})"
+    )
 
 
 def measure(

@@ -40,8 +40,8 @@ def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> 
     """Refuses to change the names of tokens that are written in a class's own code."""
     if fixed := [name for name in names if name in find_spelled_out(cls, on_load=on_load)]:
         raise EditError(
-            f"The code of {cls.__name__} spells out {quote_all(fixed)}, so the parts of it that use "
-            "that name would give other ids or fail.",
+            f"The code of {cls.__name__} spells out {quote_all(fixed)}, "
+            "so the parts of it that use that name would give other ids or fail.",
             remedy="force",
         )
 

@@ -34,7 +34,8 @@ def read_listing(name: str, data: bytes, encoding: str | None = None) -> Listing
     not_nfc = [token for token in accented if not unicodedata.is_normalized("NFC", token)]
     if not_nfc:
         listing.notes.append(
-            f"Kept as written, though typed text (Unicode NFC) will not match: {quote_all(not_nfc)}."
+            "Kept as written, though typed text (Unicode NFC) will "
+            f"not match: {quote_all(not_nfc)}."
         )
     return listing
 

@@ -52,7 +52,10 @@ class RowStatus:
                 f"mean other tokens to it. {describe_other_name(state, self.renamed)}"
             )
         if self.inherited:
-            return f"The model has a row under the wrong token. {describe_other_name(state, self.inherited)}"
+            return (
+                "The model has a row under the wrong token. "
+                f"{describe_other_name(state, self.inherited)}"
+            )
         if self.moved:
             id_, trained = next(iter(self.moved.items()))
             return (

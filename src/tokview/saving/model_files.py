@@ -157,6 +157,7 @@ def stage_config_edits(checkpoint: Checkpoint | None, into: Path, destination: P
     staged.replaced += [name for name in names if (destination / name).exists()]
     if names and destination != checkpoint.folder:
         staged.notes.append(
-            f"The fixed ids are in {join_phrases(names)} here. {checkpoint.name} still has the old ones."
+            f"The fixed ids are in {join_phrases(names)} here. "
+            f"{checkpoint.name} still has the old ones."
         )
     return staged

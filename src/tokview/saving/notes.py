@@ -72,11 +72,14 @@ def describe_tokenizer(
     state = snapshot.state
     if mismatch := find_file_mismatch(snapshot.in_state(in_file)):
         yield (
-            f"The saved {join_phrases(mismatch.stages)} differs from that in the {mismatch.file} that "
-            f"this was loaded from. {mismatch.evidence}"
+            f"The saved {join_phrases(mismatch.stages)} differs from "
+            f"that in the {mismatch.file} that this was loaded from. {mismatch.evidence}"
         )
     if snapshot.foreign_file and snapshot.foreign_file.doubt:
-        yield f"Its splitting is approximate, and the folder won't say so: {snapshot.foreign_file.doubt}."
+        yield (
+            "Its splitting is approximate, and the folder won't say "
+            f"so: {snapshot.foreign_file.doubt}."
+        )
     if "" in state.roles.values():
         yield "An empty role can keep transformers 4 from loading this. The checks have a fix."
     if (in_file.truncation or in_file.padding) and origin is None:
@@ -93,7 +96,8 @@ def describe_tokenizer(
         yield f"It was verified with {snapshot.class_name}, the class that is already loaded."
     if state.pipeline and state.pipeline.custom:
         yield (
-            f"tokenizer.json cannot hold the {join_phrases(state.pipeline.custom)}, which is written in "
+            f"tokenizer.json cannot hold the {join_phrases(state.pipeline.custom)}, "
+            "which is written in "
             f"Python. Only {snapshot.class_name} splits text as it is split here."
         )
 

@@ -48,8 +48,8 @@ def carry_over_unloaded(
         state, templates={**state.templates, **templates}, extras=(*extras, *state.extras)
     )
     note = (
-        f"transformers {VERSION} did not load {join_phrases(carried)}, so that was carried over from "
-        "the tokenizer's folder. Workbench(folder) opens it whole."
+        f"transformers {VERSION} did not load {join_phrases(carried)}, "
+        "so that was carried over from the tokenizer's folder. Workbench(folder) opens it whole."
     )
     return snapshot.in_state(whole), [note]
 

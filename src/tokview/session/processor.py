@@ -60,8 +60,8 @@ def follow_edit(processor: Any, old: State, plan: Plan, *, force: bool) -> Proce
         for text in plan.removed:
             if users := _find_users(processor, text):
                 raise EditError(
-                    f"{quote(text)} is in the processor's {join_phrases(users)}, and would then split "
-                    "into pieces.",
+                    f"{quote(text)} is in the processor's {join_phrases(users)}, "
+                    "and would then split into pieces.",
                     remedy="force",
                 )
     return _make_change(processor, _follow_plan(processor, old, plan, force))
@@ -122,6 +122,7 @@ def describe_stale_roles(processor: Any, old: State, new: State) -> str | None:
     if not moved:
         return None
     return (
-        f"The processor keeps its own {join_phrases(moved)}. Update that, its chat template and the "
+        f"The processor keeps its own {join_phrases(moved)}. "
+        "Update that, its chat template and the "
         "ids in the model's config yourself, or rename the old token instead."
     )

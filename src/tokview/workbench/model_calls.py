@@ -115,7 +115,8 @@ class ModelCalls(WorkbenchBase):
         Args:
             whole: True trains the whole embeddings and head, False only those rows. Left out, it
                 is True for a model with a head, because TRL's trainers cannot run a head with
-                single rows. An encoder-decoder always gets single rows.
+                single rows. An encoder-decoder takes only single rows. Elsewhere, a head with a
+                bias is always trained whole.
 
         Returns:
             Keywords, as in `LoraConfig(r=8, **bench.peft_options())`. Empty if no row needs it.

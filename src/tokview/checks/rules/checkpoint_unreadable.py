@@ -12,8 +12,8 @@ def detect(subject: Subject) -> Problem | None:
         return Problem(f"The model's files are damaged. {damage[0]}", evidence=" ".join(damage[1:]))
     if contents.with_bom:
         return Problem(
-            f"There is a byte-order mark in {join_phrases(contents.with_bom)}. transformers then fails, or "
-            "silently ignores the file. Save it as UTF-8 without one.",
+            f"There is a byte-order mark in {join_phrases(contents.with_bom)}. "
+            "transformers then fails, or silently ignores the file. Save it as UTF-8 without one.",
             severity="warning",
         )
     if unseen:

@@ -11,8 +11,8 @@ def detect(subject: Subject) -> Problem | None:
     if not repeated:
         return None
     return Problem(
-        f"The list of special tokens repeats {quote_all(repeated)}, so its length is not the number "
-        "of tokens.",
+        f"The list of special tokens repeats {quote_all(repeated)}, "
+        "so its length is not the number of tokens.",
         fix=make_fix("Drop the repeats", Tidy()),
         evidence=f"{len(extras):,} entries, {len(set(extras)):,} different",
         ids=list(map(subject.state.id_of, repeated)),

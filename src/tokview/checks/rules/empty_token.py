@@ -25,8 +25,8 @@ def detect(subject: Subject) -> Problem | None:
         edits.append(Tidy())
         places.append(f"{listed} of the listed special tokens")
     return Problem(
-        f"The empty string is set as {join_phrases(places)}. It has no id, so looking up special ids "
-        "gives None or raises RecursionError.",
+        f"The empty string is set as {join_phrases(places)}. It "
+        "has no id, so looking up special ids gives None or raises RecursionError.",
         fix=make_fix("Replace the empty tokens", *edits),
         evidence="; ".join(
             f"{role} would become {quote(_find_evident_token(state, role))}" for role in roles

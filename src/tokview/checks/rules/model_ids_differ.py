@@ -20,8 +20,8 @@ def detect(subject: Subject) -> Problem | None:
         evidence.append(describe_update(facts, key, value))
     evidence += strays.values()
     return Problem(
-        f"The model's {join_phrases(names)} {choose_form(names, 'is', 'are')} not the tokenizer's, so it will "
-        "look for, stop at or pad with another token.",
+        f"The model's {join_phrases(names)} {choose_form(names, 'is', 'are')} "
+        "not the tokenizer's, so it will look for, stop at or pad with another token.",
         fix=choose_ids_fix(subject, wanted) if wanted else None,
         evidence="; ".join(evidence),
         ids=list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),

@@ -12,7 +12,8 @@ def detect(subject: Subject) -> Problem | None:
         return None
     roles = [role for role, text in state.roles.items() if text in missing]
     return Problem(
-        f"The vocabulary lacks {quote_all(missing)}, named as {join_phrases(roles) or 'a special token'}. "
+        f"The vocabulary lacks {quote_all(missing)}, named as "
+        f"{join_phrases(roles) or 'a special token'}. "
         "Its id will change when the tokenizer is saved and loaded.",
         fix=make_fix(f"Add {quote_all(missing, 2)}", Add(missing)),
         evidence=f"id {state.role_id('unk_token')} now, {state.next_id} after a reload",

@@ -15,8 +15,8 @@ def detect(subject: Subject) -> Problem | None:
     edits += [SetRole(role, text or None) for role, text in roles.items()]
     is_ordinary = any(state.id_of(text) not in (None, *state.added) for text in roles.values())
     return Problem(
-        f"{join_phrases(roles)} will be lost on save. A role that is set as a plain attribute is not "
-        "written by save_pretrained.",
+        f"{join_phrases(roles)} will be lost on save. A role that "
+        "is set as a plain attribute is not written by save_pretrained.",
         fix=None
         if is_ordinary
         else make_fix(f"Make {join_phrases(roles, most=2)} permanent", *edits),

@@ -11,8 +11,8 @@ def detect(subject: Subject) -> Problem | None:
     if not failed:
         return None
     return Problem(
-        f"The chat template {quote_all(failed)} fails on every kind of chat, so apply_chat_template "
-        "raises.",
+        f"The chat template {quote_all(failed)} fails on every "
+        "kind of chat, so apply_chat_template raises.",
         evidence=str(next(iter(failed.values()))),
     )
 

@@ -20,8 +20,8 @@ def detect(subject: Subject) -> Problem | None:
     token = stripping[ids[0]]
     sample = f"{token.text}\nHi" if token.rstrip else f"Hi\n{token.text}"
     return Problem(
-        f"{subject.name(ids)} {choose_form(ids, 'swallows', 'swallow')} adjacent whitespace, so the "
-        "template's newlines never reach the model.",
+        f"{subject.name(ids)} {choose_form(ids, 'swallows', 'swallow')} "
+        "adjacent whitespace, so the template's newlines never reach the model.",
         evidence=f"{quote(sample)} loses its newline",
         ids=ids,
         sample=sample,

@@ -20,8 +20,8 @@ def detect(subject: Subject) -> Problem | None:
     sample = f"ok{suspects[first]}"
     edit = SetFlags(tuple(suspects[id_] for id_ in missed), {"normalized": False})
     return Problem(
-        f"{subject.name(list(missed))} {choose_form(missed, 'is', 'are')} not recognised next to other "
-        "text, which gets other ids instead.",
+        f"{subject.name(list(missed))} {choose_form(missed, 'is', 'are')} "
+        "not recognised next to other text, which gets other ids instead.",
         fix=make_fix("Match before normalizing", edit),
         evidence=f"{quote(sample)} gives {subject.quote_tokens(missed[first])}",
         ids=list(missed),

@@ -79,8 +79,8 @@ def export(
         raise SaveError("generic_class=True needs a Rust-backed tokenizer; this is pure Python.")
     if generic and state.pipeline and state.pipeline.custom:
         raise SaveError(
-            f"The generic class would lack the {join_phrases(state.pipeline.custom)}, which is written "
-            "in Python and cannot go into tokenizer.json."
+            f"The generic class would lack the {join_phrases(state.pipeline.custom)}, "
+            "which is written in Python and cannot go into tokenizer.json."
         )
     check_largest_id(state.exact_span() - 1)
     twin = _twin_to_save(snapshot)
@@ -121,7 +121,8 @@ def _save_pretrained(twin: Any, state: State, stage: Path, destination: Path) ->
             # A class that brings such a stage itself, as RoFormer does, also knows how to save it.
             if state.pipeline and state.pipeline.custom and not isinstance(error, OSError):
                 raise SaveError(
-                    f"The {join_phrases(state.pipeline.custom)} is written in Python, and the tokenizers "
+                    f"The {join_phrases(state.pipeline.custom)} is written "
+                    "in Python, and the tokenizers "
                     "library cannot save that. Put a built-in one in its place for the save."
                 ) from error
             raise
