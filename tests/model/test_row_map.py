@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import models
-from tokview import EditError
+from tokview import EditError, Workbench, example_tokenizer
 from tokview.core.plan import ModelPlan
 from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
 from tokview.core.writes import commit_all
@@ -55,3 +55,12 @@ def test_rows_are_copied_mixed_and_given_in_each_tensor_of_an_untied_model(size)
 def test_rows_for_a_tensor_that_the_model_lacks_are_refused():
     with pytest.raises(EditError, match="no tensor head"):
         copy_model(models.llama(50), RowMap(50, given={"head.weight": {1: ONES}}), {})
+
+
+def test_a_step_that_also_syncs_says_what_it_does_to_the_model(tok):
+    base = Workbench(tok, models.llama(len(tok)))
+    source = Workbench(example_tokenizer())
+    source.add("<new>")
+    source.configure(chat_template="{% for m in messages %}<new>{{ m.content }}<|eos|>{% endfor %}")
+    base.adopt_template(source)
+    assert str(base.history[-1]) == "Adopt the chat template of 'example': set pad_token_id"

@@ -32,6 +32,8 @@ class Finding(Report):
     ids: tuple[int, ...] = ()
     #: A text that shows the problem in the playground.
     sample: str | None = None
+    #: Whether `tokview check --fix` applies its fix without being told its code.
+    fixes_unasked: bool = True
 
     def _outline(self) -> Outline:
         fix = f" Fix: {self.fix}." if self.fix else ""

@@ -11,7 +11,7 @@ from tokview.core.phrases import join_phrases, quote
 from tokview.core.plan import Key, Plan
 from tokview.core.state import State, find_changed_settings, name_flag_setting
 from tokview.diffing.probes import PROBE_TEXTS
-from tokview.edits.edit import Batch, Edit
+from tokview.edits.edit import Batch
 from tokview.edits.sync_model import NOT_LOADED, SyncModel
 from tokview.model.config_ids import find_settable_ids
 from tokview.model.in_step import RowStatus
@@ -30,7 +30,7 @@ def explain_cannot_grow(subject: Subject) -> str | None:
     return NOT_LOADED if subject.model is None else explain_unwritable(subject.model)
 
 
-def choose_ids_fix(subject: Subject, keys: Iterable[Key]) -> Edit | None:
+def choose_ids_fix(subject: Subject, keys: Iterable[Key]) -> Batch | None:
     """Sets these ids. With a row for every token, if they need that and the model can grow."""
     if subject.facts.ids_without_row(subject.state) and not explain_cannot_grow(subject):
         return make_fix("Sync the model", SyncModel())

@@ -31,7 +31,8 @@ class Problem:
     """A finding without the parts that its rule supplies."""
 
     message: str
-    fix: Edit | None = None
+    #: From `make_fix`. `fixes.py` tries it on a copy, and drops it if it would do harm.
+    fix: Batch | None = None
     evidence: str = ""
     ids: Sequence[int | None] = ()
     sample: str | None = None
@@ -175,10 +176,13 @@ class Rule:
     detect: Callable[[Subject], Problem | None]
     #: Set for one that runs only when that runtime is asked for.
     runtime: Runtime | None = None
-    #: Set for one that does not apply to a model that classifies, embeds or transcribes by CTC.
+    #: Skips it beside a model that classifies, embeds or transcribes by CTC. It still runs with no
+    #: model at all, and beside an encoder-decoder.
     is_for_generation: bool = False
+    #: `tokview check --fix` applies every fix, whatever the severity, unless this is False.
+    fixes_unasked: bool = True
 
 
-def make_fix(summary: str, *edits: Edit) -> Edit | None:
+def make_fix(summary: str, *edits: Edit) -> Batch | None:
     """Joins edits into one step, which is offered under `summary`. No edits make no fix."""
     return Batch(summary, edits) if edits else None

@@ -14,8 +14,6 @@ from tokview.core.choices import Runtime
 from tokview.core.phrases import join_phrases, quote
 
 _MOST_CHANGES_IN_AN_AREA = 20
-#: A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
-_ONLY_IF_CHOSEN = ("pipeline-differs-from-file",)
 
 
 def check(
@@ -38,7 +36,7 @@ def check(
         )
         if model is None and not os.path.exists(os.path.expanduser(source)):
             with suppress(InputError):  # A repository may hold only a tokenizer.
-                Workbench(bench, source)
+                bench = Workbench(bench, model=source)
         return bench
 
     bench = load()
@@ -92,7 +90,7 @@ def _describe_checked(bench: Workbench) -> str:
 
 
 def _is_to_fix(finding: Finding, chosen: Sequence[str] | None) -> bool:
-    is_chosen = finding.code in chosen if chosen else finding.code not in _ONLY_IF_CHOSEN
+    is_chosen = finding.code in chosen if chosen else finding.fixes_unasked
     return finding.fix is not None and is_chosen
 
 
@@ -139,7 +137,7 @@ def _save_in_place(bench: Workbench) -> list[str]:
     assert bench.origin is not None
     report = bench.save(bench.origin)
     for note in report.notes:
-        if note not in report.remarks:
+        if note not in report.remarks:  # Those ask nothing of the user.
             _note(note)
     moved = [f"Moved {name} aside to {kept}." for name, kept in report.set_aside.items()]
     return [f"Wrote and verified {', '.join(report.written)}.", *moved]

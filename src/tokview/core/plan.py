@@ -21,6 +21,8 @@ class ModelPlan:
     row_map: RowMap | None = None
     #: Rows that stay as they are, and from now on count as those of the tokens at their ids.
     handed_on: Sequence[int] = ()
+    #: What it does, for the line in the history.
+    description: str = ""
 
     @property
     def set_rows(self) -> list[int]:

@@ -48,12 +48,17 @@ class Affixes:
         if old not in getattr(self, side):
             return self
         on_both_sides = old in self.prefix and old in self.suffix
+        # RoBERTa's pair is one segment, in which two separators close the first text.
+        is_one_segment = len({slot.type_id for slot in self.pair}) == 1
 
         def rewrite(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
             kept = []
+            has_passed_text = False
             for index, slot in enumerate(slots):
                 follows_text = index > 0 and isinstance(slots[index - 1].holds, str)
-                slot_side = "suffix" if follows_text else "prefix"
+                has_passed_text = has_passed_text or follows_text
+                closes_text = follows_text or (has_passed_text and is_one_segment)
+                slot_side = "suffix" if closes_text else "prefix"
                 is_other_side = on_both_sides and slot_side != side
                 if slot.holds != old or is_other_side:
                     kept.append(slot)

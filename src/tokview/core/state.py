@@ -52,7 +52,7 @@ class State:
     roles: Mapping[str, str]
     #: The special tokens that transformers lists beside the roles.
     extras: tuple[str, ...]
-    #: `model_max_length` is None when it is not set.
+    #: `model_max_length` is None when it is not set. So is any that a lone config does not state.
     settings: Mapping[str, Any]
     #: By name; a lone template is "default".
     templates: Mapping[str, str]

@@ -97,7 +97,10 @@ def to_built_in(value: Any) -> Any:
 
 @dataclass(frozen=True, repr=False)
 class Batch(Edit):
-    """Several edits as one step."""
+    """Several edits as one step. Each plans from the state that the one before it leaves.
+
+    Its code has a call for each edit, so a script repeats it as several steps.
+    """
 
     summary: str
     edits: tuple[Edit, ...]
@@ -109,7 +112,7 @@ class Batch(Edit):
             whole = whole.then(edit.plan(now._replace(state=whole.state)))
         summary = self.summary
         if whole.model and not whole.model.is_empty:
-            summary += f": {whole.model}"
+            summary += f": {whole.model.description}"
         return replace(whole, description=summary, notes=(*whole.notes, *self.notes))
 
     def forced(self) -> Edit:

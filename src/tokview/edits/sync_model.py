@@ -63,7 +63,8 @@ class SyncModel(Edit):
             change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve_token(state, token) for token in self.init))
         moved = set(status.moved).difference(named)
-        return Plan(state, _describe(change, model, moved), named, model=change)
+        change = replace(change, description=_describe(change, model, moved))
+        return Plan(state, f"Sync the model: {change.description}", named, model=change)
 
     def _choose_stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
         """Gives the update that adds `stop_at` to the stop ids, unless they have those."""
@@ -138,7 +139,7 @@ class SyncModel(Edit):
 
 
 def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
-    """Writes the line for the history. `moved` are the tokens that get their trained rows back."""
+    """Says what a sync does. `moved` are the tokens that get their trained rows back."""
     parts = []
     if row_map := change.row_map:
         rows = model.rows or 0
@@ -154,7 +155,7 @@ def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
         parts.append(f"keep {count(len(change.handed_on), 'row')} under other names")
     if change.ids:
         parts.append(f"set {join_phrases(dict.fromkeys(name for _, name in change.ids))}")
-    return f"Sync the model: {', '.join(parts)}"
+    return ", ".join(parts)
 
 
 def _is_vector(value: Init) -> bool:

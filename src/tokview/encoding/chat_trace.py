@@ -41,7 +41,8 @@ def trace_chat(encoder: ChatEncoder, chat: Chat) -> Trace:
     ends = SequenceEnds(encoder.snapshot.state)
     warnings, remarks = find_omissions(encoder, chat, text)
     warnings += report_ignored_prompt(encoder, chat, text)
-    if all(encoded.attention):
+    has_padding = not all(encoded.attention)
+    if not has_padding:
         warnings += ends.no_bos_notes(ids)
     if mask:
         warnings += ends.untrained_eos_notes(ids, mask)
@@ -65,6 +66,7 @@ def _remark_on_template(encoder: ChatEncoder, chat: Chat, mask: object) -> Itera
     if template and not sample_chats.has_generation_block(template):
         yield _NO_MASK
     elif mask is None and encoder.can_mask(chat):
+        # A mask was asked for, and sanitizing is the one case in which none comes back.
         yield "transformers gives no assistant mask for a chat that it has sanitized."
     is_processors = encoder.processor is not None and template in encoder.templates.values()
     if is_processors and template not in encoder.snapshot.state.templates.values():
@@ -93,19 +95,27 @@ def _find_controls_from_content(
 def _locate_in_text(
     encoder: ChatEncoder, chat: Chat, text: str, pattern: re.Pattern[str]
 ) -> set[int]:
-    """Finds where the matches in the messages land in `text`, by rendering them with a mark."""
+    """Finds where the matches in the messages land in `text`.
+
+    It renders the chat again with a mark before each match, and sees where the marks end up.
+    """
     marked_messages = _mark_matches(chat.messages, pattern)
     if marked_messages == chat.messages:
         return set()
     try:
         [marked_text] = encoder.render([chat._replace(messages=marked_messages)])
     except TemplateError:
-        marked_text = ""
-    if marked_text.replace(_MARK, "").startswith(text):
-        marks = re.finditer(_MARK, marked_text)
-        return {mark.start() - marks_before for marks_before, mark in enumerate(marks)}
+        return _locate_by_content(chat, text, pattern)
+    if not marked_text.replace(_MARK, "").startswith(text):
+        return _locate_by_content(chat, text, pattern)  # The marks changed what it writes.
+    starts: set[int] = set()
+    for marks_before, mark in enumerate(re.finditer(_MARK, marked_text)):
+        starts.add(mark.start() - marks_before)  # Each earlier mark has shifted it by one.
+    return starts
 
-    # The mark sent the template down another branch, so look for the contents instead.
+
+def _locate_by_content(chat: Chat, text: str, pattern: re.Pattern[str]) -> set[int]:
+    """Finds the same by searching `text` for each message, which misses one that was rewritten."""
     starts: set[int] = set()
     for message in chat.messages:
         content = message.get("content")

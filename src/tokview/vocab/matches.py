@@ -42,6 +42,7 @@ class Matches:
         state = self._snapshot.state
         if self._snapshot.can("encode"):
             return [describe_token(state, id_) for id_ in self.ids(start, stop)]
+        # A lone config may name tokens without ids. The index gives those a negative one.
         tokens = (
             self._load_index().take_strings("token", self._find_positions(start, stop)).to_pylist()
         )
@@ -93,10 +94,10 @@ class Matches:
         if self._query.text:
             from tokview.vocab.text_match import find_highlights
 
-            for target in self._load_index().choose_targets(self._query):
-                target_field = "text" if target == "text" else "token"
-                if target_field == field:
-                    return find_highlights(texts, self._query, target)
+            for searched in self._load_index().choose_targets(self._query):
+                shown_in = "text" if searched == "text" else "token"
+                if shown_in == field:
+                    return find_highlights(texts, self._query, searched)
         return [[] for _ in texts]
 
     def length_counts(self) -> list[int]:

@@ -91,8 +91,8 @@ class ModelCalls(WorkbenchBase):
     def untrained(self) -> "pd.DataFrame":
         """Finds the tokens that training probably never saw. It is a hint, not proof.
 
-        Their input rows are blank, equal to another, or point where those of tokens that cannot
-        occur point.
+        A token counts if its input row is blank or equals another row. It also counts if the row
+        resembles the rows that training cannot have seen, such as those of free slots.
 
         Returns:
             The columns of `vocab`, surest first. `score` is the cosine to the unused rows, and 1
@@ -113,10 +113,9 @@ class ModelCalls(WorkbenchBase):
         Call it after `sync_model` and before `get_peft_model`.
 
         Args:
-            whole: True trains the whole embeddings and head, False only those rows. Left out, it
-                is True for a model with a head, because TRL's trainers cannot run a head with
-                single rows. An encoder-decoder takes only single rows. Elsewhere, a head with a
-                bias is always trained whole.
+            whole: True trains the whole embeddings and head, and False only those rows. The
+                default is True for a model with a head, because TRL's trainers need that.
+                docs/models.md lists the models that leave no choice.
 
         Returns:
             Keywords, as in `LoraConfig(r=8, **bench.peft_options())`. Empty if no row needs it.

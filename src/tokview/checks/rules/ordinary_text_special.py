@@ -4,7 +4,7 @@ from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.phrases import choose_form, quote, quote_all
 from tokview.core.state import State
 from tokview.edits.choosing import choose_pad_edit
-from tokview.edits.edit import Edit
+from tokview.edits.edit import Batch
 from tokview.edits.set_flags import SetFlags
 
 _WORD = r"(?:[\p{L}\p{M}]+[0-9]{0,2}|[0-9]+)"
@@ -34,7 +34,7 @@ def detect(subject: Subject) -> Problem | None:
     )
 
 
-def _choose_fix(state: State, texts: list[str], roles: list[str]) -> Edit | None:
+def _choose_fix(state: State, texts: list[str], roles: list[str]) -> Batch | None:
     """Unflags the texts. Of the roles that they may have, only pad can move to another token."""
     added = tuple(text for text in texts if text in state.added_ids)
     unflag = [SetFlags(added, {"special": False})] if added else []

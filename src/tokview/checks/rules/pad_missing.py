@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.phrases import quote
 from tokview.edits.choosing import choose_pad_edit
-from tokview.edits.edit import Edit
+from tokview.edits.edit import Batch
 from tokview.edits.set_role import SetRole
 
 
@@ -15,7 +15,7 @@ def detect(subject: Subject) -> Problem | None:
     )
 
 
-def _choose_models_pad(subject: Subject) -> Edit | None:
+def _choose_models_pad(subject: Subject) -> Batch | None:
     """Chooses a classifier's own pad. It finds the last token by that, so no other will do."""
     facts = subject.model_facts
     if facts is None or facts.task != "classify":

@@ -40,4 +40,6 @@ RULE = Rule(
         "class. There is none for a class that encodes with code of its own."
     ),
     detect=detect,
+    # A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
+    fixes_unasked=False,
 )

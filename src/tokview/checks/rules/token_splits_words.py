@@ -1,7 +1,7 @@
 from tokview.checks.rule import Problem, Rule, Subject, make_fix
 from tokview.core.phrases import choose_form, quote
 from tokview.core.state import State
-from tokview.edits.edit import Edit
+from tokview.edits.edit import Batch, Edit
 from tokview.edits.extend_words import ExtendWords, select_learnable
 from tokview.edits.set_flags import SetFlags
 from tokview.vocab.token_info import as_text, to_token_bytes
@@ -66,7 +66,7 @@ def _detect_cut_words(subject: Subject) -> Problem | None:
     )
 
 
-def _choose_fix(subject: Subject, texts: list[str]) -> Edit | None:
+def _choose_fix(subject: Subject, texts: list[str]) -> Batch | None:
     """Learns the texts as words where it can, and makes the others match whole words only."""
     words = select_learnable(subject.snapshot, texts)
     # With its space, a whole word would have to follow another space.

@@ -39,7 +39,10 @@ HANDLER_MODULES = (
     special_tab,
     vocabulary_tab,
 )
-_WRITES_THAT_MOVE_IDS = ("remove", "undo", "redo")
+#: After one of these, a freed id may come to stand for another token.
+_WRITES_THAT_FREE_IDS = ("remove", "undo", "redo")
+#: A handler that takes a token by its id must call that parameter one of these.
+_ID_PARAMETERS = {"id", "first"}
 _VERBS = {"undo": "Undid", "redo": "Redid"}
 
 
@@ -108,7 +111,7 @@ def _poll(widget: WidgetState, job: Job[Any]) -> dict[str, Any]:
     if not job.is_write:
         return {"result": _to_wire(job.answer())}
     widget.jobs.forget_write(job)
-    reply: dict[str, Any] = job.answer()
+    reply: dict[str, Any] = job.answer()  # That of a write is the whole reply, from `_write`.
     return reply
 
 
@@ -118,15 +121,15 @@ def _write(request: Request, message: dict[str, Any]) -> dict[str, Any]:
     params = message.get("params", {})
     bench = request.bench
     own_writes = request.widget.own_writes
-    names_ids = "id" in params or "first" in params
-    expected = own_writes.catch_up(message.get("revision", -1), names_ids=names_ids)
+    has_ids = not _ID_PARAMETERS.isdisjoint(params)
+    expected = own_writes.catch_up(message.get("revision", -1), has_ids=has_ids)
     try:
         with bench.outcomes(expected) as outcomes:
             span_before = bench.summary().span
             result = METHODS[name].handler(request, **params)
             after = bench.summary()
-            moved_ids = name in _WRITES_THAT_MOVE_IDS and after.span != span_before
-            own_writes.record(expected, after.revision, moved_ids=moved_ids)
+            has_freed_ids = name in _WRITES_THAT_FREE_IDS and after.span != span_before
+            own_writes.record(expected, after.revision, has_freed_ids=has_freed_ids)
         reply = {"result": _to_wire(result), **_describe_outcomes(name, outcomes)}
     except SystemExit:
         raise

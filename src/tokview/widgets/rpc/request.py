@@ -81,17 +81,17 @@ class OwnWrites:
     #: Before this revision, an id may have stood for another token.
     ids_hold_since: int = -1
 
-    def catch_up(self, seen: int, *, names_ids: bool) -> int:
+    def catch_up(self, seen: int, *, has_ids: bool) -> int:
         """Gives the revision that must still hold for a click that was made at `seen`."""
-        earliest = max(self.first, self.ids_hold_since) if names_ids else self.first
+        earliest = max(self.first, self.ids_hold_since) if has_ids else self.first
         return self.last if earliest <= seen <= self.last else seen
 
-    def record(self, before: int, after: int, *, moved_ids: bool) -> None:
+    def record(self, before: int, after: int, *, has_freed_ids: bool) -> None:
         """Notes that a click led from one revision to another."""
         if before != self.last:
             self.first = before
         self.last = after
-        if moved_ids:
+        if has_freed_ids:
             self.ids_hold_since = after
 
 
