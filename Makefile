@@ -1,23 +1,26 @@
 PYTHON ?= python3
 LAB := .venv-lab
 TEST := .venv-test
-# Without --nbval-current-env, nbval would look for a kernel installed on the machine.
-PYTEST := $(TEST)/bin/pytest -n 2 --dist loadscope --nbval --nbval-current-env
+# The tests start many interpreters, so bytecode is kept. Two workers already fill two cores.
+# The conftest files name the groups. In the order of collection, the long browser group is first.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(TEST)/bin/pytest \
+	-n 2 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: lab test torch lint bundle watch docs bench releases exhaustive
 
 lab: $(LAB)/.ready
 	$(LAB)/bin/jupyter lab notebooks/01-add-audio-tokens.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
+# Without --nbval-current-env, nbval would look for a kernel installed on the machine.
 test: $(TEST)/.ready
-	$(PYTEST) $(ARGS)
+	$(PYTEST) --nbval --nbval-current-env $(ARGS)
 
 # The model tests and the model tutorial skip without it. It is a large download.
 torch: $(TEST)/.ready
 	$(TEST)/bin/pip install --quiet torch==2.13.0 -e '.[test-torch]'
 
 exhaustive: torch
-	$(TEST)/bin/pytest -q -n 2 -m exhaustive tests
+	$(PYTEST) -q -m exhaustive tests
 
 lint: $(TEST)/.ready js/node_modules/.ready
 	$(TEST)/bin/ruff check .

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import models, real
 
 
@@ -5,6 +7,11 @@ def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
         # The libraries log there, differently with and without torch.
         collector.skip_compare += ("stderr",)
+
+
+def pytest_itemcollected(item):
+    """Keeps the cells of a notebook on one xdist worker, and so in one kernel."""
+    item.add_marker(pytest.mark.xdist_group(item.path.name))
 
 
 def pytest_runtest_setup(item):

@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import shutil
 
@@ -17,6 +18,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Loading a vocabulary makes many small objects. By default they set off full collections, each of
+# which walks through all of torch and transformers.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """Keeps what is imported by now out of later collections, also those that tests ask for."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -167,15 +167,14 @@ def test_what_was_typed_is_saved_or_named(notebook, tmp_path):
     expect(view.get_by_role("alert")).to_contain_text("holds another tokenizer: it has 60 tokens")
 
 
-def test_the_token_column_shows_a_long_name_at_600_pixels(notebook):
-    style = notebook.page.add_style_tag(content=".tokview { width: 600px !important }")
+def test_the_token_column_shows_a_long_name_at_600_pixels(notebook, add_style):
+    add_style(".tokview { width: 600px !important }")
     view = notebook.show(
         "view = SpecialTokenEditor(example_tokenizer())\n"
         "view.workbench.add('<|finetune_right_pad_id|>'); view"
     )
     name = body_rows(grid_of(view, "Special tokens")).filter(has_text="finetune").locator(".tail")
     assert name.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
-    style.evaluate("style => style.remove()")
 
 
 def test_selecting_all_opens_no_token_and_an_empty_range_says_why(notebook):

@@ -3,6 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browser import body_rows, button, grid_of, open_tab, textbox
+from tests.support.sweeps import sweep
 
 SET_UP = """
 tok = example_tokenizer()
@@ -63,11 +64,18 @@ def settle(view):
     expect(view.locator("[aria-busy=true]:visible")).to_have_count(0)
 
 
-@pytest.mark.parametrize("theme", ["dark", "light"])
-def test_axe_finds_nothing_serious(notebook, theme):
-    notebook.set_theme(theme)
+@pytest.fixture(params=sweep(["dark", "light"], quick=["light"]))
+def theme(notebook, request):
+    if request.param == "dark":
+        notebook.set_theme("dark")
+    yield request.param
+    if request.param == "dark":
+        notebook.set_theme("light")
+
+
+def test_axe_finds_nothing_serious(notebook, theme, add_style):
     # Lab's body has no height, so axe would take everything in it for hidden and pass it.
-    notebook.page.add_style_tag(content="body { height: 100vh }")
+    add_style("body { height: 100vh }")
     found = []
     for view, screen in every_screen(notebook):
         expect(view).to_have_attribute("data-theme", theme)
@@ -84,8 +92,8 @@ def test_axe_finds_nothing_serious(notebook, theme):
     assert found == []
 
 
-def test_nothing_spills_at_600_pixels(notebook):
-    style = notebook.page.add_style_tag(content=".tokview { width: 600px !important }")
+def test_nothing_spills_at_600_pixels(notebook, add_style):
+    add_style(".tokview { width: 600px !important }")
     for view, screen in every_screen(notebook):
         settle(view)
         spilled = view.locator(".frame").evaluate(
@@ -95,7 +103,6 @@ def test_nothing_spills_at_600_pixels(notebook):
         )
         assert spilled == [], screen
         assert view.locator(".frame").evaluate(CLIPPED_LABELS) == [], screen
-    style.evaluate("style => style.remove()")
 
 
 @pytest.mark.parametrize(
@@ -103,10 +110,11 @@ def test_nothing_spills_at_600_pixels(notebook):
     [("body", "data-vscode-theme-kind", "vscode-dark"), ("documentElement", "theme", "dark")],
     ids=["VS Code", "Colab"],
 )
-def test_the_theme_conventions_of_other_hosts(notebook, target, name, value):
+def test_the_theme_conventions_of_other_hosts(notebook, target, name, value, request):
     view, page = notebook.show("VocabTable(example_tokenizer())"), notebook.page
     page.evaluate("delete document.body.dataset.jpThemeLight")
+    request.addfinalizer(lambda: page.evaluate("document.body.dataset.jpThemeLight = 'true'"))
+    request.addfinalizer(lambda: page.evaluate(f"document.{target}.removeAttribute('{name}')"))
     expect(view.locator(".frame")).to_have_css("background-color", "rgb(255, 255, 255)")
     page.evaluate(f"document.{target}.setAttribute('{name}', '{value}')")
     expect(view.locator(".frame")).to_have_css("background-color", "rgb(22, 25, 29)")
-    page.evaluate(f"document.{target}.removeAttribute('{name}')")

@@ -30,7 +30,7 @@ def test_a_crash_is_reported_and_the_rest_still_run(bench, monkeypatch):
 
 
 def test_a_thousand_bad_tokens_are_one_finding():
-    tok = real.load("gpt2")
+    tok = real.load("gpt2-short")
     tok.add_tokens([f"Müsli{n}" for n in range(1000)])
     [found] = [one for one in Workbench(tok).check() if one.code == "token-round-trip"]
     assert len(found.ids) == 1000

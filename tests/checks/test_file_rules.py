@@ -97,7 +97,7 @@ def restored(folder, text):
 
 @needs_v5
 def test_the_pipeline_of_tokenizer_json_is_restored(copy_of):
-    folder = copy_of("smollm2")
+    folder = copy_of("smollm2-short")
     text = finding(folder, "pipeline-differs-from-file").sample
     wanted = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
     assert AutoTokenizer.from_pretrained(folder).encode(text) != wanted
@@ -142,7 +142,7 @@ def test_a_post_processor_whose_ids_are_not_those_of_its_names(folder):
 
 
 def test_a_stale_post_processor_in_a_file_that_the_class_does_not_read(copy_of):
-    folder = copy_of("roberta")
+    folder = copy_of("roberta-short")
     stage = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["post_processor"]
     put(folder / "tokenizer.json", post_processor=stage | {"sep": ["</s>", 3]})
     assert finding(folder, "files-disagree") or finding(folder, "post-processor-stale")

@@ -102,7 +102,7 @@ def test_the_converter_will_refuse_a_pruned_copy(stock, tmp_path):
 
 
 def test_scores_missing(tmp_path):
-    bench = Workbench(real.load("mistral"))
+    bench = Workbench(real.load("mistral-short"))
     bench.add("<audio>")
     assert found(bench) == {}
     bench.extend(texts.invented(texts.LATIN, 50), 5)

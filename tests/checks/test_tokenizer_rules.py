@@ -9,6 +9,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from tests.support import real, small
 from tests.support.needs import CUSTOM_ROLES, V5, needs_v5
 from tests.support.oracle import EXTRAS, chat_ids, own_round_trip, saved_bytes
+from tests.support.sweeps import exhaustive
 from tokview import Workbench, example_tokenizer
 
 CHATML = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -77,25 +78,25 @@ def test_role_not_saved(tok):
 
 
 def test_role_not_in_vocab():
-    tok = real.load("gpt2")
+    tok = real.load("gpt2-short")
     tok.pad_token = tok.eos_token
     assert finding(tok, "role-not-in-vocab") is None
     tok.pad_token = "<filler>"
-    assert finding(tok, "role-not-in-vocab").evidence == "id 50256 now, 50257 after a reload"
-    assert fixed(tok, "role-not-in-vocab").pad_token_id == tok.pad_token_id == 50257
+    assert finding(tok, "role-not-in-vocab").evidence == "id 4000 now, 4001 after a reload"
+    assert fixed(tok, "role-not-in-vocab").pad_token_id == tok.pad_token_id == 4001
 
 
 def test_setting_not_saved():
-    assert finding(real.load("gpt2", padding_side="left"), "setting-not-saved") is None
-    tok = real.load("gpt2")
+    assert finding(real.load("gpt2-short", padding_side="left"), "setting-not-saved") is None
+    tok = real.load("gpt2-short")
     tok.padding_side = "left"
     assert own_round_trip(tok).padding_side == "right"
     assert fixed(tok, "setting-not-saved").padding_side == "left"
 
 
-@pytest.mark.parametrize(("name", "pad"), [("gpt2", 50257), ("llama3", 128004)])
+@pytest.mark.parametrize(("name", "pad"), [("gpt2-short", 4001), ("llama3-short", 8004)])
 def test_pad_missing(name, pad, stock):
-    assert finding(stock("bert"), "pad-missing") is None
+    assert finding(stock("bert-short"), "pad-missing") is None
     loaded = fixed(real.load(name), "pad-missing")
     assert loaded(["a", "a b"], padding=True).input_ids[0][-1] == pad
 
@@ -107,8 +108,8 @@ def test_pad_missing_takes_a_free_slot_before_growing(tok, bench):
 
 
 def test_pad_is_eos(stock):
-    assert finding(stock("t5"), "pad-is-eos") is None
-    loaded = fixed(real.load("smollm2"), "pad-is-eos")
+    assert finding(stock("t5-short"), "pad-is-eos") is None
+    loaded = fixed(real.load("smollm2-short"), "pad-is-eos")
     assert loaded.pad_token_id not in chat_ids(loaded)
 
 
@@ -125,12 +126,12 @@ def test_ordinary_text_special(tok, text):
 
 
 def test_post_processor_stale():
-    tok = real.load("llama3")
+    tok = real.load("llama3-short")
     tok.eos_token = "<|eot_id|>"
     assert finding(tok, "post-processor-stale") is None
     tok.bos_token = "<|reserved_special_token_0|>"
-    assert finding(tok, "post-processor-stale").ids == (128000,)
-    assert fixed(tok, "post-processor-stale")("hi", "hi").input_ids == [128002, 6151] * 2
+    assert finding(tok, "post-processor-stale").ids == (8000,)
+    assert fixed(tok, "post-processor-stale")("hi", "hi").input_ids == [8002, 6151] * 2
 
 
 def test_truncation_baked_in(tok, tmp_path):
@@ -143,7 +144,7 @@ def test_truncation_baked_in(tok, tmp_path):
 
 
 def test_token_not_matched():
-    backend = Tokenizer.from_file(str(real.folder("mistral") / "tokenizer.json"))
+    backend = Tokenizer.from_file(str(real.folder("mistral-short") / "tokenizer.json"))
     backend.pre_tokenizer = None
     backend.normalizer = normalizers.Sequence(
         [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
@@ -152,27 +153,27 @@ def test_token_not_matched():
     tok.add_tokens([AddedToken("<go>", normalized=False)])
     assert finding(tok, "token-not-matched") is None
     tok.add_tokens(["<stop>"])
-    assert 32001 not in tok("ok<stop>").input_ids
-    assert fixed(tok, "token-not-matched")("ok<stop>").input_ids[-1] == 32001
+    assert 4573 not in tok("ok<stop>").input_ids
+    assert fixed(tok, "token-not-matched")("ok<stop>").input_ids[-1] == 4573
 
 
 def test_token_round_trip():
-    tok = real.load("gpt2")
+    tok = real.load("gpt2-short")
     tok.add_tokens(["世界観"])
     assert finding(tok, "token-round-trip") is None
     tok.add_tokens(["Müsli"])
-    assert tok.decode([50258]) != "Müsli"
+    assert tok.decode([4002]) != "Müsli"
     found = finding(tok, "token-round-trip")
-    assert found.ids == (50258,)
+    assert found.ids == (4002,)
     loaded = fixed(tok, "token-round-trip")
-    assert (loaded("Müsli").input_ids, loaded.decode([50258])) == ([50258], "Müsli")
+    assert (loaded("Müsli").input_ids, loaded.decode([4002])) == ([4002], "Müsli")
     assert loaded.decode(loaded("mein Müsli").input_ids) == "mein Müsli"
     tok.add_tokens(["<é>"])
     assert finding(tok, "token-round-trip").fix is None
 
 
 def test_token_splits_words():
-    tok = real.load("bert")
+    tok = real.load("bert-short")
     tok.add_tokens(["zzqx"])
     assert finding(tok, "token-splits-words") is None
     tok.add_tokens(["orma"])
@@ -208,23 +209,23 @@ def test_template_error(tok):
 
 
 def test_template_marker_split(stock):
-    assert finding(stock("smollm2"), "template-marker-split") is None
-    tok = real.load("llama3")
+    assert finding(stock("smollm2-short"), "template-marker-split") is None
+    tok = real.load("llama3-short")
     tok.chat_template = CHATML
     assert finding(tok, "template-marker-split").evidence == "'<|im_start|>' is 6 tokens"
     loaded = fixed(tok, "template-marker-split")
-    assert (chat_ids(loaded)[0], chat_ids(loaded)[-2], len(loaded)) == (128002, 128003, 128256)
+    assert (chat_ids(loaded)[0], chat_ids(loaded)[-2], len(loaded)) == (8002, 8003, 8256)
 
 
 def test_eos_not_end_of_turn():
-    tok = real.load("llama3")
+    tok = real.load("llama3-short")
     tok.chat_template = (
         "{% for m in messages %}{{ m.content }}<|eot_id|>{% endfor %}{{ eos_token }}"
     )
     assert finding(tok, "eos-not-end-of-turn") is None
     tok.chat_template = "{% for m in messages %}{{ m.content }}<|eot_id|>{% endfor %}"
     loaded = fixed(tok, "eos-not-end-of-turn")
-    assert chat_ids(loaded)[-1] == loaded.eos_token_id == 128009
+    assert chat_ids(loaded)[-1] == loaded.eos_token_id == 8009
 
 
 def test_double_bos(tok, bench):
@@ -237,7 +238,7 @@ def test_double_bos(tok, bench):
 
 def test_no_assistant_mask(tok, stock):
     assert finding(tok, "no-assistant-mask") is None
-    assert finding(stock("smollm2"), "no-assistant-mask").severity == "info"
+    assert finding(stock("smollm2-short"), "no-assistant-mask").severity == "info"
 
 
 def test_pipeline_differs_from_file(stock):
@@ -251,18 +252,18 @@ def test_pipeline_differs_from_file(stock):
 
 
 def test_files_disagree(copy_of):
-    folder = copy_of("smollm2")
+    folder = copy_of("smollm2-short")
     assert finding(AutoTokenizer.from_pretrained(folder), "files-disagree") is None
     config = json.loads((folder / "tokenizer_config.json").read_text())
-    config["added_tokens_decoder"]["49160"] = {"content": "<late>", "special": True}
+    config["added_tokens_decoder"]["4008"] = {"content": "<late>", "special": True}
     (folder / "tokenizer_config.json").write_text(json.dumps(config))
     tok = AutoTokenizer.from_pretrained(folder)
     assert (
-        finding(tok, "files-disagree").evidence == "'<late>' is 49160 in the config, and 49152 here"
+        finding(tok, "files-disagree").evidence == "'<late>' is 4008 in the config, and 4000 here"
     )
     Workbench(tok).save(folder)
     assert finding(tok, "files-disagree") is None
-    assert Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id("<late>") == 49152
+    assert Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id("<late>") == 4000
 
 
 def test_text_that_raises_is_one_error_and_no_crash():
@@ -287,7 +288,7 @@ def test_an_unknown_token_in_front_of_every_text():
     assert finding(tok, "cannot-encode").ids == (tok.unk_token_id,)
 
 
-@pytest.mark.parametrize("part", [" informa", "ормац"])
+@pytest.mark.parametrize("part", [exhaustive(" informa"), "ормац"])
 def test_parts_of_words_with_a_space_or_in_another_script(part, stock):
     tok = real.load("llama3")
     tok.add_tokens([part])
@@ -299,7 +300,7 @@ def test_parts_of_words_with_a_space_or_in_another_script(part, stock):
 
 
 def test_a_token_that_captures_every_space():
-    tok = real.load("t5")
+    tok = real.load("t5-short")
     tok.add_tokens([AddedToken("\n", normalized=True)])
     newline = len(tok) - 1
     assert newline in tok("a b").input_ids

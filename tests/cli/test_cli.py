@@ -64,7 +64,7 @@ def test_fix_writes_only_what_it_names(run, folder):
 
 
 def test_fix_does_not_trade_a_warning_for_an_error(run, copy_of):
-    folder = copy_of("gpt2")
+    folder = copy_of("gpt2-short")
     before = files_in(folder)
     status, out, _ = run("check", folder, "--fix")
     assert (status, files_in(folder)) == (0, before)
@@ -73,7 +73,7 @@ def test_fix_does_not_trade_a_warning_for_an_error(run, copy_of):
 
 @needs_v5
 def test_the_pipeline_is_restored_only_on_request(run, copy_of):
-    folder, code = copy_of("smollm2"), "pipeline-differs-from-file"
+    folder, code = copy_of("smollm2-short"), "pipeline-differs-from-file"
     assert f"{code} Its" in run("check", folder, "--fix")[1]
     assert f"Fixed {code}" in run("check", folder, "--fix", "--fixable", code)[1]
 

@@ -31,7 +31,7 @@ def test_the_main_job_on_llama3():
             assert [getattr(loaded, f"{role}_id") for role in AUDIO] == [128256, 128257, 128258]
 
 
-@pytest.mark.parametrize("name", [n for n in real.STOCK if n not in ("llama3", "xlmr")])
+@pytest.mark.parametrize("name", real.SHORT)
 def test_added_tokens_and_roles_survive_on_every_kind(name):
     tok = real.load(name)
     size, listed = len(tok), set(tok.all_special_tokens)
@@ -82,7 +82,7 @@ def test_an_endless_generator_meets_the_limit(bench):
 
 @pytest.mark.parametrize("special", [True, False])
 def test_a_token_that_normalizes_to_nothing_is_refused(special):
-    tok = real.load("bert")
+    tok = real.load("bert-short")
     with refused(tok, "empty once the tokenizer's normalizer has run"):
         Workbench(tok).add("\u200b", special=special)
 
@@ -118,7 +118,7 @@ def test_pasted_lines():
 
 
 def test_a_slow_tokenizer_can_be_edited():
-    tok = real.load("wav2vec2") if V5 else real.load("bert", use_fast=False)
+    tok = real.load("wav2vec2") if V5 else real.load("bert-short", use_fast=False)
     size, bench = len(tok), Workbench(tok)
     bench.add(["<a>", "<b>"])
     bench.rename("<a>", "<c>")
@@ -129,7 +129,7 @@ def test_a_slow_tokenizer_can_be_edited():
     assert round_trip(bench).convert_tokens_to_ids("<c>") == size
 
 
-@pytest.mark.parametrize("name", ["t5", "bert"])
+@pytest.mark.parametrize("name", ["t5-short", "bert-short"])
 def test_a_newline_token_does_not_capture_spaces(name):
     tok = real.load(name)
     before, bench = tok("a b c").input_ids, Workbench(tok)
@@ -204,6 +204,6 @@ def test_a_keyword_overrides_the_flag_of_an_added_token(tok, bench):
 
 
 def test_whispers_last_special_token_takes_no_role():
-    tok = real.load("whisper")
+    tok = real.load("whisper-short")
     with refused(tok, "every timestamp", EditError):
         Workbench(tok).set_role("pad", "<|notimestamps|>")

@@ -23,9 +23,11 @@ def config(tmp_path, template, *tokens, **roles):
     return path
 
 
-@pytest.mark.parametrize(("name", "grown"), [("gpt2", 3), ("llama3", 0), ("mistral", 3)])
+@pytest.mark.parametrize(
+    ("name", "grown"), [("gpt2-short", 3), ("llama3-short", 0), ("mistral-short", 3)]
+)
 def test_a_base_model_becomes_a_chat_model(stock, name, grown, tmp_path):
-    tok, source = real.load(name), stock("smollm2")
+    tok, source = real.load(name), stock("smollm2-short")
     bench, size, before = Workbench(tok), len(tok), tok("Hello, world").input_ids
     bench.adopt_template(source)
     bench.save(tmp_path)
@@ -43,7 +45,7 @@ def test_a_base_model_becomes_a_chat_model(stock, name, grown, tmp_path):
 
 def test_undo_and_the_code(tok, bench, stock):
     with pytest.warns(TokviewWarning, match="this template does not write it"):
-        bench.adopt_template(stock("smollm2"))
+        bench.adopt_template(stock("smollm2-short"))
     again = example_tokenizer()
     exec(bench.to_code(), {"tok": again})
     assert not diff(tok, again)
@@ -82,16 +84,16 @@ def test_role_variables_mean_the_adopters_own_tokens(tmp_path):
 
 def test_slots_are_used_up_before_the_vocabulary_grows(tok, bench, stock):
     bench.claim([f"<{n}>" for n in range(len(bench.free_slots()) - 1)])
-    bench.adopt_template(stock("smollm2"))
+    bench.adopt_template(stock("smollm2-short"))
     assert tok.convert_tokens_to_ids(["<|im_start|>", "<|im_end|>"]) == [1013, 1014]
 
 
 def test_the_model_follows(stock):
-    tok = real.load("gpt2")
-    model = models.llama(len(tok), bos_token_id=50256, eos_token_id=50256)
+    tok = real.load("gpt2-short")
+    model = models.llama(len(tok), bos_token_id=4000, eos_token_id=4000)
     bench = Workbench(tok, model)
-    bench.adopt_template(stock("smollm2"))
-    assert model.get_input_embeddings().num_embeddings == len(tok) == 50260
+    bench.adopt_template(stock("smollm2-short"))
+    assert model.get_input_embeddings().num_embeddings == len(tok) == 4004
     assert model.generation_config.pad_token_id == tok.pad_token_id
     assert tok.eos_token_id in models.need_torch().tensor(model.generation_config.eos_token_id)
     assert [finding for finding in bench.check() if finding.severity == "error"] == []
@@ -99,7 +101,7 @@ def test_the_model_follows(stock):
 
 def test_a_folders_stop_id_follows(stock, tmp_path):
     bench = Workbench(models.checkpoint(tmp_path))
-    bench.adopt_template(stock("smollm2"))
+    bench.adopt_template(stock("smollm2-short"))
     bench.save(tmp_path)
     assert [f for f in Workbench(tmp_path).check() if f.severity == "error"] == []
     assert str(bench.tokenizer.eos_token_id) in (tmp_path / "generation_config.json").read_text()
@@ -107,7 +109,7 @@ def test_a_folders_stop_id_follows(stock, tmp_path):
 
 def test_a_source_without_a_working_template(bench, stock, tmp_path):
     with pytest.raises(EditError, match="has no chat template"):
-        bench.adopt_template(stock("gpt2"))
+        bench.adopt_template(stock("gpt2-short"))
     with pytest.raises(EditError, match=r"renders no chat.*broken"):
         bench.adopt_template(config(tmp_path, "{{ raise_exception('broken') }}"))
     assert not bench.history

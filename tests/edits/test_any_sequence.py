@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from tests.support import models, small
 from tests.support.oracle import observed, own_round_trip, round_trip, saved_bytes
+from tests.support.sweeps import sweep
 from tokview import TokviewError, Workbench
 
 NAMES = st.sampled_from(["<a>", "<b>", "[C]", '<it\'s "x">', "<é\n>", "{{x}}", "zq", "hello", ""])
@@ -174,7 +175,7 @@ class Surgery(RuleBasedStateMachine):
 
 
 @pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
-@pytest.mark.parametrize("model", small.BY_MODEL)
+@pytest.mark.parametrize("model", sweep(small.BY_MODEL, quick=["WordPiece"]))
 def test_any_sequence_of_edits(model):
     successes = Counter()
     # Refusing everything would keep every promise too.

@@ -6,17 +6,17 @@ from tokview import Workbench
 
 
 def test_claiming_on_llama3_takes_the_lowest_slots():
-    tok = real.load("llama3")
+    tok = real.load("llama3-short")
     bench = Workbench(tok)
-    assert bench.claim(["<a>", "<b>", "<c>"]) == [128002, 128003, 128005]
-    assert bench.claim(["<b>", "<d>"]) == [128003, 128011]
+    assert bench.claim(["<a>", "<b>", "<c>"]) == [8002, 8003, 8005]
+    assert bench.claim(["<b>", "<d>"]) == [8003, 8011]
     loaded = round_trip(bench)
-    assert len(loaded) == len(tok) == 128256
-    assert loaded("<a><c>").input_ids == [128000, 128002, 128005]
+    assert len(loaded) == len(tok) == 8256
+    assert loaded("<a><c>").input_ids == [8000, 8002, 8005]
 
 
 def test_bert_slots_are_in_the_model_and_come_back_on_undo():
-    tok = real.load("bert")
+    tok = real.load("bert-short")
     bench = Workbench(tok)
     assert bench.claim(["[A]", "[B]"]) == [1, 2]
     assert own_round_trip(tok)("[A] [B]").input_ids == [101, 1, 2, 102]
@@ -48,7 +48,7 @@ def test_a_slot_in_use_is_not_free(tok, bench):
 
 
 def test_too_few_slots():
-    tok = real.load("t5")
+    tok = real.load("t5-short")
     with refused(tok, "has 0 free slots, and the tokens need 1"):
         Workbench(tok).claim("<a>")
 

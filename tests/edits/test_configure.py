@@ -6,20 +6,21 @@ from tokview import Workbench
 
 
 @pytest.mark.parametrize(
-    ("name", "bos", "hi", "eos"), [("llama3", 128000, 6151, 128001), ("mistral", 1, 12014, 2)]
+    ("name", "bos", "word", "eos"),
+    [("llama3-short", 8000, 275, 8001), ("mistral-short", 1, 378, 2)],
 )
-def test_add_eos_keeps_bos(name, bos, hi, eos):
+def test_add_eos_keeps_bos(name, bos, word, eos):
     tok = real.load(name)
     bench = Workbench(tok)
     bench.configure(add_eos=True)
     for one in (tok, own_round_trip(tok), round_trip(bench)):
-        assert one("hi").input_ids == [bos, hi, eos]
-        assert one("hi", "hi").input_ids == [bos, hi, eos] * 2
+        assert one("it").input_ids == [bos, word, eos]
+        assert one("it", "it").input_ids == [bos, word, eos] * 2
     bench.configure(add_bos=False)
-    assert own_round_trip(tok)("hi").input_ids == [hi, eos]
+    assert own_round_trip(tok)("it").input_ids == [word, eos]
 
 
-@pytest.mark.parametrize("name", ["gpt2", "wav2vec2"])
+@pytest.mark.parametrize("name", ["gpt2-short", "wav2vec2"])
 def test_settings_survive_the_users_own_save(name):
     tok = real.load(name)
     settings = {
@@ -68,7 +69,7 @@ def test_refusals(tok, bench, settings, cause):
 
 
 def test_what_a_kind_cannot_do_has_a_reason():
-    for name, cause in (("wav2vec2", "pure-Python"), ("bert", "needs the bos_token")):
+    for name, cause in (("wav2vec2", "pure-Python"), ("bert-short", "needs the bos_token")):
         tok = real.load(name)
         with refused(tok, cause):
             Workbench(tok).configure(add_bos=True)

@@ -17,15 +17,15 @@ from tokview import Workbench
 @pytest.mark.parametrize(
     ("name", "old", "id_"),
     [
-        ("llama3", "<|reserved_special_token_0|>", 128002),
-        ("smollm2", "<repo_name>", 3),
-        ("smollm2", "<|im_end|>", 2),
-        ("bert", "[unused0]", 1),
-        ("bert", "[UNK]", 100),
-        ("t5", "<extra_id_0>", 32099),
-        ("mistral", "<s>", 1),
-        ("roberta", "</s>", 2),
-        ("t5", "</s>", 1),
+        ("llama3-short", "<|reserved_special_token_0|>", 8002),
+        ("smollm2-short", "<repo_name>", 3),
+        ("smollm2-short", "<|im_end|>", 2),
+        ("bert-short", "[unused0]", 1),
+        ("bert-short", "[UNK]", 100),
+        ("t5-short", "<extra_id_0>", 4125),
+        ("mistral-short", "<s>", 1),
+        ("roberta-short", "</s>", 2),
+        ("t5-short", "</s>", 1),
     ],
 )
 def test_a_rename_keeps_id_and_size_live_and_reloaded(name, old, id_):
@@ -44,7 +44,7 @@ def test_a_rename_keeps_id_and_size_live_and_reloaded(name, old, id_):
 
 
 def test_a_chat_gives_the_same_ids_after_a_rename():
-    tok = real.load("smollm2")
+    tok = real.load("smollm2-short")
     before, bench = chat_ids(tok, add_generation_prompt=True), Workbench(tok)
     bench.rename("<|im_end|>", "<end>")
     bench.rename(1, "<start>")
@@ -113,7 +113,7 @@ def test_a_pure_python_vocabulary_says_why_not():
 
 @needs_v5
 def test_a_name_that_the_class_looks_up_needs_force_and_the_generic_class():
-    tok, old = real.load("whisper"), "<|startoftranscript|>"
+    tok, old = real.load("whisper-short"), "<|startoftranscript|>"
     bench, ids = Workbench(tok), tok("hi").input_ids
     with refused(tok, "would discard this edit.*force=True.*generic_class=True"):
         bench.rename(old, "<new>")
@@ -125,7 +125,7 @@ def test_a_name_that_the_class_looks_up_needs_force_and_the_generic_class():
 
 @needs_v4
 def test_add_prefix_space_does_not_undo_a_rename():
-    tok = real.load("mistral", add_prefix_space=True)
+    tok = real.load("mistral-short", add_prefix_space=True)
     Workbench(tok).rename("<s>", "<start>")
     assert own_round_trip(tok).convert_ids_to_tokens(1) == "<start>"
 
@@ -133,13 +133,13 @@ def test_add_prefix_space_does_not_undo_a_rename():
 def test_the_sentencepiece_file_follows_a_rename(tmp_path):
     import sentencepiece
 
-    bench = Workbench(real.load("mistral"))
+    bench = Workbench(real.load("mistral-short"))
     bench.rename("<s>", "<start>")
     bench.save(tmp_path)
     model = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))
     assert (model.id_to_piece(1), model.bos_id()) == ("<start>", 1)
     if not V5:
-        assert AutoTokenizer.from_pretrained(tmp_path, use_fast=False)("hi").input_ids == [1, 12014]
+        assert AutoTokenizer.from_pretrained(tmp_path, use_fast=False)("it").input_ids == [1, 378]
 
 
 def test_baked_in_padding_follows_a_rename(tok, bench):
@@ -150,7 +150,7 @@ def test_baked_in_padding_follows_a_rename(tok, bench):
 
 
 def test_a_name_that_the_class_spells_out_needs_force():
-    tok = real.load("whisper")
+    tok = real.load("whisper-short")
     with refused(tok, "spells out '<.startofprev.>'.*force=True"):
         Workbench(tok).rename("<|startofprev|>", "<prev>")
 

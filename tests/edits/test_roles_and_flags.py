@@ -17,7 +17,11 @@ def test_a_changed_bos_reaches_the_post_processor(tok, bench):
 
 @pytest.mark.parametrize(
     ("name", "role", "at"),
-    [("bert", "cls_token", 0), ("bert", "sep_token", -1), ("mistral", "bos_token", 0)],
+    [
+        ("bert-short", "cls_token", 0),
+        ("bert-short", "sep_token", -1),
+        ("mistral-short", "bos_token", 0),
+    ],
 )
 def test_framing_roles_on_model_specific_classes(name, role, at):
     tok = real.load(name)
@@ -29,17 +33,17 @@ def test_framing_roles_on_model_specific_classes(name, role, at):
 
 
 def test_one_token_as_both_bos_and_eos_moves_one_side_at_a_time():
-    tok = real.load("gpt2")
+    tok = real.load("gpt2-short")
     bench = Workbench(tok)
     bench.configure(add_bos=True, add_eos=True)
     [id_] = bench.add("<end>")
     bench.set_role("eos_token", "<end>")
-    assert tok("hi", "hi").input_ids == [50256, 5303, id_, 50256, 5303, id_]
+    assert tok("it", "it").input_ids == [4000, 270, id_, 4000, 270, id_]
     assert observed(round_trip(bench)) == observed(tok)
 
 
 def test_an_edit_that_the_class_would_discard_needs_force():
-    tok = real.load("bert" if V5 else "mistral")
+    tok = real.load("bert-short" if V5 else "mistral-short")
     bench = Workbench(tok)
     if V5:
         bench.set_role("bos_token", "[MASK]")
@@ -78,7 +82,7 @@ def test_a_reloaded_custom_role_can_be_moved_and_cleared(bench):
 
 
 def test_a_cleared_role_does_not_fall_back_to_the_class_default():
-    tok = real.load("bert")
+    tok = real.load("bert-short")
     Workbench(tok).set_role("mask_token", None)
     assert own_round_trip(tok).mask_token is None
 
@@ -133,7 +137,7 @@ def test_flag_refusals(tok, bench):
 
 
 def test_flags_of_a_role_survive():
-    tok = real.load("roberta")
+    tok = real.load("roberta-short")
     Workbench(tok).set_flags("<mask>", lstrip=False)
     assert observed(own_round_trip(tok)) == observed(tok)
 
@@ -161,7 +165,7 @@ def test_a_reassigned_custom_role_is_either_saved_or_reported(tok, bench):
 
 
 def test_a_flag_cannot_make_a_token_take_over_an_ordinary_one_unasked():
-    tok = real.load("bert")
+    tok = real.load("bert-short")
     bench = Workbench(tok)
     bench.claim("Hospital")
     with refused(tok, "normalizes to 'hospital'.*promote=True"):

@@ -54,7 +54,7 @@ def test_the_gsm8k_pair_on_llama3(stock):
     assert list(trace.to_pandas().type_id) == [0] * 39 + [1] * 49
 
 
-@pytest.mark.parametrize("name", ["bert", "wav2vec2"])
+@pytest.mark.parametrize("name", ["bert-short", "wav2vec2"])
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("length", [6, 7, 40])
 def test_truncation_and_padding_match_and_cut_tokens_stay_visible(name, side, length):

@@ -5,6 +5,7 @@ from transformers import AutoTokenizer, ByT5Tokenizer
 from tests.support import kinds, real, small, texts
 from tests.support.kinds import decoded, ids_of, replayed, total
 from tests.support.oracle import chat_ids, own_round_trip, refused
+from tests.support.sweeps import short_and_whole, sweep
 from tokview import EditError, InputError, TokviewWarning, Workbench, diff
 
 GERMAN = texts.invented(texts.LATIN, 1500)
@@ -13,7 +14,7 @@ ENGLISH = list(texts.english()[:500])
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not know")
 
 
-@pytest.mark.parametrize("name", ["mistral", "bert", "t5", "smollm2"])
+@pytest.mark.parametrize("name", sweep(["mistral", "bert", "t5", "smollm2"], quick=["mistral"]))
 def test_a_real_tokenizer_grows_in_its_own_folder(name, copy_of, stock):
     folder, old = copy_of(name), stock(name)
     tok = AutoTokenizer.from_pretrained(str(folder))
@@ -35,7 +36,7 @@ def test_a_real_tokenizer_grows_in_its_own_folder(name, copy_of, stock):
 
 
 def test_the_old_sentencepiece_file_is_never_carried_along(copy_of, tmp_path):
-    folder = copy_of("mistral")
+    folder = copy_of("mistral-short")
     tok = AutoTokenizer.from_pretrained(str(folder))
     bench = Workbench(tok)
     bench.extend(GERMAN, 20)
@@ -168,7 +169,7 @@ def test_tokenizers_that_cannot_be_fitted(call, tok):
 WORDS = ["Müsli", "Kubernetes", "orma"]
 
 
-@pytest.mark.parametrize("name", ["gpt2", "llama3", "mistral", "bert", "t5"])
+@pytest.mark.parametrize("name", short_and_whole(["gpt2", "llama3", "mistral", "bert", "t5"]))
 def test_words_become_tokens_and_cut_no_others(name, stock):
     tok, old = real.load(name), stock(name)
     bench = Workbench(tok)

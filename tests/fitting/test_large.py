@@ -9,12 +9,14 @@ from transformers import ByT5Tokenizer
 
 from tests.support import kinds, texts
 from tests.support.kinds import ids_of, pieces, total
+from tests.support.sweeps import sweep
 from tokview import TokviewWarning, Workbench, example_tokenizer
 from tokview.fitting import sample, tally
 from tokview.fitting.chunks import LONGEST_CHUNK
 
 GERMAN = texts.invented(texts.LATIN, 6000)
 RARE = "Quixotic jazz, xylophone!"
+SOME_KINDS = sweep(kinds.KINDS, quick=["byte-level"])
 
 
 def random_text(letters, length, seed=0):
@@ -37,7 +39,13 @@ def assert_counted_exactly(tok, corpus):
     assert dict(frame[frame["count"] > 0][["id", "count"]].values) == expected
 
 
-@pytest.mark.parametrize("name", ["llama3", "smollm2", "mistral", "t5", "xlmr", "bert", "byt5"])
+@pytest.mark.parametrize(
+    "name",
+    sweep(
+        ["llama3", "smollm2", "mistral", "t5", "xlmr", "bert", "byt5"],
+        quick=["llama3", "t5", "byt5"],
+    ),
+)
 def test_long_text_without_spaces_is_counted_exactly(stock, name):
     length = 2 * LONGEST_CHUNK + 1234
     chinese = "的一是不了人我在有他这中大来上国个到说们为子和你地出道也时年，。龘\n"
@@ -67,9 +75,12 @@ def test_an_overlap_does_not_make_a_token_occur_twice():
     assert all(text.count(token) >= 2 for token in learned if len(token) > 1)
 
 
-@pytest.mark.parametrize("make", kinds.KINDS.values(), ids=kinds.KINDS)
-def test_measure_and_pruned_see_all_of_a_corpus_on_disk(make, small_bounds):
-    tok, corpus = make(), [RARE, *GERMAN[:3000], " ".join(GERMAN[3000:]), *texts.AWKWARD]
+@pytest.mark.parametrize("kind", SOME_KINDS)
+def test_measure_and_pruned_see_all_of_a_corpus_on_disk(kind, small_bounds):
+    tok, corpus = (
+        kinds.KINDS[kind](),
+        [RARE, *GERMAN[:3000], " ".join(GERMAN[3000:]), *texts.AWKWARD],
+    )
     bench = Workbench(tok)
     counted = bench.read_corpus(corpus)
     assert len(counted._parts) > 3
@@ -90,8 +101,9 @@ def test_the_report_is_that_of_a_corpus_in_memory(bench, request):
 
 
 @pytest.mark.parametrize("gap", [" ", ""], ids=["spaces", "no spaces"])
-@pytest.mark.parametrize("make", kinds.KINDS.values(), ids=kinds.KINDS)
-def test_a_sample_teaches_nearly_as_much_and_says_so(make, gap, request):
+@pytest.mark.parametrize("kind", SOME_KINDS)
+def test_a_sample_teaches_nearly_as_much_and_says_so(kind, gap, request):
+    make = kinds.KINDS[kind]
     corpus = texts.invented(texts.LATIN, 6000, gap=gap)
     english, exact, tok = texts.english()[:150], make(), make()
     Workbench(exact).extend(corpus, 60, keep=english)

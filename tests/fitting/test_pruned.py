@@ -8,13 +8,17 @@ from transformers import AutoTokenizer
 from tests.support import models, real, texts
 from tests.support.kinds import decoded, pieces, total
 from tests.support.oracle import CHAT, chat_ids, files_in
+from tests.support.sweeps import sweep
 from tokview import EditError, InputError, SaveError, Workbench
 
 CORPUS = [*texts.english()[:150], *texts.invented(texts.LATIN, 150)]
 FOREIGN = [*texts.invented(texts.CYRILLIC, 5), *texts.AWKWARD]
 
 
-@pytest.mark.parametrize("name", ["smollm2", "mistral", "bert", "t5", "roberta", "whisper"])
+@pytest.mark.parametrize(
+    "name",
+    sweep(["smollm2", "mistral", "bert", "t5", "roberta", "whisper"], quick=["smollm2", "t5"]),
+)
 def test_a_real_tokenizer_is_pruned_over_its_own_folder(name, copy_of):
     folder = copy_of(name)
     tok = AutoTokenizer.from_pretrained(str(folder))

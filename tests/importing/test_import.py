@@ -167,8 +167,8 @@ def test_ids_that_do_not_carry_over_are_reported(bench, tmp_path):
 @pytest.mark.parametrize(
     ("name", "slot", "ids"),
     [
-        ("llama3", "<|reserved_special_token_0|>", [128003, 128002, 128005]),
-        ("bert", "[unused0]", [2, 1, 3]),
+        ("llama3-short", "<|reserved_special_token_0|>", [8003, 8002, 8005]),
+        ("bert-short", "[unused0]", [2, 1, 3]),
     ],
 )
 def test_importing_into_free_slots_spares_a_slot_that_the_file_names(name, slot, ids, tmp_path):
@@ -188,7 +188,7 @@ def test_importing_into_free_slots_spares_a_slot_that_the_file_names(name, slot,
 
 @pytest.mark.parametrize("claim", [False, True])
 def test_a_word_list_never_takes_over_a_trained_word_unasked(claim, tmp_path):
-    tok, file = real.load("bert"), tmp_path / "a.txt"
+    tok, file = real.load("bert-short"), tmp_path / "a.txt"
     file.write_text("Hospital\nthe\nzolmitriptan")
     bench, before = Workbench(tok), tok("the hospital and hospitality").input_ids
     assert bench.preview_import(file, claim=claim, special=False).ordinary == ["Hospital", "the"]
@@ -197,14 +197,14 @@ def test_a_word_list_never_takes_over_a_trained_word_unasked(claim, tmp_path):
         bench.import_tokens(file, claim=claim, special=False)
     ids = bench.import_tokens(file, claim=claim, special=False, skip_ordinary=True)
     assert ids == tok("Hospital zolmitriptan", add_special_tokens=False).input_ids
-    assert ids == [2902, 1 if claim else 30522]
+    assert ids == [2902, 1 if claim else 4185]
     assert round_trip(bench)("the hospital and hospitality").input_ids == before
 
 
 def test_the_preview_refuses_what_the_import_would(tmp_path):
     (tmp_path / "a.txt").write_text("Covid\nCOVID")
     with pytest.raises(TokviewError, match="left to chance"):
-        Workbench(real.load("bert")).preview_import(tmp_path / "a.txt", special=False)
+        Workbench(real.load("bert-short")).preview_import(tmp_path / "a.txt", special=False)
 
 
 def test_the_preview_names_replaced_roles_and_flags_that_stay(bench, tmp_path):
@@ -253,7 +253,7 @@ def test_plain_imports_keep_only_the_roles_special(bench, tmp_path):
 
 
 def test_45_roles_go_into_gpt2_and_come_back(tmp_path):
-    config, bench = configs.vision_roles(), Workbench(real.load("gpt2"))
+    config, bench = configs.vision_roles(), Workbench(real.load("gpt2-short"))
     bench.import_tokens(configs.write(tmp_path, config, "special_tokens_map.json"))
     loaded = round_trip(bench)
     assert (loaded.eos_token, loaded.pad_token) == ("<|end_of_text|>", "<|pad|>")

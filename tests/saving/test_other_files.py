@@ -29,12 +29,13 @@ def test_files_that_the_saved_class_never_reads_stay(bench, tmp_path):
 
 def test_a_word_list_with_the_name_of_a_vocabulary_is_kept_aside(stock, tmp_path):
     (tmp_path / "vocab.txt").write_text("my words")
-    report = Workbench(stock("bert")).save(tmp_path)
+    report = Workbench(stock("bert-short")).save(tmp_path)
     assert (tmp_path / report.set_aside["vocab.txt"]).read_text() == "my words"
 
 
 @pytest.mark.parametrize(
-    ("name", "file"), [("bert", "vocab.txt"), ("gpt2", "vocab.json"), ("gpt2", "merges.txt")]
+    ("name", "file"),
+    [("bert-short", "vocab.txt"), ("gpt2-short", "vocab.json"), ("gpt2-short", "merges.txt")],
 )
 def test_so_is_one_beside_this_very_tokenizer(name, file, copy_of):
     folder = copy_of(name)

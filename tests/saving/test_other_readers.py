@@ -9,6 +9,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from tests.support import models, real
 from tests.support.needs import needs_v5
+from tests.support.sweeps import short_and_whole
 from tokview import Workbench, diff, example_tokenizer
 
 TEXTS = ["x  1\n\n2", " Hello,  wörld 12345", "a\tb ☃ 🦩", "<s>hi</s> there"]
@@ -33,10 +34,10 @@ def as_its_makers_ship_it(backend):
     backend.normalizer, backend.pre_tokenizer = normalizers.Sequence(marks), None
 
 
-@pytest.mark.parametrize("name", ["smollm2", "mistral", "t5", "bert"])
+@pytest.mark.parametrize("name", short_and_whole(["smollm2", "mistral", "t5", "bert"]))
 def test_a_stock_tokenizer_with_a_new_token_gives_every_reader_its_old_ids(name, copy_of, tmp_path):
     folder = copy_of(name)
-    if name == "mistral":
+    if name.startswith("mistral"):
         change_file(folder, as_its_makers_ship_it)
     before, bench = ids_of_each_reader(folder), Workbench(folder)
     [new] = bench.add("<audio>")
@@ -115,12 +116,12 @@ def test_a_call_neither_bakes_truncation_in_nor_takes_the_files_out(tok, tmp_pat
 
 
 def test_the_converter_finds_added_tokens_beside_a_custom_role(copy_of):
-    bench = Workbench(folder := copy_of("mistral"))
+    bench = Workbench(folder := copy_of("mistral-short"))
     bench.add(["<audio>", "<end_of_audio>"])
     bench.set_role("audio_token", "<audio>")
     bench.save(folder)
     listed = json.loads((folder / "added_tokens.json").read_text())
-    assert listed == {"<audio>": 32000, "<end_of_audio>": 32001}
+    assert listed == {"<audio>": 4572, "<end_of_audio>": 4573}
 
 
 def test_a_diff_of_folders_compares_their_files(rebuilt, tmp_path):
@@ -137,7 +138,9 @@ def test_a_diff_of_folders_compares_their_files(rebuilt, tmp_path):
 
 
 def test_a_diff_of_folders_sees_side_files(copy_of):
-    (folder := copy_of("smollm2")).joinpath("merges.txt").write_text("#version: 0.2\n")
-    assert [change.subject for change in diff(real.folder("smollm2"), folder)] == ["merges.txt"]
-    (folder := copy_of("mistral")).joinpath("tokenizer.model").unlink()
-    assert diff(real.folder("mistral"), folder)["files"][0].subject == "tokenizer.model"
+    (folder := copy_of("smollm2-short")).joinpath("merges.txt").write_text("#version: 0.2\n")
+    assert [change.subject for change in diff(real.folder("smollm2-short"), folder)] == [
+        "merges.txt"
+    ]
+    (folder := copy_of("mistral-short")).joinpath("tokenizer.model").unlink()
+    assert diff(real.folder("mistral-short"), folder)["files"][0].subject == "tokenizer.model"

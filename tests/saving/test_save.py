@@ -7,10 +7,13 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from tests.support import real, small
 from tests.support.needs import CUSTOM_ROLES, needs_v5
 from tests.support.oracle import files_in, observed, round_trip, saved_bytes
+from tests.support.sweeps import sweep
 from tokview import SaveError, Workbench
 
+FOLDERS = sorted({*real.STOCK, *real.SHORT})
 
-@pytest.mark.parametrize("name", real.STOCK)
+
+@pytest.mark.parametrize("name", sweep(FOLDERS, quick=[*real.SHORT, "bert"]))
 def test_a_stock_tokenizer_saves_in_place_and_nothing_else_is_touched(name, copy_of):
     folder = copy_of(name)
     (folder / "model.safetensors").write_bytes(b"weights")
@@ -25,9 +28,9 @@ def test_a_stock_tokenizer_saves_in_place_and_nothing_else_is_touched(name, copy
 
 
 def test_stale_files_cannot_bring_back_a_role_a_token_or_a_template(copy_of):
-    folder = copy_of("smollm2")
+    folder = copy_of("smollm2-short")
     bench = Workbench(AutoTokenizer.from_pretrained(folder))
-    (folder / "added_tokens.json").write_text('{"<old>": 49152}')
+    (folder / "added_tokens.json").write_text('{"<old>": 4000}')
     (folder / "chat_template.jinja").write_text("old")
     (folder / "additional_chat_templates").mkdir()
     (folder / "additional_chat_templates/rag.jinja").write_text("old")
@@ -38,7 +41,7 @@ def test_stale_files_cannot_bring_back_a_role_a_token_or_a_template(copy_of):
     report = bench.save(folder)
 
     loaded = AutoTokenizer.from_pretrained(folder)
-    assert (loaded.pad_token_id, loaded.chat_template, len(loaded)) == (0, None, 49152)
+    assert (loaded.pad_token_id, loaded.chat_template, len(loaded)) == (0, None, 4000)
     assert {"added_tokens.json", "additional_chat_templates/rag.jinja"} <= set(report.removed)
     assert (folder / "additional_chat_templates/notes.txt").read_text() == "mine"
     assert json.loads((folder / "vocab.json").read_text(encoding="utf-8"))["<tool>"] == 3
@@ -47,7 +50,11 @@ def test_stale_files_cannot_bring_back_a_role_a_token_or_a_template(copy_of):
 
 @pytest.mark.parametrize(
     ("name", "file"),
-    [("whisper", "normalizer.json"), ("mistral", "tokenizer.model"), ("t5", "spiece.model")],
+    [
+        ("whisper-short", "normalizer.json"),
+        ("mistral-short", "tokenizer.model"),
+        ("t5-short", "spiece.model"),
+    ],
 )
 def test_side_files_are_carried_over(name, file, stock, tmp_path):
     Workbench(stock(name)).save(tmp_path)
@@ -78,7 +85,7 @@ def test_a_mismatch_names_the_difference_and_the_way_out(tok, bench, tmp_path, p
 
 @needs_v5
 def test_a_normalizer_that_the_class_discards_needs_the_generic_class(copy_of):
-    folder = copy_of("bert")
+    folder = copy_of("bert-short")
     before, tok = files_in(folder), AutoTokenizer.from_pretrained(folder)
     tok.backend_tokenizer.normalizer = normalizers.NFC()
     with pytest.raises(SaveError, match=r"(?s)normalizer.*generic_class=True"):
@@ -172,7 +179,7 @@ def test_a_subclass_is_verified_with_itself(tok, tmp_path):
 
 
 def test_input_names_and_whispers_language_are_saved_as_they_are_live():
-    tok = real.load("whisper")
+    tok = real.load("whisper-short")
     tok.set_prefix_tokens(language="de", task="transcribe")
     tok.model_input_names = ["input_ids"]
     loaded = round_trip(Workbench(tok))

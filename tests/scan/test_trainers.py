@@ -109,7 +109,7 @@ def test_preferences_are_read_as_dpo_trainer_reads_them(case, adds_bos, tmp_path
     assert ours.row(0, "rejected").ids == theirs.row(0, "rejected").ids != ours.row(0).ids
 
 
-@pytest.mark.parametrize("name", ["mistral", "smollm2"])
+@pytest.mark.parametrize("name", ["mistral-short", "smollm2-short"])
 def test_real_tokenizers(name, tmp_path):
     tok = real.load(name)
     for rows in (TEXTS, STRINGS, *([MESSAGES, TURNS] if tok.chat_template else [])):

@@ -14,7 +14,7 @@ from tokview import EditError, TokenizerView, TokviewWarning, Workbench, example
 from tokview.backends.compat.versions import is_same_model
 
 
-@pytest.mark.parametrize("name", ["llama3", "smollm2", "bert", "wav2vec2"])
+@pytest.mark.parametrize("name", ["llama3-short", "smollm2-short", "bert-short", "wav2vec2"])
 @pytest.mark.parametrize("truncating", [False, True])
 def test_looking_changes_nothing(name, truncating):
     tok = real.load(name)
@@ -41,7 +41,7 @@ def test_one_workbench_a_tokenizer_and_its_history_outlives_the_variable(tok):
     Workbench(tok).add("<a>")
     gc.collect()
     assert Workbench(tok) is Workbench(tok) is TokenizerView(tok).workbench
-    assert repr(Workbench(tok).history) == "[Add '<a>']"
+    assert repr(Workbench(tok).history) == "1 step\n  1. Add '<a>'"
     assert Workbench(copy.deepcopy(tok)).history == []
     assert observed(pickle.loads(pickle.dumps(tok))) == observed(tok)
 
@@ -144,7 +144,7 @@ def test_changes_since_the_start(bench):
 
 
 def test_assigning_add_eos_token_replays():
-    tok, fresh = real.load("mistral"), real.load("mistral")
+    tok, fresh = real.load("mistral-short"), real.load("mistral-short")
     bench = Workbench(tok)
     tok.add_eos_token = True
     exec(bench.to_code(), {"tok": fresh})

@@ -10,6 +10,7 @@ from transformers import ByT5Tokenizer
 from tests.support import models, small
 from tests.support.interrupts import interrupted, moments_of
 from tests.support.oracle import EXTRAS, observed
+from tests.support.sweeps import sweep
 from tokview import EditError, Workbench
 
 pytestmark = pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
@@ -139,11 +140,7 @@ def check_every_moment(holder, bench, step, back):
     assert set(ends) == {False, True}
 
 
-def cases(kinds, *, quick):
-    return [k if k == quick else pytest.param(k, marks=pytest.mark.exhaustive) for k in kinds]
-
-
-@pytest.mark.parametrize("kind", cases(EDITS, quick="rename"))
+@pytest.mark.parametrize("kind", sweep(EDITS, quick=["rename"]))
 def test_an_edit(kind):
     make, edit = EDITS[kind]
     holder, model = make()
@@ -153,7 +150,7 @@ def test_an_edit(kind):
 
 @pytest.mark.parametrize("direction", ["undo", "redo"])
 @pytest.mark.parametrize(
-    "kind", cases(["truncation", "python", "bare", "processor", "grow", "reset"], quick="bare")
+    "kind", sweep(["truncation", "python", "bare", "processor", "grow", "reset"], quick=["bare"])
 )
 def test_undo_and_redo(kind, direction):
     make, edit = EDITS[kind]

@@ -51,12 +51,16 @@ def serve(folder, command, python=sys.executable):
         for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR", "XDG_CONFIG_HOME")
     }
     path = f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"
+    # The kernels must import the same tokview as this process, and the test helpers too.
+    python_path = str(ROOT)
+    if "PYTHONPATH" in os.environ:
+        python_path += os.pathsep + os.environ["PYTHONPATH"]
     log = folder / f"server-{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen(
             [python, "-m", *(part.format(port=port) for part in command)],
             cwd=folder,
-            env={**os.environ, **private, "PATH": path, "PYTHONPATH": str(ROOT)},
+            env={**os.environ, **private, "PATH": path, "PYTHONPATH": python_path},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -11,7 +11,9 @@ _SOURCE = str(Path(tokview.__file__).parent)
 
 
 @contextmanager
-def _at_each_line(visit):
+def _at_each_line(visit, path=_SOURCE):
+    """Calls `visit` before each line that runs in that file or folder."""
+
     def in_frame(frame, event, _argument):
         # Python itself discards whatever is raised while it disposes of a generator.
         if event == "line" and not isinstance(sys.exc_info()[1], GeneratorExit):
@@ -19,7 +21,7 @@ def _at_each_line(visit):
         return in_frame
 
     def on_call(frame, _event, _argument):
-        return in_frame if frame.f_code.co_filename.startswith(_SOURCE) else None
+        return in_frame if frame.f_code.co_filename.startswith(path) else None
 
     earlier = sys.gettrace()
     sys.settrace(on_call)
@@ -40,6 +42,7 @@ def moments_of(work):
 def interrupted(work, moment):
     """Runs it, and tells whether that moment came."""
     line, wanted = moment
+    file, _number = line
     visits = 0
 
     def press(here):
@@ -50,7 +53,7 @@ def interrupted(work, moment):
                 raise KeyboardInterrupt
 
     try:
-        with _at_each_line(press):
+        with _at_each_line(press, file):
             work()
     except KeyboardInterrupt:
         return True

@@ -1,4 +1,8 @@
-"""Real tokenizers: built from their makers' packages or fetched by name, then cached as folders."""
+"""Real tokenizers: built from their makers' packages or fetched by name, then cached as folders.
+
+With "-short" after its name, a tokenizer has only the start of its vocabulary and loads many times
+faster. Use that one unless the test is about the published vocabulary or its size.
+"""
 
 import base64
 import json
@@ -13,6 +17,7 @@ from transformers import AutoTokenizer
 from transformers.utils import cached_file
 
 from tests.support.needs import unavailable
+from tests.support.shortening import shorten
 
 CACHE = Path(__file__).parents[2] / ".cache" / "fixtures" / transformers.__version__
 LLAMA3 = json.loads(Path(__file__).with_name("llama3_facts.json").read_text(encoding="utf-8"))
@@ -27,6 +32,11 @@ HUB = {
     "xlmr": "FacebookAI/xlm-roberta-base",
 }
 STOCK = ["llama3", "mistral", *HUB]
+#: How many tokens a short one starts with. Llama 3's special tokens then run from 8,000.
+_SHORT_SIZES = {"llama3": 8000}
+_USUAL_SHORT_SIZE = 4000
+#: Every kind. That of wav2vec2 is tiny as it is.
+SHORT = [name if name == "wav2vec2" else f"{name}-short" for name in STOCK]
 _HUB_FILES = [
     "added_tokens.json",
     "config.json",
@@ -63,6 +73,9 @@ def folder(name):
                 for path in Path(download(name, _HUB_FILES)).iterdir():
                     if path.name in _HUB_FILES:
                         shutil.copyfile(path, draft / path.name)
+            elif name.endswith("-short"):
+                whole = name.removesuffix("-short")
+                shorten(folder(whole), draft, _SHORT_SIZES.get(whole, _USUAL_SHORT_SIZE))
             else:
                 _BUILDERS[name](draft)
             draft.rename(target)
