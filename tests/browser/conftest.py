@@ -43,7 +43,8 @@ def shared_notebook(browser, server):
 
 @pytest.fixture
 def notebook(shared_notebook):
-    """The page and kernel that all tests share. A test that changes the page must restore it."""
+    """The shared page and kernel, with no variables left. A test must undo changes to the page."""
+    shared_notebook.python(f"%reset -f\n{IMPORTS}")
     yield shared_notebook
     errors = shared_notebook.errors
     shared_notebook.errors = []

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import (
-    IMPORTS,
+    LIGHT_IMPORTS,
     body_rows,
     button,
     cell,
@@ -25,12 +25,13 @@ def choose(view, token):
     expect(textbox(view, "Token name")).to_have_value(token)
 
 
+@pytest.mark.exhaustive
 def test_a_busy_kernel_and_a_reload(browser, server):
     server.set_subshells("disabled")
     try:
         notebook = open_notebook(server, browser)
         view = notebook.show(
-            f"{IMPORTS}\ntok = example_tokenizer(); view = TokenizerView(tok); view"
+            f"{LIGHT_IMPORTS}\ntok = example_tokenizer(); view = TokenizerView(tok); view"
         )
         open_tab(view, "Special tokens")
         choose(view, "<|pad|>")

@@ -52,7 +52,7 @@ def test_a_scan_is_cancelled_and_resumed(notebook):
 
 def test_one_planted_fault_among_prompts_and_completions(notebook):
     view = notebook.show(
-        "tok = real.load('llama3')\n"
+        "tok = real.load('llama3-short')\n"
         "rows = [{'prompt': f'What is {n} + 1?', 'completion': f' It is {n + 1}.'}\n"
         "        for n in range(20_000)]\n"
         "rows[12_345]['prompt'] = tok.bos_token + rows[12_345]['prompt']\n"
@@ -71,13 +71,13 @@ def test_one_planted_fault_among_prompts_and_completions(notebook):
 def test_unknown_columns_lead_to_the_picker(notebook):
     view = notebook.show(
         "tok = example_tokenizer()\n"
-        "rows = [{'instruction': 'Count', 'input': 'apples', 'output': ' Two'}] * 3\n"
+        "rows = [{'a': 'Count', 'b': 'apples', 'c': ' Two'}] * 3\n"
         "data = DatasetView(tok, rows); data"
     )
     expect(view).to_contain_text("Choose above how to read the rows")
     expect(view.get_by_role("alert")).to_have_count(0)
     choose(view, "Layout", "prompt and completion")
-    for slot, column in (("prompt", "instruction"), ("completion", "output"), ("input", "input")):
+    for slot, column in (("prompt", "a"), ("completion", "c"), ("input", "b")):
         choose(view, f"Column of the {slot}", column)
     expected = as_shown(notebook.value("tok('Count\\n\\napples Two<|eos|>').input_ids"))
     expect(shown_ids(view)).to_have_text(expected)

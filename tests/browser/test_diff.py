@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import body_rows, cell, grid_of
@@ -23,6 +24,7 @@ def test_a_diff_follows_both_tokenizers(notebook):
     assert view.locator("pre").bounding_box()["width"] > 0.9 * view.bounding_box()["width"]
 
 
+@pytest.mark.exhaustive
 def test_a_token_is_found_in_the_diff_of_gpt2_and_llama3(notebook, stock):
     id_ = stock("llama3").convert_tokens_to_ids("è·³")
     stock("gpt2")

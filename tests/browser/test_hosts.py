@@ -6,7 +6,9 @@ from playwright.sync_api import expect
 
 from tests.support.browser import (
     IMPORTS,
+    LIGHT_IMPORTS,
     PATIENCE_MS,
+    WITHOUT_TORCH,
     body_rows,
     button,
     grid_of,
@@ -16,8 +18,11 @@ from tests.support.browser import (
     textbox,
     write_notebook,
 )
+from tests.support.sweeps import exhaustive
 
-SHOW = "import tokview; tok = tokview.example_tokenizer()\ntokview.TokenizerView(tok)"
+SHOW = f"""{WITHOUT_TORCH}
+import tokview; tok = tokview.example_tokenizer()
+tokview.TokenizerView(tok)"""
 
 
 def search(view, text):
@@ -35,14 +40,14 @@ def search_and_edit(view):
     expect(view.locator(".facts")).to_contain_text("1,015 tokens")
 
 
-@pytest.mark.parametrize("subshells", ["perCommTarget", "disabled"])
+@pytest.mark.parametrize("subshells", [exhaustive("perCommTarget"), "disabled"])
 def test_jupyterlab_with_two_views_a_busy_kernel_a_reload_and_a_restart(browser, server, subshells):
     server.set_subshells(subshells)
     try:
         notebook = open_notebook(server, browser, viewport={"width": 1180, "height": 1400})
         page = notebook.page
         notebook.show(
-            f"{IMPORTS}\ntok = example_tokenizer()\ndisplay(TokenizerView(tok), TokenizerView(tok))"
+            f"{LIGHT_IMPORTS}\ntok = example_tokenizer()\ndisplay(TokenizerView(tok), TokenizerView(tok))"
         )
         first, second = page.locator(".tokview").nth(0), page.locator(".tokview").nth(1)
         search_and_edit(first)
@@ -77,6 +82,7 @@ def test_jupyterlab_with_two_views_a_busy_kernel_a_reload_and_a_restart(browser,
         server.set_subshells(None)
 
 
+@pytest.mark.exhaustive
 def test_notebook_7_with_the_extension(browser, server):
     notebook = open_notebook(server, browser, app="notebook")
     search_and_edit(notebook.show(f"%load_ext tokview\n{IMPORTS}\ntok = example_tokenizer()\ntok"))
@@ -91,6 +97,7 @@ def use_app(browser, folder, command):
         search_and_edit(page.locator(".tokview"))
 
 
+@pytest.mark.exhaustive
 def test_voila(browser, tmp_path):
     write_notebook(tmp_path / "app.ipynb", SHOW)
     use_app(

@@ -138,7 +138,7 @@ def test_a_token_is_text_and_nothing_in_it_is_invisible(notebook):
 
 
 def test_every_kind_of_tokenizer_displays_and_searches(notebook):
-    for name in [*real.HUB, "mistral", "spec-tokens"]:
+    for name in [*real.SHORT, "spec-tokens"]:
         real.folder(name)
         view = notebook.show(f"TokenizerView(real.load({name!r}))")
         expect(view.locator(".title")).to_contain_text(name)

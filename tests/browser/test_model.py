@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import models, real
@@ -38,6 +39,7 @@ def save(view, name=None):
     return view.get_by_role("dialog")
 
 
+@pytest.mark.exhaustive
 def test_smollm2_gets_a_token_and_a_pad_and_is_saved_over_its_folder(notebook):
     folder = shutil.copytree(real.with_weights("smollm2"), notebook.server.folder / "smol")
     view = show_with_weights(notebook, folder)

@@ -259,15 +259,15 @@ def test_fast_typing_never_passes_off_a_stale_result(notebook, view, tok):
 
 
 def test_adopting_a_template(notebook):
-    view = notebook.show("tok = real.load('gpt2'); Playground(tok)")
+    view = notebook.show("tok = real.load('gpt2-short'); Playground(tok)")
     button(view, "Chat").click()
     expect(view).to_contain_text("has no chat template")
     button(view, "Adopt template").click()
     source = textbox(view, "Chat model to adopt the template of")
-    source.fill(str(real.folder("bert")))
+    source.fill(str(real.folder("bert-short")))
     source.press("Enter")
     expect(view.get_by_role("alert")).to_contain_text("has no chat template")
-    source.fill(str(real.folder("smollm2")))
+    source.fill(str(real.folder("smollm2-short")))
     button(view, "Adopt").click()
     expect(view).to_contain_text("Done: Adopt the chat template of")
     expect(tokens(view).first).to_contain_text("<|im_start|>")

@@ -3,7 +3,15 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import IMPORTS, body_rows, button, cell, grid_of, open_notebook, textbox
+from tests.support.browser import (
+    LIGHT_IMPORTS,
+    body_rows,
+    button,
+    cell,
+    grid_of,
+    open_notebook,
+    textbox,
+)
 
 SIZE = 2_500_000
 
@@ -33,10 +41,21 @@ def drag_thumb(page, grid, start, end):
     page.wait_for_timeout(200)
 
 
-@pytest.mark.parametrize("pixel_ratio", [1, 2])
-def test_two_and_a_half_million_rows(browser, server, pixel_ratio):
-    notebook = open_notebook(server, browser, device_scale_factor=pixel_ratio)
-    view = notebook.show(f"{IMPORTS}\nVocabTable(small.huge({SIZE}))")
+def test_two_and_a_half_million_rows(notebook):
+    scroll_through_a_huge_table(notebook)
+
+
+@pytest.mark.exhaustive
+def test_two_and_a_half_million_rows_at_twice_the_pixels(browser, server):
+    notebook = open_notebook(server, browser, device_scale_factor=2)
+    notebook.python(LIGHT_IMPORTS)
+    scroll_through_a_huge_table(notebook)
+    assert notebook.errors == []
+    notebook.close()
+
+
+def scroll_through_a_huge_table(notebook):
+    view = notebook.show(f"VocabTable(small.huge({SIZE}))")
     page, grid = notebook.page, grid_of(view)
     expect(grid).to_have_attribute("aria-rowcount", str(SIZE + 1))
 
@@ -64,8 +83,6 @@ def test_two_and_a_half_million_rows(browser, server, pixel_ratio):
     grid.press("Home")
     expect(selected).to_contain_text("0t0")
     assert view.locator("*").count() < 400
-    assert notebook.errors == []
-    notebook.close()
 
 
 def test_search_filters_sorting_and_what_python_reads(notebook):
@@ -151,10 +168,11 @@ def test_scripts_and_holes(notebook):
     expect(rows).to_have_text([re.compile("^1мир")])
 
 
+@pytest.mark.exhaustive
 def test_traits_link_both_ways_inside_a_box(browser, server):
     notebook = open_notebook(server, browser)  # A page's first widget is laid out in another order.
     notebook.show(
-        "import ipywidgets; from tokview import *\n"
+        f"{LIGHT_IMPORTS}; import ipywidgets\n"
         "tok = example_tokenizer(); table, play = VocabTable(tok), Playground(tok)\n"
         "link = ipywidgets.link((table, 'query'), (play, 'text'))\n"
         "ipywidgets.HBox([table, play])"

@@ -20,6 +20,9 @@ from tests.support.needs import unavailable
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 90_000
 IMPORTS = "from tests.support import configs, real, small; from tokview import *"
+#: Halves the start of a kernel that needs no model.
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None"
+LIGHT_IMPORTS = f"{WITHOUT_TORCH}\n{IMPORTS}"
 expect.set_options(timeout=30_000)
 
 
