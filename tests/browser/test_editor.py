@@ -75,7 +75,8 @@ def test_words_that_the_vocabulary_has_can_be_left_out(notebook, view, tmp_path)
 def test_a_refusal_comes_into_view_with_its_button(notebook):
     real.folder("bert-short")
     view = notebook.show(
-        "view = TokenizerView(real.load('bert-short'), height=420); view.workbench.add(['<a>', '<b>'])\n"
+        "view = TokenizerView(real.load('bert-short'), height=420)\n"
+        "view.workbench.add(['<a>', '<b>'])\n"
         "view.workbench.set_role('cls_token', None, force=True); view.selected_ids = [4185]; view"
     )
     open_tab(view, "Special tokens")

@@ -47,7 +47,8 @@ def test_jupyterlab_with_two_views_a_busy_kernel_a_reload_and_a_restart(browser,
         notebook = open_notebook(server, browser, viewport={"width": 1180, "height": 1400})
         page = notebook.page
         notebook.show(
-            f"{LIGHT_IMPORTS}\ntok = example_tokenizer()\ndisplay(TokenizerView(tok), TokenizerView(tok))"
+            f"{LIGHT_IMPORTS}\ntok = example_tokenizer()\n"
+            "display(TokenizerView(tok), TokenizerView(tok))"
         )
         first, second = page.locator(".tokview").nth(0), page.locator(".tokview").nth(1)
         search_and_edit(first)

@@ -7,6 +7,7 @@ from transformers import AutoTokenizer
 
 from tests.support import models, real, texts
 from tests.support.oracle import chat_ids
+from tests.support.sweeps import exhaustive
 from tokview import InputError, Workbench
 from tokview.core.llama_cpp import FINGERPRINT_TEXT
 
@@ -69,8 +70,8 @@ def test_the_end_of_turn_of_a_template(tok, bench):
     "edit",
     [
         lambda bench: bench.add("нещо", special=False),
-        lambda bench: bench.configure(add_eos=True),
-        lambda bench: bench.extend(["нещо на Български"] * 2, 8),
+        exhaustive(lambda bench: bench.configure(add_eos=True)),
+        exhaustive(lambda bench: bench.extend(["нещо на Български"] * 2, 8)),
     ],
 )
 def test_the_converter_will_refuse_also_after_a_save(edit, tmp_path):
