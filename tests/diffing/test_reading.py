@@ -33,10 +33,10 @@ def test_unrelated_vocabularies(stock):
 
 
 def test_tokens_that_read_the_same_are_in_common_across_spellings(stock):
-    [change] = diff(stock("gpt2"), stock("mistral")).search("▁the")
-    assert change == ("moved", "▁the", 262, stock("mistral").convert_tokens_to_ids("▁the"))
+    [change] = diff(stock("gpt2-short"), stock("mistral-short")).search("▁the")
+    assert change == ("moved", "▁the", 262, stock("mistral-short").convert_tokens_to_ids("▁the"))
     for query in ("Ġthe", "#262"):
-        assert change in diff(stock("gpt2"), stock("mistral")).search(query)
+        assert change in diff(stock("gpt2-short"), stock("mistral-short")).search(query)
 
 
 def test_flags_are_compared_between_a_token_and_itself(stock):

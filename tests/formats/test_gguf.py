@@ -8,6 +8,7 @@ from transformers import AutoTokenizer
 from tests.support import gguf_files, real, texts
 from tests.support.kinds import decoded, ids_of
 from tests.support.oracle import chat_ids
+from tests.support.sweeps import exhaustive
 from tokview import InputError, Workbench, diff, example_tokenizer
 
 SAMPLES = [*texts.over_unicode(300), *texts.AWKWARD]
@@ -27,7 +28,10 @@ def codes(source):
     return [finding.code for finding in Workbench(source).check()]
 
 
-@pytest.mark.parametrize(("name", "pre"), [("gpt2", "gpt-2"), ("llama3", "llama-bpe")])
+@pytest.mark.parametrize(
+    ("name", "pre"),
+    [("gpt2", "gpt-2"), ("llama3-short", "llama-bpe"), exhaustive("llama3", "llama-bpe")],
+)
 def test_byte_level_ids_are_the_originals(name, pre, stock, write):
     tok = stock(name)
     opened = Workbench(write(**gguf_files.byte_level_keys(tok, pre))).tokenizer

@@ -51,6 +51,7 @@ def test_a_private_subfolder_at_a_revision_and_the_token_is_never_kept(private_h
     small.wordpiece().save_pretrained(tmp_path / "repo")
     classes.sentencepiece_folder(tmp_path / "repo" / "text")
     job = f"""
+import sys; sys.modules["torch"] = None
 from tokview import Workbench
 bench = Workbench("me/private", revision="v2", subfolder="text", token={SECRET!r})
 print(bench, bench.add("<a>"), bench.save("out"), bench.to_code(), vars(bench.tokenizer))
@@ -68,7 +69,10 @@ def test_a_vocabulary_file_on_the_hub_is_screened_before_it_is_loaded(private_hu
     (repo := tmp_path / "repo").mkdir()
     (repo / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     (repo / "vocab.txt").write_text("[UNK]\n" + "a" * 10_001)
-    job = f"import tokview; tokview.Workbench('me/private', revision='v2', token={SECRET!r})"
+    job = f"""
+import sys; sys.modules["torch"] = None
+import tokview; tokview.Workbench("me/private", revision="v2", token={SECRET!r})
+"""
     hub = {"HF_ENDPOINT": private_hub, "HF_HUB_CACHE": str(tmp_path / "cache")}
     done = subprocess.run([sys.executable, "-c", job], env=os.environ | hub, capture_output=True)
     assert b"a token in vocab.txt is 10,001" in done.stderr

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.support import configs, real
 from tests.support.needs import CUSTOM_ROLES
 from tests.support.oracle import observed, refused, round_trip
+from tests.support.sweeps import short_and_whole
 from tokview import (
     InputError,
     TokviewError,
@@ -225,7 +226,7 @@ def test_the_csv_export_reads_back(tok, bench, tmp_path):
     assert observed(other.tokenizer) == observed(tok)
 
 
-@pytest.mark.parametrize("name", ["mistral", "gpt2"])
+@pytest.mark.parametrize("name", short_and_whole(["mistral", "gpt2"]))
 def test_a_whole_exported_vocabulary_adds_nothing_to_itself(name, tmp_path):
     tok = real.load(name)
     VocabTable(tok).to_csv(tmp_path / "a.csv")

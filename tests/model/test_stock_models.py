@@ -4,6 +4,7 @@ import pytest
 import transformers
 
 from tests.support import models, real
+from tests.support.sweeps import sweep
 from tokview import Workbench
 
 CLASSES = {
@@ -23,7 +24,7 @@ def loaded(name, cls="AutoModelForCausalLM"):
     return Workbench(tok, getattr(transformers, cls).from_pretrained(folder))
 
 
-@pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.parametrize("name", sweep(CLASSES, quick=["gpt2", "t5"]))
 def test_no_error_and_no_noise_as_a_folder_or_loaded(name):
     bench, files = loaded(name, CLASSES[name]), Workbench(real.with_weights(name))
     assert files.summary().model.rows == bench.model.get_input_embeddings().num_embeddings

@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 from tests.saving.test_failures import fail_at, is_killed, kill
 from tests.support import models
 from tests.support.oracle import files_in
+from tests.support.sweeps import sweep
 from tokview import SaveError, Workbench, example_tokenizer, recover
 from tokview.saving import commit
 
@@ -94,9 +95,10 @@ def test_files_that_are_not_the_model_are_caught(grown, old, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_after_a_kill_half_swapped_weights_never_load(grown, old, tmp_path):
+@pytest.mark.parametrize("stride", sweep([1, 5], quick=[5]))
+def test_after_a_kill_half_swapped_weights_never_load(grown, old, tmp_path, stride):
     torch, outcomes = models.need_torch(), []
-    for step in count():
+    for step in count(0, stride):
         folder = shutil.copytree(old, tmp_path / str(step))
 
         def work(step=step, folder=folder):
@@ -143,7 +145,9 @@ def linked_files(folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning", "ignore:.*was interrupted")
-@pytest.mark.parametrize("parts", ["tokenizer", "model", "tokenizer model"])
+@pytest.mark.parametrize(
+    "parts", sweep(["tokenizer", "model", "tokenizer model"], quick=["tokenizer"])
+)
 def test_recovery_keeps_what_was_saved_since_the_kill_and_the_old_weights(grown, tmp_path, parts):
     torch, source = models.need_torch(), tmp_path / "source"
     later = {"tokenizer": example_tokenizer(), "model": models.llama(SIZE + 2)}
