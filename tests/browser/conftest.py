@@ -43,8 +43,7 @@ def shared_notebook(browser, server):
 
 @pytest.fixture
 def notebook(shared_notebook):
-    """The shared page and kernel, with no variables left. A test must undo changes to the page."""
-    shared_notebook.python(f"%reset -f\n{IMPORTS}")
+    """The page and kernel that all tests share. A test must undo its changes to the page."""
     yield shared_notebook
     errors = shared_notebook.errors
     shared_notebook.errors = []

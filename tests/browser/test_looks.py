@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -26,12 +24,6 @@ CLIPPED_LABELS = """frame => {
     return [...frame.querySelectorAll(labels)]
         .filter(e => e.clientWidth && !fits(e)).map(e => e.outerHTML);
 }"""
-
-# Handing over every passed check would take longer than finding them.
-RUN_AXE = """axe.run('.tokview').then(({passes, violations}) => JSON.stringify({
-    passes: passes.filter(rule => rule.id === 'color-contrast'),
-    violations,
-}))"""
 
 
 def every_screen(notebook):
@@ -84,12 +76,11 @@ def theme(notebook, request):
 def test_axe_finds_nothing_serious(notebook, theme, add_style):
     # Lab's body has no height, so axe would take everything in it for hidden and pass it.
     add_style("body { height: 100vh }")
-    notebook.page.evaluate(Axe().axe_script)
     found = []
     for view, screen in every_screen(notebook):
         expect(view).to_have_attribute("data-theme", theme)
         settle(view)
-        results = json.loads(notebook.page.evaluate(RUN_AXE))
+        results = Axe().run(notebook.page, context=".tokview", options={}).response
         [contrast] = [rule for rule in results["passes"] if rule["id"] == "color-contrast"]
         assert sum(bool(node["any"][0]["data"]) for node in contrast["nodes"]) > 8, screen
         found += [

@@ -1,11 +1,13 @@
 import os
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 from transformers import AutoTokenizer
 
 from tests.support import real
 from tests.support.browser import body_rows, button, cell, grid_of, open_tab, shown_ids, textbox
+from tests.support.sweeps import sweep
 
 AUDIO = {"audio": "<audio_soft_token>", "boa": "<start_of_audio>", "eoa": "<end_of_audio>"}
 RELOAD = """
@@ -137,14 +139,16 @@ def test_a_token_is_text_and_nothing_in_it_is_invisible(notebook):
     assert notebook.page.evaluate("window.attacked") is None
 
 
-def test_every_kind_of_tokenizer_displays_and_searches(notebook):
-    for name in [*real.SHORT, "spec-tokens"]:
-        real.folder(name)
-        view = notebook.show(f"TokenizerView(real.load({name!r}))")
-        expect(view.locator(".title")).to_contain_text(name)
-        view.get_by_role("searchbox", name="Search tokens").fill("e")
-        expect(grid_of(view).locator("mark").first).to_be_visible()
-        open_tab(view, "Playground")
-        textbox(view, "Text").fill("HELLO YOU")
-        expect(view.get_by_role("option").first).to_be_visible()
-        expect(view.get_by_role("alert")).to_have_count(0)
+@pytest.mark.parametrize(
+    "name", sweep([*real.SHORT, "spec-tokens"], quick=["t5-short", "wav2vec2", "spec-tokens"])
+)
+def test_every_kind_of_tokenizer_displays_and_searches(notebook, name):
+    real.folder(name)
+    view = notebook.show(f"TokenizerView(real.load({name!r}))")
+    expect(view.locator(".title")).to_contain_text(name)
+    view.get_by_role("searchbox", name="Search tokens").fill("e")
+    expect(grid_of(view).locator("mark").first).to_be_visible()
+    open_tab(view, "Playground")
+    textbox(view, "Text").fill("HELLO YOU")
+    expect(view.get_by_role("option").first).to_be_visible()
+    expect(view.get_by_role("alert")).to_have_count(0)
