@@ -31,6 +31,13 @@ def test_links_and_images_exist(name):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_links_to_sections_exist(name):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", PAGES[name][1]):
+        headings = re.findall(r"^#+ (.*)", PAGES[Path(target).name or name][1], re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
 def test_the_api_page_has_every_public_name():
     names = [*tokview.__all__, *(name for name in dir(tokview.Workbench) if name[0] != "_")]
     assert [name for name in names if not re.search(f"`{name}[`(]", PAGES["api.md"][1])] == []

@@ -1,7 +1,6 @@
 """What the calls give back: plain data, tables, outcomes and earlier states."""
 
 import json
-import re
 import warnings
 from enum import Enum
 
@@ -55,7 +54,7 @@ def test_every_report_is_plain_data(tok, bench, tmp_path):
     assert "<é>" in json.dumps(data["diff"], ensure_ascii=False)
 
 
-def test_findings_and_history_are_lists_that_display_every_item(bench):
+def test_findings_and_history_are_lists_that_display_as_tables(bench):
     assert bench.history == []
     bench.add(MARKUP)
     bench.configure(chat_template="{{ raise_exception('<b>&') }}")
@@ -63,10 +62,9 @@ def test_findings_and_history_are_lists_that_display_every_item(bench):
         assert isinstance(shown, list)
         assert {type(item) for item in shown} == {kind}
         html = shown._repr_html_()
+        assert html.count("<tr") == len(shown) + 1
         assert MARKUP not in html
         assert "&lt;b&gt;&amp;" in html
-    assert bench.check()._repr_html_().count("<tr") == len(bench.check()) + 1
-    assert re.findall(r">(\d+)\. ", bench.history._repr_html_()) == ["1", "2"]
 
 
 def test_outcomes_carry_ids_and_notes_in_place_of_warnings(bench):

@@ -41,7 +41,7 @@ def test_one_workbench_a_tokenizer_and_its_history_outlives_the_variable(tok):
     Workbench(tok).add("<a>")
     gc.collect()
     assert Workbench(tok) is Workbench(tok) is TokenizerView(tok).workbench
-    assert repr(Workbench(tok).history) == "1 step\n  1. Add '<a>'"
+    assert repr(Workbench(tok).history) == "[Add '<a>']"
     assert Workbench(copy.deepcopy(tok)).history == []
     assert observed(pickle.loads(pickle.dumps(tok))) == observed(tok)
 

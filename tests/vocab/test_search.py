@@ -13,7 +13,7 @@ from tests.support import real, small
 from tests.support.needs import needs_v5
 from tokview import InputError, LimitError, TokenizerView, VocabTable, Workbench
 from tokview.vocab import arrow_columns
-from tokview.vocab.token_info import row
+from tokview.vocab.token_info import describe_token
 
 
 @cache
@@ -180,7 +180,7 @@ def test_bad_queries(bench, options, error, cause):
 def test_an_edit_does_not_rebuild_the_base_index(monkeypatch):
     bench = Workbench(small.wordpiece())
     bench.vocab("a")
-    monkeypatch.setattr(arrow_columns, "base_columns", None)
+    monkeypatch.setattr(arrow_columns, "build_base_columns", None)
     bench.add("<new>")
     bench.rename("[unused0]", "<newer>")
     assert list(bench.vocab("<new").id) == [1, 60]
