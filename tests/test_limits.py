@@ -51,6 +51,7 @@ def refusals(folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
+@pytest.mark.exhaustive
 def test_every_limit_under_a_cap(tmp_path):
     process = multiprocessing.get_context("spawn").Process(target=refusals, args=(str(tmp_path),))
     process.start()

@@ -3,7 +3,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.browser import IMPORTS, jupyter, launch_chromium, open_notebook
 
-# A cell that follows a hidden widget costs a full collection, so the libraries are kept out of it.
+# A full garbage collection walks all that is imported, so the libraries are kept out of it.
 WARM_UP = """
 import gc
 gc.set_threshold(100_000)

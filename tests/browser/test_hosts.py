@@ -18,7 +18,6 @@ from tests.support.browser import (
     textbox,
     write_notebook,
 )
-from tests.support.sweeps import exhaustive
 
 SHOW = f"""{WITHOUT_TORCH}
 import tokview; tok = tokview.example_tokenizer()
@@ -40,7 +39,8 @@ def search_and_edit(view):
     expect(view.locator(".facts")).to_contain_text("1,015 tokens")
 
 
-@pytest.mark.parametrize("subshells", [exhaustive("perCommTarget"), "disabled"])
+@pytest.mark.parametrize("subshells", ["perCommTarget", "disabled"])
+@pytest.mark.exhaustive
 def test_jupyterlab_with_two_views_a_busy_kernel_a_reload_and_a_restart(browser, server, subshells):
     server.set_subshells(subshells)
     try:
@@ -108,6 +108,7 @@ def test_voila(browser, tmp_path):
     )
 
 
+@pytest.mark.exhaustive
 def test_marimo(browser, tmp_path, monkeypatch):
     monkeypatch.setenv("MARIMO_SKIP_UPDATE_CHECK", "1")
     body = "".join(f"    {line}\n" for line in SHOW.splitlines())
@@ -120,6 +121,7 @@ def test_marimo(browser, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.exhaustive
 def test_an_exported_page_shows_the_static_summary(browser, tmp_path):
     write_notebook(tmp_path / "page.ipynb", SHOW)
     options = ["--to=html", "--execute", "--ExecutePreprocessor.store_widget_state=False"]

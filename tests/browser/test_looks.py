@@ -73,6 +73,7 @@ def theme(notebook, request):
         notebook.set_theme("light")
 
 
+@pytest.mark.exhaustive
 def test_axe_finds_nothing_serious(notebook, theme, add_style):
     # Lab's body has no height, so axe would take everything in it for hidden and pass it.
     add_style("body { height: 100vh }")

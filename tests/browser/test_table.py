@@ -41,6 +41,7 @@ def drag_thumb(page, grid, start, end):
     page.wait_for_timeout(200)
 
 
+@pytest.mark.exhaustive
 def test_two_and_a_half_million_rows(notebook):
     scroll_through_a_huge_table(notebook)
 
@@ -114,6 +115,7 @@ def test_search_filters_sorting_and_what_python_reads(notebook):
     assert downloaded_ids(view, "CSV") == ids
 
 
+@pytest.mark.exhaustive
 def test_the_long_cyrillic_tokens_of_xlm_r_by_clicks_alone(notebook, stock):
     stock("xlmr")
     view = notebook.show("table = VocabTable(real.load('xlmr'), height=520); table")

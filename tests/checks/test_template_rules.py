@@ -120,6 +120,7 @@ def test_a_processors_template_is_the_one_that_is_checked(tok):
     assert "template-error" in [finding.code for finding in Workbench(processor).check()]
 
 
+@pytest.mark.exhaustive
 def test_no_makers_template_is_an_error(bench):
     models.need_torch()
     shipped = [

@@ -251,5 +251,5 @@ def test_a_generator_that_failed_is_not_taken_for_finished(bench):
 
 
 def test_a_view_can_scan_a_generator_again(bench):
-    state = DatasetView(bench, (f"text {n}" for n in range(50)))._open_state()
+    state = DatasetView(bench, (f"text {n}" for n in range(50)))._require_state()
     assert [state.scan().scanned, state.scan().scanned] == [50, 50]

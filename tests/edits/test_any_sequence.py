@@ -12,7 +12,6 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from tests.support import models, small
 from tests.support.oracle import observed, own_round_trip, round_trip, saved_bytes
-from tests.support.sweeps import sweep
 from tokview import TokviewError, Workbench
 
 NAMES = st.sampled_from(["<a>", "<b>", "[C]", '<it\'s "x">', "<é\n>", "{{x}}", "zq", "hello", ""])
@@ -175,7 +174,18 @@ class Surgery(RuleBasedStateMachine):
 
 
 @pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
-@pytest.mark.parametrize("model", sweep(small.BY_MODEL, quick=["WordPiece"]))
+def test_a_few_sequences_of_edits():
+    successes = Counter()
+    run_state_machine_as_test(
+        seed(0)(lambda: Surgery(small.wordpiece, successes)),
+        settings=settings(max_examples=12, stateful_step_count=25),
+    )
+    assert len(+successes) > 3, successes
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
+@pytest.mark.parametrize("model", small.BY_MODEL)
 def test_any_sequence_of_edits(model):
     successes = Counter()
     # Refusing everything would keep every promise too.

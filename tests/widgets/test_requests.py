@@ -114,6 +114,7 @@ def test_a_bug_in_a_handler_is_answered_and_logged_with_its_traceback(widget, mo
 
 
 @pytest.mark.skipif(VERSION.release < (4, 56), reason="its tokenizers adds in quadratic time")
+@pytest.mark.exhaustive
 def test_200_000_added_tokens(bench, widget):
     ids = bench.add("<|code_{0..199999}|>")
     page = ask(widget, "special_page", filter="", unfolded=[], start=0)["result"]

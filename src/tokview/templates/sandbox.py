@@ -5,8 +5,8 @@ import json
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,65 +23,68 @@ class RunawayTemplateError(TemplateError):
     """The template passed a limit, so running it again would only cost the same time."""
 
 
-class _Worker:
-    """The process that renders. It starts on first use, and again after it has ended."""
-
-    def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
-        """Lets go of the process without stopping it."""
-        self._process: subprocess.Popen[str] | None = None
-        self._lock = threading.RLock()  # An interrupt must not lock its own thread out.
-
-    def ask(self, job: str) -> str:
-        """Sends a job and gives the reply, or "" if the worker ended itself."""
-        with self._lock:
-            reply = ""
-            try:
-                process = self._start_if_needed()
-                assert process.stdin
-                assert process.stdout
-                print(job, file=process.stdin, flush=True)
-                reply = process.stdout.readline()
-            except BrokenPipeError:
-                pass
-            finally:
-                if not reply:  # Also after an interrupt, whose reply would answer the next job.
-                    self.stop()
-            return reply
-
-    def _start_if_needed(self) -> "subprocess.Popen[str]":
-        if self._process is None or self._process.poll() is not None:
-            self.stop()
-            script = str(Path(__file__).with_name("worker.py"))
-            import_paths = json.dumps([path for path in sys.path if path], default=str)
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-c", _START, script, import_paths],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-                start_new_session=True,  # Interrupting the kernel must not reach it.
-            )
-            assert self._process.stdout
-            if not self._process.stdout.readline():
-                raise TemplateError(f"Could not start {sys.executable} to render the template.")
-        return self._process
-
-    def stop(self) -> None:
-        process = self._process
-        self._process = None
-        if process is not None:
-            process.kill()
-            process.communicate()
+#: The workers that wait for a job. A thread takes one out while it uses it, so there is no lock
+#: that an interrupt could leave held, and a slow template holds up no other thread.
+_IDLE_WORKERS: "list[subprocess.Popen[str]]" = []
 
 
-_WORKER = _Worker()
-atexit.register(_WORKER.stop)
+def _ask_worker(job: str) -> str:
+    """Sends a job to a worker and gives the reply, or "" if the worker ended itself."""
+    worker = _take_worker()
+    assert worker.stdin
+    assert worker.stdout
+    reply = ""
+    try:
+        with suppress(BrokenPipeError):
+            print(job, file=worker.stdin, flush=True)
+            reply = worker.stdout.readline()
+    finally:
+        if reply:
+            _IDLE_WORKERS.append(worker)
+        else:  # Also after an interrupt, whose reply would answer the next job.
+            _stop(worker)
+    return reply
+
+
+def _take_worker() -> "subprocess.Popen[str]":
+    """Takes an idle worker that is still alive, or else starts one."""
+    with suppress(IndexError):
+        while True:
+            worker = _IDLE_WORKERS.pop()
+            if worker.poll() is None:
+                return worker
+            _stop(worker)
+    script = str(Path(__file__).with_name("worker.py"))
+    import_paths = json.dumps([path for path in sys.path if path], default=str)
+    worker = subprocess.Popen(
+        [sys.executable, "-I", "-c", _START, script, import_paths],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,  # Interrupting the kernel must not reach it.
+    )
+    assert worker.stdout
+    if not worker.stdout.readline():
+        _stop(worker)
+        raise TemplateError(f"Could not start {sys.executable} to render the template.")
+    return worker
+
+
+def _stop(worker: "subprocess.Popen[str]") -> None:
+    worker.kill()
+    worker.communicate()
+
+
+@atexit.register
+def _stop_idle_workers() -> None:
+    while _IDLE_WORKERS:
+        _stop(_IDLE_WORKERS.pop())
+
+
 if hasattr(os, "register_at_fork"):
-    # A forked child, as in `Dataset.map`, must not talk down its parent's pipe.
-    os.register_at_fork(after_in_child=_WORKER.forget)
+    # A forked child, as in `Dataset.map`, must not talk down its parent's pipes.
+    os.register_at_fork(after_in_child=_IDLE_WORKERS.clear)
 
 
 def render_each(
@@ -97,7 +100,7 @@ def render_each(
         "seconds": limits.MAX_RENDER_SECONDS,
         "bytes": limits.MAX_RENDER_BYTES,
     }
-    reply = _WORKER.ask(as_json(job, ensure_ascii=True))
+    reply = _ask_worker(as_json(job, ensure_ascii=True))
     if not reply:
         raise RunawayTemplateError(
             f"The chat template ran for more than {limits.MAX_RENDER_SECONDS} seconds, the limit, "
