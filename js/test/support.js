@@ -20,6 +20,11 @@ export class Kernel {
   get(name) {
     return this.traits[name];
   }
+  set(name, value) {
+    this.traits[name] = value;
+    this.emit(`change:${name}`);
+  }
+  save_changes() {}
   send(message) {
     this.waiting.push(message);
   }

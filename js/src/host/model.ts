@@ -15,6 +15,8 @@ const SYNC_DELAY_MS = 120;
 /** Python traits as signals. */
 export class Traits {
   private readonly cleanups: Array<() => void> = [];
+  /** The traits that the user has just changed here. A value that arrives meanwhile is older. */
+  private readonly unsent = new Set<string>();
 
   constructor(private readonly model: Model) {}
 
@@ -22,7 +24,7 @@ export class Traits {
   read<T>(name: string, fallback: T): Signal<T> {
     const value = signal((this.model.get(name) as T | undefined) ?? fallback);
     const update = () => {
-      value.value = this.model.get(name) as T;
+      if (!this.unsent.has(name)) value.value = this.model.get(name) as T;
     };
     this.model.on(`change:${name}`, update);
     this.cleanups.push(() => this.model.off(`change:${name}`, update));
@@ -36,7 +38,9 @@ export class Traits {
     const stop = effect(() => {
       const wanted = value.value;
       if (wanted === this.model.get(name)) return;
+      this.unsent.add(name);
       const timer = setTimeout(() => {
+        this.unsent.delete(name);
         if (!sendable(wanted)) return;
         try {
           this.model.set(name, wanted);
@@ -45,7 +49,10 @@ export class Traits {
           // The kernel is gone, which the next request reports.
         }
       }, SYNC_DELAY_MS);
-      return () => clearTimeout(timer);
+      return () => {
+        clearTimeout(timer);
+        this.unsent.delete(name);
+      };
     });
     this.cleanups.push(stop);
     return value;
