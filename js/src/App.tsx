@@ -5,6 +5,8 @@ import { TokenizerDiff } from "./panels/diff/TokenizerDiff";
 import { Playground } from "./panels/playground/Playground";
 import { SpecialTokenEditor, TokenizerView } from "./panels/TokenizerView";
 import { VocabTable } from "./panels/vocabulary/VocabTable";
+import { failure } from "./protocol/client";
+import { Refusal } from "./ui/Refusal";
 
 const WIDGETS: Record<string, () => JSX.Element> = {
   TokenizerView,
@@ -21,6 +23,22 @@ const STATUS = {
   gone: "The kernel is gone, so this is a still picture. Run the cell again.",
 };
 
+/** Shows a failure that has no control to stand beside, as when a form is closed during a save. */
+function LateFailure() {
+  const { lateFailure } = useHost();
+  if (lateFailure.value === null) return null;
+  function dismiss(): void {
+    lateFailure.value = null;
+  }
+  return (
+    <Refusal of={{ error: failure(`An earlier action failed. ${lateFailure.value}`) }}>
+      <button type="button" onClick={dismiss}>
+        Dismiss
+      </button>
+    </Refusal>
+  );
+}
+
 export function App() {
   const { kind, height, client } = useHost();
   const Widget = WIDGETS[kind] ?? TokenizerView;
@@ -28,6 +46,7 @@ export function App() {
   return (
     <div class="frame" style={{ height: `${height.value}px` }}>
       <Widget />
+      <LateFailure />
       <div role="status" class={`kernel ${status}`}>
         {STATUS[status]}
       </div>

@@ -78,3 +78,14 @@ test("when the kernel goes, a write and what it held back fail, unsent", async (
   match((await undoing).message, /kernel is gone/);
   deepEqual(methods(hook.kernel), ["poll"]);
 });
+
+test("a failure goes to the widget only if its control has left", async (context) => {
+  const hook = await mount(context, useAction);
+  hook.value.run("save", { path: "a" });
+  await hook.kernel.refuse("No such folder.");
+  equal(hook.host.lateFailure.value, null);
+  hook.value.run("save", { path: "b" });
+  await hook.unmount();
+  await hook.kernel.refuse("The disk is full.");
+  equal(hook.host.lateFailure.value, "The disk is full.");
+});

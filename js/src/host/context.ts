@@ -83,6 +83,8 @@ export function createHost(model: Model) {
     tried: signal(0),
     /** What the user had typed when a sample took its place. */
     setAside: signal<{ own: string; sample: string } | null>(null),
+    /** Why an action failed after its control had left the page. */
+    lateFailure: signal<string | null>(null),
     hasTabs: kind === "TokenizerView",
     open(where: keyof typeof targets, id: number): void {
       selected.value = [id];

@@ -1,4 +1,4 @@
-import { useContext, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { SeenContext, useHost } from "../host/context";
 import { failure, type Methods, type Params, type Reply, type Result, STARTING } from "./client";
 import type { Failure, Feedback, Work } from "./generated";
@@ -42,7 +42,7 @@ const REPEATABLE = ["undo", "redo"];
 
 /** Requests made by clicks, which queue. The answer is kept until it is out of date. */
 export function useAction(): Action {
-  const { client, summary } = useHost();
+  const { client, summary, lateFailure } = useHost();
   const present = summary.value.revision;
   const seen = useContext(SeenContext) ?? present;
   const [outcome, setOutcome] = useState(NOTHING);
@@ -51,15 +51,22 @@ export function useAction(): Action {
     waiting: [] as string[],
     seen,
     isStopped: false,
+    isOnPage: true,
     insist: () => {},
   }).current;
   flight.seen = seen;
+  useLayoutEffect(() => {
+    return () => {
+      flight.isOnPage = false;
+    };
+  }, []);
 
   const run: Action["run"] = async (method, params, done, seenByControl) => {
     const click = JSON.stringify([method, params]);
     if (click === flight.waiting.at(-1) && !REPEATABLE.includes(method)) return null;
     flight.waiting.push(click);
     flight.isStopped = false;
+    lateFailure.value = null;
     const before = client.clicks.peek();
     client.clicks.value = { ...before, made: before.made + 1, waiting: before.waiting + 1 };
     let reply: Reply = {};
@@ -78,6 +85,7 @@ export function useAction(): Action {
       done?.(result, reply.revision ?? summary.peek().revision);
     } catch (problem) {
       error = failure(problem);
+      if (!flight.isOnPage && !flight.isStopped) lateFailure.value = error.message;
       const option = error.remedy ? { [error.remedy]: true } : {};
       flight.insist = () => run(method, { ...params, ...option }, done);
     }
