@@ -1,8 +1,9 @@
 """JupyterLab names the cell that runs. tests/widgets/test_cells.py has the rule in full."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import body_rows, grid_of
+from tests.support.browser import LIGHT_IMPORTS, body_rows, grid_of, open_notebook
 
 LOAD = "tok = example_tokenizer(); alive.add(tok)"
 
@@ -27,3 +28,16 @@ def test_running_a_cell_again_releases_its_widgets_but_for_one_in_a_variable(not
     assert count_alive(notebook) == 1
     notebook.run("del kept")
     assert count_alive(notebook) == 0
+
+
+@pytest.mark.exhaustive
+def test_a_reload_restores_the_widgets_after_a_box_was_released(browser, server):
+    notebook = open_notebook(server, browser)
+    notebook.python(f"{LIGHT_IMPORTS}\nimport ipywidgets")
+    for _ in range(2):
+        view = notebook.show("ipywidgets.HBox([VocabTable(example_tokenizer())])")
+    notebook.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    notebook.page.reload()
+    notebook.wait_for_kernel()
+    still_answers(view)
+    notebook.close()

@@ -4,6 +4,7 @@ import gc
 import threading
 import weakref
 
+import ipywidgets
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -83,6 +84,49 @@ def test_a_widget_stays_until_every_cell_that_has_it_has_run_again(notebook):
 
 
 @pytest.mark.parametrize(
+    "make",
+    [
+        "box = ipywidgets.Tab([ipywidgets.HBox([VocabTable(tok)])])",
+        "box = ipywidgets.Output(); box.append_display_data(VocabTable(tok))",
+        "box = ipywidgets.Output(); box.append_display_data(ipywidgets.HBox([VocabTable(tok)]))",
+    ],
+)
+def test_a_widget_stays_while_another_cell_shows_its_container(notebook, make):
+    notebook.run("a", f"{LOAD}\n{make}")
+    notebook.run("b", "box")
+    notebook.run("a", f"{LOAD}\n{make}")
+    assert notebook.count_alive() == 2
+    notebook.run("b", "box")
+    assert notebook.count_alive() == 1
+
+
+def test_other_widgets_display_as_before(notebook, capsys):
+    notebook.run("a", f"{LOAD}\nVocabTable(tok)")
+    notebook.run("b", "class Figure(ipywidgets.Label): __hash__ = None\nfigure = Figure()")
+    figure = notebook.shell.user_ns["figure"]
+    capsys.readouterr()
+    shown, _ = notebook.shell.display_formatter.format(figure)
+    assert shown == figure._repr_mimebundle_()
+    assert capsys.readouterr() == ("", "")
+
+
+def test_variables_that_lead_to_ipythons_history_keep_no_widget(notebook):
+    notebook.run("b", "import sys; ip = get_ipython(); names = globals(); stream = sys.stdout")
+    for _ in range(3):
+        notebook.run("a", f"{LOAD}\nVocabTable(tok)")
+    assert notebook.count_alive() == 1
+
+
+def test_a_box_and_a_link_still_give_their_state_when_their_widget_is_closed(tok):
+    table = VocabTable(tok)
+    box = ipywidgets.HBox([table])
+    link = ipywidgets.jslink((table, "query"), (ipywidgets.Text(), "value"))
+    states = [box.get_state(), link.get_state()]
+    table.close()
+    assert [box.get_state(), link.get_state()] == states
+
+
+@pytest.mark.parametrize(
     "keep",
     [
         "kept = VocabTable(tok); kept",
@@ -90,6 +134,8 @@ def test_a_widget_stays_until_every_cell_that_has_it_has_run_again(notebook):
         "kept = ipywidgets.VBox([ipywidgets.HBox([VocabTable(tok)])])",
         "kept = ipywidgets.Output(); kept.append_display_data(VocabTable(tok))",
         "class App: pass\nkept = App(); kept.table = VocabTable(tok); kept.app = kept",
+        "import types; kept = types.SimpleNamespace(table=VocabTable(tok))",
+        "import argparse; kept = argparse.Namespace(tables=[VocabTable(tok)])",
     ],
 )
 def test_a_widget_stays_for_as_long_as_a_variable_holds_it(notebook, keep):

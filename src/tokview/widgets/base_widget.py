@@ -34,6 +34,7 @@ class BaseWidget(anywidget.AnyWidget):
     _summary = traitlets.Dict().tag(sync=True)
     _state: WidgetState | None = None
     _own_layout: Any = None
+    _last_model_id = ""
     #: The thread that last sent the summary.
     _synced_by: int | None = None
     # ipywidgets 7 displays through this hook, which would leave out the static fallback.
@@ -58,7 +59,18 @@ class BaseWidget(anywidget.AnyWidget):
         self.on_msg(self._receive)
         for bench in self._list_benches():
             bench.subscribe(self._refresh)
-        cell_hooks.tie_to_running_cell(self)
+        cell_hooks.follow(self)
+
+    @property
+    def model_id(self) -> str:
+        """The id of the widget's model in the browser, also once the widget is closed.
+
+        A box or a link may still name a closed widget. If its id raised an error, a reloaded page
+        would get the state of no widget at all.
+        """
+        if self.comm is not None:
+            self._last_model_id = self.comm.comm_id
+        return self._last_model_id
 
     @property
     def workbench(self) -> Workbench:
@@ -132,6 +144,5 @@ class BaseWidget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if self._state is None:
             return None
-        cell_hooks.tie_to_running_cell(self)
         data, metadata = super()._repr_mimebundle_(**options)
         return {**data, "text/plain": repr(self), "text/html": self._render_static_html()}, metadata

@@ -1,8 +1,8 @@
 """What happens around each cell: widgets catch up, and those of its earlier runs are closed.
 
 ipywidgets holds every widget for good, and with it the tokenizer and the model. So a widget belongs
-to the cell that made it and to each cell that displayed it, until that cell runs again. Once it
-belongs to no cell and no variable holds it, it is closed.
+to the cell that made it and to each cell that displayed it, until that cell runs again. It is
+closed once it belongs to no cell, and neither a variable nor a widget of some cell holds it.
 """
 
 import sys
@@ -10,14 +10,19 @@ import weakref
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 import ipywidgets
 
 from tokview import TokviewError
 
-#: Each open widget, with the ids of the cells that it belongs to.
-_CELLS_OF: "weakref.WeakKeyDictionary[Any, set[object]]" = weakref.WeakKeyDictionary()
+#: tokview's own open widgets. No others are ever closed.
+_OWN_WIDGETS: "weakref.WeakSet[Any]" = weakref.WeakSet()
+#: Those and all other displayed widgets, by model id, since some widgets cannot be hashed.
+_WIDGETS: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
+#: The ids of the cells that a widget belongs to, by model id. It has no empty sets.
+_CELLS_OF: dict[str, set[object]] = {}
 #: Stands for the cell that is running, whose id is filled in at its end.
 _RUNNING_CELL = object()
 #: Stands for a cell that has no id, or for a callback. Those are never seen to run again.
@@ -29,18 +34,36 @@ _MOST_OBJECTS = 100_000
 _WIDGET_OUTPUT = "application/vnd.jupyter.widget-view+json"
 
 
-def tie_to_running_cell(widget: Any) -> None:
-    """Notes that the running cell has made or displayed a widget."""
-    _CELLS_OF.setdefault(widget, set()).add(_RUNNING_CELL)
+def follow(widget: Any) -> None:
+    """Starts following a widget that the running cell has made."""
+    _OWN_WIDGETS.add(widget)
+    _tie_to_running_cell(widget)
     shell = _get_shell()
     if shell is not None and _after_cell not in shell.events.callbacks["post_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
         shell.events.register("post_run_cell", _after_cell)
+        _watch_displays(shell)
 
 
 def forget(widget: Any) -> None:
     """Stops following a widget that is closed."""
-    _CELLS_OF.pop(widget, None)
+    _OWN_WIDGETS.discard(widget)
+    _CELLS_OF.pop(widget.model_id, None)
+
+
+def _tie_to_running_cell(widget: Any) -> None:
+    if widget.comm is not None:
+        _WIDGETS[widget.model_id] = widget
+        _CELLS_OF.setdefault(widget.model_id, set()).add(_RUNNING_CELL)
+
+
+def _watch_displays(shell: Any) -> None:
+    """Adds a formatter that gives no output, because a displayed box does not tell its children."""
+    from IPython.core.formatters import BaseFormatter
+
+    formatter: Any = BaseFormatter(print_method="_repr_for_tokview_")
+    formatter.for_type(ipywidgets.Widget, _tie_to_running_cell)
+    shell.display_formatter.formatters["application/x-tokview"] = formatter
 
 
 def _get_shell() -> Any:
@@ -50,15 +73,17 @@ def _get_shell() -> Any:
 
 
 def _before_cell(info: Any = None) -> None:
-    for widget in list(_CELLS_OF):
+    for widget in list(_OWN_WIDGETS):
         widget._make_way_for_cell()
     if not _is_users_cell(info):
         return
     _fill_in_running_cell(_UNKNOWN_CELL)  # What came since the last cell came from a callback.
     cell = _identify_cell(info)
     if cell is not _UNKNOWN_CELL:
-        for cells in list(_CELLS_OF.values()):
+        for model_id, cells in list(_CELLS_OF.items()):
             cells.discard(cell)
+            if not cells:
+                del _CELLS_OF[model_id]
     _close_abandoned_widgets()
 
 
@@ -68,7 +93,7 @@ def _after_cell(result: Any = None) -> None:
         _fill_in_running_cell(_identify_cell(info))
         _close_abandoned_widgets()  # The cell may have given their variables to new widgets.
     benches = set()
-    for widget in list(_CELLS_OF):
+    for widget in list(_OWN_WIDGETS):
         benches.update(widget._list_benches())
     for bench in benches:
         with suppress(TokviewError):  # The widget reports it on its next request.
@@ -102,51 +127,44 @@ def _fill_in_running_cell(cell: object) -> None:
 
 
 def _close_abandoned_widgets() -> None:
-    """Closes the widgets that belong to no cell, unless a variable holds them."""
-    abandoned = {widget.model_id: widget for widget, cells in list(_CELLS_OF.items()) if not cells}
+    """Closes the widgets that belong to no cell, unless something that the user has holds them."""
+    abandoned = {}
+    for widget in list(_OWN_WIDGETS):
+        if widget.model_id not in _CELLS_OF:
+            abandoned[id(widget)] = widget
     if not abandoned:
         return
-    for model_id in _find_widgets_in_variables():
-        abandoned.pop(model_id, None)
+    for value in _find_held_objects():
+        abandoned.pop(id(value), None)
         if not abandoned:
             return
     for widget in abandoned.values():
         widget.close()
 
 
-def _find_widgets_in_variables() -> Iterator[str]:
-    """Yields the model id of each widget that the user's variables hold, the nearest first."""
+def _find_held_objects() -> Iterator[Any]:
+    """Yields what the user's variables and the widgets of the cells hold, the nearest first."""
     shell = _get_shell()
-    waiting: deque[Any] = deque()
+    waiting: deque[Any] = deque(_WIDGETS.get(model_id) for model_id in list(_CELLS_OF))
     for name, value in list(shell.user_ns.items()):
         # IPython hides its own variables, such as `Out` and `_`, which keep every cell's result.
         if shell.user_ns_hidden.get(name) is not value:
             waiting.append(value)
-    seen: set[int] = set()
+    seen = {id(shell), id(shell.user_ns)}  # Both lead to those hidden variables.
     while waiting:
         value = waiting.popleft()
         if id(value) in seen:
             continue
         seen.add(id(value))
-        if issubclass(type(value), ipywidgets.Widget) and value.comm is not None:
-            yield value.model_id
-        if issubclass(type(value), ipywidgets.Output):
-            yield from _list_captured_widgets(value)
+        yield value
         contents = _list_contents(value)
         has_room = len(seen) + len(waiting) < _MOST_OBJECTS
         if has_room and len(contents) <= _LARGEST_CONTAINER:
             waiting.extend(contents)
 
 
-def _list_captured_widgets(output_widget: Any) -> Iterator[str]:
-    """Yields the model ids in an `ipywidgets.Output`, which knows its widgets only by those."""
-    for output in output_widget.outputs:
-        if _WIDGET_OUTPUT in output.get("data", ()):
-            yield output["data"][_WIDGET_OUTPUT]["model_id"]
-
-
 def _list_contents(value: Any) -> Collection[Any]:
-    """Gives what is in a plain container, a box of widgets, or an object of the notebook's classes.
+    """Gives the items of a plain container, or the attributes of any other object.
 
     It goes by the exact type, so that no code of a lazy container or a proxy runs.
     """
@@ -156,9 +174,18 @@ def _list_contents(value: Any) -> Collection[Any]:
         contents = value
     elif issubclass(kind, dict):
         contents = dict.values(value)
-    elif issubclass(kind, ipywidgets.Box):
-        contents = value.children
-    elif kind.__module__ == "__main__":
-        with suppress(AttributeError):  # A class with slots has no such dict.
+    elif issubclass(kind, ipywidgets.Output):
+        contents = _list_captured_widgets(value)
+    elif not issubclass(kind, (type, ModuleType)):
+        with suppress(AttributeError):  # Numbers, strings and classes with slots have no such dict.
             contents = object.__getattribute__(value, "__dict__").values()
     return contents
+
+
+def _list_captured_widgets(output_widget: Any) -> list[Any]:
+    """Gives the widgets in an `ipywidgets.Output`, which knows them only by their model ids."""
+    widgets = []
+    for output in output_widget.outputs:
+        if _WIDGET_OUTPUT in output.get("data", ()):
+            widgets.append(_WIDGETS.get(output["data"][_WIDGET_OUTPUT]["model_id"]))
+    return widgets
