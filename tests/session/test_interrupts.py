@@ -1,6 +1,7 @@
 """The stop button, at every line of every kind of step."""
 
 import io
+import os
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -127,8 +128,10 @@ def check_every_moment(holder, bench, step, back):
     moments = moments_of(step)
     back()
     ends = []
+    stderr = os.fstat(2)
     for moment in moments:
         came = interrupted(step, moment)
+        assert os.path.samestat(os.fstat(2), stderr), moment
         now = seen(holder, bench)
         assert now in (before, after), moment
         if came:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from tokview.core.errors import TokviewError
 from tokview.core.phrases import printable_lines
@@ -17,10 +17,8 @@ _LONGEST_MESSAGE = 1_000
 _STDERR = 2
 _PANIC = re.compile(rb"\n?^thread '.*panicked at ", re.MULTILINE)
 
-# A process has one stderr, so all open `hide_panics` blocks share one diversion of it.
-_lock = threading.Lock()
-_open_blocks = 0
-_diversion = ExitStack()
+#: Held by the one thread that diverts stderr. Nobody waits for it: an interrupt may leak it.
+_DIVERTING = threading.RLock()
 
 
 def is_failure(error: BaseException) -> bool:
@@ -84,20 +82,17 @@ def silence_library() -> Iterator[None]:
 def hide_panics() -> Iterator[None]:
     """Keeps the text of a Rust panic off stderr.
 
-    It holds all of stderr back until the last such block ends, so it suits only short work.
+    It holds all of stderr back until the block ends, so it suits only short work. A process has one
+    stderr, so a block that starts during another thread's is covered only until that one ends.
     """
-    global _open_blocks
-    with _lock:
-        if _open_blocks == 0 and sys.__stderr__ is not None:
-            _diversion.enter_context(_stderr_diverted())
-        _open_blocks += 1
-    try:
+    if sys.__stderr__ is None or not _DIVERTING.acquire(blocking=False):
         yield
+        return
+    try:
+        with _stderr_diverted():
+            yield
     finally:
-        with _lock:
-            _open_blocks -= 1
-            if _open_blocks == 0:
-                _diversion.close()
+        _DIVERTING.release()
 
 
 @contextmanager
@@ -110,6 +105,7 @@ def _stderr_diverted() -> Iterator[None]:
         try:
             os.dup2(held.fileno(), _STDERR)
             yield
+            os.dup2(original.fileno(), _STDERR)  # Also here, in case an interrupt hits the next.
         finally:
             os.dup2(original.fileno(), _STDERR)
             held.seek(0)
