@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+from tokenizers import AddedToken
 
 from tokview.backends import calls
 from tokview.backends.library_errors import failing_as
@@ -21,6 +22,10 @@ from tokview.fitting.chunks import Chunks, Mask, Numbers, Start
 BATCH_BYTES = 400_000
 #: Goes before a chunk where the tokenizer treats the start of a text in its own way.
 LEAD = "a"
+#: A noncharacter, which stands between the chunks that are encoded as one text.
+_DIVIDER = "\ufdd0"
+#: A batch is joined into so many texts, which the library spreads over the cores.
+_JOINED_TEXTS = 256
 _FAILED = "The tokenizer could not encode the corpus"
 _Encode = Callable[[list[str]], "Split"]
 
@@ -33,7 +38,7 @@ class Split:
     ids: Numbers
     #: How many ids each chunk has.
     lengths: Numbers
-    #: For each id, which of the pre-tokenizer's words in its chunk it is from. It may be empty.
+    #: For each id, a number that changes where the pre-tokenizer starts a word. It may be empty.
     words: Numbers
 
     @property
@@ -148,12 +153,42 @@ def build_plain_backend(snapshot: Snapshot) -> Any:
 def _make_encoder(snapshot: Snapshot, with_words: bool) -> _Encode:
     """Makes the function that encodes texts without special tokens, for any tokenizer."""
     snapshot.require("encode", InputError)
-    if snapshot.state.pipeline is not None:
+    pipeline = snapshot.state.pipeline
+    if pipeline is not None:
+        # This one step treats the start of a text unlike the place after an added token.
+        steps = pipeline.steps("pre_tokenizer")
+        marks_only_the_start = any(step.get("prepend_scheme") == "first" for step in steps)
+        if with_words and not marks_only_the_start and not pipeline.custom:
+            return _make_joining_encoder(snapshot)
         return make_rust_encoder(build_plain_backend(snapshot), with_words=with_words)
 
     def encode(texts: list[str]) -> Split:
         sequences = calls.encode_many(snapshot, texts, add_special_tokens=False)
         return Split(_flatten(sequences), np.fromiter(map(len, sequences), np.int64), _flatten([]))
+
+    return encode
+
+
+def _make_joining_encoder(snapshot: Snapshot) -> _Encode:
+    """Makes an encoder that joins many chunks into one text, with an added token between them.
+
+    The library encodes what lies between added tokens separately, so the ids are the same. That
+    saves a third of the time, because each text has a fixed cost.
+    """
+    backend = build_plain_backend(snapshot)
+    backend.add_tokens([AddedToken(_DIVIDER, normalized=False)])
+    divider_id = backend.token_to_id(_DIVIDER)
+    encode_joined = make_rust_encoder(backend, with_words=True)
+
+    def encode(texts: list[str]) -> Split:
+        size = len(texts) // _JOINED_TEXTS + 1
+        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
+        joined = encode_joined([_DIVIDER.join(group) + _DIVIDER for group in groups])
+        is_divider = joined.ids == divider_id
+        if is_divider.sum() != len(texts):  # A chunk has the divider, or another token its id.
+            return make_rust_encoder(build_plain_backend(snapshot), with_words=True)(texts)
+        lengths = np.diff(np.flatnonzero(is_divider), prepend=-1) - 1
+        return Split(joined.ids[~is_divider], lengths, joined.words[~is_divider])
 
     return encode
 
