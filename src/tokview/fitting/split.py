@@ -7,11 +7,10 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-from tokenizers import AddedToken
 
 from tokview.backends import calls
 from tokview.backends.library_errors import failing_as
-from tokview.backends.rust_backend import build_backend
+from tokview.backends.rust_backend import add_raw_token, build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.progress import Progress
@@ -176,8 +175,7 @@ def _make_joining_encoder(snapshot: Snapshot) -> _Encode:
     saves a third of the time, because each text has a fixed cost.
     """
     backend = build_plain_backend(snapshot)
-    backend.add_tokens([AddedToken(_DIVIDER, normalized=False)])
-    divider_id = backend.token_to_id(_DIVIDER)
+    divider_id = add_raw_token(backend, _DIVIDER)
     encode_joined = make_rust_encoder(backend, with_words=True)
 
     def encode(texts: list[str]) -> Split:
