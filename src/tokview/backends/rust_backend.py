@@ -4,8 +4,6 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
-from tokenizers import AddedToken
-
 from tokview.backends.compat.added_tokens import add_to_backend
 from tokview.backends.compat.patches import Patches
 from tokview.backends.library_errors import failing_as
@@ -78,12 +76,6 @@ def _add_in_id_order(backend: Any, state: State) -> None:
                 f"The tokenizers library would give {quote(text)} id {given}, not {id_}, because "
                 "the ids before it have a gap or a duplicate."
             )
-
-
-def add_raw_token(backend: Any, text: str) -> int:
-    """Adds a token that is matched before normalizing, and gives its id."""
-    backend.add_tokens([AddedToken(text, normalized=False)])
-    return int(backend.token_to_id(text))
 
 
 def set_options(backend: Any, state: State) -> None:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from tokview.backends import calls
+from tokview.backends.compat.added_tokens import add_to_backend
 from tokview.backends.library_errors import failing_as
-from tokview.backends.rust_backend import add_raw_token, build_backend
+from tokview.backends.rust_backend import build_backend
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.progress import Progress
-from tokview.core.state import State
+from tokview.core.state import Added, State
 from tokview.fitting.chunks import Chunks, Mask, Numbers, Start
 
 #: The library takes about 200 times as much memory to encode them. Smaller batches cost more time.
@@ -175,7 +176,8 @@ def _make_joining_encoder(snapshot: Snapshot) -> _Encode:
     saves a third of the time, because each text has a fixed cost.
     """
     backend = build_plain_backend(snapshot)
-    divider_id = add_raw_token(backend, _DIVIDER)
+    add_to_backend(backend, [Added(_DIVIDER, special=False, normalized=False)])
+    divider_id = backend.token_to_id(_DIVIDER)
     encode_joined = make_rust_encoder(backend, with_words=True)
 
     def encode(texts: list[str]) -> Split:
