@@ -33,6 +33,7 @@ from .session.copies import Pruned as Pruned
 from .session.step import Outcome as Outcome
 from .session.step import Step as Step
 from .session.summary import Summary as Summary
+from .session.transplanting import Transplant as Transplant
 from .vocab.detail import TokenDetail as TokenDetail
 from .vocab.matches import Matches as Matches
 from .vocab.special_groups import TokenEntry as TokenEntry

@@ -70,8 +70,16 @@ export function createHost(model: Model) {
     newTokens: box("newTokens"),
     pastedIds: box("ids"),
     secondText: box("secondText"),
-    paths: { corpus: box("corpus"), other: box("otherText"), pruned: box("prunedFolder") },
-    amounts: { grow: box("growBy"), shrink: box("shrinkTo") },
+    paths: {
+      corpus: box("corpus"),
+      other: box("otherText"),
+      pruned: box("prunedFolder"),
+      transplanted: box("transplantedFolder"),
+      tokenizer: box("sourceTokenizer"),
+    },
+    amounts: { grow: box("growBy"), shrink: box("shrinkTo"), take: box("takeAtMost") },
+    /** The user has asked for the rows of a model's files, which may be gigabytes. */
+    readsFiles: signal(false),
     /** Names the counts that the kernel has ready for the Vocabulary. Empty if it has none. */
     counted: signal(""),
     row: traits.shared("row", 0),

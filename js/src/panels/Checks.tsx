@@ -7,6 +7,7 @@ import type { Answer } from "../protocol/useRead";
 import { Told } from "../ui/Answer";
 import { Check, Pane } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
+import { TransplantForm } from "./CopyForm";
 
 export type Runtime = "llama.cpp" | null;
 
@@ -67,6 +68,7 @@ function Finding(props: {
   const host = useHost();
   const { code, severity, message, evidence, ids, sample, fix } = finding;
   const cut = message.search(/\. [A-Z]/) + 1 || message.length;
+  const isForeign = code === "vocabulary-differs" && severity === "error";
   return (
     <li>
       <span class={`pill ${severity}`}>{severity}</span>
@@ -92,6 +94,11 @@ function Finding(props: {
             <summary class="link">Preview the fix</summary>
             <pre>{fix.code}</pre>
           </details>
+        )}
+        {isForeign && host.summary.value.model?.has_rows && (
+          <div class="stack">
+            <TransplantForm toOther={false} />
+          </div>
         )}
         {props.children}
       </div>

@@ -8,7 +8,11 @@ import { SaveForm } from "./SaveForm";
 import { Settings, useMaxLength } from "./Settings";
 
 /** The header and its two forms, around the widgets that edit. */
-export function Editing({ children }: { children: ComponentChildren }) {
+export function Editing(props: {
+  children: ComponentChildren;
+  /** For a widget that has edited nothing yet. */
+  hidesHeader?: boolean;
+}) {
   const [form, setForm] = useState<Form | null>(null);
   const [path, setPath] = useState<string | null>(null);
   const settings = useAction();
@@ -20,15 +24,17 @@ export function Editing({ children }: { children: ComponentChildren }) {
   };
   return (
     <>
-      <Header
-        form={form}
-        onForm={(chosen, by) => {
-          opener.current = by;
-          setForm(chosen === form ? null : chosen);
-        }}
-      >
-        {form !== "settings" && <Answer of={settings} />}
-      </Header>
+      {!props.hidesHeader && (
+        <Header
+          form={form}
+          onForm={(chosen, by) => {
+            opener.current = by;
+            setForm(chosen === form ? null : chosen);
+          }}
+        >
+          {form !== "settings" && <Answer of={settings} />}
+        </Header>
+      )}
       <div class="panel">
         {form === "settings" && (
           <Popover label="Settings" class="narrow" onClose={close}>
@@ -45,7 +51,7 @@ export function Editing({ children }: { children: ComponentChildren }) {
             />
           </Popover>
         )}
-        {children}
+        {props.children}
       </div>
     </>
   );

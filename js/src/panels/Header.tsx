@@ -135,9 +135,9 @@ function ModelChip({ model, onSync }: { model: ModelSummary; onSync(): void }) {
           : `${number(model.rows)} rows for ${count(span, "token")}`}
       </span>
       {model.unsaved && <span class="chip">model unsaved</span>}
-      {(model.loaded ? !model.in_step : model.has_other_ids) && (
+      {(model.has_rows ? !model.in_step : model.has_other_ids) && (
         <button type="button" class="chip action" disabled={Boolean(frozen.value)} onClick={onSync}>
-          {model.loaded ? "Sync model" : "Sync ids"}
+          {model.has_rows ? "Sync model" : "Sync ids"}
         </button>
       )}
     </>

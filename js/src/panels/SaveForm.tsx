@@ -29,7 +29,7 @@ export function SaveForm(props: {
   );
   const { model } = summary.value;
   const [choice, setChoice] = useState<boolean | null>(null);
-  const withModel = Boolean(model?.loaded && (choice ?? model.unsaved));
+  const withModel = Boolean(model?.has_weights && (choice ?? model.unsaved));
   // The result shows until anything changes, whatever is still unsaved.
   const isCurrent = last?.path === path && summary.value.revision <= last.revision;
   const saved = isCurrent ? last.saved : null;
@@ -93,7 +93,7 @@ export function SaveForm(props: {
           </button>
         </div>
       </Section>
-      {model?.loaded && (
+      {model?.has_weights && (
         <div class="line flow">
           <Check
             on={withModel}

@@ -270,6 +270,7 @@ export interface ModelSummary {
   rows: number | null;
   in_step: boolean;
   loaded: boolean;
+  has_rows: boolean;
   unsaved: boolean;
   lacks_rows: boolean;
   has_other_ids: boolean;
@@ -338,6 +339,11 @@ export interface SaveReport {
 
 export interface SavedCopy {
   pruned: Pruned;
+  report: SaveReport;
+}
+
+export interface SavedTransplant {
+  transplant: Transplant;
   report: SaveReport;
 }
 
@@ -500,6 +506,14 @@ export interface TraceView {
   remarks: Array<string>;
 }
 
+export interface Transplant {
+  rows: number;
+  copied: number;
+  started: number;
+  dropped: number;
+  notes: Array<string>;
+}
+
 export interface VocabPage {
   total: number;
   rows: Array<VocabRow>;
@@ -588,9 +602,11 @@ export interface Writes {
   remove: { params: { first: number; last: number; force?: boolean }; result: null };
   rename: { params: { id: number; name: string; promote?: boolean; force?: boolean }; result: null };
   save: { params: { path: string; generic_class?: boolean; with_model?: boolean }; result: SaveReport };
+  save_transplant: { params: { to_other: boolean; path: string; force?: boolean; generic_class?: boolean }; result: SavedTransplant };
   set_flags: { params: { first: number; last: number; flags: Record<string, boolean>; promote?: boolean; force?: boolean }; result: null };
   set_role: { params: { role: string; id: number | null; promote?: boolean; force?: boolean }; result: null };
   set_template: { params: { name: string; text: string; chat: ChatInput; force?: boolean }; result: null };
   sync_model: { params: { force?: boolean }; result: null };
+  take_tokens: { params: { source: string | null; n: number | null; force?: boolean }; result: null };
   undo: { params: { force?: boolean }; result: string };
 }

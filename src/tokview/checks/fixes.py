@@ -12,7 +12,7 @@ from tokview.core.plan import Key, Plan
 from tokview.core.state import State, find_changed_settings, name_flag_setting
 from tokview.diffing.probes import PROBE_TEXTS
 from tokview.edits.edit import Batch
-from tokview.edits.sync_model import NOT_LOADED, SyncModel
+from tokview.edits.sync_model import SyncModel
 from tokview.model.config_ids import find_settable_ids
 from tokview.model.in_step import RowStatus
 from tokview.model.live.inspection import explain_unwritable
@@ -27,14 +27,18 @@ class _WrongFixError(Exception):
 
 def explain_cannot_grow(subject: Subject) -> str | None:
     """Says why the model cannot get new rows. None if it can."""
-    return NOT_LOADED if subject.model is None else explain_unwritable(subject.model)
+    return subject.facts.why_no_rows if subject.model is None else explain_unwritable(subject.model)
 
 
 def choose_ids_fix(subject: Subject, keys: Iterable[Key]) -> Batch | None:
     """Sets these ids. With a row for every token, if they need that and the model can grow."""
-    if subject.facts.ids_without_row(subject.state) and not explain_cannot_grow(subject):
-        return make_fix("Sync the model", SyncModel())
+    keys = list(keys)
     settable = find_settable_ids(subject.facts, subject.state)
+    # Files are rewritten only where these very ids need that.
+    wants_rows = subject.facts.is_loaded or not settable.keys() >= set(keys)
+    lacks_rows = subject.facts.ids_without_row(subject.state)
+    if wants_rows and lacks_rows and not explain_cannot_grow(subject):
+        return make_fix("Sync the model", SyncModel())
     sync = _make_ids_sync(key for key in keys if key in settable)
     return make_fix("Set the model's ids", sync) if sync else None
 

@@ -2,9 +2,13 @@
 
 from contextlib import suppress
 from itertools import takewhile
+from typing import Any
 
+from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Subject
 from tokview.core.errors import InputError
+from tokview.core.state import State
+from tokview.model.live.marks import find_marked_rows
 from tokview.model.live.row_scores import (
     find_rows_at_their_start,
     get_token_weights,
@@ -43,6 +47,20 @@ def find_untrained_in_use(subject: Subject) -> dict[int, float]:
     return dict(sorted(scores.items()))
 
 
+def find_started_rows(snapshot: Snapshot, inputs: Any) -> set[int]:
+    """Finds the tokens whose input rows are still as tokview started them, in any process."""
+    state = snapshot.state
+    marked = {id_ for id_ in find_marked_rows(inputs) if state.token(id_) is not None}
+    unmarked = [id_ for id_ in _list_named(state) if id_ not in marked]
+    return marked.union(
+        find_rows_at_their_start(inputs, find_old_pieces(snapshot, state, unmarked))
+    )
+
+
+def _list_named(state: State) -> list[int]:
+    return [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
+
+
 def find_rows_to_train(subject: Subject) -> list[int]:
     """Finds the ids whose rows are new or untrained.
 
@@ -51,14 +69,10 @@ def find_rows_to_train(subject: Subject) -> list[int]:
     """
     state = subject.state
     ids = {*subject.changed_rows, *find_untrained_in_use(subject)}
-    named = [id_ for id_, token in state.added.items() if not is_placeholder(token.text)]
     with suppress(InputError):
         inputs = get_token_weights(subject.model)[0]
-        others = [id_ for id_ in named if id_ not in ids]
-        ids.update(
-            find_rows_at_their_start(inputs, find_old_pieces(subject.snapshot, state, others))
-        )
-        scores = score_untrained(inputs, state, (), named)
+        ids |= find_started_rows(subject.snapshot, inputs)
+        scores = score_untrained(inputs, state, (), _list_named(state))
         # Rows that were appended lie at the end, so the search stops at the first trained one.
         appended = reversed(range(state.base.span, state.span))
         ids.update(takewhile(lambda id_: id_ in ids or scores.get(id_) == 1, appended))

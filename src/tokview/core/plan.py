@@ -59,6 +59,8 @@ class Plan:
     clears_leftovers: bool = False
     #: The flags that the caller gave to new tokens, named as by `find_changed_settings`.
     chosen_flags: frozenset[str] = frozenset()
+    #: The `DonorRows` that another fine-tune has trained for the new tokens.
+    donor: Any = None
 
     def then(self, later: "Plan") -> "Plan":
         """Joins this plan with a later one, which was planned from this plan's state."""

@@ -42,7 +42,7 @@ class Resplitter:
         elif self._table.kind == "WordPiece":
             texts = self._longest_first(token, allowed)
         else:
-            texts = self._likeliest(token, allowed)
+            texts = self.likeliest(token, allowed)
         found: list[int] = []
         for text in texts or ():
             if self._has(text, allowed):
@@ -132,7 +132,7 @@ class Resplitter:
                 return pieces
             rest = mark + rest[end:]
 
-    def _likeliest(self, token: str, allowed: Allowed) -> list[str]:
+    def likeliest(self, token: str, allowed: Allowed) -> list[str]:
         """Splits as Unigram does, into the pieces with the best sum of scores."""
         table = self._table
         unknown_score = table.lowest_score - _UNKNOWN_PENALTY

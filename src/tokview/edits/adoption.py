@@ -12,7 +12,7 @@ from tokview.edits.choosing import choose_marker_edits, choose_pad_edit
 from tokview.edits.configure import Configure
 from tokview.edits.edit import Batch, Edit, Situation
 from tokview.edits.set_role import SetRole
-from tokview.edits.sync_model import NOT_LOADED, SyncModel
+from tokview.edits.sync_model import SyncModel
 from tokview.templates import markers
 from tokview.templates.sample_renders import SampleRenders
 
@@ -57,9 +57,11 @@ def choose_adoption_edits(
         )
         stops = ()
     if model:
-        edits.append(SyncModel(ids_only=not model.is_loaded, stop_at=stops))
-        if not model.is_loaded and model.ids_without_row(state):
-            notes.append(f"The new tokens need embedding rows. {NOT_LOADED} Then sync it.")
+        lacks_rows = bool(model.ids_without_row(state))
+        sets_rows = model.is_loaded or (lacks_rows and not model.why_no_rows)
+        edits.append(SyncModel(ids_only=not sets_rows, stop_at=stops))
+        if lacks_rows and not sets_rows:
+            notes.append(f"The new tokens need embedding rows. {model.why_no_rows}")
     return Batch(f"Adopt the chat template of {name}", tuple(edits), tuple(notes))
 
 

@@ -27,6 +27,8 @@ class Situation(NamedTuple):
     start: State | None = None
     #: How the model's rows stand to the tokens of a state.
     row_status: Callable[[State], RowStatus] = lambda _: RowStatus()
+    #: Reads the rows of a model that is only files. A trial of a fix does without them.
+    load_rows: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)

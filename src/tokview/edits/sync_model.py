@@ -23,8 +23,11 @@ from tokview.model.starts import choose_starts, find_old_pieces
 
 #: A phrase, ids, a vector, or None for the mean of all rows.
 Init = str | list[int] | list[float] | None
-NOT_LOADED = "Load the model, and pass it as model= to TokenizerView or Workbench."
-_OWN_TOKENIZER = "Load the model's own tokenizer, unless you will train its embeddings anew."
+_OWN_TOKENIZER = (
+    "Load the model's own tokenizer, or transplant the model to this one, unless you will train "
+    "its embeddings anew."
+)
+_ONLY_IDS = "To set just the ids in its configs, pass ids_only=True."
 
 
 @dataclass(frozen=True)
@@ -45,25 +48,25 @@ class SyncModel(Edit):
             raise InputError("ids_only=True changes no rows, so it takes no other argument.")
         if model is None:
             raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+        if not self.ids_only:
+            if model.why_no_rows:
+                raise EditError(f"{model.why_no_rows} {_ONLY_IDS}")
+            now.load_rows()
         status = now.row_status(state)
         if status.is_foreign and not self.force:
             raise EditError(f"{status.fault(state)} {_OWN_TOKENIZER}", remedy="force")
         if self.ids_only:
             change = ModelPlan(self._select_named(model, find_settable_ids(model, state)))
-        elif model.is_loaded:
-            change = ModelPlan(find_id_updates(model, state), self._map_rows(now, model, status))
         else:
-            raise EditError(
-                f"No model is attached, only its files. {NOT_LOADED} To set just the ids in its "
-                "configs, pass ids_only=True."
-            )
+            change = ModelPlan(find_id_updates(model, state), self._map_rows(now, model, status))
         if self.stop_at:
             change = replace(change, ids={**change.ids, **self._choose_stops(state, model, change)})
-        if self.force and model.is_loaded:
+        if self.force and (model.is_loaded or not self.ids_only):
             change = replace(change, handed_on=list(status.renamed))
         named = list(dict.fromkeys(resolve_token(state, token) for token in self.init))
         moved = set(status.moved).difference(named)
-        change = replace(change, description=_describe(change, model, moved))
+        donated = set(status.donated).difference(named)
+        change = replace(change, description=_describe(change, model, moved, donated))
         return Plan(state, f"Sync the model: {change.description}", named, model=change)
 
     def _choose_stops(self, state: State, model: ModelFacts, change: ModelPlan) -> dict[Key, Any]:
@@ -97,12 +100,17 @@ class SyncModel(Edit):
         copied: dict[int, int] = {}
         given: dict[str, dict[int, Any]] = defaultdict(dict)
         moved = dict(status.moved)
+        donated = dict(status.donated)
         for token, value in self.init.items():
             id_ = resolve_token(state, token)
             moved.pop(id_, None)
+            donated.pop(id_, None)
             mixed[id_] = _make_chosen_start(now, token, value, model.rows)
             if _is_vector(value):
                 given[INPUT_EMBEDDINGS][id_] = value
+        for id_, row in donated.items():
+            for name, values in row.items():
+                given[name][id_] = values
         for id_, trained in moved.items():
             if trained.kept_by is None:
                 copied[id_] = trained.id
@@ -138,8 +146,8 @@ class SyncModel(Edit):
         return self._call("sync_model", **options)
 
 
-def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
-    """Says what a sync does. `moved` are the tokens that get their trained rows back."""
+def _describe(change: ModelPlan, model: ModelFacts, moved: set[int], donated: set[int]) -> str:
+    """Says what a sync does. `moved` and `donated` are the tokens that get trained rows."""
     parts = []
     if row_map := change.row_map:
         rows = model.rows or 0
@@ -149,7 +157,10 @@ def _describe(change: ModelPlan, model: ModelFacts, moved: set[int]) -> str:
             parts.append(f"set all sizes to {row_map.size:,} rows")
         if moved:
             parts.append(f"move {count(len(moved), 'trained row')}")
-        if reset := [id_ for id_ in row_map.ids if id_ < rows and id_ not in moved]:
+        if donated:
+            parts.append(f"copy {count(len(donated), 'trained row')} from the other model")
+        trained = moved | donated
+        if reset := [id_ for id_ in row_map.ids if id_ < rows and id_ not in trained]:
             parts.append(f"reset {count(len(reset), 'row')}")
     if change.handed_on:
         parts.append(f"keep {count(len(change.handed_on), 'row')} under other names")

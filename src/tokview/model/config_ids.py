@@ -21,7 +21,8 @@ _WHISPER_TOKENS = {
     "no_timestamps_token": "<|notimestamps|>",
     "prev_sot_token": "<|startofprev|>",
 }
-_Change = Callable[[int], int]
+#: Gives the new id, or None for a token that is gone.
+_Change = Callable[[int], int | None]
 
 
 def is_token(state: State, id_: Any) -> bool:
@@ -186,6 +187,11 @@ def renumber_ids(configs: Configs, new_ids: Mapping[int, int]) -> dict[Key, Any]
     return _change_ids(configs, lambda id_: new_ids.get(id_, id_))
 
 
+def translate_ids(configs: Configs, new_ids: Mapping[int, int]) -> dict[Key, Any]:
+    """Gives the values that change under these new ids. A token that has none is left out."""
+    return _change_ids(configs, lambda id_: id_ if id_ < 0 else new_ids.get(id_))
+
+
 def _change_ids(configs: Configs, change: _Change) -> dict[Key, Any]:
     """Passes every token id through `change`, and gives the values that then differ."""
     changed = {}
@@ -199,13 +205,16 @@ def _change_ids(configs: Configs, change: _Change) -> dict[Key, Any]:
 
 def _change_setting(name: str, value: Any, change: _Change) -> Any:
     """Changes the ids in one setting. Its name tells which of its numbers are ids."""
-    if value is None or _HOLDS_IDS.fullmatch(name):
+    if value is None:
+        return None
+    if _HOLDS_IDS.fullmatch(name):
         return _change_numbers(value, change)
     if name == "forced_decoder_ids":
         return [[position, _change_numbers(id_, change)] for position, id_ in value]
     if name == "sequence_bias":
         pairs = value.items() if isinstance(value, dict) else value
-        return type(value)([_change_numbers(ids, change), bias] for ids, bias in pairs)
+        changed = ([_change_sequence(ids, change), bias] for ids, bias in pairs)
+        return type(value)(pair for pair in changed if pair[0] is not None)
     if name == "task_specific_params":
         tasks = {}
         for task, params in value.items():
@@ -215,11 +224,22 @@ def _change_setting(name: str, value: Any, change: _Change) -> Any:
 
 
 def _change_numbers(value: Any, change: _Change) -> Any:
-    """Changes every whole number in a value, however deeply it is nested."""
+    """Changes an id, or those of a list or a table. An entry goes if its token is gone."""
     if type(value) is int:
         return change(value)
     if isinstance(value, list | tuple):
-        return type(value)(_change_numbers(item, change) for item in value)
+        items = [_change_sequence(item, change) for item in value]
+        kept = [item for item in items if item is not None]
+        return type(value)(kept) if kept or not value else None
     if isinstance(value, dict):
-        return {name: _change_numbers(item, change) for name, item in value.items()}
+        entries = {name: _change_numbers(item, change) for name, item in value.items()}
+        return {name: item for name, item in entries.items() if item is not None}
     return value
+
+
+def _change_sequence(value: Any, change: _Change) -> Any:
+    """Changes ids that mean something only together, as a bad word's do. None if one is gone."""
+    if not isinstance(value, list | tuple):
+        return _change_numbers(value, change)
+    ids = [_change_numbers(item, change) for item in value]
+    return None if None in ids else type(value)(ids)

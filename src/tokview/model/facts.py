@@ -47,6 +47,8 @@ class ModelFacts:
     processor_tokens: Mapping[str, str] = field(default_factory=dict)
     #: From each name that a token has had to its present one.
     former_names: Mapping[str, str] = field(default_factory=dict)
+    #: Why the rows of its files cannot be read. None if they can, or if it is loaded.
+    why_no_rows: str | None = None
 
     @property
     def stops(self) -> tuple[Any, ...] | None:

@@ -34,6 +34,8 @@ class RowStatus:
     moved: Mapping[int, TrainedRow] = field(default_factory=dict)
     #: Ids of tokens on rows that nothing has trained or started.
     blank: Sequence[int] = ()
+    #: For tokens that wait for a row, the one that another fine-tune has trained, by tensor.
+    donated: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def misplaced(self) -> list[int]:

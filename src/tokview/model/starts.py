@@ -18,11 +18,11 @@ def choose_starts(snapshot: Snapshot, state: State, ids: Collection[int]) -> dic
     """Gives the mix of old rows that each of these tokens starts from."""
     starts = {}
     for id_, pieces in find_old_pieces(snapshot, state, ids).items():
-        starts[id_] = Mix(pieces) if id_ in state.added else _mix_learned(pieces)
+        starts[id_] = Mix(pieces) if id_ in state.added else mix_pieces(pieces)
     return starts
 
 
-def _mix_learned(pieces: list[int]) -> Mix:
+def mix_pieces(pieces: list[int]) -> Mix:
     """Weighs the pieces of a learned token.
 
     Earlier pieces count a little more, or "on" and "no" would start alike. A part comes from the

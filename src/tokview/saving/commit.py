@@ -20,15 +20,17 @@ from pathlib import Path
 
 from tokview.core.file_names import ADAPTER_CONFIG, CONFIG_FILE, MODEL_CONFIG
 from tokview.core.files import read_stamp
-from tokview.formats.hf.weights_files import is_weights_file
+from tokview.formats.hf.weights_files import find_weights_files, is_weights_file
 
 WORK_FOLDER = ".tokview-save"
-#: The journal has three parts. This one holds all that will change, as it was.
+#: The journal has four parts. This one holds all that will change, as it was.
 OLD_FOLDER = "old"
 #: The names of the folder's entries that change.
 TOUCHED_FILE = "touched.json"
 #: The size and time of each new file.
 WRITTEN_FILE = "written.json"
+#: The weights files that stay as they are, beside shards that change.
+KEPT_FILE = "kept.json"
 #: Where the marker waits, beside the stage in a save's own part of the work folder.
 MARKER_FILE = "marker"
 MARKER = (
@@ -50,7 +52,8 @@ def commit(stage: Path, folder: Path, written: Collection[str], removed: Collect
     # Write the journal. Nothing in the folder changes yet.
     touched = sorted({Path(name).parts[0] for name in (*written, *removed)} - {CONFIG_FILE})
     stamps = {name: read_stamp(stage / name) for name in (*written, CONFIG_FILE)}
-    _write_journal(folder, touched, stamps)
+    kept = sorted(set(find_weights_files(folder)).difference(written, removed))
+    _write_journal(folder, touched, stamps, kept)
     for name in written:
         _keep_mode(folder / name, stage / name)
     _keep_mode(folder / CONFIG_FILE, marker)
@@ -121,13 +124,16 @@ def is_marker(path: Path) -> bool:
     return False
 
 
-def _write_journal(folder: Path, touched: list[str], stamps: dict[str, list[int]]) -> None:
+def _write_journal(
+    folder: Path, touched: list[str], stamps: dict[str, list[int]], kept: list[str]
+) -> None:
     work = folder / WORK_FOLDER
     (work / OLD_FOLDER).mkdir()
     for name in (*touched, CONFIG_FILE):
         if os.path.lexists(folder / name):
             duplicate(folder / name, work / OLD_FOLDER / name)
     (work / WRITTEN_FILE).write_text(json.dumps(stamps), encoding="utf-8")
+    (work / KEPT_FILE).write_text(json.dumps({"weights": kept}), encoding="utf-8")
     (work / TOUCHED_FILE).write_text(json.dumps(touched), encoding="utf-8")
 
 

@@ -62,10 +62,9 @@ def stage_companions(
 def _list_homes(request: SaveRequest, destination: Path) -> list[ModelFolder]:
     """Lists the folders that the companions may come from, the best first."""
     if request.with_model:
-        online = not is_plain_language_model(request.model)
-        return [
-            home.copy_for_retry(online=online) for home in (request.home, request.opened) if home
-        ]
+        online = request.model is None or not is_plain_language_model(request.model)
+        own = request.checkpoint.home if request.checkpoint else request.home
+        return [home.copy_for_retry(online=online) for home in (own, request.opened) if home]
     if request.opened and not find_weights_files(destination):
         return [request.opened.copy_for_retry(online=False)]
     return []

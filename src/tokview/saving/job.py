@@ -1,17 +1,47 @@
 """All that a save needs to know of a session, which is a layer above it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokview.backends.snapshot import Snapshot
+from tokview.core.errors import InputError
+from tokview.core.phrases import quote
 from tokview.core.state import State
 from tokview.formats.hf.file_state import InitialFiles, OriginJson
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import ModelGaps
 from tokview.model.live.saving_weights import Weights, list_weights
+from tokview.saving.receipt import Receipt
+from tokview.saving.stored_model import StoredModel
+
+_SIZE_WITH_UNIT = re.compile(r"[\d.]+ ?[KMGT]B", re.IGNORECASE)
+
+
+class SaveOptions(NamedTuple):
+    """What the user asks of a save."""
+
+    generic: bool = False
+    #: None includes the model only if it is files, is saved in place, and has new rows.
+    with_model: bool | None = None
+    max_shard_size: int | str | None = None
+
+    def check(self) -> None:
+        """Refuses a size of shards that cannot be used."""
+        size = self.max_shard_size
+        if size is None:
+            return
+        if not self.with_model:
+            raise InputError("max_shard_size applies only to a save with the model.")
+        is_bytes = type(size) is int and size > 0
+        if not (is_bytes or (isinstance(size, str) and _SIZE_WITH_UNIT.fullmatch(size))):
+            raise InputError(
+                f'max_shard_size must be bytes, or a size such as "5GB"; got {quote(size)}.'
+            )
 
 
 class Provenance(NamedTuple):
@@ -27,7 +57,7 @@ class Provenance(NamedTuple):
     versions: Sequence[State]
     #: A step has cleared the truncation and padding.
     clears_leftovers: bool
-    #: The tokenizer that this one is a pruned copy of.
+    #: The tokenizer that this one is a copy of.
     copied_from: Snapshot | None
     #: What its files held when tokview first saw it.
     first_sight: InitialFiles
@@ -39,6 +69,8 @@ class SaveRequest:
 
     snapshot: Snapshot
     past: Provenance
+    #: Where it goes. It need not exist.
+    folder: Path
     #: Whether it is saved as a `PreTrainedTokenizerFast`, and not as its own class.
     generic: bool
     #: Whether the tokenizer has changed since it was opened or last saved.
@@ -59,7 +91,17 @@ class SaveRequest:
     #: Rows of tokens that are new to the model, or that were reset.
     changed_rows: Sequence[int]
     is_model_unsaved: bool
+    #: The weights as they were last saved.
+    saved_weights: Receipt | None
     with_model: bool
+    max_shard_size: int | str | None
+
+    @cached_property
+    def stored_model(self) -> StoredModel | None:
+        """The model to save, if it is only files."""
+        if self.with_model and self.checkpoint:
+            return StoredModel(self.checkpoint, self.folder)
+        return None
 
     @cached_property
     def origin_json(self) -> OriginJson | None:
@@ -68,5 +110,7 @@ class SaveRequest:
 
     @cached_property
     def weights(self) -> list[Weights]:
-        """The tensors that saving the loaded model writes, for each set of files."""
+        """The tensors that saving the model writes, for each set of files."""
+        if self.checkpoint:
+            return [Weights("", self.checkpoint.stem, self.checkpoint.fetch_headers())]
         return list_weights(self.model, self.changed_rows)

@@ -13,9 +13,12 @@ from tokview.core.file_names import (
 from tokview.core.files import read_config
 from tokview.core.json_text import splice_json
 from tokview.core.phrases import count, join_phrases, quote
-from tokview.edits.sync_model import NOT_LOADED
+from tokview.core.plan import Key
+from tokview.core.progress import Progress
 from tokview.formats.hf.weights_files import find_weights_files
+from tokview.model.facts import as_id_list
 from tokview.model.files.checkpoint import Checkpoint, locate_key
+from tokview.model.files.surgery import explain_unreadable_files
 from tokview.model.files.verification import explain_mismatch
 from tokview.model.live.adapters import get_active_adapter, saves_an_adapter
 from tokview.model.live.row_scores import find_zero_rows
@@ -46,23 +49,36 @@ class ModelFiles:
 
 
 def check_model_can_be_saved(request: SaveRequest) -> None:
-    """Refuses a model that is not loaded, cannot be written or does not fit the tokenizer."""
-    if request.model is None:
-        only = "only its files are known" if request.checkpoint else "none is attached"
-        raise SaveError(f"with_model=True needs a loaded model, and {only}. {NOT_LOADED}")
-    if reason := explain_unsavable(request.model):
+    """Refuses a model that cannot be written, or does not fit the tokenizer."""
+    if request.gaps is None:
+        raise SaveError("with_model=True needs a model, and none is attached. Pass one as model=.")
+    model = request.model
+    if files := request.checkpoint:
+        _check_files_can_be_saved(request, files)
+        model = files.rows and files.rows.hollow.model
+    elif reason := explain_unsavable(model):
         raise SaveError(f"Nothing was saved, because {reason}")
-    assert request.gaps is not None
     if fault := request.gaps.token_fault:
         raise SaveError(f"Nothing was saved. {fault} Sync it first.")
     blank_rows = request.gaps.row_status.blank
     if not blank_rows:
         return
     state = request.snapshot.state
-    if zeros := find_zero_rows(request.model, state, blank_rows):
+    if zeros := find_zero_rows(model, state, blank_rows):
         raise SaveError(
             f"Nothing was saved, because the model has only zeros for "
             f"{count(len(zeros), 'token')}, such as {quote(state.token(zeros[0]))}. Sync it first."
+        )
+
+
+def _check_files_can_be_saved(request: SaveRequest, files: Checkpoint) -> None:
+    if reason := explain_unreadable_files(files):
+        raise SaveError(f"Nothing was saved. {reason}")
+    if faults := files.facts().shape_faults:
+        raise SaveError(f"Nothing was saved, because the model's {faults[0]}.")
+    if request.max_shard_size is not None:
+        raise SaveError(
+            "max_shard_size is for a loaded model. Files keep the shards that they have."
         )
 
 
@@ -92,19 +108,24 @@ def plan_model(
             present.add(Path(weights.subfolder, name).as_posix())
     if (destination / GENERATION_CONFIG).is_file():
         present.add(GENERATION_CONFIG)
+    if stored := request.stored_model:
+        present -= stored.list_staying()
+        if stored.is_in_place and not stored.new_tensors:  # So its other copies are still right.
+            present &= set(stored.list_written())
     replaced = present & occupant.find_earlier_model_files(request, destination)
     return ModelFiles(into, sorted(replaced), sorted(present - replaced))
 
 
-def stage_model(request: SaveRequest, staged: ModelFiles, destination: Path) -> None:
-    """Writes the loaded model, compares it with its files, and completes the plan in `staged`."""
+def stage_model(
+    request: SaveRequest, staged: ModelFiles, destination: Path, progress: Progress
+) -> None:
+    """Writes the model, compares it with its files, and completes the plan in `staged`."""
     into = staged.folder
     companions = list_files(into)
-    has_all_rows = write_model(request.model, into, request.changed_rows)
-    if (destination / _MODEL_CARD).exists():  # PEFT writes a blank one.
-        (into / _MODEL_CARD).unlink(missing_ok=True)
-    if problem := explain_mismatch(request.model, into, request.changed_rows):
-        raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
+    if request.stored_model:
+        request.stored_model.write(into, progress)
+    else:
+        staged.notes += _write_loaded_model(request, into, destination)
 
     written = set(list_files(into))
     # Only shards may go without a successor of their name.
@@ -116,10 +137,20 @@ def stage_model(request: SaveRequest, staged: ModelFiles, destination: Path) -> 
         if (destination / name).is_file() and not is_same_file(into / name, destination / name):
             staged.outdated.append(name)
 
+
+def _write_loaded_model(request: SaveRequest, into: Path, destination: Path) -> list[str]:
+    """Writes the loaded model and compares it with its files. Gives notes for the user."""
+    has_all_rows = write_model(request.model, into, request.changed_rows, request.max_shard_size)
+    if (destination / _MODEL_CARD).exists():  # PEFT writes a blank one.
+        (into / _MODEL_CARD).unlink(missing_ok=True)
+    if problem := explain_mismatch(request.model, into, request.changed_rows):
+        raise SaveError(f"Nothing was saved, because the model's files would be wrong: {problem}")
+    notes = []
     if saves_an_adapter(request.model) and request.changed_rows:
-        staged.notes.append(_explain_loading_adapter(request, has_all_rows))
+        notes.append(_explain_loading_adapter(request, has_all_rows))
     if subfolder := get_adapter_subfolder(request.model):
-        staged.notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
+        notes.append(f"PEFT has put the adapter into the subfolder {quote(subfolder)}.")
+    return notes
 
 
 def _explain_loading_adapter(request: SaveRequest, has_all_rows: bool) -> str:
@@ -135,13 +166,14 @@ def _explain_loading_adapter(request: SaveRequest, has_all_rows: bool) -> str:
     return note
 
 
-def stage_config_edits(checkpoint: Checkpoint | None, into: Path, destination: Path) -> ModelFiles:
+def stage_config_edits(request: SaveRequest, into: Path, destination: Path) -> ModelFiles:
     """Stages the configs in which fixes have set ids, for a model that is known only as files."""
     into.mkdir()
     staged = ModelFiles(into)
+    checkpoint = request.checkpoint
     if not checkpoint:
         return staged
-    for key, value in checkpoint.unsaved.items():
+    for key, value in _select_ids_with_rows(checkpoint, request).items():
         name, path = locate_key(key)
         # A config that the destination lacks is copied from the model, so that no fix is lost.
         candidates = (into / name, destination / name, checkpoint.folder / name)
@@ -161,3 +193,16 @@ def stage_config_edits(checkpoint: Checkpoint | None, into: Path, destination: P
             f"{checkpoint.name} still has the old ones."
         )
     return staged
+
+
+def _select_ids_with_rows(checkpoint: Checkpoint, request: SaveRequest) -> dict[Key, Any]:
+    """Selects the unsaved ids whose rows are in the files. The others must wait for the weights."""
+    edits = checkpoint.unsaved
+    if not edits:
+        return {}
+    rowless = checkpoint.stored_facts().ids_without_row(request.snapshot.state)
+    selected = {}
+    for key, value in edits.items():
+        if not any(id_ in rowless for id_ in as_id_list(value)):
+            selected[key] = value
+    return selected

@@ -26,7 +26,7 @@ from tokview.saving.job import SaveRequest
 def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iterator[str]:
     """Gives notes on a model that is out of step, or is not in the folder after the save."""
     attached_gaps = None
-    if request.gaps and request.gaps.facts.is_loaded:
+    if request.gaps and (request.gaps.facts.is_loaded or request.with_model):
         attached_gaps = request.gaps.describe()
     checkpoint = request.checkpoint
     if attached_gaps:
@@ -34,7 +34,7 @@ def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iter
             f"The attached model is out of step: {attached_gaps}. "
             "Sync it, and save again with the model."
         )
-    elif is_unsaved and checkpoint is None:
+    elif is_unsaved and request.is_model_unsaved:
         yield (
             "The attached model has changed and is not in this folder. Save again with the model "
             "(with_model=True)."
@@ -44,7 +44,9 @@ def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iter
     if not request.with_model and holds_model(folder):
         facts = Checkpoint(folder).facts()
         if gaps := ModelGaps(facts, request.snapshot.state).describe():
-            if request.model is None:
+            if checkpoint and checkpoint.folder == folder and not request.is_model_unsaved:
+                advice = "Sync it, and save with the model."
+            elif request.model is None and not request.is_model_unsaved:
                 advice = "Attach it, sync it, and save with the model."
             else:
                 advice = "Save again with the attached one, once it is in step."

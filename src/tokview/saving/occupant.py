@@ -36,7 +36,7 @@ from tokview.formats.hf.folder import open_config
 from tokview.formats.hf.origin import find_origin_folder, holds_vocabulary
 from tokview.formats.hf.side_files import is_earlier_version
 from tokview.formats.hf.tokenizer_file import read_file_pipeline, read_file_tokens, read_head
-from tokview.formats.hf.weights_files import MODEL, find_loaded_files, find_weights_files
+from tokview.formats.hf.weights_files import ADAPTER, MODEL, find_loaded_files, find_weights_files
 from tokview.model.configs import GENERATION
 from tokview.model.files.checkpoint import Checkpoint, get_nested, locate_key
 from tokview.model.files.verification import explain_mismatch
@@ -101,7 +101,8 @@ class Occupant(NamedTuple):
         if self.is_other:
             return set()  # Another model's files may not even be readable.
         names = set()
-        if getattr(request.model, GENERATION, None):
+        configs = request.checkpoint.contents.configs if request.checkpoint else ()
+        if getattr(request.model, GENERATION, None) or GENERATION_CONFIG in configs:
             names.add(GENERATION_CONFIG)
         for weights in request.weights:
             config = MODEL_CONFIG if weights.stem == MODEL else ADAPTER_CONFIG
@@ -142,7 +143,10 @@ def check_config_is_ours(
 
 
 def _check_adapter_is_alone(request: SaveRequest, folder: Path) -> None:
-    if saves_an_adapter(request.model) and (folder / MODEL_CONFIG).exists():
+    files = request.checkpoint
+    is_adapter = files.stem == ADAPTER if files else saves_an_adapter(request.model)
+    is_own_folder = files is not None and files.folder == folder
+    if is_adapter and not is_own_folder and (folder / MODEL_CONFIG).exists():
         raise SaveError(
             f"Nothing was saved, because {folder} holds a whole model, and this is an "
             "adapter. Save it into a folder of its own."
@@ -173,12 +177,17 @@ def _check_weights_fit(request: SaveRequest, folder: Path) -> None:
             return  # The user has saved the synced model there already.
     raise SaveError(
         f"Nothing was saved, because this tokenizer does not fit the weights in {folder}. "
-        f"{describe_other_name(state, given_away)} Sync the loaded model, and save it too."
+        f"{describe_other_name(state, given_away)} Sync the model, and save it too."
     )
 
 
 def _compare_model(request: SaveRequest, folder: Path) -> str | None:
     """Says what replacing the folder's weights would lose, if anything."""
+    if request.stored_model:
+        last = request.saved_weights
+        if last and last.folder == folder and last.is_intact():
+            return None
+        return request.stored_model.explain_other_model()
     for weights in request.weights:
         place = folder / weights.subfolder
         if reason := explain_harm_of_replacing(request.model, weights.tensors, place, weights.stem):

@@ -24,6 +24,7 @@ from tokview.core.files import read_json_or_empty, read_stamp
 from tokview.core.phrases import join_phrases
 from tokview.formats.hf.weights_files import find_weights_files, is_weights_file
 from tokview.saving.commit import (
+    KEPT_FILE,
     MODEL_GUARDS,
     OLD_FOLDER,
     TOUCHED_FILE,
@@ -115,7 +116,9 @@ class _Rollback:
         self._stamps = {name: stamp for name, stamp in stamps.items() if not name.startswith(links)}
         names = {*self._stamps, *self._list_touched_files(self._old)}
         if any(map(is_weights_file, touched)):  # A later save may have named its weights otherwise.
-            names.update(name for name in find_weights_files(folder) if not name.startswith(links))
+            kept = read_json_or_empty(work / KEPT_FILE).get("weights", ())
+            others = set(find_weights_files(folder)).difference(kept)
+            names.update(name for name in others if not name.startswith(links))
         self._names = sorted(names)
         self._moved: dict[str, str] = {}
 

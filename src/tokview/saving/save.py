@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import SaveError
@@ -34,7 +34,6 @@ from tokview.saving.attempt import (
 )
 from tokview.saving.commit import commit, duplicate
 from tokview.saving.companions import stage_companions
-from tokview.saving.destination import resolve_folder
 from tokview.saving.job import SaveRequest
 from tokview.saving.model_files import (
     ModelFiles,
@@ -107,9 +106,9 @@ class Receipts(NamedTuple):
     weights: Receipt | None
 
 
-def save(request: SaveRequest, path: Any, progress: Progress) -> tuple[SaveReport, Receipts]:
+def save(request: SaveRequest, progress: Progress) -> tuple[SaveReport, Receipts]:
     """Stages all files, verifies them, and only then moves them into the folder."""
-    folder = _resolve_destination(request, path)
+    folder = request.folder
     steps = 3 if request.with_model else 2
     report_waiting = partial(progress, "Waiting for another save into this folder", 0, steps)
     with (
@@ -122,7 +121,7 @@ def save(request: SaveRequest, path: Any, progress: Progress) -> tuple[SaveRepor
         model = _stage_small_files(request, stage, folder, occupant)
         if request.with_model:
             progress("Writing the model, and comparing its rows", 0, steps)
-            stage_model(request, model, folder)
+            stage_model(request, model, folder, progress)
 
         progress("Writing, reloading and comparing", steps - 2, steps)
         model_files = list(model.folder.iterdir())
@@ -157,9 +156,9 @@ def save(request: SaveRequest, path: Any, progress: Progress) -> tuple[SaveRepor
     return report, receipts
 
 
-def preview_save(request: SaveRequest, path: Any) -> SavePlan:
+def preview_save(request: SaveRequest) -> SavePlan:
     """Plans a save in a temporary stage. It writes no weights, and verifies nothing."""
-    folder = _resolve_destination(request, path)
+    folder = request.folder
     if is_interrupted(folder):
         raise SaveError(
             f"A save into {folder} has not finished, so its files cannot be compared yet. "
@@ -176,7 +175,7 @@ def preview_save(request: SaveRequest, path: Any) -> SavePlan:
             stage = Path(name, "new")
             stage.mkdir()
             model = _stage_small_files(request, stage, folder, occupant)
-            if not _is_only_configs(request, folder):
+            if occupant.is_other or not _is_only_the_model(request, folder):
                 snapshot, _ = carry_over_unloaded(request.snapshot, request.past, folder)
                 way = SaveStrategy(file_state=_list_file_states(request, snapshot)[0])
                 area = StagingArea(stage, folder, occupant, request.processor, (), model.outdated)
@@ -188,11 +187,6 @@ def preview_save(request: SaveRequest, path: Any) -> SavePlan:
         other_tokenizer=occupant.describe_tokenizer("holds"),
         other_model=occupant.describe_model("holds"),
     )
-
-
-def _resolve_destination(request: SaveRequest, path: Any) -> Path:
-    request.snapshot.require("save", SaveError)
-    return resolve_folder(path)
 
 
 @contextmanager
@@ -211,15 +205,18 @@ def _stage_small_files(
     if request.with_model:
         model = plan_model(request, into, folder, occupant)
     else:
-        model = stage_config_edits(request.checkpoint, into, folder)
+        model = stage_config_edits(request, into, folder)
     stage_companions(request, model, folder, occupant)
     return model
 
 
-def _is_only_configs(request: SaveRequest, folder: Path) -> bool:
-    """Tells whether all there is to save are fixed ids, in the model's own folder."""
+def _is_only_the_model(request: SaveRequest, folder: Path) -> bool:
+    """Tells whether all there is to save are changes to a model's files, in their own folder."""
     checkpoint = request.checkpoint
-    if not (checkpoint and checkpoint.unsaved and checkpoint.folder == folder):
+    if checkpoint is None or checkpoint.folder != folder:
+        return False
+    has_new_rows = request.stored_model and request.stored_model.new_tensors
+    if not (checkpoint.unsaved or has_new_rows):
         return False
     if request.is_edited or request.generic or request.processor:
         return False
@@ -227,8 +224,8 @@ def _is_only_configs(request: SaveRequest, folder: Path) -> bool:
 
 
 def _keep_tokenizer(request: SaveRequest, area: StagingArea) -> StagedTokenizer | None:
-    """Leaves the tokenizer's files alone after a fix of ids. None if they must be written."""
-    if not _is_only_configs(request, area.folder):
+    """Leaves the tokenizer's files alone after a fix of the model. None if they must be written."""
+    if area.occupant.is_other or not _is_only_the_model(request, area.folder):
         return None
     if not is_loaded_as(request.snapshot, area.stage, area.list_neighbours()):
         return None
@@ -305,9 +302,8 @@ def _make_receipts(
 def _is_model_left_out(request: SaveRequest, folder: Path) -> bool:
     """Tells whether the model has changes, and the folder has no model with those."""
     if checkpoint := request.checkpoint:
-        return (
-            bool(checkpoint.unsaved) and checkpoint.has_weights and not find_weights_files(folder)
-        )
+        lacks_weights = checkpoint.has_weights and not find_weights_files(folder)
+        return request.is_model_unsaved or (bool(checkpoint.unsaved) and lacks_weights)
     if not request.is_model_unsaved:
         return False
     # The user may have saved it there with its own save_pretrained.

@@ -2,25 +2,38 @@
 
 import os
 import weakref
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tokview.backends.driver import Care
+from tokview.core.errors import EditError
 from tokview.core.plan import Key
+from tokview.core.row_map import RowMap
 from tokview.core.state import State
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.origin import find_sure_origin, is_hub_cache
 from tokview.formats.hf.processor_files import is_processor
+from tokview.model.configs import Configs
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, find_processor_tokens, holds_model
 from tokview.model.files.home import ModelFolder
+from tokview.model.files.surgery import (
+    copy_checkpoint,
+    explain_no_rows,
+    load_rows,
+    read_whole_configs,
+)
 from tokview.model.in_step import ModelGaps
-from tokview.model.live.inspection import check_model, get_core, read_model_facts
+from tokview.model.live.copying import copy_model
+from tokview.model.live.inspection import check_model, get_core, read_configs, read_model_facts
 from tokview.session.history import History
 from tokview.session.model_rows import ModelRows
 from tokview.session.step import Step
+
+NO_MODEL = "No model is attached. Pass a model, or its folder, as model=."
 
 
 class Attached:
@@ -42,6 +55,9 @@ class Attached:
         """Attaches a loaded model, or the files of one by their folder or hub name."""
         if isinstance(model, str | os.PathLike):
             self._attach_files(Checkpoint.open(model, options))
+        elif isinstance(model, Checkpoint):  # A copy, whose rows are those of this tokenizer.
+            self._attach_files(model)
+            self.rows.assume_owners(model.facts().rows)
         else:
             self._attach_loaded(model)
 
@@ -51,6 +67,9 @@ class Attached:
         if not is_known:  # The known one may have edits that are not saved.
             history.checkpoint = files
         if self.model is not None or not is_known:
+            assert history.checkpoint is not None
+            if self.model is not None and not files.is_copy:
+                history.checkpoint.rows = None
             history.owners = None
             history.owners_read_at = None
             history.home = None
@@ -81,7 +100,8 @@ class Attached:
         """Finds out which tokens the model was trained with. That may need the network."""
         history = self._history
         files = self.checkpoint
-        if files and history.owners_read_at != files.stamp:
+        # Once the rows are loaded, the history knows more of them than the folder does.
+        if files and not files.rows and history.owners_read_at != files.stamp:
             self.rows.assume_owners(files.facts().rows)
             if files.has_weights:
                 self.rows.read_owners(files.home)
@@ -116,6 +136,46 @@ class Attached:
         """The model's files. None if a loaded model takes their place."""
         return self._history.checkpoint if self.model is None else None
 
+    @property
+    def with_rows(self) -> Any:
+        """The loaded model, or else the one that holds the loaded rows of the files, or None."""
+        files = self.checkpoint
+        return files.rows.hollow.model if files and files.rows else self.model
+
+    def explain_no_rows(self) -> str | None:
+        """Says why there are no rows to read. None if a loaded model or its files have them."""
+        if self.model is not None:
+            return None
+        # Files that only lie beside a tokenizer object may be those of a model in memory.
+        if self.checkpoint is None or not self._history.checkpoint_is_named:
+            return NO_MODEL
+        return explain_no_rows(self.checkpoint)
+
+    def load_rows(self) -> Any:
+        """Gives `with_rows`, after reading the rows of the files if need be."""
+        if reason := self.explain_no_rows():
+            raise EditError(reason)
+        if self.with_rows is None:
+            history = self._history
+            assert self.checkpoint is not None
+            self.checkpoint.fetch()
+            self.read_own_vocabulary()
+            load_rows(self.checkpoint)
+            history.saved_model_steps = []
+            history.saved_weights = None
+            self.rows.note_learned(history.start.state, history.current.state)
+        return self.with_rows
+
+    def read_configs(self) -> Configs:
+        """Gives the configs of a model that has rows to read."""
+        return read_whole_configs(self.checkpoint) if self.checkpoint else read_configs(self.model)
+
+    def copy_model(self, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:
+        """Applies a map of rows and these ids to a copy of the model, or of its `Checkpoint`."""
+        if self.checkpoint:
+            return copy_checkpoint(self.checkpoint, row_map, ids)
+        return copy_model(self.model, row_map, ids)
+
     def take_stamp(self, care: Care) -> object:
         """Gives a value that differs once the model or its files have changed."""
         if self.model is not None:
@@ -129,7 +189,7 @@ class Attached:
         if self.model is not None:
             facts = read_model_facts(self.model)
         elif self.checkpoint:
-            facts = self.checkpoint.facts()
+            facts = replace(self.checkpoint.facts(), why_no_rows=self.explain_no_rows())
         else:
             return None
         if self.processor is not None:
@@ -138,7 +198,7 @@ class Attached:
 
     @property
     def rows(self) -> ModelRows:
-        return ModelRows(self._history, self.model)
+        return ModelRows(self._history, self.with_rows)
 
     def find_gaps(self, facts: ModelFacts, state: State) -> ModelGaps:
         """Holds the model, as `facts()` gave it, against a state of the tokenizer."""
@@ -157,12 +217,14 @@ class Attached:
 
     @property
     def model_steps(self) -> list[Step]:
-        """The steps that changed the loaded model."""
+        """The steps that changed the loaded model, or the rows of the files."""
         return [entry.step for entry in self.rows.list_entries()]
 
     @property
     def is_model_unsaved(self) -> bool:
-        """Whether the loaded model has changed since its last save, or the saved files have."""
+        """Whether the model has changed since its last save, or the saved files have."""
+        if self.with_rows is None:
+            return False
         receipt = self._history.saved_weights
         if receipt is not None and not receipt.is_intact():
             return True

@@ -1,7 +1,7 @@
 """Copies of a tokenizer and its model in which ids have moved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokview.backends import calls
@@ -9,10 +9,11 @@ from tokview.backends.compat.attributes import forget_vocabulary_files
 from tokview.backends.compat.classes import renumber_attributes
 from tokview.backends.snapshot import Snapshot
 from tokview.core import llama_cpp
-from tokview.core.errors import InputError, SaveError
+from tokview.core.errors import EditError, InputError, SaveError
 from tokview.core.phrases import count
 from tokview.core.progress import Progress, check_progress, report_nothing
 from tokview.core.report import Outline, Report
+from tokview.core.row_map import RowMap
 from tokview.core.state import number_anew
 from tokview.data.open_data import ReadOptions
 from tokview.fitting.append import check_can_fit
@@ -20,17 +21,19 @@ from tokview.fitting.corpus import collect_corpus_notes
 from tokview.fitting.preview import Effect, measure_pruning
 from tokview.fitting.prune import prune_state
 from tokview.formats.hf.weights_files import find_weights_files
+from tokview.model.config_ids import find_named_ids, renumber_ids
 from tokview.model.files.checkpoint import holds_model
-from tokview.model.live.copying import check_can_prune, count_parameters, prune_model
-from tokview.model.live.inspection import read_model_facts
+from tokview.model.live.copying import check_can_copy, count_parameters
+from tokview.model.live.inspection import QUANTIZED
 from tokview.saving.destination import PathLike, resolve_folder
+from tokview.saving.job import SaveOptions
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
+from tokview.session.attached import Attached
 from tokview.session.corpus_work import Fitting
 from tokview.session.opening import open_copy
 from tokview.session.session import Session
 
-_ONLY_FILES = "No model was pruned, since only its files are known. Its rows have the old ids."
 _NO_PROCESSOR = "The processor is not part of the copy. Give it the pruned tokenizer yourself."
 
 
@@ -39,7 +42,8 @@ class DerivedCopy(Report):
     """A new tokenizer with other ids, and a model to go with it. Yours are as they were."""
 
     tokenizer: Any
-    #: None if no loaded model was attached. All but its token rows share memory with yours.
+    #: All but its token rows share memory with yours. None without a loaded model: one that is
+    #: only files is written by `save`.
     model: Any
     #: From each kept token's old id to its new one.
     id_map: dict[int, int]
@@ -64,14 +68,14 @@ class DerivedCopy(Report):
             {}
         """
         self._check_no_other_model(path)
-        has_model = self.model is not None
-        return self._session.preview_save(path, generic=generic_class, with_model=has_model)
+        return self._session.preview_save(path, SaveOptions(generic_class, self._has_model))
 
     def save(
         self,
         path: PathLike,
         *,
         generic_class: bool = False,
+        max_shard_size: int | str | None = None,
         progress: Progress | None = None,
     ) -> SaveReport:
         """Writes the tokenizer and the model, and proves them by reloading, as `Workbench.save`.
@@ -79,6 +83,7 @@ class DerivedCopy(Report):
         Args:
             path: A folder.
             generic_class: Saves it for the generic class, if its own would not load it.
+            max_shard_size: As for `Workbench.save`.
             progress: As for `Workbench.save`.
 
         Returns:
@@ -94,19 +99,21 @@ class DerivedCopy(Report):
         """
         check_progress(progress)
         self._check_no_other_model(path)
-        has_model = self.model is not None
-        report = self._session.save(
-            path, generic=generic_class, with_model=has_model, progress=progress or report_nothing
-        )
-        if not has_model and holds_model(report.path):
+        options = SaveOptions(generic_class, self._has_model, max_shard_size)
+        report = self._session.save(path, options, progress or report_nothing)
+        if not self._has_model and holds_model(report.path):
             report.notes.append(
                 "The model's configs in this folder still have the old ids and size."
             )
         return report
 
+    @property
+    def _has_model(self) -> bool:
+        return self._session.attached.with_rows is not None
+
     def _check_no_other_model(self, path: PathLike) -> None:
         folder = resolve_folder(path)
-        if self.model is None and folder.is_dir() and find_weights_files(folder):
+        if not self._has_model and folder.is_dir() and find_weights_files(folder):
             raise SaveError(
                 f"Nothing was saved, because {folder} holds a model whose rows have the old ids. "
                 "Choose another folder, or make the copy with that model attached."
@@ -146,7 +153,7 @@ class Pruned(DerivedCopy):
 
     def _outline(self) -> Outline:
         lines = [f"the corpus {self.corpus}"]
-        if self.model is not None:
+        if self._has_model:
             saved = count(self.parameters_saved, "parameter")
             share = self.parameters_saved / self.parameters_before
             lines.append(f"the model saves {saved} ({share:.1%})")
@@ -165,12 +172,13 @@ def make_pruned(
 ) -> Pruned:
     """Copies the session's tokenizer and model with only the tokens that a corpus needs."""
     attached = session.attached
-    model = attached.model
-    if model is not None:  # Before the corpus, which may take long.
-        now = session.read()
-        check_can_fit(now)
-        session.find_checkpoint()
-        check_can_prune(model, attached.find_gaps(read_model_facts(model), now.state))
+    check_can_fit(session.read())
+    session.find_checkpoint()
+    why_no_rows = attached.explain_no_rows()
+    if why_no_rows == QUANTIZED:
+        raise EditError(QUANTIZED)
+    if not why_no_rows:  # Before the corpus, which may take long.
+        _check_model(session)
 
     fitting = Fitting(session, data, options, keep, progress)
     before = fitting.snapshot
@@ -180,35 +188,65 @@ def make_pruned(
     effect = measure_pruning(fitting.corpus, before, after.state, new_ids, progress)
 
     tokenizer = _copy_tokenizer(session, after, new_ids)
-    smaller = None if model is None else prune_model(model, new_ids)
-    copy = open_copy(session, tokenizer, after, smaller)
+    smaller = None if why_no_rows else _prune_model(attached, new_ids)
+    unplaced = replace(after, places=(), foreign_file=None)
+    copy = open_copy(session, tokenizer, unplaced, smaller, model_of=session)
     notes = collect_corpus_notes(fitting.corpus, [before])
-    if attached.checkpoint:
-        notes.append(_ONLY_FILES)
+    if why_no_rows and attached.checkpoint:
+        notes.append(f"No model was pruned, so its files have the old ids. {why_no_rows}")
     if attached.processor is not None:
         notes.append(_NO_PROCESSOR)
     notes += _advise_on_converting(before, copy.read("keystroke"))
+    parameters = count_parameters(attached.with_rows)
     return Pruned(
         tokenizer,
-        smaller,
+        copy.attached.model,
         new_ids,
         notes,
         copy,
         size_before=before.state.size,
-        parameters_before=count_parameters(model),
-        parameters_saved=count_parameters(model) - count_parameters(smaller),
+        parameters_before=parameters,
+        parameters_saved=parameters - count_parameters(copy.attached.with_rows),
         corpus=effect,
     )
 
 
+def _check_model(session: Session) -> None:
+    with session.lock:
+        attached = session.attached
+        model = attached.load_rows()
+        facts = attached.facts()
+        assert facts is not None
+        check_can_copy(model, attached.find_gaps(facts, session.read().state))
+
+
+def _prune_model(attached: Attached, new_ids: Mapping[int, int]) -> Any:
+    """Copies the model with only these rows, under their new ids."""
+    configs = attached.read_configs()
+    facts = attached.facts()
+    new_ids = dict(new_ids)
+    # A config may name a row that has no token. Such rows follow the tokens.
+    old_rows = range((facts and facts.rows) or 0)
+    for old_id in sorted(find_named_ids(configs).intersection(old_rows)):
+        new_ids.setdefault(old_id, len(new_ids))
+    row_map = RowMap(len(new_ids), copied={new: old for old, new in new_ids.items()})
+    return attached.copy_model(row_map, renumber_ids(configs, new_ids))
+
+
+def make_twin(session: Session, snapshot: Snapshot) -> Any:
+    """Makes an object of the user's class in the state of a snapshot. A bare one stays bare."""
+    twin = snapshot.new_twin()
+    is_bare = session.driver.subject is not session.driver.tok
+    return twin._tokenizer if is_bare else twin
+
+
 def _copy_tokenizer(session: Session, after: Snapshot, new_ids: Mapping[int, int]) -> Any:
     """Makes an object of the user's class, which has no tie to the files of the original."""
-    copy = after.new_twin()
-    if session.driver.subject is not session.driver.tok:
-        return copy._tokenizer  # A bare Tokenizer gives a bare one.
-    forget_vocabulary_files(copy, after.state)
-    renumber_attributes(copy, new_ids)
-    copy.name_or_path = copy.init_kwargs["name_or_path"] = ""
+    copy = make_twin(session, after)
+    if session.driver.subject is session.driver.tok:
+        forget_vocabulary_files(copy, after.state)
+        renumber_attributes(copy, new_ids)
+        copy.name_or_path = copy.init_kwargs["name_or_path"] = ""
     return copy
 
 

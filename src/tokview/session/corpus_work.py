@@ -29,7 +29,6 @@ from tokview.fitting.preview import (
 )
 from tokview.fitting.prune import Pruner
 from tokview.model.config_ids import find_named_ids
-from tokview.model.live.inspection import read_configs
 from tokview.session.session import Session
 from tokview.vocab.overview import choose_display_name
 from tokview.vocab.query import Counts
@@ -91,7 +90,7 @@ class Fitting:
         self.snapshot = session.read("keystroke")  # It may have been edited during the reading.
         self.progress = progress
         self._keep = keep
-        self._model = session.attached.model
+        self._attached = session.attached
 
     def make_learner(self, learn_unknown: bool) -> Learner:
         """Makes the ranking of the tokens that the vocabulary could gain."""
@@ -102,7 +101,8 @@ class Fitting:
 
     def make_pruner(self) -> Pruner:
         """Makes the ranking of the tokens to keep. Those that the model's configs name stay."""
-        model_ids = () if self._model is None else find_named_ids(read_configs(self._model))
+        attached = self._attached
+        model_ids = () if attached.explain_no_rows() else find_named_ids(attached.read_configs())
         return Pruner(self.snapshot, self.corpus, self.kept, model_ids, self.progress)
 
     def learn(self, n: int, *, learn_unknown: bool, force: bool) -> Extend:

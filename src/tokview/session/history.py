@@ -13,8 +13,10 @@ from tokview.core.plan import Key, chain_renames, reverse_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, prepare_entries
 from tokview.formats.hf.file_state import InitialFiles
-from tokview.model.files.checkpoint import Checkpoint, ConfigTarget
+from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.files.home import ModelFolder
+from tokview.model.files.surgery import FilesTarget
+from tokview.model.live.donor import DonorRows
 from tokview.model.live.patching import ModelTarget
 from tokview.saving.job import Provenance
 from tokview.saving.receipt import Receipt
@@ -32,7 +34,7 @@ class HistoryEntry:
     #: Those that crossing it makes. So for a step that is done, they go from new name to old.
     renames: Mapping[str, str] = field(default_factory=dict)
     processor: ProcessorChange | None = None
-    model: ModelTarget | ConfigTarget | None = None
+    model: ModelTarget | FilesTarget | None = None
     #: Whether its code calls `sync_model`, even if that had nothing to do.
     needs_model: bool = False
     #: Whether it changed the backend's truncation or padding.
@@ -43,6 +45,13 @@ class HistoryEntry:
     clears_leftovers: bool = False
     #: What the user chose in it. A check's fix chooses nothing.
     own_settings: frozenset[str] = frozenset()
+    #: Trained rows for the tokens that it took from another fine-tune.
+    donor: DonorRows | None = None
+
+    @property
+    def model_target(self) -> ModelTarget | None:
+        """What crossing it does to a loaded model, or to the loaded rows of a model's files."""
+        return self.model.rows if isinstance(self.model, FilesTarget) else self.model
 
 
 class LastSave(NamedTuple):
@@ -72,7 +81,7 @@ class History:
     #: Weak references.
     model: Callable[[], Any] = lambda: None
     processor: Callable[[], Any] = lambda: None
-    #: The steps that the loaded model had taken when its weights were last saved.
+    #: The steps that the model had taken when its weights were last saved.
     saved_model_steps: list[Step] = field(default_factory=list)
     #: Fingerprints of the spare rows that learned tokens got, from the time of that edit.
     rows_when_learned: dict[int, int] = field(default_factory=dict)
@@ -90,7 +99,7 @@ class History:
     owners_read_at: object = None
     #: The weights as they were last saved.
     saved_weights: Receipt | None = None
-    #: The tokenizer that this one is a pruned copy of.
+    #: The tokenizer that this one is a copy of.
     copied_from: Snapshot | None = None
     checkpoint: Checkpoint | None = None
     #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.

@@ -1,12 +1,11 @@
-"""Answers questions about the rows of a session's loaded model."""
+"""Answers questions about the rows of a session's model."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tokview.checks.rows_to_train import find_rows_to_train
+from tokview.checks.rows_to_train import find_rows_to_train, find_started_rows
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import check_count
-from tokview.edits.sync_model import NOT_LOADED
 from tokview.edits.validation import check_bool, resolve_token
 from tokview.model.live.adapters import choose_lora_options, needs_whole_by_default
 from tokview.model.live.row_scores import get_token_weights, score_neighbors, score_untrained
@@ -24,21 +23,25 @@ def find_neighbors(session: Session, token: str | int, n: int) -> "pd.DataFrame"
     with session.lock:
         state = session.read("cell").state
         id_ = resolve_token(state, token, InputError)
-        model = _require_model(session, InputError)
+        model = _require_rows(session)
         return _tabulate_scores(session, score_neighbors(model, state, id_, check_count("n", n)))
 
 
 def find_untrained(session: Session) -> "pd.DataFrame":
     """Finds the tokens whose input rows look as if training never changed them."""
     with session.lock:
-        state = session.read("cell").state
-        input_rows = get_token_weights(_require_model(session, InputError))[0]
-        return _tabulate_scores(session, score_untrained(input_rows, state, find_free_slots(state)))
+        snapshot = session.read("cell")
+        inputs = get_token_weights(_require_rows(session))[0]
+        scores = score_untrained(inputs, snapshot.state, find_free_slots(snapshot.state))
+        scores |= dict.fromkeys(find_started_rows(snapshot, inputs), 1.0)
+        return _tabulate_scores(session, scores)
 
 
 def choose_peft_options(session: Session, whole: bool | None) -> dict[str, Any]:
     """Chooses the keywords with which `LoraConfig` trains the rows that need training."""
-    model = _require_model(session, EditError)
+    model = session.attached.model
+    if model is None:
+        raise EditError("This needs a loaded model. Load it, and pass it as model=.")
     subject = session.subject()
     if whole is None:
         whole = needs_whole_by_default(model)
@@ -48,10 +51,11 @@ def choose_peft_options(session: Session, whole: bool | None) -> dict[str, Any]:
     return choose_lora_options(model, find_rows_to_train(subject), whole=whole)
 
 
-def _require_model(session: Session, refusal: type[EditError | InputError]) -> Any:
-    if session.attached.model is None:
-        raise refusal(f"This needs a model's weights, and none are attached. {NOT_LOADED}")
-    return session.attached.model
+def _require_rows(session: Session) -> Any:
+    try:
+        return session.attached.load_rows()
+    except EditError as error:
+        raise InputError(f"This needs a model's weights. {error.reason}") from None
 
 
 def _tabulate_scores(session: Session, scores: Mapping[int, float]) -> "pd.DataFrame":

@@ -5,7 +5,7 @@ model's folder, and adds what only the weights show: which rows are blank.
 """
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,9 @@ from tokview.core.plan import reverse_renames
 from tokview.core.state import State
 from tokview.model.files.home import ModelFolder
 from tokview.model.in_step import RowStatus
-from tokview.model.live.inspection import explain_unwritable, get_core
+from tokview.model.live.donor import DonorRows
+from tokview.model.live.inspection import explain_unwritable, get_core, read_model_facts
 from tokview.model.live.lineage import find_changed_rows
-from tokview.model.live.patching import ModelTarget
 from tokview.model.live.row_scores import (
     compute_fingerprints,
     find_blank_at_the_end,
@@ -37,7 +37,7 @@ class ModelRows:
     """The rows of a history's model. All that it learns of them is kept in that history."""
 
     def __init__(self, history: History, model: Any) -> None:
-        """Takes None for a model of which only the files are known."""
+        """Takes None for a model whose rows are not loaded."""
         self._history = history
         self._model = model
 
@@ -86,15 +86,17 @@ class ModelRows:
             synced[id_] = (text, *former_names.get(text, ()))
         _SYNCED_ROWS[get_core(self._model)] = synced
 
-    def note_learned(self, old: State, new: State) -> None:
-        """Records how the rows of newly learned tokens look now.
+    def note_learned(self, old: State, new: State, donor: DonorRows | None = None) -> None:
+        """Records how the rows of newly learned tokens look now, and those that a donor has too.
 
         Training may come before a sync, and must then not be undone by it.
         """
         ids = [id_ for id_ in range(old.span, new.base.span) if id_ not in new.added]
         if ids:
             self._history.first_learned_ids.add(ids[0])
-            self._history.rows_when_learned |= self._take_fingerprints(ids)
+        if donor:
+            ids = list(range(old.span, new.span))
+        self._history.rows_when_learned |= self._take_fingerprints(ids)
 
     # What the history did to them.
 
@@ -105,8 +107,8 @@ class ModelRows:
         core = get_core(self._model)
         entries = []
         for entry in self._history.done:
-            if isinstance(entry.model, ModelTarget):
-                changed_model = entry.model.model()
+            if entry.model_target:
+                changed_model = entry.model_target.model()
                 if changed_model is not None and get_core(changed_model) is core:
                     entries.append(entry)
         return entries
@@ -118,7 +120,7 @@ class ModelRows:
         for entry in self._history.done:
             renames = reverse_renames(entry.renames)  # An entry holds the way back.
             given_rows = entry.row_owners if entry in of_this_model else {}
-            effects.append(StepEffect(entry.step, renames, given_rows, undo=entry.model))
+            effects.append(StepEffect(entry.step, renames, given_rows, undo=entry.model_target))
         return effects
 
     def find_changed(self, state: State) -> list[int]:
@@ -153,8 +155,28 @@ class ModelRows:
         status = owners.compare(state, self._history.start.state)
         if self._model is None or status.is_foreign or explain_unwritable(self._model):
             return status
-        blank = self._find_blank(state, owners).difference(owners.synced, status.misplaced)
-        return replace(status, blank=sorted(blank))
+        donated = self._find_donated(state)
+        blank = self._find_blank(state, owners).union(self._find_unchanged(donated))
+        blank = blank.difference(owners.synced, status.misplaced)
+        rows = read_model_facts(self._model).rows or 0
+        waiting = {*blank, *status.inherited, *range(rows, state.span)}.difference(status.moved)
+        donated = {id_: row for id_, row in donated.items() if id_ in waiting}
+        return replace(status, blank=sorted(blank), donated=donated)
+
+    def may_lack_starts(self, state: State) -> bool:
+        """Tells whether there are new tokens whose rows nobody has looked at, as in files."""
+        return self._model is None and bool(self._find_new_ids(state))
+
+    def _find_donated(self, state: State) -> dict[int, Mapping[str, Any]]:
+        """Finds the rows that fine-tunes of this model's base have for tokens taken from them."""
+        donated: dict[int, Mapping[str, Any]] = {}
+        present_names = self._history.former_names
+        for entry in self._history.done:
+            if entry.donor and entry.donor.is_kin_of(self._model):
+                for token, row in entry.donor.list_rows(self._model).items():
+                    if (id_ := state.id_of(present_names.get(token, token))) is not None:
+                        donated[id_] = row
+        return donated
 
     def _find_blank(self, state: State, owners: PresentOwners) -> set[int]:
         """Finds the tokens on rows that nothing has trained. There are three signs of that."""
@@ -167,11 +189,14 @@ class ModelRows:
             blank.update(score_untrained(table, state, find_free_slots(state), unsynced))
 
         # The token was learned here, and the model cannot have been trained since.
-        learned = self._find_partly_fitting(state, len(table)) + self._find_unchanged(state)
+        learned = self._find_partly_fitting(state, len(table))
+        learned += self._find_unchanged(self._find_learned_ids(state))
         blank.update(id_ for id_ in learned if not owners.is_trained(state, id_))
 
         # The token came before tokview, on a spare row. A maker's own are as they should be.
-        home = self._history.home
+        files = self._history.checkpoint
+        is_of_files = files and files.rows and files.rows.hollow.model is self._model
+        home = files.home if files and is_of_files else self._history.home
         is_from_hub = home is not None and bool(home.repository)
         if not is_from_hub:
             blank.update(find_blank_at_the_end(self._model, state, is_placeholder))
@@ -192,11 +217,11 @@ class ModelRows:
         step_start = max(step_starts, default=0)
         return [id_ for id_ in learned if step_start <= id_ < rows]
 
-    def _find_unchanged(self, state: State) -> list[int]:
-        """Finds the learned tokens whose rows are as they were when the token was learned."""
+    def _find_unchanged(self, ids: Iterable[int]) -> list[int]:
+        """Finds those of these tokens whose rows are as they were when the token was learned."""
         then = self._history.rows_when_learned
-        now = self._take_fingerprints([id_ for id_ in then if state.base.token(id_) is not None])
-        return [id_ for id_ in now if now[id_] == then[id_] and id_ not in state.added]
+        now = self._take_fingerprints([id_ for id_ in ids if id_ in then])
+        return [id_ for id_ in now if now[id_] == then[id_]]
 
     def _take_fingerprints(self, ids: Sequence[int]) -> dict[int, int]:
         """Gives a fingerprint of each of these rows that exists and can be read."""

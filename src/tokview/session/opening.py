@@ -50,14 +50,15 @@ def _find_or_open(source: Any, options: LoadOptions, recover: bool) -> Session:
     return session
 
 
-def open_copy(original: Session, tokenizer: Any, expected: Snapshot, model: Any) -> Session:
+def open_copy(
+    original: Session, tokenizer: Any, expected: Snapshot, model: Any, *, model_of: Session
+) -> Session:
     """Opens a copy that tokview has just made as `expected`, from the original's tokenizer."""
     # Read against `expected`, its vocabulary knows the one that it was made from.
-    expected = replace(expected, places=(), foreign_file=None)
     session = _register(Session(open_source(tokenizer, LoadOptions()), expected))
     if model is not None:
         session.attach(model, LoadOptions())
-    session.note_copied_from(original)
+    session.note_copied_from(original, model_of)
     return session
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tokview.backends.driver import Care, Driver
 from tokview.backends.snapshot import Snapshot
 from tokview.checks.rule import Subject
-from tokview.core.errors import EditError
+from tokview.core.errors import EditError, SaveError
 from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.core.writes import Write
@@ -16,8 +16,10 @@ from tokview.edits.edit import Edit
 from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.processor_files import read_processor_templates
 from tokview.model.files.home import ModelFolder
+from tokview.model.files.surgery import has_rows_of_folder
 from tokview.model.in_step import RowStatus
-from tokview.saving.job import SaveRequest
+from tokview.saving.destination import resolve_folder
+from tokview.saving.job import SaveOptions, SaveRequest
 from tokview.saving.model_files import find_rows_past_base
 from tokview.saving.save import SaveReport, preview_save, save
 from tokview.saving.save_plan import SavePlan
@@ -92,14 +94,14 @@ class Session:
             self.history.revision += 1
             self._announce()
 
-    def note_copied_from(self, original: "Session") -> None:
-        """Ties a copy to its original, from whose files a save takes what it can."""
+    def note_copied_from(self, tokenizer_of: "Session", model_of: "Session") -> None:
+        """Ties a copy to its originals, from whose files a save takes what it can."""
         history = self.history
-        theirs = original.history
+        theirs = tokenizer_of.history
         history.copied_from = theirs.copied_from or theirs.current.without_caches()
         history.first_sight = theirs.first_sight
-        history.home = theirs.home
-        history.owners_read_at = theirs.home  # The tokenizer in that folder has the old ids.
+        history.home = model_of.history.home
+        history.owners_read_at = history.home  # The tokenizer in that folder has the old ids.
 
     def find_checkpoint(self) -> None:
         """Reads all that there is to know of a model's files. That alone is no news."""
@@ -164,7 +166,7 @@ class Session:
             plan = prepared.plan
             step = prepared.step if prepared.step.changed else None
             if step:
-                self.attached.rows.note_learned(history.current.state, plan.state)
+                self.attached.rows.note_learned(history.current.state, plan.state, plan.donor)
                 self._commit(prepared, record)
             return Outcome(step, list(plan.ids), list(plan.notes), list(plan.remarks))
 
@@ -210,42 +212,53 @@ class Session:
         self.attached.rows.remember_synced()
         self._announce()
 
-    def preview_save(self, path: Any, *, generic: bool, with_model: bool) -> SavePlan:
+    def preview_save(self, path: Any, options: SaveOptions) -> SavePlan:
         """Works out what a save would do. The lock is held only while the job is gathered."""
         with self.lock:
-            job = self._make_save_job(self.read(), generic, with_model)
-        return preview_save(job, path)
+            job = self._make_save_job(path, options)
+        return preview_save(job)
 
-    def save(self, path: Any, *, generic: bool, with_model: bool, progress: Progress) -> SaveReport:
+    def save(self, path: Any, options: SaveOptions, progress: Progress) -> SaveReport:
         """Saves to a folder, and records in the history what is saved now."""
         with self.lock:
-            snapshot = self.read()
             history = self.history
             attached = self.attached
-            report, receipts = save(
-                self._make_save_job(snapshot, generic, with_model), path, progress
-            )
-            edits = attached.checkpoint.unsaved if attached.checkpoint else {}
+            job = self._make_save_job(path, options)
+            report, receipts = save(job, progress)
+            files = attached.checkpoint
+            edits = files.unsaved if files else {}
+            if job.stored_model and job.stored_model.is_in_place:
+                job.stored_model.files.note_saved_in_place()
             history.saved = LastSave(
-                snapshot.state, history.leftover_steps, edits, receipts.tokenizer
+                job.snapshot.state, history.leftover_steps, edits, receipts.tokenizer
             )
-            if attached.model is not None and not report.model_unsaved:
+            if attached.with_rows is not None and not report.model_unsaved:
                 history.saved_model_steps = attached.model_steps
-                if with_model or history.replaced_folder:
+                if job.with_model or history.replaced_folder:
                     history.saved_weights = receipts.weights
             history.revision += 1
             self._announce("exact")
             return report
 
-    def _make_save_job(self, snapshot: Snapshot, generic: bool, with_model: bool) -> SaveRequest:
+    def _make_save_job(self, path: Any, options: SaveOptions) -> SaveRequest:
         """Gathers all that a save needs to know."""
+        options.check()
+        snapshot = self.read()
+        snapshot.require("save", SaveError)
+        folder = resolve_folder(path)
         history = self.history
         attached = self.attached
         driver = self.driver
         state = snapshot.state
         attached.look_beside_tokenizer()
+        with_model = options.with_model
+        if with_model is None:
+            files = attached.checkpoint
+            with_model = files is not None and has_rows_of_folder(files, folder)
         if with_model:
             self.find_checkpoint()
+            if attached.rows.may_lack_starts(state) and not attached.explain_no_rows():
+                attached.load_rows()
         changed = attached.rows.find_changed(state)
         if with_model and attached.model is not None:
             changed = sorted({*changed, *find_rows_past_base(attached.model, state.span)})
@@ -254,7 +267,8 @@ class Session:
         return SaveRequest(
             snapshot,
             history.past,
-            generic=generic or history.needs_generic_class,
+            folder,
+            generic=options.generic or history.needs_generic_class,
             is_edited=history.is_unsaved,
             is_bare=driver.subject is not driver.tok,
             opened=ModelFolder(driver.folder, repository) if driver.folder else None,
@@ -264,8 +278,10 @@ class Session:
             checkpoint=attached.checkpoint,
             gaps=attached.find_gaps(facts, state) if facts else None,
             changed_rows=changed,
-            is_model_unsaved=attached.model is not None and attached.is_model_unsaved,
+            is_model_unsaved=attached.is_model_unsaved,
+            saved_weights=history.saved_weights,
             with_model=with_model,
+            max_shard_size=options.max_shard_size,
         )
 
 

@@ -51,7 +51,9 @@ class ModelSummary:
     in_step: bool
     #: Otherwise only its files were read.
     loaded: bool = True
-    #: A step changed the loaded model since its weights were last saved.
+    #: Its rows can be read and changed. Those of files need torch, among other things.
+    has_rows: bool = True
+    #: A step changed the model since its weights were last saved.
     unsaved: bool = False
     #: Why it is out of step. Ids can be set without the weights, and rows cannot.
     lacks_rows: bool = False
@@ -159,12 +161,16 @@ def _summarize_model(history: History, attached: Attached) -> ModelSummary | Non
     gaps = ModelGaps(model, state)
     # Scanning the rows takes longest, so it is done only if it can change the answer.
     is_in_step = gaps.is_in_step and attached.rows.compute_status(state).is_in_step
+    has_rows = model.why_no_rows is None
+    if has_rows and attached.rows.may_lack_starts(state):
+        is_in_step = False
     return ModelSummary(
         model.name,
         model.rows,
         in_step=is_in_step,
         loaded=model.is_loaded,
-        unsaved=model.is_loaded and attached.is_model_unsaved,
+        has_rows=has_rows,
+        unsaved=attached.is_model_unsaved,
         lacks_rows=gaps.lacks_rows,
         has_other_ids=gaps.has_ids_to_set,
         has_weights=attached.checkpoint is None or attached.checkpoint.has_weights,

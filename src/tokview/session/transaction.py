@@ -18,8 +18,9 @@ from tokview.core.writes import Write, commit_all
 from tokview.edits.edit import Edit, Situation
 from tokview.guards.behaviour import BehaviourGuard
 from tokview.guards.reload import check_kept_on_reload
-from tokview.model.files.checkpoint import ConfigTarget
+from tokview.model.files.surgery import FilesTarget
 from tokview.model.live.adapters import find_frozen_rows
+from tokview.model.live.donor import DonorRows
 from tokview.model.live.patching import ModelTarget, plan_target
 from tokview.session.attached import Attached
 from tokview.session.history import History, HistoryEntry
@@ -51,7 +52,7 @@ class PreparedStep:
     expected: Snapshot
     tokenizer: list[Write]
     processor: ProcessorChange | None
-    model: ModelTarget | ConfigTarget | None
+    model: ModelTarget | FilesTarget | None
     #: Whether a save and a load must keep it.
     must_survive_reload: bool = False
     #: The rest are as in `HistoryEntry`.
@@ -59,6 +60,7 @@ class PreparedStep:
     changes_leftovers: bool = False
     row_owners: Mapping[int, str] = field(default_factory=dict)
     own_settings: frozenset[str] = frozenset()
+    donor: DonorRows | None = None
 
 
 def prepare_edit(
@@ -68,7 +70,12 @@ def prepare_edit(
     now = history.current
     processor = history.processor()
     situation = Situation(
-        now.state, now, attached.facts(), history.start.state, attached.rows.compute_status
+        now.state,
+        now,
+        attached.facts(),
+        history.start.state,
+        lambda state: attached.rows.compute_status(state),  # Loading rows changes `rows`.
+        attached.load_rows,
     )
     plan = edit.plan(situation)
     newly_clears_leftovers = plan.clears_leftovers and not history.clears_leftovers
@@ -111,20 +118,24 @@ def prepare_edit(
         changes_leftovers=changes_leftovers,
         row_owners=_find_row_owners(plan),
         own_settings=own_settings,
+        donor=plan.donor,
     )
 
 
-def _choose_target(attached: Attached, plan: ModelPlan | None) -> ModelTarget | ConfigTarget | None:
+def _choose_target(attached: Attached, plan: ModelPlan | None) -> ModelTarget | FilesTarget | None:
     """Works out what the model or its files should become. None if they stay as they are."""
     if plan is None or plan.is_empty:
         return None
     if attached.checkpoint:
-        return ConfigTarget(attached.checkpoint, plan.ids)
+        rows = None
+        if plan.row_map or plan.handed_on:
+            rows = plan_target(attached.load_rows(), replace(plan, ids={}))
+        return FilesTarget(attached.checkpoint, plan.ids, rows)
     return plan_target(attached.model, plan)
 
 
 def _sets_frozen_rows(attached: Attached, plan: ModelPlan | None) -> bool:
-    if plan is None or not plan.set_rows:
+    if plan is None or not plan.set_rows or attached.model is None:
         return False
     return bool(find_frozen_rows(attached.model, plan.set_rows))
 
@@ -146,7 +157,7 @@ def prepare_undo_or_redo(
     target = entry.tokenizer.earlier(now)
     model = entry.model
     notes = []
-    if isinstance(model, ModelTarget) and model.model() is None:
+    if entry.model_target and entry.model_target.model() is None:
         notes.append(_MODEL_IS_GONE)
     elif isinstance(model, ModelTarget) and force and model.explain_misfit():
         model = model.without_rows()
@@ -172,6 +183,7 @@ def prepare_undo_or_redo(
         changes_leftovers=entry.changes_leftovers,
         row_owners=entry.row_owners,
         own_settings=entry.own_settings,
+        donor=entry.donor,
     )
 
 
@@ -181,7 +193,7 @@ def commit_step(
     """Commits all writes or none, and runs the guards between them. The history's write is last."""
     before = history.current
     model_writes: list[Write] = []
-    model_back: ModelTarget | ConfigTarget | None = None
+    model_back: ModelTarget | FilesTarget | None = None
     if prepared.model:
         model_writes, model_back = prepared.model.prepare()
     # A change made outside tokview may concern any text, and so may a new normalizer.
@@ -213,6 +225,7 @@ def commit_step(
             needs_generic_class=prepared.plan.needs_generic_class,
             clears_leftovers=prepared.plan.clears_leftovers,
             own_settings=prepared.own_settings,
+            donor=prepared.donor,
         )
         yield record(after, way_back)
 

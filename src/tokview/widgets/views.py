@@ -185,6 +185,7 @@ class TokenizerDiff(BaseWidget):
     Args:
         a: The first tokenizer, as whatever `Workbench` opens.
         b: The second.
+        model: That of the first, as for `Workbench`. The diff then offers to move it to the second.
         height: In pixels, at least 200.
         layout: An `ipywidgets.Layout`, or a dict of its keywords.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
@@ -202,12 +203,13 @@ class TokenizerDiff(BaseWidget):
         a: Any,
         b: Any,
         *,
+        model: Any = None,
         height: int = 400,
         layout: LayoutLike = None,
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _open_workbenches(a, None, trust_remote_code, [b])
+        state = _open_workbenches(a, model, trust_remote_code, [b])
         super().__init__("TokenizerDiff", state, height, layout, **traits)
 
     @property

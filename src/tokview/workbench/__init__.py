@@ -46,9 +46,10 @@ class Workbench(
         tokenizer: A transformers tokenizer or processor, a `tokenizers.Tokenizer`, a hub name, a
             folder, or one of a tokenizer's JSON files. A GGUF, SentencePiece, tiktoken or Tekken
             file, a `SentencePieceProcessor` or a `tiktoken.Encoding` is read into a new tokenizer.
-        model: A transformers or PEFT model. A folder or a hub name is read without its weights,
-            which is enough for the checks. It replaces the model that is attached. Leaving it out
-            keeps that one, or takes the model's files from the tokenizer's own folder.
+        model: A transformers or PEFT model. Of a folder or a hub name, only the configs are
+            read, and the token tensors once a call needs them. It replaces the model that is
+            attached. Leaving it out keeps that one, or takes the model's files from the
+            tokenizer's own folder.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
         revision: The branch, tag or commit of a hub name.
         subfolder: Where in the repository or folder the files are.

@@ -1,6 +1,7 @@
 """The calls that grow or prune the model's own vocabulary, and that show what that would do."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 from tokview.backends.progress_bars import report_progress
@@ -11,10 +12,12 @@ from tokview.core.piece_table import NewToken
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
+from tokview.edits.validation import check_bool
 from tokview.fitting.preview import SizeCurve, SizePreview
 from tokview.session.copies import Pruned, make_pruned
 from tokview.session.corpus_work import Fitting, check_new_tokens
 from tokview.session.derived_edits import choose_extension
+from tokview.session.two_sessions import choose_tokens_to_take
 from tokview.workbench.workbench_base import WorkbenchBase
 
 
@@ -84,6 +87,46 @@ class FittingCalls(WorkbenchBase):
             progress=progress,
         )
         return self._run_change(self._session.apply, edit).ids
+
+    def merge_vocabulary(
+        self,
+        source: Any,
+        n: int | None = None,
+        *,
+        force: bool = False,
+        progress: Progress | None = None,
+    ) -> list[int]:
+        """Appends the tokens that another tokenizer has and this one lacks. No id moves.
+
+        Its added tokens come with their flags. Its ordinary ones come as merges or pieces, the most
+        used first. A token that cannot be taken is skipped, and the history's step counts those.
+
+        Args:
+            source: Whatever `Workbench` opens, or a workbench. If its model is a fine-tune of the
+                same base as yours, `sync_model` then copies the rows that it has trained.
+            n: At most so many tokens. Left out, all.
+            force: As for `extend`.
+            progress: As for `read_corpus`.
+
+        Returns:
+            The ids of the new tokens. They include the steps that BPE takes on the way to one.
+
+        Raises:
+            EditError: The tokenizer cannot be edited.
+            InputError: The source cannot be opened, or `n` cannot be used.
+
+        Example:
+            >>> colleague = example_tokenizer()
+            >>> _ = colleague.add_tokens(["<audio>"])
+            >>> bench.merge_vocabulary(colleague)
+            [1014]
+        """
+        check_bool("force", force)
+        if n is not None:
+            n = check_new_tokens("n", n)
+        with report_progress(progress) as report:
+            edit = choose_tokens_to_take(self._session, self._open(source), n, report)
+        return self._run_change(self._session.apply, replace(edit, force=force)).ids
 
     def pruned(
         self,

@@ -8,6 +8,7 @@ from tokview.diffing.diff import Diff
 from tokview.diffing.differences import diff_snapshots
 from tokview.formats.hf.origin import find_writable_origin
 from tokview.saving.destination import PathLike
+from tokview.saving.job import SaveOptions
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
 from tokview.session.history import to_code
@@ -102,7 +103,7 @@ class HistoryCalls(WorkbenchBase):
         return find_writable_origin(self._session.read("cell"))
 
     def preview_save(
-        self, path: PathLike, *, generic_class: bool = False, with_model: bool = False
+        self, path: PathLike, *, generic_class: bool = False, with_model: bool | None = None
     ) -> SavePlan:
         """Shows what `save` would do to the files in a folder, and writes nothing there.
 
@@ -122,14 +123,15 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.preview_save("my-tokenizer").replaced
             []
         """
-        return self._session.preview_save(path, generic=generic_class, with_model=with_model)
+        return self._session.preview_save(path, SaveOptions(generic_class, with_model))
 
     def save(
         self,
         path: PathLike,
         *,
         generic_class: bool = False,
-        with_model: bool = False,
+        with_model: bool | None = None,
+        max_shard_size: int | str | None = None,
         progress: Progress | None = None,
     ) -> SaveReport:
         """Saves the tokenizer, reloads it and compares. Only then do the files move into `path`.
@@ -141,8 +143,11 @@ class HistoryCalls(WorkbenchBase):
             generic_class: Saves it as a `PreTrainedTokenizerFast`, which loads tokenizer.json as
                 it stands. That keeps edits which its own class would discard, but it lacks that
                 class's own methods.
-            with_model: Also saves the loaded model or its adapter, in place of any that is in the
-                folder, and compares its shapes, ids and changed rows with the files.
+            with_model: Also saves the model or its adapter, in place of any that is in the folder,
+                and compares its shapes, ids and changed rows with the files. Of a model that is
+                only files, it rewrites the shards with new rows, and copies the others. Left out,
+                only such a model is saved, and only into its own folder after a sync of its rows.
+            max_shard_size: For a loaded model, as in its `save_pretrained`, such as "5GB".
             progress: A function of (stage, done, total), which is called as each stage begins.
 
         Returns:
@@ -151,13 +156,12 @@ class HistoryCalls(WorkbenchBase):
         Raises:
             SaveError: The files would not load as this tokenizer, or could not be written. The
                 folder is as it was.
-            InputError: `progress` is not a function.
+            InputError: `progress` or `max_shard_size` cannot be used.
 
         Example:
             >>> "tokenizer.json" in bench.save("my-tokenizer").written
             True
         """
         check_progress(progress)
-        return self._session.save(
-            path, generic=generic_class, with_model=with_model, progress=progress or report_nothing
-        )
+        options = SaveOptions(generic_class, with_model, max_shard_size)
+        return self._session.save(path, options, progress or report_nothing)

@@ -3,6 +3,7 @@ import { useHost } from "../../host/context";
 import { useJob } from "../../protocol/useJob";
 import { Segmented } from "../../ui/controls";
 import { count } from "../../ui/format";
+import { TakeTokens } from "../TakeTokens";
 import { Chooser, ReadStatus } from "./Chooser";
 import { Fitting } from "./Fitting";
 import { Measured } from "./Measured";
@@ -16,7 +17,7 @@ const MODES: Array<[Mode, string]> = [
 ];
 
 export function Corpus() {
-  const { summary, epoch, counted } = useHost();
+  const { summary, epoch, counted, paths } = useHost();
   const version = summary.value.corpus;
   const [mode, setMode] = useState<Mode>("measure");
   const reading = useJob("corpus_read", version ? { which: "corpus" } : null, `${version}`);
@@ -37,6 +38,8 @@ export function Corpus() {
           may be text, JSON Lines, CSV or Parquet, or a folder of such files.
         </p>
         <Chooser which="corpus" />
+        <p class="muted">Or grow it from another tokenizer, with no corpus.</p>
+        <TakeTokens source={paths.tokenizer} />
       </div>
     );
   }

@@ -8,6 +8,7 @@ import { Check, Line, Pane, Section } from "../../ui/controls";
 import { wholeNumber } from "../../ui/format";
 import { NotANumber } from "../../ui/Refusal";
 import { Working } from "../../ui/Working";
+import { TakeTokens } from "../TakeTokens";
 import { Chooser, FirstTexts, ReadStatus } from "./Chooser";
 import { Curve } from "./Curve";
 import { EffectLine, Listed } from "./Preview";
@@ -30,7 +31,7 @@ export function Fitting(props: {
   isReady: boolean;
   hasUnknown: boolean;
 }) {
-  const { summary, frozen, amounts } = useHost();
+  const { summary, frozen, amounts, paths } = useHost();
   const { direction } = props;
   const grows = direction === "grow";
   const [keeps, setKeeps] = useState(false);
@@ -115,7 +116,12 @@ export function Fitting(props: {
           </>
         )}
         {grows ? (
-          <Answer of={action} />
+          <>
+            <Answer of={action} />
+            <Section title="Or from another tokenizer">
+              <TakeTokens source={paths.tokenizer} />
+            </Section>
+          </>
         ) : (
           curve && <SaveCopy fit={fit} size={isValid ? size : null} />
         )}

@@ -10,7 +10,9 @@ import { Line, Segmented } from "../../ui/controls";
 import { count, number } from "../../ui/format";
 import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
+import { Editing } from "../Editing";
 import { AREAS, type Area, DiffDetail, Value } from "./DiffDetail";
+import { Surgery } from "./Surgery";
 
 const TONES = { identical: "good", "same-ids": "", extended: "", incompatible: "warning" };
 
@@ -18,6 +20,7 @@ export function TokenizerDiff() {
   const { client } = useHost();
   const summary = useRead("diff_summary", {});
   const [wanted, setWanted] = useState<Area | null>(null);
+  const [hasEdited, setHasEdited] = useState(false);
   const [query, setQuery] = useState("");
   const [cursor, setCursor] = useState<Cursor | null>(null);
   const { unfolded, isOpen, ...folding } = useFolding<DiffRow>();
@@ -52,7 +55,7 @@ export function TokenizerDiff() {
     { name: "after", class: "wide value", cell: (row) => <Value row={row} when="after" /> },
   ];
   return (
-    <>
+    <Editing hidesHeader={!hasEdited}>
       <div class="header" aria-busy={summary.stale}>
         <div class="line flow">
           {summary.data && (
@@ -62,6 +65,7 @@ export function TokenizerDiff() {
           {summary.data && <span class="muted">{count(total, "difference")}</span>}
         </div>
         <div class="muted">{summary.data?.overview.join(" ")}</div>
+        {summary.data && <Surgery diff={summary.data} onTaken={() => setHasEdited(true)} />}
       </div>
       <div class="toolbar">
         <Line
@@ -107,6 +111,6 @@ export function TokenizerDiff() {
         />
         {chosen && chosen.size === 1 && <DiffDetail row={chosen} onClose={() => setCursor(null)} />}
       </div>
-    </>
+    </Editing>
   );
 }

@@ -1,3 +1,4 @@
+import { useHost } from "../../host/context";
 import { useRead } from "../../protocol/useRead";
 import { Section } from "../../ui/controls";
 import { Glyphs } from "../../ui/Glyphs";
@@ -6,13 +7,30 @@ import { Glyphs } from "../../ui/Glyphs";
 const DELAY_MS = 150;
 
 export function Neighbors({ id, onGoTo }: { id: number; onGoTo(id: number): void }) {
-  const answer = useRead("neighbors", { id }, { delay: DELAY_MS });
+  const { summary, readsFiles } = useHost();
+  const isWanted = summary.value.model?.loaded || readsFiles.value;
+  const answer = useRead("neighbors", isWanted ? { id } : null, { delay: DELAY_MS });
+  function read(): void {
+    readsFiles.value = true;
+  }
+  if (!isWanted) {
+    return (
+      <Section title="Nearest in the model">
+        <div class="line">
+          <button type="button" onClick={read}>
+            Read the embeddings
+          </button>
+        </div>
+      </Section>
+    );
+  }
   return (
     <Section title="Nearest in the model">
       {answer.error ? (
         <span class="muted">{answer.error.message}</span>
       ) : (
         <div role="group" aria-label="Nearest tokens" class="neighbors" aria-busy={answer.stale}>
+          {!answer.data && <span class="muted">Reading…</span>}
           {answer.data?.map((token, rank) => (
             <button
               key={rank}

@@ -61,7 +61,7 @@ export function SearchControls(props: {
       />
       <Select
         label="Kind"
-        options={summary.value.model?.loaded || untrained ? WITH_WEIGHTS : KINDS}
+        options={summary.value.model?.has_rows || untrained ? WITH_WEIGHTS : KINDS}
         value={untrained ? UNTRAINED : kinds.join()}
         onChange={(to) =>
           props.onChange({

@@ -53,7 +53,7 @@ export function TokenDetail({
               </button>
             )}
           </div>
-          {host.summary.value.model?.loaded && token.kind !== "hole" && (
+          {host.summary.value.model?.has_rows && token.kind !== "hole" && (
             <Neighbors id={token.id} onGoTo={onGoTo} />
           )}
           <Section title="Stored as">

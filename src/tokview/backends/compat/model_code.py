@@ -59,6 +59,12 @@ def find_model_quirks(model_type: str) -> ModelQuirks:
     )
 
 
+@cache
+def has_modeling_code(model_type: str) -> bool:
+    """Tells whether the installed release knows an architecture."""
+    return bool(read_modeling_code(model_type))
+
+
 def read_modeling_code(model_type: str) -> str:
     """Reads an architecture's modeling files as one text. Empty if the release has none."""
     import transformers

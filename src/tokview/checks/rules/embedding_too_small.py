@@ -34,6 +34,6 @@ RULE = Rule(
     why=(
         "The first batch with such a token raises `IndexError`, or a device-side assert on a GPU."
     ),
-    fix="Grows the embeddings of a loaded model with `sync_model()`.",
+    fix="Grows the embeddings with `sync_model()`. For a model's files, that needs torch.",
     detect=detect,
 )

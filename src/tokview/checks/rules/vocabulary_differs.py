@@ -12,7 +12,8 @@ def detect(subject: Subject) -> Problem | None:
     if status.is_foreign:
         return Problem(
             f"The model was trained with another tokenizer: it reads {count(len(ids), 'id')} as "
-            "other tokens, so it runs without any error and writes nonsense. Load its own.",
+            "other tokens, so it runs without any error and writes nonsense. Load its own, or "
+            "transplant the model to this one.",
             evidence=evidence,
             ids=ids,
         )
@@ -36,8 +37,9 @@ RULE = Rule(
     ),
     why="Each row then stands under a token that it was not trained for.",
     fix=(
-        "None. Load the model's own tokenizer. `sync_model(force=True)` takes this one for it, "
-        "and leaves the rows."
+        "None in place. Load the model's own tokenizer, or make a copy of the model for this one "
+        "with [`transplant(tok)`](surgery.md#transplant-a-tokenizer). The Checks tab offers that. "
+        "`sync_model(force=True)` takes this tokenizer for the model's, and leaves the rows."
     ),
     detect=detect,
 )

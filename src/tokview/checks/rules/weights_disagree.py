@@ -26,6 +26,6 @@ RULE = Rule(
         "wrapper such as `torch.compile`."
     ),
     why="`from_pretrained` raises, or starts the tensor at random with only a log line.",
-    fix="Gives a loaded model's configs and tensors one size with `sync_model()`.",
+    fix="Gives the model's configs and tensors one size with `sync_model()`.",
     detect=detect,
 )

@@ -73,7 +73,7 @@ def _listed_shards(index: Path) -> list[Path]:
 
 def _holds_any(path: Path, tensors: Collection[str]) -> bool:
     try:
-        return not _headers(path).keys().isdisjoint(tensors)
+        return not read_file_headers(path).keys().isdisjoint(tensors)
     except InputError:
         return False
 
@@ -93,7 +93,7 @@ def read_headers(folder: Path, stem: str) -> dict[str, TensorHeader] | None:
     single = folder / f"{stem}.safetensors"
     index = folder / f"{stem}.safetensors.index.json"
     if single.exists():
-        return _headers(single)
+        return read_file_headers(single)
     if index.exists():
         return _sharded(index)
     names = sorted(path.name for path in folder.glob("*") if _STANDARD.fullmatch(path.name))
@@ -117,13 +117,13 @@ def _sharded(index: Path) -> dict[str, TensorHeader]:
     for name in sorted(set(shard_of.values())):
         if not os.path.isfile(index.parent / name):
             raise InputError(f"{index.name} lists {quote(name)}, which is missing.")
-        headers |= _headers(index.parent / name)
+        headers |= read_file_headers(index.parent / name)
     if missing := [tensor for tensor in shard_of if tensor not in headers]:
         raise InputError(f"{index.name} lists the tensor {missing[0]}, which no shard holds.")
     return headers
 
 
-def _headers(path: Path) -> dict[str, TensorHeader]:
+def read_file_headers(path: Path) -> dict[str, TensorHeader]:
     """Reads the header of each tensor in one safetensors file."""
     if is_lfs_pointer(path):
         raise NoHeadersError(f"{path.name} is only a Git LFS pointer. Run `git lfs pull`.")

@@ -1,4 +1,4 @@
-"""A model as its files: configs and tensor shapes, with no weights loaded and no torch."""
+"""A model as its files: configs and tensor shapes, with the changes that are not saved yet."""
 
 import codecs
 import copy
@@ -22,7 +22,7 @@ from tokview.core.files import read_bytes, read_config, read_json_or_empty
 from tokview.core.phrases import quote
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.core.writes import ABSENT, Write, prepare_entries
+from tokview.core.writes import ABSENT, prepare_entries
 from tokview.formats.hf import hub
 from tokview.formats.hf.hub import as_local_path, is_hub_name
 from tokview.formats.hf.loading import LoadOptions
@@ -34,9 +34,11 @@ from tokview.formats.hf.weights_files import (
     is_weights_file,
     read_headers,
 )
+from tokview.model.configs import Configs
 from tokview.model.facts import ModelFacts
 from tokview.model.files.headers import read_adapter_facts, read_stored_facts
 from tokview.model.files.home import ModelFolder
+from tokview.model.live.hollow import HollowModel
 
 _CONFIGS = (*MODEL_CONFIGS, PROCESSOR_CONFIG)
 
@@ -47,6 +49,8 @@ class FolderContents:
 
     #: The JSON of each config, by file name.
     configs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: Their text, without a byte-order mark.
+    texts: dict[str, str] = field(default_factory=dict)
     headers: dict[str, TensorHeader] | None = None
     #: What no loader could use, in words.
     damage: list[str] = field(default_factory=list)
@@ -67,6 +71,17 @@ class FolderContents:
         except InputError as error:
             if not may_be_partial:
                 self.damage.append(str(error))
+
+
+@dataclass
+class LoadedRows:
+    """A checkpoint's token tensors in memory, where a sync may change them."""
+
+    hollow: HollowModel
+    #: That of the weights files which they belong to.
+    stamp: object
+    #: The size of the vocabulary in the config's file.
+    stored_size: int | None
 
 
 def locate_key(key: Key) -> tuple[str, list[str]]:
@@ -90,7 +105,7 @@ def holds_model(folder: Path) -> bool:
 
 
 class Checkpoint:
-    """A model's folder, with the changes to its configs that are not saved yet."""
+    """A model's folder, with the changes to its configs and rows that are not saved yet."""
 
     def __init__(self, folder: Path, hub: tuple[str, LoadOptions] | None = None) -> None:
         """Reads the folder. `hub` is the repository that it caches, with the options to ask it."""
@@ -98,6 +113,10 @@ class Checkpoint:
         self._hub = hub
         #: The values that fixes have set, and that the files do not have yet.
         self.edits: dict[Key, Any] = {}
+        #: None until something needs them. They go when the weights change on disk.
+        self.rows: LoadedRows | None = None
+        #: Its ids have moved, so only its other weights are the folder's. It is never read again.
+        self.is_copy = False
         #: Changes whenever one of the files does.
         self.stamp: object = None
         self.contents = FolderContents()
@@ -131,14 +150,23 @@ class Checkpoint:
         return ModelFolder(self.folder, self._hub[0] if self._hub else None)
 
     @property
+    def stem(self) -> str:
+        """How the names of its weights files begin."""
+        return ADAPTER if ADAPTER_CONFIG in self.contents.configs else MODEL
+
+    @property
     def has_weights(self) -> bool:
         return bool(self._hub or self.contents.headers or self.contents.unseen)
 
     def refresh(self) -> None:
         """Reads the folder again if a file has changed, and drops the edits that it now has."""
         stamp = self._take_stamp()
-        if stamp == self.stamp:
+        # A hub model's folder changes only by downloads.
+        is_fixed = self.is_copy or self._hub
+        if stamp == self.stamp or (is_fixed and self.stamp is not None):
             return
+        if self.has_changed():
+            self.rows = None
         self.contents = self._read_contents()
         self._base = None
         self._is_fetched = False
@@ -151,7 +179,9 @@ class Checkpoint:
             if os.path.lexists(self.folder / name):
                 with contents.note_faults():
                     contents.configs[name] = read_config(self.folder / name)
-                    if read_bytes(self.folder / name).startswith(codecs.BOM_UTF8):
+                    data = read_bytes(self.folder / name)
+                    contents.texts[name] = data.decode("utf-8-sig")
+                    if data.startswith(codecs.BOM_UTF8):
                         contents.with_bom.append(name)
         is_adapter = ADAPTER_CONFIG in contents.configs
         # The hub's cache may hold only some of the shards.
@@ -163,7 +193,26 @@ class Checkpoint:
             contents.damage.append(f"There are weights, but {MODEL_CONFIG} is missing.")
         return contents
 
-    def _take_stamp(self) -> object:
+    def has_changed(self) -> bool:
+        """Tells whether the weights are no longer those that the rows were read from."""
+        return self.rows is not None and self.rows.stamp != self.take_weights_stamp()
+
+    def note_saved_in_place(self) -> None:
+        """Takes the folder's new files for its own. The rows in memory stay, for an undo."""
+        if self.rows:
+            self.rows = LoadedRows(
+                self.rows.hollow, self.take_weights_stamp(), self.rows.hollow.size
+            )
+        self.is_copy = False
+        self.refresh()
+
+    def take_weights_stamp(self) -> object:
+        """Gives a value that differs once a weights file has changed."""
+        if self._hub:
+            return None
+        return [entry for entry in self._take_stamp() if is_weights_file(entry[0])]
+
+    def _take_stamp(self) -> list[tuple[str, int, int, int]]:
         """Lists the identity, time and size of each of the model's files."""
         found = []
         with suppress(OSError):
@@ -189,6 +238,31 @@ class Checkpoint:
                 contents.headers = hub.fetch_headers(*self._hub)
         self._is_fetched = True
 
+    def fetch_headers(self) -> dict[str, TensorHeader]:
+        """Gives the headers of the weights. Where the hub shows none, it downloads the weights."""
+        self.fetch()
+        if self.contents.headers is None:
+            single = f"{self.stem}.safetensors"
+            if not self.home.has(single):
+                shard_of = read_config(self.locate(f"{single}.index.json")).get("weight_map", {})
+                for shard in set(shard_of.values()):
+                    self.locate(shard)
+            self.contents.headers = read_headers(self.folder, self.stem)
+        return self.contents.headers or {}
+
+    def locate(self, name: str) -> Path:
+        """Gives the path of one of its files, after fetching that from the hub if need be."""
+        if Path(name).name != name:
+            raise InputError(f"The index of {self.name} names {quote(name)}, in another folder.")
+        if self._hub and not (self.folder / name).exists():
+            repository, options = self._hub
+            # The cache's folder is named after the commit, or else after the subfolder.
+            revision = options.revision if options.subfolder else self.folder.name
+            hub.fetch_file(repository, name, replace(options, revision=revision))
+        if not (self.folder / name).is_file():
+            raise InputError(f"{self.name} has no {name}.")
+        return self.folder / name
+
     def _read_base(self) -> ModelFacts:
         """Reads the facts of an adapter's base model, and notes any damage that it has."""
         name = self.contents.configs[ADAPTER_CONFIG].get("base_model_name_or_path")
@@ -202,13 +276,15 @@ class Checkpoint:
         if MODEL_CONFIG not in configs:
             raise InputError(" ".join(base.contents.damage) or f"It has no {MODEL_CONFIG}.")
         self.contents.damage += (f"In the adapter's base: {text}" for text in base.contents.damage)
-        return base._read_whole_model_facts(configs)
+        return base._read_whole_model_facts(configs, base.contents.headers)
 
-    def _read_whole_model_facts(self, configs: Mapping[str, Any]) -> ModelFacts:
+    def _read_whole_model_facts(
+        self, configs: Mapping[str, Any], headers: Mapping[str, TensorHeader] | None
+    ) -> ModelFacts:
         return read_stored_facts(
             configs.get(MODEL_CONFIG, {}),
             configs.get(GENERATION_CONFIG),
-            self.contents.headers,
+            headers,
             has_modules=self.contents.has_modules,
         )
 
@@ -222,20 +298,52 @@ class Checkpoint:
         """The edits that differ from the files."""
         return {key: value for key, value in self.edits.items() if value != self.stored(key)}
 
-    def facts(self) -> ModelFacts:
-        """Gives the model's facts as they are with the edits made."""
-        configs = copy.deepcopy(self.contents.configs) if self.edits else self.contents.configs
-        for key, value in self.edits.items():
+    def list_changes(self) -> dict[Key, Any]:
+        """Lists the unsaved ids, and the sizes that follow from the rows in memory."""
+        changes = self.unsaved
+        rows = self.rows
+        if rows and rows.hollow.size != rows.stored_size:
+            stored = Configs(self.contents.configs.get(MODEL_CONFIG, {}))
+            keys = [key for key, size in stored.sizes.items() if size == rows.stored_size]
+            keys.append(stored.size_key or (stored.text_part, "vocab_size"))
+            changes |= dict.fromkeys(keys, rows.hollow.size)
+        return changes
+
+    def edit_configs(self) -> dict[str, dict[str, Any]]:
+        """Gives the configs with the changes made. Without any, they are not copied."""
+        changes = self.list_changes()
+        configs = copy.deepcopy(self.contents.configs) if changes else self.contents.configs
+        for key, value in changes.items():
             name, path = locate_key(key)
             holder = get_nested(configs.get(name), path[:-1])
             if isinstance(holder, dict):
                 prepare_entries(holder, {path[-1]: value}).commit()
+        return configs
+
+    def edit_headers(self) -> dict[str, TensorHeader]:
+        """Gives the headers with the shapes of the rows in memory."""
+        headers = dict(self.contents.headers or {})
+        if self.rows:
+            for name, shape in self.rows.hollow.list_shapes().items():
+                headers[name] = headers[name]._replace(shape=shape)
+        return headers
+
+    def facts(self) -> ModelFacts:
+        """Gives the model's facts as they are with the changes made."""
+        return self._read_facts(self.edit_configs(), self.edit_headers())
+
+    def stored_facts(self) -> ModelFacts:
+        """Gives the facts of the files as they are."""
+        return self._read_facts(self.contents.configs, self.contents.headers)
+
+    def _read_facts(
+        self, configs: Mapping[str, Any], headers: Mapping[str, TensorHeader] | None
+    ) -> ModelFacts:
         if ADAPTER_CONFIG in configs:
             generation = configs.get(GENERATION_CONFIG)
-            headers = self.contents.headers
             facts = read_adapter_facts(self._base, configs[ADAPTER_CONFIG], generation, headers)
         else:
-            facts = self._read_whole_model_facts(configs)
+            facts = self._read_whole_model_facts(configs, headers)
         return replace(
             facts, processor_tokens=find_processor_tokens(configs.get(PROCESSOR_CONFIG, {}))
         )
@@ -255,18 +363,3 @@ def find_missing_processor_tokens(folder: Path, state: State) -> dict[str, str]:
     """Finds the tokens that a folder's processor names and the tokenizer lacks."""
     named = find_processor_tokens(read_json_or_empty(folder / PROCESSOR_CONFIG))
     return {name: text for name, text in named.items() if state.id_of(text) is None}
-
-
-@dataclass(frozen=True)
-class ConfigTarget:
-    """What a checkpoint's configs should say. Only a save writes it to them."""
-
-    checkpoint: Checkpoint
-    values: Mapping[Key, Any]
-
-    def prepare(self) -> tuple[list[Write], "ConfigTarget"]:
-        """Gives the writes, and the target that takes them back."""
-        files = self.checkpoint
-        before = {key: files.edits.get(key, files.stored(key)) for key in self.values}
-        write = prepare_entries(vars(files), {"edits": {**files.edits, **self.values}})
-        return [write], ConfigTarget(files, before)

@@ -27,6 +27,7 @@ _HEAD = re.compile(
 )
 _PEFT_WRAPPING = re.compile(r"\.(?:base_layer|modules_to_save|token_adapter|original_module)\b")
 _TRAINING_WRAPPER = re.compile(r"^module\.|\b(?:_orig_mod|_fsdp_wrapped_module)\.")
+_QUANTIZER_PART = re.compile(r"\.(?:qweight|scales|SCB|weight[._]\w+)$")
 #: Packed weights have other shapes.
 _UNPACKED = ("F16", "BF16", "F32", "F64")
 Headers = Mapping[str, TensorHeader]
@@ -51,10 +52,25 @@ def read_stored_facts(
     facts = collect_facts(name, task, configs, inputs, heads, is_loaded=False)
     if generates and generation is None:
         facts = replace(facts, stop_key=_find_stop_key(configs, facts))
-    faults = [*facts.shape_faults, *_find_wrapper_faults(headers)]
-    if generates and headers:
-        faults += _find_missing_tables(configs, headers)
-    return replace(facts, shape_faults=tuple(faults))
+    return replace(facts, shape_faults=(*facts.shape_faults, *find_table_faults(config, headers)))
+
+
+def find_table_faults(config: dict[str, Any], headers: Headers) -> list[str]:
+    """Describes the faults of the token tensors that no change of their size would mend."""
+    faults = list(_find_wrapper_faults(headers))
+    if headers and is_named_as_generating(get_architecture(config)):
+        faults += _find_missing_tables(Configs(_add_defaults(config)), headers)
+    return faults
+
+
+def has_quantized_tables(headers: Headers) -> bool:
+    """Tells whether the input embeddings or the head are packed, or come with scales."""
+    for name, header in headers.items():
+        plain_name, found = _QUANTIZER_PART.subn(".weight", name)
+        is_table = _INPUT.search(plain_name) or _HEAD.search(plain_name)
+        if is_table and (found or header.dtype not in _UNPACKED):
+            return True
+    return False
 
 
 def read_adapter_facts(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
     CONFIG_FILE,
@@ -83,12 +84,15 @@ class ModelFolder:
             if self.has(TOKENIZER_FILE):
                 return read_file_tokens(self.folder / TOKENIZER_FILE)
             if self.has(CONFIG_FILE):
-                options = LoadOptions(revision=self.folder.name if self.repository else None)
-                name = self.repository or str(self.folder)
-                state = open_folder(name, self.folder, options).read().state
+                state = self.open_tokenizer().state
                 texts = enumerate(map(state.token, range(state.exact_span())))
                 return {id_: text for id_, text in texts if text is not None}
         return None
+
+    def open_tokenizer(self) -> Snapshot:
+        """Loads the tokenizer that lies here."""
+        options = LoadOptions(revision=self.folder.name if self.repository else None)
+        return open_folder(self.repository or str(self.folder), self.folder, options).read()
 
     def read_processor_files(self) -> Mapping[str, bytes]:
         """Reads its processor's files, and gives their content by name."""

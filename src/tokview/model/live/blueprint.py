@@ -7,9 +7,9 @@ no memory, and a build with one more token shows everything that depends on thei
 import copy
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from tokview.backends.library_errors import failing_as, silence_library
@@ -18,6 +18,8 @@ from tokview.core.plan import Key
 from tokview.model.configs import GENERATION
 from tokview.model.live.inspection import get_core, is_transformers_class, read_configs
 
+#: The module in which a model from files keeps the token tensors that its class has no place for.
+UNUSED_TENSORS = "unused_tensors"
 _COPIED_ID = re.compile(r"\w*(?:padding_idx|token_id|token_index)|(?:pad|eos|bos)_(?:index|idx)")
 
 
@@ -37,6 +39,26 @@ def get_holder(root: Any, path: str) -> Any:
         if name:
             holder = getattr(holder, name, None)
     return holder
+
+
+def build_on_meta(build: Callable[[], Any], failure: str) -> Any:
+    """Builds a model that takes no memory, and leaves the random seeds as they are."""
+    import torch
+
+    def run() -> Any:
+        with (
+            failing_as(EditError, failure),
+            silence_library(),
+            warnings.catch_warnings(),
+            torch.random.fork_rng(devices=[]),
+            torch.device("meta"),
+        ):
+            warnings.simplefilter("ignore")
+            return build()
+
+    # The default device is per thread. So a Ctrl-C can never leave the user's on meta.
+    with ThreadPoolExecutor(1) as worker:
+        return worker.submit(run).result()
 
 
 class Blueprint:
@@ -59,37 +81,26 @@ class Blueprint:
         return self._build(self._rows + 1)
 
     def _build(self, rows: int) -> Any:
-        # The default device is per thread. So a Ctrl-C can never leave the user's on meta.
-        with ThreadPoolExecutor(1) as worker:
-            return worker.submit(self._build_on_meta, rows).result()
-
-    def _build_on_meta(self, rows: int) -> Any:
-        import torch
-
         model_class = type(self._core)
         class_name = model_class.__name__
-        config = copy.deepcopy(self._core.config)
         failure = EditError(f"{class_name} is not a transformers model.")
         # A user's subclass may want more arguments than its parent.
         for cls in filter(is_transformers_class, model_class.__mro__):
             if cls is not model_class and cls.__name__.endswith("PreTrainedModel"):
                 break
             try:
-                with (
-                    failing_as(EditError, f"{class_name} cannot be built with {rows:,} rows"),
-                    silence_library(),
-                    warnings.catch_warnings(),
-                    torch.random.fork_rng(devices=[]),
-                    torch.device("meta"),
-                ):
-                    warnings.simplefilter("ignore")
-                    changes = {**self._values, **dict.fromkeys(self._size_keys, rows)}
-                    for (where, name), value in changes.items():
-                        setattr(get_holder(config, where.partition(".")[2]), name, value)
-                    return cls(config)
+                build = partial(self._build_class, cls, rows)
+                return build_on_meta(build, f"{class_name} cannot be built with {rows:,} rows")
             except EditError as error:
                 failure = error
         raise failure
+
+    def _build_class(self, cls: type, rows: int) -> Any:
+        config = copy.deepcopy(self._core.config)
+        changes = {**self._values, **dict.fromkeys(self._size_keys, rows)}
+        for (where, name), value in changes.items():
+            setattr(get_holder(config, where.partition(".")[2]), name, value)
+        return cls(config)
 
     def list_token_tensors(self) -> Iterator[TokenTensor]:
         """Lists the tensors that grow by one entry with each token."""
@@ -106,6 +117,8 @@ class Blueprint:
                 )
             axis = growth.index(1)
             yield TokenTensor(place, axis, tensor.shape[axis])
+        for name in getattr(get_holder(self._core, UNUSED_TENSORS), "_buffers", ()):
+            yield TokenTensor((UNUSED_TENSORS, name), 0, self._rows)
 
     def sizes(self) -> dict[Key, Any]:
         """Finds each number in a module or a config that follows the number of rows."""

@@ -9,14 +9,12 @@ from tokview.core.errors import EditError
 from tokview.core.plan import Key
 from tokview.core.row_map import RowMap
 from tokview.core.writes import commit_all
-from tokview.model.config_ids import find_named_ids, renumber_ids
 from tokview.model.in_step import ModelGaps
 from tokview.model.live.blueprint import Blueprint
 from tokview.model.live.inspection import (
     explain_unwritable,
     is_from_peft,
     read_configs,
-    read_model_facts,
 )
 from tokview.model.live.patching import (
     ModelTarget,
@@ -27,30 +25,22 @@ from tokview.model.live.patching import (
 )
 
 
-def check_can_prune(model: Any, gaps: ModelGaps) -> None:
+def check_can_copy(model: Any, gaps: ModelGaps) -> None:
     """Refuses a model whose rows cannot be numbered anew."""
     if any(map(is_from_peft, model.modules())):
-        raise EditError("An adapter cannot be pruned. Attach what its merge_and_unload() returns.")
+        raise EditError(
+            "An adapter's rows cannot be moved. Attach what its merge_and_unload() returns."
+        )
     if reason := explain_unwritable(model):
         raise EditError(reason)
     if gaps.facts.shape_faults:  # Before the rows that seem to be missing because of it.
         raise EditError(f"The model's {gaps.facts.shape_faults[0]}. Sync it first.")
+    if gaps.row_status.is_foreign:
+        raise EditError(f"{gaps.token_fault} Transplant it to this one first.")
     if fault := gaps.token_fault:
         raise EditError(f"{fault} Sync it first.")
     if gaps.facts.spare_inputs or read_configs(model).has_rows_after_vocabulary:
-        raise EditError("This model keeps rows after its vocabulary, which pruning would move.")
-
-
-def prune_model(model: Any, new_ids: Mapping[int, int]) -> Any:
-    """Copies a model with only these rows, under their new ids."""
-    configs = read_configs(model)
-    new_ids = dict(new_ids)
-    # A config may name a row that has no token. Such rows follow the tokens.
-    old_rows = range(read_model_facts(model).rows or 0)
-    for old_id in sorted(find_named_ids(configs).intersection(old_rows)):
-        new_ids.setdefault(old_id, len(new_ids))
-    row_map = RowMap(len(new_ids), copied={new: old for old, new in new_ids.items()})
-    return copy_model(model, row_map, renumber_ids(configs, new_ids))
+        raise EditError("This model keeps rows after its vocabulary, which would have to move.")
 
 
 def copy_model(model: Any, row_map: RowMap, ids: Mapping[Key, Any]) -> Any:

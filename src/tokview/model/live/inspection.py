@@ -9,6 +9,11 @@ from tokview.model.configs import Configs
 from tokview.model.facts import ModelFacts, collect_facts
 from tokview.model.task import find_loaded_task
 
+QUANTIZED = (
+    "The embeddings or the output head are quantized. Use the full-precision model, save it, and "
+    "quantize that."
+)
+
 
 def check_model(model: Any) -> None:
     """Refuses anything but a transformers model with token embeddings, or a wrapper of one."""
@@ -95,10 +100,7 @@ def explain_unreadable(weight: Any) -> str | None:
         return "The embeddings are sharded across devices. Use the model before it is sharded."
     is_plain = type(weight) in (torch.nn.Parameter, torch.Tensor)
     if not (is_plain and weight.is_floating_point() and weight.element_size() > 1):
-        return (
-            "The embeddings or the output head are quantized. Use the full-precision model, save "
-            "it, and quantize that."
-        )
+        return QUANTIZED
     return None
 
 

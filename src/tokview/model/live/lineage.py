@@ -193,7 +193,7 @@ def _find_ancestor(table: Any, folder: Path, headers: Mapping[str, TensorHeader]
         if headers[name].shape[0] == 0:
             continue
         live, stored = _sample_both(table, folder, name, headers[name])
-        if live.equal(stored) or _are_correlated(live, stored):
+        if live.equal(stored) or are_correlated(live, stored):
             return name
     return None
 
@@ -213,7 +213,7 @@ def _read_rows(path: Path, name: str, ids: Sequence[int]) -> Any:
         return torch.cat([stored[id_ : id_ + 1] for id_ in ids]).float()
 
 
-def _are_correlated(live: Any, stored: Any) -> bool:
+def are_correlated(live: Any, stored: Any) -> bool:
     """Tells whether two samples of rows point the same ways.
 
     The mean row is taken out first: all rows of a trained table share it, whatever their order.

@@ -34,6 +34,8 @@ _LOOSEST = 0.35
 _ENOUGH_TO_BE_LOOSE = 8
 #: The cosine from which two rows count as the same.
 _ALIKE = 0.999
+#: The share of its length by which half precision may move a mean of rows.
+_ROUNDING = 0.005
 
 
 def get_token_weights(model: Any) -> list[Any]:
@@ -121,13 +123,16 @@ def find_zero_rows(model: Any, state: State, ids: Sequence[int]) -> list[int]:
 
 
 def find_rows_at_their_start(table: Any, pieces: dict[int, list[int]]) -> list[int]:
-    """Finds the rows that are still the mean of their pieces, as `sync_model` started them."""
+    """Finds the rows that are still the mean of their pieces, as `sync_model` started them.
+
+    A cast to half precision wipes out the mark of such a row, and leaves it near that mean.
+    """
     found = []
     for id_, piece_ids in pieces.items():
         if not piece_ids or max(id_, *piece_ids) >= len(table):
             continue
-        start = table[piece_ids].float().mean(0).to(table.dtype)
-        if table[id_].equal(start):
+        start = table[piece_ids].float().mean(0)
+        if (table[id_] - start).norm() <= _ROUNDING * start.norm():
             found.append(id_)
     return found
 

@@ -9,6 +9,7 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import EditError
 from tokview.core.row_map import INPUT_EMBEDDINGS, Mix, RowMap
+from tokview.model.live.marks import mark_rows
 from tokview.model.live.row_scores import compute_fingerprints, compute_mean_row
 
 NO_ROOM = "The model's embeddings could not be resized"
@@ -42,7 +43,8 @@ def compute_rows(table: Any, names: Collection[str], ids: Sequence[int], row_map
         values = table.new_zeros((len(ids), *table.shape[1:]), device="cpu")
         values[copied_to] = table[copied_from].cpu()
     if mixes:
-        values[mixed_to] = _mix_rows(table, mixes)
+        mixed = _mix_rows(table, mixes)
+        values[mixed_to] = _mark_as_started(mixed, mixes) if INPUT_EMBEDDINGS in names else mixed
     for position, id_ in enumerate(ids):
         if id_ in given:
             values[position] = _convert_given(given, id_, values[position])
@@ -67,6 +69,19 @@ def _mix_rows(table: Any, mixes: Sequence[Mix]) -> Any:
         else:
             values[position] = table[pieces].float().mean(0)
     return values.to(table.dtype).cpu()
+
+
+def _mark_as_started(rows: Any, mixes: Sequence[Mix]) -> Any:
+    """Marks the rows of mixes. A plain mean stays as exact as it can, and a copy stays a copy."""
+    weighed = [position for position, mix in enumerate(mixes) if mix.shares]
+    plain = [
+        position
+        for position, mix in enumerate(mixes)
+        if not mix.shares and len(set(mix.pieces)) > 1
+    ]
+    rows[weighed] = mark_rows(rows[weighed], is_lasting=True)
+    rows[plain] = mark_rows(rows[plain], is_lasting=False)
+    return rows
 
 
 def _convert_given(given: Mapping[int, Any], id_: int, like: Any) -> Any:
@@ -106,5 +121,6 @@ def set_apart(inputs: Any, row_map: RowMap) -> RowMap:
             how_many = max(1, len(mix.pieces)) * _OTHER_ROWS_PER_PIECE
             others = Random(id_).choices(range(len(inputs)), k=how_many)
             # The pieces are repeated, so that they make up half of the row.
-            mixed[id_] = Mix(list(mix.pieces) * _OTHER_ROWS_PER_PIECE + others)
+            pieces = list(mix.pieces) * _OTHER_ROWS_PER_PIECE + others
+            mixed[id_] = Mix(pieces, [1 / len(pieces)] * len(pieces))
     return replace(row_map, mixed=mixed)

@@ -120,12 +120,16 @@ def _find_inner_name(layer: Any) -> str | None:
     return next((name for name in INSIDE_WRAPPERS if name in layer._modules), None)
 
 
-def write_model(model: Any, folder: Path, changed: Sequence[int]) -> bool:
+def write_model(
+    model: Any, folder: Path, changed: Sequence[int], max_shard_size: int | str | None
+) -> bool:
     """Saves the model or its adapter, and tells whether the files hold all embedding rows.
 
     `changed` are the rows that an adapter's base lacks.
     """
-    options = {"save_embedding_layers": False} if is_peft_model(model) else {}
+    options: dict[str, Any] = {"save_embedding_layers": False} if is_peft_model(model) else {}
+    if max_shard_size is not None and not saves_an_adapter(model):
+        options["max_shard_size"] = max_shard_size
     with _calling_the_library("Nothing was saved, because the model's save_pretrained failed"):
         model.save_pretrained(str(folder), **options)
         if not saves_an_adapter(model):

@@ -20,6 +20,7 @@ from tokview.widgets.rpc import (
     review_and_save,
     size_panel,
     special_tab,
+    surgery,
     vocabulary_tab,
 )
 from tokview.widgets.rpc.jobs import Job, Stopped
@@ -37,6 +38,7 @@ HANDLER_MODULES = (
     review_and_save,
     size_panel,
     special_tab,
+    surgery,
     vocabulary_tab,
 )
 #: After one of these, a freed id may come to stand for another token.

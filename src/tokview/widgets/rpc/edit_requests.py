@@ -109,8 +109,9 @@ def redo(request: Request, force: bool = False) -> str:
 
 @writes
 def sync_model(request: Request, force: bool = False) -> None:
-    """Brings a loaded model into step, or the ids in the configs of one that is only files."""
-    request.bench.sync_model(ids_only=request.bench.model is None, force=force)
+    """Brings the model into step, or only its ids if its rows cannot be read."""
+    model = request.bench.summary().model
+    request.bench.sync_model(ids_only=not (model and model.has_rows), force=force)
 
 
 @reads

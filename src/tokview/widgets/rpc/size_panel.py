@@ -1,13 +1,13 @@
 """The Corpus tab: growing the vocabulary, and saving a pruned copy."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from tokview import Pruned, SaveError, SaveReport, SizeCurve, SizePreview
+from tokview import Pruned, SaveReport, SizeCurve, SizePreview
 from tokview.widgets.rpc.corpus_tab import require_corpus
 from tokview.widgets.rpc.jobs import Job
 from tokview.widgets.rpc.request import Request, reads, writes_in_job
+from tokview.widgets.rpc.surgery import check_folder_is_free
 
 
 class Fit(TypedDict):
@@ -89,21 +89,11 @@ def corpus_save_pruned(
     generic_class: bool = False,
 ) -> SavedCopy:
     """Prunes a copy and saves it. Only `force` lets it replace what is in the folder."""
+    check_folder_is_free(path, force)
     options = _collect_options(request, fit)
-    folder = Path(path).expanduser()
-    if path and not force and _holds_tokenizer_or_model(folder):
-        raise SaveError(
-            f"{folder} holds a tokenizer or a model, which the pruned copy would replace. "
-            "Their files would be moved aside.",
-            remedy="force",
-        )
     request.progress("Pruning", 0, None)
     pruned = request.bench.pruned(
         options["corpus"], size, keep=options["keep"], progress=request.progress
     )
     report = pruned.save(path, generic_class=generic_class, progress=request.progress)
     return {"pruned": pruned, "report": report}
-
-
-def _holds_tokenizer_or_model(folder: Path) -> bool:
-    return any(folder.glob("tokenizer*")) or any(folder.glob("config.json"))

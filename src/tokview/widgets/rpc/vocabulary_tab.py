@@ -75,8 +75,8 @@ class Neighbor(TypedDict):
 
 def find_untrained_ids(bench: Workbench, wanted: Filter) -> list[int] | None:
     """Finds the tokens whose rows look untrained. Gives None if the filter does not ask."""
-    is_asked = wanted["untrained"] and bench.model is not None
-    return bench.untrained()["id"].tolist() if is_asked else None
+    model = bench.summary().model if wanted["untrained"] else None
+    return bench.untrained()["id"].tolist() if model and model.has_rows else None
 
 
 def _search(request: Request, wanted: Filter, ids: list[int] | None = None) -> Matches:

@@ -1,0 +1,62 @@
+"""Builds the model that a config file describes, and finds where its stored tensors belong."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tokview.backends.compat.versions import V5
+
+
+def build_config(settings: Mapping[str, Any]) -> Any:
+    """Makes transformers' config from the JSON of its file. No code from the folder runs."""
+    from transformers import CONFIG_MAPPING
+
+    return CONFIG_MAPPING[settings["model_type"]].from_dict(copy.deepcopy(dict(settings)))
+
+
+def build_model(config: Any) -> Any:
+    """Builds the class that a config names, or the bare model if transformers lacks that class."""
+    import transformers
+
+    for name in config.architectures or ():
+        model_class = getattr(transformers, name, None)
+        if isinstance(model_class, type) and issubclass(model_class, transformers.PreTrainedModel):
+            return model_class(config)
+    return transformers.AutoModel.from_config(config, trust_remote_code=False)
+
+
+def find_live_names(model: Any, stored_names: Iterable[str]) -> dict[str, str | None]:
+    """Gives the name under which a load puts each stored tensor into the model.
+
+    It is None for one that is fused or reshaped on the way. One that no load reads is left out.
+    """
+    known = model.state_dict()
+    prefix = f"{model.base_model_prefix}."
+    renamed = _rename(model, list(stored_names))
+    found: dict[str, str | None] = {}
+    for stored, (name, is_converted) in renamed.items():
+        for candidate in (name, name.removeprefix(prefix), prefix + name):
+            if candidate in known:
+                found[stored] = None if is_converted else candidate
+                break
+        else:
+            if stored in known:
+                found[stored] = stored
+    return found
+
+
+def _rename(model: Any, names: list[str]) -> dict[str, tuple[str, bool]]:
+    """Gives the name that transformers 5 has for each tensor, and whether it converts that."""
+    if not V5:
+        return {name: (name, False) for name in names}
+    from transformers.conversion_mapping import get_model_conversion_mapping
+    from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
+
+    rules = get_model_conversion_mapping(model)
+    renamings = [rule for rule in rules if isinstance(rule, WeightRenaming)]
+    converters = [rule for rule in rules if isinstance(rule, WeightConverter)]
+    renamed = {}
+    for name in names:
+        new_name, converter = rename_source_key(name, renamings, converters)
+        renamed[name] = (new_name, converter is not None)
+    return renamed
