@@ -3,7 +3,8 @@
 import pytest
 import transformers
 
-from tests.support import architectures, models, small
+from tests.support import architectures, kinds, models, small
+from tests.support.sweeps import sweep
 from tokview import TokviewError, Workbench
 
 #: A prime, so that no other dimension has this size.
@@ -81,12 +82,17 @@ UNLIKE = {
 }
 
 
-@pytest.mark.parametrize("name", UNLIKE)
-def test_unlike_architectures_run_save_and_reload_to_the_same_logits(name, tmp_path):
+def build(name, rows, **config):
     torch, cls = models.need_torch(), getattr(transformers, name)
     torch.manual_seed(0)
     ids = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
-    model = cls(cls.config_class(vocab_size=ROWS, **ids, **UNLIKE[name])).eval()
+    return cls(cls.config_class(vocab_size=rows, **ids, **UNLIKE[name], **config)).eval()
+
+
+@pytest.mark.parametrize("name", UNLIKE)
+def test_unlike_architectures_run_save_and_reload_to_the_same_logits(name, tmp_path):
+    torch, cls = models.need_torch(), getattr(transformers, name)
+    model = build(name, ROWS)
 
     def logits(of, last):
         batch = torch.tensor([[5, 6, 7, last]])
@@ -100,3 +106,37 @@ def test_unlike_architectures_run_save_and_reload_to_the_same_logits(name, tmp_p
     assert logits(model, last).shape[-1] == ROWS + NEW
     torch.testing.assert_close(logits(cls.from_pretrained(tmp_path), last), logits(model, last))
     assert [found for found in Workbench(tmp_path).check() if found.severity == "error"] == []
+
+
+STORED = [f"{name} {ties}" for name in UNLIKE for ties in ("tied", "untied")]
+
+
+@pytest.mark.parametrize(
+    "case", sweep(STORED, quick=["MixtralForCausalLM untied", "BartForConditionalGeneration tied"])
+)
+def test_files_are_grown_and_pruned_as_the_loaded_model_is(case, tmp_path):
+    name, ties = case.split()
+    torch, cls, tok = models.need_torch(), getattr(transformers, name), kinds.unigram()
+    old = tmp_path / "old"
+    model = build(name, len(tok), tie_word_embeddings=ties == "tied")
+    for tensor in model.state_dict().values():
+        if len(tok) in tensor.shape:  # A bias starts as zeros, which would hide a wrong order.
+            tensor.normal_()
+    model.to(torch.bfloat16).save_pretrained(old, max_shard_size="8KB")
+    tok.save_pretrained(old)
+    assert len(list(old.glob("*.safetensors"))) > 1
+
+    files = Workbench(old)
+    loaded = Workbench(transformers.AutoTokenizer.from_pretrained(old), cls.from_pretrained(old))
+    corpus = ["the value of an object"]
+    files.pruned(corpus).save(tmp_path / "pruned")
+    models.assert_same_model(cls.from_pretrained(tmp_path / "pruned"), loaded.pruned(corpus).model)
+
+    for bench in (files, loaded):
+        bench.add("<a{1..3}>")
+        bench.extend(words=["zebra"])
+        bench.set_role("eos", "<a2>")
+        bench.sync_model()
+    for folder in (tmp_path / "grown", old):
+        files.save(folder, with_model=True)
+        models.assert_same_model(cls.from_pretrained(folder), loaded.model)

@@ -30,6 +30,21 @@ def llama(rows, **config):
     ).eval()
 
 
+def list_stops(model):
+    stops = model.generation_config.eos_token_id
+    return stops if isinstance(stops, list) else [stops]
+
+
+def assert_same_model(found, wanted):
+    """Compares every tensor bit for bit, the ties, and the sizes and ids in the configs."""
+    need_torch().testing.assert_close(found.state_dict(), wanted.state_dict(), rtol=0, atol=0)
+    assert found.num_parameters() == wanted.num_parameters()
+    for part in ("config", "generation_config"):
+        for name, value in getattr(getattr(wanted, part, None), "__dict__", {}).items():
+            if name.endswith(("token_id", "vocab_size")):
+                assert getattr(getattr(found, part), name) == value, (part, name)
+
+
 def put(path, **keys):
     old = json.loads(path.read_text()) if path.exists() else {}
     path.write_text(json.dumps(old | keys, indent=2))
