@@ -43,6 +43,10 @@ for name, language in (("russian", "ru"), ("english", "en")):
 tok = real.load("smollm2"); tok.name_or_path = "SmolLM2"
 TokenizerView(tok, corpus="russian.jsonl", other_text="english.jsonl", height=450)
 """
+TRANSPLANT = """
+name = "HuggingFaceTB/SmolLM2-135M"
+TokenizerDiff(name, "EleutherAI/pythia-70m", model=name, height=470)
+"""
 GPT2 = """
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 logging.disable_progress_bar()
@@ -87,6 +91,12 @@ def tour(notebook: Any) -> None:
     view = notebook.show(ENDLESS)
     lab.open_tab(view, "Checks")
     shoot(view, "never-stops")
+    view = notebook.show(TRANSPLANT)
+    lab.button(view, "Move the model to it…").click()
+    lab.textbox(view, "Folder for the transplanted copy").fill("draft")
+    lab.button(view, "Save a transplanted copy").click()
+    expect(view).to_contain_text("to be trained", timeout=120_000)
+    shoot(view, "transplant")
 
     notebook.set_theme("dark")
     view = notebook.show(GPT2)

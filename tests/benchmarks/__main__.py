@@ -22,6 +22,8 @@ PARTS = (
     "fitting",
     "large_corpus",
     "new_rows",
+    "surgery",
+    "large_checkpoint",
 )
 for part in sys.argv[1:] or PARTS:
     for result in importlib.import_module(f"tests.benchmarks.{part}").results():

@@ -2,7 +2,7 @@
 
 import math
 
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from tests.benchmarks.measuring import Result
@@ -11,24 +11,29 @@ from tests.support import models, real
 from tests.support.kinds import ids_of
 from tokview import Workbench
 
-_TEXTS, _LONGEST = 100, 200
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M"
+_LONGEST = 200
 _LANGUAGES = {"ru": "Russian", "de": "German", "en": "English"}
+
+
+def held_out_sample(language):
+    texts = [text for text in sayings(language)[0] if len(text) < _LONGEST]
+    return texts[: 60 if language == "en" else 80]
 
 
 def bits_a_byte(tok, model, language):
     torch = models.need_torch()
-    texts = [text for text in sayings(language)[0][::-1] if len(text) <= _LONGEST][:_TEXTS]
-    opening, nats = tok.convert_tokens_to_ids("<|endoftext|>"), 0.0
+    texts, nats = held_out_sample(language), 0.0
     for ids in ids_of(tok, texts):
-        row = torch.tensor([[opening, *ids]])
+        row = torch.tensor([[model.config.bos_token_id, *ids]])
         with torch.no_grad():
             nats += model(row, labels=row).loss.item() * len(ids)
     return nats / math.log(2) / len("".join(texts).encode())
 
 
 def starts(name, language):
-    tok, old, languages = real.load(name), real.load(name), (language, "en")
-    model = AutoModelForCausalLM.from_pretrained(real.with_weights(name)).float()
+    tok, old = AutoTokenizer.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+    model, languages = AutoModelForCausalLM.from_pretrained(name).float(), (language, "en")
     stock = [bits_a_byte(tok, model, one) for one in languages]
     bench = Workbench(tok, model)
     ids = bench.extend(sayings(language)[1], 2000)
@@ -48,5 +53,5 @@ def starts(name, language):
 
 def results():
     logging.disable_progress_bar()
-    for name, language in (("smollm2", "ru"), ("smollm2", "de"), ("gpt2", "ru")):
+    for name, language in ((SMOLLM2, "ru"), (SMOLLM2, "de"), (real.HUB["gpt2"], "ru")):
         yield from starts(name, language)

@@ -62,7 +62,7 @@ def test_measure_grow_and_shrink_by_clicks(notebook, tmp_path):
     assert pieces(small, GERMAN) == pieces(example_tokenizer(), GERMAN)
     assert len(small) < notebook.value("len(tok)") == 1014
     button(view, "Save a pruned copy").click()
-    expect(view.get_by_role("alert")).to_contain_text("which the pruned copy would replace")
+    expect(view.get_by_role("alert")).to_contain_text("which the copy would replace")
 
 
 def test_stop_keeps_what_was_read_of_an_endless_stream(notebook):

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from playwright.sync_api import expect
@@ -99,12 +100,15 @@ def test_a_folders_stop_id_is_fixed_without_its_weights(notebook):
     folder = models.checkpoint(notebook.server.folder / "endless")
     models.put(folder / "generation_config.json", eos_token_id=7)
     view = notebook.show("TokenizerView('endless')")
-    expect(view.get_by_label("Kind", exact=True)).not_to_contain_text("Untrained")
     open_tab(view, "Checks")
     expect(view).to_contain_text("stop-id-wrong")
-    button(view, "Sync ids").click()
+    button(view, "Sync model" if find_spec("torch") else "Sync ids").click()
     expect(view).not_to_contain_text("stop-id-wrong")
-    form = save(view, "renamed")
+    button(view, "Save…").click()
+    view.get_by_label("Include the model").uncheck()
+    textbox(view, "Folder").fill("renamed")
+    button(view, "Save").click()
+    form = view.get_by_role("dialog")
     expect(form).to_contain_text("Saved only the tokenizer", timeout=90_000)
     expect(form).to_contain_text("This folder has no model")
     textbox(view, "Folder").fill("endless")

@@ -192,13 +192,14 @@ def test_a_fix_of_the_tokenizer_takes_the_ids_of_its_folder_along(folder):
     assert list(found(folder)) == ["no-assistant-mask"]
 
 
-def test_a_fix_that_needs_a_row_is_not_offered_for_files(folder):
+def test_a_fix_that_needs_a_row_is_not_offered_for_pickled_weights(folder):
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     bench = Workbench(folder)
     bench.configure(chat_template="<|a|>" + "".join(f"<|m{n}|>" for n in range(20)))
     finding = found(bench)["template-marker-split"]
     assert finding.fix is None
     assert "needs a new embedding row" in finding.message
-    with pytest.raises(EditError, match="only its files"):
+    with pytest.raises(EditError, match="pickle"):
         bench.sync_model()
 
 

@@ -39,7 +39,7 @@ LISTED = st.fixed_dictionaries(
     {"content": NAMES}, optional={"role": ROLES, "special": st.booleans(), "lstrip": st.booleans()}
 )
 CALLS = ["add", "claim", "rename", "remove", "set_flags", "set_role", "configure"]
-CALLS += ["import_tokens", "extend", "fix", "undo", "redo"]
+CALLS += ["import_tokens", "extend", "merge_vocabulary", "fix", "undo", "redo"]
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
@@ -127,6 +127,12 @@ class Surgery(RuleBasedStateMachine):
     def extend(self, word, as_corpus):
         arguments = {"corpus": [word] * 2, "n": 2} if as_corpus else {"words": [word]}
         self.attempt(self.bench.extend, **arguments)
+
+    @rule(kind=st.sampled_from(list(small.BY_MODEL)), name=NAMES, n=st.integers(1, 3))
+    def merge_vocabulary(self, kind, name, n):
+        source = small.BY_MODEL[kind]()
+        source.add_tokens([name])
+        self.attempt(self.bench.merge_vocabulary, source, n)
 
     @rule(pick=PICK)
     def fix(self, pick):

@@ -42,7 +42,11 @@ def test_the_tokens_shorten_the_sources_language_and_no_id_moves(pair):
     assert bench.merge_vocabulary(source) == []
 
     live = observed(tok)
-    for other in (round_trip(bench), own_round_trip(tok), kinds.replayed(bench, kinds.KINDS[kind]())):
+    for other in (
+        round_trip(bench),
+        own_round_trip(tok),
+        kinds.replayed(bench, kinds.KINDS[kind]()),
+    ):
         assert observed(other) == live
         assert kinds.ids_of(other, HELD_OUT) == kinds.ids_of(tok, HELD_OUT)
     assert len(bench.history) == 1

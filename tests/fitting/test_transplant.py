@@ -173,7 +173,7 @@ def test_what_cannot_be_moved_is_refused(tok):
     with pytest.raises(EditError, match="No model is attached"):
         Workbench(tok).transplant(small.unigram())
     bench = Workbench(tok, model_for(tok))
-    with pytest.raises(InputError, match="no such file"):
+    with pytest.raises(InputError, match="no file or folder"):
         bench.transplant("./nowhere")
     bench.add("<new>")
     with pytest.raises(EditError, match="no row for 1 token"):

@@ -30,7 +30,9 @@ def test_zero_mean_and_twin_rows_are_untrained(torch, bench, dtype):
 
 
 def test_what_needs_weights_says_so(tok, tmp_path):
-    for bench in (Workbench(tok), Workbench(models.checkpoint(tmp_path))):
+    tok.save_pretrained(tmp_path)
+    models.put(tmp_path / "config.json", model_type="llama", vocab_size=len(tok))
+    for bench in (Workbench(tok), Workbench(tmp_path)):
         for call in (bench.untrained, lambda bench=bench: bench.neighbors(5)):
             with pytest.raises(InputError, match="needs a model's weights"):
                 call()

@@ -49,17 +49,20 @@ def test_started_rows_are_known_until_they_are_trained(tok, tmp_path, surgery):
     assert len(started) >= 40
     bench = reopen(tmp_path)
     assert rows_to_train(bench) == started
-    assert started <= set(Workbench(tmp_path).untrained().index)
+    assert started <= set(Workbench(tmp_path).untrained().id)
 
     lora = get_peft_model(reopen(tmp_path).model, LoraConfig(target_modules=["q_proj"]))
-    codes = [found.code for found in Workbench(AutoTokenizer.from_pretrained(tmp_path), lora).check()]
+    codes = [
+        found.code for found in Workbench(AutoTokenizer.from_pretrained(tmp_path), lora).check()
+    ]
     assert "rows-frozen" in codes
 
     unseen = min(started)
     batch = torch.tensor([sorted(started - {unseen})])
     bench.model(batch).logits.sum().backward()
     torch.optim.Adam(bench.model.parameters(), 1e-3).step()
-    assert rows_to_train(bench) == {unseen}
+    # The row of the pad token gets no gradient.
+    assert rows_to_train(bench) == {unseen, bench.model.config.pad_token_id} & started
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.saving.test_failures import fail_at, is_killed, kill
-from tests.support import models, real
+from tests.support import kinds, models, real
 from tests.support.oracle import files_in
 from tests.support.sweeps import sweep
 from tokview import EditError, InputError, SaveError, Workbench, recover
@@ -59,7 +59,9 @@ def test_in_place_only_the_shards_with_token_tensors_are_written(old):
     report = bench.save(old)
 
     index = json.loads((old / INDEX).read_text())
-    with_rows = {index["weight_map"][name] for name in ("model.embed_tokens.weight", "lm_head.weight")}
+    with_rows = {
+        index["weight_map"][name] for name in ("model.embed_tokens.weight", "lm_head.weight")
+    }
     assert {name for name, inode in inodes(old).items() if inode != first_inodes[name]} == with_rows
     assert with_rows <= set(planned)
     assert index["metadata"]["total_size"] == 4 * wanted.num_parameters()
@@ -138,7 +140,9 @@ def test_a_pruned_copy_saved_over_its_source_keeps_the_old_weights(old):
 
 
 def test_neighbours_and_untrained_rows_are_those_of_the_loaded_model(old):
-    loaded = Workbench(AutoTokenizer.from_pretrained(old), AutoModelForCausalLM.from_pretrained(old))
+    loaded = Workbench(
+        AutoTokenizer.from_pretrained(old), AutoModelForCausalLM.from_pretrained(old)
+    )
     files = Workbench(old)
     assert files.neighbors("<|eos|>").equals(loaded.neighbors("<|eos|>"))
     for bench in (files, loaded):
@@ -155,6 +159,31 @@ def test_the_fix_option_mends_a_matrix_that_is_too_small(tok, old):
     assert main(["check", str(old), "--fix"]) == 0
     assert len(AutoModelForCausalLM.from_pretrained(old).lm_head.weight) == SIZE + 1
     assert errors_in(old) == []
+
+
+def test_the_fix_option_changes_weights_for_a_warning_only_if_told_to(tmp_path):
+    tok = kinds.unigram()
+    tok.pad_token = tok.eos_token
+    tok.save_pretrained(tmp_path)
+    ids = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), tok.eos_token_id)
+    models.llama(len(tok), **ids).save_pretrained(tmp_path)
+    weights = files_in(tmp_path)["model.safetensors"]
+    main(["check", str(tmp_path), "--fix"])
+    assert files_in(tmp_path)["model.safetensors"] == weights
+    main(["check", str(tmp_path), "--fix", "--fixable", "pad-is-eos"])
+    assert len(AutoModelForCausalLM.from_pretrained(tmp_path).lm_head.weight) == len(tok) + 1
+
+
+@pytest.mark.exhaustive
+def test_the_program_offers_and_makes_that_fix_although_it_hides_torch(tok, old):
+    tok.add_tokens(["<late>"])
+    tok.save_pretrained(old)
+    command = [sys.executable, "-m", "tokview", "check", old]
+    assert (
+        "embedding-too-small [*]" in subprocess.run(command, capture_output=True, text=True).stdout
+    )
+    subprocess.run([*command, "--fix"], check=True)
+    assert len(AutoModelForCausalLM.from_pretrained(old).lm_head.weight) == SIZE + 1
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float8_e4m3fn"])

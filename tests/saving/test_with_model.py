@@ -58,13 +58,13 @@ def test_a_save_without_the_model_does_not_claim_it(grown, tmp_path):
     assert grown.summary().model.unsaved
 
 
-def test_a_model_that_lacks_a_row_or_is_not_loaded_is_refused(grown, old):
+def test_a_model_that_lacks_a_row_or_is_not_attached_is_refused(grown, old):
     before = files_in(old)
     grown.add("<b>")
     with pytest.raises(SaveError, match="no row for 1 token"):
         grown.save(old, with_model=True)
-    with pytest.raises(SaveError, match="needs a loaded model"):
-        Workbench(old).save(old, with_model=True)
+    with pytest.raises(SaveError, match="No model is attached"):
+        Workbench(example_tokenizer()).save(old, with_model=True)
     assert files_in(old) == before
 
 

@@ -95,9 +95,11 @@ def fix_the_pad(bench):
 
 
 FINDINGS = Workbench(rust()[0]).check()
+MERGED = Workbench(small.wordpiece())
 EDITS = {
     "add": (rust, lambda bench: bench.add(["<a>", "<b>"])),
     "extend": (rust, lambda bench: bench.extend(tokens=[("zq", -9.0)])),
+    "merge": (rust, lambda bench: bench.merge_vocabulary(MERGED, 3)),
     "claim": (rust, lambda bench: bench.claim("<a>")),
     "rename": (rust, lambda bench: bench.rename("<old>", "<a>")),
     "remove": (rust, lambda bench: bench.remove("<old>", force=True)),

@@ -99,5 +99,5 @@ def _run(rule: Rule, subject: Subject, *, with_fix: bool = True) -> Finding | No
         problem.evidence,
         tuple(id_ for id_ in problem.ids if id_ is not None),
         problem.sample,
-        rule.fixes_unasked,
+        rule.fixes_unasked and problem.fixes_unasked,
     )

@@ -71,7 +71,9 @@ def vet_fix(subject: Subject, problem: Problem, find_errors: FindErrors) -> Prob
         if subject.row_status(subject.state).is_foreign:  # That has a finding of its own.
             return replace(problem, fix=None)
         return replace(problem, message=f"{problem.message} No fix: {error.reason}", fix=None)
-    return replace(problem, fix=edit)
+    rewrites_weights = bool(subject.checkpoint and plan.model and plan.model.row_map)
+    is_optional = rewrites_weights and problem.severity != "error"
+    return replace(problem, fix=edit, fixes_unasked=not is_optional)
 
 
 def _choose_sync(subject: Subject, plan: Plan) -> SyncModel | None:

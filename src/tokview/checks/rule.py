@@ -36,6 +36,8 @@ class Problem:
     evidence: str = ""
     ids: Sequence[int | None] = ()
     sample: str | None = None
+    #: False if its fix would rewrite a folder's weights for less than an error.
+    fixes_unasked: bool = True
     #: Where this case is milder than the rule's usual one.
     severity: Severity | None = None
 
@@ -179,7 +181,7 @@ class Rule:
     #: Skips it beside a model that classifies, embeds or transcribes by CTC. It still runs with no
     #: model at all, and beside an encoder-decoder.
     is_for_generation: bool = False
-    #: `tokview check --fix` applies every fix, whatever the severity, unless this is False.
+    #: `tokview check --fix` applies its fix without being told its code, unless this is False.
     fixes_unasked: bool = True
 
 

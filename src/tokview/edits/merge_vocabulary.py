@@ -32,7 +32,8 @@ class MergeVocabulary(Edit):
     added: Add
     #: The id in the source of each token that it has, by the stored form here.
     source_ids: dict[str, int]
-    skipped: Counter[str]
+    #: How many tokens were skipped for each reason, the commonest first.
+    skipped: dict[str, int]
     #: The user's own limit.
     n: int | None = None
     #: The `DonorRows` of the source's model.
@@ -47,7 +48,7 @@ class MergeVocabulary(Edit):
         description = f"Take {count(len(self.source_ids), 'token')} from {quote(self.name)}"
         if steps := len(ids) - len(self.source_ids):
             description += f", and {steps:,} on the way to them"
-        counts = [f"{number:,} {reason}" for reason, number in self.skipped.most_common()]
+        counts = [f"{number:,} {reason}" for reason, number in self.skipped.items()]
         reasons = join_phrases(counts, most=len(counts))
         if self.skipped:
             description += f". Skip {reasons}"
@@ -104,7 +105,8 @@ def choose_merge(
         ordinary = Extend(tuple(taken.tokens))
         source_ids |= taken.source_ids
         skipped += taken.skipped
-    return MergeVocabulary(name, ordinary, Add(tuple(addable)), source_ids, +skipped, notes=notes)
+    reasons = {reason: number for reason, number in skipped.most_common() if number}
+    return MergeVocabulary(name, ordinary, Add(tuple(addable)), source_ids, reasons, notes=notes)
 
 
 def _select_addable(now: Situation, tokens: Sequence[Added]) -> list[Added]:

@@ -17,7 +17,7 @@ from tokview.core.state import State
 from tokview.edits.edit import Edit, Situation, to_built_in, to_token_name
 from tokview.edits.validation import resolve_token
 from tokview.model.config_ids import find_id_updates, find_settable_ids
-from tokview.model.facts import ModelFacts, as_id_list
+from tokview.model.facts import NO_MODEL, ModelFacts, as_id_list
 from tokview.model.in_step import RowStatus
 from tokview.model.starts import choose_starts, find_old_pieces
 
@@ -47,7 +47,7 @@ class SyncModel(Edit):
         if self.ids_only and (self.init or self.pad_to_multiple_of):
             raise InputError("ids_only=True changes no rows, so it takes no other argument.")
         if model is None:
-            raise EditError("No model is attached. Pass model= to TokenizerView or Workbench.")
+            raise EditError(NO_MODEL)
         if not self.ids_only:
             if model.why_no_rows:
                 raise EditError(f"{model.why_no_rows} {_ONLY_IDS}")

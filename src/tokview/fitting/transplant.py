@@ -1,5 +1,6 @@
 """Matches one tokenizer's tokens to another's, so that a model's rows can follow them."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -23,6 +24,10 @@ from tokview.model.starts import mix_pieces
 from tokview.vocab.slots import is_placeholder
 
 _TOKENS_A_REPORT = 5_000
+#: These were chosen by measuring; docs/performance.md has the figures.
+_COMMON_IDS = 1_000
+_SHARE_OF_A_COMMON_TOKEN = 0.82
+_FALL_WITH_RARITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,23 @@ def match_tokens(old: Snapshot, new: State, progress: Progress) -> TokenMatch:
         if is_placeholder(token):
             started[id_] = Mix(is_chosen=True)  # A free slot's name means nothing.
         else:
-            started[id_] = mix_pieces(split(readings.get(id_) or token.encode()))
+            pieces = split(readings.get(id_) or token.encode())
+            started[id_] = mix_pieces(pieces, _choose_share(id_))
 
     id_map: dict[int, int] = {}
     usual = set(index_readings(new, readings).values())
     for id_ in sorted(copied, key=lambda id_: (id_ in by_role, id_ not in usual)):
         id_map.setdefault(copied[id_], id_)
     return TokenMatch(copied, started, dict(sorted(id_map.items())), by_role)
+
+
+def _choose_share(id_: int) -> float:
+    """Chooses how much of a row comes from its pieces, and so how likely its token starts out.
+
+    A vocabulary lists its tokens roughly from the commonest to the rarest.
+    """
+    rarity = math.log(max(1, id_ / _COMMON_IDS))
+    return _SHARE_OF_A_COMMON_TOKEN - _FALL_WITH_RARITY * rarity
 
 
 def _match_readings(old: State, new: State, readings: Mapping[int, bytes]) -> dict[int, int]:

@@ -10,6 +10,7 @@ from tokview.model.configs import GENERATION, ID_KEY, Configs
 from tokview.model.task import Task
 
 STOP_KEY = (GENERATION, "eos_token_id")
+NO_MODEL = "No model is attached. Pass a model, its folder or its hub name as model=."
 
 
 def as_id_list(value: Any) -> list[Any]:

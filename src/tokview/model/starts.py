@@ -10,7 +10,7 @@ from tokview.core.row_map import Mix
 from tokview.core.state import State
 
 #: Both were chosen by measuring; docs/performance.md has the figures.
-_SHARE_OF_THE_PIECES = 0.85
+_SHARE_OF_THE_PIECES = 0.88
 _SHARE_OF_THE_NEXT = 0.95
 
 
@@ -22,15 +22,15 @@ def choose_starts(snapshot: Snapshot, state: State, ids: Collection[int]) -> dic
     return starts
 
 
-def mix_pieces(pieces: list[int]) -> Mix:
+def mix_pieces(pieces: list[int], share: float = _SHARE_OF_THE_PIECES) -> Mix:
     """Weighs the pieces of a learned token.
 
-    Earlier pieces count a little more, or "on" and "no" would start alike. A part comes from the
-    mean of all rows, so that thousands of new tokens do not each bid for every text that has one
-    of their pieces.
+    Each piece counts a little less than the one before, or "on" and "no" would start alike, and so
+    would ".." and "...". The rest comes from the mean of all rows, so that thousands of new tokens
+    do not each bid for every text that has one of their pieces.
     """
     weights = [_SHARE_OF_THE_NEXT**position for position in range(len(pieces))]
-    return Mix(pieces, [_SHARE_OF_THE_PIECES * weight / sum(weights) for weight in weights])
+    return Mix(pieces, [share * weight / len(pieces) for weight in weights])
 
 
 def find_old_pieces(snapshot: Snapshot, state: State, ids: Collection[int]) -> dict[int, list[int]]:

@@ -17,7 +17,7 @@ from tokview.formats.hf.loading import LoadOptions
 from tokview.formats.hf.origin import find_sure_origin, is_hub_cache
 from tokview.formats.hf.processor_files import is_processor
 from tokview.model.configs import Configs
-from tokview.model.facts import ModelFacts
+from tokview.model.facts import NO_MODEL, ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, find_processor_tokens, holds_model
 from tokview.model.files.home import ModelFolder
 from tokview.model.files.surgery import (
@@ -32,8 +32,6 @@ from tokview.model.live.inspection import check_model, get_core, read_configs, r
 from tokview.session.history import History
 from tokview.session.model_rows import ModelRows
 from tokview.session.step import Step
-
-NO_MODEL = "No model is attached. Pass a model, or its folder, as model=."
 
 
 class Attached:

@@ -108,9 +108,11 @@ def make_transplant(session: Session, source: Session, progress: Progress) -> Tr
 
 def _find_model_rows(source: Session) -> int:
     """Finds how many rows the source's own model has, as a draft for it must. 0 if it has none."""
+    source.find_checkpoint()
     facts = source.attached.facts()
     snapshot = source.history.current
-    if facts is None:
+    if facts is None or source.attached.find_gaps(facts, snapshot.state).row_status.is_foreign:
+        facts = None
         folder = source.driver.folder or find_sure_origin(snapshot)
         is_from_hub = source.driver.folder is not None and not source.driver.is_local
         with suppress(InputError):  # A repository may hold only a tokenizer.

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from tokview.model.live.inspection import QUANTIZED
 from tokview.model.live.patching import ModelTarget
 
 _LOAD_IT = "Load the model, and attach that."
+_NO_TORCH = "Reading or changing the rows of a model's files needs torch, which is not installed."
 
 
 def explain_unreadable_files(files: Checkpoint) -> str | None:
@@ -54,10 +56,9 @@ def explain_no_rows(files: Checkpoint) -> str | None:
         return f"The weights are not whole: {faults[0]}."
     if not has_modeling_code(str(configs[MODEL_CONFIG].get("model_type"))):
         return f"This release of transformers has no code for that model. {_LOAD_IT}"
-    if find_spec("torch") is None:
-        return (
-            "Reading or changing the rows of a model's files needs torch, which is not installed."
-        )
+    # `tokview check` keeps torch from being imported, and still says what `--fix` would mend.
+    if PathFinder.find_spec("torch") is None:
+        return _NO_TORCH
     return None
 
 
@@ -67,6 +68,8 @@ def load_rows(files: Checkpoint) -> LoadedRows:
         return files.rows
     if reason := explain_no_rows(files):
         raise EditError(reason)
+    if find_spec("torch") is None:
+        raise EditError(_NO_TORCH)
     stamp = files.take_weights_stamp()
     hollow = load_hollow(files.contents.configs[MODEL_CONFIG], files.fetch_headers(), files.locate)
     files.rows = LoadedRows(hollow, stamp, hollow.size)

@@ -46,14 +46,14 @@ def _name_type(rows: Any) -> str:
 
 
 def _apply_mark(values: Any, lacking: int) -> Any:
-    """Clears the `lacking` last bits of float32 values, and writes the pattern above them."""
+    """Gives the nearest float32 values that end in the pattern and then `lacking` zero bits."""
     import torch
 
     width = values.shape[1]
-    bits_each = min(_MOST_BITS_A_VALUE, math.ceil(_BITS / width))
+    step = 2 ** min(_MOST_BITS_A_VALUE, math.ceil(_BITS / width))
     chance = Random(0)
-    pattern = torch.tensor([int(chance.random() * 2**bits_each) for _ in range(width)])
-    if lacking:
-        values = values.abs().clamp(min=_SMALLEST).copysign(values)
-    kept = values.contiguous().view(torch.int32) >> (lacking + bits_each)
-    return (((kept << bits_each) | pattern.int()) << lacking).view(torch.float32)
+    pattern = torch.tensor([int(chance.random() * step) for _ in range(width)], dtype=torch.int32)
+    sizes = values.abs().clamp(min=2 * _SMALLEST if lacking else 0)
+    places = sizes.contiguous().view(torch.int32) >> lacking
+    nearest = (places - pattern + step // 2).clamp(min=0) // step * step + pattern
+    return (nearest << lacking).view(torch.float32).copysign(values)
