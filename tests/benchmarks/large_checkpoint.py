@@ -18,19 +18,22 @@ from tests.benchmarks.measuring import Result
 from tests.support import models, real
 from tokview import Workbench
 
-_WIDTH, _LAYERS, _RUNS = 2048, 52, 3
+#: The tokenizer, the width and the number of layers. Each has 1 GB of token tensors.
+_SHAPES = (("mistral", 8192, 7), ("llama3", 2048, 52))
+_RUNS = 3
 
 
-def _write_checkpoint(folder):
-    """Llama 3's tokenizer and untied bf16 weights. Gives the megabytes of the token tensors."""
+def _write_checkpoint(folder, name, width, layers):
+    """Writes untied bf16 weights, and gives the megabytes of the token tensors."""
     torch = models.need_torch()
-    tok = real.load("llama3")
-    sizes = {"hidden_size": _WIDTH, "intermediate_size": 4 * _WIDTH, "num_hidden_layers": _LAYERS}
+    tok = real.load(name)
+    sizes = {"hidden_size": width, "intermediate_size": 8192, "num_hidden_layers": layers}
     ids = {"bos_token_id": tok.bos_token_id, "eos_token_id": tok.eos_token_id}
     with torch.device("meta"):
-        model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tok), **sizes, **ids))
+        config = LlamaConfig(vocab_size=len(tok), **sizes, **ids)
+        model = LlamaForCausalLM(config)
     model = model.bfloat16().to_empty(device="cpu")
-    noise = torch.randn(len(tok) * _WIDTH, dtype=torch.bfloat16)
+    noise = torch.randn(len(tok) * width, dtype=torch.bfloat16)
     for weight in model.parameters():
         weight.data.view(-1).copy_(noise[: weight.numel()])
     logging.disable_progress_bar()
@@ -39,57 +42,57 @@ def _write_checkpoint(folder):
     return 2 * model.lm_head.weight.nbytes / 1e6
 
 
-def _copy_plainly(folder, copy):
+def _run(job, folder, destination):
     os.sync()
-    started = time.perf_counter()
-    subprocess.run(["cp", "-r", "--reflink=never", folder, copy], check=True)
-    os.sync()
-    seconds = time.perf_counter() - started
-    shutil.rmtree(copy)
-    return seconds
-
-
-def _operate_elsewhere(folder, destination):
-    os.sync()
-    printed = subprocess.check_output([sys.executable, "-m", __name__, folder, destination])
+    printed = subprocess.check_output([sys.executable, "-m", __name__, job, folder, destination])
     if destination != folder:
         shutil.rmtree(destination)
     return json.loads(printed)
 
 
-def results():
-    with tempfile.TemporaryDirectory() as root:
-        folder, copy = Path(root, "model"), Path(root, "copy")
-        tensors = _write_checkpoint(folder)
-        runs = []
-        for _ in range(_RUNS):
-            plain = _copy_plainly(folder, copy)
-            in_place = _operate_elsewhere(folder, folder)
-            runs.append((plain, *in_place, *_operate_elsewhere(folder, copy)))
-    plain, in_place, peak, copied, copying_peak = map(statistics.median, zip(*runs, strict=True))
+def _measure(root, name, width, layers):
+    folder, copy = root / "model", root / "copy"
+    tensors = _write_checkpoint(folder, name, width, layers)
+    jobs = (("cp", folder, copy), ("add", folder, copy), ("add", folder, folder))
+    runs = [[_run(*job) for job in jobs] for _ in range(_RUNS)]
+    plain, copied, in_place = (
+        statistics.median(seconds for seconds, _ in job) for job in zip(*runs, strict=True)
+    )
+    peak = max(megabytes for run in runs for _, megabytes in run)
     peer = "`cp -r` and `sync`"
     return [
-        Result("Add a token to an 8 GB checkpoint, in place", in_place, "s", 0.5, peer, plain),
+        Result(
+            f"Add a token to 8 GB with {name}'s tokens, in place", in_place, "s", 0.5, peer, plain
+        ),
         Result("The same, into a new folder", copied, "s", 1.5, peer, plain),
-        Result("Its peak memory", max(peak, copying_peak), "MB", 3, "the token tensors", tensors),
+        Result("Their peak memory", peak, "MB", 3, "the token tensors", tensors),
     ]
+
+
+def results():
+    for shape in _SHAPES:
+        with tempfile.TemporaryDirectory() as root:
+            yield from _measure(Path(root), *shape)
 
 
 def _read_megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def _operate(folder, destination):
-    """Gives the seconds, and the peak megabytes above the imports."""
+def _time(job, folder, destination):
+    """Gives the seconds with the folder open, and the peak megabytes above the imports."""
     imports = _read_megabytes("VmRSS")
-    started = time.perf_counter()
     bench = Workbench(folder)
-    bench.add(f"<new{len(bench.tokenizer)}>")
-    bench.sync_model()
-    bench.save(destination, with_model=True)
+    started = time.perf_counter()
+    if job == "cp":
+        subprocess.run(["cp", "-r", "--reflink=never", folder, destination], check=True)
+    else:
+        bench.add(f"<new{len(bench.tokenizer)}>")
+        bench.sync_model()
+        bench.save(destination, with_model=True)
     os.sync()
     return time.perf_counter() - started, _read_megabytes("VmHWM") - imports
 
 
 if __name__ == "__main__":
-    print(json.dumps(_operate(*sys.argv[1:])))
+    print(json.dumps(_time(*sys.argv[1:])))

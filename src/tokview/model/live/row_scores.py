@@ -9,7 +9,7 @@ from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.model.live.inspection import explain_unreadable, get_token_layers
 
 #: These bound the time and the memory of a scan.
-_SLICE_VALUES = 1 << 22
+_SLICE_VALUES = 1 << 20
 _SAMPLE_ROWS = 2048
 _ROWS_AT_ONCE = 256
 _MOST_REFERENCES = 256

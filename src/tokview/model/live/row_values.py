@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from random import Random
 from typing import Any
 
@@ -53,22 +54,23 @@ def compute_rows(table: Any, names: Collection[str], ids: Sequence[int], row_map
 
 def _mix_rows(table: Any, mixes: Sequence[Mix]) -> Any:
     """Computes a row for each mix. Pieces that the table has no row for are left out."""
-    has_mean = table.is_floating_point()  # A table of indexes, as for routing, has none.
-    mean = compute_mean_row(table) if has_mean else table[0]
+    # It takes seconds for a large model, and most added tokens do not need it.
+    get_mean = cache(lambda: compute_mean_row(table))
     with failing_as(EditError, NO_ROOM):
-        values = mean.expand(len(mixes), *mean.shape).clone()
+        values = table.new_empty((len(mixes), *table.shape[1:]))
     for position, mix in enumerate(mixes):
         pieces = [piece for piece in mix.pieces if piece < len(table)]
-        if not pieces:
-            continue
-        if not has_mean:
-            values[position] = table[pieces[0]]
+        if not table.is_floating_point():  # A table of indexes, as for routing, has no mean.
+            values[position] = table[pieces[0] if pieces else 0]
+        elif not pieces:
+            values[position] = get_mean()
         elif len(mix.shares) == len(pieces) == len(mix.pieces):
+            mean = get_mean()
             offsets = table[pieces].float() - mean
             values[position] = mean + offsets.movedim(0, -1) @ mean.new_tensor(mix.shares)
         else:
             values[position] = table[pieces].float().mean(0)
-    return values.to(table.dtype).cpu()
+    return values.cpu()
 
 
 def _mark_as_started(rows: Any, mixes: Sequence[Mix]) -> Any:
