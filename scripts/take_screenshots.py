@@ -45,7 +45,7 @@ TokenizerView(tok, corpus="russian.jsonl", other_text="english.jsonl", height=45
 """
 TRANSPLANT = """
 name = "HuggingFaceTB/SmolLM2-135M"
-TokenizerDiff(name, "EleutherAI/pythia-70m", model=name, height=470)
+TokenizerDiff(name, "EleutherAI/pythia-70m", model=name, height=400)
 """
 GPT2 = """
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
@@ -94,8 +94,6 @@ def tour(notebook: Any) -> None:
     view = notebook.show(TRANSPLANT)
     lab.button(view, "Move the model to it…").click()
     lab.textbox(view, "Folder for the transplanted copy").fill("draft")
-    lab.button(view, "Save a transplanted copy").click()
-    expect(view).to_contain_text("to be trained", timeout=120_000)
     shoot(view, "transplant")
 
     notebook.set_theme("dark")

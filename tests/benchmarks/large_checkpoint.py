@@ -19,7 +19,7 @@ from tests.support import models, real
 from tokview import Workbench
 
 #: The tokenizer, the width and the number of layers. Each has 1 GB of token tensors.
-_SHAPES = (("mistral", 8192, 7), ("llama3", 2048, 52))
+_SHAPES = (("mistral", 8192, 8), ("llama3", 2048, 57))
 _RUNS = 3
 
 
@@ -27,7 +27,7 @@ def _write_checkpoint(folder, name, width, layers):
     """Writes untied bf16 weights, and gives the megabytes of the token tensors."""
     torch = models.need_torch()
     tok = real.load(name)
-    sizes = {"hidden_size": width, "intermediate_size": 8192, "num_hidden_layers": layers}
+    sizes = {"hidden_size": width, "intermediate_size": 7168, "num_hidden_layers": layers}
     ids = {"bos_token_id": tok.bos_token_id, "eos_token_id": tok.eos_token_id}
     with torch.device("meta"):
         config = LlamaConfig(vocab_size=len(tok), **sizes, **ids)

@@ -19,7 +19,7 @@ from tokview.vocab.token_info import to_token_bytes
 
 #: Why a token is skipped. Each follows a number.
 UNWRITABLE = "that this tokenizer cannot write"
-CUT = "that its normalizer changes or its pre-tokenizer cuts"
+CUT = "that the normalizer here changes or the pre-tokenizer cuts"
 UNREACHABLE = "that no merge can reach"
 _TOKENS_A_REPORT = 2_000
 

@@ -56,7 +56,7 @@ export function TokenizerDiff() {
   ];
   return (
     <Editing hidesHeader={!hasEdited}>
-      <div class="header" aria-busy={summary.stale}>
+      <div class="header scrolling" aria-busy={summary.stale}>
         <div class="line flow">
           {summary.data && (
             <span class={`pill ${TONES[summary.data.verdict]}`}>{summary.data.verdict}</span>
