@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, ByT5Tokenizer
 from tests.support import kinds, models, real, texts
 from tests.support.oracle import observed, own_round_trip, refused, round_trip, saved_bytes
 from tests.support.sweeps import sweep
-from tokview import InputError, Workbench, example_tokenizer
+from tokview import InputError, TokviewWarning, Workbench, example_tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::tokview.TokviewWarning")
 GERMAN = texts.invented(texts.LATIN, 300)
@@ -122,6 +122,14 @@ def test_bad_input_changes_nothing(tok, bench, source, n):
         bench.merge_vocabulary(source or kinds.unigram(), n)
 
 
+def test_a_text_that_is_both_ordinary_and_added_there_is_taken_once(tok, bench):
+    source = Workbench(example_tokenizer())
+    source.extend(tokens=[("Ġ", "q"), ("Ġq", "z")])
+    source.tokenizer.add_tokens([" qz"])
+    ids = bench.merge_vocabulary(source)
+    assert [tok.decode([id_]) for id_ in ids].count(" qz") == 1
+
+
 def fine_tune(base, names, seed):
     """Gives a copy of the base with new tokens, in which every row has moved a little."""
     torch = models.need_torch()
@@ -146,7 +154,8 @@ def test_two_fine_tunes_with_other_tokens_at_the_same_ids_are_joined(form, tmp_p
     ours, theirs = fine_tune(base, ["<a>", "<both>"], 1), fine_tune(base, ["<both>", "<b>"], 2)
     theirs.save(tmp_path, with_model=True)
     wanted = [rows_of(ours, "<a>"), rows_of(ours, "<both>"), rows_of(theirs, "<b>")]
-    assert ours.merge_vocabulary(theirs if form == "workbench" else tmp_path) == [1016]
+    with pytest.warns(TokviewWarning, match="Both have added '<both>'"):
+        assert ours.merge_vocabulary(theirs if form == "workbench" else tmp_path) == [1016]
     ours.sync_model()
     assert [rows_of(ours, token) for token in ("<a>", "<both>", "<b>")] == wanted
     assert "copy 1 trained row" in ours.history[-1].description

@@ -194,6 +194,29 @@ def test_smollm2_still_knows_things_with_the_tokenizer_of_mistral():
     models.need_torch()
     model = AutoModelForCausalLM.from_pretrained(real.with_weights("smollm2"))
     moved = Workbench(real.load("smollm2"), model).transplant(real.load("mistral"))
-    batch = moved.tokenizer("The capital of France is", return_tensors="pt")
+    batch = moved.tokenizer("Germany: Berlin. Italy: Rome. France:", return_tensors="pt")
     ids = moved.model.generate(**batch, max_new_tokens=1, do_sample=False)[0]
-    assert moved.tokenizer.decode(ids).endswith("is Paris")
+    assert moved.tokenizer.decode(ids).endswith("France: Paris")
+
+
+def test_a_trained_row_that_two_tokens_take_is_not_untrained(tok):
+    new = kinds.KINDS["sentencepiece"]()
+    moved = Workbench(tok, model_for(tok)).transplant(new)
+    letter, byte = new.convert_tokens_to_ids(["a", "<0x61>"])
+    assert rows_of(moved.model, letter) == rows_of(moved.model, byte)
+    assert letter not in Workbench(moved.tokenizer, moved.model).untrained().id.tolist()
+
+
+def test_the_copy_allows_no_longer_text_than_the_model_did(tok, tmp_path):
+    tok.model_max_length, new = 512, kinds.unigram()
+    Workbench(tok, model_for(tok)).transplant(new).save(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).model_max_length == 512 < new.model_max_length
+
+
+@pytest.mark.exhaustive
+def test_whisper_keeps_the_rows_of_its_languages_and_tasks(tok, tmp_path):
+    torch, name = models.need_torch(), real.with_weights("whisper")
+    Workbench(name).transplant(tok).save(tmp_path)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(tmp_path)
+    assert len(model.generation_config.lang_to_id) == 99
+    model.generate(torch.zeros(1, 80, 3000), language="en", task="transcribe", max_new_tokens=2)

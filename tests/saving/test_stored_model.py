@@ -116,14 +116,29 @@ def test_without_the_model_no_id_outruns_the_stored_rows(old):
     assert models.list_stops(AutoModelForCausalLM.from_pretrained(old)) == [991]
 
 
+def test_the_script_of_a_sync_asks_for_the_model(old):
+    bench = grow(old)
+    names = {"tok": AutoTokenizer.from_pretrained(old), "model": old}
+    exec(bench.to_code(), names)
+    assert names["bench"].summary().model.rows == SIZE + 1
+
+
+def test_a_new_folder_gets_the_licence_and_a_note_on_what_it_lacks(old, tmp_path):
+    (old / "licence.txt").write_text("terms")
+    report = grow(old).save(tmp_path / "new", with_model=True)
+    assert "licence.txt" in report.written
+    assert f"These files of {old} were not copied: optimizer.pt." in report.notes
+
+
 def test_rows_are_never_joined_with_weights_that_changed_since(old):
     bench = grow(old)
     trained = models.llama(SIZE)
     trained.lm_head.weight.data += 1
     trained.save_pretrained(old, max_shard_size="5KB")
     before = files_in(old)
-    with pytest.raises(SaveError, match="Sync it first"):
-        bench.save(old, with_model=True)
+    for with_model in (True, None):
+        with pytest.raises(SaveError, match="have changed since your sync"):
+            bench.save(old, with_model=with_model)
     assert files_in(old) == before
     bench.sync_model()
     bench.save(old)

@@ -40,7 +40,8 @@ def take_ordinary_tokens(
     """Chooses up to `n` tokens that the source has and this lacks. None gets a `reserved` name."""
     state = snapshot.state
     progress("Comparing the vocabularies", 0, None)
-    present = index_readings(state, read_tokens(state))
+    # An added token is matched first, so an ordinary one for the same text would never be used.
+    present = {*index_readings(state, read_tokens(state)), *map(str.encode, reserved)}
     skipped: Counter[str] = Counter()
     offered: dict[str, int] = {}
     for id_, data in _rank_readings(source):

@@ -59,7 +59,8 @@ def check_model_can_be_saved(request: SaveRequest) -> None:
     elif reason := explain_unsavable(model):
         raise SaveError(f"Nothing was saved, because {reason}")
     if fault := request.gaps.token_fault:
-        raise SaveError(f"Nothing was saved. {fault} Sync it first.")
+        mend = "Transplant it to this one" if request.gaps.row_status.is_foreign else "Sync it"
+        raise SaveError(f"Nothing was saved. {fault} {mend} first.")
     blank_rows = request.gaps.row_status.blank
     if not blank_rows:
         return

@@ -8,6 +8,7 @@ from tokview.core.file_names import (
     PROCESSOR_CONFIG,
     PROCESSOR_TEMPLATE,
     TEMPLATE_FILE,
+    find_matching,
     has_processor,
     read_template_files,
 )
@@ -21,6 +22,8 @@ from tokview.formats.hf.weights_files import find_weights_files
 from tokview.model.files.checkpoint import Checkpoint, find_missing_processor_tokens, holds_model
 from tokview.model.in_step import ModelGaps
 from tokview.saving.job import SaveRequest
+
+_NOT_THE_MODELS = (".*", "*.bak", "*token*", "vocab*", "merges.txt", "*.model", "*template*")
 
 
 def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iterator[str]:
@@ -41,6 +44,8 @@ def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iter
         )
     if checkpoint and checkpoint.has_weights and not find_weights_files(folder):
         yield f"This folder has no model: the weights are only in {checkpoint.name}."
+    if checkpoint and request.with_model and (left := _list_left_behind(checkpoint, folder)):
+        yield f"These files of {checkpoint.name} were not copied: {join_phrases(left, most=8)}."
     if not request.with_model and holds_model(folder):
         facts = Checkpoint(folder).facts()
         if gaps := ModelGaps(facts, request.snapshot.state).describe():
@@ -51,6 +56,15 @@ def describe_model(request: SaveRequest, folder: Path, is_unsaved: bool) -> Iter
             else:
                 advice = "Save again with the attached one, once it is in step."
             yield f"The model in this folder is out of step: {gaps}. {advice}"
+
+
+def _list_left_behind(files: Checkpoint, folder: Path) -> list[str]:
+    """Names the files of a local model that the folder lacks, apart from its tokenizer's."""
+    if files.home.repository:
+        return []
+    tokenizers = find_matching(files.folder, _NOT_THE_MODELS)
+    others = [path for path in files.folder.iterdir() if path.is_file() and path not in tokenizers]
+    return sorted(path.name for path in others if not (folder / path.name).exists())
 
 
 def describe_processor(request: SaveRequest, folder: Path) -> Iterator[str]:

@@ -18,7 +18,13 @@ from tokview.model.files.checkpoint import Checkpoint, locate_key
 from tokview.model.files.surgery import find_changed_tensors
 
 #: What other runtimes read of a model's quantization, its licence and its card.
-_BESIDE_THE_WEIGHTS = ("*quant*.json", "LICENSE*", "NOTICE*", "README.md")
+_BESIDE_THE_WEIGHTS = (
+    "*quant*.json",
+    "[Ll][Ii][Cc][Ee][Nn]*",
+    "NOTICE*",
+    "USE_POLICY*",
+    "README.md",
+)
 #: So much of a tensor's middle shows whether it has been trained since.
 _SAMPLE_BYTES = 1 << 14
 

@@ -21,6 +21,7 @@ from tokview.model.facts import NO_MODEL, ModelFacts
 from tokview.model.files.checkpoint import Checkpoint, find_processor_tokens, holds_model
 from tokview.model.files.home import ModelFolder
 from tokview.model.files.surgery import (
+    FilesTarget,
     copy_checkpoint,
     explain_no_rows,
     load_rows,
@@ -217,6 +218,13 @@ class Attached:
     def model_steps(self) -> list[Step]:
         """The steps that changed the loaded model, or the rows of the files."""
         return [entry.step for entry in self.rows.list_entries()]
+
+    @property
+    def has_lost_rows(self) -> bool:
+        """Whether a sync's rows were dropped, because the weights have changed on disk since."""
+        entries = set(self._history.done).difference(self.rows.list_entries())
+        targets = [entry.model for entry in entries if isinstance(entry.model, FilesTarget)]
+        return any(target.rows and target.checkpoint is self.checkpoint for target in targets)
 
     @property
     def is_model_unsaved(self) -> bool:

@@ -263,6 +263,14 @@ class Session:
         if with_model and attached.model is not None:
             changed = sorted({*changed, *find_rows_past_base(attached.model, state.span)})
         facts = attached.facts()
+        gaps = attached.find_gaps(facts, state) if facts else None
+        files = attached.checkpoint
+        concerns_files = files is not None and (with_model or files.folder == folder)
+        if files and concerns_files and gaps and gaps.token_fault and attached.has_lost_rows:
+            raise SaveError(
+                f"Nothing was saved, because the weights in {files.name} have changed since your "
+                "sync, whose rows were then dropped. Sync it first, with the same arguments."
+            )
         repository = None if driver.is_local else snapshot.origin
         return SaveRequest(
             snapshot,
@@ -276,7 +284,7 @@ class Session:
             model=attached.model,
             home=history.home if attached.model is not None else None,
             checkpoint=attached.checkpoint,
-            gaps=attached.find_gaps(facts, state) if facts else None,
+            gaps=gaps,
             changed_rows=changed,
             is_model_unsaved=attached.is_model_unsaved,
             saved_weights=history.saved_weights,

@@ -103,7 +103,7 @@ def prepare_edit(
     own_settings: frozenset[str] = frozenset()
     if not is_fix:
         own_settings = find_changed_settings(now.state, plan.state) | plan.chosen_flags
-    # A script that opens the tokenizer's folder gets the model files there without asking.
+    # A script that opens the tokenizer's folder gets the model's configs there without asking.
     files = attached.checkpoint
     model_is_beside = files is not None and files.folder in map(Path.resolve, now.places)
     return PreparedStep(
@@ -114,7 +114,7 @@ def prepare_edit(
         processor=processor_change,
         model=model_target,
         must_survive_reload=not (edit.force or plan.needs_generic_class),
-        needs_model=plan.model is not None and not model_is_beside,
+        needs_model=bool(plan.model and (plan.model.row_map or not model_is_beside)),
         changes_leftovers=changes_leftovers,
         row_owners=_find_row_owners(plan),
         own_settings=own_settings,

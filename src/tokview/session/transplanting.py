@@ -8,7 +8,7 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
-from tokview.core.phrases import count, quote, quote_all
+from tokview.core.phrases import count, join_phrases, quote, quote_all
 from tokview.core.plan import Key
 from tokview.core.progress import Progress
 from tokview.core.report import Outline
@@ -27,6 +27,7 @@ from tokview.session.opening import open_copy
 from tokview.session.session import Session
 from tokview.vocab.overview import choose_display_name
 
+_ENCODER_ROLES = ("cls_token", "sep_token", "mask_token")
 _NO_PROCESSOR = "The processor is not part of the copy. Give it the new tokenizer yourself."
 
 
@@ -89,6 +90,9 @@ def make_transplant(session: Session, source: Session, progress: Progress) -> Tr
         moved = attached.copy_model(row_map, ids)
 
     tokenizer = make_twin(source, new)
+    longest = old.state.settings["model_max_length"]
+    if longest and getattr(tokenizer, "model_max_length", 0) > longest:
+        tokenizer.model_max_length = longest  # The model has no more positions than it had.
     copy = open_copy(source, tokenizer, new, moved, model_of=session)
     notes = list(_describe(old.state, new.state, facts, match, extra_rows))
     if attached.processor is not None:
@@ -147,18 +151,23 @@ def _place_needed_rows(
 ) -> dict[int, int]:
     """Gives an id after the vocabulary to each row that the model needs and no token takes.
 
-    A decoder's start is such a row, and so is the placeholder of an image.
+    A decoder's start is such a row, and so are an image's placeholder and Whisper's languages.
     """
     optional = set(ROLE_KEYS)
     if configs.get_setting("is_encoder_decoder") and new.role_id("pad_token") is None:
         optional.remove("pad_token_id")  # It fills the decoder's input with that.
-    new_ids: dict[int, int] = {}
-    for (_, name), old_id in facts.values.items():
+    needed: list[Any] = []
+    for (_, name), value in facts.values.items():
         role = ID_KEY.fullmatch(name)
-        if not role or name in optional or new.role_id(role[1]) is not None:
-            continue
+        is_required = name not in optional and not name.startswith("forced_")
+        if isinstance(value, dict):
+            needed += value.values()
+        elif role and is_required and new.role_id(role[1]) is None:
+            needed.append(value)
+    new_ids: dict[int, int] = {}
+    for old_id in needed:
         has_row = type(old_id) is int and 0 <= old_id < (facts.rows or 0)
-        if has_row and old_id not in match.id_map and not name.startswith("forced_"):
+        if has_row and old_id not in match.id_map:
             new_ids.setdefault(old_id, new.exact_span() + len(new_ids))
     return new_ids
 
@@ -203,8 +212,11 @@ def _describe(
     if old.templates and old.templates != new.templates:
         has = "another" if new.templates else "none"
         yield f"The model's own tokenizer has a chat template, and the new one has {has}."
-    for old_id, new_id in extra_rows.items():
+    if extra_rows:
         yield (
-            f"The model needs {quote(old.token(old_id))}, which the new tokenizer lacks. Its row "
-            f"is kept as id {new_id}."
+            f"The model needs {quote_all([old.token(id_) for id_ in extra_rows])}, which the new "
+            f"tokenizer lacks. That is kept in the rows from id {min(extra_rows.values())} on."
         )
+    lost_roles = [role for role in _ENCODER_ROLES if role in old.roles and role not in new.roles]
+    if lost_roles and facts.task != "generate":
+        yield f"The model was trained with a {join_phrases(lost_roles)}, and now has none."

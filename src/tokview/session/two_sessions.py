@@ -8,7 +8,7 @@ from tokview.backends.library_errors import hide_panics
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKENS_PER_EDIT
-from tokview.core.phrases import printable, quote
+from tokview.core.phrases import printable, quote, quote_all
 from tokview.core.progress import Progress
 from tokview.core.state import State
 from tokview.diffing.conversion import diff_with_gguf
@@ -86,6 +86,10 @@ def choose_tokens_to_take(
     except (EditError, InputError) as error:
         note = f"The rows of {quote(name)} are not used, so a sync starts them anew. {error.reason}"
         return replace(edit, notes=(*edit.notes, note))
+    new_here = map(ours.state.token, session.attached.rows.find_changed(ours.state))
+    if both := [token for token in new_here if token in theirs.state.added_ids]:
+        note = f"Both have added {quote_all(both)}. Your own rows stay, trained or not."
+        edit = replace(edit, notes=(*edit.notes, note))
     return replace(edit, donor=donor)
 
 

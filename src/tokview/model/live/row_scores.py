@@ -32,6 +32,7 @@ _ALIGNED = 0.01
 _TIGHT = 0.02
 _LOOSEST = 0.35
 _ENOUGH_TO_BE_LOOSE = 8
+_MOST_SHARING_A_ROW = 8
 #: The cosine from which two rows count as the same.
 _ALIKE = 0.999
 #: The share of its length by which half precision may move a mean of rows.
@@ -85,14 +86,29 @@ def score_untrained(
         cosines = _compute_cosines(rows, direction)
         scores = torch.maximum(scores, cosines.where(cosines >= least, 0))
 
-    fingerprints = compute_fingerprints(table)
-    distinct, counts = fingerprints.unique(return_counts=True)
-    is_repeated = torch.isin(fingerprints[among], distinct[counts > 1])
-    scores[is_repeated | _is_blank(rows, sample)] = 1
+    scores[_is_repeated(table, state, among) | _is_blank(rows, sample)] = 1
 
     is_found = scores > 0
     found = zip(among[is_found].tolist(), scores[is_found].clamp(max=1).tolist(), strict=True)
     return {id_: score for id_, score in found if state.token(id_) is not None}
+
+
+def _is_repeated(table: Any, state: State, among: Any) -> Any:
+    """Tells of each of these rows whether it equals another, and is no trained row that was copied.
+
+    A new marker may start as a copy of a word. A transplant gives one row to a letter and its
+    fallback byte, or to bos and eos.
+    """
+    import torch
+
+    _, groups, counts = compute_fingerprints(table).unique(return_inverse=True, return_counts=True)
+    is_word = torch.arange(len(table)) < state.base.span
+    is_word[[id_ for id_ in state.added if id_ < len(table)]] = False
+    if state.spelling.byte_fallback:
+        is_word[[id_ for id_ in _find_byte_ids(state, range(256)) if id_ < len(table)]] = False
+    words = torch.bincount(groups[is_word], minlength=len(counts))
+    allowed = torch.where(among < state.base.span, _MOST_SHARING_A_ROW, 1)
+    return (words[groups[among]] > 1) | (counts[groups[among]] > allowed)
 
 
 def find_blank_at_the_end(model: Any, state: State, is_slot: Callable[[str], bool]) -> list[int]:
