@@ -44,6 +44,7 @@ RUNS_ON = {
     "vocabulary": "any tokenizer",
     "model": "a model or its files",
     "weights": "a loaded model",
+    "run": "a model, [if you ask to run it](running.md#check-by-running)",
 }
 
 

@@ -12,6 +12,8 @@ from tokview import Summary
 from tokview.core import limits
 from tokview.core.report import Report
 from tokview.core.vocabulary import HIDDEN_CHARACTER
+from tokview.encoding.trace import HIGH_LOSS
+from tokview.running.training import DEFAULT_TOKENS
 from tokview.widgets.rpc.dispatch import Failure, Feedback
 from tokview.widgets.rpc.jobs import Job, Work
 from tokview.widgets.rpc.request import METHODS
@@ -30,6 +32,8 @@ SCALARS = {
 CONSTANTS = {
     "PAGE_ROWS": PAGE_ROWS,
     "WINDOW_TOKENS": WINDOW_TOKENS,
+    "HIGH_LOSS": HIGH_LOSS,
+    "DEFAULT_TOKENS": DEFAULT_TOKENS,
     "MAX_TEXT_BYTES": limits.MAX_TEXT_BYTES,
     "MAX_QUERY_CHARS": limits.MAX_QUERY_CHARS,
     "MAX_FILE_BYTES": limits.MAX_FILE_BYTES,

@@ -25,6 +25,9 @@ from .fitting.preview import SizeCurve as SizeCurve
 from .fitting.preview import SizePreview as SizePreview
 from .formats.example import example_tokenizer as example_tokenizer
 from .importing.import_plan import ImportPlan as ImportPlan
+from .running.evaluation import Evaluation as Evaluation
+from .running.prompts import Reply as Reply
+from .running.training import Training as Training
 from .saving.destination import recover as recover
 from .saving.save import SaveReport as SaveReport
 from .saving.save_plan import SavePlan as SavePlan

@@ -24,6 +24,7 @@ PARTS = (
     "new_rows",
     "surgery",
     "large_checkpoint",
+    "running",
 )
 for part in sys.argv[1:] or PARTS:
     for result in importlib.import_module(f"tests.benchmarks.{part}").results():

@@ -30,6 +30,14 @@ def llama(rows, **config):
     ).eval()
 
 
+def always_writing(id_, rows):
+    """A model whose likeliest next token is always this one."""
+    model = llama(rows)
+    model.model.embed_tokens.weight.data[:, 0] = 1
+    model.lm_head.weight.data[id_, 0] = 5
+    return model
+
+
 def list_stops(model):
     stops = model.generation_config.eos_token_id
     return stops if isinstance(stops, list) else [stops]

@@ -24,6 +24,8 @@ interface WidgetFacts {
   others: number[];
   /** 0 without a corpus. It grows whenever a corpus or another text is chosen. */
   corpus: number;
+  /** How often a cell has changed the weights since the model was first run. */
+  trainings: number;
 }
 
 function chooseFirstTab({ size, corpus }: Summary & WidgetFacts): Tab {
@@ -56,6 +58,9 @@ export function createHost(model: Model) {
     summary,
     /** Changes whenever an answer from the kernel may have. */
     epoch: computed(() => [summary.value.revision, ...summary.value.others].join()),
+    /** Changes whenever an answer from the model may have. */
+    modelEpoch: computed(() => `${summary.value.revision} ${summary.value.trainings}`),
+    showsLoss: signal(false),
     /** Why nothing can be edited now. */
     frozen: computed(() =>
       client.status.value === "gone" ? "The kernel is gone." : summary.value.read_only,
@@ -77,7 +82,12 @@ export function createHost(model: Model) {
       transplanted: box("transplantedFolder"),
       tokenizer: box("sourceTokenizer"),
     },
-    amounts: { grow: box("growBy"), shrink: box("shrinkTo"), take: box("takeAtMost") },
+    amounts: {
+      grow: box("growBy"),
+      shrink: box("shrinkTo"),
+      take: box("takeAtMost"),
+      train: box("trainOn"),
+    },
     /** The user has asked for the rows of a model's files, which may be gigabytes. */
     readsFiles: signal(false),
     /** Names the counts that the kernel has ready for the Vocabulary. Empty if it has none. */

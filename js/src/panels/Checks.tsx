@@ -4,9 +4,11 @@ import { useHost } from "../host/context";
 import type { CheckFinding } from "../protocol/generated";
 import { useAction } from "../protocol/useAction";
 import type { Answer } from "../protocol/useRead";
+import { useRun } from "../protocol/useRun";
 import { Told } from "../ui/Answer";
 import { Check, Pane } from "../ui/controls";
 import { Refusal } from "../ui/Refusal";
+import { Working } from "../ui/Working";
 import { TransplantForm } from "./CopyForm";
 
 export type Runtime = "llama.cpp" | null;
@@ -17,7 +19,10 @@ export function Checks(props: {
   onRuntime(runtime: Runtime): void;
 }) {
   const { findings, runtime } = props;
-  const { data, stale } = findings;
+  const { stale } = findings;
+  const { model } = useHost().summary.value;
+  const running = useRun("run_findings", {});
+  const data = findings.data && [...(running.fresh ?? []), ...findings.data];
   // Here, because a finding leaves when it is fixed, and its answer must stay.
   const action = useAction();
   const [clicked, setClicked] = useState("");
@@ -53,6 +58,17 @@ export function Checks(props: {
         <Check on={runtime !== null} onChange={(on) => props.onRuntime(on ? "llama.cpp" : null)}>
           Also check for llama.cpp
         </Check>
+        {model?.has_rows && (
+          <button type="button" aria-disabled={running.work !== null} onClick={running.start}>
+            {model.loaded ? "Run the model" : "Load and run the model"}
+          </button>
+        )}
+        {running.fresh?.length === 0 && (
+          <span role="status" class="good">
+            It ran, and showed no further fault.
+          </span>
+        )}
+        <Working on={running} />
       </div>
     </>
   );

@@ -3,6 +3,8 @@
 export const HIDDEN_CHARACTER = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffd]/u;
 export const PAGE_ROWS = 64;
 export const WINDOW_TOKENS = 500;
+export const HIGH_LOSS = 10;
+export const DEFAULT_TOKENS = 20000;
 export const MAX_TEXT_BYTES = 2000000;
 export const MAX_QUERY_CHARS = 1000;
 export const MAX_FILE_BYTES = 64000000;
@@ -147,6 +149,17 @@ export interface Effect {
   words_changed: number;
 }
 
+export interface Evaluation {
+  metric: "bits a byte" | "cosine";
+  before: number | null;
+  after: number;
+  texts: number;
+  bytes: number;
+  tokens_before: number | null;
+  tokens_after: number;
+  notes: Array<string>;
+}
+
 export interface Explained {
   explanation: Explanation;
   merged_at: Array<Array<number>>;
@@ -235,6 +248,11 @@ export interface LayoutChoice {
   optional: Array<string>;
 }
 
+export interface Likely {
+  text: Array<string | number>;
+  probability: number;
+}
+
 export interface ListedToken {
   token: string;
   text: Array<string | number>;
@@ -291,6 +309,11 @@ export interface Piece {
   how: string;
 }
 
+export interface Point {
+  tokens: number;
+  bits: number;
+}
+
 export interface Pruned {
   size: number;
   size_before: number;
@@ -299,6 +322,11 @@ export interface Pruned {
   parameters_saved: number;
   corpus: Effect;
   notes: Array<string>;
+}
+
+export interface Quality {
+  corpus: Evaluation;
+  other: Evaluation;
 }
 
 export interface Question {
@@ -311,11 +339,23 @@ export interface ReadResult {
   question: Question | null;
 }
 
+export interface ReplyView {
+  trace: TraceView;
+  has_stopped: boolean;
+  reason: string;
+}
+
 export interface Role {
   name: string;
   text: string;
   id: number | null;
   unsaved: boolean;
+}
+
+export interface RowInput {
+  options: ScanOptions;
+  index: number;
+  part: string | null;
 }
 
 export interface SavePlan {
@@ -363,6 +403,11 @@ export interface ScanOptions {
   columns: Array<string> | null;
   max_length: number | null;
   assistant_only_loss: boolean;
+}
+
+export interface Scored {
+  trace: TraceView;
+  mean_loss: number | null;
 }
 
 export interface Settings {
@@ -479,6 +524,11 @@ export interface TokenDetail {
   locked: Record<string, string>;
 }
 
+export interface TokenLoss {
+  nats: number | null;
+  likeliest: Array<Likely>;
+}
+
 export interface TokenWindow {
   tokens: Array<TraceToken>;
   groups: Array<ByteGroup>;
@@ -492,6 +542,7 @@ export interface TraceToken {
   sequence: number | null;
   type_id: number;
   attention: number;
+  loss: TokenLoss | null;
 }
 
 export interface TraceView {
@@ -504,6 +555,16 @@ export interface TraceView {
   counts: Record<string, number>;
   notes: Array<string>;
   remarks: Array<string>;
+}
+
+export interface Training {
+  rows: number;
+  tokens: number;
+  before: number;
+  after: number;
+  curve: Array<Point>;
+  is_complete: boolean;
+  notes: Array<string>;
 }
 
 export interface Transplant {
@@ -554,6 +615,7 @@ export interface Reads {
   corpus_curve: { params: { fit: Fit }; result: SizeCurve };
   corpus_decode: { params: { which: "corpus" | "other"; encoding: string | null }; result: null };
   corpus_encoding: { params: { which: "corpus" | "other" }; result: string | null };
+  corpus_evaluate: { params: Record<string, never>; result: Quality };
   corpus_measure: { params: Record<string, never>; result: Measures };
   corpus_preview: { params: { fit: Fit; size: number }; result: SizePreview };
   corpus_read: { params: { which: "corpus" | "other" }; result: ReadResult };
@@ -576,6 +638,9 @@ export interface Reads {
   messages_as_json: { params: { messages: string }; result: string };
   neighbors: { params: { id: number }; result: Array<Neighbor> };
   origin: { params: Record<string, never>; result: string | null };
+  reply: { params: { text?: TextInput | null; chat?: ChatInput | null }; result: ReplyView };
+  run_findings: { params: Record<string, never>; result: Array<CheckFinding> };
+  score: { params: { start: number; text?: TextInput | null; chat?: ChatInput | null; row?: RowInput | null }; result: Scored };
   selection_export: { params: { selected: Array<[number, number]> }; result: string };
   special_page: { params: { filter: string; unfolded: Array<string>; start: number }; result: SpecialPage };
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
@@ -596,6 +661,7 @@ export interface Writes {
   configure: { params: { settings: Record<string, string | number | boolean | null>; force?: boolean }; result: null };
   corpus_extend: { params: { fit: Fit; size: number; force?: boolean }; result: null };
   corpus_save_pruned: { params: { fit: Fit; size: number; path: string; force?: boolean; generic_class?: boolean }; result: SavedCopy };
+  corpus_train: { params: { tokens: number }; result: Training };
   fix: { params: { code: string; runtime?: "llama.cpp" | null; force?: boolean }; result: null };
   import_tokens: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; encoding?: string | null; promote?: boolean; force?: boolean }; result: null };
   redo: { params: { force?: boolean }; result: string };

@@ -102,6 +102,18 @@ def encode_many(
     return [encoding.ids for encoding in encodings]
 
 
+def encode_target(snapshot: Snapshot, text: str) -> list[int]:
+    """Gives the ids of a text as the labels of an encoder-decoder."""
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return list(twin(text_target=text, verbose=False)["input_ids"])
+
+
+def encode_batch(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, list[list[int]]]:
+    """Gives all that a call of the tokenizer does for these texts. They are padded if need be."""
+    with snapshot.twin(_ENCODE_FAILED) as twin:
+        return dict(twin(list(texts), padding=len(texts) > 1, verbose=False))
+
+
 def encode_to_ids(snapshot: Snapshot, text: str) -> list[int]:
     """Gives the ids of a text with its affixes, whatever else the class's call may want."""
     with snapshot.twin(_ENCODE_FAILED) as twin:

@@ -52,6 +52,7 @@ def _select_rules(subject: Subject) -> list[Rule]:
         "vocabulary": can_encode,
         "model": can_encode and subject.model_facts is not None,
         "weights": can_encode and subject.model is not None,
+        "run": can_encode and subject.running is not None,
     }
     runnable = [rule for rule in load_rules() if is_met[rule.needs]]
     return [rule for rule in runnable if subject.may_generate or not rule.is_for_generation]
@@ -62,7 +63,7 @@ def _find_error_codes(subject: Subject) -> list[str]:
     if subject.errors is None:
         codes = []
         for rule in _select_rules(subject):
-            if rule.severity != "error" or rule.runtime is not None:
+            if rule.severity != "error" or rule.runtime is not None or rule.needs == "run":
                 continue
             finding = _run(rule, subject, with_fix=False)
             if finding and finding.severity == "error":

@@ -19,11 +19,12 @@ from tokview.formats.hf.origin import find_origin_folder
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.in_step import RowStatus
+from tokview.running.trial import Trial
 from tokview.templates import markers
 from tokview.templates.sample_renders import SampleRenders
 
 #: What a rule needs to run: a config, a vocabulary to encode with, a model's facts, or its weights.
-Need = Literal["config", "vocabulary", "model", "weights"]
+Need = Literal["config", "vocabulary", "model", "weights", "run"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Subject:
     own_settings: frozenset[str] = frozenset()
     #: The same for the ids in the loaded model's configs.
     own_ids: Collection[Key] = ()
+    #: Set if the user has asked to run the model.
+    running: Trial | None = None
     #: The codes of its errors, once a fix has needed them.
     errors: list[str] | None = field(default=None, init=False)
 
@@ -79,6 +82,12 @@ class Subject:
         """The model's facts, for a rule that needs a model."""
         assert self.model_facts is not None
         return self.model_facts
+
+    @property
+    def trial(self) -> Trial:
+        """The runs of the model, for a rule that needs them."""
+        assert self.running is not None
+        return self.running
 
     @property
     def situation(self) -> Situation:

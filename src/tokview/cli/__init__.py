@@ -42,6 +42,7 @@ def _build_parser() -> argparse.ArgumentParser:
     )
     check.add_argument("--model", help="the model's folder or hub name, if it is not SOURCE")
     check.add_argument("--runtime", choices=["llama.cpp"], help="add the checks for that runtime")
+    check.add_argument("--run", action="store_true", help="load the model, and run it too")
     check.add_argument("--pattern", help="how a file of tiktoken ranks splits text")
     check.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
     check.add_argument("--fix", action="store_true", help="apply the fixes, and save in place")

@@ -21,6 +21,7 @@ def check(
     model: str | None,
     *,
     runtime: Runtime | None,
+    run: bool,
     pattern: str | None,
     strict: bool,
     fix: bool,
@@ -50,7 +51,7 @@ def check(
             bench = load()
         elif fixable:
             _note(f"Nothing was fixed for {join_phrases(fixable)}.")
-    findings = bench.check(runtime=runtime)
+    findings = bench.check(runtime=runtime, run=run)
     if as_json:
         print(json.dumps([finding.to_dict() for finding in findings], indent=2))
     else:

@@ -1,5 +1,6 @@
 """The result of encoding or decoding: ids, and everything known about each of them."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from tokview.core.text_diff import Segment
 from tokview.core.vocabulary import spell_bytes
 from tokview.encoding import sequence_ends
 from tokview.encoding.round_trip import diff_round_trip, find_dropped_positions
-from tokview.encoding.traced_tokens import Details, TracedToken
+from tokview.encoding.traced_tokens import Details, Scores, TracedToken
 from tokview.vocab.token_info import describe_token
 
 if TYPE_CHECKING:
@@ -28,13 +29,15 @@ NoEos = Literal["warning", "remark"] | None
 IGNORED_LABEL = -100
 _REPR_IDS = 24
 _HTML_TOKENS = 400
+#: A token with so many nats gets the deepest tint.
+HIGH_LOSS = 10
 _HUES = (215, 145, 40, 330, 270)
 
 
 class Trace(Report):
     """Token ids with their texts, spans and masks. It displays itself in a notebook."""
 
-    _plain_names = ("ids", "text", "pair", "assistant_mask", "trained", "counts", "notes")
+    _plain_names = ("ids", "text", "pair", "assistant_mask", "trained", "loss", "counts", "notes")
 
     def __init__(
         self,
@@ -68,6 +71,7 @@ class Trace(Report):
         self._warnings = warnings
         self._no_eos = no_eos
         self._is_judged = is_judged
+        self._scores: Scores | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,6 +94,26 @@ class Trace(Report):
             return None
         cut = self.details.cut
         return [bool(mark) for position, mark in enumerate(trained) if position not in cut]
+
+    @property
+    def loss(self) -> list[float | None] | None:
+        """For each of `ids`, the model's loss in nats, or None if nothing predicts that token.
+
+        It is None itself unless the trace comes from `score`.
+        """
+        if self._scores is None:
+            return None
+        details = self.details
+        kept = [position for position in range(len(details.ids)) if position not in details.cut]
+        return [self._scores.losses.get(position) for position in kept]
+
+    def _with_scores(self, scores: Scores, remarks: Sequence[str]) -> "Trace":
+        """Gives the same trace with a model's scores."""
+        scored = copy.copy(self)
+        scored._scores = scores
+        scored.remarks = [*self.remarks, *remarks]
+        scored.notes = [*self.notes, *remarks]
+        return scored
 
     def _as_trained(
         self,
@@ -122,6 +146,7 @@ class Trace(Report):
         details = self.details
         state = self._snapshot.state
         unknown_id = self._snapshot.unknown_id()
+        losses, alternatives = self._scores or ({}, {})
         tokens = []
         for position in range(len(details.ids))[start:stop]:
             id_ = details.ids[position]
@@ -140,6 +165,8 @@ class Trace(Report):
                     cut=position in details.cut,
                     unknown=id_ == unknown_id and not is_inserted and not is_padding,
                     from_content=position in details.from_content,
+                    loss=losses.get(position),
+                    alternatives=alternatives.get(position, ()),
                 )
             )
         return tokens
@@ -219,15 +246,19 @@ class Trace(Report):
         return unknown
 
     @cached_property
-    def _seen_ids(self) -> list[int]:
-        """The ids that are neither cut nor padding."""
+    def seen_positions(self) -> list[int]:
+        """The places in `tokens()` of those that are neither cut nor padding."""
         cut = self.details.cut
         attention = self.details.attention
         return [
-            id_
-            for position, id_ in enumerate(self.details.ids)
+            position
+            for position in range(len(self.details.ids))
             if position not in cut and (not attention or attention[position])
         ]
+
+    @cached_property
+    def _seen_ids(self) -> list[int]:
+        return [self.details.ids[position] for position in self.seen_positions]
 
     def _report_missing_eos(self, told_as: NoEos) -> list[str]:
         """Gives the note on a missing EOS, if this trace tells that in the given way."""
@@ -280,12 +311,19 @@ class Trace(Report):
         )
         if self.details.trained is not None:
             frame["trained"] = [token.trained for token in kept]
+        if self._scores is not None:
+            frame["loss"] = pd.array([token.loss for token in kept], "Float64")
         return frame
 
     def _outline(self) -> Outline:
         more = ", …" if len(self.ids) > _REPR_IDS else ""
         shown = ", ".join(map(str, self.ids[:_REPR_IDS]))
-        return Outline(f"Trace: {count(len(self), 'token')} [{shown}{more}]", self.notes)
+        return Outline(f"Trace: {self._write_size()} [{shown}{more}]", self.notes)
+
+    def _write_size(self) -> str:
+        size = count(len(self), "token")
+        losses = self._scores.losses.values() if self._scores else ()
+        return f"{size}, mean loss {sum(losses) / len(losses):.2f}" if losses else size
 
     def _html(self) -> Markup:
         shown = self.tokens(0, _HTML_TOKENS)
@@ -294,7 +332,7 @@ class Trace(Report):
         more = [f"… and {hidden:,} more"] if hidden else []
         return tag(
             "div",
-            tag("b", count(len(self), "token")),
+            tag("b", self._write_size()),
             tag("div", *chips, style=f"{MONO};margin:4px 0"),
             tag("div", lines(*more, *self.notes), style=MUTED),
         )
@@ -306,10 +344,14 @@ def _select_sequence(column: Sequence[T], sequences: Sequence[int | None], wante
 
 
 def _render_chip(token: TracedToken, position: int) -> Markup:
-    """Draws one token as a coloured box, with its id below."""
+    """Draws one token as a coloured box, with its id or its loss below."""
     style = f"background:hsl({_HUES[position % len(_HUES)]} 80% 55%/.22)"
     if token.row.kind in ("special", "hole"):
         style = "box-shadow:inset 0 0 0 1px #888"
+    below = f"{token.row.id}"
+    if token.loss is not None:
+        style = f"background:hsl(15 90% 55%/{0.6 * min(1, token.loss / HIGH_LOSS):.2f})"
+        below = f"{token.loss:.1f}"
     if token.cut or not token.attention or token.trained is False:
         style += ";opacity:.55"
     if token.trained:
@@ -320,6 +362,6 @@ def _render_chip(token: TracedToken, position: int) -> Markup:
     return tag(
         "span",
         tag("bdi", text),
-        tag("small", token.row.id, style=f"display:block;{MUTED}"),
+        tag("small", below, style=f"display:block;{MUTED}"),
         style=f"display:inline-block;padding:0 3px;margin:1px;border-radius:3px;{style}",
     )

@@ -23,6 +23,20 @@ class Details:
     from_content: Collection[int] = field(default_factory=frozenset)
 
 
+class Alternative(NamedTuple):
+    """A token that the model found likely in some place."""
+
+    row: TokenInfo
+    probability: float
+
+
+class Scores(NamedTuple):
+    """What a model made of the tokens that it predicted, by their positions in `Details`."""
+
+    losses: dict[int, float]
+    alternatives: dict[int, list[Alternative]]
+
+
 class TracedToken(NamedTuple):
     """One of `Trace.tokens()`. Its `row` has `id`, `token`, `text`, `data` and `kind`."""
 
@@ -39,3 +53,7 @@ class TracedToken(NamedTuple):
     unknown: bool
     #: A control token that came from a message's content, and not from the template.
     from_content: bool
+    #: In nats. None unless a model has scored the trace and predicts this token.
+    loss: float | None = None
+    #: The likeliest tokens in its place, which may include itself.
+    alternatives: Sequence[Alternative] = ()

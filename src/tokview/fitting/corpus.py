@@ -1,4 +1,4 @@
-"""A corpus that has been read once: how often each word occurs, and none of its texts."""
+"""A corpus that has been read once: how often each word occurs, and a sample of its texts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -19,6 +19,7 @@ from tokview.fitting.corpus_reader import CorpusReader, Texts
 from tokview.fitting.sample import Sample, draw_sample
 from tokview.fitting.split import Split, Splitter, build_plain_backend
 from tokview.fitting.tally import Tally, count_words
+from tokview.fitting.text_sample import TextSample
 from tokview.templates.sample_chats import build_template_variables
 from tokview.templates.sandbox import render_each
 from tokview.vocab.query import Counts
@@ -37,7 +38,13 @@ class Corpus:
     """The word counts of a corpus. Any call that takes a corpus takes this, and reads nothing."""
 
     def __init__(
-        self, reader: CorpusReader, tally: Tally, first_texts: list[str], *, is_complete: bool
+        self,
+        reader: CorpusReader,
+        tally: Tally,
+        first_texts: list[str],
+        text_sample: TextSample,
+        *,
+        is_complete: bool,
     ) -> None:
         #: The name of the file or the folder, or else "corpus".
         self.name = reader.name
@@ -58,6 +65,7 @@ class Corpus:
         if not is_complete:
             self.notes.append(f"Stopped after {count(self.texts, 'text')}; the rest is left out.")
         self._parts = tally.finish()
+        self._text_sample = text_sample
         self._joints = tally.joints
         self._counted_words = tally.words
         self._sample: Sample | None = None
@@ -90,6 +98,11 @@ def get_sample(corpus: Corpus, progress: Progress) -> Sample:
     if corpus._sample is None:
         corpus._sample = draw_sample(corpus._parts, progress)
     return corpus._sample
+
+
+def get_text_sample(corpus: Corpus) -> TextSample:
+    """Gives the texts that were kept for a model to read."""
+    return corpus._text_sample
 
 
 def iterate_parts(corpus: Corpus) -> Iterator[Chunks]:
@@ -212,12 +225,19 @@ def read_corpus(
     """
     tally = Tally(_find_all_joints(snapshots), counts_words=keeps_part)
     first_texts: list[str] = []
+    text_sample = TextSample(reader)
+    state = snapshots[0].state
     is_complete = True
     try:
         for batch in reader.batches():
             if isinstance(batch, Texts):
                 tally.add_texts(batch.texts)
-                tally.add_forms(_render_chats(snapshots[0].state, batch.chats, reader))
+                # A template's own spaces and signs change how a message is split.
+                rendered = render_chats(state, batch.chats, state.templates.values())
+                if len(rendered) < len(batch.chats):
+                    reader.note(_NOT_RENDERED)
+                tally.add_forms(rendered)
+                text_sample.add(batch)
             else:
                 tally.add_counts(batch.counts, batch.opens)
             texts = batch.texts if isinstance(batch, Texts) else batch.counts
@@ -228,7 +248,7 @@ def read_corpus(
         if not (keeps_part and tally.bytes):
             raise
         is_complete = False
-    corpus = Corpus(reader, tally, first_texts, is_complete=is_complete)
+    corpus = Corpus(reader, tally, first_texts, text_sample, is_complete=is_complete)
     if not any(map(_has_words, corpus._parts)):
         raise InputError(f"{reader.title} is empty: it has no words.")
     return corpus
@@ -239,12 +259,13 @@ def _has_words(chunks: Chunks) -> bool:
     return any(map(str.strip, counted))
 
 
-def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> list[str]:
-    """Renders chats with each template, whose own spaces and signs change a message's split."""
+def render_chats(
+    state: State, chats: list[dict[str, Any]], chat_templates: Iterable[str]
+) -> list[str]:
+    """Renders chats with each template, and leaves out those on which it fails."""
     texts: list[str] = []
     whole = [chat for chat in chats if chat["messages"]]
-    chat_templates = list(state.templates.values()) if whole else []
-    for chat_template in chat_templates:
+    for chat_template in chat_templates if whole else ():
         try:
             results = render_each(
                 chat_template, [build_template_variables(state, chat) for chat in whole]
@@ -252,8 +273,6 @@ def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReade
         except TokviewError:
             results = []
         texts += [result for result in results if isinstance(result, str)]
-    if len(texts) < len(chats):
-        reader.note(_NOT_RENDERED)
     return texts
 
 

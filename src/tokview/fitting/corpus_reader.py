@@ -1,5 +1,6 @@
 """Turns the rows of a corpus into batches of texts, or of word counts."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,6 +28,7 @@ from tokview.data.columns import (
 )
 from tokview.data.data_file import DataFile
 from tokview.data.open_data import ReadOptions, Shard, open_data
+from tokview.data.paths import is_path
 from tokview.data.rows import ROWS_TO_CHOOSE_BY, BareRow, Row, failing_as_unreadable, is_missing
 from tokview.data.unread_columns import UnreadColumns
 
@@ -72,6 +74,9 @@ class CorpusReader:
 
     def __init__(self, data: Any, options: ReadOptions, title: str = "The corpus") -> None:
         self.data = open_data(data, options)
+        #: As it was given. None for an object.
+        self.path = os.fspath(data) if is_path(data) else None
+        self.options = options
         self._asked = as_column_list(options.columns)
         self.name = self.data.name or "corpus"
         #: How an error calls it at the start of a sentence.

@@ -7,6 +7,7 @@ from typing import Any
 from tokview.backends import calls
 from tokview.backends.compat.attributes import forget_vocabulary_files
 from tokview.backends.compat.classes import renumber_attributes
+from tokview.backends.progress_bars import report_progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core import llama_cpp
 from tokview.core.errors import EditError, InputError, SaveError
@@ -25,12 +26,14 @@ from tokview.model.config_ids import find_named_ids, renumber_ids
 from tokview.model.files.checkpoint import holds_model
 from tokview.model.live.copying import check_can_copy, count_parameters
 from tokview.model.live.inspection import QUANTIZED
+from tokview.running.evaluation import Evaluation, Reader
 from tokview.saving.destination import PathLike, resolve_folder
 from tokview.saving.job import SaveOptions
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
 from tokview.session.attached import Attached
 from tokview.session.corpus_work import Fitting
+from tokview.session.model_runs import evaluate_model, make_reader
 from tokview.session.opening import open_copy
 from tokview.session.session import Session
 
@@ -49,6 +52,39 @@ class DerivedCopy(Report):
     id_map: dict[int, int]
     notes: list[str]
     _session: Session = field(repr=False)
+    #: What it was copied from. None without a loaded model.
+    _original: Reader | None = field(repr=False)
+
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        sample: int | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Evaluation:
+        """Measures how well the copy reads a sample of text. `before` is its original.
+
+        Args:
+            data: As for `Workbench.evaluate`.
+            sample: As for `Workbench.evaluate`.
+            progress: As for `Workbench.evaluate`.
+            **options: `columns`, `split` and `encoding`.
+
+        Returns:
+            An `Evaluation`.
+
+        Raises:
+            InputError: The original was not a loaded model, or the data has no texts.
+
+        Example:
+            >>> Workbench(tok, model).pruned(["a corpus"]).evaluate(["a corpus"]).texts
+            1
+        """
+        with report_progress(progress) as report:
+            return evaluate_model(
+                self._session, data, ReadOptions(**options), sample, report, self._original
+            )
 
     def preview_save(self, path: PathLike, *, generic_class: bool = False) -> SavePlan:
         """Shows what `save` would do to the files in a folder, and writes nothing there.
@@ -204,6 +240,7 @@ def make_pruned(
         new_ids,
         notes,
         copy,
+        None if attached.model is None else make_reader(session),
         size_before=before.state.size,
         parameters_before=parameters,
         parameters_saved=parameters - count_parameters(copy.attached.with_rows),

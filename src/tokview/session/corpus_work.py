@@ -15,7 +15,7 @@ from tokview.data.open_data import ReadOptions
 from tokview.edits.extend import Extend
 from tokview.edits.validation import check_bool
 from tokview.fitting.append import check_can_fit
-from tokview.fitting.corpus import Corpus, count_usage, read_corpus
+from tokview.fitting.corpus import Corpus, count_usage, get_text_sample, read_corpus
 from tokview.fitting.corpus_reader import CorpusReader
 from tokview.fitting.learn import Learner
 from tokview.fitting.measure import CorpusReport, measure
@@ -28,6 +28,7 @@ from tokview.fitting.preview import (
     preview_pruning,
 )
 from tokview.fitting.prune import Pruner
+from tokview.fitting.text_sample import TextSample, read_text_sample
 from tokview.model.config_ids import find_named_ids
 from tokview.session.session import Session
 from tokview.vocab.overview import choose_display_name
@@ -53,6 +54,13 @@ def measure_corpus(
     named = _name_snapshots(session, others)
     corpus = _read(data, options, list(named.values()), progress)
     return measure(corpus, list(named.items()), progress)
+
+
+def read_texts(data: Any, options: ReadOptions, progress: Progress) -> TextSample:
+    """Gives the sample of a corpus's texts that a model reads."""
+    if _is_read_already(data, options):
+        return get_text_sample(data)
+    return read_text_sample(CorpusReader(data, options), progress)
 
 
 def count_tokens(data: Any, snapshot: Snapshot, progress: Progress) -> Counts:

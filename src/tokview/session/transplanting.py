@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokview.backends.progress_bars import report_progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import EditError, InputError
 from tokview.core.limits import MAX_TOKEN_ID, check_limit
@@ -14,6 +15,7 @@ from tokview.core.progress import Progress
 from tokview.core.report import Outline
 from tokview.core.row_map import Mix, RowMap
 from tokview.core.state import State
+from tokview.data.open_data import ReadOptions
 from tokview.fitting.transplant import TokenMatch, match_tokens
 from tokview.formats.hf.origin import find_sure_origin
 from tokview.model.config_ids import find_id_updates, translate_ids
@@ -22,7 +24,11 @@ from tokview.model.facts import ModelFacts, as_id_list
 from tokview.model.files.checkpoint import Checkpoint, holds_model
 from tokview.model.in_step import RowStatus
 from tokview.model.live.copying import check_can_copy
+from tokview.model.live.runner import Runner
+from tokview.running.evaluation import Reader
+from tokview.running.training import DEFAULT_TOKENS, Training
 from tokview.session.copies import DerivedCopy, make_twin
+from tokview.session.model_runs import train_new_rows
 from tokview.session.opening import open_copy
 from tokview.session.session import Session
 from tokview.vocab.overview import choose_display_name
@@ -45,6 +51,42 @@ class Transplant(DerivedCopy):
     started: int
     #: How many old tokens the new tokenizer lacks.
     dropped: int
+
+    def train_rows(
+        self,
+        data: Any,
+        *,
+        tokens: int = DEFAULT_TOKENS,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Training:
+        """Trains the copy's started rows, as `Workbench(self.tokenizer).train_rows` does.
+
+        Args:
+            data: As for `Workbench.train_rows`.
+            tokens: As for `Workbench.train_rows`.
+            progress: As for `Workbench.train_rows`.
+            **options: `columns`, `split` and `encoding`.
+
+        Returns:
+            A `Training`.
+
+        Raises:
+            EditError: No row was started, or the model is no causal language model.
+            InputError: The original was not a loaded model, or the data has too few texts.
+
+        Example:
+            >>> texts = [f"Straßenbahn {number}" for number in range(20)]
+            >>> other = Workbench(example_tokenizer())
+            >>> _ = other.extend(texts, 4)
+            >>> Workbench(tok, model).transplant(other).train_rows(texts, tokens=500).rows
+            4
+        """
+        session = self._session
+        with session.lock, report_progress(progress) as report:
+            edit = train_new_rows(session, data, ReadOptions(**options), tokens, report, None)
+            session.apply(edit)
+        return edit.trained.training
 
     def _outline(self) -> Outline:
         lines = [
@@ -103,6 +145,7 @@ def make_transplant(session: Session, source: Session, progress: Progress) -> Tr
         match.id_map,
         notes,
         copy,
+        None if attached.model is None else Reader(Runner(attached.model), old),
         rows=size,
         copied=len(match.copied),
         started=len(match.started),

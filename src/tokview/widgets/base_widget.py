@@ -89,6 +89,10 @@ class BaseWidget(anywidget.AnyWidget):
         if self._state is not None:
             self._state.make_way_for_cell()
 
+    def _catch_up_with_cell(self) -> None:
+        if self._state is not None and self._state.note_weights():
+            self._refresh()
+
     def _compute_traits(self, state: WidgetState, summary: Summary) -> dict[str, Any]:
         """Gives the values of the traits that follow the workbench."""
         plain = summary.to_dict()
@@ -97,7 +101,8 @@ class BaseWidget(anywidget.AnyWidget):
         # The other revisions make a diff or a comparison follow both of its tokenizers.
         others = [bench.revision for bench in state.others]
         corpus = state.corpus.version if "corpus" in state.corpus.chosen else 0
-        return {"_summary": {**plain, "others": others, "corpus": corpus}}
+        own = {"others": others, "corpus": corpus, "trainings": state.trainings}
+        return {"_summary": plain | own}
 
     def _refresh(self) -> None:
         state = self._state

@@ -98,6 +98,9 @@ def _after_cell(result: Any = None) -> None:
     for bench in benches:
         with suppress(TokviewError):  # The widget reports it on its next request.
             bench.refresh()
+    for widget in list(_OWN_WIDGETS):
+        with suppress(TokviewError):
+            widget._catch_up_with_cell()
 
 
 def _is_users_cell(info: Any) -> bool:

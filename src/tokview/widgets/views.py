@@ -118,6 +118,7 @@ class Playground(WithText):
 
     Args:
         tokenizer: Whatever `Workbench` opens, or a workbench.
+        model: A loaded model, whose losses and replies it then shows.
         text: What the playground's text box starts with.
         compare: Other tokenizers for the playground's Compare mode.
         height: In pixels, at least 200.
@@ -135,6 +136,7 @@ class Playground(WithText):
     def __init__(
         self,
         tokenizer: Any,
+        model: Any = None,
         *,
         text: str = "",
         compare: Sequence[Any] = (),
@@ -143,7 +145,7 @@ class Playground(WithText):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _open_workbenches(tokenizer, None, trust_remote_code, compare)
+        state = _open_workbenches(tokenizer, model, trust_remote_code, compare)
         super().__init__("Playground", state, height, layout, text=text, **traits)
 
 
@@ -231,6 +233,7 @@ class DatasetView(BaseWidget):
         tokenizer: Whatever `Workbench` opens, or a workbench.
         data: A trainer, a `DataLoader` or one batch. Or whatever else `Workbench.scan` takes:
             files, a dataset, a DataFrame, a list or a generator.
+        model: A loaded model, whose loss on each token it then shows.
         columns: Those to read. Where the names do not tell, the widget asks.
         split: The one to start with. By default it is "train", or else the first.
         encoding: That of files which are not Unicode. Without it, the widget asks.
@@ -256,6 +259,7 @@ class DatasetView(BaseWidget):
         self,
         tokenizer: Any,
         data: Any,
+        model: Any = None,
         *,
         columns: str | Sequence[str] | None = None,
         split: str | None = None,
@@ -267,7 +271,7 @@ class DatasetView(BaseWidget):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _open_workbenches(tokenizer, None, trust_remote_code)
+        state = _open_workbenches(tokenizer, model, trust_remote_code)
         state.scan = partial(state.bench.scan, keep_rows(data, keeps_all=True))
         state.scan_options = {
             "split": split,

@@ -17,6 +17,7 @@ from tokview.workbench.encoding_calls import EncodingCalls
 from tokview.workbench.fitting_calls import FittingCalls
 from tokview.workbench.history_calls import HistoryCalls
 from tokview.workbench.model_calls import ModelCalls
+from tokview.workbench.running_calls import RunningCalls
 from tokview.workbench.setting_calls import SettingCalls
 from tokview.workbench.token_calls import TokenCalls
 from tokview.workbench.vocabulary_calls import VocabularyCalls
@@ -34,6 +35,7 @@ class Workbench(
     CorpusCalls,
     FittingCalls,
     ModelCalls,
+    RunningCalls,
     CheckCalls,
     HistoryCalls,
 ):

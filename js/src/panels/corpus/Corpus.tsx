@@ -7,14 +7,16 @@ import { TakeTokens } from "../TakeTokens";
 import { Chooser, ReadStatus } from "./Chooser";
 import { Fitting } from "./Fitting";
 import { Measured } from "./Measured";
+import { Quality } from "./Quality";
 
-type Mode = "measure" | "grow" | "shrink";
+type Mode = "measure" | "grow" | "shrink" | "quality";
 
 const MODES: Array<[Mode, string]> = [
   ["measure", "Measure"],
   ["grow", "Grow"],
   ["shrink", "Shrink"],
 ];
+const WITH_A_MODEL: typeof MODES = [...MODES, ["quality", "Quality"]];
 
 export function Corpus() {
   const { summary, epoch, counted, paths } = useHost();
@@ -43,11 +45,17 @@ export function Corpus() {
       </div>
     );
   }
+  const hasModel = Boolean(summary.value.model?.loaded);
   const shown = facts ?? (reading.work && reading.data?.facts);
   return (
     <>
       <div class="toolbar">
-        <Segmented label="Corpus mode" options={MODES} value={mode} onChange={setMode} />
+        <Segmented
+          label="Corpus mode"
+          options={hasModel ? WITH_A_MODEL : MODES}
+          value={mode}
+          onChange={setMode}
+        />
         <span role="status" class="corpus-name">
           {facts && (
             <>
@@ -67,10 +75,12 @@ export function Corpus() {
         </div>
       )}
       {shown && mode === "measure" && <Measured job={measuring} facts={shown} />}
-      {shown && mode !== "measure" && (
+      {shown && mode === "quality" && <Quality name={shown.name} isReady={facts !== null} />}
+      {shown && (mode === "grow" || mode === "shrink") && (
         <Fitting
           direction={mode}
           isReady={facts !== null}
+          onQuality={hasModel ? () => setMode("quality") : null}
           hasUnknown={Boolean(measuring.data?.report.measurements[0]?.unknown)}
         />
       )}

@@ -30,6 +30,8 @@ export function Fitting(props: {
   direction: Fit["direction"];
   isReady: boolean;
   hasUnknown: boolean;
+  /** Null without a model to run. */
+  onQuality: (() => void) | null;
 }) {
   const { summary, frozen, amounts, paths } = useHost();
   const { direction } = props;
@@ -118,6 +120,14 @@ export function Fitting(props: {
         {grows ? (
           <>
             <Answer of={action} />
+            {action.did.length > 0 && props.onQuality && (
+              <div class="line flow">
+                <span class="harm">The model has yet to learn them.</span>
+                <button type="button" onClick={props.onQuality}>
+                  Evaluate and train…
+                </button>
+              </div>
+            )}
             <Section title="Or from another tokenizer">
               <TakeTokens source={paths.tokenizer} />
             </Section>

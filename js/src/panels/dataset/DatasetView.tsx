@@ -8,6 +8,7 @@ import { EncodingSelect } from "../../ui/EncodingSelect";
 import { number, wholeNumber } from "../../ui/format";
 import { NotANumber, Refusal } from "../../ui/Refusal";
 import { Counts } from "../playground/Counts";
+import { LossLegend, LossSwitch, useScore } from "../playground/Loss";
 import { usePaging } from "../playground/Pager";
 import { Trace } from "../playground/Trace";
 import { LayoutPicker } from "./LayoutPicker";
@@ -122,6 +123,8 @@ function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
   const part = parts.includes(chosen) ? chosen : (parts[0] ?? null);
   const [start, setStart] = usePaging([options, index, part]);
   const answer = useRead("dataset_row", { options, index, part, start });
+  const scoring = useScore({ row: { options, index, part }, start });
+  const trace = scoring.fresh?.trace ?? answer.data;
   return (
     <Pane label="Row" class="pane" busy={answer.stale}>
       {part && (
@@ -135,10 +138,16 @@ function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
         </div>
       )}
       <Refusal of={answer} />
-      {answer.data && <Counts counts={answer.data.counts} />}
+      {answer.data && (
+        <div class="line flow">
+          <Counts counts={answer.data.counts} />
+          <LossSwitch />
+        </div>
+      )}
       {/* Above the tokens: a click on a fault leads here, and a row may fill the pane. */}
       {answer.data && <Notes notes={answer.data.notes} />}
-      {answer.data && <Trace trace={{ ...answer.data, notes: [] }} onPage={setStart} />}
+      {answer.data && <LossLegend of={scoring} isMasked={"trained" in answer.data.counts} />}
+      {trace && <Trace trace={{ ...trace, notes: [] }} onPage={setStart} />}
     </Pane>
   );
 }

@@ -4,14 +4,17 @@ import { type Chat, useHost } from "../../host/context";
 import type { ChatInput } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
+import { useRun } from "../../protocol/useRun";
 import { Told } from "../../ui/Answer";
 import { Area, Check, Pane, Section, Segmented, Select, Toggle } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 import { AdoptTemplate } from "./AdoptTemplate";
 import { asJson, FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
+import { LossLegend, LossSwitch, useScore } from "./Loss";
 import { Messages } from "./Messages";
 import { Output } from "./Output";
 import { usePaging } from "./Pager";
+import { Reply, ReplyButton } from "./Reply";
 import { TemplateEditor } from "./TemplateEditor";
 import { Trace } from "./Trace";
 
@@ -51,6 +54,8 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
   const answer = useRead("encode_chat", isBlank ? null : { input, start }, {
     delay: draft ? DRAFT_DELAY_MS : 0,
   });
+  const scoring = useScore(isBlank ? null : { chat: input, start });
+  const replying = useRun("reply", { chat: input });
 
   function beginDraft(): void {
     const automatic = known.data?.automatic ?? "default";
@@ -185,13 +190,21 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           answer={answer}
           trace={answer.data}
           source={{ chat: input }}
+          actions={
+            <>
+              <LossSwitch />
+              <ReplyButton run={replying} />
+            </>
+          }
           hint={
             draft
               ? "Type or paste a template. Applying an empty template removes it."
               : "This tokenizer has no chat template. Adopt that of a chat model, or write template."
           }
         >
-          {answer.data && <Trace trace={answer.data} onPage={setStart} />}
+          <Reply of={replying} />
+          {answer.data && <LossLegend of={scoring} isMasked={"trained" in answer.data.counts} />}
+          {answer.data && <Trace trace={scoring.fresh?.trace ?? answer.data} onPage={setStart} />}
         </Output>
       </div>
     </>

@@ -20,6 +20,8 @@ export function Output(props: {
   answer: Answer<unknown>;
   trace: TraceView | null | undefined;
   source: Source;
+  /** The buttons that run the model. */
+  actions?: ComponentChildren;
   hint: string;
   children: ComponentChildren;
 }) {
@@ -31,6 +33,7 @@ export function Output(props: {
       {trace && (
         <div class="line flow">
           <Counts counts={trace.counts} />
+          {props.actions}
           {!source.text && (
             <Copy source={source} what="text">
               Copy text

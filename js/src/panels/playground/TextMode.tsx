@@ -4,14 +4,17 @@ import { useHost } from "../../host/context";
 import type { TextInput } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useRead } from "../../protocol/useRead";
+import { useRun } from "../../protocol/useRun";
 import { Answer } from "../../ui/Answer";
 import { Area, Check, Line, Section } from "../../ui/controls";
 import { count, wholeNumber } from "../../ui/format";
 import { NotANumber } from "../../ui/Refusal";
 import { PadOffer } from "../PadOffer";
 import { Explanation } from "./Explanation";
+import { LossLegend, LossSwitch, useScore } from "./Loss";
 import { Output } from "./Output";
 import { usePaging } from "./Pager";
+import { Reply, ReplyButton } from "./Reply";
 import { Trace } from "./Trace";
 
 export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolean }) {
@@ -36,10 +39,10 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
     padding: padding && !offersPad && "max_length",
   };
   const [start, setStart] = usePaging(input);
-  const answer = useRead(
-    "encode",
-    (input.text || input.pair) && isLengthValid ? { input, start } : null,
-  );
+  const isUsable = (input.text || input.pair) && isLengthValid;
+  const answer = useRead("encode", isUsable ? { input, start } : null);
+  const scoring = useScore(isUsable ? { text: input, start } : null);
+  const replying = useRun("reply", { text: input });
   const { trace, before } = answer.data ?? {};
   const explain = (sequence: number, span: [number, number]) =>
     answer.stale || setWord({ text: sequence ? second : input.text, span });
@@ -114,9 +117,24 @@ export function TextMode({ modes, paired }: { modes: JSX.Element; paired: boolea
           answer={answer}
           trace={trace}
           source={{ text: input }}
+          actions={
+            <>
+              <LossSwitch />
+              <ReplyButton run={replying} />
+            </>
+          }
           hint="Tokens and ids appear as you type."
         >
-          {trace && <Trace trace={trace} onPage={setStart} masks={paired} onWord={explain} />}
+          <Reply of={replying} />
+          {trace && <LossLegend of={scoring} isMasked={false} />}
+          {trace && (
+            <Trace
+              trace={scoring.fresh?.trace ?? trace}
+              onPage={setStart}
+              masks={paired}
+              onWord={explain}
+            />
+          )}
           {trace && word && [input.text, input.pair].includes(word.text) && (
             <Explanation {...word} onClose={() => setWord(null)} />
           )}

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { TokenWindow, TraceToken } from "../../protocol/generated";
+import { HIGH_LOSS, type TokenWindow, type TraceToken } from "../../protocol/generated";
 import { Glyphs, type Spelled } from "../../ui/Glyphs";
 
 const HUES = 5;
@@ -29,9 +29,14 @@ export function tokenChips(
   prefix: string,
   { masks = false, start = 0, stop = trace.tokens.length } = {},
 ): JSX.Element[] {
+  const isScored = trace.tokens.some(({ loss }) => loss);
   const chip = (token: TraceToken, position: number) => {
     const isHole = token.kind === "hole";
-    const look = token.kind === "special" || isHole ? token.kind : `hue${position % HUES}`;
+    const hue = isScored ? "unscored" : `hue${position % HUES}`;
+    const look = token.kind === "special" || isHole ? token.kind : hue;
+    const nats = token.loss && (token.loss.nats ?? HIGH_LOSS);
+    const facts = [`id ${token.id}`, ...token.marks.map((mark) => MEANINGS[mark])];
+    if (token.loss) facts.push(`loss ${token.loss.nats?.toFixed(2) ?? "not finite"}`);
     return (
       <span
         key={position}
@@ -39,8 +44,9 @@ export function tokenChips(
         role="option"
         aria-selected={false}
         data-tokens={position}
-        class={["token", look, ...token.marks].join(" ")}
-        title={[`id ${token.id}`, ...token.marks.map((mark) => MEANINGS[mark])].join(", ")}
+        class={["token", look, ...token.marks, ...(token.loss ? ["scored"] : [])].join(" ")}
+        style={nats === null ? {} : { "--loss": Math.min(1, nats / HIGH_LOSS) }}
+        title={facts.join(", ")}
       >
         {isHole ? describeHole(token) : <Glyphs text={token.text} />}
         {masks && (

@@ -1,9 +1,11 @@
+import { useSignal } from "@preact/signals";
 import { useRef } from "preact/hooks";
-import { type TraceView, WINDOW_TOKENS } from "../../protocol/generated";
+import { type TraceToken, type TraceView, WINDOW_TOKENS } from "../../protocol/generated";
 import { Notes } from "../../ui/Answer";
 import { Section } from "../../ui/controls";
 import { number } from "../../ui/format";
 import { Glyphs, Marked } from "../../ui/Glyphs";
+import { Expected } from "./Loss";
 import { Pager } from "./Pager";
 import { light, numbersOn, TokenList } from "./TokenList";
 import { tokenChips } from "./Tokens";
@@ -22,13 +24,12 @@ interface Props {
 /** Tokens, ids and source text. Pointing at any of the three lights the other two. */
 export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, onWord }: Props) {
   const root = useRef<HTMLDivElement>(null);
-  const lightLike = (target: EventTarget | null) =>
-    light(
-      root.current,
-      numbersOn(target, "tokens")
-        .map((at) => `[data-tokens~="${at}"]`)
-        .join(),
-    );
+  const pointed = useSignal<TraceToken | undefined>(undefined);
+  function lightLike(target: EventTarget | null): void {
+    const positions = numbersOn(target, "tokens");
+    light(root.current, positions.map((at) => `[data-tokens~="${at}"]`).join());
+    pointed.value = trace.tokens[positions[0] ?? -1];
+  }
   function chooseWord(at: number): void {
     trace.texts.forEach((parts, sequence) => {
       const word = parts.find((part) => part.tokens.includes(at))?.word;
@@ -52,6 +53,7 @@ export function Trace({ trace, label = "Tokens", onPage, masks = false, brief, o
       {masks && (
         <div class="muted fine">Under each token: its sequence, type id and attention mask.</div>
       )}
+      {tokens.some(({ loss }) => loss) && <Expected pointed={pointed} />}
       <TokenList
         label={label}
         class="tokens"

@@ -16,13 +16,30 @@ def build_config(settings: Mapping[str, Any]) -> Any:
 
 def build_model(config: Any) -> Any:
     """Builds the class that a config names, or the bare model if transformers lacks that class."""
+    from transformers import AutoModel
+
+    model_class = _find_class(config.architectures)
+    if model_class:
+        return model_class(config)
+    return AutoModel.from_config(config, trust_remote_code=False)
+
+
+def load_model(name: str, architectures: Any, options: Mapping[str, Any]) -> Any:
+    """Loads a folder or a hub name as the class that its config names, on the CPU."""
+    from transformers import AutoModel
+
+    model_class = _find_class(architectures) or AutoModel
+    return model_class.from_pretrained(name, trust_remote_code=False, **options)
+
+
+def _find_class(architectures: Any) -> Any:
     import transformers
 
-    for name in config.architectures or ():
+    for name in architectures or ():
         model_class = getattr(transformers, name, None)
         if isinstance(model_class, type) and issubclass(model_class, transformers.PreTrainedModel):
-            return model_class(config)
-    return transformers.AutoModel.from_config(config, trust_remote_code=False)
+            return model_class
+    return None
 
 
 def find_live_names(model: Any, stored_names: Iterable[str]) -> dict[str, str | None]:

@@ -146,6 +146,11 @@ class Checkpoint:
         return self._hub[0] if self._hub else str(self.folder)
 
     @property
+    def hub_options(self) -> dict[str, Any]:
+        """The keywords with which `from_pretrained` finds these very files."""
+        return self._hub[1].for_the_hub if self._hub else {}
+
+    @property
     def home(self) -> ModelFolder:
         return ModelFolder(self.folder, self._hub[0] if self._hub else None)
 

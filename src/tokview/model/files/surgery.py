@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tokview.backends.compat.model_building import build_config
+from tokview.backends.compat.model_building import build_config, load_model
 from tokview.backends.compat.model_code import has_modeling_code
 from tokview.backends.library_errors import failing_as, silence_library
-from tokview.core.errors import EditError
+from tokview.core.errors import EditError, InputError
 from tokview.core.file_names import ADAPTER_CONFIG, GENERATION_CONFIG, MODEL_CONFIG
 from tokview.core.plan import Key
 from tokview.core.row_map import RowMap
@@ -25,7 +25,7 @@ from tokview.model.live.inspection import QUANTIZED
 from tokview.model.live.patching import ModelTarget
 
 _LOAD_IT = "Load the model, and attach that."
-_NO_TORCH = "Reading or changing the rows of a model's files needs torch, which is not installed."
+_NO_TORCH = "Reading a model's weights needs torch, which is not installed."
 
 
 def explain_unreadable_files(files: Checkpoint) -> str | None:
@@ -74,6 +74,20 @@ def load_rows(files: Checkpoint) -> LoadedRows:
     hollow = load_hollow(files.contents.configs[MODEL_CONFIG], files.fetch_headers(), files.locate)
     files.rows = LoadedRows(hollow, stamp, hollow.size)
     return files.rows
+
+
+def load_whole_model(files: Checkpoint) -> Any:
+    """Loads the model as its files have it, for the caller alone."""
+    reason = explain_no_rows(files)
+    if reason is None and find_spec("torch") is None:
+        reason = _NO_TORCH
+    if reason:
+        raise InputError(f"The model cannot be run from its files. {reason}")
+    if files.is_copy or files.unsaved or find_changed_tensors(files):
+        raise InputError("The model's files do not have your changes yet. Save them first.")
+    architectures = files.contents.configs[MODEL_CONFIG].get("architectures")
+    with failing_as(InputError, f"{files.name} could not be loaded"), silence_library():
+        return load_model(files.name, architectures, files.hub_options)
 
 
 def find_changed_tensors(files: Checkpoint) -> dict[str, NewTensor]:

@@ -26,6 +26,7 @@ from tokview.model.live.inspection import (
     read_model_facts,
 )
 from tokview.model.live.row_values import NO_ROOM, compute_rows, set_apart
+from tokview.model.live.runner import StandIn
 
 
 class Patch(NamedTuple):
@@ -122,6 +123,33 @@ def select_changes(model: Any, settings: Mapping[Key, Any]) -> dict[Key, Any]:
 def get_tensor(model: Any, place: Key) -> Any:
     """Gives the tensor at a place in the model, or None."""
     return getattr(_get_holder(model, place[0]), place[1], None)
+
+
+def find_former_rows(
+    model: Any, ways_back: Iterable[ModelTarget]
+) -> tuple[int | None, list[StandIn]]:
+    """Gives the size and the rows that the model had before some steps, listed from the first.
+
+    The size is None if the model has not grown.
+    """
+    import torch
+
+    sizes = []
+    rows_by_place: dict[Key, dict[int, Any]] = {}
+    for target in ways_back:
+        for patch in target.patches:
+            if patch.size < patch.size_before:
+                sizes.append(patch.size)
+            rows = rows_by_place.setdefault(patch.places[0], {})
+            for id_, values in zip(patch.row_ids, patch.values, strict=True):
+                rows.setdefault(id_, values)
+    size = min(sizes, default=None)
+    stand_ins = []
+    for place, rows in rows_by_place.items():
+        if ids := [id_ for id_ in rows if size is None or id_ < size]:
+            values = torch.stack([rows[id_] for id_ in ids])
+            stand_ins.append(StandIn(get_tensor(model, place), ids, values))
+    return size, stand_ins
 
 
 def compute_patches(model: Any, blueprint: Blueprint, row_map: RowMap) -> Iterator[Patch]:

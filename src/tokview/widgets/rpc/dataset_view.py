@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypedDict
 
-from tokview import DatasetReport, InputError, LayoutError
+from tokview import DatasetReport, InputError, LayoutError, Trace
 from tokview.core.choices import FAULTS, LAYOUTS, DataLayout, Fault
 from tokview.core.errors import EncodingError
 from tokview.widgets.rpc.jobs import Job, Stopped
@@ -162,10 +162,14 @@ def dataset_row(
     request: Request, options: ScanOptions, index: int, part: str | None, start: int
 ) -> TraceView:
     """Gives a window of one row's tokens."""
+    return to_trace_view(trace_row(request, options, index, part), start)
+
+
+def trace_row(request: Request, options: ScanOptions, index: int, part: str | None) -> Trace:
+    """Traces a row, or gives its recent trace."""
     with request.widget.dataset_lock:
         report = _open_report(request, "rows", options, full=True)
-        trace = request.remember("trace", (options, index, part), lambda: report.row(index, part))
-    return to_trace_view(trace, start)
+        return request.remember("trace", (options, index, part), lambda: report.row(index, part))
 
 
 @reads

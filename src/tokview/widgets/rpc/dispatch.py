@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict
 
 from tokview import InputError, Outcome, TokviewError
@@ -16,6 +17,7 @@ from tokview.widgets.rpc import (
     dataset_view,
     diff_view,
     edit_requests,
+    model_runs,
     playground_tab,
     review_and_save,
     size_panel,
@@ -34,6 +36,7 @@ HANDLER_MODULES = (
     dataset_view,
     diff_view,
     edit_requests,
+    model_runs,
     playground_tab,
     review_and_save,
     size_panel,
@@ -93,11 +96,18 @@ def dispatch(widget: WidgetState, message: Any, buffers: Sequence[bytes] = ()) -
 
 def _handle(request: Request, message: dict[str, Any]) -> dict[str, Any]:
     method = METHODS[message["method"]]
+    if method.kind != "read":  # It may change the rows that a run is reading.
+        request.widget.jobs.end_model_runs()
     if method.kind == "write":
         return _write(request, message)
     if method.kind == "long write":
         result: Any = request.widget.jobs.write(
-            lambda job: _write(replace(request, progress=job.report), message)
+            lambda job: _write(
+                replace(
+                    request, progress=job.report, show_partial=partial(setattr, job, "partial")
+                ),
+                message,
+            )
         )
     else:
         result = method.handler(request, **message.get("params", {}))

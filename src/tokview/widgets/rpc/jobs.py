@@ -46,6 +46,7 @@ class Job(Generic[T]):
         show: Makes the browser's answer from the result.
         is_write: A write holds the session's lock. So it never rests, and always runs to its end
             unless the user stops it.
+        runs_model: Such a read never rests either, because it has the model on loan.
     """
 
     def __init__(
@@ -55,10 +56,12 @@ class Job(Generic[T]):
         show: Callable[[Any], T] | None = None,
         *,
         is_write: bool = False,
+        runs_model: bool = False,
     ) -> None:
         self.number = next(_NUMBERS)
         self.key = key
         self.is_write = is_write
+        self.runs_model = runs_model
         self.partial: T | None = None
         self.is_failure_reported = False
         self._show = show
@@ -92,7 +95,8 @@ class Job(Generic[T]):
     @property
     def should_rest(self) -> bool:
         """Whether it is a read that nobody is polling."""
-        return not self.is_write and monotonic() - self._polled_at > _UNWATCHED_SECONDS
+        can_rest = not (self.is_write or self.runs_model)
+        return can_rest and monotonic() - self._polled_at > _UNWATCHED_SECONDS
 
     def rest_until_polled(self) -> None:
         """Has a read rest when it next reports, unless a poll comes first."""
@@ -165,6 +169,35 @@ class Jobs:
             job.stop()
         self._reads[purpose] = Job(work, key, show)
         return self._reads[purpose]
+
+    def run_model(
+        self,
+        purpose: str,
+        key: object,
+        work: Callable[[Job[T]], Any],
+        show: Callable[[Any], T] | None = None,
+    ) -> Job[T]:
+        """Starts a read that runs the model, in place of the last one for that purpose."""
+        last = self._reads.get(purpose)
+        if last:
+            last.stop()
+
+        def take_turn(job: Job[T]) -> Any:
+            if last:
+                last.wait()
+            job.report("Running the model", 0, None)  # A newer question may have come meanwhile.
+            return work(job)
+
+        self._reads[purpose] = Job(take_turn, key, show, runs_model=True)
+        return self._reads[purpose]
+
+    def end_model_runs(self) -> None:
+        """Stops every run of the model, and waits until it has given the model back."""
+        running = [job for job in list(self._reads.values()) if job.runs_model]
+        for job in running:
+            job.stop()
+        for job in running:
+            job.wait()
 
     def get_result(self, purpose: str, key: object) -> Any:
         """Gives the result of a read if it is ready, and otherwise None."""

@@ -64,7 +64,7 @@ class Explained(TypedDict):
     merged_at: list[list[int]]
 
 
-def _trace_text(request: Request, input: TextInput) -> Trace:
+def trace_text(request: Request, input: TextInput) -> Trace:
     return request.remember("text", input, lambda: request.bench.encode(**input))
 
 
@@ -75,13 +75,13 @@ def _trace_before_last_edit(request: Request, input: TextInput) -> Trace | None:
         old = earlier.encode(**input)
     except InputError:  # Padding, say, which only the edit made possible.
         return None
-    return None if old.ids == _trace_text(request, input).ids else old
+    return None if old.ids == trace_text(request, input).ids else old
 
 
 @reads
 def encode(request: Request, input: TextInput, start: int) -> TextResult:
     """Gives a window of a text's tokens."""
-    trace = _trace_text(request, input)
+    trace = trace_text(request, input)
     last_edit = request.bench.summary().undo
     before: Before | None = None
     if last_edit is not None:
@@ -139,7 +139,7 @@ def copy(
 ) -> str:
     """Gives all of one input, for the clipboard. Ids come as a Python list."""
     if text:
-        trace = _trace_text(request, text)
+        trace = trace_text(request, text)
     elif chat:
         trace = trace_chat(request, chat)
     elif ids:

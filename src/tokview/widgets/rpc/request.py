@@ -120,6 +120,18 @@ class WidgetState:
     corpus: CorpusChoices = field(default_factory=CorpusChoices)
     own_writes: OwnWrites = field(default_factory=OwnWrites)
     jobs: Jobs = field(default_factory=Jobs)
+    #: The model's `weights_stamp` after the last cell. None until this widget has run the model.
+    weights_stamp: int | None = None
+    #: How often a cell has changed that, which outdates all that the model gave.
+    trainings: int = 0
+
+    def note_weights(self) -> bool:
+        """Looks whether a cell has trained the model, and tells if so."""
+        if self.weights_stamp is None or self.weights_stamp == self.bench.weights_stamp:
+            return False
+        self.weights_stamp = None
+        self.trainings += 1
+        return True
 
     def make_way_for_cell(self) -> None:
         """Waits for a write, and has the reads rest until their next poll.
@@ -128,6 +140,7 @@ class WidgetState:
         borrows the random seeds of the whole process.
         """
         self.jobs.wait_for_write()
+        self.jobs.end_model_runs()
         self.jobs.rest_reads()
         if self.dataset_lock.acquire(timeout=_SECONDS_FOR_A_STEP):
             self.dataset_lock.release()
@@ -145,6 +158,8 @@ class Request:
     buffers: Sequence[bytes] = ()
     #: For a long write to pass on.
     progress: Progress = report_nothing
+    #: Takes a long write's result so far, for the next poll.
+    show_partial: Callable[[Any], object] = lambda _: None
 
     @property
     def bench(self) -> Workbench:

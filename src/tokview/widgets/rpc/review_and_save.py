@@ -40,6 +40,11 @@ def _run_checks(request: Request, runtime: Runtime | None) -> list[Finding]:
 @reads
 def findings(request: Request, runtime: Runtime | None = None) -> list[CheckFinding]:
     """Lists what the checks find."""
+    return describe_findings(_run_checks(request, runtime))
+
+
+def describe_findings(found: list[Finding]) -> list[CheckFinding]:
+    """Converts findings for the browser."""
     return [
         {
             "code": finding.code,
@@ -50,7 +55,7 @@ def findings(request: Request, runtime: Runtime | None = None) -> list[CheckFind
             "sample": finding.sample,
             "fix": _describe_fix(finding),
         }
-        for finding in _run_checks(request, runtime)
+        for finding in found
     ]
 
 

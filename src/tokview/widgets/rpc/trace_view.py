@@ -1,5 +1,6 @@
 """A window of a trace, cut up for the browser. Offsets are code points, so slicing is done here."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypedDict
@@ -17,6 +18,17 @@ Mark = Literal["inserted", "cut", "padding", "unknown", "from_content", "trained
 DiffKind = Literal["same", "lost", "gained"]
 
 
+class Likely(TypedDict):
+    text: Spelled
+    probability: float
+
+
+class TokenLoss(TypedDict):
+    #: None if it is not finite, which JSON cannot say.
+    nats: float | None
+    likeliest: list[Likely]
+
+
 class TraceToken(TypedDict):
     id: int
     text: Spelled
@@ -25,6 +37,7 @@ class TraceToken(TypedDict):
     sequence: int | None
     type_id: int
     attention: int
+    loss: TokenLoss | None
 
 
 class ByteGroup(TypedDict):
@@ -129,7 +142,19 @@ def _describe_token(token: TracedToken) -> TraceToken:
         "sequence": token.sequence,
         "type_id": token.type_id,
         "attention": token.attention,
+        "loss": _describe_loss(token),
     }
+
+
+def _describe_loss(token: TracedToken) -> TokenLoss | None:
+    if token.loss is None:
+        return None
+    likeliest = [
+        Likely(text=spell_bytes(row.data, _LONGEST_TOKEN), probability=probability)
+        for row, probability in token.alternatives
+        if math.isfinite(probability)
+    ]
+    return {"nats": token.loss if math.isfinite(token.loss) else None, "likeliest": likeliest}
 
 
 def _group_bytes(tokens: Sequence[TracedToken]) -> Iterator[ByteGroup]:
