@@ -17,6 +17,6 @@ def pytest_itemcollected(item):
 def pytest_runtest_setup(item):
     if "dataset" in item.path.name:
         models.need_torch()
-    if "model" in item.path.name:
+    if "model" in item.path.name or "fit" in item.path.name:
         models.need_torch()
         real.folder("smollm2")

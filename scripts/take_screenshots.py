@@ -47,6 +47,18 @@ TRANSPLANT = """
 name = "HuggingFaceTB/SmolLM2-135M"
 TokenizerDiff(name, "EleutherAI/pythia-70m", model=name, height=400)
 """
+GROWN = """
+from transformers import AutoModelForCausalLM, AutoTokenizer
+model = AutoModelForCausalLM.from_pretrained(name).float()
+text = "The capital of France is Paris, and the capital of Italy is a flamingo."
+view = TokenizerView(
+    AutoTokenizer.from_pretrained(name), model, text=text, height=450,
+    corpus="russian.jsonl", other_text="english.jsonl",
+)
+view.workbench.extend("russian.jsonl", 2000, keep=sayings("en")[1][:3000])
+view.workbench.sync_model()
+view
+"""
 GPT2 = """
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 logging.disable_progress_bar()
@@ -60,6 +72,20 @@ def shoot(view: Any, name: str) -> None:
     view.page.wait_for_timeout(1500)
     expect(view.locator("[aria-busy=true]:visible")).to_have_count(0)
     view.screenshot(path=IMAGES / f"{name}.png")
+
+
+def run_the_model(view: Any) -> None:
+    lab.button(view, "Quality").click()
+    lab.button(view, "Train the new rows").click()
+    expect(view).to_contain_text("Done: Train", timeout=900_000)
+    lab.button(view, "Evaluate").click()
+    expect(view).to_contain_text("a sample of", timeout=600_000)
+    shoot(view, "quality")
+    lab.open_tab(view, "Playground")
+    view.get_by_role("checkbox", name="Loss").check()
+    expect(view).to_contain_text("Mean loss")
+    view.get_by_role("option", name="flam").hover()
+    shoot(view, "loss")
 
 
 def tour(notebook: Any) -> None:
@@ -95,6 +121,7 @@ def tour(notebook: Any) -> None:
     lab.button(view, "Move the model to it…").click()
     lab.textbox(view, "Folder for the transplanted copy").fill("draft")
     shoot(view, "transplant")
+    run_the_model(notebook.show(GROWN))
 
     notebook.set_theme("dark")
     view = notebook.show(GPT2)

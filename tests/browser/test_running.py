@@ -50,13 +50,12 @@ def test_losses_tint_the_tokens_and_follow_a_cell_that_trains(notebook):
     view = notebook.show(f"{TINY}view = Playground(tok, model, text='Hello there'); view")
     view.get_by_role("checkbox", name="Loss").check()
     scored = "view.workbench.score('Hello there')"
-    view.get_by_role("option").nth(1).hover()
     expect(view.get_by_role("group", name="Loss legend")).to_contain_text("Mean loss")
     view.get_by_role("option").nth(2).hover()
     expected = view.get_by_role("status", name="Expected")
     expect(expected).to_contain_text(f"{notebook.value(f'{scored}.loss[2]'):.2f}")
 
-    notebook.run("model.lm_head.weight.data *= 100")
+    notebook.python("model.lm_head.weight.data *= 100")
     loss = notebook.value(f"{scored}.loss[2]")
     expect(view.locator(".token").nth(2)).to_have_attribute("title", re.compile(f"loss {loss:.2f}"))
 

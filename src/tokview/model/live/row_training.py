@@ -16,8 +16,10 @@ from tokview.model.live.runner import Runner, StandIn
 
 #: These were chosen by measuring; docs/performance.md has the figures. A step of the offsets is
 #: this share of a typical value in the table, and a step of the map this much over its width.
-_OFFSET_RATE = 0.025
-_MAP_RATE = 0.085
+_OFFSET_RATE = 0.035
+_MAP_RATE = 0.12
+#: A text's first token has no context. It teaches only that every text is like the corpus.
+_FIRST_TOKEN_WEIGHT = 0.2
 _BETAS = (0.5, 0.999)
 #: The neighbours of a rare token count as if it had also occurred so often beside average ones.
 _PRIOR_OCCURRENCES = 3
@@ -110,8 +112,12 @@ class RowTrainer:
         """Learns from one batch."""
         import torch
 
+        weights = []
+        for ids in sequences:
+            weights += [_FIRST_TOKEN_WEIGHT] + [1] * (len(ids) - 2)
         with torch.enable_grad():
-            loss = self._make_runner(is_final=False).sum_losses(sequences)
+            losses = self._make_runner(is_final=False).compute_losses(sequences)
+            loss = losses @ losses.new_tensor(weights)
             # `backward` would also compute, and keep, gradients for the model's own weights.
             gradients = torch.autograd.grad(loss, self._parameters)
         for parameter, gradient in zip(self._parameters, gradients, strict=True):

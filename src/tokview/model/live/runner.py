@@ -99,19 +99,19 @@ class Runner:
                     prediction.likeliest.append(list(zip(top_ids, shares, strict=True)))
         return prediction
 
-    def sum_losses(self, sequences: Sequence[list[int]]) -> Any:
-        """Sums the nats of all tokens but each sequence's first, as a tensor."""
+    def compute_losses(self, sequences: Sequence[list[int]]) -> Any:
+        """Gives the nats of all tokens but each sequence's first, in order, as a tensor."""
         import torch
 
-        cross_entropy = partial(torch.nn.functional.cross_entropy, reduction="sum")
-        return sum(cross_entropy(*part) for part in self._compute_logits(sequences, None))
+        cross_entropy = partial(torch.nn.functional.cross_entropy, reduction="none")
+        return torch.cat([cross_entropy(*part) for part in self._compute_logits(sequences, None)])
 
     def measure_loss(self, sequences: Sequence[list[int]]) -> float:
-        """Gives `sum_losses` as a number."""
+        """Gives the sum of `compute_losses`."""
         import torch
 
         with torch.no_grad():
-            return float(self.sum_losses(sequences))
+            return float(self.compute_losses(sequences).sum())
 
     def embed(self, sequences: Sequence[list[int]]) -> list[list[float]]:
         """Gives the mean of the encoder's last states for each sequence."""
