@@ -61,6 +61,22 @@ def test_losses_tint_the_tokens_and_follow_a_cell_that_trains(notebook):
 
 
 @pytest.mark.exhaustive
+def test_typing_stops_a_reply_that_it_outdates(notebook):
+    models.need_torch()
+    view = notebook.show(
+        f"{TINY}import time; passes = []\n"
+        "model.register_forward_hook(lambda *_: passes.append(time.sleep(0.2)))\n"
+        "Playground(tok, model, text='Hello')"
+    )
+    button(view, "Reply").click()
+    expect(view).to_contain_text("Writing a reply: ")
+    textbox(view, "Text").fill("Hello there")
+    view.get_by_role("checkbox", name="Loss").check()
+    expect(view).to_contain_text("Mean loss")
+    assert notebook.value("len(passes)") < 64
+
+
+@pytest.mark.exhaustive
 def test_smollm2_rambles_is_mended_by_a_click_and_stops(notebook):
     models.need_torch()
     folder = str(real.with_weights("smollm2"))

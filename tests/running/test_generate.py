@@ -61,8 +61,11 @@ def test_it_says_which_id_stopped_it_or_why_none_did(tok):
 
 def test_an_encoder_decoder_writes_its_own_text(tok):
     model = build("BartForConditionalGeneration", SIZE)
+    model.generation_config.min_new_tokens = 3
     reply = Workbench(tok, model).generate("Hello", max_new_tokens=4)
     assert reply.ids == own_reply(model, tok.encode("Hello"), 4)
+    assert (len(reply.ids), reply.ids[-1], reply.stopped_by) == (4, 2, None)
+    assert "forced" in reply.reason
 
 
 def test_a_reply_ends_with_the_models_positions(tok):
@@ -149,5 +152,7 @@ def test_an_encoder_does_not_reply(tok):
     sizes = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1}
     model = transformers.BertModel(transformers.BertConfig(vocab_size=SIZE, **sizes))
     assert run_findings(Workbench(tok, model)) == {}
+    choosing = transformers.BertForMultipleChoice(model.config)
+    assert run_findings(Workbench(tok, choosing))["model-cannot-run"].severity == "info"
     with pytest.raises(InputError, match="embeds text"):
         Workbench(tok, model).generate("Hello")

@@ -70,6 +70,12 @@ def test_a_chat_and_a_datasets_row_keep_their_masks(bench):
     assert "mean loss" in repr(scored)
 
 
+def test_the_sequences_of_a_packed_row_do_not_see_one_another(bench, tok):
+    ids = tok.encode(TEXT)
+    row = {"input_ids": ids * 2, "position_ids": list(range(len(ids))) * 2}
+    assert bench.score(bench.scan([row]).row(0)).loss == bench.score(TEXT).loss * 2
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_padding_and_cut_tokens_are_not_read(bench, tok, side):
     tok.pad_token, tok.padding_side, tok.truncation_side = "<|pad|>", side, side

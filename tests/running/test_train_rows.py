@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 from transformers import AutoModelForCausalLM
@@ -49,15 +50,16 @@ def test_only_the_new_rows_change_and_undo_takes_that_back(is_tied, dtype, tmp_p
     assert trained.after < started.after
     assert trained.before == started.before
     new = set(range(SIZE, SIZE + 60))
-    assert find_changed_rows(model, old) == {
-        "model.embed_tokens.weight": new,
-        "lm_head.weight": new,
-    }
+    changed = find_changed_rows(model, old)
+    assert changed.keys() == {"model.embed_tokens.weight", "lm_head.weight"}
+    assert changed["model.embed_tokens.weight"] <= changed["lm_head.weight"] == new
     assert model.training
     assert all(weight.grad is None for weight in model.parameters())
     assert torch.get_rng_state().equal(seed)
     used = {id_ for ids in kinds.ids_of(bench.tokenizer, GERMAN) for id_ in ids}
-    assert new.intersection(bench.untrained().id) == new - used != set()
+    still_untrained = new.intersection(bench.untrained().id)
+    assert set() != new - used <= still_untrained  # The held-out texts may have a few more.
+    assert len(still_untrained) < 15
 
     bench.save(tmp_path, with_model=True)
     models.assert_same_model(AutoModelForCausalLM.from_pretrained(tmp_path), model)
@@ -79,8 +81,14 @@ def test_the_script_repeats_the_call_by_the_datas_name(tmp_path):
     bench = grow(models.llama(SIZE))
     bench.train_rows(bench.read_corpus(path, columns="de"), tokens=400)
     bench.train_rows(FEW, tokens=300)
-    assert bench.history[-2].code == f"bench.train_rows({str(path)!r}, columns='de', tokens=400)"
-    again = {"tok": example_tokenizer(), "model": models.llama(SIZE), "data": FEW}
+    bench.train_rows(GERMAN[20:50], tokens=200)
+    assert bench.history[-3].code == f"bench.train_rows({str(path)!r}, columns='de', tokens=400)"
+    again = {
+        "tok": example_tokenizer(),
+        "model": models.llama(SIZE),
+        "data": FEW,
+        "data_2": GERMAN[20:50],
+    }
     exec(bench.to_code(), again)
     models.assert_same_model(again["model"], bench.model)
 
@@ -117,10 +125,48 @@ def test_a_templates_marker_is_trained_on_chats_and_an_absent_token_stays(tok):
     chats = [
         [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": text}] for text in FEW
     ]
-    with pytest.warns(TokviewWarning, match="lacks '<absent>'"):
+    with pytest.warns(TokviewWarning, match="'<absent>' stayed untrained"):
         bench.train_rows(chats, tokens=400)
     assert find_changed_rows(bench.model, old)["lm_head.weight"] == {turn}
     assert absent in bench.untrained().id.tolist()
+
+
+def add_words(*words):
+    bench = Workbench(example_tokenizer(), models.llama(SIZE))
+    bench.add(words)
+    bench.sync_model()
+    return bench
+
+
+def chat_of(question, answer):
+    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+
+
+def test_texts_beside_chats_and_words_that_occur_once_are_trained():
+    rare = [f"Drug{letter}" for letter in "ABCDEFGH"]
+    data = [f"Take Zorblax {n} times" for n in range(40)] + [f"Use {word}" for word in rare]
+    data += [chat_of(f"Hi {n}", "<tool>") for n in range(5)]
+    assert add_words("Zorblax", "<tool>", *rare).train_rows(data, tokens=800).rows == 10
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+def test_evaluate_reads_no_text_that_was_trained_on(is_chat):
+    torch, bench = models.need_torch(), add_words("Zorblax")
+    data = [f"Zorblax is number #{n}# {'of the list ' * 9}" for n in range(800)]
+    if is_chat:
+        data = [chat_of(text, text.upper()) for text in data]
+    read = {True: set(), False: set()}
+
+    def record(_layer, given):
+        for text in bench.tokenizer.batch_decode(given[0]):
+            read[torch.is_grad_enabled()].update(re.findall(r"#\d+#", text))
+
+    bench.model.get_input_embeddings().register_forward_pre_hook(record)
+    bench.train_rows(data, tokens=4000)
+    read[False].clear()
+    bench.evaluate(data)
+    assert min(map(len, read.values())) > 20
+    assert read[True].isdisjoint(read[False])
 
 
 def test_a_transplant_is_trained_and_its_original_is_not(tok):
@@ -146,5 +192,7 @@ def test_what_cannot_be_trained_is_refused(tok):
         bench.train_rows(["1", "2"])
     with pytest.raises(InputError, match="tokens must be"):
         bench.train_rows(GERMAN, tokens=0)
+    with models.need_torch().inference_mode(), pytest.raises(EditError, match="inference_mode"):
+        bench.train_rows(GERMAN)
     with pytest.raises(EditError, match="Only a causal language model"):
         grow(build("BartForConditionalGeneration", SIZE)).train_rows(GERMAN)

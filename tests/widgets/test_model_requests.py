@@ -31,6 +31,19 @@ def test_a_score_is_not_reused_after_training(widget, bench, fused):
     assert list_losses(first) != list_losses(second) == bench.score(HELLO["text"]).loss
 
 
+def test_a_row_set_by_hand_and_an_adapters_switch_outdate_results(tok):
+    models.need_torch()
+    from peft import LoraConfig, get_peft_model
+
+    model = get_peft_model(models.llama(len(tok)), LoraConfig(target_modules=["v_proj"]))
+    bench = Workbench(tok, model)
+    stamps = [bench.weights_stamp]
+    model.lm_head.weight.data[5] = 1
+    stamps.append(bench.weights_stamp)
+    model.base_model.disable_adapter_layers()
+    assert len({*stamps, bench.weights_stamp}) == 3
+
+
 def test_a_loss_that_is_not_finite_reaches_the_browser(widget, bench):
     bench.model.lm_head.weight.data[0] = float("nan")
     scored = result(widget, "score", text=HELLO, start=0)

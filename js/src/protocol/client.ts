@@ -41,6 +41,7 @@ interface Pending extends Options {
 export const STARTING: Work = {
   job: 0,
   is_write: false,
+  runs_model: false,
   stage: "Starting",
   done: 0,
   total: null,

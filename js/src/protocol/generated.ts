@@ -293,6 +293,7 @@ export interface ModelSummary {
   lacks_rows: boolean;
   has_other_ids: boolean;
   has_weights: boolean;
+  can_reply: boolean;
 }
 
 export interface Neighbor {
@@ -596,6 +597,7 @@ export interface VocabRow {
 export interface Work {
   job: number;
   is_write: boolean;
+  runs_model: boolean;
   stage: string;
   done: number;
   total: number | null;

@@ -37,7 +37,7 @@ export function useJob<M extends keyof Reads>(
   const send = (isWanted: () => boolean) =>
     client.request(method, params as Params<M>, {
       onWork(work) {
-        if (!isWanted()) return "leave";
+        if (!isWanted()) return work.runs_model ? "stop" : "leave";
         setProgress({ key, work });
         return isStopped.current ? "stop" : "go on";
       },

@@ -14,6 +14,8 @@ class TrainRows(Edit):
     """The result of a run, with what it takes to repeat that."""
 
     trained: TrainedRows
+    #: What its code calls data that was an object.
+    variable: str = "data"
 
     def plan(self, now: Situation) -> Plan:
         assert now.model is not None and now.model.rows is not None
@@ -34,8 +36,8 @@ class TrainRows(Edit):
         options["tokens"] = self.trained.budget
         if sample.path is None:
             keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
-            call = f"bench.train_rows(data, {keywords})"
-            remarks = [f"data must be {sample.name!r} again"]
+            call = f"bench.train_rows({self.variable}, {keywords})"
+            remarks = [f"{self.variable} must be the same data again"]
         else:
             call = write_call("train_rows", sample.path, **options)
             remarks = []

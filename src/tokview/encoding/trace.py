@@ -121,6 +121,7 @@ class Trace(Report):
         most: int | None,
         warnings: Sequence[str],
         remarks: Sequence[str],
+        starts: Sequence[int],
     ) -> "Trace":
         """Gives the trace as a trainer has it: with its labels, and cut to `most` tokens."""
         cut = range(0) if most is None else range(most, len(self.ids))
@@ -131,7 +132,7 @@ class Trace(Report):
             self._snapshot,
             self.ids[:most],
             self.text,
-            lambda: replace(self.details, trained=trained, cut=cut),
+            lambda: replace(self.details, trained=trained, cut=cut, starts=starts),
             pair=self.pair,
             assistant_mask=assistant_mask,
             decoded_from_ids=self._decoded_from_ids,

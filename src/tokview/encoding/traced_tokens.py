@@ -21,6 +21,8 @@ class Details:
     trained: Sequence[int] | None = None
     cut: Collection[int] = field(default_factory=frozenset)
     from_content: Collection[int] = field(default_factory=frozenset)
+    #: Where the second and later sequences of a packed row start.
+    starts: Collection[int] = ()
 
 
 class Alternative(NamedTuple):

@@ -226,17 +226,12 @@ def read_corpus(
     tally = Tally(_find_all_joints(snapshots), counts_words=keeps_part)
     first_texts: list[str] = []
     text_sample = TextSample(reader)
-    state = snapshots[0].state
     is_complete = True
     try:
         for batch in reader.batches():
             if isinstance(batch, Texts):
                 tally.add_texts(batch.texts)
-                # A template's own spaces and signs change how a message is split.
-                rendered = render_chats(state, batch.chats, state.templates.values())
-                if len(rendered) < len(batch.chats):
-                    reader.note(_NOT_RENDERED)
-                tally.add_forms(rendered)
+                tally.add_forms(_render_chats(snapshots[0].state, batch.chats, reader))
                 text_sample.add(batch)
             else:
                 tally.add_counts(batch.counts, batch.opens)
@@ -259,13 +254,12 @@ def _has_words(chunks: Chunks) -> bool:
     return any(map(str.strip, counted))
 
 
-def render_chats(
-    state: State, chats: list[dict[str, Any]], chat_templates: Iterable[str]
-) -> list[str]:
-    """Renders chats with each template, and leaves out those on which it fails."""
+def _render_chats(state: State, chats: list[dict[str, Any]], reader: CorpusReader) -> list[str]:
+    """Renders chats with each template, whose own spaces and signs change a message's split."""
     texts: list[str] = []
     whole = [chat for chat in chats if chat["messages"]]
-    for chat_template in chat_templates if whole else ():
+    chat_templates = list(state.templates.values()) if whole else []
+    for chat_template in chat_templates:
         try:
             results = render_each(
                 chat_template, [build_template_variables(state, chat) for chat in whole]
@@ -273,6 +267,8 @@ def render_chats(
         except TokviewError:
             results = []
         texts += [result for result in results if isinstance(result, str)]
+    if len(texts) < len(chats):
+        reader.note(_NOT_RENDERED)
     return texts
 
 

@@ -56,6 +56,8 @@ class Texts(NamedTuple):
     texts: list[str]
     #: The rows among them that are chats, as the variables of a chat template.
     chats: list[dict[str, Any]]
+    #: For each text that is a message, the chat that it is from, by the text's place.
+    chat_of: dict[int, dict[str, Any]]
 
 
 class WordCounts(NamedTuple):
@@ -141,13 +143,14 @@ class CorpusReader:
     def _batch_texts(
         self, rows: Iterator[Row], columns: Sequence[Any], unread: UnreadColumns
     ) -> Iterator[Batch]:
-        batch = Texts([], [])
+        batch = Texts([], [], {})
         size = 0
         for number, row in enumerate(rows, 1):
             self._rows_read = number
             is_one_bare_cell = type(row) is BareRow and len(row) == 1
             if is_one_bare_cell and type(row.get("text")) is str:  # The commonest, kept fast.
                 texts = [row["text"]]
+                chats: list[dict[str, Any]] = []
             else:
                 reads_every_cell = isinstance(row, BareRow) and not self._asked
                 names = list(row) if reads_every_cell else columns
@@ -156,12 +159,14 @@ class CorpusReader:
                 unread.watch(row)
             for text in texts:
                 if text:
+                    if chats:
+                        batch.chat_of[len(batch.texts)] = chats[0]
                     batch.texts.append(text)
                     size += len(text)
             if len(batch.texts) >= _BATCH_TEXTS or size >= _BATCH_CHARS:
                 self.note(*unread.notes)
                 yield batch
-                batch = Texts([], [])
+                batch = Texts([], [], {})
                 size = 0
         self.note(*unread.notes)
         yield batch
@@ -196,7 +201,9 @@ def _choose_columns(first: Sequence[Row]) -> list[Any]:
     raise LayoutError(message, usable, advice)
 
 
-def _read_row(row: Row, columns: Sequence[Any], number: int) -> Texts:
+def _read_row(
+    row: Row, columns: Sequence[Any], number: int
+) -> tuple[list[str], list[dict[str, Any]]]:
     """Reads the texts in these columns of a row, and the chats that they make."""
     present = [name for name in columns if name in row]
     if row and not present:
@@ -215,8 +222,8 @@ def _read_row(row: Row, columns: Sequence[Any], number: int) -> Texts:
             raise InputError(f"Row {number:,} of the corpus holds no text: {quote(value)}.")
         texts += cell_texts
     if not is_chat:
-        return Texts(texts, [])
-    return Texts([*read_system_texts(row, present[0]), *texts], _build_chats(row, present))
+        return texts, []
+    return [*read_system_texts(row, present[0]), *texts], _build_chats(row, present)
 
 
 def _parse_if_printed(column: Any, value: Any, number: int) -> Any:

@@ -1,7 +1,7 @@
 """A seeded sample of a corpus's whole texts, for a model to read."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,42 +10,21 @@ from tokview.core.progress import Progress
 from tokview.data.open_data import ReadOptions
 from tokview.fitting.corpus_reader import CorpusReader, Texts
 
-T = TypeVar("T")
+MOST_TEXTS = 10_000
 MOST_CHARACTERS = 2_000
-_MOST_TEXTS = 10_000
-_MOST_CHATS = 2_000
 
 
-class _Lottery(Generic[T]):
-    """Gives each item a random number, and keeps those with the lowest."""
+class SampledText(NamedTuple):
+    """A text, with the random number that decides whether it stays in the sample."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._random = np.random.default_rng(0)
-        self._drawn: list[tuple[float, T]] = []
-        self._highest_kept = 1.0
-
-    def draw(self, count: int) -> list[tuple[int, float]]:
-        """Gives the place and the number of those among `count` items that may be kept."""
-        numbers = self._random.random(count)
-        places = np.flatnonzero(numbers < self._highest_kept)
-        return list(zip(places.tolist(), numbers[places].tolist(), strict=True))
-
-    def keep(self, number: float, item: T) -> None:
-        self._drawn.append((number, item))
-        if len(self._drawn) >= 2 * self._most:
-            self._drawn = self._list_lowest()
-            self._highest_kept = self._drawn[-1][0]
-
-    def list_items(self) -> list[T]:
-        return [item for _, item in self._list_lowest()]
-
-    def _list_lowest(self) -> list[tuple[float, T]]:
-        return sorted(self._drawn, key=lambda entry: entry[0])[: self._most]
+    number: float
+    text: str
+    #: The start of the chat that it is a message of, as the variables of a chat template.
+    chat: dict[str, Any] | None
 
 
 class TextSample:
-    """Texts and chats in a random order, which is the same each time that the data is read."""
+    """Texts in a random order, which is the same each time that the data is read."""
 
     def __init__(self, reader: CorpusReader) -> None:
         self.name = reader.name
@@ -53,25 +32,48 @@ class TextSample:
         self.path: str | None = reader.path
         self.options: ReadOptions = reader.options
         self._title = reader.title
-        self._texts = _Lottery[str](_MOST_TEXTS)
-        self._chats = _Lottery[dict[str, Any]](_MOST_CHATS)
+        self._random = np.random.default_rng(0)
+        self._drawn: list[SampledText] = []
+        self._highest_kept = 1.0
 
     def add(self, batch: Texts) -> None:
-        for place, number in self._texts.draw(len(batch.texts)):
-            self._texts.keep(number, batch.texts[place][:MOST_CHARACTERS])
-        for place, number in self._chats.draw(len(batch.chats)):
-            self._chats.keep(number, batch.chats[place])
+        """Gives each text a random number. Those with the lowest stay."""
+        numbers = self._random.random(len(batch.texts))
+        for place in np.flatnonzero(numbers < self._highest_kept).tolist():
+            chat = batch.chat_of.get(place)
+            text = batch.texts[place][:MOST_CHARACTERS]
+            self._drawn.append(SampledText(numbers[place], text, chat and _shorten(chat)))
+        if len(self._drawn) >= 2 * MOST_TEXTS:
+            self._drawn = self._list_lowest()
+            self._highest_kept = self._drawn[-1].number
+
+    def list_drawn(self) -> list[SampledText]:
+        """Lists the sample, and refuses data that has no texts."""
+        drawn = [entry for entry in self._list_lowest() if entry.text.strip()]
+        if not drawn:
+            raise InputError(f"{self._title} has no texts. A model cannot read word counts.")
+        return drawn
 
     def list_texts(self) -> list[str]:
-        """Lists the texts, and refuses data that has none."""
-        texts = [text for text in self._texts.list_items() if text.strip()]
-        if not texts:
-            raise InputError(f"{self._title} has no texts. A model cannot read word counts.")
-        return texts
+        return [entry.text for entry in self.list_drawn()]
 
-    def list_chats(self) -> list[dict[str, Any]]:
-        """Lists the chats, as the variables of a chat template."""
-        return self._chats.list_items()
+    def _list_lowest(self) -> list[SampledText]:
+        return sorted(self._drawn, key=lambda entry: entry.number)[:MOST_TEXTS]
+
+
+def _shorten(chat: dict[str, Any]) -> dict[str, Any]:
+    """Keeps a chat's first messages, up to the reply that makes it as long as a text may be."""
+    messages = []
+    size = 0
+    for message in chat["messages"]:
+        content = message.get("content")
+        if isinstance(content, str):
+            message = {**message, "content": content[:MOST_CHARACTERS]}
+            size += len(content)
+        messages.append(message)
+        if size >= MOST_CHARACTERS and message.get("role") == "assistant":
+            break
+    return {**chat, "messages": messages}
 
 
 def read_text_sample(reader: CorpusReader, progress: Progress) -> TextSample:

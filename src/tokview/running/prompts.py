@@ -50,7 +50,7 @@ class Reply(Report):
 def check_reads_text(runner: Runner) -> None:
     """Refuses a model that cannot run on ids alone."""
     if not runner.reads_text:
-        raise InputError(f"{runner.facts.name} needs sound or images, and tokview has only text.")
+        raise InputError(f"{runner.facts.name} needs more than a text, such as sound or images.")
 
 
 def check_has_rows(runner: Runner, snapshot: Snapshot, ids: list[int]) -> None:
@@ -96,11 +96,13 @@ def score_trace(runner: Runner, snapshot: Snapshot, trace: Trace, source: Trace 
     if len(positions) > most:
         remarks.append(f"Only the first {count(most, 'token')} were scored.")
         positions = positions[:most]
-    ids = [trace.details.ids[position] for position in positions]
-    check_has_rows(runner, snapshot, ids)
-    predicted = positions if source_ids else positions[1:]
+    check_has_rows(runner, snapshot, [trace.details.ids[position] for position in positions])
     scores = Scores({}, {})
-    if predicted:
+    for sequence in _unpack(positions, set(trace.details.starts)):
+        predicted = sequence if source_ids else sequence[1:]
+        if not predicted:
+            continue
+        ids = [trace.details.ids[position] for position in sequence]
         losses, likeliest = runner.predict(ids, source_ids, _ALTERNATIVES)
         for position, loss, top in zip(predicted, losses, likeliest, strict=True):
             scores.losses[position] = loss
@@ -108,6 +110,16 @@ def score_trace(runner: Runner, snapshot: Snapshot, trace: Trace, source: Trace 
                 Alternative(describe_token(snapshot.state, id_), chance) for id_, chance in top
             ]
     return trace._with_scores(scores, remarks)
+
+
+def _unpack(positions: list[int], starts: set[int]) -> list[list[int]]:
+    """Parts the positions of a packed row, whose sequences do not see one another."""
+    sequences: list[list[int]] = [[]]
+    for position in positions:
+        if position in starts:
+            sequences.append([])
+        sequences[-1].append(position)
+    return sequences
 
 
 def trace_target(snapshot: Snapshot, text: str) -> Trace:
@@ -144,7 +156,10 @@ def generate_reply(
     ids = runner.generate(batch, most, snapshot.new_twin(), report)
     stopped_by = ids[-1] if ids and ids[-1] in runner.stop_ids else None
     trace = decode_ids(snapshot, ids, no_eos=None)
-    if stopped_by is not None:
+    if len(ids) == most and runner.forces_an_ending:
+        stopped_by = None
+        reason = f"Nothing stopped it in {count(most, 'token')}. Its config forced the last one."
+    elif stopped_by is not None:
         reason = f"It stopped at {_name(snapshot, stopped_by)}."
     elif len(ids) < most:
         reason = "A stop string or the time limit in its generation config ended it."

@@ -1,6 +1,7 @@
 """Trains a language model's new rows on a sample of text, and keeps the best that it sees."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -12,8 +13,13 @@ from tokview.core.errors import EditError, InputError
 from tokview.core.phrases import count, quote_all
 from tokview.core.progress import Progress
 from tokview.core.report import Outline, Report
-from tokview.fitting.corpus import render_chats
-from tokview.fitting.text_sample import TextSample, take_bytes
+from tokview.fitting.text_sample import (
+    MOST_CHARACTERS,
+    MOST_TEXTS,
+    SampledText,
+    TextSample,
+    take_bytes,
+)
 from tokview.model.live.row_training import RowTrainer
 from tokview.model.live.runner import Runner
 from tokview.running.evaluation import (
@@ -24,6 +30,8 @@ from tokview.running.evaluation import (
     group_by_length,
 )
 from tokview.running.prompts import check_has_rows
+from tokview.templates.sample_chats import build_template_variables
+from tokview.templates.sandbox import render_each
 
 DEFAULT_TOKENS = 20_000
 #: Many small steps do better than a few large ones, until there are so many.
@@ -33,6 +41,11 @@ _LONGEST_WINDOW = 256
 _HELD_OUT_TOKENS = 800
 _HELD_OUT_SHARE = 0.2
 _POINTS = 4
+_CHATS_AT_ONCE = 500
+_WHAT_IS_READ = (
+    f"It reads up to {MOST_TEXTS:,} random texts, and the first {MOST_CHARACTERS:,} "
+    "characters of each."
+)
 _NO_GAIN = "Training did not improve the rows on the held-out texts, so they are as they were."
 
 
@@ -81,7 +94,7 @@ class _Text(NamedTuple):
 
     windows: list[list[int]]
     bytes: int
-    has_new_token: bool
+    new_ids: set[int]
 
 
 def train_rows(
@@ -105,10 +118,10 @@ def train_rows(
         )
     progress("Encoding the texts", 0, None)
     texts = _put_new_tokens_early(_encode_texts(reader, sample, set(ids)), sample.name)
-    held_out, windows = _hold_out(texts)
+    state = reader.snapshot.state
+    held_out, windows = _hold_out(texts, state.added)
     seen = {id_ for window in windows for id_ in window}
     seen_ids = [id_ for id_ in ids if id_ in seen]
-    state = reader.snapshot.state
     unseen_ids = sorted(set(started).difference(seen, state.added))
     batches = _draw_batches(windows, budget)
     trainer = RowTrainer(reader.runner.model, seen_ids, unseen_ids, windows, len(batches))
@@ -135,7 +148,7 @@ def train_rows(
     if not is_complete:
         notes.append(f"Stopped after {count(done, 'token')} of {budget:,}.")
     if unseen := [state.token(id_) for id_ in ids if id_ not in seen and id_ in state.added]:
-        notes.append(f"The data lacks {quote_all(unseen)}, so that stays untrained.")
+        notes.append(f"{quote_all(unseen)} stayed untrained: the texts lack that. {_WHAT_IS_READ}")
     rows = len(seen_ids) + len(unseen_ids) if is_better else 0
     figures = curve.points[0].bits, curve.lowest
     training = Training(rows, done, *figures, curve.points, is_complete, notes)
@@ -169,50 +182,78 @@ class _Curve:
 
 
 def _encode_texts(reader: Reader, sample: TextSample, new_ids: set[int]) -> list[_Text]:
-    """Encodes the distinct texts, or else the chats as the template writes them."""
-    texts = sample.list_texts()
-    evaluated = take_bytes(texts, SAMPLE_BYTES)
-    if len(texts) >= 4 * len(evaluated):  # So `evaluate` reads none that were trained on.
-        left_out = set(evaluated)
-        texts = [text for text in texts if text not in left_out]
-    state = reader.snapshot.state
-    template = state.templates.get("default")
-    chats = render_chats(state, sample.list_chats(), [template]) if template else []
-    opening = [] if chats else [reader.find_opening_id()]
-    texts = list(dict.fromkeys(chats or texts))
+    """Encodes the distinct texts. A chat comes whole, as the template writes it."""
+    drawn = sample.list_drawn()
+    evaluated = len(take_bytes([entry.text for entry in drawn], SAMPLE_BYTES))
+    left_out = evaluated if len(drawn) >= 4 * evaluated else 0
+    written = _write_out(reader, drawn)
+    unread = set(written[:left_out])  # So that `evaluate` reads none that were trained on.
+    texts = [entry for entry in dict.fromkeys(written) if entry not in unread]
+
+    opening = reader.find_opening_id()
     longest = min(_LONGEST_WINDOW, reader.runner.positions or _LONGEST_WINDOW)
+    plain = [text for text, _ in texts]
+    encoded = calls.encode_many(reader.snapshot, plain, add_special_tokens=False)
     found = []
-    encoded = calls.encode_many(reader.snapshot, texts, add_special_tokens=False)
-    for text, ids in zip(texts, encoded, strict=True):
-        windows = cut_into_windows([*opening, *ids], longest)
-        if windows:
-            check_has_rows(reader.runner, reader.snapshot, [max(ids)])
-            found.append(_Text(windows, len(text.encode()), not new_ids.isdisjoint(ids)))
+    for (text, is_chat), ids in zip(texts, encoded, strict=True):
+        whole = ids if is_chat else [opening, *ids]
+        if windows := cut_into_windows(whole, longest):
+            check_has_rows(reader.runner, reader.snapshot, [max(whole)])
+            found.append(_Text(windows, len(text.encode()), new_ids.intersection(whole)))
     return found
+
+
+def _write_out(reader: Reader, drawn: list[SampledText]) -> list[tuple[str, bool]]:
+    """Gives each text, or its chat if the template writes that, and says which it is."""
+    state = reader.snapshot.state
+    written = [(entry.text, False) for entry in drawn]
+    chats = {place: entry.chat for place, entry in enumerate(drawn) if entry.chat}
+    places = [place for place, chat in chats.items() if chat["messages"]]
+    if template := state.templates.get("default"):
+        for start in range(0, len(places), _CHATS_AT_ONCE):
+            some = places[start : start + _CHATS_AT_ONCE]
+            variables = [build_template_variables(state, chats[place]) for place in some]
+            for place, result in zip(some, render_each(template, variables), strict=True):
+                if isinstance(result, str):
+                    written[place] = result, True
+    return written
 
 
 def _put_new_tokens_early(texts: list[_Text], name: str) -> list[_Text]:
     """Has at least every other text show a new token. The rest teach where it does not belong."""
-    showing = [text for text in texts if text.has_new_token]
+    showing = [text for text in texts if text.new_ids]
     if len(showing) < 2:
         raise InputError(
-            f"Training needs two different texts with a new token, one of them to hold out. "
-            f"{name!r} has {len(showing)}."
+            "Training needs two different texts with a new token, one of them to hold out. What "
+            f"it read of {name!r} has {len(showing)}. {_WHAT_IS_READ}"
         )
-    others = [text for text in texts if not text.has_new_token]
+    others = [text for text in texts if not text.new_ids]
     if len(others) < len(showing):
         return [showing[0], *(text for text in texts if text is not showing[0])]
     return [text for pair in zip(showing, others, strict=False) for text in pair]
 
 
-def _hold_out(texts: list[_Text]) -> tuple[list[_Text], list[list[int]]]:
-    """Gives the texts to measure on, and the windows of the others."""
+def _hold_out(texts: list[_Text], added: Collection[int]) -> tuple[list[_Text], list[list[int]]]:
+    """Gives the texts to measure on, and the windows of the others.
+
+    The last text that has some added token is left for training.
+    """
     most = max(1, int(len(texts) * _HELD_OUT_SHARE))
-    held = tokens = 0
-    while held < most and tokens < _HELD_OUT_TOKENS:
-        tokens += _count_tokens(texts[held].windows)
-        held += 1
-    return texts[:held], [window for text in texts[held:] for window in text.windows]
+    left = Counter(id_ for text in texts for id_ in text.new_ids)
+    held: list[_Text] = []
+    others = []
+    tokens = 0
+    for text in texts:
+        has_room = len(held) < most and tokens < _HELD_OUT_TOKENS
+        if has_room and all(left[id_] > 1 for id_ in text.new_ids if id_ in added):
+            held.append(text)
+            left.subtract(text.new_ids)
+            tokens += _count_tokens(text.windows)
+        else:
+            others.append(text)
+    if not any(text.new_ids for text in held):  # Each added token has just one.
+        held.append(others.pop(0))
+    return held, [window for text in others for window in text.windows]
 
 
 def _draw_batches(windows: list[list[int]], budget: int) -> list[list[list[int]]]:

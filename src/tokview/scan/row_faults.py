@@ -116,7 +116,9 @@ def trace_row(scan_input: ScanInput, finder: FaultFinder, row: Row, part: int) -
     warnings += _describe_other_parts(scan_input.reader.parts, faults, faults[part])
     remarks = [*example.remarks, *_describe_packing(example)]
     trace = scan_input.reader.trace(row, part, example)
-    return trace._as_trained(example.trained, scan_input.cutting.pending_length, warnings, remarks)
+    return trace._as_trained(
+        example.trained, scan_input.cutting.pending_length, warnings, remarks, example.starts
+    )
 
 
 def _describe_other_parts(

@@ -18,7 +18,7 @@ from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.model.facts import NO_MODEL
 from tokview.model.files.surgery import load_whole_model
-from tokview.model.live.inspection import explain_unwritable
+from tokview.model.live.inspection import explain_unwritable, get_token_layers, is_from_peft
 from tokview.model.live.patching import find_former_rows
 from tokview.model.live.row_scores import get_token_weights
 from tokview.model.live.runner import Runner
@@ -145,6 +145,8 @@ def train_new_rows(
     reader = _make_synced_reader(session, EditError)
     model = reader.runner.model
     state = reader.snapshot.state
+    if any(map(is_from_peft, get_token_layers(model))):
+        raise EditError("PEFT has wrapped the embeddings. Train the rows before get_peft_model.")
     if reason := explain_unwritable(model):
         raise EditError(reason)
     rows = session.attached.rows
@@ -155,4 +157,7 @@ def train_new_rows(
     if not ids:
         raise EditError("The model has no new rows. Add or learn tokens, and sync it.")
     sample = read_texts(data, options, progress)
-    return TrainRows(train_rows(reader, ids, started, sample, tokens, progress, on_curve))
+    trained = train_rows(reader, ids, started, sample, tokens, progress, on_curve)
+    codes = [entry.step.code for entry in session.history.done]
+    earlier = sum(code.startswith("bench.train_rows(data") for code in codes)
+    return TrainRows(trained, f"data_{earlier + 1}" if earlier else "data")

@@ -60,6 +60,8 @@ class ModelSummary:
     has_other_ids: bool = False
     #: False for a folder that has only configs.
     has_weights: bool = True
+    #: It is loaded and generates, so it has losses and replies.
+    can_reply: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -174,4 +176,5 @@ def _summarize_model(history: History, attached: Attached) -> ModelSummary | Non
         lacks_rows=gaps.lacks_rows,
         has_other_ids=gaps.has_ids_to_set,
         has_weights=attached.checkpoint is None or attached.checkpoint.has_weights,
+        can_reply=model.is_loaded and model.task == "generate",
     )

@@ -15,13 +15,13 @@ const DELAY_MS = 300;
 /** Has the model score an input, while the Loss switch is on. */
 export function useScore(params: Params<"score"> | null): Job<Scored> {
   const { showsLoss, summary, modelEpoch } = useHost();
-  const isWanted = useContext(ActiveContext) && showsLoss.value && summary.value.model?.loaded;
+  const isWanted = useContext(ActiveContext) && showsLoss.value && summary.value.model?.can_reply;
   return useJob("score", isWanted ? params : null, modelEpoch.value, DELAY_MS);
 }
 
 export function LossSwitch() {
   const { showsLoss, summary } = useHost();
-  if (!summary.value.model?.loaded) return null;
+  if (!summary.value.model?.can_reply) return null;
   function turn(on: boolean): void {
     showsLoss.value = on;
   }

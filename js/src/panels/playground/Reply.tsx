@@ -7,7 +7,7 @@ import { Working } from "../../ui/Working";
 import { Trace } from "./Trace";
 
 export function ReplyButton({ run }: { run: Run<ReplyView> }) {
-  if (!useHost().summary.value.model?.loaded) return null;
+  if (!useHost().summary.value.model?.can_reply) return null;
   return (
     <button type="button" aria-disabled={run.work !== null} onClick={run.start}>
       Reply

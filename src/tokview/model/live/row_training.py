@@ -98,6 +98,8 @@ class RowTrainer:
 
         self._model = model
         self._ids = [*seen, *unseen]
+        if torch.is_inference_mode_enabled() or model.get_input_embeddings().weight.is_inference():
+            raise EditError("Load, sync and train the model outside torch.inference_mode().")
         stream = torch.tensor([id_ for text in texts for id_ in text])
         tables = _find_tables(model)
         self._tables = [

@@ -23,6 +23,7 @@ from tokview.model.live.inspection import (
 #: The logits of a long text are computed in slices of so many values.
 _SLICE_VALUES = 1 << 25
 _POSITION_SETTINGS = ("max_position_embeddings", "n_positions", "max_seq_len")
+_ADAPTER_SWITCHES = ("_active_adapter", "_disable_adapters")
 #: Two runs at once would take each other's mode for the model's own.
 _TURN = threading.RLock()
 
@@ -67,7 +68,10 @@ class Runner:
 
     @property
     def reads_text(self) -> bool:
-        return getattr(get_core(self.model), "main_input_name", None) == "input_ids"
+        """Whether a text's ids are all that it needs."""
+        core = get_core(self.model)
+        reads_ids = getattr(core, "main_input_name", None) == "input_ids"
+        return reads_ids and not type(core).__name__.endswith("ForMultipleChoice")
 
     @cached_property
     def positions(self) -> int | None:
@@ -82,6 +86,11 @@ class Runner:
     @property
     def stop_ids(self) -> list[Any]:
         return as_id_list(self.model.generation_config.eos_token_id)
+
+    @property
+    def forces_an_ending(self) -> bool:
+        """Whether generation writes eos as its last allowed token, whatever the model says."""
+        return self.model.generation_config.forced_eos_token_id is not None
 
     def predict(self, ids: list[int], source: list[int] | None, most: int) -> Prediction:
         """Predicts each token but the first, or with a `source` for the encoder, each token."""
@@ -304,11 +313,13 @@ def _predict_with(stand_in: StandIn, head: Any, given: tuple[Any, ...], output: 
 
 def take_weights_stamp(model: Any) -> int:
     """Gives a number that differs once the model has been trained, or given other weights."""
-    marks = []
+    marks: list[object] = []
     for weight in model.parameters():
-        version = 0 if weight.is_inference() else weight._version
-        # Not every optimizer counts its writes, so one value is looked at too.
-        is_readable = weight.numel() and not explain_unreadable(weight)
-        value = weight.detach()[(-1,) * weight.ndim].item() if is_readable else None
-        marks.append((id(weight), version, repr(value)))
-    return hash(tuple(marks)) % 2**48  # A browser's numbers hold no more.
+        marks += [id(weight), 0 if weight.is_inference() else weight._version]
+        # A write through `.data` is not counted, so one value of each row is looked at too.
+        if weight.numel() and not explain_unreadable(weight):
+            values = weight.detach()[..., -1] if weight.ndim > 1 else weight.detach()
+            marks.append(repr(values.float().sum().item()))
+    for module in model.modules():
+        marks += [repr(vars(module)[name]) for name in _ADAPTER_SWITCHES if name in vars(module)]
+    return hash(tuple(marks))

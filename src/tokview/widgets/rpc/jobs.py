@@ -30,6 +30,8 @@ class Work(TypedDict):
     job: int
     #: Any other request to the widget would wait for a write, and hold up the polls behind it.
     is_write: bool
+    #: Such a job never rests, so one that is no longer wanted must be stopped.
+    runs_model: bool
     stage: str
     done: int
     total: int | None
@@ -121,6 +123,7 @@ class Job(Generic[T]):
         return Work(
             job=self.number,
             is_write=self.is_write,
+            runs_model=self.runs_model,
             stage=stage,
             done=done,
             total=total,

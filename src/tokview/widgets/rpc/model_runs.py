@@ -71,6 +71,8 @@ def score(
         trace = trace_chat(request, chat)
     elif row:
         trace = trace_row(request, **row)
+        if row["part"] == "input":
+            raise InputError("The model only reads this part. Its losses are on the target.")
         if row["part"] == "target":
             source = trace_row(request, row["options"], row["index"], "input")
     else:
