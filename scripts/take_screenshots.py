@@ -49,11 +49,12 @@ TokenizerDiff(name, "EleutherAI/pythia-70m", model=name, height=400)
 """
 GROWN = """
 from transformers import AutoModelForCausalLM, AutoTokenizer
+name = "HuggingFaceTB/SmolLM2-135M"
 model = AutoModelForCausalLM.from_pretrained(name).float()
 text = "The capital of France is Paris, and the capital of Italy is a flamingo."
 view = TokenizerView(
     AutoTokenizer.from_pretrained(name), model, text=text, height=450,
-    corpus="russian.jsonl", other_text="english.jsonl",
+    corpus="russian.jsonl", other_text=sayings("en")[0][:20],
 )
 view.workbench.extend("russian.jsonl", 2000, keep=sayings("en")[1][:3000])
 view.workbench.sync_model()
@@ -76,6 +77,7 @@ def shoot(view: Any, name: str) -> None:
 
 def run_the_model(view: Any) -> None:
     lab.button(view, "Quality").click()
+    lab.textbox(view, "Tokens to train on").fill("4,000")
     lab.button(view, "Train the new rows").click()
     expect(view).to_contain_text("Done: Train", timeout=900_000)
     lab.button(view, "Evaluate").click()

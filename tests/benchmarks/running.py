@@ -16,6 +16,7 @@ _LANGUAGES = {"ru": "Russian", "cs": "Czech", "en": "English"}
 _CASES = (
     (SMOLLM2, "ru", 1.74),
     (SMOLLM2, "cs", 3.00),
+    (SMOLLM2, "ru", None, 40_000),
     (real.HUB["gpt2"], "ru", None),
     (PYTHIA, "ru", None),
 )

@@ -19,7 +19,7 @@ from tokview.model.live.runner import Runner, StandIn
 _OFFSET_RATE = 0.035
 _MAP_RATE = 0.12
 #: A text's first token has no context. It teaches only that every text is like the corpus.
-_FIRST_TOKEN_WEIGHT = 0.2
+_FIRST_TOKEN_WEIGHT = 0.05
 _BETAS = (0.5, 0.999)
 #: The neighbours of a rare token count as if it had also occurred so often beside average ones.
 _PRIOR_OCCURRENCES = 3
