@@ -40,6 +40,7 @@ PAIRS = [" to ".join(pair) for pair in permutations(kinds.KINDS, 2)]
 def test_words_keep_their_rows_across_families_and_others_start_from_pieces(pair, tmp_path):
     torch = models.need_torch()
     old, new = (kinds.KINDS[kind]() for kind in pair.split(" to "))
+    new.model_max_length = 256
     Workbench(new).extend(GERMAN, 40)
     model = model_for(old)
     before = saved_bytes(old), saved_bytes(new), rows_of(model, slice(None)), model.config.to_dict()

@@ -63,7 +63,7 @@ def test_a_model_that_lacks_a_row_or_is_not_attached_is_refused(grown, old):
     grown.add("<b>")
     with pytest.raises(SaveError, match="no row for 1 token"):
         grown.save(old, with_model=True)
-    with pytest.raises(SaveError, match="No model is attached"):
+    with pytest.raises(SaveError, match="needs a model, and none is attached"):
         Workbench(example_tokenizer()).save(old, with_model=True)
     assert files_in(old) == before
 

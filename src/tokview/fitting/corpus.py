@@ -232,7 +232,10 @@ def read_corpus(
             if isinstance(batch, Texts):
                 tally.add_texts(batch.texts)
                 tally.add_forms(_render_chats(snapshots[0].state, batch.chats, reader))
-                text_sample.add(batch)
+                if (
+                    keeps_part
+                ):  # Only such a corpus is handed to the user, who may run a model on it.
+                    text_sample.add(batch)
             else:
                 tally.add_counts(batch.counts, batch.opens)
             texts = batch.texts if isinstance(batch, Texts) else batch.counts

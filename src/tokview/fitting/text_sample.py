@@ -8,6 +8,7 @@ import numpy as np
 from tokview.core.errors import InputError
 from tokview.core.progress import Progress
 from tokview.data.open_data import ReadOptions
+from tokview.data.spool import Spool
 from tokview.fitting.corpus_reader import CorpusReader, Texts
 
 MOST_TEXTS = 10_000
@@ -33,32 +34,34 @@ class TextSample:
         self.options: ReadOptions = reader.options
         self._title = reader.title
         self._random = np.random.default_rng(0)
-        self._drawn: list[SampledText] = []
-        self._highest_kept = 1.0
+        #: By batch, the texts that were among the lowest when they came. They wait on disk.
+        self._candidates: Spool[list[SampledText]] = Spool()
+        self._lowest_numbers = np.ones(MOST_TEXTS)
 
     def add(self, batch: Texts) -> None:
         """Gives each text a random number. Those with the lowest stay."""
         numbers = self._random.random(len(batch.texts))
-        for place in np.flatnonzero(numbers < self._highest_kept).tolist():
+        drawn = []
+        for place in np.flatnonzero(numbers < self._lowest_numbers[-1]).tolist():
             chat = batch.chat_of.get(place)
             text = batch.texts[place][:MOST_CHARACTERS]
-            self._drawn.append(SampledText(numbers[place], text, chat and _shorten(chat)))
-        if len(self._drawn) >= 2 * MOST_TEXTS:
-            self._drawn = self._list_lowest()
-            self._highest_kept = self._drawn[-1].number
+            drawn.append(SampledText(float(numbers[place]), text, chat and _shorten(chat)))
+        if drawn:
+            self._candidates.append(drawn)
+            self._lowest_numbers = np.sort(np.append(self._lowest_numbers, numbers))[:MOST_TEXTS]
 
     def list_drawn(self) -> list[SampledText]:
         """Lists the sample, and refuses data that has no texts."""
-        drawn = [entry for entry in self._list_lowest() if entry.text.strip()]
+        highest = self._lowest_numbers[-1]
+        drawn = []
+        for batch in self._candidates:
+            drawn += [entry for entry in batch if entry.number <= highest and entry.text.strip()]
         if not drawn:
             raise InputError(f"{self._title} has no texts. A model cannot read word counts.")
-        return drawn
+        return sorted(drawn, key=lambda entry: entry.number)
 
     def list_texts(self) -> list[str]:
         return [entry.text for entry in self.list_drawn()]
-
-    def _list_lowest(self) -> list[SampledText]:
-        return sorted(self._drawn, key=lambda entry: entry.number)[:MOST_TEXTS]
 
 
 def _shorten(chat: dict[str, Any]) -> dict[str, Any]:
