@@ -17,7 +17,7 @@ PAGES = {
 
 @pytest.mark.parametrize("name", [name for name, (_, text) in PAGES.items() if "```python" in text])
 def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
-    if name == "models.md":
+    if name in ("models.md", "running.md", "surgery.md"):
         models.need_torch()
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", PAGES[name][1], re.DOTALL)
