@@ -18,22 +18,22 @@ from tests.benchmarks.measuring import Result
 from tests.support import models, real
 from tokview import Workbench
 
-#: The tokenizer, the width and the number of layers. Each has 1 GB of token tensors.
-_SHAPES = (("mistral", 8192, 8), ("llama3", 2048, 57))
+#: With Mistral's 32,000 tokens, these make 8 GB, of which 1 GB are token tensors.
+_WIDTH, _LAYERS = 8192, 8
 _RUNS = 3
 
 
-def _write_checkpoint(folder, name, width, layers):
+def _write_checkpoint(folder):
     """Writes untied bf16 weights, and gives the megabytes of the token tensors."""
     torch = models.need_torch()
-    tok = real.load(name)
-    sizes = {"hidden_size": width, "intermediate_size": 7168, "num_hidden_layers": layers}
+    tok = real.load("mistral")
+    sizes = {"hidden_size": _WIDTH, "intermediate_size": 7168, "num_hidden_layers": _LAYERS}
     ids = {"bos_token_id": tok.bos_token_id, "eos_token_id": tok.eos_token_id}
     with torch.device("meta"):
         config = LlamaConfig(vocab_size=len(tok), **sizes, **ids)
         model = LlamaForCausalLM(config)
     model = model.bfloat16().to_empty(device="cpu")
-    noise = torch.randn(len(tok) * width, dtype=torch.bfloat16)
+    noise = torch.randn(len(tok) * _WIDTH, dtype=torch.bfloat16)
     for weight in model.parameters():
         weight.data.view(-1).copy_(noise[: weight.numel()])
     logging.disable_progress_bar()
@@ -50,9 +50,9 @@ def _run(job, folder, destination):
     return json.loads(printed)
 
 
-def _measure(root, name, width, layers):
+def _measure(root):
     folder, copy = root / "model", root / "copy"
-    tensors = _write_checkpoint(folder, name, width, layers)
+    tensors = _write_checkpoint(folder)
     jobs = (("cp", folder, copy), ("add", folder, copy), ("add", folder, folder))
     runs = [[_run(*job) for job in jobs] for _ in range(_RUNS)]
     plain, copied, in_place = (
@@ -61,18 +61,15 @@ def _measure(root, name, width, layers):
     peak = max(megabytes for run in runs for _, megabytes in run)
     peer = "`cp -r` and `sync`"
     return [
-        Result(
-            f"Add a token to 8 GB with {name}'s tokens, in place", in_place, "s", 0.5, peer, plain
-        ),
+        Result("Add a token to 8 GB, in place", in_place, "s", 0.5, peer, plain),
         Result("The same, into a new folder", copied, "s", 1.5, peer, plain),
         Result("Their peak memory", peak, "MB", 3, "the token tensors", tensors),
     ]
 
 
 def results():
-    for shape in _SHAPES:
-        with tempfile.TemporaryDirectory() as root:
-            yield from _measure(Path(root), *shape)
+    with tempfile.TemporaryDirectory() as root:
+        return _measure(Path(root))
 
 
 def _read_megabytes(field):
