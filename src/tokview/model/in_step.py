@@ -111,6 +111,14 @@ class ModelGaps:
             )
         return None
 
+    @property
+    def refusal(self) -> str | None:
+        """The `token_fault` with its remedy, for a call that needs every token's own row."""
+        if self.token_fault is None:
+            return None
+        remedy = "Transplant it to this one" if self.row_status.is_foreign else "Sync it"
+        return f"{self.token_fault} {remedy} first."
+
     def describe(self) -> str:
         """Lists the gaps in a few words each. It is empty if there are none."""
         state = self.state

@@ -58,9 +58,8 @@ def check_model_can_be_saved(request: SaveRequest) -> None:
         model = files.rows and files.rows.hollow.model
     elif reason := explain_unsavable(model):
         raise SaveError(f"Nothing was saved, because {reason}")
-    if fault := request.gaps.token_fault:
-        mend = "Transplant it to this one" if request.gaps.row_status.is_foreign else "Sync it"
-        raise SaveError(f"Nothing was saved. {fault} {mend} first.")
+    if refusal := request.gaps.refusal:
+        raise SaveError(f"Nothing was saved. {refusal}")
     blank_rows = request.gaps.row_status.blank
     if not blank_rows:
         return

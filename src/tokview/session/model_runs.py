@@ -93,9 +93,8 @@ def _make_synced_reader(session: Session, error: type[EditError | InputError]) -
         reader = make_reader(session)
         session.find_checkpoint()
         gaps = session.attached.find_gaps(reader.runner.facts, reader.snapshot.state)
-        if fault := gaps.token_fault:
-            mend = "Transplant it to this one" if gaps.row_status.is_foreign else "Sync it"
-            raise error(f"{fault} {mend} first.")
+        if refusal := gaps.refusal:
+            raise error(refusal)
         return reader
 
 

@@ -35,10 +35,8 @@ def check_can_copy(model: Any, gaps: ModelGaps) -> None:
         raise EditError(reason)
     if gaps.facts.shape_faults:  # Before the rows that seem to be missing because of it.
         raise EditError(f"The model's {gaps.facts.shape_faults[0]}. Sync it first.")
-    if gaps.row_status.is_foreign:
-        raise EditError(f"{gaps.token_fault} Transplant it to this one first.")
-    if fault := gaps.token_fault:
-        raise EditError(f"{fault} Sync it first.")
+    if refusal := gaps.refusal:
+        raise EditError(refusal)
     if gaps.facts.spare_inputs or read_configs(model).has_rows_after_vocabulary:
         raise EditError("This model keeps rows after its vocabulary, which would have to move.")
 
