@@ -14,7 +14,6 @@ from tokview.core.files import read_config
 from tokview.core.json_text import splice_json
 from tokview.core.phrases import count, join_phrases, quote
 from tokview.core.plan import Key
-from tokview.core.progress import Progress
 from tokview.formats.hf.weights_files import find_weights_files
 from tokview.model.facts import as_id_list
 from tokview.model.files.checkpoint import Checkpoint, locate_key
@@ -116,14 +115,12 @@ def plan_model(
     return ModelFiles(into, sorted(replaced), sorted(present - replaced))
 
 
-def stage_model(
-    request: SaveRequest, staged: ModelFiles, destination: Path, progress: Progress
-) -> None:
-    """Writes the model, compares it with its files, and completes the plan in `staged`."""
+def stage_model(request: SaveRequest, staged: ModelFiles, destination: Path) -> None:
+    """Writes the model, and completes the plan in `staged`. A stored model's shards come later."""
     into = staged.folder
     companions = list_files(into)
     if request.stored_model:
-        request.stored_model.write(into, progress)
+        request.stored_model.write_small_files(into)
     else:
         staged.notes += _write_loaded_model(request, into, destination)
 

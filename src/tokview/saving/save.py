@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -121,12 +121,14 @@ def save(request: SaveRequest, progress: Progress) -> tuple[SaveReport, Receipts
         model = _stage_small_files(request, stage, folder, occupant)
         if request.with_model:
             progress("Writing the model, and comparing its rows", 0, steps)
-            stage_model(request, model, folder, progress)
+            stage_model(request, model, folder)
 
-        progress("Writing, reloading and comparing", steps - 2, steps)
         model_files = list(model.folder.iterdir())
         area = StagingArea(stage, folder, occupant, request.processor, model_files, model.outdated)
-        tokenizer = _keep_tokenizer(request, area) or _write_tokenizer(request, area)
+        stored = request.stored_model
+        with stored.writing_shards(model.folder, progress) if stored else nullcontext():
+            progress("Writing, reloading and comparing", steps - 2, steps)
+            tokenizer = _keep_tokenizer(request, area) or _write_tokenizer(request, area)
 
         progress("Moving into place", steps - 1, steps)
         written, removed = _move_into_place(area, tokenizer, model)
@@ -277,7 +279,7 @@ def _move_into_place(
 ) -> tuple[list[str], list[str]]:
     """Gathers all files in the stage and commits them. Returns the written and removed names."""
     written = sorted([*tokenizer.written, *list_files(model.folder)])
-    for file in area.model_files:
+    for file in list(model.folder.iterdir()):
         shutil.move(file, area.stage)  # It copies a folder where a mount cannot rename one.
     set_aside = tokenizer.plan.set_aside
     for name, kept in set_aside.items():

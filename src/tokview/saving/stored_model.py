@@ -1,7 +1,9 @@
 """Saves a model that is only files. Shards with new rows are rewritten, and the rest copied."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -16,6 +18,7 @@ from tokview.formats.hf.shards import NewTensor, StoredTensor, locate_tensors, r
 from tokview.formats.hf.weights_files import read_file_headers, read_headers
 from tokview.model.files.checkpoint import Checkpoint, locate_key
 from tokview.model.files.surgery import find_changed_tensors
+from tokview.saving.commit import flush
 
 #: What other runtimes read of a model's quantization, its licence and its card.
 _BESIDE_THE_WEIGHTS = (
@@ -27,6 +30,9 @@ _BESIDE_THE_WEIGHTS = (
 )
 #: So much of a tensor's middle shows whether it has been trained since.
 _SAMPLE_BYTES = 1 << 14
+#: One writer alone leaves the disk waiting.
+_WRITERS = 4
+_WOULD_BE_WRONG = "Nothing was saved, because the model's files would be wrong: {}."
 
 
 @dataclass
@@ -114,28 +120,38 @@ class StoredModel:
         except InputError:
             return True
 
-    def write(self, into: Path, progress: Progress) -> None:
-        """Writes the files into a stage, and reads the new tensors back."""
+    def write_small_files(self, into: Path) -> None:
+        """Writes all of the model's files but its shards into a stage."""
         self._check_files_are_unchanged()
-        shards = [name for name in self.list_written() if name in self._shards]
         for name in self.list_written():
             if name in MODEL_CONFIGS:
                 self._write_config(name, into)
             elif name in self._index:
                 self._write_index(name, into)
-        for done, name in enumerate(shards):
-            progress("Writing the model's shards", done, len(shards))
-            if name in self._rewritten:
-                rewrite_shard(self.files.locate(name), into / name, self.new_tensors)
-            else:
-                shutil.copyfile(self.files.locate(name), into / name)
         if not self.is_in_place:
             self._copy_other_files(into)
+
+    @contextmanager
+    def writing_shards(self, into: Path, progress: Progress) -> Iterator[None]:
+        """Writes the shards while a block runs, then waits for them and verifies the stage."""
+        shards = [name for name in self.list_written() if name in self._shards]
+        writers = ThreadPoolExecutor(_WRITERS)
+        try:
+            pending = []
+            for done, name in enumerate(shards):
+                progress("Finding the model's shards", done, len(shards))  # It may download them.
+                new_tensors = self.new_tensors if name in self._rewritten else {}
+                original = self.files.locate(name)
+                pending.append(writers.submit(_write_shard, original, into / name, new_tensors))
+            yield
+            for done, writing in enumerate(pending):
+                progress("Writing the model's shards", done, len(shards))
+                writing.result()
+        finally:
+            writers.shutdown(cancel_futures=True)
         self._check_files_are_unchanged()
         if problem := self._explain_mismatch(into, shards):
-            raise SaveError(
-                f"Nothing was saved, because the model's files would be wrong: {problem}."
-            )
+            raise SaveError(_WOULD_BE_WRONG.format(problem))
 
     def _check_files_are_unchanged(self) -> None:
         """Refuses to join rows with weights that are not the ones that they were read from."""
@@ -181,7 +197,7 @@ class StoredModel:
                 shutil.copyfile(path, into / path.name)
 
     def _explain_mismatch(self, into: Path, shards: list[str]) -> str | None:
-        """Says how the staged files differ from the model, if they do."""
+        """Says how the staged headers and config differ from the model, if they do."""
         wanted = self.files.edit_headers()
         for shard in shards:
             try:
@@ -190,15 +206,24 @@ class StoredModel:
                 return str(error).removesuffix(".")
             if headers != {name: h for name, h in wanted.items() if h.file == shard}:
                 return f"{shard} has other tensors"
-            for name, stored in locate_tensors(into / shard).items():
-                if name in self.new_tensors and not stored.equals(self.new_tensors[name]):
-                    return f"{name} has other values"
         if self.files.rows is None or not (into / MODEL_CONFIG).exists():
             return None
         try:
             return self.files.rows.hollow.explain_misfit(read_config(into / MODEL_CONFIG))
         except EditError as error:
             return error.reason.removesuffix(".")
+
+
+def _write_shard(original: Path, target: Path, new_tensors: Mapping[str, NewTensor]) -> None:
+    """Copies a shard with its new tensors, if any, and reads those back."""
+    if new_tensors:
+        rewrite_shard(original, target, new_tensors)
+        for name, stored in locate_tensors(target).items():
+            if name in new_tensors and not stored.equals(new_tensors[name]):
+                raise SaveError(_WOULD_BE_WRONG.format(f"{name} has other values"))
+    else:
+        shutil.copyfile(original, target)
+    flush(target)
 
 
 def _is_earlier(theirs: StoredTensor, ours: NewTensor | StoredTensor, rows: int | None) -> bool:

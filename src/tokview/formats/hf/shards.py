@@ -20,8 +20,8 @@ class NewTensor(NamedTuple):
     shape: tuple[int, ...]
     data: memoryview
 
-    def read(self, start: int, length: int) -> bytes:
-        return bytes(self.data[start : start + length])
+    def read(self, start: int, length: int) -> memoryview:
+        return self.data[start : start + length]
 
 
 class StoredTensor(NamedTuple):
@@ -45,7 +45,9 @@ class StoredTensor(NamedTuple):
     def is_start_of(self, other: "NewTensor | StoredTensor") -> bool:
         """Tells whether the other tensor begins with all of this one's bytes."""
         for number, block in enumerate(self.read_blocks()):
-            if block != other.read(number * _BLOCK_BYTES, len(block)):
+            theirs = other.read(number * _BLOCK_BYTES, len(block))
+            # Unlike ==, this compares a view at the speed of memory.
+            if len(theirs) != len(block) or not block.startswith(theirs):
                 return False
         return True
 

@@ -286,7 +286,7 @@ def build_tensor(tensor: Any, patch: Patch) -> Any:
     shape = list(tensor.shape)
     shape[axis] = patch.size
     with failing_as(EditError, NO_ROOM):
-        new = tensor.new_zeros(shape)
+        new = tensor.new_empty(shape)  # The patch has every row past those that are kept.
     new.narrow(axis, 0, kept).copy_(tensor.detach().narrow(axis, 0, kept))
     _put_rows(new, patch)
     is_parameter = isinstance(tensor, torch.nn.Parameter)
