@@ -146,6 +146,19 @@ def test_rows_are_never_joined_with_weights_that_changed_since(old):
     assert saved.lm_head.weight[:SIZE].equal(trained.lm_head.weight)
 
 
+def test_a_shard_that_is_written_wrong_stops_the_save(old, monkeypatch):
+    def copy_unchanged(original, target, _new_tensors):
+        shutil.copyfile(original, target)
+
+    monkeypatch.setattr("tokview.saving.stored_model.rewrite_shard", copy_unchanged)
+    before, bench = files_in(old), Workbench(old)
+    bench.add("<a>")
+    bench.sync_model()
+    with pytest.raises(SaveError, match="has other values"):
+        bench.save(old, with_model=True)
+    assert files_in(old) == before
+
+
 def test_a_pruned_copy_saved_over_its_source_keeps_the_old_weights(old):
     shards = [path.read_bytes() for path in old.glob("*.safetensors")]
     pruned = Workbench(old).pruned(["a small corpus"])
