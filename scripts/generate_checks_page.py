@@ -30,6 +30,14 @@ text for the playground. A fix is one ordinary edit: it can be undone and is par
 `fix()` works the fix out again first, so it is safe to loop over an older list of findings.
 A check that crashes is reported as `check-crashed`, and the rest still run. Codes are stable.
 
+One cause gives one finding. A finding about the same tokens as a worse one is left out if the fix
+of that one ends it too, and the evidence then names it. `check(ignore=["pad-is-eos"])` leaves out
+the checks that you name. `check(data=rows)` adds the [faults of training data](training.md#faults)
+as warnings. For CI, see [the command line](cli.md#in-ci).
+
+A notebook that is read without a kernel shows the findings of `check(quick=True)`. That leaves out
+the checks which read the whole vocabulary, a folder or the weights, and offers no fixes.
+
 Each fix is tried on a copy first. The finding has no fix, and says why, if that would:
 
 - cause an error that is not there now;
@@ -55,6 +63,8 @@ def main() -> None:
         runs_on = RUNS_ON[rule.needs] + (
             f", [for {rule.runtime}](llama-cpp.md)" if rule.runtime else ""
         )
+        if rule.is_slow:
+            runs_on += ", not in a quick check"
         if rule.is_for_generation:
             runs_on += ", for generation"
         print(f"| [`{rule.code}`](#{rule.code}) | {rule.severity} | {runs_on} |")

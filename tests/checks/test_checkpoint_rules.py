@@ -73,7 +73,7 @@ HARMS = {
     ),
     "stop ids as a table": (
         lambda f: put(f / GENERATION, eos_token_id={"a": 1}),
-        "model-ids-differ",
+        "stop-id-wrong",
     ),
     "classifier": (
         lambda f: put(
@@ -218,7 +218,9 @@ def test_an_adapter_is_checked_against_its_base(folder, adapter):
     assert found(adapter)["embedding-too-small"].ids == (1014,)
     names = ("base_model.model.model.embed_tokens.weight", "base_model.model.lm_head.weight")
     write_weights(adapter / "adapter_model.safetensors", **dict.fromkeys(names, (1015, 16)))
-    assert found(adapter) == {}
+    assert {code: one.severity for code, one in found(adapter).items()} == {
+        "adapter-disagrees": "info"
+    }
     put(folder / GENERATION, eos_token_id=7)
     assert found(adapter)["stop-id-wrong"].severity == "error"
     put(adapter / GENERATION, eos_token_id=991)
@@ -275,7 +277,9 @@ def test_a_processor_that_was_not_opened_follows_a_rename_and_comes_along(folder
 
 
 def test_a_model_by_its_hub_name():
-    assert "embedding-much-larger" in found(example_tokenizer(), "openai-community/gpt2")
+    bench = Workbench(example_tokenizer(), "openai-community/gpt2")
+    assert "embedding-much-larger" in found(bench)["vocabulary-differs"].evidence
+    assert "embedding-much-larger" in [one.code for one in bench.check(ignore="vocabulary-differs")]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("gone", "no model folder"), ("", "holds no model")])

@@ -1,11 +1,12 @@
 """The checks for llama.cpp. docs/llama-cpp.md says how they were confirmed with the real one."""
 
 import hashlib
+import json
 
 import pytest
 from transformers import AutoTokenizer
 
-from tests.support import models, real, texts
+from tests.support import gguf_files, models, real, texts
 from tests.support.oracle import chat_ids
 from tests.support.sweeps import exhaustive
 from tokview import InputError, Workbench
@@ -109,3 +110,34 @@ def test_scores_missing(tmp_path):
     bench.extend(texts.invented(texts.LATIN, 50), 5)
     bench.save(tmp_path)
     assert list(found(bench)) == list(found(tmp_path)) == ["scores-missing"]
+
+
+def list_codes(source):
+    return [one.code for one in Workbench(source).check(runtime="llama.cpp")]
+
+
+def test_added_tokens_that_only_tokenizer_json_lists(tmp_path):
+    bench = Workbench(real.load("mistral"))
+    bench.add("<|im_end|>")
+    bench.save(tmp_path)
+    assert "tokens-lost-in-conversion" not in list_codes(tmp_path)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_text())
+    config.pop("added_tokens_decoder", None)
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    (tmp_path / "added_tokens.json").unlink(missing_ok=True)
+    assert "tokens-lost-in-conversion" in list_codes(tmp_path)
+
+
+def test_the_converter_makes_a_token_with_bars_special(bench):
+    bench.add(["<think>", "<|fim_prefix|>"], special=False)
+    assert "token-made-special" not in list_codes(bench)
+    bench.add("<|think|>", special=False)
+    assert "token-made-special" in list_codes(bench)
+
+
+@pytest.mark.parametrize(("key", "stops"), [("eot", True), ("eom", True), ("mask", False)])
+def test_a_gguf_stops_at_the_ends_that_it_names(tok, tmp_path, key, stops):
+    tok.chat_template = "{% for m in messages %}{{ m.content }}<|reserved_0|>{% endfor %}"
+    keys = gguf_files.byte_level_keys(tok, "gpt-2") | {f"{key}_token_id": chat_ids(tok)[-1]}
+    codes = list_codes(gguf_files.write(tmp_path / "model.gguf", **keys))
+    assert {"stop-token-unknown", "eos-not-end-of-turn"}.isdisjoint(codes) == stops

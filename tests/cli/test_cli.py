@@ -160,3 +160,56 @@ def test_files_of_other_formats(run, tok, tmp_path):
     )
     assert "--pattern" in run("check", ranks)[2]
     assert "pad-missing" in run("check", ranks, "--pattern", "gpt-2")[1]
+
+
+def test_an_ignored_check_does_not_fail_and_a_misspelt_one_is_refused(run, folder):
+    put(folder / GENERATION, pad_token_id=0)
+    assert run("check", folder, "--strict", "--ignore", "double-bos,model-ids-differ")[0] == 0
+    before = files_in(folder)
+    status, _, err = run("check", folder, "--fix", "--ignore", "model-id-differ")
+    assert (status, "Did you mean 'model-ids-differ'" in err) == (2, True)
+    assert run("check", folder, "--fix", "--ignore", "model-ids-differ")[0] == 0
+    assert files_in(folder) == before
+
+
+def test_a_finding_that_its_cause_hides_can_still_be_fixed_by_name(run, folder):
+    put(folder / "config.json", eos_token_id=7)
+    put(folder / GENERATION, eos_token_id=7)
+    status, out, _ = run("check", folder, "--fix", "--fixable", "model-ids-differ")
+    assert (status, out.startswith("Fixed model-ids-differ")) == (0, True)
+
+
+@pytest.fixture
+def data(tmp_path):
+    rows = [{"text": "Hello"}, {"text": "<|bos|><script>alert('é')</script>"}, {"text": None}]
+    path = tmp_path / "rows.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+def test_the_faults_of_data_are_warnings(run, folder, data):
+    assert run("check", folder, "--data", data)[0] == 0
+    status, out, _ = run("check", folder, "--data", data, "--strict", "--format", "json")
+    warned = {one["code"]: one for one in json.loads(out) if one["severity"] == "warning"}
+    assert (status, list(warned)) == (1, ["double_bos", "unreadable"])
+    assert "1 of 3 rows in rows.jsonl" in warned["double_bos"]["message"]
+    ignoring = ("--ignore", "double_bos", "--ignore", "unreadable")
+    assert run("check", folder, "--data", data, "--strict", *ignoring)[0] == 0
+
+
+def test_data_with_other_columns_names_the_options(run, folder, tmp_path):
+    (tmp_path / "rows.csv").write_text("ask,say\nHello there,Hi you\n")
+    arguments = ("check", folder, "--strict", "--data", tmp_path / "rows.csv")
+    status, _, err = run(*arguments)
+    assert (status, "--columns and --layout" in err) == (2, True)
+    assert run(*arguments, "--columns", "ask,say", "--layout", "prompt_completion")[0] == 0
+    assert run("check", folder, "--max-length", "5")[0] == 2
+
+
+def test_the_page_has_the_findings_and_the_faulty_rows_and_no_script(run, folder, data):
+    put(folder / GENERATION, eos_token_id=7)
+    status, page, _ = run("check", folder, "--data", data, "--format", "html")
+    assert (status, page.startswith("<!doctype html>"), page.isascii()) == (1, True, True)
+    for part in ("stop-id-wrong", "doubled BOS: 1 row", "Row 1", "no value in the column", "1,014"):
+        assert part in page
+    assert "<script" not in page

@@ -120,7 +120,7 @@ def test_real_tokenizers(name, tmp_path):
 @pytest.mark.parametrize("strategy", ["bfd", "wrapped"])
 def test_packed_rows(strategy, tmp_path):
     tok, rows = chatty(), [{"text": "Hello world " * (n % 4 + 1)} for n in range(12)]
-    rows[5] = {"text": "<|bos|><|bos|>Twice"}
+    rows[5] = {"text": "<|bos|><|bos|>Twice, and some more"}
     trainer = sft(tok, rows, tmp_path, packing=True, max_length=32, packing_strategy=strategy)
     report = Workbench(tok).scan(trainer)
     for at, example in enumerate(trainer.train_dataset):

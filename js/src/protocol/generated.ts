@@ -179,7 +179,7 @@ export interface Failure {
 }
 
 export interface FaultCount {
-  fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable";
+  fault: "double_bos" | "no_bos" | "no_eos" | "double_eos" | "eos_not_trained" | "padding_trained" | "hidden_tokens" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "too_long" | "wrong_markers" | "odd_turns" | "filled_nulls" | "same_answers" | "placeholder_trained" | "images_mismatch" | "dropped_content" | "characters_lost" | "unknown" | "unreadable";
   label: string;
   rows: number;
 }
@@ -623,7 +623,7 @@ export interface Reads {
   corpus_read: { params: { which: "corpus" | "other" }; result: ReadResult };
   corpus_split: { params: { which: "corpus" | "other"; split: string }; result: null };
   dataset_info: { params: { options: ScanOptions | null }; result: DatasetInfo };
-  dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "eos_not_trained" | "padding_trained" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
+  dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "double_eos" | "eos_not_trained" | "padding_trained" | "hidden_tokens" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "too_long" | "wrong_markers" | "odd_turns" | "filled_nulls" | "same_answers" | "placeholder_trained" | "images_mismatch" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
   dataset_row: { params: { options: ScanOptions; index: number; part: string | null; start: number }; result: TraceView };
   dataset_scan: { params: { options: ScanOptions; full: boolean }; result: Scan };
   decode: { params: { input: IdsInput; start: number }; result: IdsResult };

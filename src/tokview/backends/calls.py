@@ -108,10 +108,12 @@ def encode_target(snapshot: Snapshot, text: str) -> list[int]:
         return list(twin(text_target=text, verbose=False)["input_ids"])
 
 
-def encode_batch(snapshot: Snapshot, texts: Sequence[str]) -> dict[str, list[list[int]]]:
+def encode_batch(
+    snapshot: Snapshot, texts: Sequence[str], *, truncation: bool = False
+) -> dict[str, list[list[int]]]:
     """Gives all that a call of the tokenizer does for these texts. They are padded if need be."""
     with snapshot.twin(_ENCODE_FAILED) as twin:
-        return dict(twin(list(texts), padding=len(texts) > 1, verbose=False))
+        return dict(twin(list(texts), padding=len(texts) > 1, truncation=truncation, verbose=False))
 
 
 def encode_to_ids(snapshot: Snapshot, text: str) -> list[int]:

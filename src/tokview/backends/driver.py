@@ -31,6 +31,8 @@ class Driver(ABC):
         self.folder: Path | None = None
         #: Whether the user named that folder, and not a repository on the hub.
         self.is_local = False
+        #: Set if a folder was opened as a lone config, because it has nothing else.
+        self.folder_without_vocabulary: Path | None = None
         #: Set if tokview has read it from another format.
         self.foreign_file: ForeignFile | None = None
 

@@ -36,6 +36,8 @@ class ForeignFile(NamedTuple):
     doubt: str | None = None
     #: A GGUF that was converted without the SentencePiece file.
     lacks_scores: bool = False
+    #: The ids that a GGUF names as the end of a turn or of a message.
+    stops: tuple[int, ...] = ()
 
 
 def guess_places(attributes: Mapping[str, Any], known: Path | None) -> tuple[Path, ...]:

@@ -1,15 +1,20 @@
 """What the checks report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from tokview.backends.snapshot import Snapshot
+from tokview.checks.page import render_page
 from tokview.core import static_html
 from tokview.core.choices import Severity
 from tokview.core.phrases import count
 from tokview.core.report import Outline, Report
 from tokview.edits.edit import Edit
+from tokview.scan.dataset_report import DatasetReport
+from tokview.vocab.overview import render_static_page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +54,22 @@ class Finding(Report):
 
 class Findings(Report, list[Finding]):
     """A list that a notebook shows as a table."""
+
+    def __init__(
+        self,
+        findings: Iterable[Finding] = (),
+        snapshot: Snapshot | None = None,
+        data: DatasetReport | None = None,
+    ) -> None:
+        super().__init__(findings)
+        self._snapshot = snapshot
+        self._data = data
+
+    def to_html(self) -> str:
+        """Writes one page with no script: the findings, the data's faulty rows and the summary."""
+        title = f"tokview check: {self._outline().title}"
+        summary = Markup(render_static_page(self._snapshot) if self._snapshot else "")
+        return render_page(title, self._html(), summary, self._data)
 
     def to_dict(self) -> dict[str, Any]:
         """Gives the findings as plain data, under the key "findings"."""

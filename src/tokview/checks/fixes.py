@@ -63,7 +63,8 @@ def vet_fix(subject: Subject, problem: Problem, find_errors: FindErrors) -> Prob
         if problem.severity != "error":
             _check_keeps_own_settings(subject, plan)
         _check_keeps_the_task(subject, plan, after.snapshot, problem.sample)
-        if caused := set(find_errors(after)).difference(find_errors(subject)):
+        errors = set(find_errors(after))
+        if errors and (caused := errors.difference(find_errors(subject))):
             raise _WrongFixError(f"The usual fix would cause {join_phrases(sorted(caused))}.")
     except _WrongFixError as error:
         return replace(problem, message=f"{problem.message} {error}", fix=None)
@@ -73,7 +74,7 @@ def vet_fix(subject: Subject, problem: Problem, find_errors: FindErrors) -> Prob
         return replace(problem, message=f"{problem.message} No fix: {error.reason}", fix=None)
     rewrites_weights = bool(subject.checkpoint and plan.model and plan.model.row_map)
     is_optional = rewrites_weights and problem.severity != "error"
-    return replace(problem, fix=edit, fixes_unasked=not is_optional)
+    return replace(problem, fix=edit, fixes_unasked=not is_optional, after_fix=after)
 
 
 def _choose_sync(subject: Subject, plan: Plan) -> SyncModel | None:

@@ -26,6 +26,13 @@ def is_learned(subject: Subject, id_: int) -> bool:
     return not roles or not _NOT_LEARNED.issuperset(roles)
 
 
+def list_ids_in_use(subject: Subject) -> set[int]:
+    """Lists the tokens that have a role to learn, or that the chat template writes."""
+    state = subject.state
+    used = {id_ for id_ in state.roles_by_id if is_learned(subject, id_)}
+    return used | {id_ for id_ in subject.encode(subject.chat or "")[0] if id_ in state.added}
+
+
 def find_untrained_in_use(subject: Subject) -> dict[int, float]:
     """Finds the role and template tokens whose rows look untrained, each with its score.
 
@@ -36,8 +43,7 @@ def find_untrained_in_use(subject: Subject) -> dict[int, float]:
         inputs, *heads = get_token_weights(subject.model)
     except InputError:
         return {}
-    used = {id_ for id_ in state.roles_by_id if is_learned(subject, id_)}
-    used |= {id_ for id_ in subject.encode(subject.chat or "")[0] if id_ in state.added}
+    used = list_ids_in_use(subject)
     endings = sorted(used.intersection((state.role_id("eos_token"), subject.end_of_turn_id)))
     slots = find_free_slots(state)
     scores: dict[int, float] = {}

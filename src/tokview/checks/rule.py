@@ -10,6 +10,7 @@ from tokview.backends import calls
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Runtime, Severity
 from tokview.core.errors import InputError
+from tokview.core.llama_cpp import GLM_MODELS, GLM_STOP_NAMES, STOP_NAMES
 from tokview.core.phrases import join_phrases, quote
 from tokview.core.plan import Key
 from tokview.core.state import State
@@ -19,6 +20,7 @@ from tokview.formats.hf.origin import find_origin_folder
 from tokview.model.facts import ModelFacts
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.in_step import RowStatus
+from tokview.model.weights import Weights
 from tokview.running.trial import Trial
 from tokview.templates import markers
 from tokview.templates.sample_renders import SampleRenders
@@ -41,6 +43,8 @@ class Problem:
     fixes_unasked: bool = True
     #: Where this case is milder than the rule's usual one.
     severity: Severity | None = None
+    #: What the checks would look at after the fix, once that has been tried.
+    after_fix: "Subject | None" = None
 
 
 @dataclass
@@ -53,6 +57,8 @@ class Subject:
     saved: State | None = None
     #: The folder that tokview itself loaded it from.
     opened: Path | None = None
+    #: A folder that was opened as a lone config, because it has nothing else.
+    folder_without_vocabulary: Path | None = None
     has_processor: bool = False
     processor_templates: Mapping[str, str] = field(default_factory=dict)
     #: The loaded model, or else its files, or neither.
@@ -61,6 +67,10 @@ class Subject:
     #: The user pointed at those files. Otherwise they only lie beside a tokenizer object.
     checkpoint_is_named: bool = False
     model_facts: ModelFacts | None = None
+    #: The model is as its maker has published it, or was loaded from that.
+    is_from_hub: bool = False
+    #: Reads the weights once. A subject that is predicted from this one shares them.
+    read_weights: Callable[[], Weights] = Weights
     #: Of the tokens that are new to the model, and those that were started again.
     changed_rows: Sequence[int] = ()
     row_status: Callable[[State], RowStatus] = lambda _: RowStatus()
@@ -82,6 +92,32 @@ class Subject:
         """The model's facts, for a rule that needs a model."""
         assert self.model_facts is not None
         return self.model_facts
+
+    @property
+    def weights(self) -> Weights:
+        return self.read_weights()
+
+    @property
+    def is_gguf(self) -> bool:
+        file = self.snapshot.foreign_file
+        return file is not None and file.format == "GGUF"
+
+    @cached_property
+    def llama_cpp_stops(self) -> set[int]:
+        """The ids at which llama.cpp stops: eos, those that a GGUF names, and well-known names."""
+        state = self.state
+        facts = self.model_facts
+        names = set(STOP_NAMES)
+        if facts and GLM_MODELS.search(facts.name):
+            names.update(GLM_STOP_NAMES)
+        ids = {state.role_id("eos_token"), *map(state.id_of, names)}
+        if self.snapshot.foreign_file:
+            ids.update(self.snapshot.foreign_file.stops)
+        # Without an eos of the tokenizer's, the converter takes a lone id from the model's config.
+        if facts and state.role_id("eos_token") is None:
+            in_config = facts.values.get(("config", "eos_token_id"))
+            ids.add(in_config if type(in_config) is int else None)
+        return {id_ for id_ in ids if id_ is not None}
 
     @property
     def trial(self) -> Trial:
@@ -192,6 +228,8 @@ class Rule:
     is_for_generation: bool = False
     #: `tokview check --fix` applies its fix without being told its code, unless this is False.
     fixes_unasked: bool = True
+    #: It reads the whole vocabulary, a large file or the weights, so a quick check leaves it out.
+    is_slow: bool = False
 
 
 def make_fix(summary: str, *edits: Edit) -> Batch | None:

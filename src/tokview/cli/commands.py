@@ -6,13 +6,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
 
 import tokview
-from tokview import EditError, Finding, InputError, TokviewWarning, Workbench
+from tokview import DatasetReport, EditError, Finding, InputError, TokviewWarning, Workbench
 from tokview.cli.output import say, say_findings
 from tokview.core.choices import Runtime
 from tokview.core.phrases import join_phrases, quote
 
+Output = Literal["text", "json", "html"]
 _MOST_CHANGES_IN_AN_AREA = 20
 
 
@@ -26,10 +29,25 @@ def check(
     strict: bool,
     fix: bool,
     fixable: Sequence[str] | None,
-    as_json: bool,
+    ignore: Sequence[str] | None,
+    data: Sequence[str] | None,
+    output: Output,
     trust_remote_code: bool,
+    **scan_options: Any,
 ) -> bool:
     """Prints the findings for a source. With `fix`, it first applies and saves their fixes."""
+    ignored = [code for codes in ignore or () for code in _split_list(codes)]
+    given = [name for name, value in scan_options.items() if value is not None]
+    if given and not data:
+        raise InputError(f"--{given[0].replace('_', '-')} is for --data, and there is none.")
+    if scan_options["columns"] is not None:
+        scan_options["columns"] = _split_list(scan_options["columns"])
+
+    def scan(**limits: Any) -> DatasetReport | None:
+        if not data:
+            return None
+        paths = [Path(path) for path in data]
+        return bench.scan(paths[0] if len(paths) == 1 else paths, **scan_options, **limits)
 
     def load() -> Workbench:
         bench = Workbench(
@@ -45,32 +63,38 @@ def check(
     if fix:
         if obstacle:
             raise InputError(obstacle)
-        if done := _apply_fixes(bench, fixable, runtime):
+        scan(seconds=0)  # Data that cannot be opened is refused before anything is written.
+        if done := _apply_fixes(bench, fixable, runtime, ignored):
             done += _save_in_place(bench)
-            say(*done, file=sys.stderr if as_json else None)
+            say(*done, file=None if output == "text" else sys.stderr)
             bench = load()
         elif fixable:
             _note(f"Nothing was fixed for {join_phrases(fixable)}.")
-    findings = bench.check(runtime=runtime, run=run)
-    if as_json:
+    bench.check(ignore=ignored, quick=True)  # A misspelt code is refused before a long scan.
+    findings = bench.check(runtime=runtime, run=run, ignore=ignored, data=scan())
+    if output == "json":
         print(json.dumps([finding.to_dict() for finding in findings], indent=2))
+    elif output == "html":
+        # With references for all but ASCII, the page is right whatever the console's encoding.
+        print(findings.to_html().encode("ascii", "xmlcharrefreplace").decode(), end="")
     else:
         marked = []
         if not obstacle and not fix:
             marked = [finding for finding in findings if _is_to_fix(finding, fixable)]
-        say_findings(source, findings, marked, _describe_checked(bench))
+        checked = _describe_checked(bench)
+        say_findings(source, findings, marked, f"{checked}, with the data" if data else checked)
     failing = ("error", "warning") if strict else ("error",)
     return any(
         finding.severity in failing or finding.code == "check-crashed" for finding in findings
     )
 
 
-def diff(a: str, b: str, *, as_json: bool, trust_remote_code: bool) -> bool:
+def diff(a: str, b: str, *, output: Output, trust_remote_code: bool) -> bool:
     """Prints what changes from `a` to `b`. Any difference counts as a failure."""
     first = Workbench(a, trust_remote_code=trust_remote_code, recover=False)
     second = Workbench(b, trust_remote_code=trust_remote_code, recover=False)
     changes = tokview.diff(first, second)
-    if as_json:
+    if output == "json":
         print(json.dumps(changes.to_dict(), indent=2))
     else:
         say(
@@ -79,6 +103,10 @@ def diff(a: str, b: str, *, as_json: bool, trust_remote_code: bool) -> bool:
             "Only the tokenizers were compared.",
         )
     return bool(changes)
+
+
+def _split_list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
 
 
 def _describe_checked(bench: Workbench) -> str:
@@ -107,15 +135,24 @@ def _find_fixing_obstacle(bench: Workbench, source: str) -> str | None:
 
 
 def _apply_fixes(
-    bench: Workbench, chosen: Sequence[str] | None, runtime: Runtime | None
+    bench: Workbench, chosen: Sequence[str] | None, runtime: Runtime | None, ignored: list[str]
 ) -> list[str]:
     """Applies the chosen fixes, and gives a line for each that changed something.
 
     One fix may call for another, so it goes on until each finding has been tried.
     """
+
+    def find() -> list[Finding]:
+        findings = bench.check(runtime=runtime, ignore=ignored)
+        if not chosen:
+            return findings
+        # A chosen finding may be folded into its cause, until that is ignored.
+        causes = [one.code for one in findings if one.fix and one.code not in chosen]
+        return bench.check(runtime=runtime, ignore=[*ignored, *causes])
+
     tried: set[str] = set()
     done: list[str] = []
-    findings = bench.check(runtime=runtime)
+    findings = find()
     while True:
         untried = (finding for finding in findings if finding.code not in tried)
         finding = next((finding for finding in untried if _is_to_fix(finding, chosen)), None)
@@ -130,7 +167,7 @@ def _apply_fixes(
             continue
         if len(bench.history) > steps:
             done.append(f"Fixed {finding.code}: {bench.history[-1].description}")
-            findings = bench.check(runtime=runtime)
+            findings = find()
 
 
 def _save_in_place(bench: Workbench) -> list[str]:

@@ -16,6 +16,12 @@ _STOP_NAMES = """
 """
 #: It stops at eos, and at tokens with these names.
 STOP_NAMES = frozenset(_STOP_NAMES.split())
+#: For these models, the converter itself makes the next turn's opening a stop.
+GLM_MODELS = re.compile("glm", re.IGNORECASE)
+GLM_STOP_NAMES = ("<|user|>", "<|observation|>")
+#: The converter makes such an added token special. Those for filling in code are left out here.
+LOOKS_SPECIAL = re.compile(r"<[|｜](?!fim|repo_name|file_sep).*[|｜]>")
+SENTENCEPIECE_FILE = "tokenizer.model"
 #: In a model with such a name, markers swallow the whitespace after them.
 STRIPS_AFTER_MARKERS = re.compile("phi-?3", re.IGNORECASE)
 #: The converter knows a pre-tokenizer by the SHA-256 of this text's ids.

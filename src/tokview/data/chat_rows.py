@@ -148,7 +148,7 @@ def _is_plain_user_text(message: Message) -> bool:
     return message["role"] == "user" and type(message.get("content")) is str
 
 
-def has_reply(messages: list[Message]) -> bool:
+def has_reply(messages: Sequence[Message]) -> bool:
     """Tells whether the answering side says something, or calls a tool."""
     for message in reversed(messages):
         content = message.get("content")

@@ -54,6 +54,10 @@ class DataFile:
         known = [suffix for suffix in map(str.lower, path.suffixes) if suffix in _SUFFIXES]
         self._suffix = known[-1] if known else ""
 
+    @property
+    def is_arrow(self) -> bool:
+        return self.name.lower().endswith((".parquet", ".arrow", ".feather"))
+
     def rows(self, wanted: WantedColumns = None) -> Rows:
         """Gives its rows. Of a Parquet file, only the `wanted` columns are read."""
         return StreamedRows(partial(self._read, wanted), noun="a file")

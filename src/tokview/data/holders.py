@@ -45,6 +45,10 @@ class DataObject:
             )
         self._data: Any = data if can_read_again else Stream(data)
 
+    @property
+    def is_arrow(self) -> bool:
+        return hasattr(self._data, "features") or hasattr(self._data, "schema")
+
     def rows(self, wanted: WantedColumns = None) -> Rows:
         """Gives its rows, with only the `wanted` columns where the object allows that.
 

@@ -55,6 +55,11 @@ class OpenedData:
         return self.splits[self.split]
 
     @property
+    def is_arrow(self) -> bool:
+        """Whether the rows come out of an Arrow table, which gives all of them the same fields."""
+        return self.shards[0].is_arrow
+
+    @property
     def notes(self) -> list[str]:
         """What was skipped or assumed. They are complete once the rows have been read."""
         file_notes = []

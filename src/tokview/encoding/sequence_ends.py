@@ -54,7 +54,7 @@ class SequenceEnds:
             return 1
         if self._added_start is None or bos == self._eos:
             return None  # Then it is an ordinary marker, such as ChatML's start of a turn.
-        for position in _find_positions(ids, bos)[1:]:
+        for position in find_positions(ids, bos)[1:]:
             if not self._follows_an_end(ids, position):
                 return position
         return None
@@ -72,6 +72,18 @@ class SequenceEnds:
             return []
         return [f"No EOS: it does not end with {self.name(self._eos)}."]
 
+    def find_second_eos(self, ids: Sequence[int]) -> int | None:
+        """Finds an EOS at the end that follows the same EOS, whitespace aside."""
+        positions = (at for at in range(len(ids) - 1, -1, -1) if not self._is_blank(ids[at]))
+        last = next(positions, None)
+        if last is None or ids[last] not in self._ends:
+            return None
+        before = next(positions, None)
+        opens_the_text = before == 0 and ids[0] == self._bos
+        if before is None or ids[before] != ids[last] or opens_the_text:
+            return None
+        return last
+
     def untrained_eos_notes(self, ids: Sequence[int], trained: Sequence[int]) -> list[str]:
         """Reports an untrained EOS after trained words.
 
@@ -79,7 +91,7 @@ class SequenceEnds:
         """
         positions = []
         for end in self._ends:
-            positions += _find_positions(ids, end)
+            positions += find_positions(ids, end)
         for position in sorted(positions):
             if trained[position]:
                 continue
@@ -98,7 +110,7 @@ class SequenceEnds:
         return quote(self._state.token(id_))
 
 
-def _find_positions(ids: Sequence[int], id_: int) -> list[int]:
+def find_positions(ids: Sequence[int], id_: int) -> list[int]:
     """Finds each place of an id. `count` and `index` are much faster than a loop over the ids."""
     positions = []
     position = -1

@@ -126,9 +126,11 @@ class _Gguf:
     def parts(self) -> TokenizerParts:
         """Gives all that `assemble` needs."""
         splitting = self._splitting()
+        ends = [self._value(f"{name}_token_id", -1) for name in ("eot", "eom")]
+        stops = tuple(id_ for id_ in ends if id_ >= 0)
         return TokenizerParts(
             name=str(self._path),
-            source=ForeignFile("GGUF", self._path, self._doubt(), self._lacks_scores()),
+            source=ForeignFile("GGUF", self._path, self._doubt(), self._lacks_scores(), stops),
             splitting=splitting,
             added=self._added(splitting.table.tokens),
             roles={f"{role}_token": id_ for role, id_ in self._roles.items()},

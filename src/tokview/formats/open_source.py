@@ -99,9 +99,12 @@ def _open_path(source: str | os.PathLike[str], options: LoadOptions) -> Driver:
     if options.revision is not None:
         raise InputError(f"revision= is for a hub name, and {quote(name)} is on this machine.")
     path = path.absolute()
-    file = file or find_lone_config(path)
     if file:
         return _open_file(file.absolute())
+    if config := find_lone_config(path):
+        driver = _open_file(config)
+        driver.folder_without_vocabulary = path
+        return driver
     return open_folder(str(path), path, LoadOptions(options.trust_remote_code))
 
 

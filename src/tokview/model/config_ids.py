@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tokview.backends.compat.classes import is_whisper
-from tokview.core.phrases import quote
+from tokview.core.phrases import quote, quote_all
 from tokview.core.plan import Key
 from tokview.core.state import State
-from tokview.model.configs import ID_KEY, Configs
+from tokview.model.configs import GENERATION, ID_KEY, Configs
 from tokview.model.facts import ModelFacts, as_id_list
 
 _HOLDS_IDS = re.compile(
@@ -16,7 +16,7 @@ _HOLDS_IDS = re.compile(
     r"|(?:bos|eos|pad|unk|mask)_index"
 )
 #: Ids in Whisper's configs whose tokens have fixed names, and no role.
-_WHISPER_TOKENS = {
+WHISPER_TOKENS = {
     "decoder_start_token": "<|startoftranscript|>",
     "no_timestamps_token": "<|notimestamps|>",
     "prev_sot_token": "<|startofprev|>",
@@ -75,8 +75,8 @@ def _choose_id(facts: ModelFacts, state: State, key: Key, role: str) -> Any:
 
 def _find_role_id(facts: ModelFacts, state: State, role: str, present: list[Any]) -> int | None:
     """Finds the id that a role should have. None leaves the model's `present` ids as they are."""
-    if is_whisper(facts.name) and role in _WHISPER_TOKENS:
-        id_ = state.added_ids.get(_WHISPER_TOKENS[role])
+    if is_whisper(facts.name) and role in WHISPER_TOKENS:
+        id_ = state.added_ids.get(WHISPER_TOKENS[role])
     else:
         id_ = state.role_id(role)
     if role not in facts.processor_tokens:
@@ -153,6 +153,21 @@ def find_stray_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]
             yield key, f"{'.'.join(key)} is {id_}, which is no token"
         elif name == "decoder_start_token_id" and is_ordinary:
             yield key, f"{'.'.join(key)} is {id_}, the ordinary token {quote(state.token(id_))}"
+    yield from _find_stray_listed_ids(facts, state)
+    starts = map(facts.find_id, ("decoder_start_token_id", "bos_token_id"))
+    if facts.is_encoder_decoder and facts.stop_key and all(id_ is None for id_ in starts):
+        yield (GENERATION, "decoder_start_token_id"), "no config has a decoder_start_token_id"
+
+
+def _find_stray_listed_ids(facts: ModelFacts, state: State) -> Iterator[tuple[Key, str]]:
+    """Finds and describes the settings of generation that list an id with no token and no row."""
+    for name, value in facts.generation.items():
+        ids: list[int] = []
+        _change_setting(name, value, ids.append)
+        # Spare rows are often suppressed on purpose.
+        strays = [id_ for id_ in ids if not 0 <= id_ < (facts.rows or state.span)]
+        if strays := [id_ for id_ in strays if not is_token(state, id_)]:
+            yield (GENERATION, name), f"{name} lists {quote_all(strays)}, which is no token"
 
 
 def describe_update(facts: ModelFacts, key: Key, wanted: Any) -> str:

@@ -22,6 +22,19 @@ ID_KEY = re.compile(r"(\w*token)_(?:id|index)")
 _HOLDS_NAMES = re.compile(r"\w*(?:_token|_to_id)|vocabulary_map|language|stop_strings")
 _TEXT_SIZES = ("text_vocab_size", "src_vocab_size")
 _OUTPUT_SIZES = ("tgt_vocab_size", "decoder_vocab_size")
+_POSITIONS = ("max_position_embeddings", "n_positions", "max_seq_len")
+_GENERATION_SETTINGS = (
+    "suppress_tokens",
+    "begin_suppress_tokens",
+    "bad_words_ids",
+    "force_words_ids",
+    "forced_decoder_ids",
+    "sequence_bias",
+    "min_length",
+    "min_new_tokens",
+    "max_length",
+    "max_new_tokens",
+)
 #: These three match the path of a nested config, such as "config.text_config".
 _TEXT_PART = re.compile(r"\.(?:text|llm|language)\w*$")
 _HALF = re.compile(r"\.(?:encoder|decoder|generator)(?:_config)?$")
@@ -146,6 +159,51 @@ class Configs:
     def get_setting(self, name: str) -> Any:
         """Gives a value of the outermost config, or else of the text config."""
         return self.parts[CONFIG].get(name, self.parts[self.text_part].get(name))
+
+    def get_number(self, name: str) -> int | None:
+        """Gives a setting if it is a positive whole number."""
+        value = self.get_setting(name)
+        return value if type(value) is int and value > 0 else None
+
+    @property
+    def positions(self) -> int | None:
+        """How many tokens of one text the model has positions for."""
+        limit = next(filter(None, map(self.get_number, _POSITIONS)), None)
+        is_relative = self.get_setting("relative_attention_num_buckets") is not None
+        if limit is None or (is_relative and not self.get_number(_POSITIONS[0])):
+            return None  # T5's config has a length that nothing reads.
+        scaling = self.get_setting("rope_parameters") or self.get_setting("rope_scaling")
+        if isinstance(scaling, dict) and isinstance(scaling.get("factor"), int | float):
+            original = scaling.get("original_max_position_embeddings") or limit
+            return max(limit, int(original * scaling["factor"]))
+        if self.habits.counts_from_pad and not self.get_setting("is_encoder_decoder"):
+            return limit - (self.get_number("pad_token_id") or 0) - 1
+        return limit
+
+    @property
+    def position_rows(self) -> int | None:
+        """The size of a table of positions. ESM-2 and DeBERTa-v3 store one that nothing reads."""
+        is_rotary = self.get_setting("position_embedding_type") == "rotary"
+        if is_rotary or self.get_setting("position_biased_input") is False:
+            return None
+        return next(filter(None, map(self.get_number, _POSITIONS)), None)
+
+    @property
+    def is_tied(self) -> bool | None:
+        """Whether the head is meant to be the input embeddings. None if the parts do not agree."""
+        if self.get_setting("scale_decoder_outputs") is False:
+            return None  # transformers 5 calls every T5 tied, and keeps an untied one's flag here.
+        flags = {self.parts[part].get("tie_word_embeddings") for part in (CONFIG, self.text_part)}
+        flags.discard(None)
+        return bool(flags.pop()) if len(flags) == 1 else None
+
+    def collect_generation_settings(self) -> dict[str, Any]:
+        """Collects the settings of generation that hold ids or lengths."""
+        if self.writes_other_vocabulary:
+            return {}
+        fields = _get_fields(self.config if self.generation is None else self.generation)
+        names = [name for name in _GENERATION_SETTINGS if fields.get(name) is not None]
+        return {name: copy.copy(fields[name]) for name in names}
 
     def collect_token_values(self) -> dict[Key, Any]:
         """Collects the token ids and names. A bos, eos or pad id that is missing is None."""

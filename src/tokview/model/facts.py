@@ -50,6 +50,20 @@ class ModelFacts:
     former_names: Mapping[str, str] = field(default_factory=dict)
     #: Why the rows of its files cannot be read. None if they can, or if it is loaded.
     why_no_rows: str | None = None
+    #: How many tokens of one text it has positions for, and of a decoder's target. None if unknown.
+    positions: int | None = None
+    target_positions: int | None = None
+    #: The rows of its table of positions, should it have one. None if no such table is read.
+    position_rows: int | None = None
+    #: Whether its config ties the head to the input embeddings. None if that is not plain.
+    is_tied: bool | None = None
+    is_encoder_decoder: bool = False
+    #: How many token types it has embeddings for. 0 if it has none.
+    token_types: int = 0
+    #: The keys that a call takes. None if it takes any, or if they are not known.
+    input_names: frozenset[str] | None = None
+    #: The settings of generation that hold ids or lengths, such as "suppress_tokens".
+    generation: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def stops(self) -> tuple[Any, ...] | None:
@@ -57,6 +71,11 @@ class ModelFacts:
         if self.stop_key is None:
             return self.base_stops
         return tuple(as_id_list(self.values[self.stop_key]))
+
+    def find_id(self, name: str) -> int | None:
+        """Finds the id that any of the configs has under a name, such as "pad_token_id"."""
+        ids = (id_ for key, id_ in self.values.items() if key[1] == name and type(id_) is int)
+        return next(ids, None)
 
     def ids_without_row(self, state: State) -> list[int]:
         """Finds the tokens that have no embedding row."""
@@ -97,7 +116,7 @@ def collect_facts(
     `inputs` and `heads` give the rows, by name, of each tensor that may be the input embeddings or
     the output head.
     """
-    embeddings = _choose_table(inputs, configs.size)
+    embeddings = choose_table(inputs, configs.size)
     head = _choose_head(heads, embeddings, configs)
     spare_inputs = _count_spare_inputs(embeddings, configs)
 
@@ -128,10 +147,17 @@ def collect_facts(
         values=values,
         stop_key=STOP_KEY if STOP_KEY in values else None,
         shape_faults=_find_shape_faults(token_rows, configs),
+        positions=configs.positions,
+        target_positions=configs.get_number("max_target_positions") or configs.positions,
+        position_rows=configs.position_rows,
+        is_tied=configs.is_tied,
+        is_encoder_decoder=configs.get_setting("is_encoder_decoder") is True,
+        token_types=configs.get_number("type_vocab_size") or 0,
+        generation=configs.collect_generation_settings() if task == "generate" else {},
     )
 
 
-def _choose_table(candidates: Mapping[str, int], size: int | None) -> _Table | None:
+def choose_table(candidates: Mapping[str, int], size: int | None) -> _Table | None:
     """Chooses the tensor that is nearest to the vocabulary's size, or else the largest.
 
     A model of several parts has tables of other things, under the same names.
@@ -148,7 +174,7 @@ def _choose_head(
     candidates: Mapping[str, int], embeddings: _Table | None, configs: Configs
 ) -> _Table | None:
     """Chooses the head that predicts the tokenizer's tokens, if there is one."""
-    head = _choose_table(candidates, configs.size)
+    head = choose_table(candidates, configs.size)
     if head is None or configs.writes_other_vocabulary:
         return None
     has_another_size = head.rows != configs.size and head.rows in configs.sizes.values()

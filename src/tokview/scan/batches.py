@@ -10,6 +10,7 @@ from tokview.core.errors import InputError
 from tokview.core.phrases import quote, quote_all
 from tokview.data.rows import Row, Rows, StreamedRows, select_row_columns, transpose
 from tokview.model.live.collators import Loader, isolate_randomness, make_private_copy
+from tokview.scan.images import ImageCounter
 
 
 class CollatedRow(dict[str, Any]):
@@ -19,7 +20,10 @@ class CollatedRow(dict[str, Any]):
 class Batches:
     """Runs a loader's collator on its dataset, in order, and changes neither."""
 
-    def __init__(self, loader: Loader, snapshot: Snapshot, tokenizer: Any) -> None:
+    def __init__(
+        self, loader: Loader, snapshot: Snapshot, tokenizer: Any, images: ImageCounter
+    ) -> None:
+        self._images = images
         self._loader = loader
         self._size = loader.batch_size or 1
         #: A call of the tokenizer would change it, so copies of the collator get a twin.
@@ -66,7 +70,7 @@ class Batches:
                 batch = collate(items[0] if self._loader.batch_size is None else list(items))
         except InputError as error:
             return [CollatedRow(error=str(error))] * size
-        sequences = _split_batch(batch)
+        sequences = _split_batch(self._images.annotate(batch))
         if self._loader.batch_size is None:
             return [CollatedRow(sequences=[sequence]) for sequence in sequences]
         if len(sequences) in (size, 2 * size):  # All that are chosen, then all that are rejected.

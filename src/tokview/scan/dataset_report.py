@@ -20,7 +20,6 @@ from tokview.encoding.trace import Trace
 from tokview.scan.row_faults import FaultFinder, trace_row
 from tokview.scan.scan_input import ScanInput
 from tokview.scan.sequences import RUNNING_TEXT
-from tokview.scan.text_rows import TextReader
 from tokview.templates.sandbox import RunawayTemplateError
 
 #: Row numbers listed for each fault. The counts and `next_row` go on past it.
@@ -28,7 +27,7 @@ MOST_KEPT_ROWS = 10_000
 _FIRST_BATCH = 4
 _LARGEST_BATCH = 256
 _BATCH_SECONDS = 0.1
-_FROM_THE_TEMPLATE = {"no_bos", "no_eos", "eos_not_trained", "dropped_content"}
+_FROM_THE_TEMPLATE = {"no_bos", "no_eos", "double_eos", "eos_not_trained", "dropped_content"}
 _BLOCK = 4096
 
 
@@ -70,9 +69,7 @@ class DatasetReport(Report):
         "first_error",
     )
 
-    def __init__(
-        self, snapshot: Snapshot, scan_input: ScanInput, sample: int | None, stops: Collection[int]
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, scan_input: ScanInput, sample: int | None) -> None:
         reader = scan_input.reader
         choice = scan_input.choice
         #: The name of the file or the folder. None for other data.
@@ -107,13 +104,13 @@ class DatasetReport(Report):
         self.counts = dict.fromkeys(FAULTS, 0)
         #: The numbers of the first 10,000 rows with each fault.
         self.rows: dict[Fault, list[int]] = {fault: [] for fault in FAULTS}
+        #: For each fault that was found, what is wrong with the first such row.
+        self.first_notes: dict[Fault, str] = {}
         self._faulty = {fault: RowSet() for fault in FAULTS}
         self._input = scan_input
         self._sample = sample
         self._batch_size = _FIRST_BATCH
-        self._finder = FaultFinder(
-            snapshot, scan_input.cutting, stops, trusts_ids=isinstance(reader, TextReader)
-        )
+        self._finder = FaultFinder(snapshot, scan_input)
         self._is_stream = scan_input.rows.length is None
         self._pending: Iterator[tuple[int, Row]] | None = None
 
@@ -326,8 +323,10 @@ class DatasetReport(Report):
             if self._input.unread:
                 self._input.unread.watch(row)
             faults: set[Fault] = set()
-            for example in examples:
-                faults.update(self._finder.find(example))
+            for found in self._finder.find_in_row(examples):
+                for fault, notes in found.items():
+                    faults.add(fault)
+                    self.first_notes.setdefault(fault, notes[0])
             self.lengths[max(example.length for example in examples)] += 1
             self._count_row(index, faults)
 

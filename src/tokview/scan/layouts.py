@@ -101,7 +101,7 @@ def _is_target(state: State, row: Row) -> bool:
 
 
 def choose_layout(
-    state: State, first: Sequence[Row], layout: str | None, columns: Columns
+    state: State, first: Sequence[Row], layout: str | None, columns: Columns, *, generates: bool
 ) -> LayoutChoice:
     """Chooses the layout and the columns, by what the user named or else by the first rows."""
     forms = find_forms(first)
@@ -116,6 +116,8 @@ def choose_layout(
             'Pass columns= and layout=, as in columns=["instruction", "output"], '
             'layout="prompt_completion".',
         )
+    if found == "text" and not (named or generates):  # SFTTrainer is for models that generate.
+        found = "plain"
     may_be_seq2seq = not named and found == "tokenized" and chosen == ("input_ids",)
     if may_be_seq2seq and has_targets(state, first):
         found = "seq2seq"

@@ -1,6 +1,7 @@
 """What `scan` was given, opened: one split's rows, and how to read them."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -16,7 +17,9 @@ from tokview.data.unread_columns import UnreadColumns
 from tokview.encoding.chat_encoder import ChatEncoder
 from tokview.model.live.collators import build_loader, get_datasets, read_loader
 from tokview.scan.batches import Batches
+from tokview.scan.images import ImageCounter
 from tokview.scan.layouts import LayoutChoice, choose_layout, find_usable_columns
+from tokview.scan.model_needs import ModelNeeds
 from tokview.scan.sequences import (
     Cutting,
     RowReader,
@@ -26,6 +29,12 @@ from tokview.scan.sequences import (
 )
 from tokview.scan.text_rows import TextReader
 from tokview.scan.tokenized_rows import BatchReader, TokenizedReader
+from tokview.scan.turns import Turns
+
+_PROMPT_BESIDE_MESSAGES = (
+    "Beside a column 'prompt', SFTTrainer looks for 'completion' and raises KeyError. Remove that "
+    "column before you train."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,10 @@ class ScanInput:
     rows: Rows
     reader: RowReader
     cutting: Cutting
+    needs: ModelNeeds
+    turns: Turns
+    #: The rows are what the model gets. Otherwise a collator may still change them.
+    is_collated: bool
     #: None for a trainer's or a loader's batches, which leave nothing to choose.
     choice: LayoutChoice | None = None
     usable_columns: list[str] = field(default_factory=list)
@@ -59,27 +72,45 @@ class ScanInput:
 
 
 def open_scan_input(
-    encoder: ChatEncoder, tokenizer: Any, data: Any, options: ScanArguments
+    encoder: ChatEncoder,
+    tokenizer: Any,
+    processor: Any,
+    needs: ModelNeeds,
+    data: Any,
+    options: ScanArguments,
 ) -> ScanInput:
     """Opens the data, and tells from its first rows how to read it."""
     snapshot = encoder.snapshot
     snapshot.require("encode", InputError)
+    turns = Turns(snapshot, encoder.templates.get("default"))
+    images = ImageCounter(needs.placeholders.get("image"), _copy_processor(processor, snapshot))
     if is_trainer(data) or is_loader(data):
-        return _open_batches(snapshot, tokenizer, data, options)
-    opened = open_data(keep_rows(data, keeps_all=True), options.read)
+        return _open_batches(snapshot, tokenizer, data, options, needs, turns, images)
+    opened = open_data(keep_rows(images.annotate(data), keeps_all=True), options.read)
     first = _read_first_rows(opened.rows(), opened.name)
-    choice = choose_layout(snapshot.state, first, options.layout, options.read.columns)
+    choice = choose_layout(
+        snapshot.state, first, options.layout, options.read.columns, generates=needs.generates
+    )
     reader: RowReader
     unread = None
     if choice.layout in ("tokenized", "seq2seq"):  # Their masks always apply.
         reader = TokenizedReader(snapshot, choice)
     else:
-        reader = TextReader(encoder, choice, first, replies_only=options.assistant_only_loss)
+        reader = TextReader(
+            encoder,
+            choice,
+            first,
+            turns,
+            replies_only=options.assistant_only_loss,
+            is_arrow=opened.is_arrow,
+        )
         unread = UnreadColumns(choice.columns)
         reader.wanted.update(unread.select_watched(find_forms(first)))
     warnings = opened.notes
     if opened.name and not options.read.split:
         warnings += opened.split_notes
+    if choice.columns == ("messages",) and "prompt" in first[0]:
+        warnings.append(_PROMPT_BESIDE_MESSAGES)
     return ScanInput(
         split=opened.split,
         splits=opened.count_rows(),
@@ -88,12 +119,24 @@ def open_scan_input(
         cutting=Cutting(
             options.max_length, is_running_text=_is_running_text(snapshot, reader, first)
         ),
+        needs=needs,
+        turns=turns,
+        is_collated=isinstance(data, Mapping) and getattr(data.get("labels"), "ndim", 0) == 2,
         choice=choice,
         usable_columns=find_usable_columns(first),
         warnings=warnings,
         unread=unread,
         name=opened.name,
     )
+
+
+def _copy_processor(processor: Any, snapshot: Snapshot) -> Any:
+    """Copies a processor of images with a twin, since a call rewrites a tokenizer's truncation."""
+    if not hasattr(processor, "image_processor"):
+        return None
+    copied = copy.copy(processor)
+    copied.tokenizer = snapshot.new_twin()
+    return copied
 
 
 def _read_first_rows(rows: Rows, name: str | None = None) -> list[Row]:
@@ -110,7 +153,13 @@ def _read_first_rows(rows: Rows, name: str | None = None) -> list[Row]:
 
 
 def _open_batches(
-    snapshot: Snapshot, tokenizer: Any, data: Any, options: ScanArguments
+    snapshot: Snapshot,
+    tokenizer: Any,
+    data: Any,
+    options: ScanArguments,
+    needs: ModelNeeds,
+    turns: Turns,
+    images: ImageCounter,
 ) -> ScanInput:
     """Opens the batches that a trainer or a DataLoader makes."""
     has_columns = options.read.columns is not None
@@ -123,7 +172,7 @@ def _open_batches(
     split = choose_split(datasets, options.read.split)
     with failing_as(InputError, "The batches could not be set up"):
         loader = build_loader(data, split) if is_trainer(data) else read_loader(data)
-        rows = Batches(loader, snapshot, tokenizer).rows()
+        rows = Batches(loader, snapshot, tokenizer, images).rows()
     sizes = {name: _count_rows(dataset) for name, dataset in datasets.items()}
     sizes[split] = rows.length
     whose = "trainer" if is_trainer(data) else "loader"
@@ -140,7 +189,9 @@ def _open_batches(
         *_compare_tokenizers(snapshot, getattr(data, "processing_class", None)),
         *warn_of_dropped_rows(data, datasets[split]),
     ]
-    return ScanInput(split, sizes, rows, reader, cutting, warnings=warnings)
+    return ScanInput(
+        split, sizes, rows, reader, cutting, needs, turns, is_collated=True, warnings=warnings
+    )
 
 
 def _count_rows(dataset: Any) -> int | None:

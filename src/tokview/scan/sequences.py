@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from tokview.core.choices import Fault
 from tokview.core.phrases import count
 from tokview.data.rows import Row
-from tokview.encoding.trace import Trace
+from tokview.encoding.trace import IGNORED_LABEL, Trace
 
 #: Each fault with the sentences that explain it.
 FaultNotes = dict[Fault, list[str]]
@@ -31,11 +31,18 @@ class Example:
     #: The faults that show in the row, and no longer in its ids.
     faults: FaultNotes = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    #: It is what an encoder-decoder learns to write.
+    is_target: bool = False
 
     @property
     def length(self) -> int:
         """How many ids it has, padding aside."""
         return len(self.ids) - (self.attention.count(0) if self.attention else 0)
+
+    @property
+    def real_ids(self) -> list[int]:
+        """Its ids without padding."""
+        return list(compress(self.ids, self.attention)) if self.attention else self.ids
 
     @property
     def trained_padding(self) -> int:
@@ -72,6 +79,8 @@ class Cutting(NamedTuple):
     is_done: bool = False
     keeps_end: bool = False
     packs: bool = False
+    #: A long row goes on in another sequence, which then starts in the middle.
+    splits: bool = False
     #: The rows are slices of one long text.
     is_running_text: bool = False
 
@@ -87,12 +96,14 @@ def read_cutting(trainer: Any, split: str) -> Cutting:
     packs = getattr(args, "packing", False)
     if split != "train" and getattr(args, "eval_packing", None) is not None:
         packs = getattr(args, "eval_packing", False)
+    strategy = getattr(args, "packing_strategy", "wrapped") if packs else None
     return Cutting(
         getattr(args, "max_length", None),
         is_done=True,
         keeps_end=not packs and getattr(args, "truncation_mode", "") == "keep_end",
         packs=bool(packs),
-        is_running_text=bool(packs) and getattr(args, "packing_strategy", "wrapped") != "bfd",
+        splits=strategy in ("bfd_split", "bfd-requeue"),
+        is_running_text=strategy == "wrapped",
     )
 
 
@@ -111,15 +122,29 @@ def are_slices(first: Sequence[Example], eos: int | None) -> bool:
 def warn_of_dropped_rows(trainer: Any, dataset: Any) -> Iterator[str]:
     """Yields a warning if the trainer has dropped rows.
 
-    TRL maps its dataset and then filters it, which leaves those rows in the table beneath.
+    TRL maps its dataset and then filters it, which leaves those rows in the table beneath. A
+    user's own split leaves rows there too, but not ones that have nothing to train on.
     """
     args = getattr(trainer, "args", None)
     table = getattr(dataset, "data", None)
     skips_preparing = (getattr(args, "dataset_kwargs", None) or {}).get("skip_prepare_dataset")
     if hasattr(args, "max_length") and not skips_preparing and hasattr(table, "num_rows"):
         dropped = getattr(table, "num_rows", 0) - len(dataset)
+        if dropped > 0 and "labels" in dataset.column_names:
+            dropped = _count_untrained(table)
         if dropped > 0:
             yield (
                 f"The trainer dropped {count(dropped, 'row')}, as TRL does when its max length "
                 "leaves nothing to train on. Scan your own rows with that max length to find them."
             )
+
+
+def _count_untrained(table: Any) -> int:
+    """Counts the rows of an Arrow table whose labels are all ignored."""
+    import pyarrow.compute as pc
+
+    trained = 0
+    for labels in table.column("labels").chunks:
+        is_trained = pc.not_equal(pc.list_flatten(labels), IGNORED_LABEL)
+        trained += len(pc.unique(pc.filter(pc.list_parent_indices(labels), is_trained)))
+    return int(table.num_rows) - trained

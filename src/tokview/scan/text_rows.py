@@ -23,8 +23,10 @@ from tokview.encoding.chat_trace import trace_chat
 from tokview.encoding.round_trip import find_dropped_positions
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
+from tokview.scan.filled_nulls import describe_nulls, look_filled
 from tokview.scan.layouts import LayoutChoice, find_usable_columns
 from tokview.scan.sequences import Example
+from tokview.scan.turns import Turns
 from tokview.templates.sample_chats import has_generation_block
 
 _HOW: dict[DataLayout, str] = {
@@ -42,6 +44,10 @@ _SHAREGPT = (
 )
 _NOT_TRLS = "TRL takes the prompt from a column named 'prompt', so make one before you train."
 _EOS_ELSEWHERE = "SFTTrainer appends eos to the column 'text' and not the completion, so remove it."
+_NEWER_TRL = (
+    "From 1.21 on, TRL adds no BOS to a text that starts with one. Earlier releases do, and so "
+    "does a plain call of the tokenizer."
+)
 _NOT_PREFIX = (
     "The prompt alone ends in other tokens than it does before its answer. The loss starts where "
     "they part."
@@ -67,15 +73,22 @@ class TextReader:
         encoder: ChatEncoder,
         choice: LayoutChoice,
         first: Sequence[Row],
+        turns: Turns,
         *,
         replies_only: bool,
+        is_arrow: bool,
     ) -> None:
         self._encoder = encoder
         self._snapshot = encoder.snapshot
         self._choice = choice
         self._replies_only = replies_only
+        self._turns = turns
+        self._may_be_filled = choice.is_chat and (is_arrow or look_filled(first, choice.columns))
         self._dropped_characters = DroppedCharacters(encoder.snapshot)
         self._eos = self._snapshot.state.roles.get("eos_token", "")
+        state = self._snapshot.state
+        is_for_trl = choice.layout not in ("plain", "pair")
+        self._second_bos = state.roles["bos_token"] if is_for_trl and state.adds_bos else ""
         if replies_only:
             self._check_can_mask(find_usable_columns(first))
         self.description = str(choice)
@@ -210,13 +223,23 @@ class TextReader:
             if dropped:
                 example.faults["characters_lost"] = [f"No token has {quote_all(dropped)}."]
             if self._choice.is_chat:
-                omissions, remarks = find_omissions(
-                    self._encoder, inputs.wholes[index], rendered.text
-                )
-                example.remarks = [*example.remarks, *remarks]
-                if omissions:
-                    example.faults["dropped_content"] = omissions
+                self._check_chat(example, inputs, inputs.wholes[index], rendered.text)
+            else:
+                example.faults.update(self._turns.check_text(rendered.text.removesuffix(self._eos)))
+                if self._second_bos and rendered.text.startswith(self._second_bos):
+                    example.remarks = [*example.remarks, _NEWER_TRL]
             yield example
+
+    def _check_chat(self, example: Example, inputs: _Inputs, chat: Chat, text: str) -> None:
+        """Adds the faults that show in a chat's messages, and no longer in its ids."""
+        answer_start = len(inputs.prompt.messages) if inputs.prompt else 0
+        example.faults.update(self._turns.check_messages(chat.messages, answer_start))
+        omissions, remarks = find_omissions(self._encoder, chat, text)
+        example.remarks = [*example.remarks, *remarks]
+        if omissions:
+            example.faults["dropped_content"] = omissions
+        if self._may_be_filled and (notes := describe_nulls(chat)):
+            example.faults["filled_nulls"] = notes
 
     def _name_answer(self) -> str:
         if self._choice.is_chat:

@@ -1,6 +1,7 @@
 """Reads rows that hold ids already: a dataset's, or a collator's."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, chain, compress
 from typing import Any
 
@@ -10,15 +11,17 @@ from tokview.core.phrases import count, quote
 from tokview.data.rows import Row, require_value, to_plain
 from tokview.encoding.decode_ids import as_ids, decode_ids
 from tokview.encoding.trace import IGNORED_LABEL, Trace
+from tokview.scan.images import MISMATCH_COLUMN
 from tokview.scan.layouts import LayoutChoice, has_targets
 from tokview.scan.sequences import Example
 
 _LOSS_MASKS = ("assistant_masks", "completion_mask")
-_BESIDE = ("labels", "attention_mask", "position_ids", "seq_lengths", *_LOSS_MASKS)
+_BESIDE = ("labels", "attention_mask", "position_ids", "seq_lengths", "decoder_input_ids")
 _HOW = (
     "The ids are read as they are. Labels say what is trained, or else every mask together. A "
     "collator may still change them, so only a trainer's own batches are certain."
 )
+_NOT_SHIFTED = "decoder_input_ids are the labels without a shift, so the decoder sees each answer."
 
 
 class TokenizedReader:
@@ -37,7 +40,7 @@ class TokenizedReader:
         self.description = str(choice)
         self.remarks = [_HOW]
         self.parts: tuple[str, ...] = ("input", "target") if len(choice.columns) == 2 else ()
-        self.wanted = {*choice.columns, *_BESIDE}
+        self.wanted = {*choice.columns, *_BESIDE, *_LOSS_MASKS, MISMATCH_COLUMN}
 
     def read_examples(self, rows: Sequence[Row]) -> list[list[Example]]:
         return [list(self._read_parts(row)) for row in rows]
@@ -55,7 +58,12 @@ class TokenizedReader:
             mask = _read_numbers(row, "attention_mask")
             yield Example(ids, None, self._find_attention(mask, ids, starts=()))
         target = [id_ for id_ in last if id_ != IGNORED_LABEL]
-        yield Example(target, [1] * len(target), self._find_attention(None, target, starts=()))
+        example = Example(target, [1] * len(target), self._find_attention(None, target, starts=()))
+        example.is_target = True
+        given = _read_numbers(row, "decoder_input_ids")
+        if given and len(target) > 1 and given[: len(target)] == target:
+            example.faults["labels_mismatch"] = [_NOT_SHIFTED]
+        yield example
 
     def _read_labelled(self, row: Row, ids: list[int]) -> Example:
         """Makes an example of the ids, with the masks and labels that are as long as they are."""
@@ -77,7 +85,18 @@ class TokenizedReader:
 
         attention = beside.get("attention_mask")
         example.starts = _find_starts(row, len(ids), attention)
+        if attention and (hidden := self._find_hidden(attention, ids, example.starts, beside)):
+            token = quote(self._state.token(ids[hidden[0]]))
+            example.faults["hidden_tokens"] = [
+                f"The attention mask hides {token} at position {hidden[0]}, which is no padding. A "
+                "mask that is made by comparing ids with the pad id does that if pad is eos."
+            ]
+            attention = list(attention)
+            for position in hidden:
+                attention[position] = 1
         example.attention = self._find_attention(attention, ids, example.starts)
+        if mismatch := row.get(MISMATCH_COLUMN):
+            example.faults["images_mismatch"] = [mismatch.note]
 
         loss_masks = [beside[name] for name in _LOSS_MASKS if beside.get(name)]
         if "labels" in beside:
@@ -91,6 +110,25 @@ class TokenizedReader:
         if mismatches:
             example.faults["labels_mismatch"] = mismatches
         return example
+
+    def _find_hidden(
+        self, mask: list[int], ids: list[int], starts: Sequence[int], beside: dict[str, list[int]]
+    ) -> list[int]:
+        """Finds the tokens that the mask hides and that are no padding, which lies at the ends."""
+        if 0 not in mask or 1 not in mask or starts:
+            return []
+        first = mask.index(1)
+        end = len(mask) - mask[::-1].index(1)
+        hidden = []
+        if 0 in mask[first:end]:
+            inner = (position for position in range(first, end) if not mask[position])
+            hidden = [at for at in inner if ids[at] != self._pad or self._pad == self._eos]
+        if end == len(ids) or not ids[end] == self._eos == self._pad or ids[end - 1] == self._eos:
+            return hidden
+        # The first pad is the text's own eos if others are hidden too, or if it alone is learned.
+        labels = beside.get("labels", [])[end:]
+        is_learned = labels[:1] == [self._eos] and labels.count(self._eos) == 1
+        return [*hidden, end] if hidden or is_learned else hidden
 
     def _find_attention(
         self, mask: list[int] | None, ids: list[int], starts: Sequence[int]
@@ -170,10 +208,10 @@ def _drop_idle_padding(example: Example) -> Example:
     attention = example.attention
     if not attention or example.trained_padding:
         return example
-    ids = list(compress(example.ids, attention))
+    ids = example.real_ids
     trained = None if example.trained is None else list(compress(example.trained, attention))
     starts = [sum(attention[:start]) for start in example.starts if attention[start]]
-    return Example(ids, trained, None, starts, example.faults)
+    return replace(example, ids=ids, trained=trained, attention=None, starts=starts)
 
 
 def _read_numbers(row: Row, column: str) -> list[int] | None:

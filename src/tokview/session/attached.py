@@ -136,6 +136,12 @@ class Attached:
         return self._history.checkpoint if self.model is None else None
 
     @property
+    def is_from_hub(self) -> bool:
+        """Whether the model is one that was published, or was loaded from such a one."""
+        home = self.checkpoint.home if self.checkpoint else self._history.home
+        return home is not None and (bool(home.repository) or is_hub_cache(home.folder))
+
+    @property
     def with_rows(self) -> Any:
         """The loaded model, or else the one that holds the loaded rows of the files, or None."""
         files = self.checkpoint

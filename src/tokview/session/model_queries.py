@@ -28,11 +28,12 @@ def find_neighbors(session: Session, token: str | int, n: int) -> "pd.DataFrame"
 
 
 def find_untrained(session: Session) -> "pd.DataFrame":
-    """Finds the tokens whose input rows look as if training never changed them."""
+    """Finds the tokens whose input rows look as if training hardly changed them."""
     with session.lock:
         snapshot = session.read("cell")
         inputs = get_token_weights(_require_rows(session))[0]
-        scores = score_untrained(inputs, snapshot.state, find_free_slots(snapshot.state))
+        slots = find_free_slots(snapshot.state)
+        scores = score_untrained(inputs, snapshot.state, slots, or_barely=True)
         scores |= dict.fromkeys(find_started_rows(snapshot, inputs), 1.0)
         return _tabulate_scores(session, scores)
 

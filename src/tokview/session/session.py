@@ -3,6 +3,7 @@
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from tokview.backends.driver import Care, Driver
@@ -18,6 +19,7 @@ from tokview.formats.hf.processor_files import read_processor_templates
 from tokview.model.files.home import ModelFolder
 from tokview.model.files.surgery import has_rows_of_folder
 from tokview.model.in_step import RowStatus
+from tokview.model.weights import read_weights
 from tokview.saving.destination import resolve_folder
 from tokview.saving.job import SaveOptions, SaveRequest
 from tokview.saving.model_files import find_rows_past_base
@@ -113,11 +115,12 @@ class Session:
                 self._announced = self._announced._replace(stamp=self._take_stamp("keystroke"))
             self.attached.read_own_vocabulary()
 
-    def subject(self) -> Subject:
-        """Gathers what the checks look at."""
+    def subject(self, *, is_quick: bool = False) -> Subject:
+        """Gathers what the checks look at. For a quick check, it opens nothing new."""
         with self.lock:
-            self.find_checkpoint()
-            snapshot = self.read()
+            if not is_quick:
+                self.find_checkpoint()
+            snapshot = self.read("cell" if is_quick else "exact")
             history = self.history
             attached = self.attached
             return Subject(
@@ -125,12 +128,15 @@ class Session:
                 history.start.state,
                 saved=history.saved.state if history.saved else None,
                 opened=self.driver.folder,
+                folder_without_vocabulary=self.driver.folder_without_vocabulary,
                 has_processor=attached.processor is not None,
                 processor_templates=read_processor_templates(attached.processor),
                 model=attached.model,
                 checkpoint=attached.checkpoint,
                 checkpoint_is_named=history.checkpoint_is_named,
                 model_facts=attached.facts(),
+                is_from_hub=attached.is_from_hub,
+                read_weights=cache(partial(read_weights, attached.model, attached.checkpoint)),
                 changed_rows=attached.rows.find_changed(snapshot.state),
                 row_status=_cache_by_state(attached.rows.compute_status),
                 own_settings=history.own_settings,

@@ -1,7 +1,7 @@
 """Answers questions about a session's tokenizer: its history, its tokens, and data under it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
@@ -10,10 +10,15 @@ from tokview.backends.progress_bars import report_progress
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
-from tokview.data.open_data import is_trainer
+from tokview.core.progress import Progress
+from tokview.data.open_data import ReadOptions, is_trainer
 from tokview.encoding.chat_encoder import ChatEncoder
-from tokview.model.live.collators import get_stop_ids
+from tokview.fitting.corpus import Corpus
+from tokview.formats.hf.processor_files import is_processor
+from tokview.model.files.checkpoint import find_processor_tokens
+from tokview.model.live.inspection import check_model, read_model_facts
 from tokview.scan.dataset_report import DatasetReport
+from tokview.scan.model_needs import find_needs
 from tokview.scan.scan_input import ScanArguments, open_scan_input
 from tokview.session.corpus_work import count_tokens
 from tokview.session.history import History
@@ -63,18 +68,26 @@ def start_scan(
     session: Session, data: Any, asked: ScanArguments, sample: int | None
 ) -> DatasetReport:
     """Opens the data, and gives a report in which no row is scanned yet."""
+    if isinstance(data, Corpus):
+        raise InputError("A Corpus holds only word counts. Scan the data that it was read from.")
     encoder = make_chat_encoder(session, "cell")
-    opened = open_scan_input(encoder, session.driver.subject, data, asked)
-    return DatasetReport(encoder.snapshot, opened, sample, _find_stop_ids(session, data))
-
-
-def _find_stop_ids(session: Session, data: Any) -> list[int]:
-    """Finds the ids at which generation stops: a trainer's own, or else the attached model's."""
+    processor = session.attached.processor
     facts = session.attached.facts()
     if is_trainer(data):
-        stops = get_stop_ids(data)
-    elif facts and facts.stops:
-        stops = facts.stops
-    else:
-        stops = ()
-    return [id_ for id_ in stops if type(id_) is int]
+        processor = processor or getattr(data, "processing_class", None)
+        with suppress(InputError):  # As for a model that reads no tokens.
+            check_model(data.model)
+            facts = read_model_facts(data.model)
+    tokens = find_processor_tokens(vars(processor)) if is_processor(processor) else {}
+    needs = find_needs(encoder.snapshot, facts, tokens)
+    opened = open_scan_input(encoder, session.driver.subject, processor, needs, data, asked)
+    return DatasetReport(encoder.snapshot, opened, sample)
+
+
+def finish_scan(session: Session, data: Any, progress: Progress) -> DatasetReport:
+    """Scans all of the data as it is read by default. A report is taken as it is."""
+    if isinstance(data, DatasetReport):
+        return data
+    report = start_scan(session, data, ScanArguments(ReadOptions(), None, None, False), None)
+    report.advance(progress=progress)
+    return report

@@ -7,7 +7,7 @@ from tokview.core.state import State
 from tokview.templates.sample_renders import SampleRenders
 
 #: No template means these as prose, wherever they stand.
-_UNMISTAKABLE = re.compile(
+UNMISTAKABLE = re.compile(
     r"<[|｜][^\s<>|｜]{1,40}[|｜]?>|<[^\s<>|｜]{1,40}[|｜]>|<(?:start|end)_of_\w{1,30}>"
 )
 _ANGLED = r"(?<!<)<[^\s<>]{1,40}>|[⟨〈《【〔«◁⟦]\S{1,40}?[⟩〉》】〕»▷⟧]"
@@ -38,10 +38,14 @@ def _split_at_tokens(text: str, tokens: Collection[str]) -> Iterator[tuple[str, 
             yield piece, index % 2 == 1  # The pattern's group makes every second piece a token.
 
 
+def list_tokens_in(text: str, tokens: Collection[str]) -> list[str]:
+    """Lists each occurrence of any of the tokens, in the order of the text."""
+    return [piece for piece, is_token in _split_at_tokens(text, tokens) if is_token]
+
+
 def find_tokens_in(text: str, tokens: Collection[str]) -> list[str]:
     """Finds those of the tokens that a text holds, each once, in the order of the text."""
-    pieces = _split_at_tokens(text, tokens)
-    return list(dict.fromkeys(piece for piece, is_token in pieces if is_token))
+    return list(dict.fromkeys(list_tokens_in(text, tokens)))
 
 
 def _remove_tokens(text: str, tokens: Collection[str]) -> str:
@@ -89,7 +93,7 @@ def find_loose_markers(renders: SampleRenders, tokens: Collection[str]) -> list[
     Llama 2's [INST], and pairs of tags such as <think> or <tools>, are often plain text by
     design. So those count only where they end a turn.
     """
-    found = _UNMISTAKABLE.findall(_remove_tokens("\n".join(renders.texts.values()), tokens))
+    found = UNMISTAKABLE.findall(_remove_tokens("\n".join(renders.texts.values()), tokens))
     around_replies = _remove_tokens(f"{renders.before_reply} {renders.between_turns}", tokens)
     for tag in re.findall(_ANGLED, around_replies):
         is_paired = f"</{tag[1:].removeprefix('/')}" in renders.template

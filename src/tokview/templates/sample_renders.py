@@ -1,11 +1,18 @@
 """What a template writes for the sample chats."""
 
+import re
 from functools import cached_property
 from typing import Any
 
 from tokview.core.errors import TemplateError
 from tokview.core.state import State
 from tokview.templates import sample_chats, sandbox
+
+_TAG = re.compile(r"\{[{%][^{}]*[%}]\}")
+#: As in `message.language`, `message["language"]` and `message.get("language")`.
+_FIELD = re.compile(r"""(?<!\bloop)\.(\w+)\b(?!\()|(?:\[|\.get\()["'](\w+)["']""")
+#: As in `if language is not defined` and `if not language %}`.
+_ASKED_VARIABLE = re.compile(r"\bif (?:not )?(\w+)(?= is (?:not |un)?defined|\s*-?%\})")
 
 
 class SampleRenders:
@@ -46,6 +53,22 @@ class SampleRenders:
         """Gives a sample chat's variables, in the form that this template wants."""
         sample = sample_chats.SAMPLES[name]
         return _with_typed_content(sample) if self.is_typed else sample
+
+    @property
+    def missing_fields(self) -> list[str]:
+        """The fields that the template reads and no sample has, if it failed while it ran."""
+        if self.error is None or isinstance(self.error, sandbox.RunawayTemplateError):
+            return []
+        [compiled] = sandbox.render_each(self.template, [None])
+        if isinstance(compiled, TemplateError):
+            return []
+        code = " ".join(_TAG.findall(self.template))
+        names = [dotted or quoted for dotted, quoted in _FIELD.findall(code)]
+        if "raise_exception" in code:
+            names += _ASKED_VARIABLE.findall(code)
+        given = sample_chats.build_template_variables(self._state, sample_chats.SAMPLES)
+        known = set(re.findall(r"\w+", sandbox.as_json(given)))
+        return [name for name in dict.fromkeys(names) if name not in known]
 
     @cached_property
     def chat(self) -> str | None:

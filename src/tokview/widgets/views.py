@@ -10,12 +10,15 @@ import traitlets
 from tokview import DatasetReport, Diff, LayoutError, TokviewError, Workbench, diff
 from tokview.core.choices import DataLayout
 from tokview.core.errors import EncodingError
+from tokview.core.phrases import count
+from tokview.core.static_html import MUTED, lines, tag
 from tokview.data.streams import keep_rows
 from tokview.widgets.base_widget import DEFAULT_HEIGHT, BaseWidget
 from tokview.widgets.rpc.request import CorpusChoice, WidgetState
 from tokview.widgets.traits import WithSelection, WithTable, WithText
 
 LayoutLike: TypeAlias = ipywidgets.Layout | Mapping[str, str] | None
+_LONGEST_FINDING = 400
 
 
 def _open_workbenches(
@@ -79,6 +82,14 @@ class TokenizerView(WithTable, WithText):
         if other_text is not None:
             state.corpus.choose("other", CorpusChoice(keep_rows(other_text, keeps_all=False)))
         super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
+
+    def _render_static_html(self) -> str:
+        """Adds the quick checks to the summary. The others would hold up the first paint."""
+        findings = self.workbench.check(quick=True)
+        said = [f"{one.severity} {one.code}: {one.message}"[:_LONGEST_FINDING] for one in findings]
+        title = tag("b", f"Quick checks: {count(len(findings), 'finding')}")
+        rest = tag("div", "The Checks tab also reads the files and the weights.", style=MUTED)
+        return super()._render_static_html() + str(tag("div", title, lines(*said), rest))
 
 
 class VocabTable(WithTable):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tokview.core.choices import DataLayout
-from tokview.core.errors import InputError
 from tokview.core.limits import check_count
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
@@ -16,7 +15,6 @@ from tokview.encoding.decode_ids import decode_sequences, take_only_sequence
 from tokview.encoding.explain import Explanation, explain, explain_in_context
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
-from tokview.fitting.corpus import Corpus
 from tokview.scan.dataset_report import DatasetReport
 from tokview.scan.scan_input import ScanArguments
 from tokview.session.tokenizer_queries import can_encode_chats, make_chat_encoder, start_scan
@@ -240,10 +238,6 @@ class EncodingCalls(WorkbenchBase):
         if max_length is not None:
             max_length = check_count("max_length", max_length)
         check_bool("assistant_only_loss", assistant_only_loss)
-        if isinstance(data, Corpus):
-            raise InputError(
-                "A Corpus holds only word counts. Scan the data that it was read from."
-            )
         options = ReadOptions(columns, split, encoding)
         asked = ScanArguments(options, layout, max_length, assistant_only_loss)
         report = start_scan(self._session, data, asked, sample)

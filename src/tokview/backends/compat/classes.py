@@ -44,6 +44,11 @@ def is_whisper(class_name: str) -> bool:
     return "Whisper" in class_name
 
 
+def is_for_ctc(class_name: str) -> bool:
+    """Tells whether a class writes the labels of a CTC model, which have no eos."""
+    return "CTC" in class_name
+
+
 def pads_with_eos(class_name: str) -> bool:
     """Tells whether a class pads with eos by design, as Whisper's decoder does."""
     return is_whisper(class_name)

@@ -1,10 +1,18 @@
 """Builds the model that a config file describes, and finds where its stored tensors belong."""
 
 import copy
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokview.backends.compat.versions import V5
+
+
+def is_known_model_type(model_type: str) -> bool:
+    """Tells whether the installed release has a config of this type."""
+    from transformers import CONFIG_MAPPING
+
+    return model_type in CONFIG_MAPPING
 
 
 def build_config(settings: Mapping[str, Any]) -> Any:
@@ -12,6 +20,15 @@ def build_config(settings: Mapping[str, Any]) -> Any:
     from transformers import CONFIG_MAPPING
 
     return CONFIG_MAPPING[settings["model_type"]].from_dict(copy.deepcopy(dict(settings)))
+
+
+def build_generation_config(settings: Mapping[str, Any]) -> Any:
+    """Makes transformers' generation config from the JSON of its file."""
+    from transformers import GenerationConfig
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Version 4 warns of sampling settings that do nothing.
+        return GenerationConfig.from_dict(copy.deepcopy(dict(settings)))
 
 
 def build_model(config: Any) -> Any:

@@ -65,6 +65,19 @@ def has_modeling_code(model_type: str) -> bool:
     return bool(read_modeling_code(model_type))
 
 
+@cache
+def find_argument_names(model_type: str) -> frozenset[str] | None:
+    """Gives every word of an architecture's code, and so all the inputs that it may take.
+
+    None if the release lacks that code, or if the model reads something else than ids.
+    """
+    code = read_modeling_code(model_type)
+    reads_only_ids = code.count("main_input_name = ") == code.count('main_input_name = "input_ids"')
+    if not reads_only_ids or "input_ids" not in code:
+        return None
+    return frozenset(re.findall(r"\w+", code))
+
+
 def read_modeling_code(model_type: str) -> str:
     """Reads an architecture's modeling files as one text. Empty if the release has none."""
     import transformers

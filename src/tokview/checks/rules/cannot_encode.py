@@ -2,11 +2,11 @@ from itertools import islice
 
 from tokview.backends import calls
 from tokview.checks.rule import Problem, Rule, Subject
+from tokview.checks.text_trials import find_dropped_characters
+from tokview.core.errors import InputError
 from tokview.core.phrases import quote, quote_all
-from tokview.core.pipeline import Pipeline
 from tokview.vocab.token_info import describe_token
 
-_CHARACTERS = "aqzAZ07.,!?'-(#éüñßЖя中あ한ا€🙂"
 _OWN_WORDS = 5
 
 
@@ -14,24 +14,28 @@ def detect(subject: Subject) -> Problem | None:
     if subject.encoding_failure:
         text, error = subject.encoding_failure
         return Problem(f"Encoding {quote(text)} raises.", evidence=str(error), sample=text)
-    return _detect_dropped_characters(subject) or _detect_unknown_prefix(subject)
+    return (
+        _detect_failing_truncation(subject)
+        or _detect_dropped_characters(subject)
+        or _detect_unknown_prefix(subject)
+    )
+
+
+def _detect_failing_truncation(subject: Subject) -> Problem | None:
+    """Finds a call that works as it is, and raises once it truncates."""
+    try:
+        calls.encode_batch(subject.snapshot, ["a"])
+    except InputError:  # Its call wants more than a text.
+        return None
+    try:
+        calls.encode_batch(subject.snapshot, ["a"], truncation=True)
+    except InputError as error:
+        return Problem("Encoding with truncation=True raises.", evidence=str(error))
+    return None
 
 
 def _detect_dropped_characters(subject: Subject) -> Problem | None:
-    """Finds characters that a BPE model skips, having no token for them and no unknown token."""
-    if subject.state.pipeline is None or subject.state.base.kind != "BPE":
-        return None
-
-    def is_dropped(character: str) -> bool:
-        _, pieces = calls.run_stages(subject.snapshot, character, is_start=False)
-        symbols = list("".join(piece for piece, _ in pieces))
-        return not all(calls.encode_bare(subject.snapshot, Pipeline(), symbols))
-
-    dropped = [
-        character
-        for character in _CHARACTERS
-        if character not in subject.state.added_ids and is_dropped(character)
-    ]
+    dropped = find_dropped_characters(subject.snapshot)
     if not dropped:
         return None
     return Problem(
@@ -78,7 +82,8 @@ RULE = Rule(
     severity="error",
     needs="vocabulary",
     finds=(
-        "Ordinary text that raises. It is a warning where characters are silently dropped, or "
+        "Ordinary text that raises, with or without truncation. It is a warning where "
+        "characters are silently dropped, or "
         "where every text gets the unknown token in front."
     ),
     why="A run stops at the first such row, or trains on other text than the dataset holds.",

@@ -1,5 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.phrases import join_phrases
+from tokview.core.phrases import join_phrases, quote
+from tokview.model.files.loading import find_loading_faults
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -16,6 +17,15 @@ def detect(subject: Subject) -> Problem | None:
             "transformers then fails, or silently ignores the file. Save it as UTF-8 without one.",
             severity="warning",
         )
+    faults = find_loading_faults(subject.checkpoint)
+    if faults.configs:
+        return Problem("The model cannot be loaded from its configs.", evidence=faults.configs[0])
+    if faults.unknown_type:
+        return Problem(
+            f"This release of transformers cannot load the model_type {quote(faults.unknown_type)}"
+            ". Upgrade it, unless you load the model elsewhere.",
+            severity="warning",
+        )
     if unseen:
         message = f"The model was not checked in full. {unseen[0]}"
         return Problem(message, evidence=" ".join(unseen[1:]), severity="info")
@@ -27,12 +37,15 @@ RULE = Rule(
     severity="error",
     needs="model",
     finds=(
-        "A model's config or safetensors file that is broken, cut short, empty or missing. It is a "
-        "warning for a config with a byte-order mark. It is an info where the files may be sound "
+        "A model's config or safetensors file that is broken, cut short, empty or missing, or a "
+        "config that transformers refuses. It is a warning for a config with a byte-order mark, "
+        "or with a `model_type` that the installed release lacks. "
+        "It is an info where the files may be sound "
         "but could not be looked at: pickled weights, Git LFS pointers to weights, or an adapter's "
         "base that is out of reach."
     ),
     why="The model does not load as it was saved, and no other check can see into the file.",
     fix="None.",
     detect=detect,
+    is_slow=True,
 )

@@ -6,6 +6,7 @@ from itertools import chain
 from tokview.backends import calls
 from tokview.backends.rust_vocabulary import RustVocabulary
 from tokview.checks.rule import Problem, Rule, Subject
+from tokview.core.file_names import ADAPTER_CONFIG
 from tokview.core.llama_cpp import (
     FINGERPRINT_TEXT,
     RUNTIME,
@@ -15,9 +16,26 @@ from tokview.core.llama_cpp import (
     write_naming_line,
 )
 from tokview.core.resplitting import Resplitter
+from tokview.model.files.adapter_fit import count_adapter_rows
 
 
 def detect(subject: Subject) -> Problem | None:
+    return _detect_in_adapter(subject) or _detect_in_tokenizer(subject)
+
+
+def _detect_in_adapter(subject: Subject) -> Problem | None:
+    files = subject.checkpoint
+    if files is None or ADAPTER_CONFIG not in files.contents.configs:
+        return None
+    if not (count_adapter_rows(files) or subject.facts.adapter_rows):
+        return None
+    return Problem(
+        "llama.cpp's converter of adapters will refuse this one, because it holds embedding rows. "
+        "Merge it into its base, and convert the whole model."
+    )
+
+
+def _detect_in_tokenizer(subject: Subject) -> Problem | None:
     state = subject.state
     if not is_fingerprinted(state):
         return None
@@ -95,7 +113,8 @@ RULE = Rule(
         "A byte-level or WordPiece tokenizer whose edits change the ids of the converter's test "
         "text, as an added word, a learned token or `add_eos` can. In a saved folder it is found "
         "if the converter knows the tokenizer from before the edits. Beside a model, any other "
-        "that it does not know, such as a pruned one, is reported as info."
+        "that it does not know, such as a pruned one, is reported as info. It also finds an "
+        "adapter that holds embedding rows, which has to be merged first."
     ),
     why='`convert_hf_to_gguf.py` stops with "BPE pre-tokenizer was not recognized".',
     fix="None here. The finding gives the line that tells the converter the pre-tokenizer's name.",

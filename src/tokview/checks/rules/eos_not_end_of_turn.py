@@ -49,9 +49,10 @@ def _is_stopped(subject: Subject, renders: SampleRenders) -> bool:
     if state.roles.get("eos_token") in closers:
         return True
     facts = subject.model_facts
-    if facts is None or not facts.stops:
-        return False
-    return any(state.id_of(token) in facts.stops for token in closers)
+    stops = list(facts.stops or ()) if facts else []
+    if subject.is_gguf:
+        stops += subject.llama_cpp_stops
+    return any(state.id_of(token) in stops for token in closers)
 
 
 RULE = Rule(
@@ -60,7 +61,8 @@ RULE = Rule(
     needs="config",
     finds=(
         "A chat template that closes the assistant's turn with another token than eos, with text "
-        "that is no token, or with nothing. With a model attached, one of its stop ids is fine too."
+        "that is no token, or with nothing. With a model attached, one of its stop ids is fine "
+        "too, and in a GGUF any token that llama.cpp stops at."
     ),
     why="The model learns to end a reply in a way at which generation does not stop.",
     fix=(

@@ -30,4 +30,5 @@ RULE = Rule(
     why="Each release of transformers and each other runtime prefers other files.",
     fix="None as an edit. Once the loaded tokenizer is right, `save` writes files that agree.",
     detect=detect,
+    is_slow=True,
 )

@@ -8,9 +8,8 @@ from tokview.vocab.overview import choose_display_name
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    file = subject.snapshot.foreign_file
     is_phi = STRIPS_AFTER_MARKERS.search(choose_display_name(subject.snapshot)) is not None
-    in_its_file = subject.start.added if file and file.format == "GGUF" else {}
+    in_its_file = subject.start.added if subject.is_gguf else {}
 
     def list_ignored_flags(id_: int, token: Added) -> list[str]:
         is_stripped = is_phi or (id_ in in_its_file and in_its_file[id_].rstrip)

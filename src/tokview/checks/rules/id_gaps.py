@@ -56,4 +56,5 @@ RULE = Rule(
     ),
     fix="None: closing a gap would move ids.",
     detect=detect,
+    is_slow=True,
 )

@@ -1,6 +1,10 @@
+from collections.abc import Mapping
+from typing import Any
+
 from tokview.checks.fixes import choose_ids_fix
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import choose_form, join_phrases
+from tokview.core.plan import Key
 from tokview.model.config_ids import describe_update, find_contradictions, find_stray_ids, is_token
 from tokview.model.facts import as_id_list
 
@@ -13,6 +17,13 @@ def detect(subject: Subject) -> Problem | None:
     if not wanted and not strays:
         return None
     names = list(dict.fromkeys(name for _, name in (*wanted, *strays)))
+    if not strays and _lacks_only_its_makers_pad(subject, wanted):
+        return Problem(
+            "The model's configs name no pad token, so generate pads with eos. That does no harm.",
+            fix=choose_ids_fix(subject, wanted),
+            ids=[state.role_id("pad_token")],
+            severity="info",
+        )
     ids = []
     evidence = []
     for key, value in wanted.items():
@@ -28,6 +39,14 @@ def detect(subject: Subject) -> Problem | None:
     )
 
 
+def _lacks_only_its_makers_pad(subject: Subject, wanted: Mapping[Key, Any]) -> bool:
+    """Tells whether all that differs is a pad which the tokenizer came with, as Pythia's does."""
+    facts = subject.facts
+    is_only_pad = all(key[1] == "pad_token_id" and facts.values[key] is None for key in wanted)
+    is_as_it_came = subject.start.role_id("pad_token") == subject.state.role_id("pad_token")
+    return is_only_pad and is_as_it_came and subject.is_from_hub and facts.task != "classify"
+
+
 RULE = Rule(
     code="model-ids-differ",
     severity="warning",
@@ -35,7 +54,8 @@ RULE = Rule(
     finds=(
         "An id or a name in the model's configs that is not the tokenizer's: bos, eos and pad, "
         "`image_token_id`, `decoder_start_token_id`, Whisper's `lang_to_id` and the like. For a "
-        "loaded model, also an eos or pad id that only the tokenizer has."
+        "loaded model, also an eos or pad id that only the tokenizer has. A list such as "
+        "`bad_words_ids` must hold only tokens, and an encoder-decoder needs an id to start with."
     ),
     why="Generation starts, stops or pads with the wrong token, or misses its image.",
     fix="Sets them with `sync_model`. Other stop ids stay. That needs no weights.",

@@ -9,7 +9,7 @@ def detect(subject: Subject) -> Problem | None:
     if subject.state.roles.get("pad_token"):
         return None
     return Problem(
-        "There is no pad token. Batching with padding=True will raise.",
+        "There is no pad token. Batching with padding=True will raise, so set one if you pad.",
         fix=_choose_models_pad(subject) or choose_pad_edit(subject.state),
         evidence="tok.pad_token is not set",
     )

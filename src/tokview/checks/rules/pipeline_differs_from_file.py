@@ -13,9 +13,13 @@ def detect(subject: Subject) -> Problem | None:
     if file and not file.is_as_loaded(subject.state, SPLITTING):
         return None  # The user has changed it.
     reason = find_restoring_obstacle(subject.snapshot, mismatch)
+    advice = reason or (
+        "Restore the file's stages to give a stock model the ids that it was trained on. Leave "
+        "them for a model that was fine-tuned with the loaded ones."
+    )
     return Problem(
         f"Its {mismatch.file} has another {join_phrases(mismatch.stages)}, so transformers "
-        f"and other runtimes disagree on some text. {reason or ''}".strip(),
+        f"and other runtimes disagree on some text. {advice}",
         fix=None if reason else make_fix("Restore the file's pipeline", RestorePipeline()),
         evidence=mismatch.evidence,
         sample=mismatch.text,
@@ -40,6 +44,7 @@ RULE = Rule(
         "class. There is none for a class that encodes with code of its own."
     ),
     detect=detect,
+    is_slow=True,
     # A fine-tune has learned the pipeline that it loaded, so the file's may well be the wrong one.
     fixes_unasked=False,
 )

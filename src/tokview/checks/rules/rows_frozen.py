@@ -26,4 +26,5 @@ RULE = Rule(
     why="LoRA freezes the embeddings and the head, so a new end-of-turn token is never learned.",
     fix="None, since the adapter has to be built anew: pass `peft_options()` to `LoraConfig`.",
     detect=detect,
+    is_slow=True,
 )

@@ -31,4 +31,5 @@ RULE = Rule(
     why="The model reads the token as another one, or cannot tell it from the other blank rows.",
     fix="`sync_model()` moves each trained row to its token, and starts the others from pieces.",
     detect=detect,
+    is_slow=True,
 )

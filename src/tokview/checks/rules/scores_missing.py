@@ -1,25 +1,22 @@
 from tokview.checks.rule import Problem, Rule, Subject
-from tokview.core.llama_cpp import RUNTIME
+from tokview.core.llama_cpp import RUNTIME, SENTENCEPIECE_FILE
 from tokview.formats import sentencepiece_file
 from tokview.formats.hf.origin import find_origin_file
-
-_READ_BY_THE_CONVERTER = "tokenizer.model"
 
 
 def detect(subject: Subject) -> Problem | None:
     state = subject.state
-    file = subject.snapshot.foreign_file
     if not (state.base.kind == "BPE" and state.spelling.space and state.spelling.byte_fallback):
         return None
-    if file and file.format == "GGUF" and state == subject.start:
+    if subject.is_gguf and state == subject.start:
         return None  # Unedited, it need not be converted again.
-    if path := find_origin_file(subject.snapshot, _READ_BY_THE_CONVERTER):
+    if path := find_origin_file(subject.snapshot, SENTENCEPIECE_FILE):
         model = sentencepiece_file.read_model(path)
         if model is None or not sentencepiece_file.lacks_tokens(model, state):
             return None
     return Problem(
         "llama.cpp may split ordinary text in another way. For Llama 2, Mistral and their kin it "
-        f"merges by the scores in {_READ_BY_THE_CONVERTER}, and no such file has this vocabulary. "
+        f"merges by the scores in {SENTENCEPIECE_FILE}, and no such file has this vocabulary. "
         "Compare the converted file with `tokview diff`.",
         evidence="it lacks the learned tokens" if path else "the file was not found",
     )

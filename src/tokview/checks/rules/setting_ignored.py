@@ -82,4 +82,5 @@ RULE = Rule(
         "save make both agree."
     ),
     detect=detect,
+    is_slow=True,
 )

@@ -12,13 +12,8 @@ def detect(subject: Subject) -> Problem | None:
     if facts and facts.stops:
         wanted += facts.stops
     wanted += _find_former_stops(subject)
-    # Without an eos of the tokenizer's, the converter takes a lone id from the model's config.
-    if eos is None and facts:
-        in_config = facts.values.get(("config", "eos_token_id"))
-        if type(in_config) is int:
-            eos = in_config
     stops = dict.fromkeys(id_ for id_ in wanted if id_ is not None and is_token(state, id_))
-    missed = [id_ for id_ in stops if id_ != eos and state.token(id_) not in STOP_NAMES]
+    missed = [id_ for id_ in stops if id_ not in subject.llama_cpp_stops]
     if not missed:
         return None
     can_give_way = eos is None or state.token(eos) in STOP_NAMES
@@ -48,7 +43,8 @@ RULE = Rule(
     runtime=RUNTIME,
     finds=(
         "A stop id of the model, or the token that ends a turn, that is neither eos nor has one "
-        "of the names that llama.cpp stops at, such as `<|eot_id|>` or `<|im_end|>`."
+        "of the names that llama.cpp stops at, such as `<|eot_id|>` or `<|im_end|>`. A GGUF's "
+        "`eot_token_id` and `eom_token_id` stop it too."
     ),
     why="The model stops in transformers, and runs on in llama.cpp.",
     fix="Makes it eos, if llama.cpp knows the present eos by its name and so stops there too.",

@@ -124,4 +124,5 @@ RULE = Rule(
         "that cannot be, it sets `single_word=True`, or `normalized=False`."
     ),
     detect=detect,
+    is_slow=True,
 )

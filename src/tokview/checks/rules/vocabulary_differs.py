@@ -42,4 +42,5 @@ RULE = Rule(
         "`sync_model(force=True)` takes this tokenizer for the model's, and leaves the rows."
     ),
     detect=detect,
+    is_slow=True,
 )

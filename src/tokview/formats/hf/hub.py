@@ -87,11 +87,22 @@ def fetch_configs(name: str, options: LoadOptions) -> Path:
     """Brings a model's configs into the cache, and gives the folder that then holds them."""
     found = fetch_file(name, MODEL_CONFIG, options) or fetch_file(name, ADAPTER_CONFIG, options)
     if found is None:
+        if not _is_known_to_lack_config(name, options):
+            raise InputError(
+                f"Could not read the model {quote(name)}. The cache lacks its {MODEL_CONFIG}, and "
+                "the hub gave none: it may be offline or out of reach."
+            )
         raise InputError(f"{quote(name)} has no {MODEL_CONFIG} or {ADAPTER_CONFIG}.")
     for file in (GENERATION_CONFIG, PROCESSOR_CONFIG, MODULES_FILE):
         with suppress(InputError):  # Offline, the cache has what it has.
             fetch_file(name, file, options)
     return found.parent
+
+
+def _is_known_to_lack_config(name: str, options: LoadOptions) -> bool:
+    """Tells whether the hub has answered that there is no such file. The cache notes that."""
+    file = Path(options.subfolder or "", MODEL_CONFIG).as_posix()
+    return try_to_load_from_cache(name, file, revision=options.revision) is not None
 
 
 def find_cached_folder(name: str, revision: str | None) -> Path | None:

@@ -3,11 +3,11 @@
 import codecs
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tokview.core.errors import InputError
 from tokview.core.file_names import (
@@ -40,6 +40,7 @@ from tokview.model.files.headers import read_adapter_facts, read_stored_facts
 from tokview.model.files.home import ModelFolder
 from tokview.model.live.hollow import HollowModel
 
+T = TypeVar("T")
 _CONFIGS = (*MODEL_CONFIGS, PROCESSOR_CONFIG)
 
 
@@ -60,6 +61,14 @@ class FolderContents:
     with_bom: list[str] = field(default_factory=list)
     #: Whether it is a sentence-transformers model.
     has_modules: bool = False
+    _derived: dict[object, Any] = field(default_factory=dict)
+
+    def derive(self, key: object, compute: Callable[[], T]) -> T:
+        """Gives a value that is worked out from these files once, and goes when they change."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        value: T = self._derived[key]
+        return value
 
     @contextmanager
     def note_faults(self, *, may_be_partial: bool = False) -> Iterator[None]:
@@ -120,7 +129,8 @@ class Checkpoint:
         #: Changes whenever one of the files does.
         self.stamp: object = None
         self.contents = FolderContents()
-        self._base: ModelFacts | None = None
+        #: An adapter's base, once it is fetched.
+        self.base: Checkpoint | None = None
         self._is_fetched = False
         self.refresh()
 
@@ -173,7 +183,7 @@ class Checkpoint:
         if self.has_changed():
             self.rows = None
         self.contents = self._read_contents()
-        self._base = None
+        self.base = None
         self._is_fetched = False
         self.edits = self.unsaved
         self.stamp = stamp  # Last, so that a refresh that was interrupted is repeated.
@@ -235,7 +245,7 @@ class Checkpoint:
             return
         if ADAPTER_CONFIG in contents.configs:
             try:
-                self._base = self._read_base()
+                self.base = self._open_base()
             except InputError as error:
                 contents.unseen.append(f"The adapter's base was not read. {error}")
         elif self._hub and contents.headers is None:
@@ -268,8 +278,8 @@ class Checkpoint:
             raise InputError(f"{self.name} has no {name}.")
         return self.folder / name
 
-    def _read_base(self) -> ModelFacts:
-        """Reads the facts of an adapter's base model, and notes any damage that it has."""
+    def _open_base(self) -> "Checkpoint":
+        """Opens an adapter's base model, and notes any damage that it has."""
         name = self.contents.configs[ADAPTER_CONFIG].get("base_model_name_or_path")
         if not (name and isinstance(name, str)):
             raise InputError(f"{ADAPTER_CONFIG} names none.")
@@ -281,7 +291,15 @@ class Checkpoint:
         if MODEL_CONFIG not in configs:
             raise InputError(" ".join(base.contents.damage) or f"It has no {MODEL_CONFIG}.")
         self.contents.damage += (f"In the adapter's base: {text}" for text in base.contents.damage)
-        return base._read_whole_model_facts(configs, base.contents.headers)
+        return base
+
+    @property
+    def base_facts(self) -> ModelFacts | None:
+        """The facts of an adapter's base model, if that was read."""
+        if self.base is None:
+            return None
+        contents = self.base.contents
+        return self.base._read_whole_model_facts(contents.configs, contents.headers)
 
     def _read_whole_model_facts(
         self, configs: Mapping[str, Any], headers: Mapping[str, TensorHeader] | None
@@ -346,7 +364,8 @@ class Checkpoint:
     ) -> ModelFacts:
         if ADAPTER_CONFIG in configs:
             generation = configs.get(GENERATION_CONFIG)
-            facts = read_adapter_facts(self._base, configs[ADAPTER_CONFIG], generation, headers)
+            base = self.base_facts
+            facts = read_adapter_facts(base, configs[ADAPTER_CONFIG], generation, headers)
         else:
             facts = self._read_whole_model_facts(configs, headers)
         return replace(

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tokview.backends.compat.model_code import read_default_settings
+from tokview.backends.compat.model_code import find_argument_names, read_default_settings
 from tokview.core.plan import Key
 from tokview.formats.hf.weights_files import TensorHeader
 from tokview.model.configs import CONFIG, Configs
-from tokview.model.facts import STOP_KEY, ModelFacts, as_id_list, collect_facts
+from tokview.model.facts import STOP_KEY, ModelFacts, as_id_list, choose_table, collect_facts
 from tokview.model.task import (
     find_adapter_task,
     find_stored_task,
@@ -50,6 +50,8 @@ def read_stored_facts(
     inputs = _count_rows(headers, _INPUT)
     heads = _count_rows(headers, _HEAD)
     facts = collect_facts(name, task, configs, inputs, heads, is_loaded=False)
+    if generates and "auto_map" not in config:
+        facts = replace(facts, input_names=find_argument_names(str(config.get("model_type"))))
     if generates and generation is None:
         facts = replace(facts, stop_key=_find_stop_key(configs, facts))
     return replace(facts, shape_faults=(*facts.shape_faults, *find_table_faults(config, headers)))
@@ -92,6 +94,8 @@ def read_adapter_facts(
         stop_key=None if generation is None else STOP_KEY,
         base_stops=base.stops if base else None,
         adapter_rows=_find_adapter_rows(config),
+        positions=base.positions if base else None,
+        input_names=base.input_names if base else None,
     )
 
 
@@ -113,6 +117,15 @@ def _count_rows(headers: Headers, pattern: re.Pattern[str]) -> dict[str, int]:
         if is_matrix and pattern.search(_PEFT_WRAPPING.sub("", name)):
             rows[name] = header.shape[0]
     return rows
+
+
+def find_table_names(headers: Headers, size: int | None) -> list[str]:
+    """Names the input embeddings and the head, where there are such. `size` is the config's."""
+    names = []
+    for pattern in (_INPUT, _HEAD):
+        if table := choose_table(_count_rows(headers, pattern), size):
+            names.append(table.name)
+    return names
 
 
 def _add_defaults(config: dict[str, Any]) -> dict[str, Any]:

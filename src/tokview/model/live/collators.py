@@ -2,13 +2,11 @@
 
 import copy
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from tokview.model.facts import as_id_list
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
@@ -68,12 +66,6 @@ def get_datasets(trainer: Any) -> dict[str, Any]:
     else:
         datasets["eval"] = trainer.eval_dataset
     return {name: dataset for name, dataset in datasets.items() if dataset is not None}
-
-
-def get_stop_ids(trainer: Any) -> Sequence[Any]:
-    """Gives the ids at which a trainer's model stops generating."""
-    config = getattr(trainer.model, "generation_config", None)
-    return as_id_list(getattr(config, "eos_token_id", None))
 
 
 def build_loader(trainer: Any, split: str) -> Loader:

@@ -75,7 +75,7 @@ def load_hollow(
     settings: Mapping[str, Any], headers: Mapping[str, TensorHeader], fetch: Callable[[str], Path]
 ) -> HollowModel:
     """Builds a model from its config, and reads its token tensors. `fetch` gives a shard's path."""
-    model = build_on_meta(lambda: build_model(_build_loadable_config(settings)), _CANNOT_BUILD)
+    model = build_from_settings(settings)
     check_model(model)
     size = read_configs(model).size
     if size is None:
@@ -104,6 +104,11 @@ def load_hollow(
         if name not in live_names and header.shape[:1] == (rows,):
             places[name] = _keep_unused(model, read(name))
     return HollowModel(model, places)
+
+
+def build_from_settings(settings: Mapping[str, Any]) -> Any:
+    """Builds the model that a config file describes, with no weights."""
+    return build_on_meta(lambda: build_model(_build_loadable_config(settings)), _CANNOT_BUILD)
 
 
 def _list_pad_keys(configs: Configs) -> dict[Key, int]:

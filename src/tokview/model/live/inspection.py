@@ -1,5 +1,8 @@
 """Reads a loaded model. torch is imported only once there is one."""
 
+import inspect
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from tokview.backends.library_errors import failing_as
@@ -73,7 +76,7 @@ def read_configs(model: Any) -> Configs:
 def read_model_facts(model: Any) -> ModelFacts:
     """Works out the facts of a loaded model."""
     input_rows, *head_rows = map(count_layer_rows, get_token_layers(model))
-    return collect_facts(
+    facts = collect_facts(
         type(model).__name__,
         find_loaded_task(get_core(model)),
         read_configs(model),
@@ -81,6 +84,23 @@ def read_model_facts(model: Any) -> ModelFacts:
         heads={"the output head": head_rows[0]} if head_rows else {},
         is_loaded=True,
     )
+    core_class: type = type(get_core(model))
+    input_names = _find_input_names(core_class, generates=facts.task == "generate")
+    return replace(facts, input_names=input_names)
+
+
+@cache
+def _find_input_names(model_class: Any, *, generates: bool) -> frozenset[str] | None:
+    """Finds the keys that a class takes. `generate` refuses those that no signature names."""
+    if getattr(model_class, "main_input_name", None) != "input_ids":
+        return None
+    parameters = list(inspect.signature(model_class.forward).parameters.values())
+    if generates and hasattr(model_class, "prepare_inputs_for_generation"):
+        prepare = model_class.prepare_inputs_for_generation
+        parameters += inspect.signature(prepare).parameters.values()
+    elif any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return frozenset(parameter.name for parameter in parameters)
 
 
 def is_plain_language_model(model: Any) -> bool:

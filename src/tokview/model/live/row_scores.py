@@ -21,14 +21,15 @@ _NEVER_IN_UTF8 = (0xC0, 0xC1, *range(0xF5, 0x100))
 _RARE_CONTROLS = (*range(9), *range(14, 27))
 
 #: A blank row has less than this share of a typical row's length,
-_NEAR_ZERO = 0.01
+NEAR_ZERO = 0.01
 #: or less than this share of a typical row's distance from the mean row.
-_NEAR_MEAN = 0.1
+NEAR_MEAN = 0.1
 
 #: Shares of a typical row's cosine distance from where the unused rows point. A row within
-#: `_ALIGNED` points there too. A group of unused rows must lie within `_TIGHT`, or if it is large,
-#: within `_LOOSEST`.
+#: `_ALIGNED` points there too, and one within `_BARELY_MOVED` was seldom trained. A group of unused
+#: rows must lie within `_TIGHT`, or if it is large, within `_LOOSEST`.
 _ALIGNED = 0.01
+_BARELY_MOVED = 0.3
 _TIGHT = 0.02
 _LOOSEST = 0.35
 _ENOUGH_TO_BE_LOOSE = 8
@@ -67,11 +68,17 @@ def score_neighbors(model: Any, state: State, id_: int, n: int) -> dict[int, flo
 
 
 def score_untrained(
-    table: Any, state: State, slots: Sequence[int], ids: Sequence[int] | None = None
+    table: Any,
+    state: State,
+    slots: Sequence[int],
+    ids: Sequence[int] | None = None,
+    *,
+    or_barely: bool = False,
 ) -> dict[int, float]:
     """Finds the tokens that look untrained, among `ids` or among all, and scores them.
 
     The score is the cosine to unused rows. It is 1 for a row that is blank or equals another.
+    `or_barely` adds the rows that training has moved only a little from there.
     """
     import torch
 
@@ -82,7 +89,7 @@ def score_untrained(
     rows = table[: len(among)] if ids is None else table[among]  # A slice copies nothing.
     sample = _sample_rows(table)
     scores = torch.zeros(len(among))
-    for direction, least in _find_unused_directions(table, sample, state, slots):
+    for direction, least in _find_unused_directions(table, sample, state, slots, or_barely):
         cosines = _compute_cosines(rows, direction)
         scores = torch.maximum(scores, cosines.where(cosines >= least, 0))
 
@@ -177,8 +184,8 @@ def _is_blank(rows: Any, sample: Any) -> Any:
     import torch
 
     mean = sample.mean(0)
-    shortest = _NEAR_ZERO * sample.norm(dim=1).median()
-    nearest = _NEAR_MEAN * (sample - mean).norm(dim=1).median()
+    shortest = NEAR_ZERO * sample.norm(dim=1).median()
+    nearest = NEAR_MEAN * (sample - mean).norm(dim=1).median()
     answers = []
     for part in _split_as_float(rows):
         is_zero = part.norm(dim=1) < shortest
@@ -188,7 +195,7 @@ def _is_blank(rows: Any, sample: Any) -> Any:
 
 
 def _find_unused_directions(
-    table: Any, sample: Any, state: State, slots: Sequence[int]
+    table: Any, sample: Any, state: State, slots: Sequence[int], or_barely: bool
 ) -> Iterator[tuple[Any, float]]:
     """Finds where unused rows point, each time with the least cosine of a row that points there.
 
@@ -214,7 +221,8 @@ def _find_unused_directions(
         allowed_share = _LOOSEST if len(group) >= _ENOUGH_TO_BE_LOOSE else _TIGHT
         if spread < typical * allowed_share:
             margin = min(spread, typical / 10)
-            yield direction, 1 - max(_ALIGNED * typical, spread + margin)
+            share = _BARELY_MOVED if or_barely else _ALIGNED
+            yield direction, 1 - max(share * typical, spread + margin)
 
 
 def _find_byte_ids(state: State, values: Sequence[int]) -> list[int]:
