@@ -17,6 +17,8 @@ from .edits.token_lists import parse_tokens as parse_tokens
 from .encoding.comparison import Comparison as Comparison
 from .encoding.comparison import Passage as Passage
 from .encoding.explain import Explanation as Explanation
+from .encoding.stage_settings import StageEffect as StageEffect
+from .encoding.stages import Stages as Stages
 from .encoding.trace import Trace as Trace
 from .encoding.traced_tokens import TracedToken as TracedToken
 from .fitting.corpus import Corpus as Corpus

@@ -55,6 +55,8 @@ class Plan:
     remarks: Sequence[str] = ()
     #: Only the generic class loads the result as it is.
     needs_generic_class: bool = False
+    #: It sets a stage. If the class cannot keep that, the generic class takes its place in a save.
+    changes_stages: bool = False
     #: The next save leaves out the truncation and padding of the file that it came from.
     clears_leftovers: bool = False
     #: The flags that the caller gave to new tokens, named as by `find_changed_settings`.
@@ -73,6 +75,7 @@ class Plan:
             notes=(*self.notes, *later.notes),
             remarks=(*self.remarks, *later.remarks),
             needs_generic_class=self.needs_generic_class or later.needs_generic_class,
+            changes_stages=self.changes_stages or later.changes_stages,
             clears_leftovers=self.clears_leftovers or later.clears_leftovers,
         )
 

@@ -51,6 +51,8 @@ class Change(NamedTuple):
             return f"chat template {quote(subject)} {verb}"
         if area == "flags":
             return f"{quote(subject)}: {before} → {after}"
+        if subject in ("model merges", "model scores") and area == "pipeline":
+            return f"{subject}: {before or 'none'} → {after or 'none'}"
         name = quote(subject) if area == "probes" else subject
         return f"{name}: {_show_value(before)} → {_show_value(after)}"
 

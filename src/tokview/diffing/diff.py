@@ -42,6 +42,22 @@ _VERDICTS: dict[Verdict, str] = {
     "incompatible": "Some ids stand for other tokens in the second, or for none.",
 }
 _UNKNOWN = DiffSide(Spelling(), {}, 0)
+#: What the widget and the sentences call each kind of change.
+_AREA_WORDS: dict[Area, str] = {
+    "added": "added",
+    "removed": "removed",
+    "renamed": "renamed",
+    "moved": "moved",
+    "flags": "flags",
+    "roles": "roles",
+    "extras": "extras listed as special",
+    "settings": "settings",
+    "pipeline": "pipeline",
+    "templates": "chat templates",
+    "probes": "sample texts probes",
+    "files": "files",
+}
+_SHORTEST_AREA_WORD = 4
 
 
 class Diff(Report):
@@ -114,7 +130,8 @@ class Diff(Report):
         """Finds the changes that mention a text, in any case. Those of that very token come first.
 
         Args:
-            query: A part of a token as it reads or as it is stored, an id, or any other value.
+            query: A part of a token as it reads or as it is stored, an id, any other value, or
+                a kind of change, such as "renamed" or "template".
 
         Returns:
             A list of `Change`.
@@ -132,13 +149,16 @@ class Diff(Report):
         query = re.sub(r"^#(?=[0-9]+$)", "", query)  # As the Vocabulary writes an id.
         part = query.casefold()
         whole = f"\0{query}\0"
+        areas = [area for area, words in _AREA_WORDS.items() if f" {part}" in f" {words}"]
+        if len(part) < _SHORTEST_AREA_WORD:
+            areas = []
         exact = []
         others = []
         for change, (readable, stored) in zip(self.changes, self._search_texts, strict=True):
             unspaced = readable.replace("\0 ", "\0")
             if whole in stored or whole in readable or whole in unspaced:
                 exact.append(change)
-            elif part in readable.casefold():
+            elif part in readable.casefold() or change.area in areas:
                 others.append(change)
         return exact + others
 

@@ -1,6 +1,7 @@
 """Compares two snapshots."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from tokview.backends.snapshot import Snapshot
@@ -9,6 +10,7 @@ from tokview.core.state import Added, State
 from tokview.diffing.change import TEXT_STAGES, Change, describe_affixes, describe_stage
 from tokview.diffing.change_groups import DiffSide
 from tokview.diffing.diff import Diff
+from tokview.diffing.model_rules import describe_merges, describe_scores
 from tokview.diffing.probes import find_probe_changes
 from tokview.templates.sample_chats import to_unix_newlines
 from tokview.vocab.token_info import describe_token
@@ -177,6 +179,16 @@ def _compare_pipelines(old: State, new: State) -> Iterator[Change]:
     with_rules = old.base.origin is not new.base.origin
     before = _describe_pipeline(old, with_rules=with_rules)
     after = _describe_pipeline(new, with_rules=with_rules)
+    for name, describe in (("merges", describe_merges), ("scores", describe_scores)):
+        key = f"model {name}"
+        if before.get(key) == after.get(key):
+            continue
+        compute = partial(describe, new=new.base.origin)
+        old_words, new_words = old.base.derived((name, after.get(key)), compute)
+        if old_words == new_words:  # Only their order or their repeats differ.
+            new_words += ", in another order"
+        before[key] = before.get(key) and old_words
+        after[key] = after.get(key) and new_words
     yield from _compare_mappings("pipeline", before, after)
 
 

@@ -11,13 +11,20 @@ from tokview.core.limits import check_count, check_text
 from tokview.core.phrases import join_phrases, quote, suggest_closest
 from tokview.core.plan import Plan
 from tokview.core.state import SETTINGS, State
+from tokview.diffing.file_mismatch import find_file_mismatch
 from tokview.edits.edit import Edit, Situation
 from tokview.edits.set_role import SIDES, set_affixes
 from tokview.edits.validation import check_bool
+from tokview.encoding import stage_settings
+from tokview.formats.hf.file_state import SPLITTING, OriginJson
 from tokview.templates import sandbox
 from tokview.templates.sample_chats import to_unix_newlines
 
-_NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template")
+_NAMES = (*SETTINGS, "add_bos", "add_eos", "chat_template", *stage_settings.SETTINGS)
+_FILE_GIVES_WAY = (
+    "Its class has loaded other stages than tokenizer.json holds, and a save now writes the loaded "
+    "ones. To build on those of the file, undo this and restore the file's pipeline first."
+)
 
 
 @dataclass(frozen=True)
@@ -34,13 +41,40 @@ class Configure(Edit):
                 continue
             if name in ("add_bos", "add_eos"):
                 state = _with_affix(state, name, value)
+            elif name in stage_settings.SETTINGS:
+                state = _with_stage_setting(state, name, value)
             else:
                 state = _with_setting(state, name, value)
             phrases.append(f"{name}={quote(value)}")
-        return Plan(state, f"Set {join_phrases(phrases, most=8)}")
+        plan = Plan(state, f"Set {join_phrases(phrases, most=8)}")
+        if state.splitting_stages == now.state.splitting_stages:
+            return plan
+        return self._add_effect(now, plan)
+
+    def _add_effect(self, now: Situation, plan: Plan) -> Plan:
+        """Says what the new stages do to sample text, and what else they mean."""
+        known = stage_settings.SETTINGS
+        text = " ".join(known[name].sample for name in self.settings if name in known)
+        effect = stage_settings.find_effect(now.snapshot, now.state, plan.state, text)
+        notes = [effect.warning] if effect.warning else []
+        file = OriginJson.of(now.snapshot)
+        mismatch = find_file_mismatch(now.snapshot)
+        if mismatch and mismatch.text and file and file.is_as_loaded(now.state, SPLITTING):
+            notes.append(_FILE_GIVES_WAY)
+        remarks = [f"{replace(effect, warning='')!r}."]
+        if now.model:
+            remarks.append("The model was trained on the earlier ids.")
+        return replace(plan, notes=notes, remarks=remarks, changes_stages=True)
 
     def to_code(self) -> str:
         return self._call("configure", **self.settings)
+
+
+def _with_stage_setting(state: State, name: str, value: Any) -> State:
+    try:
+        return stage_settings.with_stage_setting(state, name, value)
+    except EditError as error:
+        raise EditError(f"{name} cannot be set on this tokenizer. {error}") from None
 
 
 def _with_setting(state: State, name: str, value: Any) -> State:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tokview.core.errors import TemplateError
+from tokview.core.json_text import parse_pasted
 from tokview.encoding.chat_encoder import Chat, ChatEncoder
 from tokview.encoding.chat_omissions import find_omissions, report_ignored_prompt
-from tokview.encoding.messages import as_messages
+from tokview.encoding.messages import as_messages, read_row_options
 from tokview.encoding.sequence_ends import SequenceEnds
 from tokview.encoding.text_trace import to_details
 from tokview.encoding.trace import Trace
@@ -21,6 +22,9 @@ _NO_MASK = "The template has no {% generation %} block, so it marks nothing as t
 
 def encode_chat(encoder: ChatEncoder, /, messages: Any, **options: Any) -> Trace:
     """Traces a chat as the user gives it, with options for `apply_chat_template`."""
+    if isinstance(messages, str):
+        messages = parse_pasted("The chat", messages)
+    options = {**read_row_options(messages), **options}
     return trace_chat(encoder, encoder.chat(as_messages(messages), options))
 
 

@@ -20,7 +20,8 @@ _LARGEST = 2**53
 #: What is printed around ids: `tensor(`, `dtype=…`, `shape=(…)`, `Out[3]:` and `batch[`.
 _WRAPPING = re.compile(
     r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
-    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
+    r"|\b(?:shape|size)\s*[=:]\s*\([^)]*\)"
+    r"|(?:\b[Ss]hape\s*[=:]\s*)?\b(?:torch\.Size|TensorShape)\(\[[^\]]*\]\)"
     r"|\b[A-Za-z_][\w.]{0,40}\s*\("
     r"|\bOut\s?\[\d+\]:"
     r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
@@ -28,6 +29,13 @@ _WRAPPING = re.compile(
 #: A key or a variable, up to its colon or equals sign.
 _NAME = re.compile(r"""["']?\b([A-Za-z_][\w. ]{0,60}?)["']?\]?\s*[:=]""")
 _BETWEEN_SEQUENCES = re.compile(r"\][\s,)]*\[")
+#: pandas prints a row's number before each value, and perhaps a line with the dtype below them.
+_PANDAS_FOOTER = re.compile(r"^(?:Name: .*?, )?(?:Length: \d+, )?dtype: \S+\s*\Z", re.MULTILINE)
+_ROW_NUMBER = re.compile(r"^[ \t]*\d+[ \t]+(?=\S)", re.MULTILINE)
+_NUMBERED_LIST = re.compile(r"^[ \t]*\d+[ \t]+\[", re.MULTILINE)
+_FRAME_HEADER = re.compile(r"\A[ \t]*(\w+)[ \t]*\n")
+#: The last word of a name as people print it, with the column that it means.
+_USUAL_NAMES = {"ids": "input_ids", "label": "labels", "mask": "attention_mask"}
 _AROUND = " \t\r\n,;[](){}"
 _WORD = re.compile(r"[^\s,;\[\](){}]+")
 
@@ -180,11 +188,11 @@ def _check_ids(items: list[Any]) -> list[int]:
 def _parse_columns(text: str) -> dict[str, str]:
     """Gives what follows each name, as in a printed BatchEncoding. Bare numbers are `input_ids`."""
     check_text("The ids", text)
-    bare, *rest = _NAME.split(_WRAPPING.sub(" ", text.replace("−", "-")))
+    bare, *rest = _NAME.split(_WRAPPING.sub(" ", _drop_row_numbers(text).replace("−", "-")))
     pieces: dict[str, list[str]] = {}
     for name, value in zip(rest[::2], rest[1::2], strict=True):
-        last_word = re.split(r"[. ]", name.strip())[-1]
-        pieces.setdefault(last_word, []).append(value)
+        if "[" in value or _WORD.search(value):  # Otherwise it only named a shape.
+            pieces.setdefault(_read_name(name), []).append(value)
     # A name comes again for each item in a list of examples, or of JSON Lines.
     named = {name: _join_sequences(values) for name, values in pieces.items()}
     if _WORD.search(bare) or not named:
@@ -194,6 +202,26 @@ def _parse_columns(text: str) -> dict[str, str]:
     if not {"input_ids", "labels"} & set(named):
         raise InputError(f"There are no input_ids or labels, only {quote_all(named)}.")
     return named
+
+
+def _drop_row_numbers(text: str) -> str:
+    """Takes the row numbers out of a column as pandas prints it. Any other text stays."""
+    if footer := _PANDAS_FOOTER.search(text):
+        return _ROW_NUMBER.sub("", text[: footer.start()])
+    rows = _FRAME_HEADER.sub("", text).strip().splitlines()
+    if rows and all(map(_NUMBERED_LIST.match, rows)):
+        return _ROW_NUMBER.sub("", "\n".join(rows))
+    return text
+
+
+def _read_name(name: str) -> str:
+    """Gives the column that a name such as "batch.labels" or "Input IDs" stands for."""
+    *others, last = re.split(r"[. ]+", name.strip().lower())
+    if {"type", "position", "decoder"}.intersection(others):
+        return "_".join([*others, last])
+    if last == "ids" and others[-1:] == ["label"]:
+        return "labels"
+    return _USUAL_NAMES.get(last, last)
 
 
 def _join_sequences(printed: list[str]) -> str:

@@ -24,7 +24,7 @@ from tokview.core.vocabulary import Vocabulary
 from tokview.vocab.token_info import FALLBACK_BYTE
 
 _ADDED = "An added token is matched whole, before the model runs."
-_HOW = {
+HOW_MODELS_SPLIT = {
     "BPE": "The merge with the lowest rank is applied until none fits.",
     "WordPiece": "The longest token that fits is taken, from the left.",
     "Unigram": "Of all the ways to split it, this has the highest total score.",
@@ -84,7 +84,7 @@ class Explanation(Report):
         return Outline(f"Explanation of {quote(self.text)}", lines)
 
 
-def explain(snapshot: Snapshot, text: str) -> Explanation:
+def explain(snapshot: Snapshot, text: str, *, with_merges: bool = True) -> Explanation:
     """Explains how a text is split when it stands alone."""
     check_unicode("The word", text)
     check_limit("The length of a word to explain", len(text), MAX_QUERY_CHARS)
@@ -99,7 +99,7 @@ def explain(snapshot: Snapshot, text: str) -> Explanation:
         if end > start:
             stretch, splits = calls.run_stages(snapshot, text[start:end], is_start=start == 0)
             normalized.append(stretch)
-            pieces.extend(_explain_piece(state, piece, ids) for piece, ids in splits)
+            pieces.extend(_explain_piece(state, piece, ids, with_merges) for piece, ids in splits)
 
     explained = 0
     for id_, (start, end) in zip(encoded.ids, encoded.offsets or (), strict=True):
@@ -215,10 +215,10 @@ def _explain_added(state: State, text: str, id_: int) -> Piece:
     return Piece(text, [id_], [state.added[id_].text], [], _ADDED)
 
 
-def _explain_piece(state: State, text: str, ids: list[int]) -> Piece:
+def _explain_piece(state: State, text: str, ids: list[int], with_merges: bool = True) -> Piece:
     tokens = [state.token(id_) or "" for id_ in ids]
-    how = _HOW.get(state.base.kind, "")
-    if state.base.kind != "BPE":
+    how = HOW_MODELS_SPLIT.get(state.base.kind, "")
+    if state.base.kind != "BPE" or not with_merges:
         return Piece(text, ids, tokens, [], how)
     merges, symbols = _replay_merges(state, text)
     if symbols != tokens and tokens == [text]:

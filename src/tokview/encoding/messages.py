@@ -34,6 +34,24 @@ def as_messages(messages: Any) -> list[Message]:
     return [_read_message(turn, number) for number, turn in enumerate(messages, 1)]
 
 
+def read_row_options(row: Any) -> dict[str, Any]:
+    """Reads the tools and the template's variables of a dataset's row. A plain chat has none."""
+    if not isinstance(row, Mapping):
+        return {}
+    found = {}
+    for name in ("tools", "chat_template_kwargs"):
+        value: Any = row.get(name)
+        if isinstance(value, str) and value.strip():
+            value = parse_pasted(f"The row's {name}", value)
+        found[name] = value.tolist() if hasattr(value, "tolist") else value
+    variables = found["chat_template_kwargs"]
+    options = dict(variables) if isinstance(variables, Mapping) else {}
+    if isinstance(found["tools"], list) and found["tools"]:
+        is_sharegpt = "messages" not in row
+        options["tools"] = [as_function(tool) if is_sharegpt else tool for tool in found["tools"]]
+    return options
+
+
 def _read_message(turn: Any, number: int) -> Message:
     if type(turn) is dict and turn.get("role") is not None:
         return dict(turn)

@@ -227,7 +227,8 @@ class Trace(Report):
             "invalid": 0,
         }
         if self._decoded_from_ids:
-            counts["invalid"] = list(map(state.token, self.ids)).count(None)
+            counts["ignored"] = self.ids.count(IGNORED_LABEL)
+            counts["invalid"] = list(map(state.token, self.ids)).count(None) - counts["ignored"]
             if "\ufffd" in self.text:  # Each stands for one stray byte.
                 counts["bytes"] = sum(len(describe_token(state, id_).data) for id_ in self.ids)
         if self.trained is not None:

@@ -2,15 +2,18 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from tokview.backends.compat.classes import find_spelled_out
+from tokview.backends.compat.attributes import write_attributes
+from tokview.backends.compat.classes import find_spelled_out, has_own_calls
 from tokview.backends.miniature import make_miniatures, thin_out
 from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import Area
 from tokview.core.errors import EditError, TokviewError
 from tokview.core.phrases import quote, quote_all
-from tokview.diffing.change import Change
+from tokview.core.plan import Plan
+from tokview.diffing.change import TEXT_STAGES, Change
 from tokview.diffing.diff import Diff
 from tokview.diffing.differences import diff_snapshots
 from tokview.diffing.probes import PROBE_TEXTS
@@ -34,6 +37,32 @@ def check_kept_on_reload(before: Snapshot, after: Snapshot, renames: Mapping[str
     assert after.tokenizer_class is not None
     check_not_spelled_out(after.tokenizer_class, old_names, on_load=False)
     _check_not_in_attributes(after, set(old_names) & before.state.added_ids.keys())
+
+
+def choose_class_for_stages(before: Snapshot, plan: Plan, *, is_forced: bool) -> Plan:
+    """Gives a plan of new stages as it is if the class keeps them, and else as the generic one's."""
+    if before.is_generic:
+        return plan
+    draft = before.stand_in()
+    write_attributes(draft, before.state, plan.state, plan.renames)
+    after = replace(before.in_state(plan.state), attributes=vars(draft))
+    small = make_miniatures(before, after, set("".join(PROBE_TEXTS)))
+    _, trial = small or thin_out(before, after)
+    lost = _collect_subjects(_find_lost_on_reload(trial))
+    if lost.isdisjoint([_LOADING, *(("pipeline", stage) for stage in TEXT_STAGES)]):
+        return plan
+    assert before.tokenizer_class is not None
+    if has_own_calls(before.tokenizer_class) and not is_forced:
+        raise EditError(
+            f"{before.class_name} would rebuild its stages on the next load. Only the generic class "
+            "keeps them, and it lacks the code with which this class encodes or decodes.",
+            remedy="force",
+        )
+    note = (
+        f"{before.class_name} would rebuild its stages on the next load. Save with tokview, which "
+        "now writes the generic class, and not with save_pretrained."
+    )
+    return replace(plan, notes=[*plan.notes, note], needs_generic_class=True)
 
 
 def check_not_spelled_out(cls: type, names: Iterable[str], *, on_load: bool) -> None:

@@ -12,7 +12,7 @@ from tokview.backends.snapshot import Snapshot
 from tokview.core.choices import FAULTS, DataLayout, Fault
 from tokview.core.errors import InputError, TokviewError
 from tokview.core.limits import check_count
-from tokview.core.phrases import count, quote, quote_all
+from tokview.core.phrases import count, printable, quote, quote_all
 from tokview.core.progress import Progress, report_nothing
 from tokview.core.report import Outline, Report, to_plain_data
 from tokview.data.rows import Row, failing_as_unreadable
@@ -28,7 +28,15 @@ _FIRST_BATCH = 4
 _LARGEST_BATCH = 256
 _BATCH_SECONDS = 0.1
 _FROM_THE_TEMPLATE = {"no_bos", "no_eos", "double_eos", "eos_not_trained", "dropped_content"}
+_FROM_THE_SETUP = {
+    *_FROM_THE_TEMPLATE,
+    "double_bos",
+    "padding_trained",
+    "nothing_to_train",
+    "unreadable",
+}
 _BLOCK = 4096
+_LONGEST_VALUE = 2_000
 
 
 class RowSet:
@@ -137,14 +145,18 @@ class DatasetReport(Report):
         faults = [fault for fault, rows in self.counts.items() if rows == self.scanned]
         if not faults or self.scanned < 2:
             return []
+        every_row = f"Every row has {quote_all([FAULTS[fault] for fault in faults])}."
+        if self.is_chat and not self._input.can_chat:
+            return [f"{every_row} The cause is that the tokenizer has no chat template."]
+        if not _FROM_THE_SETUP.issuperset(faults):  # The notes of any row say what is wrong.
+            return []
         if self.layout is None:
             cause = "a setting of the trainer or its collator"
         elif self.is_chat and _FROM_THE_TEMPLATE.issuperset(faults):
-            cause = "the chat template, which the checks explain, or else the layout"
+            cause = "the chat template, or else the layout"
         else:
             cause = "the layout, unless one mistake was made in all of the data"
-        labels = [FAULTS[fault] for fault in faults]
-        return [f"Every row has {quote_all(labels)}. The likely cause is {cause}."]
+        return [f"{every_row} The likely cause is {cause}."]
 
     def _warn_of_full_rows(self) -> list[str]:
         """Warns of rows that end well, but just where the trainer cuts."""
@@ -220,6 +232,26 @@ class DatasetReport(Report):
             row = self._input.rows.fetch(index)
         part_index = self.parts.index(part) if part else 0
         return trace_row(self._input, self._finder, row, part_index)
+
+    def values(self, index: int) -> dict[str, str]:
+        """Gives a row's raw values as Python prints them, also if the row cannot be encoded.
+
+        Args:
+            index: The row's number in the split, from 0.
+
+        Returns:
+            The columns that are read, each with up to 2,000 characters of its value.
+
+        Raises:
+            InputError: There is no such row.
+
+        Example:
+            >>> bench.scan([{"text": "Hi"}, {"text": None}]).values(1)
+            {'text': 'None'}
+        """
+        with failing_as_unreadable():
+            row = self._input.rows.fetch(check_count("index", index, least=0))
+        return {printable(str(name)): repr(value)[:_LONGEST_VALUE] for name, value in row.items()}
 
     def next_row(self, fault: Fault, after: int = -1) -> int | None:
         """Finds the next scanned row with a fault, also past the 10,000 that `rows` lists.

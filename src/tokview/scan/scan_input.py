@@ -69,6 +69,8 @@ class ScanInput:
     unread: UnreadColumns | None = None
     #: That of the file or the folder.
     name: str | None = None
+    #: False if the tokenizer has no chat template.
+    can_chat: bool = True
 
 
 def open_scan_input(
@@ -127,6 +129,7 @@ def open_scan_input(
         warnings=warnings,
         unread=unread,
         name=opened.name,
+        can_chat=bool(encoder.templates) or not snapshot.can("templates"),
     )
 
 

@@ -45,6 +45,8 @@ def _find_or_open(source: Any, options: LoadOptions, recover: bool) -> Session:
                 folder = as_local_path(tokenizer) / (options.subfolder or "")
                 recover_before_opening(folder, is_allowed=recover)
             session = _register(Session(open_source(tokenizer, options)))
+            if _is_name(tokenizer):
+                session.opened_by = (os.fspath(tokenizer), replace(options, token=None))
     if tokenizer is not source:
         session.attached.note_processor(source)
     return session

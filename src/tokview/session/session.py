@@ -52,6 +52,8 @@ class Session:
     def __init__(self, driver: Driver, expected: Snapshot | None = None) -> None:
         """Reads the tokenizer. `expected` is what one that tokview has made should be."""
         self.driver = driver
+        #: The path or hub name by which tokview opened it, with the options.
+        self.opened_by: tuple[str, LoadOptions] | None = None
         self.lock = threading.RLock()
         self.history = find_or_start_history(driver, expected)
         self.attached = Attached(self.history, driver.folder if driver.is_local else None)

@@ -17,7 +17,7 @@ from tokview.core.state import find_changed_settings
 from tokview.core.writes import Write, commit_all
 from tokview.edits.edit import Edit, Situation
 from tokview.guards.behaviour import BehaviourGuard
-from tokview.guards.reload import check_kept_on_reload
+from tokview.guards.reload import check_kept_on_reload, choose_class_for_stages
 from tokview.model.files.surgery import FilesTarget
 from tokview.model.live.adapters import find_frozen_rows
 from tokview.model.live.donor import DonorRows
@@ -78,6 +78,8 @@ def prepare_edit(
         attached.load_rows,
     )
     plan = edit.plan(situation)
+    if plan.changes_stages:
+        plan = choose_class_for_stages(now, plan, is_forced=edit.force)
     newly_clears_leftovers = plan.clears_leftovers and not history.clears_leftovers
     changes_leftovers = plan.state.leftovers != now.state.leftovers or newly_clears_leftovers
     changes_tokenizer = plan.state != now.state or changes_leftovers

@@ -111,9 +111,7 @@ class Columns:
 
     @cached_property
     def script(self) -> NDArray[np.uint8]:
-        codes = _find_scripts(*get_buffers(self.text))
-        codes[self.kind == KINDS.index("byte")] = 0  # Their text is hex digits, not letters.
-        return codes
+        return _find_scripts(*get_buffers(self.decoded))  # `text` may begin with hex digits.
 
 
 def build_added_columns(ids: Sequence[int], tokens: Sequence[Added]) -> Columns:

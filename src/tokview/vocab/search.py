@@ -97,9 +97,17 @@ class Index:
 
     def _find(self, query: Query) -> Positions:
         targets = self.choose_targets(query)
-        base, added = (_filter(part, query, targets) for part in self._parts)
+        named = self._find_role_ids(query)
+        base, added = (_filter(part, query, targets, named) for part in self._parts)
         base[self._shadowed] = False
         return np.concatenate([np.flatnonzero(base), np.flatnonzero(added) + len(base)])
+
+    def _find_role_ids(self, query: Query) -> list[int]:
+        """Finds the token of the role that a query names, as in "eos" or "eos_token"."""
+        if query.mode != "substring" or query.field:
+            return []
+        id_ = self._state.role_id(f"{query.text.lower().removesuffix('_token')}_token")
+        return [] if id_ is None else [id_]
 
     def _sort(self, positions: Positions, query: Query) -> Positions:
         if len(self._shadowed):
@@ -151,11 +159,13 @@ def _take(column: Any, positions: NDArray[Any]) -> Any:
     return pc.take(column, wanted, memory_pool=POOL)
 
 
-def _filter(part: Columns, query: Query, targets: tuple[Target, ...]) -> Mask:
+def _filter(part: Columns, query: Query, targets: tuple[Target, ...], named: list[int]) -> Mask:
     """Marks the tokens of one part that pass all of the query's filters."""
     is_match = np.full(len(part.ids), not query.text)
     for target in targets:
         is_match |= match_text(part, query, target)
+    for id_ in named:
+        is_match |= part.ids == id_
     if query.id_range:
         is_match |= (part.ids >= query.id_range[0]) & (part.ids <= query.id_range[1])
     if query.ids is not None:

@@ -1,9 +1,7 @@
 """What all the widgets share: the bundle, the request channel and the link to a workbench."""
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -13,20 +11,19 @@ import traitlets
 from tokview import InputError, Summary, Workbench
 from tokview.core.phrases import quote
 from tokview.widgets import cell_hooks
+from tokview.widgets.bundle import pack_bundle
 from tokview.widgets.rpc.dispatch import dispatch
 from tokview.widgets.rpc.request import WidgetState
 
 DEFAULT_HEIGHT = 520
 _LEAST_HEIGHT = 200
 _LONGEST_ROLE_TEXT = 200
-_BUNDLE = Path(__file__).with_name("static") / "widget.js"
 
 
 class BaseWidget(anywidget.AnyWidget):
     """Sends a workbench's summary to the browser, and answers the browser's requests."""
 
-    # anywidget reloads a path when the file changes, but then keeps every widget alive.
-    _esm = _BUNDLE if os.environ.get("ANYWIDGET_HMR") == "1" else _BUNDLE.read_text("utf-8")
+    _esm = pack_bundle()
 
     #: In pixels. The lower right corner can also be dragged.
     height = traitlets.Int(DEFAULT_HEIGHT, min=_LEAST_HEIGHT).tag(sync=True)

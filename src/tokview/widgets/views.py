@@ -22,11 +22,15 @@ _LONGEST_FINDING = 400
 
 
 def _open_workbenches(
-    tokenizer: Any, model: Any, trust_remote_code: bool, compare: Any = ()
+    tokenizer: Any,
+    model: Any,
+    trust_remote_code: bool,
+    compare: Any = (),
+    pattern: str | None = None,
 ) -> WidgetState:
     others = compare if isinstance(compare, list | tuple) else [compare]
     return WidgetState(
-        Workbench(tokenizer, model, trust_remote_code=trust_remote_code),
+        Workbench(tokenizer, model, trust_remote_code=trust_remote_code, pattern=pattern),
         [Workbench(other, trust_remote_code=trust_remote_code) for other in others],
     )
 
@@ -45,6 +49,7 @@ class TokenizerView(WithTable, WithText):
         split: The corpus's split.
         encoding: That of the corpus's files, if they are not Unicode.
         other_text: Another corpus, on which that tab shows the effect of growing or shrinking.
+        pattern: How a file of tiktoken ranks splits text.
         height: In pixels, at least 200.
         layout: An `ipywidgets.Layout`, or a dict of its keywords.
         trust_remote_code: Lets a hub name or a folder run its own Python code.
@@ -70,12 +75,13 @@ class TokenizerView(WithTable, WithText):
         split: str | None = None,
         encoding: str | None = None,
         other_text: Any = None,
+        pattern: str | None = None,
         height: int = DEFAULT_HEIGHT,
         layout: LayoutLike = None,
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        state = _open_workbenches(tokenizer, model, trust_remote_code, compare)
+        state = _open_workbenches(tokenizer, model, trust_remote_code, compare, pattern)
         if corpus is not None:
             data = keep_rows(corpus, keeps_all=False)
             state.corpus.choose("corpus", CorpusChoice(data, columns, split, encoding))

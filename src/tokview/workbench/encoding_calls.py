@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tokview.core.choices import DataLayout
-from tokview.core.limits import check_count
+from tokview.core.limits import check_count, check_text
 from tokview.core.progress import Progress
 from tokview.data.columns import Columns
 from tokview.data.open_data import ReadOptions
@@ -13,6 +13,8 @@ from tokview.encoding.chat_encoder import choose_template_name
 from tokview.encoding.chat_trace import encode_chat
 from tokview.encoding.decode_ids import decode_sequences, take_only_sequence
 from tokview.encoding.explain import Explanation, explain, explain_in_context
+from tokview.encoding.stage_settings import StageEffect, preview_stage_settings
+from tokview.encoding.stages import Stages, describe_pipeline
 from tokview.encoding.text_trace import encode_text
 from tokview.encoding.trace import Trace
 from tokview.scan.dataset_report import DatasetReport
@@ -181,6 +183,49 @@ class EncodingCalls(WorkbenchBase):
         """
         snapshot = self._session.read("keystroke")
         return explain(snapshot, word) if span is None else explain_in_context(snapshot, word, span)
+
+    def pipeline(self, text: str | None = None) -> Stages:
+        """Describes each stage from normalizer to decoder, in plain words.
+
+        Args:
+            text: Up to 1,000 characters. Each stage then has the text as it leaves that stage.
+
+        Returns:
+            `Stages`. Each of its `stages` has `name`, `steps` and `output`, and `in_file` where
+            tokenizer.json has another stage. Its `settings` are those of `configure`.
+
+        Raises:
+            InputError: The text is too long, or there is only a config.
+
+        Example:
+            >>> bench.pipeline("Hello world").stages[1].output
+            ['Hello', 'Ġworld']
+        """
+        return describe_pipeline(self._session.read("keystroke"), text)
+
+    def preview_pipeline(self, text: str | None = None, **settings: Any) -> StageEffect:
+        """Shows what settings of the pipeline would do to a text, and changes nothing.
+
+        Args:
+            text: By default, a sample that shows those settings.
+            **settings: `lowercase`, `strip_accents`, `unicode_form`, `split_digits` or
+                `add_prefix_space`, as for `configure`.
+
+        Returns:
+            A `StageEffect`, with the tokens `before` and `after`, and a `warning` if text would
+            become unknown.
+
+        Raises:
+            InputError: A setting or its value is not valid.
+            EditError: The setting does not apply to this tokenizer.
+
+        Example:
+            >>> bench.preview_pipeline("Hello", add_prefix_space=True).after[0][0]
+            'Ġ'
+        """
+        if text is not None:
+            check_text("The text", text)
+        return preview_stage_settings(self._session.read("keystroke"), settings, text)
 
     def scan(
         self,

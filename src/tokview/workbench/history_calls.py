@@ -11,7 +11,7 @@ from tokview.saving.destination import PathLike
 from tokview.saving.job import SaveOptions
 from tokview.saving.save import SaveReport
 from tokview.saving.save_plan import SavePlan
-from tokview.session.history import to_code
+from tokview.session.script import write_script
 from tokview.session.step import Step, Steps
 from tokview.session.tokenizer_queries import lock_history
 from tokview.workbench.workbench_base import WorkbenchBase
@@ -82,8 +82,12 @@ class HistoryCalls(WorkbenchBase):
         """
         return diff_snapshots(self._session.history.start.without_caches(), self._session.read())
 
-    def to_code(self) -> str:
+    def to_code(self, *, standalone: bool = False) -> str:
         """Writes the history as a Python script.
+
+        Args:
+            standalone: The script opens what was opened here, by its name or by your variable,
+                and so runs as it is. The Changes tab copies that.
 
         Returns:
             Code that repeats every step on a fresh tokenizer named `tok`. If a step synced the
@@ -94,8 +98,8 @@ class HistoryCalls(WorkbenchBase):
             >>> bench.to_code().splitlines()[-1]
             "bench.add(['<audio>'])"
         """
-        with lock_history(self._session) as history:
-            return to_code(history.done)
+        with lock_history(self._session):
+            return write_script(self._session, standalone=standalone)
 
     @property
     def origin(self) -> Path | None:

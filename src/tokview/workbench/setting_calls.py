@@ -58,10 +58,18 @@ class SettingCalls(WorkbenchBase):
         add_bos: bool | EllipsisType = ...,
         add_eos: bool | EllipsisType = ...,
         chat_template: str | Mapping[str, str] | EllipsisType | None = ...,
+        lowercase: bool | EllipsisType = ...,
+        strip_accents: bool | EllipsisType = ...,
+        unicode_form: Literal["NFC", "NFD", "NFKC", "NFKD"] | EllipsisType | None = ...,
+        split_digits: bool | EllipsisType = ...,
+        add_prefix_space: bool | EllipsisType = ...,
         force: bool = False,
         **unknown: NoReturn,
     ) -> None:
         """Changes settings so that `save_pretrained` keeps them. Those that you leave out stay.
+
+        If the tokenizer's class cannot keep a setting of the pipeline, a warning says so, and
+        `save` then writes the generic class.
 
         Args:
             padding_side: Where a short text is padded.
@@ -72,12 +80,18 @@ class SettingCalls(WorkbenchBase):
             add_bos: Puts the bos token before each text.
             add_eos: Puts the eos token after each text.
             chat_template: A Jinja template, a dict of them by name, or None for no template.
+            lowercase: Turns capitals into lower case before the text is split.
+            strip_accents: Drops accents and other combining marks.
+            unicode_form: The Unicode form that text is brought into, or None to leave it.
+            split_digits: Splits every number into single digits.
+            add_prefix_space: Encodes the first word as if a space came before it.
             force: Makes the edit even if the tokenizer's class would lose it after
                 `save_pretrained` and a load.
 
         Raises:
             InputError: A setting or its value is not valid.
-            EditError: The tokenizer lacks the role, or decides such things in its own code.
+            EditError: The tokenizer lacks the role, or decides such things in its own code, or a
+                setting of the pipeline does not apply to it.
             TemplateError: The template does not compile.
 
         Example:
@@ -92,6 +106,11 @@ class SettingCalls(WorkbenchBase):
             "add_bos": add_bos,
             "add_eos": add_eos,
             "chat_template": chat_template,
+            "lowercase": lowercase,
+            "strip_accents": strip_accents,
+            "unicode_form": unicode_form,
+            "split_digits": split_digits,
+            "add_prefix_space": add_prefix_space,
             **unknown,
         }
         given = {name: value for name, value in settings.items() if value is not ...}

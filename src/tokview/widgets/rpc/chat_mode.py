@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from tokview import EditError, InputError, TemplateError, Trace
 from tokview.core.json_text import parse_pasted
-from tokview.widgets.rpc.request import Request, reads, writes
+from tokview.widgets.rpc.request import Request, read_typed_path, reads, writes
 from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 
 _PLAIN_CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
@@ -70,7 +70,7 @@ def adopt_template(request: Request, source: str, force: bool = False) -> None:
     """Takes over the template of another tokenizer."""
     if not source.strip():
         raise InputError("Type the hub name or the folder of a chat model.")
-    request.bench.adopt_template(source.strip(), force=force)
+    request.bench.adopt_template(read_typed_path(source), force=force)
 
 
 @writes

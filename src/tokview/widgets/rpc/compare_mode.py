@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
 from tokview import Comparison, Passage, TokviewError, Trace, Workbench
-from tokview.widgets.rpc.request import Request, reads
+from tokview.widgets.rpc.request import Request, read_typed_path, reads
 from tokview.widgets.rpc.trace_view import WINDOW_TOKENS, TokenWindow, to_token_window
 
 #: A line ends at the first space after so many characters, and at twice as many in any case.
@@ -163,7 +163,7 @@ def compare(request: Request, text: str, add_special_tokens: bool, page: int) ->
 @reads
 def compare_with(request: Request, source: str) -> None:
     """Opens another tokenizer to compare with."""
-    request.widget.others.append(Workbench(source.strip()))
+    request.widget.others.append(Workbench(read_typed_path(source)))
 
 
 @reads

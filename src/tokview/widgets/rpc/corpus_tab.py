@@ -6,7 +6,14 @@ from typing import TypedDict
 from tokview import Corpus, CorpusReport, InputError, LayoutError
 from tokview.widgets.rpc.edit_requests import open_upload
 from tokview.widgets.rpc.jobs import Job
-from tokview.widgets.rpc.request import CorpusChoice, Request, Which, WidgetState, reads
+from tokview.widgets.rpc.request import (
+    CorpusChoice,
+    Request,
+    Which,
+    WidgetState,
+    read_typed_path,
+    reads,
+)
 
 
 class CorpusFacts(TypedDict):
@@ -17,6 +24,8 @@ class CorpusFacts(TypedDict):
     first_texts: list[str]
     split: str
     splits: list[str]
+    #: If reading it was stopped: the name of the text that was there before.
+    earlier: str | None
 
 
 class Question(TypedDict):
@@ -69,7 +78,7 @@ def corpus_choose(request: Request, which: Which, path: str, is_uploaded: bool) 
     """Takes a typed path, or the file of that name which this display has uploaded."""
     if not path.strip():
         raise InputError("Type the path of a file or a folder, or choose a file.")
-    data = open_upload(request, path, which) if is_uploaded else path.strip().strip("\"'")
+    data = open_upload(request, path, which) if is_uploaded else read_typed_path(path)
     request.widget.uploads.pop(request.display + which, None)
     request.widget.corpus.choose(which, CorpusChoice(data))
 
@@ -126,7 +135,11 @@ def corpus_read(request: Request, which: Which) -> Job[ReadResult]:
         if isinstance(found, LayoutError):
             return {"facts": None, "question": {"message": found.reason, "columns": found.columns}}
         name = choice.name or found.name
-        readable[which] = replace(choice, name=name, counted=found)
+        earlier = readable.get(which)
+        # A read that was stopped must not take the place of one that was finished.
+        can_go_back = earlier and earlier.data is not choice.data and not found.is_complete
+        if not can_go_back:
+            readable[which] = replace(choice, name=name, counted=found)
         facts = CorpusFacts(
             name=name,
             texts=found.texts,
@@ -135,6 +148,7 @@ def corpus_read(request: Request, which: Which) -> Job[ReadResult]:
             first_texts=found.first_texts,
             split=found.split,
             splits=[] if found is choice.data else found.splits,
+            earlier=earlier.name if earlier and can_go_back else None,
         )
         return {"facts": facts, "question": None}
 

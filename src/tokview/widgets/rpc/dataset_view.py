@@ -16,6 +16,7 @@ from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 _STEP_SECONDS = 0.1
 _TURN_SECONDS = 0.001
 _SAMPLE_ROWS = 1_000
+_LISTED_ROWS = 12
 
 
 class ScanOptions(TypedDict):
@@ -64,6 +65,8 @@ class FaultCount(TypedDict):
     fault: Fault
     label: str
     rows: int
+    #: The numbers of the first such rows.
+    first: list[int]
 
 
 class Scan(TypedDict):
@@ -165,6 +168,13 @@ def dataset_row(
     return to_trace_view(trace_row(request, options, index, part), start)
 
 
+@reads
+def dataset_values(request: Request, options: ScanOptions, index: int) -> list[tuple[str, str]]:
+    """Gives a row's columns with their raw values, for one that cannot be read."""
+    with request.widget.dataset_lock:
+        return list(_open_report(request, "rows", options, full=True).values(index).items())
+
+
 def trace_row(request: Request, options: ScanOptions, index: int, part: str | None) -> Trace:
     """Traces a row, or gives its recent trace."""
     with request.widget.dataset_lock:
@@ -202,7 +212,9 @@ def dataset_scan(request: Request, options: ScanOptions, full: bool) -> Job[Scan
 
 def _take_figures(report: DatasetReport, error: str = "") -> Scan:
     faults = [
-        FaultCount(fault=fault, label=FAULTS[fault], rows=rows)
+        FaultCount(
+            fault=fault, label=FAULTS[fault], rows=rows, first=report.rows[fault][:_LISTED_ROWS]
+        )
         for fault, rows in report.counts.items()
     ]
     return {

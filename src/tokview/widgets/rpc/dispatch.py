@@ -22,6 +22,7 @@ from tokview.widgets.rpc import (
     review_and_save,
     size_panel,
     special_tab,
+    stages,
     surgery,
     vocabulary_tab,
 )
@@ -41,6 +42,7 @@ HANDLER_MODULES = (
     review_and_save,
     size_panel,
     special_tab,
+    stages,
     surgery,
     vocabulary_tab,
 )

@@ -183,6 +183,13 @@ class Request:
         return value
 
 
+def read_typed_path(typed: str) -> str:
+    """Reads a path or a hub name from a box. File managers and Python put quotes around one."""
+    path = typed.strip()
+    is_quoted = len(path) > 1 and path[0] == path[-1] and path[0] in "\"'"
+    return path[1:-1] if is_quoted else path
+
+
 class Method(NamedTuple):
     handler: Callable[..., Any]
     kind: Literal["read", "write", "long write"]

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from tokview import Finding, SavePlan, SaveReport, Step
 from tokview.core.choices import Runtime, Severity
-from tokview.widgets.rpc.request import Request, reads, writes, writes_in_job
+from tokview.widgets.rpc.request import Request, read_typed_path, reads, writes, writes_in_job
 
 _MOST_LINKS = 6
 _LONGEST_PREVIEW = 2_000
@@ -83,13 +83,15 @@ def history(request: Request) -> HistoryView:
         "done": done,
         "undone": list(bench.undone),
         "differences": bench.changes().sentences() if done else [],
-        "code": bench.to_code(),
+        "code": bench.to_code(standalone=True),
     }
 
 
 class Destination(TypedDict):
     plan: SavePlan
     exists: bool
+    #: It is the folder that the tokenizer was loaded from.
+    is_origin: bool
 
 
 @reads
@@ -102,8 +104,10 @@ def origin(request: Request) -> str | None:
 @reads
 def destination(request: Request, path: str, with_model: bool = False) -> Destination:
     """Tells what a save would do in a folder."""
-    plan = request.bench.preview_save(path, with_model=with_model)
-    return {"plan": plan, "exists": plan.path.exists()}
+    plan = request.bench.preview_save(read_typed_path(path), with_model=with_model)
+    origin = request.bench.origin
+    is_origin = origin is not None and origin.resolve() == plan.path.resolve()
+    return {"plan": plan, "exists": plan.path.exists(), "is_origin": is_origin}
 
 
 @writes_in_job
@@ -112,5 +116,8 @@ def save(
 ) -> SaveReport:
     """Saves the tokenizer. Stop is safe, since the last report comes before any file moves."""
     return request.bench.save(
-        path, generic_class=generic_class, with_model=with_model, progress=request.progress
+        read_typed_path(path),
+        generic_class=generic_class,
+        with_model=with_model,
+        progress=request.progress,
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 from tokview import Pruned, SaveReport, SizeCurve, SizePreview
 from tokview.widgets.rpc.corpus_tab import require_corpus
 from tokview.widgets.rpc.jobs import Job
-from tokview.widgets.rpc.request import Request, reads, writes_in_job
+from tokview.widgets.rpc.request import Request, read_typed_path, reads, writes_in_job
 from tokview.widgets.rpc.surgery import check_folder_is_free
 
 
@@ -89,6 +89,7 @@ def corpus_save_pruned(
     generic_class: bool = False,
 ) -> SavedCopy:
     """Prunes a copy and saves it. Only `force` lets it replace what is in the folder."""
+    path = read_typed_path(path)
     check_folder_is_free(path, force)
     options = _collect_options(request, fit)
     request.progress("Pruning", 0, None)

@@ -48,7 +48,8 @@ def _list_lines(request: Request, filter: str, unfolded: list[str]) -> list[_Lin
     wanted = filter.casefold()
 
     def matches(entry: TokenEntry) -> bool:
-        return wanted in f"{entry.id} {entry.text} {' '.join(entry.roles)} {entry.note}".casefold()
+        id_ = "" if entry.id is None else entry.id
+        return wanted in f"{id_} {entry.text} {' '.join(entry.roles)} {entry.note}".casefold()
 
     def compute() -> list[_Line]:
         lines = []

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from tokview import InputError, SaveError, SaveReport, Transplant
-from tokview.widgets.rpc.request import Request, writes_in_job
+from tokview.widgets.rpc.request import Request, read_typed_path, writes_in_job
 
 
 class SavedTransplant(TypedDict):
@@ -31,7 +31,7 @@ def take_tokens(request: Request, source: str | None, n: int | None, force: bool
     """Takes the tokens of a typed source, or with None, those of the other side of a diff."""
     if source is not None and not source.strip():
         raise InputError("Type the hub name, the folder or the file of a tokenizer.")
-    other = request.widget.others[0] if source is None else source.strip().strip("\"'")
+    other = request.widget.others[0] if source is None else read_typed_path(source)
     request.bench.merge_vocabulary(other, n, force=force, progress=request.progress)
 
 
@@ -40,6 +40,7 @@ def save_transplant(
     request: Request, to_other: bool, path: str, force: bool = False, generic_class: bool = False
 ) -> SavedTransplant:
     """Saves a copy of the model for the other side of a diff, or else for this tokenizer."""
+    path = read_typed_path(path)
     check_folder_is_free(path, force)
     source = request.widget.others[0] if to_other else request.bench
     transplant = request.bench.transplant(source, progress=request.progress)
