@@ -1,11 +1,12 @@
 // Builds the one bundle that the Python package ships.
 // With --check it compares instead, and with --watch it builds again whenever a source changes.
 import { readFileSync, watch, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 const BUNDLE = "../src/tokview/widgets/static/widget.js";
-// anywidget sends the bundle with every widget.
-const MOST_BYTES = 160_000;
+// Every widget sends the bundle, compressed and in base64, before its first rows.
+const MOST_BYTES = 80_000;
 
 async function text(options) {
   const result = await build({ bundle: true, minify: true, write: false, ...options });
@@ -24,13 +25,13 @@ async function makeBundle() {
     },
   });
 
-  const size = Buffer.byteLength(bundle);
+  const size = gzipSync(bundle).toString("base64").length;
   if (size > MOST_BYTES)
-    throw new Error(`The bundle is ${size} bytes; the limit is ${MOST_BYTES}.`);
+    throw new Error(`The bundle is sent as ${size} bytes; the limit is ${MOST_BYTES}.`);
   if (!process.argv.includes("--check")) writeFileSync(BUNDLE, bundle);
   else if (readFileSync(BUNDLE, "utf8") !== bundle)
     throw new Error("Stale bundle: run `make bundle`.");
-  console.log(`widget.js: ${size} bytes`);
+  console.log(`widget.js: ${size} bytes as it is sent`);
 }
 
 await makeBundle();

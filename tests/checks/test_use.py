@@ -217,11 +217,41 @@ def test_an_adapters_rows(padded, lora):
     assert "resize_token_embeddings(1015)" in found(shrunk)["adapter-disagrees"].message
 
 
-@pytest.mark.parametrize("change", [{"r": 8}, {"target_modules": ["v_proj"]}])
+@pytest.mark.parametrize(
+    "change",
+    [{"r": 8}, {"target_modules": ["v_proj"]}, {"target_modules": "q_proj"}, {"use_dora": True}],
+)
 def test_an_adapter_that_its_config_does_not_describe(lora, change):
     folder = lora()
     put(folder / "adapter_config.json", **change)
     assert found(folder)["adapter-disagrees"].severity == "error"
+
+
+@pytest.mark.parametrize(
+    ("rename", "severity"),
+    [
+        (lambda name: name.removeprefix("base_model.model."), "error"),
+        (lambda name: name.replace("lora_B", "lost"), "error"),
+        (lambda name: name.replace("layers.0", "layers.7"), "error"),
+        (lambda name: name.replace("model.layers", "model.language_model.layers"), "warning"),
+    ],
+)
+def test_an_adapter_that_would_silently_do_nothing(lora, rename, severity):
+    from safetensors.torch import load_file, save_file
+
+    path = lora() / "adapter_model.safetensors"
+    save_file({rename(name): tensor.clone() for name, tensor in load_file(path).items()}, path)
+    assert found(path.parent)["adapter-disagrees"].severity == severity
+
+
+def test_a_config_with_fewer_layers_than_the_weights(padded, tmp_path):
+    config = models.llama(1014, pad_token_id=992).config
+    config.num_hidden_layers = 2
+    put(
+        save(tmp_path, padded, transformers.LlamaForCausalLM(config)) / "config.json",
+        num_hidden_layers=1,
+    )
+    assert "no place for model.layers.1" in found(tmp_path)["weights-disagree"].message
 
 
 def test_an_adapter_on_a_base_of_another_width(lora, tmp_path):

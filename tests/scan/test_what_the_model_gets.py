@@ -69,6 +69,18 @@ def test_odd_chats(chatml, messages, fault):
     assert faults(chatml, [{"messages": [SYSTEM, *CHAT]}, {"messages": messages}]) == {fault: [1]}
 
 
+def test_mathematics_and_html_are_no_markers(chatml):
+    texts = ["The state <|psi|> has <|x|>", "<s>old price</s> new", "a [b] <c>"]
+    assert faults(chatml, [{"text": text} for text in texts]) == {}
+
+
+def test_a_scan_is_the_same_after_a_check():
+    tok = real.load("gpt2-short")
+    tok.add_tokens(["<new>"])
+    Workbench(tok).check()
+    assert faults(tok, [{"text": "a <new>"}]) == {}
+
+
 def test_a_system_turn_inside_an_answer(chatml):
     templated_alone = {"prompt": render(chatml, CHAT[:1]), "completion": render(chatml, CHAT[1:])}
     assert faults(chatml, [templated_alone]) == {"odd_turns": [0]}

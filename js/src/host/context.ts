@@ -70,8 +70,8 @@ export function createHost(model: Model) {
     query: traits.shared("query", "", (v) => v.length <= MAX_QUERY_CHARS && !refusal(v)),
     search: traits.shared("_search", {} as Search),
     chat: traits.shared<Chat>("_chat", {}, (value) => !refusal(value)),
-    /** Names that were typed for tokens and not applied, by the token's present name. */
-    newNames: signal(new Map<string, string>()),
+    /** Names that were typed for tokens and not applied, by id, with the name that each had. */
+    newNames: signal(new Map<number, { typed: string; old: string }>()),
     newTokens: box("newTokens"),
     pastedIds: box("ids"),
     secondText: box("secondText"),
@@ -88,6 +88,8 @@ export function createHost(model: Model) {
       take: box("takeAtMost"),
       train: box("trainOn"),
     },
+    /** The Corpus tab's ticks: "on", "off", or empty until the user has chosen. */
+    ticks: { grow: box("keepsIds"), shrink: box("keepsSplits"), unknown: box("learnsUnknown") },
     /** The user has asked for the rows of a model's files, which may be gigabytes. */
     readsFiles: signal(false),
     /** Names the counts that the kernel has ready for the Vocabulary. Empty if it has none. */

@@ -37,7 +37,7 @@ export function Editing(props: {
       )}
       <div class="panel">
         {form === "settings" && (
-          <Popover label="Settings" class="narrow" onClose={close}>
+          <Popover label="Settings" onClose={close}>
             <Settings action={settings} maxLength={maxLength} onClose={close} />
           </Popover>
         )}

@@ -125,6 +125,12 @@ export function SaveForm(props: {
               {occupants.join(" ")} <strong>Save moves its files aside.</strong>
             </div>
           )}
+          {destination.data?.is_origin && !destination.stale && (
+            <div role="alert" class="warning-box">
+              This is the folder that the tokenizer was loaded from.{" "}
+              <strong>Save replaces the original.</strong> To keep that, name another folder.
+            </div>
+          )}
           <div>
             <div class="mono wrap">{target.path}</div>
             <div class="muted">
@@ -150,11 +156,13 @@ export function SaveForm(props: {
 }
 
 function Unapplied({ maxLength }: { maxLength: string | null }) {
-  const { newTokens, newNames, chat } = useHost();
+  const { newTokens, newNames, chat, summary } = useHost();
   const { draft } = chat.value;
   const drafts: string[] = [];
   if (newTokens.value.trim()) drafts.push("new tokens");
-  for (const token of newNames.value.keys()) drafts.push(`a new name for ${token}`);
+  for (const [id, { old }] of newNames.value) {
+    if (id < summary.value.span) drafts.push(`a new name for ${old}`);
+  }
   if (maxLength !== null) drafts.push("the model max length");
   if (draft && draft.text !== draft.base) drafts.push("a chat template");
   const note = `Typed but not applied, and so not in the files: ${drafts.join(", ")}.`;

@@ -6,6 +6,7 @@ import { Answer } from "../ui/Answer";
 import { Check, Line, Select } from "../ui/controls";
 import { wholeNumber } from "../ui/format";
 import { NotANumber } from "../ui/Refusal";
+import { StageSettings } from "./StageSettings";
 
 const SWITCHES = {
   add_bos: "add BOS to every text",
@@ -73,6 +74,7 @@ export function Settings(props: {
           <Switch key={name} action={action} name={name} />
         ))}
       </div>
+      <StageSettings action={action} />
       <Answer of={action} />
       <div>
         <button type="button" onClick={props.onClose}>

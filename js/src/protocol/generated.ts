@@ -74,6 +74,7 @@ export interface CorpusFacts {
   first_texts: Array<string>;
   split: string;
   splits: Array<string>;
+  earlier: string | null;
 }
 
 export interface CorpusReport {
@@ -112,6 +113,7 @@ export interface DatasetSplit {
 export interface Destination {
   plan: SavePlan;
   exists: boolean;
+  is_origin: boolean;
 }
 
 export interface DiffPage {
@@ -182,6 +184,7 @@ export interface FaultCount {
   fault: "double_bos" | "no_bos" | "no_eos" | "double_eos" | "eos_not_trained" | "padding_trained" | "hidden_tokens" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "too_long" | "wrong_markers" | "odd_turns" | "filled_nulls" | "same_answers" | "placeholder_trained" | "images_mismatch" | "dropped_content" | "characters_lost" | "unknown" | "unreadable";
   label: string;
   rows: number;
+  first: Array<number>;
 }
 
 export interface Feedback {
@@ -457,6 +460,43 @@ export interface SpecialRow {
   nested: boolean;
 }
 
+export interface Stage {
+  name: string;
+  steps: Array<string>;
+  output: Array<string> | null;
+  in_file: StageVersion | null;
+}
+
+export interface StageChoice {
+  value: boolean | string | null;
+  effect: StageEffect;
+}
+
+export interface StageEffect {
+  text: string;
+  before: Array<string>;
+  after: Array<string>;
+  warning: string;
+}
+
+export interface StageSetting {
+  name: string;
+  value: boolean | string | null;
+  choices: Array<StageChoice>;
+  reason: string;
+}
+
+export interface StageVersion {
+  steps: Array<string>;
+  output: Array<string> | null;
+}
+
+export interface Stages {
+  text: string | null;
+  stages: Array<Stage>;
+  settings: Record<string, unknown>;
+}
+
 export interface Step {
   description: string;
   code: string;
@@ -626,6 +666,7 @@ export interface Reads {
   dataset_next: { params: { options: ScanOptions; full: boolean; fault: "double_bos" | "no_bos" | "no_eos" | "double_eos" | "eos_not_trained" | "padding_trained" | "hidden_tokens" | "labels_mismatch" | "nothing_to_train" | "answer_cut" | "too_long" | "wrong_markers" | "odd_turns" | "filled_nulls" | "same_answers" | "placeholder_trained" | "images_mismatch" | "dropped_content" | "characters_lost" | "unknown" | "unreadable"; after: number }; result: number | null };
   dataset_row: { params: { options: ScanOptions; index: number; part: string | null; start: number }; result: TraceView };
   dataset_scan: { params: { options: ScanOptions; full: boolean }; result: Scan };
+  dataset_values: { params: { options: ScanOptions; index: number }; result: Array<[string, string]> };
   decode: { params: { input: IdsInput; start: number }; result: IdsResult };
   destination: { params: { path: string; with_model?: boolean }; result: Destination };
   diff_page: { params: { area: "added" | "removed" | "renamed" | "moved" | "flags" | "roles" | "extras" | "settings" | "pipeline" | "templates" | "probes" | "files" | null; query: string; unfolded: Array<string>; start: number }; result: DiffPage };
@@ -646,6 +687,8 @@ export interface Reads {
   selection_export: { params: { selected: Array<[number, number]> }; result: string };
   special_page: { params: { filter: string; unfolded: Array<string>; start: number }; result: SpecialPage };
   special_position: { params: { unfolded: Array<string>; id: number }; result: number | null };
+  stage_settings: { params: Record<string, never>; result: Array<StageSetting> };
+  stages: { params: { text: string }; result: Stages };
   templates: { params: { with_tools: boolean }; result: Templates };
   token_detail: { params: { id: number }; result: TokenDetail };
   upload: { params: { offset: number; slot?: string }; result: null };

@@ -1,6 +1,6 @@
 """What the checks report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +59,7 @@ class Findings(Report, list[Finding]):
         self,
         findings: Iterable[Finding] = (),
         snapshot: Snapshot | None = None,
-        data: DatasetReport | None = None,
+        data: Sequence[DatasetReport] = (),
     ) -> None:
         super().__init__(findings)
         self._snapshot = snapshot

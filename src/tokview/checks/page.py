@@ -1,6 +1,6 @@
 """Findings as one HTML page with no script, for a reader who has no kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
@@ -28,10 +28,12 @@ _HEAD = Markup(
 )
 
 
-def render_page(title: str, findings: Markup, summary: Markup, data: DatasetReport | None) -> str:
+def render_page(
+    title: str, findings: Markup, summary: Markup, scans: Sequence[DatasetReport]
+) -> str:
     """Writes the page: the findings, the faulty rows of the data if any, and the tokenizer."""
     body = [tag("h1", title), findings]
-    if data is not None:
+    for data in scans:
         body += [tag("h2", f"Data: {data.name}" if data.name else "Data"), data._html()]
         for fault, rows in data.rows.items():
             if rows:

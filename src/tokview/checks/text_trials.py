@@ -81,14 +81,11 @@ def compose_known_text(snapshot: Snapshot, own: OwnWords) -> tuple[str, list[int
 
     def compose() -> tuple[str, list[int]]:
         unknown = snapshot.unknown_id()
-        dropped = set(find_dropped_characters(snapshot))
-        known = []
-        for word in (*_WORDS, *list(own.lower)[:2]):
-            parts = [word, *word] if dropped else [word]
-            encoded = calls.encode_without_added(snapshot, parts)
-            if dropped.isdisjoint(word) and all(ids and unknown not in ids for ids in encoded):
-                known.append(word)
-        text = " ".join(known)
+        # Where characters are dropped, only the vocabulary's own words are sure to be whole.
+        others = () if find_dropped_characters(snapshot) else _WORDS
+        words = [*others, *list(own.lower)[:2]]
+        encoded = zip(words, calls.encode_without_added(snapshot, words), strict=True)
+        text = " ".join(word for word, ids in encoded if ids and unknown not in ids)
         return text, calls.encode_without_added(snapshot, [text])[0]
 
     return _once(snapshot, "known text", compose)

@@ -43,11 +43,8 @@ def check(
     if scan_options["columns"] is not None:
         scan_options["columns"] = _split_list(scan_options["columns"])
 
-    def scan(**limits: Any) -> DatasetReport | None:
-        if not data:
-            return None
-        paths = [Path(path) for path in data]
-        return bench.scan(paths[0] if len(paths) == 1 else paths, **scan_options, **limits)
+    def scan(**limits: Any) -> list[DatasetReport] | None:
+        return [bench.scan(Path(path), **scan_options, **limits) for path in data] if data else None
 
     def load() -> Workbench:
         bench = Workbench(

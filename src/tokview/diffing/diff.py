@@ -55,7 +55,7 @@ _AREA_WORDS: dict[Area, str] = {
     "pipeline": "pipeline",
     "templates": "chat templates",
     "probes": "sample texts probes",
-    "files": "files",
+    "files": "in a file in the files",
 }
 _SHORTEST_AREA_WORD = 4
 

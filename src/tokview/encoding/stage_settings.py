@@ -1,4 +1,4 @@
-"""The pipeline's five settings: what they are now, how to change one, and what that does to text."""
+"""The pipeline's five settings: their values, how to change one, and what that does to text."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace

@@ -40,7 +40,7 @@ def check_kept_on_reload(before: Snapshot, after: Snapshot, renames: Mapping[str
 
 
 def choose_class_for_stages(before: Snapshot, plan: Plan, *, is_forced: bool) -> Plan:
-    """Gives a plan of new stages as it is if the class keeps them, and else as the generic one's."""
+    """Tries whether the class keeps a plan's new stages. If not, a save takes the generic class."""
     if before.is_generic:
         return plan
     draft = before.stand_in()
@@ -54,8 +54,8 @@ def choose_class_for_stages(before: Snapshot, plan: Plan, *, is_forced: bool) ->
     assert before.tokenizer_class is not None
     if has_own_calls(before.tokenizer_class) and not is_forced:
         raise EditError(
-            f"{before.class_name} would rebuild its stages on the next load. Only the generic class "
-            "keeps them, and it lacks the code with which this class encodes or decodes.",
+            f"{before.class_name} would rebuild its stages on the next load. Only the generic "
+            "class keeps them, and it lacks the code with which this class encodes or decodes.",
             remedy="force",
         )
     note = (

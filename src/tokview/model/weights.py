@@ -79,10 +79,10 @@ class Weights:
     starts: Sequence[_TensorStart] = ()
 
     @cached_property
-    def names_with_nan(self) -> list[str]:
-        """The tensors that have a NaN among their first values, as a diverged run leaves them."""
+    def damaged_names(self) -> list[str]:
+        """The tensors with NaN or overflow among their first values. A mask may hold -inf."""
         step = len(self.starts) // _MOST_TENSORS + 1
-        return [start.name for start in self.starts[::step] if np.isnan(start.read()).any()]
+        return [start.name for start in self.starts[::step] if not (start.read() < np.inf).all()]
 
 
 def read_weights(model: Any, files: Checkpoint | None) -> Weights:

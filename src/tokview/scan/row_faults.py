@@ -65,6 +65,8 @@ class FaultFinder:
                 if notes and fault not in found:
                     where = f"Sequence {number} of {len(sequences)}. " if len(sequences) > 1 else ""
                     found[fault] = [where + note for note in notes]
+        if self._is_from_template and "wrong_markers" in found:  # A message has brought the second.
+            found.pop("double_eos", None)
         return found
 
     def _check_sequence(
@@ -105,7 +107,8 @@ class FaultFinder:
         if second is not None:
             if trained is None or trained[second]:  # Otherwise it is padding.
                 name = self._ends.name(ids[second])
-                yield "double_eos", [f"It ends with {name} twice. {_TWO_ENDS}"]
+                cause = "" if self._is_from_template else _TWO_ENDS
+                yield "double_eos", [f"It ends with {name} twice. {cause}".strip()]
             ids = ids[:second]
         if not self._is_from_template:
             yield from self._turns.check_ids(ids, trained)

@@ -179,6 +179,10 @@ def _open_batches(
     sizes = {name: _count_rows(dataset) for name, dataset in datasets.items()}
     sizes[split] = rows.length
     whose = "trainer" if is_trainer(data) else "loader"
+    if rows.length == 0:
+        raise InputError(
+            " ".join(["The data has no rows.", *warn_of_dropped_rows(data, datasets[split])])
+        )
     first = _read_first_rows(rows)
     config = getattr(getattr(data, "model", None), "config", None)
     is_seq2seq = getattr(config, "is_encoder_decoder", False) is True

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -20,7 +21,13 @@ Found = Iterator[tuple[Fault, list[str]]]
 _USUAL_ROLES = ("system", "user", "assistant", "tool", "developer")
 _QUOTED_WORD = re.compile(r"""["'](\w{4,20})["']""")
 #: Llama 2's and Mistral's markers, which other text may hold by chance.
-_PLAIN_MARKERS = re.compile(r"\[/?INST\]|<</?SYS>>|^<s>|</s>$")
+_PLAIN_MARKERS = re.compile(r"\[/?INST\]|<</?SYS>>|</s>$")
+#: These tell a chat's marker from mathematics or code, such as <|x|>.
+_OF_A_CHAT = re.compile(
+    "start|begin|end|eo[mst]|bos|turn|user|assistant|system|human|bot|role|tool|think|thought"
+    "|channel|message|sep|pad|im_",
+    re.IGNORECASE,
+)
 #: So many ids at a row's start are decoded to look for another model's markers.
 _OPENING_IDS = 48
 _SHOWN_IDS = 4
@@ -44,6 +51,7 @@ class Turns:
         self._snapshot = snapshot
         state = snapshot.state
         self._template = template or ""
+        self._is_blank = cache(lambda id_: not describe_token(state, id_).data.strip())
         self._tokens = {text: id_ for text, id_ in state.added_ids.items() if text.strip()}
         self._added = set(self._tokens.values())
         renders = SampleRenders(state, template) if template else None
@@ -64,7 +72,8 @@ class Turns:
         opener = next((token for token in self._frame if f"{token}user" in two_turns), None)
         self._role_marker = self._tokens.get(opener or "")
         self._roles = self._list_roles(opener, texts) if opener else {}
-        self._reply_roles = set(re.findall(r"\w+", renders.before_reply if renders else ""))
+        self._end = self._tokens.get(end or "")
+        self._reply_opening = self._encode_reply_opening(renders, end)
         self._bracket_ids = self._find_bracket_ids()
 
     def _list_wrong_pairs(self, texts: Sequence[str]) -> dict[tuple[int, int], str]:
@@ -99,6 +108,15 @@ class Turns:
                 roles.setdefault(ids[0], []).append(_Role(word, ids))
         return roles
 
+    def _encode_reply_opening(self, renders: SampleRenders | None, end: str | None) -> list[int]:
+        """Gives the ids that open a reply, without whitespace."""
+        opening = (renders.before_reply if renders and end else "").rpartition(end or " ")[2]
+        [ids] = calls.encode_many(self._snapshot, [opening], add_special_tokens=False)
+        return self._drop_blanks(ids)
+
+    def _drop_blanks(self, ids: Sequence[int]) -> list[int]:
+        return [id_ for id_ in ids if not self._is_blank(id_)]
+
     def _find_bracket_ids(self) -> set[int]:
         """Finds the ids with which a marker that is no token begins."""
         state = self._snapshot.state
@@ -122,7 +140,7 @@ class Turns:
         """Finds markers that are no tokens, and that the template does not write either."""
         if "<" not in text and "[" not in text:
             return
-        found = markers.UNMISTAKABLE.findall(text)
+        found = list(filter(_OF_A_CHAT.search, markers.UNMISTAKABLE.findall(text)))
         if self._template:
             found += _PLAIN_MARKERS.findall(text)
         state = self._snapshot.state
@@ -173,12 +191,15 @@ class Turns:
             yield "wrong_markers", [self._wrong_pairs[min(wrong)]]
         elif self._role_marker is not None and self._roles:
             yield "odd_turns", self._check_roles(ids, trained, self._role_marker)
+        empty_reply = [*self._reply_opening, self._end]
+        ending = self._drop_blanks(ids[-len(empty_reply) - _SHOWN_IDS :])
+        if self._reply_opening and ending[-len(empty_reply) :] == empty_reply:
+            yield "odd_turns", [_EMPTY_REPLY]
 
     def _check_roles(
         self, ids: Sequence[int], trained: Sequence[int] | None, marker: int
     ) -> list[str]:
         positions = find_positions(ids, marker)
-        role = None
         for position in positions:
             if position + _SHOWN_IDS >= len(ids) and self._added.isdisjoint(ids[position + 1 :]):
                 return []  # The row is cut inside the role.
@@ -189,10 +210,6 @@ class Turns:
             is_in_answer = trained and trained[position] and not trained[positions[0] + 1]
             if role.word == "system" and is_in_answer and position != positions[0]:
                 return [_SYSTEM_IN_ANSWER]
-        if role and role.word in self._reply_roles:
-            reply = ids[positions[-1] + 1 + len(role.ids) :]
-            if len(reply) <= 2 * _SHOWN_IDS and self._is_empty_reply(reply):
-                return [_EMPTY_REPLY]
         return []
 
     def _find_role(self, ids: Sequence[int], start: int) -> _Role | None:
@@ -204,11 +221,3 @@ class Turns:
     def _keep_known(self, ids: Sequence[int], position: int) -> list[int]:
         shown = ids[position : position + 1 + _SHOWN_IDS]
         return [id_ for id_ in shown if 0 <= id_ < self._snapshot.state.span]
-
-    def _is_empty_reply(self, ids: Sequence[int]) -> bool:
-        """Tells whether a reply is closed, and has nothing but markers and whitespace."""
-        tokens = [describe_token(self._snapshot.state, id_) for id_ in ids]
-        said = [token for token in tokens if token.data.strip()]
-        ends = set(self._frame).difference(map(self._snapshot.state.token, self._openers))
-        is_closed = any(token.token in ends for token in said)
-        return is_closed and all(token.token in self._frame for token in said)

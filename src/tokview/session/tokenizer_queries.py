@@ -72,7 +72,12 @@ def start_scan(
         raise InputError("A Corpus holds only word counts. Scan the data that it was read from.")
     encoder = make_chat_encoder(session, "cell")
     processor = session.attached.processor
-    facts = session.attached.facts()
+    facts = None
+    # Files that only lie beside the tokenizer are not known until a check has looked for them.
+    if session.attached.model is not None or session.history.checkpoint_is_named:
+        if files := session.attached.checkpoint:
+            files.fetch()
+        facts = session.attached.facts()
     if is_trainer(data):
         processor = processor or getattr(data, "processing_class", None)
         with suppress(InputError):  # As for a model that reads no tokens.
@@ -84,10 +89,13 @@ def start_scan(
     return DatasetReport(encoder.snapshot, opened, sample)
 
 
-def finish_scan(session: Session, data: Any, progress: Progress) -> DatasetReport:
-    """Scans all of the data as it is read by default. A report is taken as it is."""
-    if isinstance(data, DatasetReport):
-        return data
+def finish_scans(session: Session, data: Any, progress: Progress) -> list[DatasetReport]:
+    """Scans all of the data as it is read by default. Reports are taken as they are."""
+    if data is None:
+        return []
+    given = data if type(data) is list and data else [data]
+    if all(isinstance(report, DatasetReport) for report in given):
+        return given
     report = start_scan(session, data, ScanArguments(ReadOptions(), None, None, False), None)
     report.advance(progress=progress)
-    return report
+    return [report]

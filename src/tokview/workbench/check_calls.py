@@ -15,7 +15,7 @@ from tokview.core.progress import Progress
 from tokview.edits.validation import check_bool
 from tokview.session.derived_edits import choose_fixes
 from tokview.session.model_runs import add_trial
-from tokview.session.tokenizer_queries import finish_scan
+from tokview.session.tokenizer_queries import finish_scans
 from tokview.vocab.query import check_choice
 from tokview.workbench.workbench_base import WorkbenchBase
 
@@ -39,7 +39,7 @@ class CheckCalls(WorkbenchBase):
             runtime: "llama.cpp" adds what will go wrong after a conversion to GGUF.
             run: Adds what only running the model shows. One that is only files is loaded for that.
             ignore: The codes of findings to leave out.
-            data: Whatever `scan` takes or gives. Each fault of its rows becomes a warning.
+            data: Whatever `scan` takes, or one or more of its reports. Each fault is a warning.
             quick: Leaves out the checks that read the whole vocabulary, a folder or the weights,
                 and offers no fixes.
             progress: As for `read_corpus`, while the model runs or the data is scanned.
@@ -66,7 +66,7 @@ class CheckCalls(WorkbenchBase):
             raise InputError("A quick check takes neither run= nor runtime=.")
         ignored = check_codes(() if ignore is None else ignore)
         with report_progress(progress) as report:
-            scanned = None if data is None else finish_scan(self._session, data, report)
+            scanned = finish_scans(self._session, data, report)
             subject = self._session.subject(is_quick=quick)
             if run:
                 subject = add_trial(self._session, subject, report)
@@ -74,8 +74,8 @@ class CheckCalls(WorkbenchBase):
                 findings = run_quick_checks(subject, ignored)
             else:
                 findings = run_checks(subject, runtime=runtime, ignored=ignored)
-        if scanned is not None:
-            findings += [one for one in list_data_findings(scanned) if one.code not in ignored]
+        for scan in scanned:
+            findings += [one for one in list_data_findings(scan) if one.code not in ignored]
         return Findings(sorted(findings, key=rank), subject.snapshot, scanned)
 
     def fix(self, finding: Finding, *, force: bool = False) -> None:

@@ -137,6 +137,14 @@ export function FirstTexts(props: { which: Which; facts: CorpusFacts; most?: num
         )}
         <Encoding which={which} />
       </div>
+      {facts.earlier && (
+        <div class="line flow">
+          <span class="harm">Reading was stopped.</span>
+          <button type="button" onClick={() => action.run("corpus_back", { which })}>
+            Back to {facts.earlier}
+          </button>
+        </div>
+      )}
       {facts.first_texts.slice(0, props.most).map((text, at) => (
         <div key={at} class="first-text muted">
           <Glyphs text={text.replaceAll("\n", "↵")} prose />

@@ -1,17 +1,18 @@
+import type { Signal } from "@preact/signals";
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { ActiveContext, useHost } from "../../host/context";
-import type { Fit, SizeCurve } from "../../protocol/generated";
+import type { Fit, SizeCurve, SizePreview } from "../../protocol/generated";
 import { useAction } from "../../protocol/useAction";
 import { useJob } from "../../protocol/useJob";
 import { Answer } from "../../ui/Answer";
 import { Check, Line, Pane, Section } from "../../ui/controls";
-import { wholeNumber } from "../../ui/format";
+import { count, wholeNumber } from "../../ui/format";
 import { NotANumber } from "../../ui/Refusal";
 import { Working } from "../../ui/Working";
 import { TakeTokens } from "../TakeTokens";
 import { Chooser, FirstTexts, ReadStatus } from "./Chooser";
 import { Curve } from "./Curve";
-import { EffectLine, Listed } from "./Preview";
+import { EffectLine, Listed, MostUsed } from "./Preview";
 import { SaveCopy } from "./SaveCopy";
 
 const USUAL_GROWTH = 2000;
@@ -26,6 +27,13 @@ function suggestAmount(curve: SizeCurve, grows: boolean): number {
   return Math.max(1, Math.min(USUAL_GROWTH, halfOfReach));
 }
 
+function useTick(tick: Signal<string>, usual: boolean): [boolean, (on: boolean) => void] {
+  function set(on: boolean): void {
+    tick.value = on ? "on" : "off";
+  }
+  return [tick.value ? tick.value === "on" : usual, set];
+}
+
 export function Fitting(props: {
   direction: Fit["direction"];
   isReady: boolean;
@@ -33,16 +41,18 @@ export function Fitting(props: {
   /** Null without a model to run. */
   onQuality: (() => void) | null;
 }) {
-  const { summary, frozen, amounts, paths } = useHost();
+  const { summary, frozen, amounts, paths, ticks } = useHost();
   const { direction } = props;
   const grows = direction === "grow";
-  const [keeps, setKeeps] = useState(false);
-  const [learnsUnknown, setLearnsUnknown] = useState(false);
+  const [keeps, setKeeps] = useTick(ticks[direction], grows);
+  const [learnsUnknown, setLearnsUnknown] = useTick(ticks.unknown, false);
+  const [applied, setApplied] = useState<{ preview: SizePreview; revision: number } | null>(null);
   const fit: Fit = { direction, keeps_other: keeps, learn_unknown: grows && learnsUnknown };
   const { corpus, revision, size: present } = summary.value;
   const other = useJob("corpus_read", { which: "other" }, `${corpus}`);
   const otherFacts = other.fresh?.facts ?? null;
-  const isAsking = useContext(ActiveContext) && props.isReady && otherFacts !== null;
+  const gain = grows && applied && applied.revision >= revision ? applied.preview : null;
+  const isAsking = useContext(ActiveContext) && props.isReady && otherFacts !== null && !gain;
   const version = `${corpus} ${revision}`;
   const curving = useJob("corpus_curve", isAsking ? { fit } : null, version);
   // While a new answer is awaited the last one stays, unless it is for the other direction.
@@ -71,10 +81,39 @@ export function Fitting(props: {
     const isWaiting = clicked === question && (curving.work || previewing.work);
     if (clicked === null || isWaiting) return;
     setClicked(null);
-    if (clicked === question && previewing.fresh) action.run("corpus_extend", { fit, size });
+    const shown = previewing.fresh;
+    if (clicked !== question || !shown) return;
+    action.run("corpus_extend", { fit, size }, (_, at) =>
+      setApplied({ preview: shown, revision: at }),
+    );
   });
   const isApplying = action.running || clicked !== null;
 
+  if (gain) {
+    return (
+      <Pane label="Gain" class="pane">
+        <Answer of={action} />
+        <Section title={`${count(gain.changed, "token")} learned`}>
+          <EffectLine name="The corpus" of={gain.corpus} isGain />
+          {otherFacts && <EffectLine name={otherFacts.name} of={gain.other} />}
+        </Section>
+        {props.onQuality && (
+          <div class="line flow">
+            <span class="harm">The model has yet to learn them.</span>
+            <button type="button" onClick={props.onQuality}>
+              Evaluate and train…
+            </button>
+          </div>
+        )}
+        <MostUsed preview={gain} />
+        <div>
+          <button type="button" onClick={() => action.clearing(setApplied)(null)}>
+            Learn more tokens
+          </button>
+        </div>
+      </Pane>
+    );
+  }
   return (
     <div class="split folding">
       <Pane label={grows ? "Growing" : "Shrinking"} class="pane fitting">
@@ -120,14 +159,6 @@ export function Fitting(props: {
         {grows ? (
           <>
             <Answer of={action} />
-            {action.did.length > 0 && props.onQuality && (
-              <div class="line flow">
-                <span class="harm">The model has yet to learn them.</span>
-                <button type="button" onClick={props.onQuality}>
-                  Evaluate and train…
-                </button>
-              </div>
-            )}
             <Section title="Or from another tokenizer">
               <TakeTokens source={paths.tokenizer} />
             </Section>
@@ -140,7 +171,7 @@ export function Fitting(props: {
         <Section title="Other text">
           {otherFacts ? (
             <>
-              <EffectLine name={otherFacts.name} of={preview?.other} job={previewing} />
+              <EffectLine name={otherFacts.name} of={preview?.other} isStale={!previewing.fresh} />
               <FirstTexts which="other" facts={otherFacts} most={1} />
             </>
           ) : (

@@ -9,7 +9,7 @@ import { Chip } from "../playground/Tokens";
 export function EffectLine(props: {
   name: string;
   of: Effect | null | undefined;
-  job: Job<SizePreview>;
+  isStale?: boolean;
   /** A change is what is wanted here. */
   isGain?: boolean;
 }) {
@@ -18,7 +18,7 @@ export function EffectLine(props: {
     <div>
       {name}
       {effect && (
-        <span aria-busy={!props.job.fresh}>
+        <span aria-busy={props.isStale}>
           {": "}
           {effect.words_changed ? (
             <>
@@ -36,6 +36,22 @@ export function EffectLine(props: {
   );
 }
 
+/** The most used of the tokens that a change concerns. */
+export function MostUsed({ preview }: { preview: SizePreview }) {
+  return (
+    <>
+      <div class="tokens spaced">
+        {preview.listed.map(({ token, text, occurrences }, at) => (
+          <Chip key={token} text={text} hue={at} title={count(occurrences, "time")} />
+        ))}
+      </div>
+      {preview.changed > preview.listed.length && (
+        <span class="muted fine">These are the {preview.listed.length} most used.</span>
+      )}
+    </>
+  );
+}
+
 /** The tokens that would come or go. */
 export function Listed(props: {
   preview: SizePreview | null;
@@ -50,16 +66,13 @@ export function Listed(props: {
       {preview && (
         <div role="group" aria-label="Preview" class="stack" aria-busy={!job.fresh}>
           <Section title={title}>
-            <EffectLine name="The corpus" of={preview.corpus} job={job} isGain={grows} />
+            <EffectLine name="The corpus" of={preview.corpus} isStale={!job.fresh} isGain={grows} />
+            <span class="muted fine">
+              That is all of the corpus. The curve leaves a tenth out and measures on that, which
+              tells better what new text will cost.
+            </span>
             <Notes notes={preview.notes} />
-            <div class="tokens spaced">
-              {preview.listed.map(({ token, text, occurrences }, at) => (
-                <Chip key={token} text={text} hue={at} title={count(occurrences, "time")} />
-              ))}
-            </div>
-            {preview.changed > preview.listed.length && (
-              <span class="muted fine">These are the {preview.listed.length} most used.</span>
-            )}
+            <MostUsed preview={preview} />
           </Section>
         </div>
       )}

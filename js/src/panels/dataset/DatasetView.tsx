@@ -3,9 +3,10 @@ import { useHost } from "../../host/context";
 import type { DatasetInfo, ScanOptions } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { Notes } from "../../ui/Answer";
-import { Line, Pane, Segmented, Select } from "../../ui/controls";
+import { Line, Pane, Section, Segmented, Select } from "../../ui/controls";
 import { EncodingSelect } from "../../ui/EncodingSelect";
 import { number, wholeNumber } from "../../ui/format";
+import { Glyphs } from "../../ui/Glyphs";
 import { NotANumber, Refusal } from "../../ui/Refusal";
 import { Counts } from "../playground/Counts";
 import { LossLegend, LossSwitch, useScore } from "../playground/Loss";
@@ -123,6 +124,7 @@ function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
   const part = parts.includes(chosen) ? chosen : (parts[0] ?? null);
   const [start, setStart] = usePaging([options, index, part]);
   const answer = useRead("dataset_row", { options, index, part, start });
+  const values = useRead("dataset_values", answer.error ? { options, index } : null);
   const scoring = useScore({ row: { options, index, part }, start });
   const trace = scoring.fresh?.trace ?? answer.data;
   return (
@@ -138,6 +140,13 @@ function RowPane({ info, index }: { info: DatasetInfo; index: number }) {
         </div>
       )}
       <Refusal of={answer} />
+      {values.data?.map(([name, value]) => (
+        <Section key={name} title={name}>
+          <div class="source">
+            <Glyphs prose text={value} />
+          </div>
+        </Section>
+      ))}
       {answer.data && (
         <div class="line flow">
           <Counts counts={answer.data.counts} />

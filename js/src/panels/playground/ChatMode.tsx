@@ -9,12 +9,13 @@ import { Told } from "../../ui/Answer";
 import { Area, Check, Pane, Section, Segmented, Select, Toggle } from "../../ui/controls";
 import { Refusal } from "../../ui/Refusal";
 import { AdoptTemplate } from "./AdoptTemplate";
-import { asJson, FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
+import { FIRST_CHAT, parseMessages, SAMPLE_TOOLS, withToolCall } from "./chat";
 import { LossLegend, LossSwitch, useScore } from "./Loss";
 import { Messages } from "./Messages";
 import { Output } from "./Output";
 import { usePaging } from "./Pager";
 import { Reply, ReplyButton } from "./Reply";
+import { asJson } from "./rawJson";
 import { TemplateEditor } from "./TemplateEditor";
 import { Trace } from "./Trace";
 
@@ -199,7 +200,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
           hint={
             draft
               ? "Type or paste a template. Applying an empty template removes it."
-              : "This tokenizer has no chat template. Adopt that of a chat model, or write template."
+              : "This tokenizer has no chat template. Adopt that of a chat model, or edit one."
           }
         >
           <Reply of={replying} />

@@ -4,6 +4,7 @@ const EXTRA_COUNTS = {
   trained: ["trained on", "quiet"],
   inserted: ["from the post-processor", "quiet"],
   padding: ["padding", "quiet"],
+  ignored: ["of -100", "quiet"],
   cut: ["cut", "warning"],
   unknown: ["unknown", "error"],
   dropped: ["dropped", "error"],

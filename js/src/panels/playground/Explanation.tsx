@@ -6,7 +6,11 @@ import { Glyphs } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 
 /** `newSymbol` is the position of the one that the merge made. */
-function Symbols(props: { symbols: string[]; merge?: Merge; newSymbol?: number | undefined }) {
+export function Symbols(props: {
+  symbols: string[];
+  merge?: Merge;
+  newSymbol?: number | undefined;
+}) {
   const { symbols, merge, newSymbol } = props;
   return (
     <span>

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Area, Line, Select } from "../../ui/controls";
 import { type Message, type ToolCall, withMessage } from "./chat";
+import { readJson } from "./rawJson";
 
 const ROLES = ["system", "user", "assistant", "tool"];
 const SHOWN_KEYS = ["role", "content", "tool_calls"];
@@ -104,14 +105,14 @@ function Call(props: { name: string; call: ToolCall; onChange(call: ToolCall): v
   const { call } = props;
   const change = (changes: Partial<ToolCall["function"]>) =>
     props.onChange({ ...call, function: { ...call.function, ...changes } });
-  const present = JSON.stringify(call.function.arguments) ?? "";
+  const present = call.function.arguments?.text ?? "";
   // `over` is the value that the typing belongs to, since another message may take this place.
   const [typing, setTyping] = useState({ text: "", over: "-", isValid: true });
   const { text, isValid } = typing.over === present ? typing : { text: present, isValid: true };
   function onInput(typed: string): void {
     try {
-      const value = JSON.parse(typed);
-      setTyping({ text: typed, over: JSON.stringify(value), isValid: true });
+      const value = readJson(typed);
+      setTyping({ text: typed, over: value.text, isValid: true });
       change({ arguments: value });
     } catch {
       setTyping({ text: typed, over: present, isValid: false });

@@ -7,9 +7,10 @@ import { UndoRedo } from "../UndoRedo";
 import { ChatMode } from "./ChatMode";
 import { CompareMode } from "./CompareMode";
 import { IdsMode } from "./IdsMode";
+import { StagesMode } from "./StagesMode";
 import { TextMode } from "./TextMode";
 
-const MODES = ["Text", "Pair", "Chat", "Ids", "Compare"] as const;
+const MODES = ["Text", "Pair", "Chat", "Ids", "Stages", "Compare"] as const;
 type Mode = (typeof MODES)[number];
 
 export function Playground() {
@@ -43,6 +44,7 @@ export function Playground() {
     ],
     [mode === "Chat", <ChatMode key="chat" modes={modes} />],
     [mode === "Ids", <IdsMode key="ids" modes={modes} />],
+    [mode === "Stages", <StagesMode key="stages" modes={modes} />],
     [mode === "Compare", <CompareMode key="compare" modes={modes} />],
   ] as const;
   return (

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Chat, useHost } from "../../host/context";
 import { failure } from "../../protocol/client";
 import type { ChatInput } from "../../protocol/generated";
@@ -8,6 +8,16 @@ import { Refusal } from "../../ui/Refusal";
 
 type Draft = NonNullable<Chat["draft"]>;
 
+const STARTER = `{%- for message in messages %}
+{{- message.role + ":\\n" }}
+{%- if message.role == "assistant" %}
+{%- generation %}{{ message.content + eos_token }}{% endgeneration %}
+{%- else %}
+{{- message.content }}
+{%- endif %}
+{{- "\\n" }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ "assistant:\\n" }}{% endif %}`;
 const MOST_NUMBERED_LINES = 2000;
 const OUTDATED = "The template has changed since you began, and this draft lacks that change.";
 
@@ -37,6 +47,16 @@ export function TemplateEditor(props: {
     ...lines.slice(0, MOST_NUMBERED_LINES - 1),
     lines.slice(MOST_NUMBERED_LINES - 1).join("\n"),
   ].slice(0, lines.length);
+  const starter = host.summary.value.settings.add_bos ? `{{- bos_token }}\n${STARTER}` : STARTER;
+  const [wasEmpty, setWasEmpty] = useState(false);
+  function markSelection(): void {
+    const { selectionStart: start = 0, selectionEnd: end = 0 } =
+      box.current?.querySelector("textarea") ?? {};
+    setWasEmpty(start === end);
+    if (start === end) return;
+    const marked = `{% generation %}${text.slice(start, end)}{% endgeneration %}`;
+    onDraft({ ...draft, text: text.slice(0, start) + marked + text.slice(end) });
+  }
   const closeUnlessRetyped = () => host.chat.peek().draft?.text === text && onDraft(null);
   return (
     <div class="section fill">
@@ -65,6 +85,24 @@ export function TemplateEditor(props: {
         </Refusal>
       )}
       <Refusal of={action} />
+      {!text.trim() && (
+        <div>
+          <button type="button" onClick={() => onDraft({ ...draft, text: starter })}>
+            Start from an example
+          </button>
+        </div>
+      )}
+      {text.trim() && !/\{%[-+]?\s*generation\b/.test(text) && (
+        <div class="line flow">
+          <button type="button" onClick={markSelection}>
+            Mark as the assistant's
+          </button>
+          <span role="status" class="muted fine">
+            {wasEmpty ? "Nothing is selected. " : ""}Select what writes a reply and its end, to
+            train on replies alone.
+          </span>
+        </div>
+      )}
       <div ref={box} class="editor">
         <div class="sheet mono">
           {/* An unseen copy of each line wraps as the text does, and so places its number. */}

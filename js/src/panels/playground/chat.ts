@@ -1,15 +1,15 @@
+import { asJson, fieldsOf, itemsOf, Raw, readJson } from "./rawJson";
+
 export interface ToolCall {
-  function: { name: string; arguments?: unknown };
+  function: { name: string; arguments?: Raw };
 }
 
 /** Other keys, such as `tool_call_id`, are kept as they are. */
 export interface Message {
   role: string;
   content?: string | null;
-  tool_calls?: ToolCall[];
+  tool_calls?: ToolCall[] | null;
 }
-
-export const asJson = (value: unknown): string => JSON.stringify(value, null, 2);
 
 export const FIRST_CHAT = asJson([
   { role: "user", content: "What is 48/2?" },
@@ -34,15 +34,32 @@ export const SAMPLE_TOOLS = asJson([
   },
 ]);
 
+function readText(raw: Raw | undefined): string {
+  const value = JSON.parse(raw?.text ?? "null");
+  if (typeof value !== "string") throw new Error("Expected a text");
+  return value;
+}
+
+function readCall(raw: Raw): ToolCall {
+  const call = fieldsOf(raw);
+  if (!call.function) throw new Error("Expected a function");
+  const called = fieldsOf(call.function);
+  return { ...call, function: { ...called, name: readText(called.name) } };
+}
+
+function readMessage(raw: Raw): Message {
+  const fields = fieldsOf(raw);
+  const { role, content, tool_calls: calls } = fields;
+  const message: Message = { ...fields, role: readText(role) };
+  if (content) message.content = content.text === "null" ? null : readText(content);
+  if (calls) message.tool_calls = calls.text === "null" ? null : itemsOf(calls).map(readCall);
+  return message;
+}
+
 /** Null when the text holds more than the form can show, such as typed content. */
 export function parseMessages(json: string): Message[] | null {
-  const fits = (item: Partial<Message> | null) =>
-    typeof item?.role === "string" &&
-    typeof (item.content ?? "") === "string" &&
-    (item.tool_calls ?? []).every((call) => typeof call.function.name === "string");
   try {
-    const value = JSON.parse(json);
-    return Array.isArray(value) && value.every(fits) ? value : null;
+    return itemsOf(readJson(json)).map(readMessage);
   } catch {
     return null;
   }
@@ -54,7 +71,8 @@ export function withToolCall(messages: Message[]): Message[] {
   const endsInAnswer = last?.role === "assistant" && !last.tool_calls;
   // Mistral's templates demand nine letters and digits.
   const id = `call${String(messages.length).padStart(5, "0")}`;
-  const call = { id, type: "function", function: { name: "divide", arguments: { a: 48, b: 2 } } };
+  const divide = { name: "divide", arguments: new Raw('{"a": 48, "b": 2}') };
+  const call = { id, type: "function", function: divide };
   const added = [
     { role: "assistant", content: "", tool_calls: [call] },
     { role: "tool", tool_call_id: id, name: "divide", content: "24" },

@@ -24,7 +24,7 @@ export function TokenEditor(props: { id: number; removing: Action; onTyping(is: 
   const answer = useRead("token_detail", { id });
   const token = answer.data;
   const [role, setRole] = useState("");
-  const isTyping = Boolean(role) || (token !== null && newNames.value.has(token.token));
+  const isTyping = Boolean(role) || newNames.value.has(id);
   useLayoutEffect(() => {
     props.onTyping(isTyping);
     return () => props.onTyping(false);
@@ -79,11 +79,14 @@ function Name({ token }: { token: TokenDetail }) {
   const locked = frozen.value ?? token.locked.rename;
   const action = useAction();
   const present = asTyped(token.token);
-  const name = newNames.value.get(token.token) ?? present;
+  const name = newNames.value.get(token.id)?.typed ?? present;
   function setName(typed: string): void {
-    const others = [...newNames.peek()].filter(([old]) => old !== token.token);
-    newNames.value = new Map(typed === present ? others : [...others, [token.token, typed]]);
+    const others = [...newNames.peek()].filter(([id]) => id !== token.id);
+    const draft = { typed, old: token.token };
+    newNames.value = new Map(typed === present ? others : [...others, [token.id, draft]]);
   }
+  // Another cell may have renamed the token, even to the very name that is typed.
+  useLayoutEffect(() => setName(name), [present]);
   const changed = name !== present;
   const rename = () =>
     changed && action.run("rename", { id: token.id, name }, () => setName(present));

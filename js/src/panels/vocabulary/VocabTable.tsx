@@ -69,7 +69,10 @@ export function VocabTable() {
   function onJump(): void {
     const id = wholeNumber(jump.text) ?? Number.NaN;
     const isValid = id < summary.span;
-    setJump({ ...jump, error: isValid ? "" : `Ids run from 0 to ${summary.span - 1}.` });
+    const range = summary.span
+      ? `Ids run from 0 to ${summary.span - 1}.`
+      : "This file gives no ids.";
+    setJump({ ...jump, error: isValid ? "" : range });
     if (isValid) goTo(id);
   }
 

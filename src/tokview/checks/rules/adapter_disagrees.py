@@ -1,6 +1,6 @@
 from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.file_names import ADAPTER_CONFIG
-from tokview.model.files.adapter_fit import count_adapter_rows, find_misfits
+from tokview.model.files.adapter_fit import count_adapter_rows, find_misfits, is_for_other_class
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.vocab.slots import is_placeholder
 
@@ -9,11 +9,18 @@ def detect(subject: Subject) -> Problem | None:
     files = subject.checkpoint
     if files is None or ADAPTER_CONFIG not in files.contents.configs:
         return None
-    if misfits := list(find_misfits(files)):
+    if misfits := find_misfits(files):
         return Problem(
             f"The adapter does not fit: {misfits[0]}. PEFT raises on loading it, or leaves that "
             "part out with only a log line.",
             evidence="; ".join(misfits[1:4]),
+        )
+    if is_for_other_class(files):
+        return Problem(
+            "The adapter was trained on another class than its base's config names: only one of "
+            "them has a language model inside a larger one. Load the base as that same class, or "
+            "the adapter silently does nothing.",
+            severity="warning",
         )
     return _detect_unsaved_rows(subject, files) or _detect_other_size(subject, files)
 
@@ -66,7 +73,8 @@ RULE = Rule(
     needs="model",
     finds=(
         "An adapter's tensors that its base has no place for, that have another shape, or that "
-        "its config does not describe. It is a warning for a new token whose row was not saved, "
+        "its config does not describe. It is a warning for an adapter of another model class, "
+        "for a new token whose row was not saved, "
         "and for another number of rows than the base has. That is an info if new tokens "
         "explain it."
     ),

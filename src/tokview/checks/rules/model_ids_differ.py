@@ -6,6 +6,7 @@ from tokview.checks.rule import Problem, Rule, Subject
 from tokview.core.phrases import choose_form, join_phrases
 from tokview.core.plan import Key
 from tokview.model.config_ids import describe_update, find_contradictions, find_stray_ids, is_token
+from tokview.model.configs import CONFIG
 from tokview.model.facts import as_id_list
 
 
@@ -30,13 +31,26 @@ def detect(subject: Subject) -> Problem | None:
         ids += as_id_list(value)[:1]
         evidence.append(describe_update(facts, key, value))
     evidence += strays.values()
+    harm = "it will look for, stop at or pad with another token"
+    is_fatal = _has_id_past_rows(subject)
+    if is_fatal:
+        harm = "it raises when it is loaded, or when it generates"
     return Problem(
         f"The model's {join_phrases(names)} {choose_form(names, 'is', 'are')} "
-        "not the tokenizer's, so it will look for, stop at or pad with another token.",
+        f"not the tokenizer's, so {harm}.",
         fix=choose_ids_fix(subject, wanted) if wanted else None,
         evidence="; ".join(evidence),
         ids=list(dict.fromkeys(id_ for id_ in ids if is_token(state, id_))),
+        severity="error" if is_fatal else None,
     )
+
+
+def _has_id_past_rows(subject: Subject) -> bool:
+    """Tells whether an id that the model looks up in its embeddings is past their end."""
+    facts = subject.facts
+    ids = [id_ for key, id_ in facts.values.items() if key[1] == "decoder_start_token_id"]
+    ids.append(facts.values.get((CONFIG, "pad_token_id")))
+    return facts.most_rows > 0 and any(type(id_) is int and id_ >= facts.most_rows for id_ in ids)
 
 
 def _lacks_only_its_makers_pad(subject: Subject, wanted: Mapping[Key, Any]) -> bool:
@@ -55,7 +69,8 @@ RULE = Rule(
         "An id or a name in the model's configs that is not the tokenizer's: bos, eos and pad, "
         "`image_token_id`, `decoder_start_token_id`, Whisper's `lang_to_id` and the like. For a "
         "loaded model, also an eos or pad id that only the tokenizer has. A list such as "
-        "`bad_words_ids` must hold only tokens, and an encoder-decoder needs an id to start with."
+        "`bad_words_ids` must hold only tokens, and an encoder-decoder needs an id to start with. "
+        "It is an error if that id, or pad, is past the last row."
     ),
     why="Generation starts, stops or pads with the wrong token, or misses its image.",
     fix="Sets them with `sync_model`. Other stop ids stay. That needs no weights.",

@@ -16,10 +16,10 @@ def detect(subject: Subject) -> Problem | None:
             evidence=f"in {join_phrases(damaged)}",
             ids=[id_ for id_ in ids if state.token(id_) is not None],
         )
-    if names := subject.weights.names_with_nan:
+    if names := subject.weights.damaged_names:
         return Problem(
-            f"There is NaN in {join_phrases(names, most=2)}, as after a run that has diverged. "
-            "Go back to an earlier checkpoint."
+            f"There is NaN or infinity in {join_phrases(names, most=2)}, as after a run that has "
+            "diverged. Go back to an earlier checkpoint."
         )
     return None
 
@@ -30,7 +30,7 @@ RULE = Rule(
     needs="model",
     finds=(
         "NaN or infinity in the embeddings or the head: in the row of any added token, or in a "
-        "sample of the others. Also NaN among the first values of up to 256 other tensors."
+        "sample of the others. Also among the first values of up to 256 other tensors."
     ),
     why="One such row in the head makes every loss NaN, whatever the text.",
     fix="None. Start a row again with `sync_model(init=...)`, or take an earlier checkpoint.",

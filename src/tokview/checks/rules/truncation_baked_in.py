@@ -19,7 +19,8 @@ def detect(subject: Subject) -> Problem | None:
     if _is_its_makers(subject):
         return Problem(
             f"Its {TOKENIZER_FILE} makes other runtimes {join_phrases(effects)}. The maker of an "
-            "encoder often means that, so leave it unless your texts are longer.",
+            "encoder often means that. Leave it, unless you read that file yourself and your texts "
+            "are longer or you do not mask the padding.",
             evidence=f"truncation={truncation}, padding={padding}",
             severity="info",
         )

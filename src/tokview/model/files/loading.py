@@ -1,7 +1,7 @@
 """What would stop transformers from loading a model's files. No weight is read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -83,8 +83,7 @@ def _compare_tensors(model: Any, headers: Headers) -> Iterator[str]:
         is_resized = stored in tables and shape[1:] == wanted_shape[1:]
         if shape != wanted_shape and not is_resized:
             yield f"{stored} has the shape {shape}, not {wanted_shape}"
-    if not any(map(_IN_A_LAYER.search, live_names)):
-        yield "the model has a place for none of the stored layers"
+    yield from _find_unread_layers(model, headers, live_names)
     if None in live_names.values():  # What a load fuses has no name of its own in the files.
         return
     found = set(live_names.values())
@@ -95,3 +94,16 @@ def _compare_tensors(model: Any, headers: Headers) -> Iterator[str]:
     for tied in places.values():
         if found.isdisjoint(tied):
             yield f"{tied[0]} is missing"
+
+
+def _find_unread_layers(model: Any, headers: Headers, read: Collection[str]) -> Iterator[str]:
+    """Describes stored layers past the number that the config gives."""
+    kinds = {_IN_A_LAYER.sub(".", name) for name in read if _IN_A_LAYER.search(name)}
+    if not kinds:
+        yield "the model has a place for none of the stored layers"
+    # Some models store further layers that only other runtimes use, to predict several tokens.
+    if re.search("nextn|mtp|shared_layers", model.config.to_json_string(use_diff=False)):
+        return
+    for name, header in headers.items():
+        if name not in read and len(header.shape) == 2 and _IN_A_LAYER.sub(".", name) in kinds:
+            yield f"the model has no place for {name}"
