@@ -11,6 +11,9 @@ from tests.support.browser import LIGHT_IMPORTS
 pytestmark = pytest.mark.exhaustive
 ROW = ".rows [role=row]"
 CELL = ".rows [role=gridcell]"
+SELECT_ALL_OF = """const [box] = arguments;
+box.focus();
+getSelection().setBaseAndExtent(box, 0, box, box.childNodes.length);"""
 
 
 @pytest.fixture(scope="module", params=["firefox", "webkit"])
@@ -71,8 +74,9 @@ def test_copying(page):
     page.show(f"{LIGHT_IMPORTS}\nTokenizerView(example_tokenizer(), query='reserved_19')")
     page.find("[role=grid][aria-rowcount='2']")
     page.click(CELL, "1013")
-    page.press("c", holding=Keys.CONTROL)
-    assert "reserved_19" in paste_into_playground(page)
+    page.click("button", "Copy text")
+    page.find("button", "Copied")
+    assert paste_into_playground(page) == "<|reserved_19|>"
 
     page.press("a", holding=Keys.CONTROL)
     page.press("a b")
@@ -84,10 +88,6 @@ def test_copying(page):
     page.press("x  y")
     page.find(".tokens", "x··y")
     tokens = page.find(".tokens")
-    page.browser.execute_script(
-        "getSelection().setBaseAndExtent(arguments[0], 0, arguments[0], arguments[0].childNodes.length)",
-        tokens,
-    )
-    page.browser.execute_script("arguments[0].focus()", tokens)
+    page.browser.execute_script(SELECT_ALL_OF, tokens)
     page.press("c", holding=Keys.CONTROL)
     assert paste_into_playground(page).endswith("x  y")

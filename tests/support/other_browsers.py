@@ -92,7 +92,15 @@ class SeleniumNotebook:
         return self.wait(lambda: self.browser.execute_script(_FIND, selector, text), what)
 
     def click(self, selector, text=""):
-        self.wait(lambda: self.find(selector, text).click() is None)
+        """Clicks with the pointer. WebKit's own click takes the shadow root for an obstacle."""
+
+        def click():
+            element = self.find(selector, text)
+            self.browser.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", element)
+            webdriver.ActionChains(self.browser, duration=0).click(element).perform()
+            return True
+
+        self.wait(click)
 
     def type(self, label, *keys):
         """Clicks a box, and types as a keyboard does."""

@@ -54,7 +54,7 @@ def test_search_finds_what_the_table_shows(stock):
     def find(query, **options):
         return bench.vocab(query, **options).id.tolist()
 
-    assert find("·the", mode="exact") == [262]
+    assert find("·the", exact=True) == [262]
     assert set(find("·the")) == set(find(" the"))
     assert find("↵") == find("\n")
     assert find("U+200B") == find("\u200b") != []
@@ -76,8 +76,8 @@ def test_a_token_with_a_partial_byte_has_the_script_of_its_letters(stock):
 
 def test_the_error_for_pythons_escape_names_the_form_that_works(bench):
     with pytest.raises(InputError, match=r"write \\x\{4e00\} for \\u4e00"):
-        bench.vocab(r"[\u4e00-\u9fff]", mode="regex")
-    assert bench.vocab(r"\x{61}", mode="regex").shape[0] > 0
+        bench.vocab(r"[\u4e00-\u9fff]", regex=True)
+    assert bench.vocab(r"\x{61}", regex=True).shape[0] > 0
 
 
 def changed(tok, change):
@@ -113,14 +113,14 @@ def test_a_lone_config_counts_and_filters_what_it_shows(tmp_path):
     config = {"bos_token": "", "eos_token": "</s>", "additional_special_tokens": ["<a>"]}
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
     view = TokenizerView(tmp_path / "tokenizer_config.json")
-    assert "2 listed tokens" in view.workbench.summary().facts
-    assert len(view.workbench.vocab()) == 2
-    assert ask(view, "special_page", filter="none", unfolded=[], start=0)["result"]["total"] == 0
-    assert ask(view, "special_page", filter="", unfolded=[], start=0)["result"]["total"] == 2
+    assert "3 listed tokens" in view.workbench.summary().facts
+    assert len(view.workbench.vocab()) == 3
+    assert ask(view._state, "special_page", filter="none", unfolded=[], start=0)["result"]["total"] == 0
+    assert ask(view._state, "special_page", filter="", unfolded=[], start=0)["result"]["total"] == 3
 
 
 def run_copied_code(view, variables):
-    exec(ask(view, "history")["result"]["code"], variables)
+    exec(ask(view._state, "history")["result"]["code"], variables)
     return variables["bench"].tokenizer
 
 
@@ -139,11 +139,11 @@ def test_copied_code_runs_as_it_is(monkeypatch):
 def test_every_box_takes_a_quoted_path(tok, tmp_path):
     view = TokenizerView(tok)
     folder = tmp_path / "my folder"
-    assert "result" in ask(view, "save", path=f'"{folder}"')
-    assert ask(view, "destination", path=f"'{folder}' ")["result"]["exists"]
-    assert "error" not in ask(view, "adopt_template", source=f'"{folder}"')
-    assert "error" not in ask(view, "compare_with", source=f'"{folder}"')
-    assert ask(TokenizerView(folder), "destination", path=str(folder))["result"]["is_origin"]
+    assert "result" in ask(view._state, "save", path=f'"{folder}"')
+    assert ask(view._state, "destination", path=f"'{folder}' ")["result"]["exists"]
+    assert "error" not in ask(view._state, "adopt_template", source=f'"{folder}"')
+    assert "error" not in ask(view._state, "compare_with", source=f'"{folder}"')
+    assert ask(TokenizerView(folder)._state, "destination", path=str(folder))["result"]["is_origin"]
 
 
 def test_a_view_takes_the_pattern_of_a_rank_file():

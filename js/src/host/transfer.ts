@@ -1,8 +1,11 @@
 /** A server on plain HTTP has no `navigator.clipboard`, and an iframe may forbid it. */
-export async function copyText(text: string): Promise<void> {
+export async function copyText(wanted: string | Promise<string>): Promise<void> {
   try {
-    await navigator.clipboard.writeText(text);
+    // WebKit allows a write only during the click, so it gets the promise of a text that is fetched.
+    const blob = Promise.resolve(wanted).then((text) => new Blob([text], { type: "text/plain" }));
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
   } catch {
+    const text = await wanted;
     const fill = (event: ClipboardEvent) => {
       event.clipboardData?.setData("text/plain", text);
       event.preventDefault();

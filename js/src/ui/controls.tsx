@@ -184,7 +184,7 @@ export function CopyButton(props: { text(): string | Promise<string>; children: 
   }, [outcome]);
   async function copy(): Promise<void> {
     try {
-      await copyText(await props.text());
+      await copyText(props.text());
       setOutcome("Copied");
     } catch {
       setOutcome("Not copied");

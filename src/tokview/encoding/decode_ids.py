@@ -20,8 +20,8 @@ _LARGEST = 2**53
 #: What is printed around ids: `tensor(`, `dtype=…`, `shape=(…)`, `Out[3]:` and `batch[`.
 _WRAPPING = re.compile(
     r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
-    r"|\b(?:shape|size)\s*[=:]\s*\([^)]*\)"
-    r"|(?:\b[Ss]hape\s*[=:]\s*)?\b(?:torch\.Size|TensorShape)\(\[[^\]]*\]\)"
+    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
+    r"|\b(?:torch\.Size|TensorShape)\(\[[^\]]*\]\)"
     r"|\b[A-Za-z_][\w.]{0,40}\s*\("
     r"|\bOut\s?\[\d+\]:"
     r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
@@ -191,8 +191,9 @@ def _parse_columns(text: str) -> dict[str, str]:
     bare, *rest = _NAME.split(_WRAPPING.sub(" ", _drop_row_numbers(text).replace("−", "-")))
     pieces: dict[str, list[str]] = {}
     for name, value in zip(rest[::2], rest[1::2], strict=True):
-        if "[" in value or _WORD.search(value):  # Otherwise it only named a shape.
-            pieces.setdefault(_read_name(name), []).append(value)
+        column = _read_name(name)
+        if column != "shape":
+            pieces.setdefault(column, []).append(value)
     # A name comes again for each item in a list of examples, or of JSON Lines.
     named = {name: _join_sequences(values) for name, values in pieces.items()}
     if _WORD.search(bare) or not named:

@@ -38,7 +38,7 @@ def list_facts(snapshot: Snapshot) -> list[str]:
         phrases += [count(state.size, "token"), f"{len(state.added):,} added"]
     else:
         listed = {*state.added_ids, *state.extras, *state.roles.values()}
-        phrases.append(count(len(listed - {""}), "listed token"))
+        phrases.append(count(len(listed), "listed token"))
     most = state.settings["model_max_length"]
     phrases.append("max length not set" if most is None else f"max length {most:,}")
     if snapshot.foreign_file is not None and snapshot.foreign_file.doubt is not None:

@@ -150,7 +150,7 @@ def get_scores(state: State, ids: Any) -> NDArray[np.float64]:
 
 def _find_tokens_without_id(state: State) -> list[str]:
     named = dict.fromkeys((*state.roles.values(), *state.extras))
-    return [text for text in named if text and state.id_of(text) is None]
+    return [text for text in named if state.id_of(text) is None]
 
 
 def _take(column: Any, positions: NDArray[Any]) -> Any:
