@@ -1,20 +1,18 @@
 import type { JSX } from "preact";
 import { useHost } from "./host/context";
-import { DatasetView } from "./panels/dataset/DatasetView";
-import { TokenizerDiff } from "./panels/diff/TokenizerDiff";
-import { Playground } from "./panels/playground/Playground";
 import { SpecialTokenEditor, TokenizerView } from "./panels/TokenizerView";
 import { VocabTable } from "./panels/vocabulary/VocabTable";
 import { failure } from "./protocol/client";
+import { Later } from "./ui/Later";
 import { Refusal } from "./ui/Refusal";
 
 const WIDGETS: Record<string, () => JSX.Element> = {
   TokenizerView,
   VocabTable,
-  Playground,
   SpecialTokenEditor,
-  TokenizerDiff,
-  DatasetView,
+  Playground: () => <Later draw={({ Playground }) => <Playground />} />,
+  TokenizerDiff: () => <Later draw={({ TokenizerDiff }) => <TokenizerDiff />} />,
+  DatasetView: () => <Later draw={({ DatasetView }) => <DatasetView />} />,
 };
 
 const STATUS = {

@@ -115,7 +115,10 @@ def test_a_lone_config_counts_and_filters_what_it_shows(tmp_path):
     view = TokenizerView(tmp_path / "tokenizer_config.json")
     assert "3 listed tokens" in view.workbench.summary().facts
     assert len(view.workbench.vocab()) == 3
-    assert ask(view._state, "special_page", filter="none", unfolded=[], start=0)["result"]["total"] == 0
+    assert (
+        ask(view._state, "special_page", filter="none", unfolded=[], start=0)["result"]["total"]
+        == 0
+    )
     assert ask(view._state, "special_page", filter="", unfolded=[], start=0)["result"]["total"] == 3
 
 

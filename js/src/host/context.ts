@@ -54,6 +54,7 @@ export function createHost(model: Model) {
   const kind = model.get("_kind") as string;
   return {
     kind,
+    panelsSource: model.get("_panels") as string,
     client,
     summary,
     /** Changes whenever an answer from the kernel may have. */

@@ -2,9 +2,9 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { useAction } from "../protocol/useAction";
 import { Answer } from "../ui/Answer";
+import { Later } from "../ui/Later";
 import { Popover } from "../ui/Popover";
 import { type Form, Header } from "./Header";
-import { SaveForm } from "./SaveForm";
 import { Settings, useMaxLength } from "./Settings";
 
 /** The header and its two forms, around the widgets that edit. */
@@ -42,14 +42,18 @@ export function Editing(props: {
           </Popover>
         )}
         {form === "save" && (
-          <Popover label="Save the tokenizer" onClose={close}>
-            <SaveForm
-              typed={path}
-              maxLength={maxLength.unapplied}
-              onPath={setPath}
-              onClose={close}
-            />
-          </Popover>
+          <Later
+            draw={({ SaveForm }) => (
+              <Popover label="Save the tokenizer" onClose={close}>
+                <SaveForm
+                  typed={path}
+                  maxLength={maxLength.unapplied}
+                  onPath={setPath}
+                  onClose={close}
+                />
+              </Popover>
+            )}
+          />
         )}
         {props.children}
       </div>

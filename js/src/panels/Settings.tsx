@@ -5,8 +5,8 @@ import { type Action, useIntent } from "../protocol/useAction";
 import { Answer } from "../ui/Answer";
 import { Check, Line, Select } from "../ui/controls";
 import { wholeNumber } from "../ui/format";
+import { Later } from "../ui/Later";
 import { NotANumber } from "../ui/Refusal";
-import { StageSettings } from "./StageSettings";
 
 const SWITCHES = {
   add_bos: "add BOS to every text",
@@ -74,7 +74,7 @@ export function Settings(props: {
           <Switch key={name} action={action} name={name} />
         ))}
       </div>
-      <StageSettings action={action} />
+      <Later draw={({ StageSettings }) => <StageSettings action={action} />} />
       <Answer of={action} />
       <div>
         <button type="button" onClick={props.onClose}>

@@ -1,12 +1,9 @@
-import { useId, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActiveContext, type Tab, useHost } from "../host/context";
 import { useRead } from "../protocol/useRead";
-import { Changes } from "./Changes";
-import { Checks, type Runtime } from "./Checks";
-import { Corpus } from "./corpus/Corpus";
+import { Later, loadPanels } from "../ui/Later";
+import type { Runtime } from "./Checks";
 import { Editing } from "./Editing";
-import { Playground } from "./playground/Playground";
-import { SpecialTokens } from "./special/SpecialTokens";
 import { VocabTable } from "./vocabulary/VocabTable";
 
 const TABS: Tab[] = ["Vocabulary", "Special tokens", "Playground", "Corpus", "Checks", "Changes"];
@@ -14,7 +11,12 @@ const TABS: Tab[] = ["Vocabulary", "Special tokens", "Playground", "Corpus", "Ch
 const CHECK_DELAY_MS = 400;
 
 export function TokenizerView() {
-  const { tab, summary } = useHost();
+  const host = useHost();
+  const { tab, summary } = host;
+  useLayoutEffect(() => {
+    const timer = setTimeout(loadPanels, CHECK_DELAY_MS, host);
+    return () => clearTimeout(timer);
+  }, []);
   const [runtime, setRuntime] = useState<Runtime>(null);
   const findings = useRead("findings", { runtime }, { delay: CHECK_DELAY_MS });
   const id = useId();
@@ -25,11 +27,17 @@ export function TokenizerView() {
   };
   const panels = {
     Vocabulary: <VocabTable />,
-    "Special tokens": <SpecialTokens />,
-    Playground: <Playground />,
-    Corpus: <Corpus />,
-    Checks: <Checks findings={findings} runtime={runtime} onRuntime={setRuntime} />,
-    Changes: <Changes />,
+    "Special tokens": <Later draw={({ SpecialTokens }) => <SpecialTokens />} />,
+    Playground: <Later draw={({ Playground }) => <Playground />} />,
+    Corpus: <Later draw={({ Corpus }) => <Corpus />} />,
+    Checks: (
+      <Later
+        draw={({ Checks }) => (
+          <Checks findings={findings} runtime={runtime} onRuntime={setRuntime} />
+        )}
+      />
+    ),
+    Changes: <Later draw={({ Changes }) => <Changes />} />,
   };
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -97,7 +105,7 @@ export function SpecialTokenEditor() {
   return (
     <Editing>
       <div class="panel ruled">
-        <SpecialTokens />
+        <Later draw={({ SpecialTokens }) => <SpecialTokens />} />
       </div>
     </Editing>
   );

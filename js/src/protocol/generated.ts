@@ -681,6 +681,7 @@ export interface Reads {
   messages_as_json: { params: { messages: string }; result: string };
   neighbors: { params: { id: number }; result: Array<Neighbor> };
   origin: { params: Record<string, never>; result: string | null };
+  panels: { params: Record<string, never>; result: string };
   reply: { params: { text?: TextInput | null; chat?: ChatInput | null }; result: ReplyView };
   run_findings: { params: Record<string, never>; result: Array<CheckFinding> };
   score: { params: { start: number; text?: TextInput | null; chat?: ChatInput | null; row?: RowInput | null }; result: Scored };

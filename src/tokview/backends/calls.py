@@ -13,6 +13,7 @@ from tokview.core.errors import InputError
 from tokview.core.pipeline import Pipeline
 
 Span = tuple[int, int]
+_ONLY_FIRST = '"prepend_scheme":"first"'
 _ENCODE_FAILED = "The tokenizer could not encode this"
 
 
@@ -178,11 +179,9 @@ def run_stages(
     with snapshot.twin(_ENCODE_FAILED) as twin:
         backend = twin._tokenizer
         splitter = backend.pre_tokenizer
-        if not is_start and pipeline.pre_tokenizer:
+        if not is_start and pipeline.pre_tokenizer and _ONLY_FIRST in pipeline.pre_tokenizer:
             # After an added token, a space is not prepended where the scheme is "first".
-            later = pipeline.pre_tokenizer.replace(
-                '"prepend_scheme":"first"', '"prepend_scheme":"never"'
-            )
+            later = pipeline.pre_tokenizer.replace(_ONLY_FIRST, '"prepend_scheme":"never"')
             splitter = make_backend(Pipeline(pre_tokenizer=later)).pre_tokenizer
         normalized = text if backend.normalizer is None else backend.normalizer.normalize_str(text)
         pieces = [normalized]

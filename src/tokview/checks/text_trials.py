@@ -39,12 +39,17 @@ def find_dropped_characters(snapshot: Snapshot) -> list[str]:
     if state.pipeline is None or state.base.kind != "BPE":
         return []
 
-    def is_dropped(character: str) -> bool:
-        _, pieces = calls.run_stages(snapshot, character, is_start=False)
-        symbols = list("".join(piece for piece, _ in pieces))
-        return not all(calls.encode_bare(snapshot, Pipeline(), symbols))
+    def find() -> list[str]:
+        spelled = {}
+        for character in _CHARACTERS:
+            _, pieces = calls.run_stages(snapshot, character, is_start=False)
+            spelled[character] = "".join(piece for piece, _ in pieces)
+        symbols = list(set("".join(spelled.values())))
+        encoded = zip(symbols, calls.encode_bare(snapshot, Pipeline(), symbols), strict=True)
+        lost = {symbol for symbol, ids in encoded if not ids}
+        return [character for character in spelled if not lost.isdisjoint(spelled[character])]
 
-    dropped = _once(snapshot, "dropped", lambda: list(filter(is_dropped, _CHARACTERS)))
+    dropped = _once(snapshot, "dropped", find)
     return [character for character in dropped if character not in state.added_ids]
 
 

@@ -1,5 +1,6 @@
 """What all the widgets share: the bundle, the request channel and the link to a workbench."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,19 +12,24 @@ import traitlets
 from tokview import InputError, Summary, Workbench
 from tokview.core.phrases import quote
 from tokview.widgets import cell_hooks
-from tokview.widgets.bundle import pack_bundle
+from tokview.widgets.rpc.bundles import FIRST_BUNDLE, read_panels
 from tokview.widgets.rpc.dispatch import dispatch
 from tokview.widgets.rpc.request import WidgetState
 
 DEFAULT_HEIGHT = 520
 _LEAST_HEIGHT = 200
 _LONGEST_ROLE_TEXT = 200
+_IS_WATCHING = os.environ.get("ANYWIDGET_HMR") == "1"
 
 
 class BaseWidget(anywidget.AnyWidget):
     """Sends a workbench's summary to the browser, and answers the browser's requests."""
 
-    _esm = pack_bundle()
+    # anywidget reloads a path when the file changes, but then keeps every widget alive.
+    _esm = FIRST_BUNDLE if _IS_WATCHING else FIRST_BUNDLE.read_text("utf-8")
+    #: The second bundle, for a widget that can show nothing without it. The others ask for it.
+    _panels = traitlets.Unicode().tag(sync=True)
+    _starts_with_table = False
 
     #: In pixels. The lower right corner can also be dragged.
     height = traitlets.Int(DEFAULT_HEIGHT, min=_LEAST_HEIGHT).tag(sync=True)
@@ -52,6 +58,7 @@ class BaseWidget(anywidget.AnyWidget):
             layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
             self._own_layout = layout
         computed = self._compute_traits(state, state.bench.summary())
+        computed["_panels"] = "" if self._starts_with_table else read_panels()
         super().__init__(_kind=kind, height=height, layout=layout, **computed, **traits)
         self.on_msg(self._receive)
         for bench in self._list_benches():

@@ -43,6 +43,8 @@ class WithSelection(BaseWidget):
 class WithTable(WithSelection):
     """A widget with the vocabulary table."""
 
+    _starts_with_table = True
+
     #: What is in the search box.
     query = traitlets.Unicode().tag(sync=True)
     #: The rest of the search, as the table that was used last has it.

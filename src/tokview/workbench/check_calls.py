@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, get_args
 
 from tokview.backends.progress_bars import report_progress
-from tokview.checks.catalogue import check_codes, rank, run_checks, run_quick_checks
+from tokview.checks.catalogue import check_codes, load_rules, rank, run_checks, run_quick_checks
 from tokview.checks.data_findings import list_data_findings
 from tokview.checks.finding import Finding, Findings
 from tokview.core.choices import Runtime
@@ -18,6 +18,8 @@ from tokview.session.model_runs import add_trial
 from tokview.session.tokenizer_queries import finish_scans
 from tokview.vocab.query import check_choice
 from tokview.workbench.workbench_base import WorkbenchBase
+
+load_rules()  # Now, so that the first display does not wait for their import.
 
 
 class CheckCalls(WorkbenchBase):

@@ -8,12 +8,12 @@ import { Grid } from "../../table/Grid";
 import { usePages } from "../../table/usePages";
 import { Line, Toggle } from "../../ui/controls";
 import { number, wholeNumber } from "../../ui/format";
+import { Later } from "../../ui/Later";
 import { Refusal } from "../../ui/Refusal";
 import { ChartFilters, Charts } from "./Charts";
 import { vocabColumns } from "./columns";
 import { SearchControls } from "./SearchControls";
 import { SelectionBar } from "./SelectionBar";
-import { TokenDetail } from "./TokenDetail";
 import { keyOf, useSelection } from "./useSelection";
 
 /** The token on which the details were closed. Selecting all rows picks out none of them. */
@@ -131,7 +131,11 @@ export function VocabTable() {
           empty={isFiltered ? "No token matches." : "This file names no tokens."}
         />
         {shown !== undefined && shown < summary.span && !isStillClosed(closed, selection.has) && (
-          <TokenDetail id={shown} onGoTo={goTo} onClose={() => setClosed(shown)} />
+          <Later
+            draw={({ TokenDetail }) => (
+              <TokenDetail id={shown} onGoTo={goTo} onClose={() => setClosed(shown)} />
+            )}
+          />
         )}
       </div>
       {selection.isOnRowWithoutId && (

@@ -11,6 +11,7 @@ from tokview.core.errors import EncodingError, Remedy
 from tokview.core.phrases import quote
 from tokview.core.report import Report
 from tokview.widgets.rpc import (
+    bundles,
     chat_mode,
     compare_mode,
     corpus_tab,
@@ -31,6 +32,7 @@ from tokview.widgets.rpc.request import METHODS, Request, WidgetState
 
 #: Importing a module registers its handlers.
 HANDLER_MODULES = (
+    bundles,
     chat_mode,
     compare_mode,
     corpus_tab,
