@@ -205,7 +205,7 @@ def results():
                 name,
                 peer["first rows"],
             )
-        yield Result("Bytes over the websocket until then", ours["KB"], "KB", 200)
+        yield Result("Bytes over the websocket until then", ours["KB"], "KB", 110)
         yield Result(
             "First rows at 2.5 million tokens", huge, "ms", 2, "at 128,256", ours["first rows"]
         )

@@ -17,6 +17,8 @@ import pathlib, sys, tokview, transformers
 assert pathlib.Path(tokview.__file__).is_relative_to(sys.prefix)
 view = tokview.TokenizerView(tokview.example_tokenizer())
 assert view._esm == pathlib.Path(sys.argv[1]).read_text(encoding="utf-8")
+panels = pathlib.Path(sys.argv[1]).with_name("panels.js").read_text(encoding="utf-8")
+assert tokview.Playground(view.workbench)._panels == panels
 bench = view.workbench
 assert len(bench.vocab("hello", script="Latin")) and len(bench.check()) == 2
 assert bench.encode_chat([{"role": "user", "content": "hi"}]).ids
