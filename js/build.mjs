@@ -49,7 +49,7 @@ async function buildPanels(inFirst) {
   }
   const built = await bundle(PANELS, {
     format: "cjs",
-    banner: { js: `${HEADING}export default (require, module = {}) => {` },
+    banner: { js: `${HEADING}export default (require) => { const module = {};` },
     footer: { js: "return module.exports; };" },
     plugins: [{ name: "shared", setup }],
   });
