@@ -89,10 +89,51 @@ def test_split_digits_and_no_space_in_front_still_decode(name):
 
 
 def test_accents_are_stripped_in_any_unicode_form_and_syllables_stay_whole(bench):
-    bench.configure(strip_accents=True, unicode_form="NFKC")
+    with pytest.warns(TokviewWarning, match="Hindi and Thai lose vowel signs"):
+        bench.configure(strip_accents=True, unicode_form="NFKC")
     assert bench.pipeline("é ﬁ 한").stages[0].output == ["e fi 한"]
     bench.configure(strip_accents=False, unicode_form=None)
     assert bench.tokenizer.backend_tokenizer.normalizer is None
+
+
+def test_a_space_in_front_leaves_the_first_word_its_offsets(tmp_path):
+    tok = real.load("roberta-short")
+    with Workbench(tok).outcomes() as outcomes:
+        Workbench(tok).configure(add_prefix_space=True)
+    Workbench(tok).save(tmp_path)
+    assert tok("in it", return_offsets_mapping=True).offset_mapping[1] == (0, 2)
+    assert Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode("in it").offsets[1] == (
+        0,
+        2,
+    )
+    assert not outcomes[0].notes
+
+
+@pytest.mark.parametrize(
+    ("tokens", "setting", "reason"),
+    [
+        (["<A>", "<a>"], "lowercase", "left to chance"),
+        (["\u0301\u0302"], "strip_accents", "match anywhere"),
+        (["IN"], "lowercase", "an ordinary token"),
+    ],
+)
+def test_a_setting_may_not_make_an_added_token_match_other_text(tok, tokens, setting, reason):
+    tok.add_tokens(tokens)
+    with pytest.raises(EditError, match=reason):
+        Workbench(tok).configure(**{setting: True})
+    assert tok.backend_tokenizer.normalizer is None
+
+
+def test_a_pruned_copy_keeps_a_setting_and_one_that_is_off_again_costs_no_class(tmp_path):
+    tok = real.load("gpt2-short")
+    bench = Workbench(tok)
+    with bench.outcomes():
+        bench.configure(lowercase=True)
+        bench.pruned(["the world"]).save(tmp_path / "small")
+        bench.configure(lowercase=False)
+    bench.save(tmp_path / "whole")
+    assert AutoTokenizer.from_pretrained(tmp_path / "small").tokenize("THE") == ["the"]
+    assert type(AutoTokenizer.from_pretrained(tmp_path / "whole")) is type(tok)
 
 
 @pytest.mark.parametrize("settings", [{"lowercase": 1}, {"unicode_form": "nfc"}])

@@ -23,6 +23,11 @@ IDS = [[990, 20, 991], [990, 21, 991]]
         (str(pd.Series(IDS, name="input_ids")), IDS),
         (str(pd.Series(IDS[0], index=[7, 3, 5])), IDS[:1]),
         (str(pd.DataFrame({"input_ids": IDS})), IDS),
+        (str(pd.DataFrame({"input_ids": IDS[0]})), IDS[:1]),
+        (pd.Series(IDS[0]).to_string(), IDS[:1]),
+        ("(1, 3) [[990  20 991]]", IDS[:1]),
+        ("(3,) array([990,  20, 991])", IDS[:1]),
+        ("(990, 20, 991)", IDS[:1]),
         ("990 20\n991", IDS[:1]),
     ],
 )

@@ -22,7 +22,12 @@ ASCII_DIGITS: Step = {
     "invert": False,
 }
 _STRIP_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
-_CHILDREN = {"normalizer": "normalizers", "pre_tokenizer": "pretokenizers", "decoder": "decoders"}
+_CHILDREN = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
 
 
 def _with_steps(pipeline: Pipeline, stage: str, steps: list[Step]) -> Pipeline:
@@ -109,13 +114,22 @@ def set_prefix_space(pipeline: Pipeline, wanted: bool) -> Pipeline:
         if wanted and not is_first:
             raise EditError("It splits the text first, so the space would go before every piece.")
         marker["add_prefix_space"] = wanted
-        return _with_steps(pipeline, "pre_tokenizer", steps)
+        return _set_offset_trimming(_with_steps(pipeline, "pre_tokenizer", steps), wanted)
     if _find(steps, "WhitespaceSplit"):
         raise EditError("It drops the spaces, and then marks every word, the first one too.")
     scheme = "always" if marker.get("split", True) and is_first else "first"
     marker["prepend_scheme"] = scheme if wanted else "never"
     pipeline = _with_steps(pipeline, "pre_tokenizer", steps)
     return _set_space_decoding(pipeline, marker["prepend_scheme"])
+
+
+def _set_offset_trimming(pipeline: Pipeline, adds_space: bool) -> Pipeline:
+    """Tells a step that trims spaces from offsets whether the first space is the text's own."""
+    steps = pipeline.steps("post_processor")
+    for step in steps:
+        if step.get("trim_offsets"):
+            step["add_prefix_space"] = adds_space
+    return _with_steps(pipeline, "post_processor", steps)
 
 
 def _set_prepending(pipeline: Pipeline, wanted: bool) -> Pipeline:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tokview.backends.compat.attributes import as_max_length
-from tokview.core.errors import EditError, InputError
+from tokview.core.errors import EditError, InputError, Remedy
 from tokview.core.limits import check_count, check_text
 from tokview.core.phrases import join_phrases, quote, suggest_closest
 from tokview.core.plan import Plan
@@ -14,7 +14,7 @@ from tokview.core.state import SETTINGS, State
 from tokview.diffing.file_mismatch import find_file_mismatch
 from tokview.edits.edit import Edit, Situation
 from tokview.edits.set_role import SIDES, set_affixes
-from tokview.edits.validation import check_bool
+from tokview.edits.validation import check_bool, check_normalized_forms
 from tokview.encoding import stage_settings
 from tokview.formats.hf.file_state import SPLITTING, OriginJson
 from tokview.templates import sandbox
@@ -49,6 +49,11 @@ class Configure(Edit):
         plan = Plan(state, f"Set {join_phrases(phrases, most=8)}")
         if state.splitting_stages == now.state.splitting_stages:
             return plan
+        try:
+            check_normalized_forms(now.state, state, promote=self.force)
+        except EditError as error:
+            remedy: Remedy | None = "force" if error.remedy else None
+            raise EditError(f"That changes an added token. {error.reason}", remedy=remedy) from None
         return self._add_effect(now, plan)
 
     def _add_effect(self, now: Situation, plan: Plan) -> Plan:
@@ -63,7 +68,7 @@ class Configure(Edit):
             notes.append(_FILE_GIVES_WAY)
         remarks = [f"{replace(effect, warning='')!r}."]
         if now.model:
-            remarks.append("The model was trained on the earlier ids.")
+            remarks.append("The model was trained with the earlier stages.")
         return replace(plan, notes=notes, remarks=remarks, changes_stages=True)
 
     def to_code(self) -> str:

@@ -41,20 +41,22 @@ def check_new_names(state: State, texts: Sequence[str]) -> None:
 
 
 def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> None:
-    """Refuses a new normalized token that would take the place of other text.
+    """Refuses a normalized token, new or in a new form, that would take the place of other text.
 
     Such a token also matches whatever normalizes to the same.
     """
     if new.pipeline is None or new.pipeline.normalizer is None:
         return
     tokens = {id_: token for id_, token in new.added.items() if token.normalized}
-    forms = normalize_texts(new.pipeline, [token.text for token in tokens.values()])
+    texts = [token.text for token in tokens.values()]
+    forms = normalize_texts(new.pipeline, texts)
+    old_forms = forms if old.pipeline == new.pipeline else normalize_texts(old.pipeline, texts)
     sharing: dict[str, list[str]] = {}
     for token, form in zip(tokens.values(), forms, strict=True):
         sharing.setdefault(form, []).append(token.text)
-    for (id_, token), form in zip(tokens.items(), forms, strict=True):
+    for (id_, token), form, old_form in zip(tokens.items(), forms, old_forms, strict=True):
         before = old.added.get(id_)
-        if before and before.normalized and before.text == token.text:
+        if before and before.normalized and before.text == token.text and form == old_form:
             continue
         becomes = f"normalizes to {quote(form)}"
         advice = "Leave its normalized flag off, as special tokens do"
@@ -65,6 +67,8 @@ def check_normalized_forms(old: State, new: State, *, promote: bool = False) -> 
             )
         if form == token.text:
             continue
+        if not form:
+            raise EditError(f"{quote(token.text)} {becomes}, so it would match anywhere. {advice}.")
         if form.isspace():
             raise EditError(
                 f"{quote(token.text)} {becomes}, so it would match every space. {advice}."

@@ -22,6 +22,7 @@ _WRAPPING = re.compile(
     r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
     r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
     r"|\b(?:torch\.Size|TensorShape)\(\[[^\]]*\]\)"
+    r"|(?m:^)[ \t]*\(\d+,[\d, ]*\)(?=\s+(?:\[|[A-Za-z.]+\())"
     r"|\b[A-Za-z_][\w.]{0,40}\s*\("
     r"|\bOut\s?\[\d+\]:"
     r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
@@ -210,7 +211,10 @@ def _drop_row_numbers(text: str) -> str:
     if footer := _PANDAS_FOOTER.search(text):
         return _ROW_NUMBER.sub("", text[: footer.start()])
     rows = _FRAME_HEADER.sub("", text).strip().splitlines()
-    if rows and all(map(_NUMBERED_LIST.match, rows)):
+    is_counted = len(rows) > 1 and all(
+        re.fullmatch(rf"\s*{number}\s\s+-?\d+\s*", row) for number, row in enumerate(rows)
+    )
+    if is_counted or (rows and all(map(_NUMBERED_LIST.match, rows))):
         return _ROW_NUMBER.sub("", "\n".join(rows))
     return text
 

@@ -23,6 +23,7 @@ from tokview.encoding.round_trip import find_dropped_positions
 _DIGITS = "12345"
 #: Words that a vocabulary may know only in the form that its stages give them.
 _WORDS = ("Hello", "WORLD", "café", "naïve", "Привет", "한국어", "ﬁne", "２", "e\u0301", _DIGITS)
+_MARKS_GO = "Hindi and Thai lose vowel signs too, and Japanese its voicing marks."
 
 
 class _Setting(NamedTuple):
@@ -77,7 +78,7 @@ class StageEffect(Report):
     #: Its tokens as they are stored, now and with the settings.
     before: list[str]
     after: list[str]
-    #: Names text that would become unknown. Empty if the samples show none.
+    #: Names text that would become unknown, or lose its meaning. Empty if the samples show none.
     warning: str
 
     def _outline(self) -> Outline:
@@ -140,10 +141,12 @@ def find_effect(snapshot: Snapshot, before: State, after: State, text: str) -> S
     new = snapshot.in_state(after)
     words = dict.fromkeys([*text.split(), *_WORDS])
     lost = [word for word in words if _is_lost(new, word) and not _is_lost(old, word)]
-    warning = (
-        f"Text such as {quote_all(lost, 3)} becomes unknown to the vocabulary." if lost else ""
-    )
-    return StageEffect(text, _tokenize(old, text), _tokenize(new, text), warning)
+    harms = []
+    if lost:
+        harms.append(f"Text such as {quote_all(lost, 3)} becomes unknown to the vocabulary.")
+    if _strips_accents(_get_pipeline(after)) and not _strips_accents(_get_pipeline(before)):
+        harms.append(_MARKS_GO)
+    return StageEffect(text, _tokenize(old, text), _tokenize(new, text), " ".join(harms))
 
 
 def preview_stage_settings(

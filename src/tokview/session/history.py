@@ -12,6 +12,7 @@ from tokview.backends.snapshot_delta import SnapshotDelta
 from tokview.core.plan import Key, chain_renames, reverse_renames
 from tokview.core.state import State
 from tokview.core.writes import Write, prepare_entries
+from tokview.diffing.change import TEXT_STAGES
 from tokview.formats.hf.file_state import InitialFiles
 from tokview.model.files.checkpoint import Checkpoint
 from tokview.model.files.home import ModelFolder
@@ -101,6 +102,8 @@ class History:
     saved_weights: Receipt | None = None
     #: The tokenizer that this one is a copy of.
     copied_from: Snapshot | None = None
+    #: That one needed the generic class.
+    copied_generic: bool = False
     checkpoint: Checkpoint | None = None
     #: The user pointed at it. Otherwise it only lies where a tokenizer object was loaded from.
     checkpoint_is_named: bool = False
@@ -159,7 +162,11 @@ class History:
 
     @property
     def needs_generic_class(self) -> bool:
-        return any(entry.needs_generic_class for entry in self.done)
+        """Whether it has stages, set here or before it was copied, that its class would drop."""
+        start, now = self.start.state.pipeline, self.current.state.pipeline
+        is_as_at_start = start and now and start.stages(TEXT_STAGES) == now.stages(TEXT_STAGES)
+        is_set = any(entry.needs_generic_class for entry in self.done) and not is_as_at_start
+        return is_set or self.copied_generic
 
     @property
     def clears_leftovers(self) -> bool:

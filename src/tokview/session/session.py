@@ -103,6 +103,7 @@ class Session:
         history = self.history
         theirs = tokenizer_of.history
         history.copied_from = theirs.copied_from or theirs.current.without_caches()
+        history.copied_generic = theirs.needs_generic_class
         history.first_sight = theirs.first_sight
         history.home = model_of.history.home
         history.owners_read_at = history.home  # The tokenizer in that folder has the old ids.
