@@ -208,7 +208,9 @@ def adapter(folder):
     own = folder.parent / "adapter"
     Workbench(folder).tokenizer.save_pretrained(str(own))
     put(own / "adapter_config.json", peft_type="LORA", base_model_name_or_path=str(folder))
-    write_weights(own / "adapter_model.safetensors", q_proj__lora_A__weight=[8, 16])
+    layer = "base_model.model.model.layers.0.self_attn.q_proj"
+    shapes = {f"{layer}.lora_A.weight": [8, 16], f"{layer}.lora_B.weight": [16, 8]}
+    write_weights(own / "adapter_model.safetensors", **shapes)
     return own
 
 

@@ -78,8 +78,10 @@ def test_copied_code_names_tokens(bench, widget):
     result(widget, "remove", first=1014, last=1014)
     code = result(widget, "history")["code"]
     assert not any(id_ in code for id_ in ("994", "995", "1014"))
-    replayed = example_tokenizer()
-    exec(code, {"tok": replayed})
+    names = {}
+    exec(code, names)
+    replayed = names["bench"].tokenizer
+    assert replayed is not bench.tokenizer
     assert replayed.added_tokens_decoder == bench.tokenizer.added_tokens_decoder
 
 

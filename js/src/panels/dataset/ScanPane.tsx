@@ -19,9 +19,10 @@ function useScan(options: ScanOptions) {
   const epoch = useHost().epoch.value;
   const subject = JSON.stringify([epoch, { ...options, max_length: null }]);
   const [wantedInFull, setWantedInFull] = useState<string | null>(null);
-  const full = wantedInFull === subject;
-  const job = useJob("dataset_scan", { options, full }, epoch);
   const finished = useRef<{ subject: string; scan: Scan } | null>(null);
+  const withLength = `${subject} ${options.max_length}`;
+  const full = wantedInFull === withLength || finished.current?.subject === subject;
+  const job = useJob("dataset_scan", { options, full }, epoch);
   if (full && job.fresh?.complete) finished.current = { subject, scan: job.fresh };
   const kept = job.work && finished.current?.subject === subject ? finished.current.scan : null;
   return {
@@ -31,7 +32,7 @@ function useScan(options: ScanOptions) {
     isStale: kept !== null || (job.work !== null && !job.work.partial && !full),
     error: job.fresh?.error ? failure(job.fresh.error) : job.error,
     scanAll() {
-      setWantedInFull(subject);
+      setWantedInFull(withLength);
       job.retry();
     },
   };
