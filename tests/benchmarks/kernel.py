@@ -33,7 +33,12 @@ def results():
     yield from scaling(bench)
     yield from importing()
     yield Result("The checks, first run", milliseconds(Workbench.check, fresh), "ms")
-    yield Result("The checks, after an edit", milliseconds(lambda _: bench.check()), "ms")
+
+    def edited():
+        bench.add(f"<edit {bench.revision}>")
+        return bench
+
+    yield Result("The checks, after an edit", milliseconds(Workbench.check, edited), "ms", 30)
 
 
 def importing():

@@ -20,10 +20,9 @@ REFUSED = {
     ("t5", "unicode_form"): "character map",
     ("xlmr", "unicode_form"): "character map",
     ("t5", "add_prefix_space"): "marks every word",
+    ("xlmr", "add_prefix_space"): "marks every word",
 }
-if V5:  # Version 4 takes the stages of these two from their files.
-    REFUSED["xlmr", "add_prefix_space"] = "marks every word"
-else:
+if not V5:  # Version 4 takes its stages from its file.
     REFUSED["smollm2", "add_prefix_space"] = "before every piece"
 QUICK = [("bert", "lowercase"), ("bert", "split_digits"), ("mistral", "add_prefix_space")]
 QUICK += [("gpt2", "add_prefix_space"), ("llama3", "strip_accents"), ("t5", "unicode_form")]

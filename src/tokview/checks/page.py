@@ -19,6 +19,7 @@ _STYLE = Markup(
     "table{border-collapse:collapse;margin:.6rem 0}"
     "th,td{padding:.3rem .8rem .3rem 0;border-bottom:1px solid #8884;text-align:left;"
     "vertical-align:top}"
+    "h1+* :is(th,td):nth-child(-n+2){white-space:nowrap}"
     "section{margin:.6rem 0 1rem}"
 )
 _HEAD = Markup(

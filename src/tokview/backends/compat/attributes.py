@@ -93,6 +93,9 @@ def _read_options(tok: Any, plain_roles: Mapping[str, str]) -> dict[str, Any]:
             continue
         if name not in _NOT_OPTIONS and name.removesuffix("_id") not in plain_roles:
             options[name] = value
+    # Version 4's BERT builds its normalizer from this argument too, and keeps no attribute for it.
+    if "do_lower_case" in options and "strip_accents" in tok.init_kwargs:
+        options.setdefault("strip_accents", tok.init_kwargs["strip_accents"])
     return options
 
 
