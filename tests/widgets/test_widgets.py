@@ -10,6 +10,7 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 
 import tokview
+from tests.support import small
 from tests.support.oracle import CHAT
 from tokview import (
     DatasetView,
@@ -70,6 +71,19 @@ def test_the_static_summary_stays_under_20_kb(tok, bench):
     html = TokenizerView(tok)._repr_mimebundle_()[0]["text/html"]
     assert len(html.encode()) < 20_000
     assert "<|reserved_0…19|>" in parsed(html)[1]
+
+
+@pytest.mark.parametrize("roles", [{}, {"pad_token": "t1", "eos_token": "t1"}])
+def test_a_display_does_not_read_the_whole_vocabulary(roles, monkeypatch):
+    tok = small.huge(50_000)
+    tok.add_special_tokens(roles)
+    tok.chat_template = "{% for m in messages %}<|turn|>{{ m.content }}{% endfor %}"
+    view = TokenizerView(tok)
+    base = view.workbench._session.read().state.base
+    read, token_of = [], base._token
+    monkeypatch.setattr(base, "_token", lambda id_: read.append(id_) or token_of(id_))
+    assert "template-marker-split" in view._repr_mimebundle_()[0]["text/html"]
+    assert 0 < len(read) < 5_000
 
 
 def test_selection_and_filtered_rows_are_data_frames(tok):

@@ -80,6 +80,7 @@ def run_checks(
 
 def run_quick_checks(subject: Subject, ignored: Collection[str]) -> list[Finding]:
     """Runs the rules that take no time to speak of, and tries no fix."""
+    subject = replace(subject, wants_fixes=False)
     quick = [rule for rule in _select_rules(subject) if not (rule.is_slow or rule.runtime)]
     with hide_panics():
         results = [_run(rule, subject, with_fix=False) for rule in quick]

@@ -80,6 +80,8 @@ class Subject:
     own_ids: Collection[Key] = ()
     #: Set if the user has asked to run the model.
     running: Trial | None = None
+    #: False for the quick checks, since looking for a free slot reads the whole vocabulary.
+    wants_fixes: bool = True
     #: The codes of its errors, once a fix has needed them.
     errors: list[str] | None = field(default=None, init=False)
 

@@ -8,6 +8,8 @@ from tokview.core.phrases import quote, quote_all
 from tokview.vocab.token_info import describe_token
 
 _OWN_WORDS = 5
+#: BERT's first letters come after a thousand unused slots.
+_SEARCHED_IDS = 2_000
 
 
 def detect(subject: Subject) -> Problem | None:
@@ -56,9 +58,8 @@ def _detect_unknown_prefix(subject: Subject) -> Problem | None:
     other_roles = set(state.roles_by_id.get(unknown, ())) - {"unk_token", "pad_token"}
     if other_roles:  # It may be in front as the BOS.
         return None
-    texts = (
-        describe_token(state, id_).text.strip() for id_ in range(state.base.span) if id_ != unknown
-    )
+    searched = range(min(state.base.span, _SEARCHED_IDS))
+    texts = (describe_token(state, id_).text.strip() for id_ in searched if id_ != unknown)
     words = list(islice(filter(str.isalpha, texts), _OWN_WORDS))
     encoded = list(map(subject.split, words))
     starts = len(state.affixes.prefix) + 1

@@ -27,7 +27,7 @@ def detect(subject: Subject) -> Problem | None:
     return Problem(
         f"{quote_all(texts)} {choose_form(texts, 'is', 'are')} ordinary text, marked as special. "
         f"Decoding with skip_special_tokens=True deletes it{when}.",
-        fix=_choose_fix(state, texts, roles),
+        fix=_choose_fix(state, texts, roles) if subject.wants_fixes else None,
         evidence=f"{quote(sample)} would decode as 'ab'",
         ids=list(map(state.id_of, texts)),
         sample=sample,

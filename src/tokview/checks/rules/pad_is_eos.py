@@ -14,7 +14,7 @@ def detect(subject: Subject) -> Problem | None:
         f"{quote(pad)} is both pad and eos. A collator that masks padding by id hides eos too, "
         "so a fine-tune never learns to stop. Choose another pad if you train with one, such as "
         "DataCollatorForLanguageModeling. Otherwise leave it.",
-        fix=choose_pad_edit(state),
+        fix=choose_pad_edit(state) if subject.wants_fixes else None,
         evidence="" if id_ is None else f"pad_token_id == eos_token_id == {id_}",
         ids=[id_],
     )

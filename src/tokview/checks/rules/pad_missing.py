@@ -8,9 +8,12 @@ from tokview.edits.set_role import SetRole
 def detect(subject: Subject) -> Problem | None:
     if subject.state.roles.get("pad_token"):
         return None
+    fix = _choose_models_pad(subject)
+    if fix is None and subject.wants_fixes:
+        fix = choose_pad_edit(subject.state)
     return Problem(
         "There is no pad token. Batching with padding=True will raise, so set one if you pad.",
-        fix=_choose_models_pad(subject) or choose_pad_edit(subject.state),
+        fix=fix,
         evidence="tok.pad_token is not set",
     )
 

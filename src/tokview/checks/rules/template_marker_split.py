@@ -3,6 +3,7 @@ from tokview.core.phrases import count, quote, quote_all
 from tokview.core.state import Added
 from tokview.edits.choosing import choose_marker_edits
 from tokview.edits.claim import Claim
+from tokview.edits.edit import Batch
 from tokview.templates.markers import find_loose_markers
 
 
@@ -14,15 +15,19 @@ def detect(subject: Subject) -> Problem | None:
     split = [marker for marker, ids in pieces.items() if ids != [subject.state.id_of(marker)]]
     if not split:
         return None
-    edits = list(choose_marker_edits(subject.state, list(map(Added, split))))
-    summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
     return Problem(
         f"The chat template writes {quote_all(split)}, which the vocabulary lacks, so each is "
         "split into ordinary tokens.",
-        fix=make_fix(summary, *edits),
+        fix=_choose_fix(subject, split) if subject.wants_fixes else None,
         evidence=f"{quote(split[0])} is {count(len(pieces[split[0]]), 'token')}",
         sample=split[0],
     )
+
+
+def _choose_fix(subject: Subject, markers: list[str]) -> Batch:
+    edits = list(choose_marker_edits(subject.state, list(map(Added, markers))))
+    summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
+    return make_fix(summary, *edits)
 
 
 RULE = Rule(
