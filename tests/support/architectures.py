@@ -82,4 +82,6 @@ def hollow(name, rows):
                     is_parameter = table is module._parameters
                     new = torch.nn.Parameter(values, False) if is_parameter else values
                     table[key] = filled.setdefault(id(tensor), (tensor, new))[1]
+                elif table is module._parameters and tensor is not None and not tensor.is_meta:
+                    tensor.data.zero_()  # XLNet leaves one as the memory happened to be.
     return model

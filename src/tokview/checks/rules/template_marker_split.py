@@ -24,7 +24,7 @@ def detect(subject: Subject) -> Problem | None:
     )
 
 
-def _choose_fix(subject: Subject, markers: list[str]) -> Batch:
+def _choose_fix(subject: Subject, markers: list[str]) -> Batch | None:
     edits = list(choose_marker_edits(subject.state, list(map(Added, markers))))
     summary = "Claim slots for the markers" if isinstance(edits[0], Claim) else "Add the markers"
     return make_fix(summary, *edits)

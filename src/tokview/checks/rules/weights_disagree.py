@@ -6,6 +6,7 @@ from tokview.core.phrases import join_phrases
 from tokview.edits.sync_model import SyncModel
 from tokview.model.files.loading import find_loading_faults
 from tokview.model.live.adapters import has_adapter
+from tokview.model.live.row_scores import can_tie_head
 
 _MOST_COMPARED = 64
 
@@ -41,6 +42,8 @@ def _detect_other_tensors(subject: Subject) -> Problem | None:
 def _detect_tie(subject: Subject) -> Problem | None:
     tables = subject.weights.tables
     if not subject.facts.is_tied or len(tables) != 2 or has_adapter(subject.model):
+        return None
+    if subject.model is not None and not can_tie_head(subject.model):
         return None
     inputs, head = tables
     added = [id_ for id_ in subject.state.added if id_ < inputs.shape[0]][-_MOST_COMPARED:]

@@ -52,11 +52,14 @@ def _find_faults(files: Checkpoint) -> LoadingFaults:
         return LoadingFaults(unknown_type=str(settings["model_type"]))
     try:
         with failing_as(InputError, f"transformers refuses {MODEL_CONFIG}"), silence_library():
-            build_config(settings)
+            config = build_config(settings)
         with failing_as(InputError, f"transformers refuses {GENERATION_CONFIG}"), silence_library():
             build_generation_config(configs.get(GENERATION_CONFIG, {}))
     except InputError as error:
         return LoadingFaults((str(error),))
+    heads = getattr(config, "num_attention_heads", None)
+    if type(heads) is int and heads < 0:  # It builds and loads, and fails only when it runs.
+        return LoadingFaults((f"{MODEL_CONFIG} gives the model {heads} attention heads.",))
     if find_spec("torch") is None:
         return LoadingFaults()
     try:

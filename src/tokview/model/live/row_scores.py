@@ -6,7 +6,7 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.state import State
 from tokview.core.vocabulary import BYTE_SYMBOLS
-from tokview.model.live.inspection import explain_unreadable, get_token_layers
+from tokview.model.live.inspection import explain_unreadable, get_core, get_token_layers
 
 #: These bound the time and the memory of a scan.
 _SLICE_VALUES = 1 << 20
@@ -50,6 +50,20 @@ def get_token_weights(model: Any) -> list[Any]:
     if reason := explain_unreadable(weights[0]):
         raise InputError(reason)
     return [weight.detach() for weight in weights if not explain_unreadable(weight)]
+
+
+def can_tie_head(model: Any) -> bool:
+    """Tells whether the model's class ties its head to its input embeddings if the config asks."""
+    core = get_core(model)
+    sources = getattr(core, "_tied_weights_keys", None)
+    if not isinstance(sources, dict):  # Version 4 lists only the heads.
+        return bool(sources)
+    inputs, *_, head = get_token_layers(model)
+    tensors = dict(core.named_parameters(remove_duplicate=False))
+    return any(
+        tensors.get(target) is head.weight and tensors.get(source) is inputs.weight
+        for target, source in sources.items()
+    )
 
 
 def score_neighbors(model: Any, state: State, id_: int, n: int) -> dict[int, float]:
