@@ -52,11 +52,11 @@ def _expect(folder, tok):
 
 
 def _readme_job(folder):
-    """Runs the README's first example, and saves its tokenizer in both ways."""
+    """Runs the README's examples, and saves their tokenizer in both ways."""
     os.chdir(folder)
     names = {"display": repr}
-    example = re.search(r"```python\n(.*?)```", README.read_text(encoding="utf-8"), re.DOTALL)[1]
-    exec(example, names)
+    for example in re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.DOTALL):
+        exec(example, names)
     _expect(Path("out").rename("readme"), names["tok"])
     names["bench"].configure(chat_template=TEMPLATES)
     names["tok"].save_pretrained("save_pretrained")
