@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
-_CHILDREN = ("normalizers", "pretokenizers", "processors", "decoders")
+#: The key under which each stage's sequence holds its steps.
+SEQUENCE_KEYS = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,6 @@ def _flatten(step: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if step.get("type") != "Sequence":
         yield step
         return
-    for key in _CHILDREN:
+    for key in SEQUENCE_KEYS.values():
         for child in step.get(key, ()):
             yield from _flatten(child)

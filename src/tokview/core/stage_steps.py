@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tokview.core.errors import EditError
-from tokview.core.pipeline import Pipeline
+from tokview.core.pipeline import SEQUENCE_KEYS, Pipeline
 
 Step = dict[str, Any]
 UNICODE_FORMS = ("NFC", "NFD", "NFKC", "NFKD")
@@ -22,18 +22,12 @@ ASCII_DIGITS: Step = {
     "invert": False,
 }
 _STRIP_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
-_CHILDREN = {
-    "normalizer": "normalizers",
-    "pre_tokenizer": "pretokenizers",
-    "post_processor": "processors",
-    "decoder": "decoders",
-}
 
 
 def _with_steps(pipeline: Pipeline, stage: str, steps: list[Step]) -> Pipeline:
     if steps == pipeline.steps(stage):
         return pipeline
-    whole = steps[0] if len(steps) == 1 else {"type": "Sequence", _CHILDREN[stage]: steps}
+    whole = steps[0] if len(steps) == 1 else {"type": "Sequence", SEQUENCE_KEYS[stage]: steps}
     written: dict[str, Any] = {stage: json.dumps(whole) if steps else None}
     return replace(pipeline, **written)
 
