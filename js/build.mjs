@@ -9,6 +9,8 @@ const FIRST = "src/index.tsx";
 const PANELS = "src/panels/later.ts";
 // anywidget sends the first bundle with every widget, before its first rows.
 const MOST_FIRST_BYTES = 90_000;
+// Chromium then compiles all functions while it loads the bundle, and not one by one as it draws.
+const COMPILE_AT_ONCE = "//# allFunctionsCalledOnLoad\n";
 const HEADING = "// Generated from js/src by `make bundle`. Do not edit.\n";
 const LICENCE =
   "// Includes Preact and Preact Signals: MIT licence, (c) Jason Miller and the Preact team.";
@@ -29,7 +31,7 @@ function buildFirst(css, shared) {
   return bundle(FIRST, {
     format: "esm",
     define: { STYLES: JSON.stringify(css) },
-    banner: { js: HEADING + LICENCE },
+    banner: { js: COMPILE_AT_ONCE + HEADING + LICENCE },
     plugins: [{ name: "shared", setup }],
   });
 }

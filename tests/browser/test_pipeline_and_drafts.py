@@ -43,6 +43,30 @@ def test_a_template_from_the_starter_and_arguments_as_they_were_typed(notebook):
     expect(shown_ids(view)).to_have_text(", ".join(map(str, ids)))
 
 
+def test_a_pasted_row_moves_into_the_form_with_its_tools(notebook):
+    template = "{{ messages[0].content }}{{ tools | tojson }}"
+    view = notebook.show(
+        f"tok = example_tokenizer(); tok.chat_template = {template!r}; Playground(tok)"
+    )
+    row = {"messages": [{"role": "user", "content": "Halve"}], "tools": [{"default": 20.0}]}
+    button(view, "Chat").click()
+    as_json = view.get_by_role("checkbox", name="JSON")
+    as_json.check()
+    textbox(view, "Messages as JSON").fill(repr(row))
+    as_json.click()
+    expect(textbox(view, "Message 1")).to_have_value("Halve")
+    assert json.loads(textbox(view, "Tools as JSON").input_value()) == row["tools"]
+    ids = notebook.value("tok('Halve[{\"default\": 20.0}]', add_special_tokens=False).input_ids")
+    expect(shown_ids(view)).to_have_text(", ".join(map(str, ids)))
+
+    as_json.check()
+    other = repr(row | {"tools": [{"default": 1}]})
+    textbox(view, "Messages as JSON").fill(other)
+    as_json.click()
+    expect(view.get_by_role("alert")).to_contain_text("has its own tools")
+    expect(textbox(view, "Messages as JSON")).to_have_value(other)
+
+
 def test_a_tick_stays_and_apply_shows_the_gain(notebook):
     view = notebook.show(f"TokenizerView(example_tokenizer(), corpus={WORDS})")
     button(view, "Grow").click()

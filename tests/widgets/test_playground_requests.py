@@ -66,14 +66,35 @@ def test_the_template_in_use_is_the_one_that_transformers_takes(tok, bench, widg
         assert known["texts"][known["automatic"]] == tok.get_chat_template(tools=tools)
 
 
+@pytest.mark.parametrize("write_tools", [list, json.dumps])
+def test_a_pasted_row_is_split_into_messages_and_tools(widget, write_tools):
+    tools = [{"type": "function", "function": {"name": "half", "default": 20.0}}]
+    row = {"id": 7, "messages": CHAT, "tools": write_tools(tools)}
+    pasted = CHAT_INPUT | {"messages": repr(row), "template": "{{ messages }}{{ tools }}"}
+    in_boxes = pasted | result(widget, "chat_as_json", pasted=repr(row))
+    assert json.loads(in_boxes["messages"]) == CHAT
+    for chat in (pasted, in_boxes):
+        assert result(widget, "copy", what="text", chat=chat) == f"{CHAT}{tools}"
+    row["chat_template_kwargs"] = {"enable_thinking": False}
+    assert "stays as text" in ask(widget, "chat_as_json", pasted=repr(row))["error"]["message"]
+
+
+def test_the_preview_of_a_setting_shows_tokens_as_they_read():
+    widget = WidgetState(Workbench(real.load("gpt2")))
+    choices = {one["name"]: one["choices"] for one in result(widget, "stage_settings")}
+    [accents] = choices["strip_accents"]
+    assert accents["before"] == [["na"], ["ïve"], [" café"]]  # Stored as "Ã¯ve" and "ĠcafÃ©".
+    assert accents["after"] == [["na"], ["ive"], [" cafe"]]
+
+
 def test_a_chat_as_python_prints_it(tok, widget):
     chat = [{"role": "user", "content": 'It\'s "x"\n', "weight": None, "keep": True}]
     typed = CHAT_INPUT | {"messages": repr(chat)}
     rendered = tok.apply_chat_template(chat, tokenize=False)
     assert result(widget, "copy", what="text", chat=typed) == rendered
-    assert json.loads(result(widget, "messages_as_json", messages=repr(chat))) == chat
+    assert json.loads(result(widget, "chat_as_json", pasted=repr(chat))["messages"]) == chat
     code = "[{'role': __import__('os').getcwd()}]"
-    assert "only lists" in ask(widget, "messages_as_json", messages=code)["error"]["message"]
+    assert "only lists" in ask(widget, "chat_as_json", pasted=code)["error"]["message"]
 
 
 def test_no_eos_is_a_warning_only_where_one_is_expected(widget):

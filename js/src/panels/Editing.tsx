@@ -5,7 +5,7 @@ import { Answer } from "../ui/Answer";
 import { Later } from "../ui/Later";
 import { Popover } from "../ui/Popover";
 import { type Form, Header } from "./Header";
-import { Settings, useMaxLength } from "./Settings";
+import { useMaxLength } from "./useSettings";
 
 /** The header and its two forms, around the widgets that edit. */
 export function Editing(props: {
@@ -37,9 +37,13 @@ export function Editing(props: {
       )}
       <div class="panel">
         {form === "settings" && (
-          <Popover label="Settings" onClose={close}>
-            <Settings action={settings} maxLength={maxLength} onClose={close} />
-          </Popover>
+          <Later
+            draw={({ Settings }) => (
+              <Popover label="Settings" onClose={close}>
+                <Settings action={settings} maxLength={maxLength} onClose={close} />
+              </Popover>
+            )}
+          />
         )}
         {form === "save" && (
           <Later

@@ -1,12 +1,10 @@
-import { useState } from "preact/hooks";
 import { useHost } from "../host/context";
-import type { Settings as Values } from "../protocol/generated";
-import { type Action, useIntent } from "../protocol/useAction";
+import type { Action } from "../protocol/useAction";
 import { Answer } from "../ui/Answer";
 import { Check, Line, Select } from "../ui/controls";
-import { wholeNumber } from "../ui/format";
-import { Later } from "../ui/Later";
 import { NotANumber } from "../ui/Refusal";
+import { StageSettings } from "./StageSettings";
+import { type useMaxLength, useSettings } from "./useSettings";
 
 const SWITCHES = {
   add_bos: "add BOS to every text",
@@ -15,34 +13,6 @@ const SWITCHES = {
   clean_up_tokenization_spaces: "clean up spaces on decoding",
 } as const;
 type SwitchName = keyof typeof SWITCHES;
-
-function useSettings(action: Action): [Values, (settings: Partial<Values>) => void] {
-  const [values, intend] = useIntent(action, useHost().summary.value.settings);
-  return [
-    values,
-    (settings) => {
-      intend(settings);
-      action.run("configure", { settings });
-    },
-  ];
-}
-
-/** Kept outside the form, so that closing it loses nothing that was typed. */
-export function useMaxLength(action: Action) {
-  const [{ model_max_length: present }, configure] = useSettings(action);
-  const [typed, setTyped] = useState<string | null>(null);
-  return {
-    text: typed ?? String(present ?? ""),
-    unapplied: typed,
-    onInput: action.clearing(setTyped),
-    apply(): void {
-      const wanted = typed === null ? Number.NaN : wholeNumber(typed);
-      if (Number.isNaN(wanted)) return;
-      setTyped(null);
-      if (wanted !== present) configure({ model_max_length: wanted });
-    },
-  };
-}
 
 export function Settings(props: {
   action: Action;
@@ -74,7 +44,7 @@ export function Settings(props: {
           <Switch key={name} action={action} name={name} />
         ))}
       </div>
-      <Later draw={({ StageSettings }) => <StageSettings action={action} />} />
+      <StageSettings action={action} />
       <Answer of={action} />
       <div>
         <button type="button" onClick={props.onClose}>

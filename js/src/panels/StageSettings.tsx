@@ -74,27 +74,29 @@ function nameValue(value: Value): string {
 }
 
 function Effects({ choices }: { choices: StageChoice[] }) {
-  const changing = choices.filter(({ effect }) => `${effect.before}` !== `${effect.after}`);
-  const warned = choices.filter(({ effect }) => effect.warning);
+  const changing = choices.filter(
+    ({ before, after }) => JSON.stringify(before) !== JSON.stringify(after),
+  );
+  const warned = choices.filter(({ warning }) => warning);
   return (
     <>
       {changing[0] ? (
         <div class="stages fine">
           <span class="muted">now</span>
-          <Symbols symbols={changing[0].effect.before} />
-          {changing.flatMap(({ value, effect }) => [
+          <Symbols symbols={changing[0].before} />
+          {changing.flatMap(({ value, after }) => [
             <span key={value} class="muted">
               {nameValue(value)}
             </span>,
-            <Symbols key={`${value} tokens`} symbols={effect.after} />,
+            <Symbols key={`${value} tokens`} symbols={after} />,
           ])}
         </div>
       ) : (
-        <div class="muted fine">“{choices[0]?.effect.text}” would be split as it is now.</div>
+        <div class="muted fine">“{choices[0]?.text}” would be split as it is now.</div>
       )}
       {warned[0] && (
         <div class="harm fine">
-          If {warned.map(({ value }) => nameValue(value)).join(" or ")}: {warned[0].effect.warning}
+          If {warned.map(({ value }) => nameValue(value)).join(" or ")}: {warned[0].warning}
         </div>
       )}
     </>

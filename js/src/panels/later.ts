@@ -6,6 +6,7 @@ export { DatasetView } from "./dataset/DatasetView";
 export { TokenizerDiff } from "./diff/TokenizerDiff";
 export { Playground } from "./playground/Playground";
 export { SaveForm } from "./SaveForm";
-export { StageSettings } from "./StageSettings";
+export { Settings } from "./Settings";
 export { SpecialTokens } from "./special/SpecialTokens";
+export { Charts } from "./vocabulary/Charts";
 export { TokenDetail } from "./vocabulary/TokenDetail";

@@ -31,6 +31,11 @@ export interface ByteGroup {
   text: Array<string | number>;
 }
 
+export interface ChatAsJson {
+  messages: string;
+  tools: string;
+}
+
 export interface ChatInput {
   messages: string;
   tools: string;
@@ -469,13 +474,9 @@ export interface Stage {
 
 export interface StageChoice {
   value: boolean | string | null;
-  effect: StageEffect;
-}
-
-export interface StageEffect {
   text: string;
-  before: Array<string>;
-  after: Array<string>;
+  before: Array<Array<string | number>>;
+  after: Array<Array<string | number>>;
   warning: string;
 }
 
@@ -646,6 +647,7 @@ export interface Work {
 
 export interface Reads {
   batch_page: { params: { ids: string; start: number }; result: BatchPage };
+  chat_as_json: { params: { pasted: string }; result: ChatAsJson };
   compare: { params: { text: string; add_special_tokens: boolean; page: number }; result: Compared };
   compare_with: { params: { source: string }; result: null };
   compare_without: { params: { other: number }; result: null };
@@ -678,7 +680,6 @@ export interface Reads {
   findings: { params: { runtime?: "llama.cpp" | null }; result: Array<CheckFinding> };
   history: { params: Record<string, never>; result: HistoryView };
   import_preview: { params: { name: string; claim: boolean; special: boolean; skip_ordinary: boolean; encoding?: string | null }; result: ImportPreview };
-  messages_as_json: { params: { messages: string }; result: string };
   neighbors: { params: { id: number }; result: Array<Neighbor> };
   origin: { params: Record<string, never>; result: string | null };
   panels: { params: Record<string, never>; result: string };

@@ -2,12 +2,12 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Merge } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { CloseButton } from "../../ui/controls";
-import { Glyphs } from "../../ui/Glyphs";
+import { Glyphs, type Spelled } from "../../ui/Glyphs";
 import { Refusal } from "../../ui/Refusal";
 
 /** `newSymbol` is the position of the one that the merge made. */
 export function Symbols(props: {
-  symbols: string[];
+  symbols: Spelled[];
   merge?: Merge;
   newSymbol?: number | undefined;
 }) {

@@ -1,11 +1,11 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { useHost } from "../../host/context";
 import type { Filter } from "../../protocol/generated";
 import { useRead } from "../../protocol/useRead";
 import { Line } from "../../ui/controls";
 import { count, number, wholeNumber } from "../../ui/format";
 import { Histogram } from "../../ui/Histogram";
 import { NotANumber } from "../../ui/Refusal";
+import { ChartFilters } from "./SearchControls";
 
 type Range = Filter["length"];
 
@@ -53,11 +53,6 @@ function rangeOf(typed: string[]): Range | undefined {
 function labelTick(bytes: number, longest: number): string | undefined {
   if (bytes === longest) return `${bytes}+`;
   return bytes % 3 === 1 ? `${bytes}` : undefined;
-}
-
-function describeRange([least, most]: NonNullable<Range>): string {
-  if (most === null) return `${least}+ bytes`;
-  return most === least ? `${least} bytes` : `${least}–${most} bytes`;
 }
 
 function Lengths(props: {
@@ -118,24 +113,5 @@ function Lengths(props: {
         <div class="note quiet">The first length is above the second, so no token fits.</div>
       )}
     </div>
-  );
-}
-
-/** The filters that the charts set, which stay when the charts are put away. */
-export function ChartFilters({ onChange }: { onChange(changes: Partial<Filter>): void }) {
-  const { script, length } = useHost().search.value;
-  if (!script && !length) return null;
-  const filters: string[] = [];
-  if (script) filters.push(script);
-  if (length) filters.push(describeRange(length));
-  return (
-    <button
-      type="button"
-      class="chip action"
-      title="Clear these filters"
-      onClick={() => onChange({ script: null, length: null })}
-    >
-      {filters.join(", ")} ×
-    </button>
   );
 }

@@ -73,3 +73,27 @@ export function SearchControls(props: {
     </>
   );
 }
+
+function describeRange([least, most]: NonNullable<Filter["length"]>): string {
+  if (most === null) return `${least}+ bytes`;
+  return most === least ? `${least} bytes` : `${least}–${most} bytes`;
+}
+
+/** The filters that the charts set, which stay when the charts are put away. */
+export function ChartFilters({ onChange }: { onChange(changes: Partial<Filter>): void }) {
+  const { script, length } = useHost().search.value;
+  if (!script && !length) return null;
+  const filters: string[] = [];
+  if (script) filters.push(script);
+  if (length) filters.push(describeRange(length));
+  return (
+    <button
+      type="button"
+      class="chip action"
+      title="Clear these filters"
+      onClick={() => onChange({ script: null, length: null })}
+    >
+      {filters.join(", ")} ×
+    </button>
+  );
+}

@@ -10,9 +10,8 @@ import { Line, Toggle } from "../../ui/controls";
 import { number, wholeNumber } from "../../ui/format";
 import { Later } from "../../ui/Later";
 import { Refusal } from "../../ui/Refusal";
-import { ChartFilters, Charts } from "./Charts";
 import { vocabColumns } from "./columns";
-import { SearchControls } from "./SearchControls";
+import { ChartFilters, SearchControls } from "./SearchControls";
 import { SelectionBar } from "./SelectionBar";
 import { keyOf, useSelection } from "./useSelection";
 
@@ -112,7 +111,7 @@ export function VocabTable() {
         </button>
       </div>
       <Refusal of={{ error: rows.error ?? jumpError ?? exporting.error ?? selection.error }} />
-      {charts && <Charts filter={filter} onChange={change} />}
+      {charts && <Later draw={({ Charts }) => <Charts filter={filter} onChange={change} />} />}
       <div class="split">
         <Grid
           label="Vocabulary"

@@ -1,6 +1,7 @@
 """The playground's Chat mode, and its template editor."""
 
 import json
+from functools import partial
 from typing import Any, TypedDict
 
 from tokview import EditError, InputError, TemplateError, Trace
@@ -18,6 +19,12 @@ class ChatInput(TypedDict):
     add_generation_prompt: bool
     #: A template's name or its text.
     template: str | None
+
+
+class ChatAsJson(TypedDict):
+    messages: str
+    #: Empty if the row has none.
+    tools: str
 
 
 class Templates(TypedDict):
@@ -49,9 +56,19 @@ def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
 
 
 @reads
-def messages_as_json(request: Request, messages: str) -> str:
-    """Rewrites pasted messages as JSON, which the form can read."""
-    return json.dumps(parse_pasted("The chat", messages), indent=2, ensure_ascii=False)
+def chat_as_json(request: Request, pasted: str) -> ChatAsJson:
+    """Rewrites pasted messages, or a dataset's row, as the JSON that the form reads."""
+    row = parse_pasted("The chat", pasted)
+    if not (isinstance(row, dict) and "messages" in row):
+        row = {"messages": row}
+    if row.get("chat_template_kwargs"):
+        raise InputError("The form has no box for chat_template_kwargs, so this row stays as text.")
+    write = partial(json.dumps, indent=2, ensure_ascii=False)
+    tools = row.get("tools") or ""  # Datasets also keep them as JSON text.
+    return {
+        "messages": write(row["messages"]),
+        "tools": tools if isinstance(tools, str) else write(tools),
+    }
 
 
 @reads

@@ -1,9 +1,10 @@
 """The playground's Stages mode, and the pipeline's part of Settings."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from tokview import EditError, StageEffect, Stages
+from tokview import EditError, Stages, Workbench
 from tokview.core.stage_steps import UNICODE_FORMS
+from tokview.core.vocabulary import Spelled
 from tokview.widgets.rpc.request import Request, reads
 
 _NAMES = ("lowercase", "strip_accents", "unicode_form", "split_digits", "add_prefix_space")
@@ -13,7 +14,11 @@ class StageChoice(TypedDict):
     """Another value that a setting could have."""
 
     value: bool | str | None
-    effect: StageEffect
+    #: A sample, and its tokens as they read: now and with that value.
+    text: str
+    before: list[Spelled]
+    after: list[Spelled]
+    warning: str
 
 
 class StageSetting(TypedDict):
@@ -43,9 +48,19 @@ def stage_settings(request: Request) -> list[StageSetting]:
         for other in values:
             try:
                 if other != value:
-                    effect = request.bench.preview_pipeline(**{name: other})  # type: ignore[arg-type]
-                    setting["choices"].append({"value": other, "effect": effect})
+                    setting["choices"].append(_preview(request.bench, name, other))
             except EditError as error:
                 setting["reason"] = error.reason
         listed.append(setting)
     return listed
+
+
+def _preview(bench: Workbench, name: str, value: Any) -> StageChoice:
+    effect = bench.preview_pipeline(**{name: value})
+    return StageChoice(
+        value=value,
+        text=effect.text,
+        before=[bench.token(stored).spelled for stored in effect.before],
+        after=[bench.token(stored).spelled for stored in effect.after],
+        warning=effect.warning,
+    )
