@@ -163,3 +163,9 @@ def test_a_missing_template_is_not_blamed_on_the_layout():
     report = Workbench(small.wordpiece()).scan([[{"role": "user", "content": "Hi"}]] * 2)
     assert "has no chat template" in report.notes[0]
     assert "layout" not in report.notes[0]
+
+
+def test_two_lists_of_texts_have_names_that_tell_them_apart(tok):
+    state = TokenizerView(tok, corpus=["Brücke"], other_text=["bridge"])._state
+    assert ask(state, "corpus_read", which="corpus")["result"]["facts"]["name"] == "corpus"
+    assert ask(state, "corpus_read", which="other")["result"]["facts"]["name"] == "other text"

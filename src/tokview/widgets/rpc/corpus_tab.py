@@ -15,6 +15,8 @@ from tokview.widgets.rpc.request import (
     reads,
 )
 
+_NAMES: dict[Which, str] = {"corpus": "corpus", "other": "other text"}
+
 
 class CorpusFacts(TypedDict):
     name: str
@@ -50,8 +52,7 @@ def require_corpus(widget: WidgetState, which: Which = "corpus") -> Corpus:
     """Gives one of the two texts, and refuses if it has not been read."""
     corpus = _get_corpus(widget, which)
     if corpus is None:
-        name = "corpus" if which == "corpus" else "other text"
-        raise InputError(f"The {name} has not been read.")
+        raise InputError(f"The {_NAMES[which]} has not been read.")
     return corpus
 
 
@@ -135,6 +136,8 @@ def corpus_read(request: Request, which: Which) -> Job[ReadResult]:
         if isinstance(found, LayoutError):
             return {"facts": None, "question": {"message": found.reason, "columns": found.columns}}
         name = choice.name or found.name
+        if name == "corpus":  # Texts in memory have no name, and the two must not share one.
+            name = _NAMES[which]
         earlier = readable.get(which)
         # A read that was stopped must not take the place of one that was finished.
         can_go_back = earlier and earlier.data is not choice.data and not found.is_complete
