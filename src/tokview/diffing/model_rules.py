@@ -11,17 +11,23 @@ _FEW = 5
 
 
 def describe_merges(old: Vocabulary, new: Vocabulary) -> tuple[str, str]:
-    """Describes each side's merges: how many it has, and which the other lacks."""
+    """Describes each side's merges: how many, which the other lacks, and which changed places."""
     before = [" ".join(merge) for merge in old.merges() or ()]
     after = [" ".join(merge) for merge in new.merges() or ()]
-    if before != after and set(before) == set(after) and len(before) == len(after):
-        ranks = [rank for rank in range(len(before)) if before[rank] != after[rank]]
-        moved = f"{count(len(before), 'merge')}, {len(ranks):,} at other ranks"
-        return (
-            f"{moved}; {ranks[0]} is «{before[ranks[0]]}»",
-            f"{moved}; {ranks[0]} is «{after[ranks[0]]}»",
-        )
-    return _describe_own_merges(before, after), _describe_own_merges(after, before)
+    # Only among the shared ones, or a single new merge would move all that follow it.
+    shared = set(before) & set(after)
+    old_order = [merge for merge in before if merge in shared]
+    new_order = [merge for merge in after if merge in shared]
+    moved = [pair for pair in zip(old_order, new_order, strict=False) if pair[0] != pair[1]]
+
+    def describe(merges: list[str], others: list[str], side: int) -> str:
+        own = _describe_own_merges(merges, others)
+        if not moved:
+            return own
+        first = moved[0][side]
+        return f"{own}, {len(moved):,} at other ranks; {merges.index(first)} is «{first}»"
+
+    return describe(before, after, 0), describe(after, before, 1)
 
 
 def _describe_own_merges(merges: Sequence[str], others: Sequence[str]) -> str:
