@@ -27,6 +27,14 @@ IDS = [[990, 20, 991], [990, 21, 991]]
         (pd.Series(IDS[0]).to_string(), IDS[:1]),
         ("(1, 3) [[990  20 991]]", IDS[:1]),
         ("(3,) array([990,  20, 991])", IDS[:1]),
+        ("shape: (3,) [990 20 991]", IDS[:1]),
+        ("Shape: torch.Size([1, 3])\ntensor([[990, 20, 991]])", IDS[:1]),
+        ("Input IDs shape: [1, 3] [[990, 20, 991]]", IDS[:1]),
+        ("Batch size: 2\n[[990, 20, 991], [990, 21, 991]]", IDS),
+        ("ids: 990 20 991 shape: 1 x 3", IDS[:1]),
+        ("{'shape': [1, 3], 'input_ids': [[990, 20, 991]]}", IDS[:1]),
+        ("x.shape = (3,)\nx = array([990, 20, 991], shape=(3,))", IDS[:1]),
+        ("[990, 20, 991]\nLabels shape: (3,) [-100, 20, 991]", IDS[:1]),
         ("(990, 20, 991)", IDS[:1]),
         ("990 20\n991", IDS[:1]),
     ],
@@ -97,6 +105,15 @@ def test_a_diff_counts_and_names_merges_and_scores(tok):
     assert change.before.endswith(f"merges, 1 only here: «{last}»")
     [change] = diff(tok, changed(tok, lambda model: model["merges"].reverse()))["pipeline"]
     assert "at other ranks" in change.after
+
+    def swap_and_drop(model):
+        merges = model["merges"]
+        merges[5], merges[6] = merges[6], merges[5]
+        merges.pop()
+
+    [change] = diff(tok, changed(tok, swap_and_drop))["pipeline"]
+    assert f"1 only here: «{last}», 2 at other ranks; 5 is " in change.before
+    assert "merges, 2 at other ranks; 5 is " in change.after
     scored = small.unigram()
     other = changed(scored, lambda model: model["vocab"].__setitem__(6, ["▁hello", -9.0]))
     [change] = diff(scored, other)["pipeline"]

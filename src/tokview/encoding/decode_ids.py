@@ -17,15 +17,19 @@ from tokview.encoding.traced_tokens import Details
 T = TypeVar("T")
 #: Larger numbers would lose digits on the way to the browser.
 _LARGEST = 2**53
-#: What is printed around ids: `tensor(`, `dtype=…`, `shape=(…)`, `Out[3]:` and `batch[`.
+#: What is printed around ids: `tensor(`, `dtype=…`, `Out[3]:` and `batch[`.
 _WRAPPING = re.compile(
     r"""\b(?:dtype|device|grad_fn|requires_grad)\s*=\s*(?:'[^']*'|"[^"]*"|[\w.<>]+)"""
-    r"|\b(?:shape|size)\s*=\s*\([^)]*\)"
     r"|\b(?:torch\.Size|TensorShape)\(\[[^\]]*\]\)"
     r"|(?m:^)[ \t]*\(\d+,[\d, ]*\)(?=\s+(?:\[|[A-Za-z.]+\())"
     r"|\b[A-Za-z_][\w.]{0,40}\s*\("
     r"|\bOut\s?\[\d+\]:"
     r"|\b[A-Za-z_]\w{0,40}\[(?=['\"])"
+)
+#: "Shape: (1, 3)" or "Labels size: torch.Size([3])". Values after it belong to its owner.
+_NAMED_SHAPE = re.compile(
+    r"""(?:\b(?P<owner>[A-Za-z_][\w. ]{0,60}?)[. ])?["']?\b(?:[Ss]hape|[Ss]ize)["']?\s*[:=]\s*"""
+    r"(?:[\w.]*\([^)]{0,200}\)|\[[\d, ]*\]|\d+(?: ?x ?\d+)*)"
 )
 #: A key or a variable, up to its colon or equals sign.
 _NAME = re.compile(r"""["']?\b([A-Za-z_][\w. ]{0,60}?)["']?\]?\s*[:=]""")
@@ -189,12 +193,13 @@ def _check_ids(items: list[Any]) -> list[int]:
 def _parse_columns(text: str) -> dict[str, str]:
     """Gives what follows each name, as in a printed BatchEncoding. Bare numbers are `input_ids`."""
     check_text("The ids", text)
-    bare, *rest = _NAME.split(_WRAPPING.sub(" ", _drop_row_numbers(text).replace("−", "-")))
+    text = _drop_row_numbers(text).replace("−", "-")
+    text = _NAMED_SHAPE.sub(lambda found: f"{found['owner']}:" if found["owner"] else " ", text)
+    bare, *rest = _NAME.split(_WRAPPING.sub(" ", text))
     pieces: dict[str, list[str]] = {}
     for name, value in zip(rest[::2], rest[1::2], strict=True):
-        column = _read_name(name)
-        if column != "shape":
-            pieces.setdefault(column, []).append(value)
+        if value.strip(" \t\r\n,;"):
+            pieces.setdefault(_read_name(name), []).append(value)
     # A name comes again for each item in a list of examples, or of JSON Lines.
     named = {name: _join_sequences(values) for name, values in pieces.items()}
     if _WORD.search(bare) or not named:
