@@ -8,16 +8,7 @@ import { followTheme } from "./host/theme";
 
 declare const STYLES: string;
 
-/** The kernel sends the summary after the bundle, and a host may draw between the two. */
-function waitForSummary(model: Model): Promise<void> {
-  return new Promise((resolve) => {
-    if ("revision" in (model.get("_summary") as object)) resolve();
-    else model.on("change:_summary", () => resolve());
-  });
-}
-
-async function render({ model, el }: { model: Model; el: HTMLElement }): Promise<() => void> {
-  await waitForSummary(model);
+function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   const holder = el.appendChild(document.createElement("div"));
   holder.className = "tokview";
   // Without these, `b` in the grid inserts a notebook cell and `d d` deletes one.

@@ -39,13 +39,6 @@ def search_and_edit(view):
     expect(view.locator(".facts")).to_contain_text("1,015 tokens")
 
 
-def test_a_host_may_draw_before_the_summary_has_come(notebook):
-    notebook.run("view = TokenizerView(example_tokenizer()); view._summary = {}; view")
-    notebook.page.wait_for_timeout(500)  # For the host's call of `render`, which shows nothing.
-    notebook.python("view._refresh()")
-    expect(notebook.page.locator(".tokview .facts")).to_contain_text("1,014 tokens")
-
-
 @pytest.mark.parametrize("subshells", ["perCommTarget", "disabled"])
 @pytest.mark.exhaustive
 def test_jupyterlab_with_two_views_a_busy_kernel_a_reload_and_a_restart(browser, server, subshells):

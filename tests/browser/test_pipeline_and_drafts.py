@@ -63,8 +63,27 @@ def test_a_pasted_row_moves_into_the_form_with_its_tools(notebook):
     other = repr(row | {"tools": [{"default": 1}]})
     textbox(view, "Messages as JSON").fill(other)
     as_json.click()
-    expect(view.get_by_role("alert")).to_contain_text("has its own tools")
+    expect(view.get_by_role("alert")).to_contain_text("the Tools box has others")
     expect(textbox(view, "Messages as JSON")).to_have_value(other)
+
+
+def test_a_form_that_comes_late_takes_the_focus_only_from_its_own_place(notebook):
+    flag = notebook.server.folder / "send-the-panels"
+    wait = f"import os, time\nwhile not os.path.exists({str(flag)!r}): time.sleep(0.05)"
+    notebook.start(f"display(*(TokenizerView(example_tokenizer()) for _ in 'ab'))\n{wait}")
+    left, stayed = (notebook.page.locator(".tokview").nth(number) for number in (0, 1))
+    try:
+        button(left, "Settings").click()
+        expect(left.get_by_role("dialog")).to_have_text("Loading…")
+        notebook.page.keyboard.press("Escape")
+        expect(left.get_by_role("dialog")).to_have_count(0)
+        button(left, "Settings").click()
+        button(stayed, "Save…").click()
+    finally:
+        flag.touch()
+    expect(textbox(stayed, "Folder")).to_be_focused()
+    expect(left.get_by_role("combobox", name="Padding side")).to_be_visible()
+    expect(textbox(stayed, "Folder")).to_be_focused()
 
 
 def test_a_tick_stays_and_apply_shows_the_gain(notebook):

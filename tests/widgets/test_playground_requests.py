@@ -5,7 +5,7 @@ import pytest
 from tests.support import real
 from tests.support.oracle import CHAT
 from tests.support.requests import TEXT, ask, result
-from tokview import Workbench
+from tokview import InputError, Workbench
 from tokview.backends import calls
 from tokview.widgets.rpc.request import WidgetState
 
@@ -71,12 +71,40 @@ def test_a_pasted_row_is_split_into_messages_and_tools(widget, write_tools):
     tools = [{"type": "function", "function": {"name": "half", "default": 20.0}}]
     row = {"id": 7, "messages": CHAT, "tools": write_tools(tools)}
     pasted = CHAT_INPUT | {"messages": repr(row), "template": "{{ messages }}{{ tools }}"}
-    in_boxes = pasted | result(widget, "chat_as_json", pasted=repr(row))
+    in_boxes = pasted | result(widget, "chat_as_json", pasted=repr(row), tools="")
     assert json.loads(in_boxes["messages"]) == CHAT
     for chat in (pasted, in_boxes):
         assert result(widget, "copy", what="text", chat=chat) == f"{CHAT}{tools}"
     row["chat_template_kwargs"] = {"enable_thinking": False}
-    assert "stays as text" in ask(widget, "chat_as_json", pasted=repr(row))["error"]["message"]
+    assert (
+        "stays as text"
+        in ask(widget, "chat_as_json", pasted=repr(row), tools="")["error"]["message"]
+    )
+
+
+@pytest.mark.parametrize("own", [[{"name": "b"}], [{"name": "a", "least": 1.0}], None, "[]"])
+def test_a_row_never_gets_the_tools_of_an_earlier_row(widget, own):
+    earlier = [{"name": "a", "least": 1}]
+    typed = json.dumps(earlier, indent=1)
+    row = json.dumps({"messages": CHAT, "tools": own})
+    chat = CHAT_INPUT | {"messages": row, "tools": typed, "template": "{{ tools }}"}
+    assert "has others" in ask(widget, "copy", what="text", chat=chat)["error"]["message"]
+    assert "has others" in ask(widget, "chat_as_json", pasted=row, tools=typed)["error"]["message"]
+    chat["messages"] = json.dumps({"messages": CHAT, "tools": earlier})
+    assert result(widget, "copy", what="text", chat=chat) == str(earlier)
+
+
+@pytest.mark.parametrize("tools", [None, "", "[]", [], float("nan")])
+def test_a_row_without_tools_has_none_in_the_form(bench, widget, tools):
+    row = json.dumps({"messages": CHAT, "tools": tools})
+    assert bench.encode_chat(row, chat_template="{{ tools is none }}").text == "True"
+    assert result(widget, "chat_as_json", pasted=row, tools="")["tools"] == ""
+
+
+@pytest.mark.parametrize("tools", [{"name": "a"}, '{"name": "a"}', 5])
+def test_a_row_whose_tools_are_no_list_is_refused(bench, tools):
+    with pytest.raises(InputError, match="'tools' must hold a list"):
+        bench.encode_chat({"messages": CHAT, "tools": tools})
 
 
 def test_the_preview_of_a_setting_shows_tokens_as_they_read():
@@ -92,9 +120,11 @@ def test_a_chat_as_python_prints_it(tok, widget):
     typed = CHAT_INPUT | {"messages": repr(chat)}
     rendered = tok.apply_chat_template(chat, tokenize=False)
     assert result(widget, "copy", what="text", chat=typed) == rendered
-    assert json.loads(result(widget, "chat_as_json", pasted=repr(chat))["messages"]) == chat
+    assert (
+        json.loads(result(widget, "chat_as_json", pasted=repr(chat), tools="")["messages"]) == chat
+    )
     code = "[{'role': __import__('os').getcwd()}]"
-    assert "only lists" in ask(widget, "chat_as_json", pasted=code)["error"]["message"]
+    assert "only lists" in ask(widget, "chat_as_json", pasted=code, tools="")["error"]["message"]
 
 
 def test_no_eos_is_a_warning_only_where_one_is_expected(widget):

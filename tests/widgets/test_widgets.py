@@ -4,7 +4,6 @@ import sys
 import weakref
 from html.parser import HTMLParser
 
-import comm
 import ipywidgets
 import pytest
 from IPython.core.formatters import DisplayFormatter
@@ -100,44 +99,6 @@ def test_bad_arguments_are_errors(tok):
     for make in (lambda: Playground(tok, text="\ud800"), lambda: VocabTable(tok, height="tall")):
         with pytest.raises(TokviewError):
             make()
-
-
-@pytest.fixture
-def comms(monkeypatch):
-    """Lists the widgets' messages to the browser, as pairs of a type and the data."""
-    sent = []
-
-    def note(_comm, msg_type, data=None, **_):
-        sent.append((msg_type, data))
-
-    monkeypatch.setattr(comm.DummyComm, "publish_msg", note)
-    return sent
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda tok: TokenizerView(42),
-        lambda tok: TokenizerView(tok, compare=[42]),
-        lambda tok: VocabTable(42),
-        lambda tok: Playground(tok, model=42),
-        lambda tok: SpecialTokenEditor(42),
-        lambda tok: TokenizerDiff(tok, 42),
-        lambda tok: DatasetView(tok, ["a"], max_length=-1),
-    ],
-)
-def test_what_cannot_be_opened_leaves_no_widget(tok, comms, make):
-    with pytest.raises(TokviewError) as _held:  # Its traceback keeps the widget from collection.
-        make(tok)
-    types = [msg_type for msg_type, _ in comms]
-    assert types == ["comm_open", "comm_open", "comm_close", "comm_close"]
-
-
-def test_the_bundle_goes_out_first_and_the_rows_follow_in_one_message(tok, comms):
-    view = TokenizerView(tok)
-    *_, (first_type, first), (_, second) = comms
-    assert (first_type, first["state"]["_esm"]) == ("comm_open", view._esm)
-    assert second["state"] == {"_summary": view._summary, "_first_page": view._first_page}
 
 
 def test_a_layout_and_other_traits_are_passed_on(tok):

@@ -2,7 +2,6 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { useAction } from "../protocol/useAction";
 import { Answer } from "../ui/Answer";
-import { Later } from "../ui/Later";
 import { Popover } from "../ui/Popover";
 import { type Form, Header } from "./Header";
 import { useMaxLength } from "./useSettings";
@@ -37,25 +36,25 @@ export function Editing(props: {
       )}
       <div class="panel">
         {form === "settings" && (
-          <Later
+          <Popover
+            label="Settings"
+            onClose={close}
             draw={({ Settings }) => (
-              <Popover label="Settings" onClose={close}>
-                <Settings action={settings} maxLength={maxLength} onClose={close} />
-              </Popover>
+              <Settings action={settings} maxLength={maxLength} onClose={close} />
             )}
           />
         )}
         {form === "save" && (
-          <Later
+          <Popover
+            label="Save the tokenizer"
+            onClose={close}
             draw={({ SaveForm }) => (
-              <Popover label="Save the tokenizer" onClose={close}>
-                <SaveForm
-                  typed={path}
-                  maxLength={maxLength.unapplied}
-                  onPath={setPath}
-                  onClose={close}
-                />
-              </Popover>
+              <SaveForm
+                typed={path}
+                maxLength={maxLength.unapplied}
+                onPath={setPath}
+                onClose={close}
+              />
             )}
           />
         )}

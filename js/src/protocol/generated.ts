@@ -647,7 +647,7 @@ export interface Work {
 
 export interface Reads {
   batch_page: { params: { ids: string; start: number }; result: BatchPage };
-  chat_as_json: { params: { pasted: string }; result: ChatAsJson };
+  chat_as_json: { params: { pasted: string; tools: string }; result: ChatAsJson };
   compare: { params: { text: string; add_special_tokens: boolean; page: number }; result: Compared };
   compare_with: { params: { source: string }; result: null };
   compare_without: { params: { other: number }; result: null };

@@ -7,9 +7,9 @@ import { failure } from "../protocol/client";
 import type { Failure } from "../protocol/generated";
 import { Refusal } from "./Refusal";
 
-type Panels = typeof import("../panels/later");
+export type Panels = typeof import("../panels/later");
 
-const panels = signal<Panels | null>(null);
+export const panels = signal<Panels | null>(null);
 const error = signal<Failure | null>(null);
 let isLoading = false;
 

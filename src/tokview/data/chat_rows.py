@@ -6,8 +6,9 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
+from tokview.core.row_values import is_missing, read_option, to_plain
 from tokview.data.columns import ASKING_ROLES, CHAT_NAMES, detect_form, is_message, normalize_name
-from tokview.data.rows import Row, is_missing, require_value, to_plain
+from tokview.data.rows import Row, require_value
 from tokview.encoding.messages import Message, as_function, as_messages, is_turn
 from tokview.templates.sample_chats import to_typed_message
 
@@ -92,27 +93,14 @@ def read_system_texts(row: Row, column: Any) -> list[str]:
 
 def read_options(row: Row, column: Any) -> dict[str, Any]:
     """Reads the template's variables for the chat that starts in `column`."""
-    tools = _read_option(row, "tools", list)
-    variables = _read_option(row, "chat_template_kwargs", Mapping)
+    tools = read_option(row, "tools", list)
+    variables = read_option(row, "chat_template_kwargs", Mapping)
     options: dict[str, Any] = {}
     if tools:
         is_sharegpt = find_first_turn(row, column) is not None
         options["tools"] = list(map(as_function, tools)) if is_sharegpt else tools
     options.update(variables or {})
     return options
-
-
-def _read_option(row: Row, column: str, kind: type) -> Any:
-    """Reads a cell that must hold a `kind`, perhaps printed. Gives None for an empty one."""
-    value = row.get(column)
-    if is_missing(value) or (isinstance(value, str) and not value.strip()):
-        return None
-    name = f"The column {quote(column)}"
-    value = parse_pasted(name, value) if isinstance(value, str) else to_plain(value)
-    if value is not None and not isinstance(value, kind):
-        wanted = "a list" if kind is list else "a dict"
-        raise InputError(f"{name} must hold {wanted}; got {quote(value)}.")
-    return value
 
 
 def to_processor_messages(messages: list[Message], row: Row) -> list[Message]:

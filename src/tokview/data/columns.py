@@ -8,7 +8,8 @@ from typing import Any, Literal
 from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote, quote_all, suggest_closest
-from tokview.data.rows import Row, is_missing, to_plain
+from tokview.core.row_values import is_missing, to_plain
+from tokview.data.rows import Row
 from tokview.encoding.messages import get_standard_role
 
 #: "texts" are several in one cell, such as the languages of a translation.

@@ -7,6 +7,7 @@ from typing import Any
 
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.core.row_values import to_plain
 from tokview.data.columns import COUNT, WORD, is_known_name, is_message
 from tokview.data.rows import (
     Rows,
@@ -14,7 +15,6 @@ from tokview.data.rows import (
     get_class_names,
     is_column,
     select_row_columns,
-    to_plain,
     transpose,
 )
 from tokview.data.streams import Stream, is_arrow_stream, read_arrow_stream

@@ -1,6 +1,5 @@
 """Rows, one dict at a time, and the values in them."""
 
-import math
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 from tokview.backends.library_errors import failing_as
 from tokview.core.errors import InputError
 from tokview.core.phrases import quote
+from tokview.core.row_values import is_missing, to_plain
 
 Row = Mapping[str, Any]
 _PAGE = 256
@@ -118,12 +118,6 @@ def failing_as_unreadable() -> AbstractContextManager[None]:
     return failing_as(InputError, "The data could not be read")
 
 
-def is_missing(value: Any) -> bool:
-    """Tells whether a cell is empty: None, NaN, or one of pandas' own marks."""
-    is_nan = isinstance(value, float) and math.isnan(value)
-    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
-
-
 def require_value(row: Row, column: str) -> Any:
     """Gives the value in a column, and refuses a row that has none."""
     if is_missing(value := row.get(column)):
@@ -153,18 +147,6 @@ def select_row_columns(batch: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in batch.items()
         if is_column(value) and (len(value) == size or name in ("labels", "attention_mask"))
     }
-
-
-def to_plain(value: Any) -> Any:
-    """Turns arrays and tensors into lists, also where dicts and lists nest them."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: to_plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        has_only_ints = set(map(type, value)) <= {int}
-        return list(value) if has_only_ints else list(map(to_plain, value))
-    return value
 
 
 def transpose(columns: Mapping[str, Sequence[Any]]) -> Iterator[Row]:

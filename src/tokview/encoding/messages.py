@@ -7,6 +7,7 @@ from typing import Any
 from tokview.core.errors import InputError
 from tokview.core.json_text import parse_pasted
 from tokview.core.phrases import quote
+from tokview.core.row_values import read_option
 
 Message = dict[str, Any]
 _CALL = "function_call"
@@ -38,17 +39,10 @@ def read_row_options(row: Any) -> dict[str, Any]:
     """Reads the tools and the template's variables of a dataset's row. A plain chat has none."""
     if not isinstance(row, Mapping):
         return {}
-    found = {}
-    for name in ("tools", "chat_template_kwargs"):
-        value: Any = row.get(name)
-        if isinstance(value, str) and value.strip():
-            value = parse_pasted(f"The row's {name}", value)
-        found[name] = value.tolist() if hasattr(value, "tolist") else value
-    variables = found["chat_template_kwargs"]
-    options = dict(variables) if isinstance(variables, Mapping) else {}
-    if isinstance(found["tools"], list) and found["tools"]:
+    options = dict(read_option(row, "chat_template_kwargs", Mapping) or {})
+    if tools := read_option(row, "tools", list):
         is_sharegpt = "messages" not in row
-        options["tools"] = [as_function(tool) if is_sharegpt else tool for tool in found["tools"]]
+        options["tools"] = list(map(as_function, tools)) if is_sharegpt else tools
     return options
 
 

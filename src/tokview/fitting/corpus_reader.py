@@ -13,6 +13,7 @@ from tokview.core.errors import InputError, LayoutError, TokviewError
 from tokview.core.json_text import parse_pasted
 from tokview.core.limits import MAX_WORD_COUNT
 from tokview.core.phrases import quote, quote_all
+from tokview.core.row_values import is_missing
 from tokview.data.chat_rows import OPTION_COLUMNS, read_options, read_system_texts, split_chat
 from tokview.data.columns import (
     CHAT_NAMES,
@@ -29,7 +30,7 @@ from tokview.data.columns import (
 from tokview.data.data_file import DataFile
 from tokview.data.open_data import ReadOptions, Shard, open_data
 from tokview.data.paths import is_path
-from tokview.data.rows import ROWS_TO_CHOOSE_BY, BareRow, Row, failing_as_unreadable, is_missing
+from tokview.data.rows import ROWS_TO_CHOOSE_BY, BareRow, Row, failing_as_unreadable
 from tokview.data.unread_columns import UnreadColumns
 
 #: The column of a table of counts that says whether a word opens its text.

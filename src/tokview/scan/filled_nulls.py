@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tokview.core.phrases import quote_all
-from tokview.data.rows import Row, to_plain
+from tokview.core.row_values import to_plain
+from tokview.data.rows import Row
 from tokview.encoding.chat_encoder import Chat
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tokview.backends.library_errors import failing_as, silence_library
 from tokview.core.errors import InputError
 from tokview.core.phrases import count
-from tokview.data.rows import to_plain
+from tokview.core.row_values import to_plain
 
 #: The column in which each sequence gets its `ImageMismatch`, or None.
 MISMATCH_COLUMN = "image mismatch"

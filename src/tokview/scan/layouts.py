@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from tokview.core.choices import LAYOUTS, DataLayout
 from tokview.core.errors import InputError, LayoutError
 from tokview.core.phrases import join_phrases, quote, quote_all, suggest_closest
+from tokview.core.row_values import to_plain
 from tokview.core.state import State
 from tokview.data.columns import (
     FORMS_OF,
@@ -21,7 +22,7 @@ from tokview.data.columns import (
     find_usual_columns,
     normalize_name,
 )
-from tokview.data.rows import BareRow, Row, to_plain
+from tokview.data.rows import BareRow, Row
 from tokview.encoding.trace import IGNORED_LABEL
 
 _IN_WORDS: dict[Form | None, str] = {

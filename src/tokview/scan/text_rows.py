@@ -13,10 +13,11 @@ from tokview.core.choices import DataLayout
 from tokview.core.errors import InputError, LayoutError
 from tokview.core.limits import check_text
 from tokview.core.phrases import quote, quote_all
+from tokview.core.row_values import is_missing
 from tokview.core.text_diff import count_shared_start
 from tokview.core.vocabulary import BYTE_SYMBOLS
 from tokview.data import chat_rows
-from tokview.data.rows import Row, is_missing, require_value
+from tokview.data.rows import Row, require_value
 from tokview.encoding.chat_encoder import Chat, ChatEncoder, RenderedChat
 from tokview.encoding.chat_omissions import find_omissions
 from tokview.encoding.chat_trace import trace_chat

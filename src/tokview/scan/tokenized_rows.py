@@ -8,7 +8,8 @@ from typing import Any
 from tokview.backends.snapshot import Snapshot
 from tokview.core.errors import InputError
 from tokview.core.phrases import count, quote
-from tokview.data.rows import Row, require_value, to_plain
+from tokview.core.row_values import to_plain
+from tokview.data.rows import Row, require_value
 from tokview.encoding.decode_ids import as_ids, decode_ids
 from tokview.encoding.trace import IGNORED_LABEL, Trace
 from tokview.scan.images import MISMATCH_COLUMN

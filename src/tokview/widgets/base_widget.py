@@ -2,8 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import anywidget
@@ -44,30 +43,23 @@ class BaseWidget(anywidget.AnyWidget):
     # ipywidgets 7 displays through this hook, which would leave out the static fallback.
     _ipython_display_ = None
 
-    def __init__(self, kind: str, height: int, layout: Any, **traits: Any) -> None:
-        """Sends the bundle, which the browser then loads while `_opening` reads the tokenizer."""
+    def __init__(
+        self, kind: str, state: WidgetState, height: int, layout: Any, **traits: Any
+    ) -> None:
         if type(height) is not int or height < _LEAST_HEIGHT:
             raise InputError(f"height is in pixels, at least {_LEAST_HEIGHT}; got {quote(height)}.")
         for name in traits:
             if name.startswith("_") or not self.has_trait(name):
                 raise TypeError(f"{kind}() got an unexpected keyword argument {name!r}")
+        state.bench.refresh()
+        self._state = state
         if layout is None or isinstance(layout, Mapping):
             # In an HBox it would otherwise shrink to nothing.
             layout = ipywidgets.Layout(**{"width": "100%", **(layout or {})})
             self._own_layout = layout
-        panels = "" if self._starts_with_table else read_panels()
-        super().__init__(_kind=kind, _panels=panels, height=height, layout=layout, **traits)
-
-    @contextmanager
-    def _opening(self) -> Iterator[None]:
-        """Shows the `_state` that the block sets. If that fails, it leaves no widget behind."""
-        try:
-            yield
-            self.workbench.refresh()
-            self._refresh()
-        except BaseException:
-            self.close()
-            raise
+        computed = self._compute_traits(state, state.bench.summary())
+        computed["_panels"] = "" if self._starts_with_table else read_panels()
+        super().__init__(_kind=kind, height=height, layout=layout, **computed, **traits)
         self.on_msg(self._receive)
         for bench in self._list_benches():
             bench.subscribe(self._refresh)

@@ -81,15 +81,13 @@ class TokenizerView(WithTable, WithText):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__("TokenizerView", height, layout, query=query, text=text, **traits)
-        with self._opening():
-            self._state = _open_workbenches(tokenizer, model, trust_remote_code, compare, pattern)
-            choose = self._state.corpus.choose
-            if corpus is not None:
-                data = keep_rows(corpus, keeps_all=False)
-                choose("corpus", CorpusChoice(data, columns, split, encoding))
-            if other_text is not None:
-                choose("other", CorpusChoice(keep_rows(other_text, keeps_all=False)))
+        state = _open_workbenches(tokenizer, model, trust_remote_code, compare, pattern)
+        if corpus is not None:
+            data = keep_rows(corpus, keeps_all=False)
+            state.corpus.choose("corpus", CorpusChoice(data, columns, split, encoding))
+        if other_text is not None:
+            state.corpus.choose("other", CorpusChoice(keep_rows(other_text, keeps_all=False)))
+        super().__init__("TokenizerView", state, height, layout, query=query, text=text, **traits)
 
     def _render_static_html(self) -> str:
         """Adds the quick checks to the summary. The others would hold up the first paint."""
@@ -128,9 +126,8 @@ class VocabTable(WithTable):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__("VocabTable", height, layout, query=query, **traits)
-        with self._opening():
-            self._state = _open_workbenches(tokenizer, None, trust_remote_code)
+        state = _open_workbenches(tokenizer, None, trust_remote_code)
+        super().__init__("VocabTable", state, height, layout, query=query, **traits)
 
 
 class Playground(WithText):
@@ -165,9 +162,8 @@ class Playground(WithText):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__("Playground", height, layout, text=text, **traits)
-        with self._opening():
-            self._state = _open_workbenches(tokenizer, model, trust_remote_code, compare)
+        state = _open_workbenches(tokenizer, model, trust_remote_code, compare)
+        super().__init__("Playground", state, height, layout, text=text, **traits)
 
 
 class SpecialTokenEditor(WithSelection):
@@ -198,9 +194,8 @@ class SpecialTokenEditor(WithSelection):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__("SpecialTokenEditor", height, layout, **traits)
-        with self._opening():
-            self._state = _open_workbenches(tokenizer, model, trust_remote_code)
+        state = _open_workbenches(tokenizer, model, trust_remote_code)
+        super().__init__("SpecialTokenEditor", state, height, layout, **traits)
 
 
 class TokenizerDiff(BaseWidget):
@@ -233,9 +228,8 @@ class TokenizerDiff(BaseWidget):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__("TokenizerDiff", height, layout, **traits)
-        with self._opening():
-            self._state = _open_workbenches(a, model, trust_remote_code, [b])
+        state = _open_workbenches(a, model, trust_remote_code, [b])
+        super().__init__("TokenizerDiff", state, height, layout, **traits)
 
     @property
     def diff(self) -> Diff:
@@ -294,27 +288,25 @@ class DatasetView(BaseWidget):
         trust_remote_code: bool = False,
         **traits: Any,
     ) -> None:
-        super().__init__(
-            "DatasetView", height, None if isinstance(layout, str) else layout, **traits
-        )
-        with self._opening():
-            state = self._state = _open_workbenches(tokenizer, model, trust_remote_code)
-            state.scan = partial(state.bench.scan, keep_rows(data, keeps_all=True))
-            state.scan_options = {
-                "split": split,
-                "encoding": encoding,
-                "layout": layout if isinstance(layout, str) else None,
-                "columns": columns,
-                "max_length": max_length,
-                "assistant_only_loss": assistant_only_loss,
-            }
-            try:  # Scans nothing, but refuses unusable data in the cell, and not in the widget.
-                state.scan(**state.scan_options, seconds=0)
-            except EncodingError:
-                pass  # The widget offers a choice.
-            except LayoutError as error:
-                if not error.columns:  # Otherwise the picker has something to offer.
-                    raise
+        state = _open_workbenches(tokenizer, model, trust_remote_code)
+        state.scan = partial(state.bench.scan, keep_rows(data, keeps_all=True))
+        state.scan_options = {
+            "split": split,
+            "encoding": encoding,
+            "layout": layout if isinstance(layout, str) else None,
+            "columns": columns,
+            "max_length": max_length,
+            "assistant_only_loss": assistant_only_loss,
+        }
+        try:  # Scans nothing, but refuses unusable data in the cell, and not later in the widget.
+            state.scan(**state.scan_options, seconds=0)
+        except EncodingError:
+            pass  # The widget offers a choice.
+        except LayoutError as error:
+            if not error.columns:  # Otherwise the picker has something to offer.
+                raise
+        widget_layout = None if isinstance(layout, str) else layout
+        super().__init__("DatasetView", state, height, widget_layout, **traits)
 
     @property
     def report(self) -> DatasetReport | None:

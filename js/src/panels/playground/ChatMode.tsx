@@ -22,7 +22,6 @@ import { Trace } from "./Trace";
 /** A half-typed template can loop for seconds, so wait for a pause. */
 const DRAFT_DELAY_MS = 200;
 const ONLY_AS_TEXT = "The form cannot show these messages, so they stay as text.";
-const TWO_SETS_OF_TOOLS = "This row has its own tools. Empty the Tools box to move them there.";
 
 export function ChatMode({ modes }: { modes: JSX.Element }) {
   const { chat, summary } = useHost();
@@ -71,9 +70,8 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
     setAsText(on);
     setSide("Messages");
     if (on || parseMessages(messages)) return;
-    converting.run("chat_as_json", { pasted: messages }, (json) => {
+    converting.run("chat_as_json", { pasted: messages, tools }, (json) => {
       if (!parseMessages(json.messages)) throw new Error(ONLY_AS_TEXT);
-      if (json.tools && tools.trim() && json.tools !== tools) throw new Error(TWO_SETS_OF_TOOLS);
       if (chat.peek().messages !== messages) return;
       change({ messages: json.messages, tools: json.tools || tools });
       if (json.tools) setWithTools(true);
@@ -137,7 +135,7 @@ export function ChatMode({ modes }: { modes: JSX.Element }) {
       {isAdopting && !draft && (
         <AdoptTemplate action={applying} onClose={() => setAdopting(false)} />
       )}
-      <Refusal of={converting} />
+      {converting.error?.message !== answer.error?.message && <Refusal of={converting} />}
       <Told of={applying} />
       <div class={draft ? "split drafting" : "split chatting"}>
         <Pane label="Chat" class="pane">

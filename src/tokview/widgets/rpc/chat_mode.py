@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from tokview import EditError, InputError, TemplateError, Trace
 from tokview.core.json_text import parse_pasted
+from tokview.core.row_values import read_option
 from tokview.widgets.rpc.request import Request, read_typed_path, reads, writes
 from tokview.widgets.rpc.trace_view import TraceView, to_trace_view
 
@@ -44,6 +45,7 @@ def trace_chat(request: Request, input: ChatInput) -> Trace:
             options["chat_template"] = input["template"]
         if input["tools"].strip():
             options["tools"] = parse_pasted("The tools", input["tools"])
+            _check_same_tools(parse_pasted("The chat", input["messages"]), input["tools"])
         return request.bench.encode_chat(input["messages"], **options)
 
     return request.remember("chat", input, compute)
@@ -56,19 +58,29 @@ def encode_chat(request: Request, input: ChatInput, start: int) -> TraceView:
 
 
 @reads
-def chat_as_json(request: Request, pasted: str) -> ChatAsJson:
+def chat_as_json(request: Request, pasted: str, tools: str) -> ChatAsJson:
     """Rewrites pasted messages, or a dataset's row, as the JSON that the form reads."""
     row = parse_pasted("The chat", pasted)
     if not (isinstance(row, dict) and "messages" in row):
         row = {"messages": row}
-    if row.get("chat_template_kwargs"):
+    if read_option(row, "chat_template_kwargs", dict):
         raise InputError("The form has no box for chat_template_kwargs, so this row stays as text.")
+    _check_same_tools(row, tools)
     write = partial(json.dumps, indent=2, ensure_ascii=False)
-    tools = row.get("tools") or ""  # Datasets also keep them as JSON text.
-    return {
-        "messages": write(row["messages"]),
-        "tools": tools if isinstance(tools, str) else write(tools),
-    }
+    own_tools = read_option(row, "tools", list)
+    return {"messages": write(row["messages"]), "tools": write(own_tools) if own_tools else ""}
+
+
+def _check_same_tools(row: Any, typed: str) -> None:
+    """Refuses a row that disagrees with the Tools box, which may hold those of an earlier row."""
+    if not (typed.strip() and isinstance(row, dict) and "tools" in row):
+        return
+    # As text, because a template writes 20 and 20.0 differently, and keeps the keys' order.
+    if repr(read_option(row, "tools", list) or []) != repr(parse_pasted("The tools", typed)):
+        raise InputError(
+            "This row says which tools it has, and the Tools box has others. "
+            'Empty that box, which shows while "tools" is ticked.'
+        )
 
 
 @reads
